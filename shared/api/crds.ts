@@ -1,0 +1,109 @@
+import { z } from "zod";
+import type { JsonRecord } from "../json.ts";
+import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
+import { kuadrantSpec, kuadrantStatus } from "./kuadrant.ts";
+import { limitadorSpec, limitadorStatus } from "./limitador.ts";
+import type { KubeObject } from "./object.ts";
+import { policySpec, policyStatus } from "./rate-limit-policy.ts";
+
+interface Column {
+  name: string;
+  type: string;
+  jsonPath: string;
+  /** 1 shows the column only under `-o wide`. */
+  priority?: number;
+}
+
+interface Definition {
+  kind: Kind;
+  description: string;
+  spec: z.ZodType;
+  status: z.ZodType;
+  columns: Column[];
+  labels?: Record<string, string>;
+}
+
+function conditionColumn(name: string, type: string, field: string): Column {
+  const priority = field === "message" ? 1 : undefined;
+  return { name, type: "string", jsonPath: `.status.conditions[?(@.type=="${type}")].${field}`, priority };
+}
+
+const readyColumns = [
+  conditionColumn("Ready", "Ready", "status"),
+  conditionColumn("Reason", "Ready", "reason"),
+  conditionColumn("Message", "Ready", "message"),
+];
+
+const definitions: Definition[] = [
+  {
+    kind: kinds.Limitador,
+    description: "A Limitador rate limit server and its limits.",
+    spec: limitadorSpec,
+    status: limitadorStatus,
+    columns: [...readyColumns, { name: "Host", type: "string", jsonPath: ".status.service.host", priority: 1 }],
+  },
+  {
+    kind: kinds.Kuadrant,
+    description: "Turns rate limiting on for the cluster. Only the oldest one is acted on.",
+    spec: kuadrantSpec,
+    status: kuadrantStatus,
+    columns: [...readyColumns, { name: "mTLS", type: "boolean", jsonPath: ".status.mtlsLimitador" }],
+  },
+  {
+    kind: kinds.RateLimitPolicy,
+    description: "Rate limits for a Gateway, a route, or one listener or rule.",
+    spec: policySpec,
+    status: policyStatus,
+    labels: { "gateway.networking.k8s.io/policy": "inherited" },
+    columns: [
+      { name: "TargetKind", type: "string", jsonPath: ".spec.targetRef.kind" },
+      { name: "TargetName", type: "string", jsonPath: ".spec.targetRef.name" },
+      { name: "TargetSection", type: "string", jsonPath: ".spec.targetRef.sectionName", priority: 1 },
+      conditionColumn("Accepted", "Accepted", "status"),
+      conditionColumn("Enforced", "Enforced", "status"),
+      conditionColumn("Reason", "Enforced", "reason"),
+      conditionColumn("Message", "Enforced", "message"),
+    ],
+  },
+];
+
+/** The CRDs of the kinds that Sluice serves. */
+export function customResourceDefinitions(): KubeObject[] {
+  return definitions.map(({ kind, description, spec, status, columns, labels }) => {
+    const whole = z.object({ spec, status }).partial().describe(description);
+    const schema = z.toJSONSchema(whole, { target: "openapi-3.0", io: "input", unrepresentable: "any" });
+    return definitionOf(kind, { ...schema }, { columns, labels });
+  });
+}
+
+export function definitionOf(
+  kind: Kind,
+  openAPIV3Schema: JsonRecord,
+  options: { columns?: Column[]; labels?: Record<string, string>; scope?: "Cluster" } = {},
+): KubeObject {
+  const age = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
+  return {
+    ...kinds.CustomResourceDefinition,
+    metadata: { name: crdNameOf(kind), labels: options.labels },
+    spec: {
+      group: groupOf(kind),
+      scope: options.scope ?? "Namespaced",
+      names: {
+        kind: kind.kind,
+        listKind: `${kind.kind}List`,
+        plural: pluralOf(kind),
+        singular: kind.kind.toLowerCase(),
+      },
+      versions: [
+        {
+          name: kind.apiVersion.split("/")[1],
+          served: true,
+          storage: true,
+          subresources: { status: {} },
+          additionalPrinterColumns: [...(options.columns ?? []), age],
+          schema: { openAPIV3Schema },
+        },
+      ],
+    },
+  };
+}

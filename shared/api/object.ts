@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { compareText } from "../collections.ts";
+import { isRecord, type JsonRecord } from "../json.ts";
+import type { Kind } from "./kinds.ts";
+
+const textMap = z.record(z.string(), z.string());
+
+const ownerReference = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  uid: z.string().optional(),
+  controller: z.boolean().optional(),
+});
+
+const managedFieldsEntry = z.looseObject({
+  manager: z.string().optional(),
+  operation: z.string().optional(),
+  subresource: z.string().optional(),
+  time: z.string().optional(),
+  fieldsV1: z.custom<JsonRecord>(isRecord).optional(),
+});
+
+export const metadataSchema = z.looseObject({
+  name: z.string(),
+  namespace: z.string().optional(),
+  uid: z.string().optional(),
+  resourceVersion: z.string().optional(),
+  generation: z.number().optional(),
+  creationTimestamp: z.string().optional(),
+  deletionTimestamp: z.string().optional(),
+  labels: textMap.optional(),
+  annotations: textMap.optional(),
+  finalizers: z.array(z.string()).optional(),
+  ownerReferences: z.array(ownerReference).optional(),
+  managedFields: z.array(managedFieldsEntry).optional(),
+});
+
+/** Only what every object has. Each function parses the rest, so that one bad object cannot fail a list. */
+export const objectSchema = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: metadataSchema });
+
+export type Metadata = z.infer<typeof metadataSchema>;
+export type OwnerReference = z.infer<typeof ownerReference>;
+export type ManagedFieldsEntry = z.infer<typeof managedFieldsEntry>;
+export type KubeObject = z.infer<typeof objectSchema>;
+
+/** Where an object lives. Every object is its own reference. */
+export type Ref = Kind & { metadata: Pick<Metadata, "name" | "namespace"> };
+
+export function refTo(kind: Kind, namespace: string | undefined, name: string): Ref {
+  return { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { namespace, name } };
+}
+
+export function qualifiedName({ namespace, name }: Ref["metadata"]): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** The one printed form of an object: `Gateway infra/gw`. */
+export function formatRef(ref: Pick<Ref, "kind" | "metadata">): string {
+  return `${ref.kind} ${qualifiedName(ref.metadata)}`;
+}
+
+export function byName(left: Ref, right: Ref): number {
+  return compareText(qualifiedName(left.metadata), qualifiedName(right.metadata));
+}
+
+export function oldestFirst(left: KubeObject, right: KubeObject): number {
+  return (
+    compareText(left.metadata.creationTimestamp ?? "", right.metadata.creationTimestamp ?? "") || byName(left, right)
+  );
+}
+
+export function isTerminating(object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function hasLabels(object: KubeObject, labels: Record<string, string>): boolean {
+  return Object.entries(labels).every(([name, value]) => object.metadata.labels?.[name] === value);
+}
+
+export function controllerReference({ apiVersion, kind, metadata }: KubeObject): OwnerReference {
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true, blockOwnerDeletion: true };
+}
+
+export function controllerOf(object: KubeObject): OwnerReference | undefined {
+  return object.metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+export function isControlledBy(object: KubeObject, owner: KubeObject): boolean {
+  const controller = controllerOf(object);
+  return controller !== undefined && controller.uid === owner.metadata.uid;
+}
+
+/** Kubernetes stores times to the second. */
+export function timestamp(time: Date): string {
+  return time.toISOString().replace(/\.\d+Z$/, "Z");
+}

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { int32, quantity } from "./fields.ts";
+
+const texts = z.array(z.string());
+const requirements = z.array(z.object({ key: z.string(), operator: z.string(), values: texts.optional() }));
+
+const labelSelector = z
+  .object({ matchLabels: z.record(z.string(), z.string()), matchExpressions: requirements })
+  .partial();
+
+const nodeSelectorTerm = z.object({ matchExpressions: requirements, matchFields: requirements }).partial();
+
+const podAffinityTerm = z.object({
+  topologyKey: z.string(),
+  labelSelector: labelSelector.optional(),
+  namespaceSelector: labelSelector.optional(),
+  namespaces: texts.optional(),
+  matchLabelKeys: texts.optional(),
+  mismatchLabelKeys: texts.optional(),
+});
+
+const podAffinity = z
+  .object({
+    requiredDuringSchedulingIgnoredDuringExecution: z.array(podAffinityTerm),
+    preferredDuringSchedulingIgnoredDuringExecution: z.array(z.object({ weight: int32, podAffinityTerm })),
+  })
+  .partial();
+
+const nodeAffinity = z
+  .object({
+    requiredDuringSchedulingIgnoredDuringExecution: z.object({ nodeSelectorTerms: z.array(nodeSelectorTerm) }),
+    preferredDuringSchedulingIgnoredDuringExecution: z.array(z.object({ weight: int32, preference: nodeSelectorTerm })),
+  })
+  .partial();
+
+export const affinity = z.object({ nodeAffinity, podAffinity, podAntiAffinity: podAffinity }).partial();
+
+export const resourceRequirements = z
+  .object({
+    requests: z.record(z.string(), quantity),
+    limits: z.record(z.string(), quantity),
+    claims: z.array(z.object({ name: z.string(), request: z.string().optional() })),
+  })
+  .partial();
+
+export type ResourceRequirements = z.infer<typeof resourceRequirements>;
+
+export const localReference = z.object({ name: z.string().default("") });

@@ -1,0 +1,93 @@
+import pMap from "p-map";
+import { formatRef } from "../api/object.ts";
+import { messageOf } from "../errors.ts";
+import { ApiError, type Store } from "../stores/store.ts";
+import { type Plan, type Result, targetOf, type Write } from "./plan.ts";
+import type { Reconciler } from "./reconciler.ts";
+import { changesNothing, sendWrite } from "./write.ts";
+
+const WRITES_AT_ONCE = 8;
+
+export interface Pass {
+  /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next pass. */
+  outcome: "unchanged" | "changed" | "interrupted" | "conflict" | "failed";
+  /** Such as `configured Limitador kuadrant-system/limitador`. */
+  changes: string[];
+  errors: string[];
+  warnings: string[];
+  wakeAt?: Date;
+  /** The API server's `Retry-After`. */
+  retryAfterMs?: number;
+}
+
+export interface PassOptions {
+  now?: Date;
+  /** Asked before each write. */
+  mustStop?(): boolean;
+}
+
+interface Progress extends Omit<Pass, "outcome"> {
+  results: Map<Write, Result>;
+  failed?: boolean;
+  endedBy?: "conflict" | "interrupted";
+}
+
+/** Reads, plans, and makes the writes that change something. It never throws, and one failed write stops no other. */
+export async function runPass(
+  reconciler: Reconciler,
+  key: string,
+  store: Store,
+  options: PassOptions = {},
+): Promise<Pass> {
+  const progress: Progress = { changes: [], errors: [], warnings: [], results: new Map() };
+  try {
+    const snapshot = await reconciler.read(store, key);
+    await carryOut(reconciler.plan(snapshot, options.now ?? new Date()), store, options, progress);
+  } catch (error) {
+    noteFailure(progress, messageOf(error), error);
+  }
+  const { results, failed, endedBy, ...report } = progress;
+  const calmOutcome = report.changes.length > 0 ? "changed" : "unchanged";
+  return { outcome: failed ? "failed" : (endedBy ?? calmOutcome), ...report };
+}
+
+async function carryOut(plan: Plan, store: Store, options: PassOptions, progress: Progress): Promise<void> {
+  progress.warnings.push(...(plan.warnings ?? []));
+  if (plan.wakeAt && !(progress.wakeAt && progress.wakeAt < plan.wakeAt)) progress.wakeAt = plan.wakeAt;
+
+  const { results } = progress;
+  const attempt = async (write: Write): Promise<void> => {
+    if (options.mustStop?.()) progress.endedBy = "interrupted";
+    else results.set(write, await attemptWrite(write, store, progress));
+  };
+  const needed = plan.writes.filter((write) => !changesNothing(write));
+  await pMap(needed, attempt, { concurrency: WRITES_AT_ONCE });
+
+  if (progress.endedBy || !plan.followUp) return;
+  const next = plan.followUp((write) => results.get(write) ?? { outcome: "unchanged", object: write.observed });
+  await carryOut(next, store, options, progress);
+}
+
+async function attemptWrite(write: Write, store: Store, progress: Progress): Promise<Result> {
+  const isStatus = write.action === "update" && write.subresource;
+  const target = `${isStatus ? "status of " : ""}${formatRef(targetOf(write))}`;
+  try {
+    const result = await sendWrite(store, write);
+    if (result.error) progress.errors.push(result.error);
+    else if (result.outcome !== "gone") progress.changes.push(`${result.outcome} ${target}`);
+    return result;
+  } catch (cause) {
+    const error = `cannot ${write.action} ${target}: ${messageOf(cause)}`;
+    if (cause instanceof ApiError && cause.code === 409) progress.endedBy ??= "conflict";
+    else noteFailure(progress, error, cause);
+    return { outcome: "failed", object: write.observed, error };
+  }
+}
+
+function noteFailure(progress: Progress, message: string, cause: unknown): void {
+  progress.failed = true;
+  progress.errors.push(message);
+  if (cause instanceof ApiError && cause.retryAfterMs) {
+    progress.retryAfterMs = Math.max(progress.retryAfterMs ?? 0, cause.retryAfterMs);
+  }
+}

@@ -1,0 +1,94 @@
+import { conditionsOf, type Verdict, withConditions } from "../api/conditions.ts";
+import type { KubeObject } from "../api/object.ts";
+import { fieldAt, isRecord, type JsonRecord, withField } from "../json.ts";
+import type { Claim } from "./field-ownership.ts";
+
+/** `observed` is the object as the pass read it. The engine compares with it, and a write fails if it is out of date. */
+export type Write = Apply | Create | Update | Delete;
+
+/** Server-side apply: `desired` holds only the fields that `manager` owns. */
+export interface Apply {
+  action: "apply";
+  observed: KubeObject | undefined;
+  desired: KubeObject;
+  manager: string;
+  claims?: Claim[];
+}
+
+export interface Create {
+  action: "create";
+  observed?: undefined;
+  desired: KubeObject;
+}
+
+/** Read, modify, write: `desired` is the whole object. */
+export interface Update {
+  action: "update";
+  observed: KubeObject;
+  desired: KubeObject;
+  subresource?: "status";
+  /** For a field that nobody else writes, on an object that changes all the time. */
+  overAnyVersion?: boolean;
+}
+
+export interface Delete {
+  action: "delete";
+  observed: KubeObject;
+  desired?: undefined;
+}
+
+export interface Result {
+  /** `refused` is a write that no retry can mend; `gone` is one whose object was deleted meanwhile. */
+  outcome: "created" | "configured" | "unchanged" | "deleted" | "gone" | "failed" | "refused";
+  /** What is stored now, which after a failure is what was observed. */
+  object: KubeObject | undefined;
+  /** Names the object. */
+  error?: string;
+}
+
+/** For any earlier write of the pass. */
+export type ResultOf = (write: Write) => Result;
+
+export interface Plan {
+  /** Made several at a time, in no fixed order. */
+  writes: Write[];
+  /** What to do once the writes have succeeded or failed. After a conflict it is not called: the pass starts again. */
+  followUp?(resultOf: ResultOf): Plan;
+  /** For the log: problems that no condition can carry. */
+  warnings?: string[];
+  wakeAt?: Date;
+}
+
+export function targetOf(write: Write): KubeObject {
+  return write.action === "delete" ? write.observed : write.desired;
+}
+
+export function updateField(observed: KubeObject, path: readonly string[], value: unknown): Update {
+  return { action: "update", observed, desired: withField(observed, path, value) };
+}
+
+/** Replaces the given fields of the status and keeps the others. */
+export function updateStatus(observed: KubeObject, fields: JsonRecord): Update {
+  const stored = fieldAt(observed, ["status"]);
+  const status = { ...(isRecord(stored) ? stored : {}), ...fields };
+  return { ...updateField(observed, ["status"], status), subresource: "status" };
+}
+
+/** The status of one of Sluice's own kinds: its verdicts on the generation that was read. */
+export function reportStatus(
+  observed: KubeObject,
+  verdicts: Record<string, Verdict | undefined>,
+  now: Date,
+  fields: JsonRecord = {},
+): Update {
+  const conditions = withConditions(conditionsOf(observed), verdicts, now);
+  return updateStatus(observed, { ...fields, conditions, observedGeneration: observed.metadata.generation });
+}
+
+export function errorsOf(writes: (Write | undefined)[], resultOf: ResultOf): string[] {
+  return writes.flatMap((write) => (write && resultOf(write).error) ?? []);
+}
+
+export function remove(observed: KubeObject): Delete {
+  return { action: "delete", observed };
+}

@@ -1,0 +1,42 @@
+import type { Kind } from "../api/kinds.ts";
+import type { Metadata } from "../api/object.ts";
+import type { Reader, Selector } from "../stores/store.ts";
+import type { Plan } from "./plan.ts";
+
+export interface Watch {
+  kind: Kind;
+  selector?: Selector;
+  /** The keys that a change to this object wakes. */
+  keys(metadata: Metadata): string[];
+}
+
+/** The only key of a function that looks at the whole cluster at once. */
+export const CLUSTER_KEY = "cluster";
+
+export interface Reconciler<Snapshot = unknown> {
+  name: string;
+  /** What one pass covers. Every resync wakes `CLUSTER_KEY`; an object's key is its `namespace/name`. */
+  scope: "cluster" | "object";
+  watches: Watch[];
+  /** Reads outputs before inputs, so that a plan made from old inputs meets a conflict rather than undoing a newer one. */
+  read(reader: Reader, key: string): Promise<Snapshot>;
+  plan(snapshot: Snapshot, now: Date): Plan;
+}
+
+/** Every key that a function has work for. */
+export async function allKeys({ scope, watches }: Reconciler, reader: Reader): Promise<string[]> {
+  if (scope === "cluster") return [CLUSTER_KEY];
+  const keys = await Promise.all(
+    watches.map(async ({ kind, selector, keys }) => {
+      const objects = (await reader.list(kind, selector)) ?? [];
+      return objects.flatMap(({ metadata }) => keys(metadata));
+    }),
+  );
+  return [...new Set(keys.flat())];
+}
+
+/** A second spelling of a key would let its work run in two places at once. */
+export function keyProblem({ name, scope }: Reconciler, key: string): string | undefined {
+  if (scope === "cluster") return key === CLUSTER_KEY ? undefined : `the only key of ${name} is "${CLUSTER_KEY}"`;
+  return /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(key) ? undefined : `a key of ${name} is namespace/name`;
+}

@@ -1,0 +1,45 @@
+import { formatRef, type KubeObject } from "../api/object.ts";
+import { sameJson, stringifyJson } from "../json.ts";
+import type { Store } from "../stores/store.ts";
+import { withClaims } from "./field-ownership.ts";
+import { type Apply, type Result, targetOf, type Write } from "./plan.ts";
+import { predictApply } from "./server-side-apply.ts";
+
+/** Just under etcd's default of 1.5 MiB. Past it the API server answers 500, which would be retried for ever. */
+const LARGEST_OBJECT_BYTES = 1_500_000;
+
+export function changesNothing(write: Write): boolean {
+  const { action, observed, desired } = write;
+  if (!observed) return false;
+  if (action === "delete") return observed.metadata.deletionTimestamp !== undefined;
+  if (action === "update") return sameJson(observed, desired);
+  const claimed = withClaims(observed, write.manager, write.claims ?? []);
+  return sameJson(observed, predictApply(claimed, desired, write.manager));
+}
+
+/** Throws what the store throws. */
+export async function sendWrite(store: Store, write: Write): Promise<Result> {
+  const { observed, desired } = write;
+  const bytes = Buffer.byteLength(stringifyJson(desired));
+  if (bytes > LARGEST_OBJECT_BYTES) {
+    const error = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
+    return { outcome: "refused", object: observed, error };
+  }
+  const object = await store.write(write.action === "apply" ? await afterClaims(store, write) : write);
+  return { outcome: outcomeOf(write, object), object };
+}
+
+async function afterClaims(store: Store, write: Apply): Promise<Apply> {
+  const { observed, manager, claims = [] } = write;
+  if (!observed) return write;
+  const desired = withClaims(observed, manager, claims);
+  return desired === observed
+    ? write
+    : { ...write, observed: await store.write({ action: "update", observed, desired }) };
+}
+
+function outcomeOf({ action, observed }: Write, stored: KubeObject | undefined): Result["outcome"] {
+  if (action === "delete") return "deleted";
+  if (!stored) return "gone";
+  return observed ? "configured" : "created";
+}

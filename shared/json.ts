@@ -1,0 +1,55 @@
+import { isInteger, isSafeNumber, parse, stringify } from "lossless-json";
+
+export type JsonRecord = Record<string, unknown>;
+
+const LONG_NUMBER = /[:,[]\s*-?\d{16,}\s*[,\]}]/;
+
+/** Integers past 2^53, such as a `max_value`, become bigints. Text without one takes the far quicker native parser. */
+export function parseJson(text: string): unknown {
+  if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+  return parse(text, null, (digits) => (isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits)));
+}
+
+export function stringifyJson(value: unknown): string {
+  return stringify(value) ?? "null";
+}
+
+export function isRecord(value: unknown): value is JsonRecord {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Deep equality in which an undefined field is an absent one, as it is once written. */
+export function sameJson(left: unknown, right: unknown): boolean {
+  if (left === right) return true;
+  if (Array.isArray(left) && Array.isArray(right)) {
+    return left.length === right.length && left.every((item, index) => sameJson(item, right[index]));
+  }
+  if (!isRecord(left) || !isRecord(right)) return false;
+  return (
+    Object.keys(left).every((key) => sameJson(left[key], right[key])) &&
+    Object.keys(right).every((key) => key in left || right[key] === undefined)
+  );
+}
+
+export function fieldAt(value: unknown, path: readonly string[]): unknown {
+  return path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), value);
+}
+
+/** A copy with one field replaced whole, or removed if `value` is undefined. */
+export function withField<Parent extends JsonRecord>(parent: Parent, path: readonly string[], value: unknown): Parent {
+  const [key, ...rest] = path;
+  if (key === undefined || sameJson(fieldAt(parent, path), value)) return parent;
+  const child = parent[key];
+  return { ...parent, [key]: rest.length === 0 ? value : withField(isRecord(child) ? child : {}, rest, value) };
+}
+
+/** The RFC 7386 merge patch that turns `before` into `after`. */
+export function mergePatch(before: JsonRecord, after: JsonRecord): JsonRecord {
+  const changed = Object.keys({ ...before, ...after }).filter((key) => !sameJson(before[key], after[key]));
+  return Object.fromEntries(
+    changed.map((key) => {
+      const [from, to] = [before[key], after[key]];
+      return [key, isRecord(from) && isRecord(to) ? mergePatch(from, to) : (to ?? null)];
+    }),
+  );
+}

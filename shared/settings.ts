@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { describeIssues } from "./errors.ts";
+
+const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
+
+const timeout = z.string().regex(/^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/, "must be a duration such as 100ms");
+const failureMode = z.enum(["allow", "deny"]);
+const commaList = z.string().transform((text) => text.split(",").flatMap((item) => item.trim() || []));
+
+const variables = z.object({
+  SLUICE_TOKEN: z
+    .string()
+    .regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =")
+    .optional(),
+  SLUICE_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
+  SLUICE_RESYNC_SECONDS: z.coerce.number().int().min(1).max(86_400).default(600),
+  SLUICE_CLUSTER_DOMAIN: z.string().regex(DNS_NAME, "must be a DNS name").default("cluster.local"),
+  SLUICE_WASM_URL: z.url({ protocol: /^https?$/, error: "must be an http or https URL" }).optional(),
+  SLUICE_WASM_SHA256: z
+    .string()
+    .toLowerCase()
+    .regex(/^[0-9a-f]{64}$/, "must be 64 hex digits")
+    .optional(),
+  SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
+  K_SERVICE: z.string().optional(),
+  OPERATOR_NAMESPACE: z.string().regex(DNS_LABEL, "must be the name of a namespace").default("kuadrant-system"),
+  RELATED_IMAGE_LIMITADOR: z.string().default("quay.io/kuadrant/limitador:v2.4.0"),
+  RELATED_IMAGE_WASMSHIM: z.string().default("quay.io/kuadrant/wasm-shim:v0.14.1"),
+  PROTECTED_REGISTRY: z.string().default("registry.redhat.io"),
+  ISTIO_GATEWAY_CONTROLLER_NAMES: commaList.default([]),
+  AUTH_SERVICE_TIMEOUT: timeout.default("200ms"),
+  AUTH_SERVICE_FAILURE_MODE: failureMode.default("deny"),
+  RATELIMIT_SERVICE_TIMEOUT: timeout.default("100ms"),
+  RATELIMIT_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  RATELIMIT_CHECK_SERVICE_TIMEOUT: timeout.default("100ms"),
+  RATELIMIT_CHECK_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  RATELIMIT_REPORT_SERVICE_TIMEOUT: timeout.default("100ms"),
+  RATELIMIT_REPORT_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  TRACING_SERVICE_TIMEOUT: timeout.default("100ms"),
+  TRACING_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+});
+
+export type Settings = z.infer<typeof variables>;
+export const settingNames: string[] = Object.keys(variables.shape);
+
+const consistentVariables = variables
+  .refine((set) => !set.SLUICE_WASM_URL === !set.SLUICE_WASM_SHA256, {
+    error: "SLUICE_WASM_URL and SLUICE_WASM_SHA256 must be set together",
+  })
+  .refine((set) => set.SLUICE_WASM_FORM !== "EnvoyFilter" || set.SLUICE_WASM_URL, {
+    error: "SLUICE_WASM_FORM=EnvoyFilter needs SLUICE_WASM_URL and SLUICE_WASM_SHA256",
+  })
+  .refine((set) => !set.K_SERVICE || set.SLUICE_TOKEN, {
+    error: "SLUICE_TOKEN is required under Knative, whose proxy forwards every caller over loopback",
+  });
+
+/** Values are trimmed, since one from a Secret often ends in a line break, and an empty one counts as unset. */
+export function readSettings(environment: Record<string, string | undefined>): Settings {
+  const values = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
+  const parsed = consistentVariables.safeParse(Object.fromEntries(values));
+  if (!parsed.success) throw new Error(`invalid settings: ${describeIssues(parsed.error)}`);
+  return parsed.data;
+}

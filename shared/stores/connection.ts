@@ -1,0 +1,110 @@
+import { once } from "node:events";
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
+import { KubeConfig } from "@kubernetes/client-node";
+import { z } from "zod";
+import { messageOf } from "../errors.ts";
+import { parseJson, stringifyJson } from "../json.ts";
+import { ApiError } from "./store.ts";
+
+const SILENCE_MS = 30_000;
+
+export interface ApiRequest {
+  method?: string;
+  path: string;
+  query?: Record<string, string | undefined>;
+  accept?: string;
+  body?: unknown;
+  contentType?: string;
+  /** How long the server may say nothing before the request is given up. */
+  silenceMs?: number;
+  signal?: AbortSignal;
+}
+
+/**
+ * Plain JSON over one keep-alive pool. The client library supplies only credentials,
+ * since its typed calls drop unknown fields and open a connection each.
+ */
+export class Connection {
+  readonly server: string;
+  readonly #config = new KubeConfig();
+  readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
+
+  /** Without a file: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
+  constructor(kubeconfig?: string) {
+    try {
+      if (kubeconfig) this.#config.loadFromFile(kubeconfig);
+      else this.#config.loadFromDefault();
+    } catch (cause) {
+      throw new Error(`cannot read the kubeconfig: ${messageOf(cause)}`, { cause });
+    }
+    const cluster = this.#config.getCurrentCluster();
+    // With no kubeconfig at all, the library makes up a plain HTTP cluster that it then refuses to call.
+    if (!cluster || (!cluster.server.startsWith("https:") && !cluster.skipTLSVerify)) {
+      throw new Error("no cluster to connect to: set KUBECONFIG to a file whose current context names an https server");
+    }
+    this.server = cluster.server.replace(/\/$/, "");
+  }
+
+  async json(request: ApiRequest): Promise<unknown> {
+    return parseJson(await text(await this.open(request)));
+  }
+
+  /** Throws an `ApiError` unless the server answers with success. */
+  async open(request: ApiRequest): Promise<IncomingMessage> {
+    const response = await this.#send(request);
+    const code = response.statusCode ?? 0;
+    if (code >= 200 && code < 300) return response;
+    const retryAfterMs = Number(response.headers["retry-after"]) * 1000 || undefined;
+    throw new ApiError(code, await failureMessage(response), retryAfterMs);
+  }
+
+  close(): void {
+    this.#pool.destroy();
+  }
+
+  async #send(request: ApiRequest): Promise<IncomingMessage> {
+    const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
+    const url = new URL(this.server + request.path);
+    for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
+
+    const headers = { accept, "content-type": contentType, "user-agent": "sluice" };
+    const options: https.RequestOptions = { method, headers, signal };
+    // Asked each time, since tokens rotate.
+    await this.#config.applyToHTTPSOptions(options);
+    const isHttps = url.protocol === "https:";
+    if (isHttps && !this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#pool;
+
+    const silenceMs = request.silenceMs ?? SILENCE_MS;
+    const outgoing = (isHttps ? https : http).request(url, { ...options, timeout: silenceMs });
+    outgoing.on("timeout", () => outgoing.destroy(new Error(`the API server said nothing for ${silenceMs / 1000} s`)));
+    // An error after the response has begun also ends the response's stream, where the caller sees it.
+    outgoing.on("error", () => {});
+    const payload = body === undefined ? "" : stringifyJson(body);
+    // Node sends a DELETE's body unframed unless it is given a length.
+    if (payload) outgoing.setHeader("content-length", Buffer.byteLength(payload));
+    outgoing.end(payload);
+    try {
+      const [response] = await once(outgoing, "response");
+      return response;
+    } catch (error) {
+      // The server may close an idle connection just as it is used again.
+      if (method === "GET" && outgoing.reusedSocket && isReset(error)) return this.#send(request);
+      throw error;
+    }
+  }
+}
+
+function isReset(error: unknown): boolean {
+  return error instanceof Error && "code" in error && error.code === "ECONNRESET";
+}
+
+const failureStatus = z.object({ message: z.string() });
+
+async function failureMessage(response: IncomingMessage): Promise<string> {
+  const body = await text(response);
+  const isJson = response.headers["content-type"]?.startsWith("application/json");
+  const status = isJson ? failureStatus.safeParse(parseJson(body)).data : undefined;
+  return status?.message ?? `HTTP ${response.statusCode}: ${body.trim().slice(0, 200)}`;
+}

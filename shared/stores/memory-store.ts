@@ -1,0 +1,98 @@
+import type { Kind } from "../api/kinds.ts";
+import { formatRef, hasLabels, type KubeObject, objectSchema, type Ref, timestamp } from "../api/object.ts";
+import { targetOf, type Write } from "../engine/plan.ts";
+import { predictApply, recordApply } from "../engine/server-side-apply.ts";
+import { parseJson, sameJson, stringifyJson } from "../json.ts";
+import { ApiError, type Selector, type Store } from "./store.ts";
+
+interface MemoryStoreOptions {
+  /** Kinds whose CRD counts as not installed. */
+  missingKinds?: Kind[];
+  now?(): Date;
+}
+
+/** Keeps versions, generations, preconditions and garbage collection as an API server does. It validates and defaults nothing. */
+export class MemoryStore implements Store {
+  readonly #objects = new Map<string, KubeObject>();
+  #version = 0;
+
+  constructor(private readonly options: MemoryStoreOptions = {}) {}
+
+  all(): KubeObject[] {
+    return [...this.#objects.values()];
+  }
+
+  /** Creates or replaces an object as its author would: a stored status stays unless it brings one. */
+  put(object: KubeObject): KubeObject {
+    const before = this.#objects.get(idOf(object));
+    return this.#save({ status: before?.status, ...object, metadata: { ...before?.metadata, ...object.metadata } });
+  }
+
+  /** Removes an object and all that it owns. */
+  remove(ref: Ref): void {
+    const uid = this.#objects.get(idOf(ref))?.metadata.uid;
+    if (!this.#objects.delete(idOf(ref))) return;
+    const owned = this.all().filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid));
+    for (const object of owned) this.remove(object);
+  }
+
+  async get(ref: Ref): Promise<KubeObject | undefined> {
+    return this.#objects.get(idOf(ref));
+  }
+
+  async list(kind: Kind, { namespace, name, labels = {} }: Selector = {}): Promise<KubeObject[] | undefined> {
+    if (!(await this.serves(kind))) return undefined;
+    return this.all().filter(
+      (object) =>
+        isOfKind(object, kind) &&
+        (!namespace || object.metadata.namespace === namespace) &&
+        (!name || object.metadata.name === name) &&
+        hasLabels(object, labels),
+    );
+  }
+
+  async serves(kind: Kind): Promise<boolean> {
+    return !this.options.missingKinds?.some((missing) => isOfKind(missing, kind));
+  }
+
+  async write(write: Write): Promise<KubeObject | undefined> {
+    const target = targetOf(write);
+    if (!(await this.serves(target))) throw new ApiError(404, `the CRD of ${target.kind} is not installed`);
+    const stored = this.#objects.get(idOf(target));
+    if (!stored && (write.action === "update" || write.action === "delete")) return undefined;
+    if (stored?.metadata.resourceVersion !== write.observed?.metadata.resourceVersion) {
+      throw new ApiError(409, `${formatRef(target)} has changed since it was read`);
+    }
+    if (write.action === "delete") {
+      this.remove(target);
+      return undefined;
+    }
+    if (write.action !== "apply") return this.#save(write.desired);
+    const merged = stored ? predictApply(stored, write.desired, write.manager) : write.desired;
+    return this.#save(recordApply(merged, write.desired, write.manager));
+  }
+
+  #save(object: KubeObject): KubeObject {
+    const before = this.#objects.get(idOf(object));
+    const version = String(++this.#version);
+    const specChanges = before && !sameJson(before.spec, object.spec) ? 1 : 0;
+    const metadata = {
+      uid: `uid-${version}`,
+      creationTimestamp: timestamp(this.options.now?.() ?? new Date()),
+      ...object.metadata,
+      generation: (before?.metadata.generation ?? object.metadata.generation ?? 1) + specChanges,
+      resourceVersion: version,
+    };
+    const saved = objectSchema.parse(parseJson(stringifyJson({ ...object, metadata })));
+    this.#objects.set(idOf(saved), saved);
+    return saved;
+  }
+}
+
+function idOf(ref: Ref): string {
+  return `${ref.apiVersion} ${formatRef(ref)}`;
+}
+
+function isOfKind(object: Kind, kind: Kind): boolean {
+  return object.kind === kind.kind && object.apiVersion === kind.apiVersion;
+}
