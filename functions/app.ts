@@ -1,0 +1,65 @@
+import { Hono } from "hono";
+import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import type { z } from "zod";
+import type { Reconciler } from "../shared/engine/reconciler.ts";
+import { messageOf } from "../shared/errors.ts";
+import type { Log } from "../shared/log.ts";
+import { parseJsonAs } from "../shared/parse.ts";
+import { BATCH_PATH, batchSchema } from "../shared/queues/batch.ts";
+import type { Queue } from "../shared/queues/queue.ts";
+import type { Store } from "../shared/stores/store.ts";
+import { runBatch } from "./batch.ts";
+import { resync, resyncRequest } from "./resync/index.ts";
+
+const LARGEST_BODY_BYTES = 262_144;
+
+export interface AppOptions {
+  reconcilers: Reconciler[];
+  store: Store;
+  queue: Queue;
+  log: Log;
+  token: string | undefined;
+  isReady(): boolean;
+}
+
+/** The one app that every host calls. */
+export function createApp(options: AppOptions): Hono {
+  const app = new Hono();
+
+  app.get("/healthz", (context) => context.text("ok\n"));
+  app.get("/readyz", (context) => (options.isReady() ? context.text("ok\n") : context.text("not ready\n", 503)));
+
+  // Every route below starts work.
+  if (options.token) app.use(bearerAuth({ token: options.token }));
+  app.use(
+    bodyLimit({
+      maxSize: LARGEST_BODY_BYTES,
+      onError: (context) => context.json({ error: `the body is over the limit of ${LARGEST_BODY_BYTES} bytes` }, 413),
+    }),
+  );
+
+  app.post(BATCH_PATH, async (context) => {
+    const batch = parseBody(batchSchema, await context.req.text());
+    return context.json({ receipts: await runBatch(batch, options, context.req.raw.signal) });
+  });
+
+  app.post("/resync", async (context) => {
+    const request = parseBody(resyncRequest(options.reconcilers), (await context.req.text()).trim() || "{}");
+    return context.json({ queued: await resync(request, options) }, 202);
+  });
+
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return error.getResponse();
+    options.log.error({ path: context.req.path, error: messageOf(error) }, "request failed");
+    return context.json({ error: messageOf(error) }, 500);
+  });
+  return app;
+}
+
+function parseBody<Body>(schema: z.ZodType<Body>, text: string): Body {
+  const parsed = parseJsonAs(schema, text);
+  if (parsed.problem !== undefined) throw new HTTPException(400, { res: Response.json({ error: parsed.problem }) });
+  return parsed.value;
+}

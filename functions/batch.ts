@@ -1,0 +1,101 @@
+import { backoffMs } from "../shared/backoff.ts";
+import { groupBy, unlessEmpty } from "../shared/collections.ts";
+import { type Pass, runPass } from "../shared/engine/pass.ts";
+import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
+import type { Log } from "../shared/log.ts";
+import { type Parsed, parseJsonAs } from "../shared/parse.ts";
+import type { Batch, Receipt } from "../shared/queues/batch.ts";
+import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/queue.ts";
+import type { Store } from "../shared/stores/store.ts";
+
+const DEFAULT_DEADLINE_MS = 60_000;
+const LONGEST_RETRY_MS = 60_000;
+const FIRST_RETRY_MS = { conflict: 100, failed: 500 };
+const LOGGED_ITEMS = 20;
+
+interface Host {
+  reconcilers: Reconciler[];
+  store: Store;
+  log: Log;
+}
+
+interface Job {
+  id: string;
+  message: Message;
+  reconciler: Reconciler;
+}
+
+/** Runs each key once, however many of the messages name it. */
+export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal): Promise<Receipt[]> {
+  const deadline = batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEFAULT_DEADLINE_MS;
+  const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
+
+  const jobs: Job[] = [];
+  const rejections: Receipt[] = [];
+  for (const { id, body } of batch.messages) {
+    const { value: job, problem: error } = readJob(id, body, host.reconcilers);
+    if (job) {
+      jobs.push(job);
+    } else {
+      host.log.error({ id, error }, "message rejected");
+      rejections.push({ id, outcome: "rejected", error });
+    }
+  }
+
+  const runs = [...groupBy(jobs, (job) => groupOfMessage(job.message)).values()].map(async (sameKey) => {
+    // A fresh change restarts the backoff.
+    const job = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
+    const receipt = await runJob(job, host, mustStop);
+    return sameKey.map(({ id }) => (id === job.id ? receipt : { id, outcome: receipt.outcome }));
+  });
+  return [...rejections, ...(await Promise.all(runs)).flat()];
+}
+
+function readJob(id: string, body: string, reconcilers: Reconciler[]): Parsed<Job> {
+  const { value: message, problem } = parseJsonAs(messageSchema, body);
+  if (!message) return { problem };
+  const reconciler = reconcilers.find(({ name }) => name === message.function);
+  if (!reconciler) return { problem: `function: there is none named ${JSON.stringify(message.function)}` };
+  const badKey = keyProblem(reconciler, message.key);
+  return badKey ? { problem: `key: ${badKey}` } : { value: { id, message, reconciler } };
+}
+
+async function runJob({ id, message, reconciler }: Job, host: Host, mustStop: () => boolean): Promise<Receipt> {
+  const began = performance.now();
+  const pass = await runPass(reconciler, message.key, host.store, { mustStop });
+  const next = nextAfter(message, pass);
+  host.log[levelOf(pass)](
+    {
+      function: message.function,
+      key: message.key,
+      cause: message.cause,
+      attempt: message.attempt,
+      outcome: pass.outcome,
+      writes: pass.changes.length,
+      changes: pass.changes.slice(0, LOGGED_ITEMS),
+      errors: unlessEmpty(pass.errors.slice(0, LOGGED_ITEMS)),
+      warnings: unlessEmpty(pass.warnings.slice(0, LOGGED_ITEMS)),
+      next: next?.notBefore,
+      ms: Math.round(performance.now() - began),
+    },
+    "pass",
+  );
+  return { id, outcome: pass.outcome, error: pass.errors[0], next };
+}
+
+function levelOf({ outcome, errors, warnings }: Pass): "error" | "warn" | "info" {
+  if (outcome === "failed") return "error";
+  return errors.length + warnings.length > 0 ? "warn" : "info";
+}
+
+function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: Pass): Receipt["next"] {
+  const again = (cause: string, time: number, attempt = 0): Receipt["next"] => ({
+    message: { ...newMessage(message.function, message.key, cause), attempt },
+    notBefore: new Date(time).toISOString(),
+  });
+  if (outcome === "interrupted") return again("unfinished pass", Date.now());
+  if (outcome === "changed" || outcome === "unchanged") return wakeAt && again("timer", wakeAt.getTime());
+  const retryAt = Date.now() + backoffMs(message.attempt, FIRST_RETRY_MS[outcome], LONGEST_RETRY_MS);
+  const time = Math.max(Math.min(retryAt, wakeAt?.getTime() ?? retryAt), Date.now() + retryAfterMs);
+  return again("retry", time, message.attempt + 1);
+}

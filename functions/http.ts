@@ -1,0 +1,16 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import type { Hono } from "hono";
+import { messageOf } from "../shared/errors.ts";
+
+/** Without a token anyone who can connect could start work, so only this machine can. */
+export async function listen(app: Hono, port: number, token: string | undefined): Promise<Server> {
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  try {
+    await once(server.listen(port, token ? undefined : "127.0.0.1"), "listening");
+  } catch (cause) {
+    throw new Error(`cannot listen on port ${port}: ${messageOf(cause)}`, { cause });
+  }
+  return server;
+}

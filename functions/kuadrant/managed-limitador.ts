@@ -1,0 +1,43 @@
+import { kinds } from "../../shared/api/kinds.ts";
+import type { KuadrantSpec } from "../../shared/api/kuadrant.ts";
+import { delegableFields } from "../../shared/api/limitador.ts";
+import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
+import { isApplyBy, managersOf } from "../../shared/engine/field-ownership.ts";
+import type { Apply, Update } from "../../shared/engine/plan.ts";
+import { fieldAt, withField } from "../../shared/json.ts";
+import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
+
+/** kuadrant-operator's name, so that a take-over inherits its fields. */
+const MANAGER = "kuadrant-operator";
+const TRACING_ENDPOINT = ["spec", "tracing", "endpoint"];
+
+export function applyLimitador(kuadrant: KubeObject, spec: KuadrantSpec, observed: KubeObject | undefined): Apply {
+  const endpoint = spec.observability?.tracing?.defaultEndpoint;
+  const { namespace } = kuadrant.metadata;
+  const desired = {
+    ...kinds.Limitador,
+    metadata: { namespace, name: MANAGED_LIMITADOR_NAME, ownerReferences: [controllerReference(kuadrant)] },
+    spec: {
+      metricLabelsDefault: "descriptors[1]",
+      tracing: endpoint && !(observed && hasUsersEndpoint(observed)) ? { endpoint } : undefined,
+    },
+  };
+  return { action: "apply", manager: MANAGER, observed, desired };
+}
+
+function hasUsersEndpoint(limitador: KubeObject): boolean {
+  if (fieldAt(limitador, TRACING_ENDPOINT) === undefined) return false;
+  const managers = managersOf(limitador, TRACING_ENDPOINT);
+  return managers.length === 0 || managers.some((entry) => !isApplyBy(MANAGER, entry));
+}
+
+/** Not an apply, which would leave a user's `storage.redis` beside our `storage.disk`, and remove a field once it is unset. */
+export function delegateFields(spec: KuadrantSpec, observed: KubeObject): Update {
+  const desired = Object.keys(delegableFields).reduce((limitador, field) => {
+    const value = fieldAt(spec.limitador, [field]);
+    return value !== undefined || spec.limitadorManagement === "Full"
+      ? withField(limitador, ["spec", field], value)
+      : limitador;
+  }, observed);
+  return { action: "update", observed, desired };
+}

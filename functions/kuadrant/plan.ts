@@ -1,0 +1,120 @@
+import { z } from "zod";
+import {
+  conditionsOf,
+  fails,
+  findCondition,
+  holds,
+  isStatusCurrent,
+  isTrue,
+  type Verdict,
+} from "../../shared/api/conditions.ts";
+import { kuadrantSpec } from "../../shared/api/kuadrant.ts";
+import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { unlessEmpty } from "../../shared/collections.ts";
+import { type Plan, reportStatus, updateField, type Write } from "../../shared/engine/plan.ts";
+import { fieldAt } from "../../shared/json.ts";
+import {
+  activeKuadrant,
+  type Installed,
+  limitadorOf,
+  missingDependency,
+  ownershipProblem,
+} from "../../shared/kuadrant-installation.ts";
+import { parseObject } from "../../shared/parse.ts";
+import { applyLimitador, delegateFields } from "./managed-limitador.ts";
+
+export interface Snapshot {
+  kuadrants: KubeObject[];
+  limitadors: KubeObject[];
+  installed: Installed;
+}
+
+/** kuadrant-operator sets this, and a Kuadrant would never finish deleting without it. */
+const PORTAL_FINALIZER = "kuadrant.io/developerportal";
+
+/** How long a ready Limitador may take to catch up with an edit before the Kuadrant stops being ready. */
+const RELOAD_GRACE_MS = 10_000;
+
+const kuadrantSchema = z.object({ spec: kuadrantSpec.default({}) });
+
+export function planKuadrant(snapshot: Snapshot, now: Date): Plan {
+  const active = activeKuadrant(snapshot.kuadrants);
+  const others = snapshot.kuadrants
+    .filter((kuadrant) => kuadrant !== active)
+    .map((kuadrant) =>
+      active && !isTerminating(kuadrant)
+        ? writeStatus(
+            kuadrant,
+            fails("NotActive", `only the oldest Kuadrant is acted on, which is ${formatRef(active)}`),
+            now,
+          )
+        : releaseFinalizer(kuadrant),
+    );
+  const plan = active ? planActive(active, snapshot, now) : { writes: [] };
+  return { ...plan, writes: [...plan.writes, ...others] };
+}
+
+function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, now: Date): Plan {
+  const missing = missingDependency(installed);
+  const report = (verdict: Verdict): Plan => ({ writes: [writeStatus(kuadrant, missing ?? verdict, now)] });
+  const failure = (error = "limitador resource not in topology"): Plan => report(fails("LimitadorNotReady", error));
+
+  const { value, problem } = parseObject(kuadrantSchema, kuadrant);
+  if (!value) return report(fails("Invalid", problem));
+  const stored = limitadorOf(kuadrant, limitadors);
+  const foreign = stored && ownershipProblem(stored);
+  if (foreign) return report(fails("LimitadorNotOwned", foreign));
+  if (!installed.limitador || (stored && isTerminating(stored))) return failure();
+
+  const application = applyLimitador(kuadrant, value.spec, stored);
+  return {
+    writes: [application],
+    followUp(resultOf) {
+      const applied = resultOf(application);
+      if (applied.error || !applied.object) return failure(applied.error);
+      const delegation = delegateFields(value.spec, applied.object);
+      return {
+        writes: [delegation],
+        followUp(resultOf) {
+          const { object: limitador, error } = resultOf(delegation);
+          if (error || !limitador) return failure(error && `spec.limitador: ${error}`);
+          const graceEnds = missing ? undefined : reloadGraceEnd(kuadrant, limitador);
+          return graceEnds && graceEnds > now ? { writes: [], wakeAt: graceEnds } : report(readiness(limitador));
+        },
+      };
+    },
+  };
+}
+
+function readiness(limitador: KubeObject): Verdict {
+  const ready = findCondition(conditionsOf(limitador), "Ready");
+  if (!ready) return fails("LimitadorNotReady", "Ready condition not found");
+  if (ready.status !== "True") return fails("LimitadorNotReady", ready.message ?? "");
+  if (!isStatusCurrent(limitador))
+    return fails("LimitadorNotReady", `${formatRef(limitador)} has not acted on its latest spec`);
+  return holds("Ready", "Kuadrant is ready");
+}
+
+/** Every policy edit leaves the Limitador's status behind for a moment. That alone must not make Ready flap. */
+function reloadGraceEnd(kuadrant: KubeObject, limitador: KubeObject): Date | undefined {
+  const bothWereReady = [kuadrant, limitador].every((object) => isTrue(conditionsOf(object), "Ready"));
+  if (!bothWereReady || !isStatusCurrent(kuadrant) || isStatusCurrent(limitador)) return undefined;
+  const edits = (limitador.metadata.managedFields ?? []).flatMap(({ subresource, time }) =>
+    time && !subresource ? Date.parse(time) : [],
+  );
+  return edits.length > 0 ? new Date(Math.max(...edits) + RELOAD_GRACE_MS) : undefined;
+}
+
+/** The mTLS fields are always present. `rate-limits` decides mtlsLimitador, since that takes the graph. */
+function writeStatus(kuadrant: KubeObject, ready: Verdict, now: Date): Write {
+  const stored = (field: string): unknown => fieldAt(kuadrant, ["status", field]) ?? false;
+  return reportStatus(kuadrant, { Ready: ready }, now, {
+    mtlsLimitador: stored("mtlsLimitador"),
+    mtlsAuthorino: stored("mtlsAuthorino"),
+  });
+}
+
+function releaseFinalizer(kuadrant: KubeObject): Write {
+  const others = kuadrant.metadata.finalizers?.filter((finalizer) => finalizer !== PORTAL_FINALIZER);
+  return updateField(kuadrant, ["metadata", "finalizers"], unlessEmpty(others));
+}

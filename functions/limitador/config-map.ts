@@ -1,0 +1,41 @@
+import { parseDocument } from "yaml";
+import { z } from "zod";
+import { kinds } from "../../shared/api/kinds.ts";
+import { limitSchema } from "../../shared/api/limitador.ts";
+import type { Apply } from "../../shared/engine/plan.ts";
+import { summarise } from "../../shared/errors.ts";
+import { fieldAt } from "../../shared/json.ts";
+import { fileSizeProblem, LIMITS_FILE_HEADER, limitsFile } from "../../shared/limits-file.ts";
+import type { Parsed } from "../../shared/parse.ts";
+import { unloadableLimits } from "./limit-checks.ts";
+import { apply, configMapName, ownedBy, type Server } from "./server.ts";
+
+export const FILE_NAME = "limitador-config.yaml";
+
+/** A file that the server would refuse is never written: running pods would ignore it, and new ones would crash. */
+export function applyConfigMap({ limitador, spec, configMap }: Server): Parsed<Apply> {
+  const limits = spec.limits ?? [];
+  const file = limitsFile(limits);
+  const problem = fileSizeProblem(file) ?? summarise(unloadableLimits(limits));
+  if (problem) return { problem };
+
+  const stored = fieldAt(configMap, ["data", FILE_NAME]);
+  const data = { [FILE_NAME]: typeof stored === "string" && meansTheSame(stored, file) ? stored : file };
+  return {
+    value: apply(configMap, { ...ownedBy(limitador, kinds.ConfigMap, configMapName(limitador.metadata.name)), data }),
+  };
+}
+
+/** Lets the layout of limitador-operator's file stand. Sluice's own is compared as text, since parsing YAML is slow. */
+function meansTheSame(stored: string, file: string): boolean {
+  if (stored.startsWith(LIMITS_FILE_HEADER)) return stored === file;
+  const document = parseDocument(stored, { intAsBigInt: true });
+  try {
+    return (
+      document.errors.length === 0 &&
+      limitsFile(z.array(limitSchema.strict()).parse(document.toJS({ maxAliasCount: 0 }))) === file
+    );
+  } catch {
+    return false;
+  }
+}

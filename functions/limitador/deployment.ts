@@ -1,0 +1,170 @@
+import { z } from "zod";
+import { milliValue, type Quantity } from "../../shared/api/fields.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";
+import { type ResourceRequirements, resourceRequirements } from "../../shared/api/pod-fields.ts";
+import { present, unlessEmpty } from "../../shared/collections.ts";
+import type { Claim } from "../../shared/engine/field-ownership.ts";
+import type { Apply } from "../../shared/engine/plan.ts";
+import { fieldAt, isRecord, type JsonRecord } from "../../shared/json.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { FILE_NAME } from "./config-map.ts";
+import {
+  apply,
+  configMapName,
+  fromOlderManagers,
+  labelsOf,
+  ownedBy,
+  portsOf,
+  type Server,
+  selectorLabels,
+} from "./server.ts";
+import { movedPorts } from "./service.ts";
+import { DATA_PATH, DATA_VOLUME, flag, REDIS_URL_VARIABLE, type Storage, storageOf } from "./storage.ts";
+import { mountsClaim } from "./volume-claim.ts";
+
+const CONTAINER = "limitador";
+const CONFIG_VOLUME = "config-file";
+const CONFIG_FOLDER = "/home/limitador/etc";
+const POD_SPEC = ["spec", "template", "spec"];
+const INT32_MAX = 2 ** 31 - 1;
+
+const DEFAULT_RESOURCES: ResourceRequirements = {
+  requests: { cpu: "250m", memory: "32Mi" },
+  limits: { cpu: "500m", memory: "64Mi" },
+};
+
+const storedSelector = z.looseObject({ matchLabels: z.record(z.string(), z.string()).optional() });
+const storedContainers = z.array(
+  z.object({ name: z.string(), resources: resourceRequirements.optional(), ports: z.unknown().optional() }),
+);
+type StoredContainer = z.infer<typeof storedContainers>[number];
+
+/** Any difference from limitador-operator's pod template would restart the pods, and lose their counters, at take-over. */
+export function applyDeployment(server: Server, settings: Settings): Apply {
+  const { limitador, spec, deployment } = server;
+  const { name } = limitador.metadata;
+  const storage = storageOf(server);
+  const stored = storedContainers.safeParse(fieldAt(deployment, [...POD_SPEC, "containers"])).data?.find(isServer);
+  // A selector cannot change, and one release of limitador-operator made a wider one.
+  const selector = storedSelector.safeParse(fieldAt(deployment, ["spec", "selector"])).data ?? {
+    matchLabels: selectorLabels(name),
+  };
+
+  const desired = {
+    ...ownedBy(limitador, kinds.Deployment),
+    spec: {
+      // Left out while unset, so that an autoscaler's count stands.
+      replicas:
+        spec.replicas === undefined ? undefined : Math.max(-INT32_MAX - 1, Math.min(Number(spec.replicas), INT32_MAX)),
+      selector,
+      // The database takes a lock. Owning the empty rollingUpdate is what lets a later apply remove it.
+      strategy: storage.disk ? { type: "Recreate" } : { type: "RollingUpdate", rollingUpdate: {} },
+      template: {
+        metadata: { labels: { ...labelsOf(limitador), ...selector.matchLabels } },
+        spec: {
+          affinity: withoutEmptyCollections(spec.affinity),
+          imagePullSecrets: unlessEmpty(spec.imagePullSecrets?.filter((secret) => secret.name)),
+          containers: [container(spec, storage, stored, settings)],
+          volumes: present([{ name: CONFIG_VOLUME, configMap: { name: configMapName(name) } }, storage.disk?.volume]),
+        },
+      },
+    },
+  };
+  return apply(deployment, desired, claims(server, storage, stored));
+}
+
+function isServer({ name }: StoredContainer): boolean {
+  return name === CONTAINER;
+}
+
+function container(
+  spec: LimitadorSpec,
+  storage: Storage,
+  stored: StoredContainer | undefined,
+  settings: Settings,
+): JsonRecord {
+  const ports = portsOf(spec);
+  const probe = (timeoutSeconds: number): JsonRecord => ({
+    httpGet: { path: "/status", port: ports.http, scheme: "HTTP" },
+    initialDelaySeconds: 5,
+    timeoutSeconds,
+    periodSeconds: 10,
+    successThreshold: 1,
+    failureThreshold: 3,
+  });
+  const { requests, limits, claims } = spec.resourceRequirements ?? DEFAULT_RESOURCES;
+  return {
+    name: CONTAINER,
+    image:
+      spec.image ??
+      (spec.version === undefined ? settings.RELATED_IMAGE_LIMITADOR : `quay.io/kuadrant/limitador:${spec.version}`),
+    imagePullPolicy: "IfNotPresent",
+    command: ["limitador-server"],
+    args: [
+      ...flag("--rate-limit-headers", spec.rateLimitHeaders),
+      ...(spec.telemetry === "exhaustive" ? ["--limit-name-in-labels"] : []),
+      ...flag("--tracing-endpoint", spec.tracing?.endpoint),
+      ...(spec.verbosity ? [`-${"v".repeat(spec.verbosity)}`] : []),
+      ...flag("--http-port", ports.http),
+      ...flag("--rls-port", ports.grpc),
+      ...flag("--metric-labels-default", spec.metricLabelsDefault),
+      `${CONFIG_FOLDER}/${FILE_NAME}`,
+      ...storage.args,
+    ],
+    env: storage.env,
+    ports: Object.entries(ports).map(([name, containerPort]) => ({ name, containerPort, protocol: "TCP" })),
+    livenessProbe: probe(2),
+    readinessProbe: probe(5),
+    resources: {
+      requests: spelledAsStored(requests, stored?.resources?.requests),
+      limits: spelledAsStored(limits, stored?.resources?.limits),
+      claims: unlessEmpty(claims),
+    },
+    volumeMounts: present([{ name: CONFIG_VOLUME, mountPath: CONFIG_FOLDER }, storage.disk?.mount]),
+  };
+}
+
+type Amounts = Record<string, Quantity>;
+
+/** The API server stores `0.1` as `100m`, which must not look like drift. */
+function spelledAsStored(wanted: Amounts = {}, stored: Amounts = {}): Amounts | undefined {
+  const amounts = Object.entries(wanted).map(([resource, amount]) => {
+    const current = stored[resource];
+    return [resource, current !== undefined && milliValue(current) === milliValue(amount) ? current : String(amount)];
+  });
+  return amounts.length > 0 ? Object.fromEntries(amounts) : undefined;
+}
+
+/** It also drops empty lists and label maps. An empty selector stays, as it selects everything. */
+function withoutEmptyCollections(value: unknown, field = ""): unknown {
+  if (Array.isArray(value)) return unlessEmpty(value.map((item) => withoutEmptyCollections(item)));
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value).map(([name, child]) => [name, withoutEmptyCollections(child, name)]);
+  return field === "matchLabels" && fields.length === 0 ? undefined : Object.fromEntries(fields);
+}
+
+/** What must be able to go whoever wrote it, because it is stale or cannot stand beside what is applied. */
+function claims(
+  { spec, limitador, deployment }: Server,
+  storage: Storage,
+  stored: StoredContainer | undefined,
+): Claim[] {
+  const server = [...POD_SPEC, "containers", { name: CONTAINER }];
+  const leavesDisk = !storage.disk && mountsClaim(fieldAt(deployment, POD_SPEC), serverName(limitador.metadata.name));
+  const fromAnyone = present([
+    storage.disk && ["spec", "strategy", "rollingUpdate"],
+    !storage.env && [...server, "env", { name: REDIS_URL_VARIABLE }],
+    leavesDisk && [...POD_SPEC, "volumes", { name: DATA_VOLUME }],
+    leavesDisk && [...server, "volumeMounts", { mountPath: DATA_PATH }],
+    ...movedPorts(stored?.ports, "containerPort", spec).map((port) => [...server, "ports", port]),
+    ...["livenessProbe", "readinessProbe"].flatMap((probe) =>
+      ["exec", "tcpSocket", "grpc"].map((handler) => [...server, probe, handler]),
+    ),
+  ]);
+  const inherited = present([
+    spec.replicas !== undefined && ["spec", "replicas"],
+    ...["containers", "volumes", "affinity", "imagePullSecrets"].map((field) => [...POD_SPEC, field]),
+  ]);
+  return [...fromAnyone.map((path) => ({ path })), ...inherited.map(fromOlderManagers)];
+}

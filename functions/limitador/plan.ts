@@ -1,0 +1,67 @@
+import { fails, type Verdict } from "../../shared/api/conditions.ts";
+import { serverName } from "../../shared/api/limitador.ts";
+import { present } from "../../shared/collections.ts";
+import { errorsOf, type Plan, reportStatus } from "../../shared/engine/plan.ts";
+import { summarise } from "../../shared/errors.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { applyConfigMap } from "./config-map.ts";
+import { applyDeployment } from "./deployment.ts";
+import { writeDisruptionBudget } from "./disruption-budget.ts";
+import { ineffectiveLimits } from "./limit-checks.ts";
+import { annotatePods } from "./pods.ts";
+import { notReconciled, readiness } from "./readiness.ts";
+import { portsOf, type Server, type Snapshot } from "./server.ts";
+import { applyService } from "./service.ts";
+import { planVolumeClaim, removeUnusedClaim } from "./volume-claim.ts";
+
+/** Secrets cannot be watched without the right to read them all. */
+const SECRET_POLL_MS = 3000;
+
+export function planLimitador(snapshot: Snapshot, settings: Settings, now: Date): Plan {
+  const { value: spec, problem } = snapshot.spec;
+  if (spec) return planServer({ ...snapshot, spec }, settings, now);
+  return { writes: [reportStatus(snapshot.limitador, { Ready: notReconciled([problem]) }, now)] };
+}
+
+/** Objects, then pods, then status. A step that fails holds up only what depends on it. */
+function planServer(server: Server, settings: Settings, now: Date): Plan {
+  const { limitador, spec, secretProblem } = server;
+  const file = applyConfigMap(server);
+  const claim = planVolumeClaim(server);
+  const deploymentWrite = secretProblem ? undefined : applyDeployment(server, settings);
+  const essential = present([file.value, deploymentWrite, applyService(server), writeDisruptionBudget(server)]);
+  // A claim that cannot grow still serves, so that failure leaves Ready alone.
+  const [creation, resize] = server.volumeClaim ? [undefined, claim.write] : [claim.write, undefined];
+
+  return {
+    writes: present([...essential, claim.write]),
+    wakeAt: secretProblem ? new Date(now.getTime() + SECRET_POLL_MS) : undefined,
+    followUp(resultOf) {
+      const configMap = file.value ? resultOf(file.value).object : server.configMap;
+      const deployment = deploymentWrite ? resultOf(deploymentWrite).object : server.deployment;
+      const annotations = configMap ? annotatePods(server.pods, configMap) : [];
+      const removal = removeUnusedClaim(server, deployment);
+      const problems = [...present([file.problem, secretProblem]), ...errorsOf([...essential, creation], resultOf)];
+      const storageProblems = [...claim.problems, ...errorsOf([resize], resultOf)];
+
+      return {
+        writes: present([...annotations, removal]),
+        followUp(resultOf) {
+          const verdicts = {
+            Ready: readiness([...problems, ...errorsOf(annotations, resultOf)], deployment),
+            LimitsEffective: warning("NeverEnforced", file.value ? ineffectiveLimits(spec.limits ?? []) : []),
+            StorageApplied: warning("ClaimDiffers", [...storageProblems, ...errorsOf([removal], resultOf)]),
+          };
+          const { namespace, name } = limitador.metadata;
+          const host = `${serverName(name)}.${namespace}.svc.${settings.SLUICE_CLUSTER_DOMAIN}`;
+          return { writes: [reportStatus(limitador, verdicts, now, { service: { host, ports: portsOf(spec) } })] };
+        },
+      };
+    },
+  };
+}
+
+/** A condition that is there only while something is wrong. */
+function warning(reason: string, problems: string[]): Verdict | undefined {
+  return problems.length > 0 ? fails(reason, summarise(problems)) : undefined;
+}

@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { kinds } from "../../shared/api/kinds.ts";
+import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/limitador.ts";
+import { isTerminating, refTo } from "../../shared/api/object.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { fieldAt } from "../../shared/json.ts";
+import { parseObject } from "../../shared/parse.ts";
+import type { Reader } from "../../shared/stores/store.ts";
+import { configMapName, nameProblem, type Snapshot, selectorLabels } from "./server.ts";
+import { REDIS_URL_KEY, redisOf } from "./storage.ts";
+
+const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(({ spec }) => spec);
+
+/** Undefined if the Limitador is gone or going: garbage collection does the rest. */
+export async function readLimitador(reader: Reader, key: string): Promise<Snapshot | undefined> {
+  const [namespace = "", name = ""] = key.split("/");
+  const [deployment, service, volumeClaim, disruptionBudget, configMap, pods = []] = await Promise.all([
+    reader.get(refTo(kinds.Deployment, namespace, serverName(name))),
+    reader.get(refTo(kinds.Service, namespace, serverName(name))),
+    reader.get(refTo(kinds.PersistentVolumeClaim, namespace, serverName(name))),
+    reader.get(refTo(kinds.PodDisruptionBudget, namespace, serverName(name))),
+    reader.get(refTo(kinds.ConfigMap, namespace, configMapName(name))),
+    // The API server refuses a selector whose value is too long.
+    nameProblem(name) ? [] : reader.list(kinds.Pod, { namespace, labels: selectorLabels(name) }),
+  ]);
+  const limitador = await reader.get(refTo(kinds.Limitador, namespace, name));
+  if (!limitador || isTerminating(limitador)) return undefined;
+
+  const problem = nameProblem(name);
+  const spec = problem ? { problem } : parseObject(specOfLimitador, limitador);
+  const secretProblem = spec.value && (await checkSecret(reader, namespace, spec.value));
+  return { limitador, spec, deployment, service, volumeClaim, disruptionBudget, configMap, pods, secretProblem };
+}
+
+/** Only the verdict leaves here, never the URL. A Secret that cannot be read must not hold up new limits. */
+async function checkSecret(reader: Reader, namespace: string, spec: LimitadorSpec): Promise<string | undefined> {
+  const redis = redisOf(spec);
+  if (!redis) return undefined;
+  const field = `spec.storage.${redis.field}.configSecretRef`;
+  if (!redis.secretName) return `${field}: there's no ConfigSecretRef set`;
+  try {
+    const secret = await reader.get(refTo(kinds.Secret, namespace, redis.secretName));
+    if (!secret) return `${field}: secrets "${redis.secretName}" not found`;
+    if (fieldAt(secret, ["data", REDIS_URL_KEY]) !== undefined) return undefined;
+    return `${field} "${redis.secretName}": the storage config Secret doesn't have the \`URL\` field`;
+  } catch (error) {
+    return `${field}: ${messageOf(error)}`;
+  }
+}

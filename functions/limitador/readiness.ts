@@ -1,0 +1,34 @@
+import {
+  conditionsOf,
+  fails,
+  findCondition,
+  holds,
+  isStatusCurrent,
+  type Verdict,
+} from "../../shared/api/conditions.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { summarise } from "../../shared/errors.ts";
+import { fieldAt } from "../../shared/json.ts";
+
+/** The misspelling is limitador-operator's, and alerts match on it. */
+export function notReconciled(problems: string[]): Verdict {
+  return fails("ReconcilliationError", summarise(problems));
+}
+
+/** `problems` holds every step that failed, so none means that each live pod carries the current limits. */
+export function readiness(problems: string[], deployment: KubeObject | undefined): Verdict {
+  if (problems.length > 0) return notReconciled(problems);
+  const unavailable = deployment ? unavailability(deployment) : "Deployment not found";
+  return unavailable === undefined ? holds("Ready", "Limitador is ready") : fails("LimitadorNotAvailable", unavailable);
+}
+
+function unavailability(deployment: KubeObject): string | undefined {
+  const count = (field: string): unknown => fieldAt(deployment, ["status", field]) ?? 0;
+  const available = findCondition(conditionsOf(deployment), "Available");
+  if (!isStatusCurrent(deployment)) return "Deployment still in progress";
+  if (!available) return "Available condition not found";
+  if (available.status !== "True") return available.message ?? "";
+  if (count("unavailableReplicas") !== 0) return "Deployment has unavailable replicas";
+  if (count("readyReplicas") !== count("replicas")) return "Deployment has replicas not ready yet";
+  return undefined;
+}

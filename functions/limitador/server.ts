@@ -1,0 +1,76 @@
+// What is known of one Limitador, and the names and labels that its objects share.
+import type { Kind } from "../../shared/api/kinds.ts";
+import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";
+import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
+import type { Claim, Step } from "../../shared/engine/field-ownership.ts";
+import type { Apply } from "../../shared/engine/plan.ts";
+import type { Parsed } from "../../shared/parse.ts";
+
+export interface Snapshot {
+  limitador: KubeObject;
+  spec: Parsed<LimitadorSpec>;
+  deployment: KubeObject | undefined;
+  service: KubeObject | undefined;
+  configMap: KubeObject | undefined;
+  volumeClaim: KubeObject | undefined;
+  disruptionBudget: KubeObject | undefined;
+  pods: KubeObject[];
+  /** Why the Redis Secret cannot be used. */
+  secretProblem: string | undefined;
+}
+
+/** A Limitador whose spec is valid. */
+export type Server = Omit<Snapshot, "spec"> & { spec: LimitadorSpec };
+
+export const RESOURCE_LABEL = "limitador-resource";
+
+/** limitador-operator's name, so that a take-over inherits its fields and changes nothing. */
+const MANAGER = "limitador-operator";
+
+/** Who owns what limitador-operator wrote up to v0.16, and what was written before fields had owners. */
+const OLDER_MANAGERS = ["manager", "before-first-apply"];
+
+export function nameProblem(limitadorName: string): string | undefined {
+  if (/^[a-z0-9-]{1,63}$/.test(serverName(limitadorName))) return undefined;
+  return `metadata.name: "${serverName(limitadorName)}" cannot name a Service, which takes 63 characters at most and no dot`;
+}
+
+export function configMapName(limitadorName: string): string {
+  return `limitador-limits-config-${limitadorName}`;
+}
+
+export function selectorLabels(limitadorName: string): Record<string, string> {
+  return { ...LIMITADOR_APP_LABEL, [RESOURCE_LABEL]: limitadorName };
+}
+
+export function labelsOf({ metadata }: KubeObject): Record<string, string> {
+  return {
+    ...selectorLabels(metadata.name),
+    "app.kubernetes.io/name": "limitador",
+    "app.kubernetes.io/component": "limitador",
+    "app.kubernetes.io/instance": metadata.name,
+    "app.kubernetes.io/managed-by": MANAGER,
+    "app.kubernetes.io/part-of": "kuadrant",
+  };
+}
+
+export function portsOf({ listener }: LimitadorSpec): { http: number; grpc: number } {
+  return { http: listener?.http?.port ?? 8080, grpc: listener?.grpc?.port ?? 8081 };
+}
+
+/** The kind and metadata of an object that a Limitador owns. */
+export function ownedBy(limitador: KubeObject, kind: Kind, name = serverName(limitador.metadata.name)): KubeObject {
+  const { namespace } = limitador.metadata;
+  return {
+    ...kind,
+    metadata: { namespace, name, labels: labelsOf(limitador), ownerReferences: [controllerReference(limitador)] },
+  };
+}
+
+export function apply(observed: KubeObject | undefined, desired: KubeObject, claims?: Claim[]): Apply {
+  return { action: "apply", manager: MANAGER, observed, desired, claims };
+}
+
+export function fromOlderManagers(path: Step[]): Claim {
+  return { path, from: OLDER_MANAGERS };
+}

@@ -1,0 +1,34 @@
+import { kinds } from "../../shared/api/kinds.ts";
+import type { LimitadorSpec } from "../../shared/api/limitador.ts";
+import type { Step } from "../../shared/engine/field-ownership.ts";
+import type { Apply } from "../../shared/engine/plan.ts";
+import { fieldAt, isRecord } from "../../shared/json.ts";
+import { apply, ownedBy, portsOf, type Server, selectorLabels } from "./server.ts";
+
+export function applyService({ limitador, spec, service }: Server): Apply {
+  const desired = {
+    ...ownedBy(limitador, kinds.Service),
+    spec: {
+      type: "ClusterIP",
+      clusterIP: "None",
+      selector: selectorLabels(limitador.metadata.name),
+      ports: Object.entries(portsOf(spec)).map(([name, port]) => ({ name, port, protocol: "TCP", targetPort: name })),
+    },
+  };
+  const moved = movedPorts(fieldAt(service, ["spec", "ports"]), "port", spec);
+  return apply(
+    service,
+    desired,
+    moved.map((port) => ({ path: ["spec", "ports", port] })),
+  );
+}
+
+/** Stored ports that have one of our names but are not ours. Ports merge by number, so an apply would give the name to two. */
+export function movedPorts(stored: unknown, numberField: "port" | "containerPort", spec: LimitadorSpec): Step[] {
+  const ports = Array.isArray(stored) ? stored.filter(isRecord) : [];
+  return Object.entries(portsOf(spec)).flatMap(([name, number]) =>
+    ports
+      .filter((port) => port.name === name && (port[numberField] !== number || port.protocol !== "TCP"))
+      .map((port) => ({ [numberField]: port[numberField], protocol: port.protocol })),
+  );
+}

@@ -1,0 +1,106 @@
+// Whether each accepted policy is in force, and if not, why.
+import { conditionsOf, fails, holds, isStatusCurrent, isTrue, type Verdict } from "../../shared/api/conditions.ts";
+import { byName, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
+import { groupBy, present, unique } from "../../shared/collections.ts";
+import { summarise } from "../../shared/errors.ts";
+import { sameJson } from "../../shared/json.ts";
+import { actionSetOf } from "./action-sets.ts";
+import { type Contest, contestOf } from "./effective.ts";
+import type { GatewayState, PathState } from "./gateway-state.ts";
+import type { LimitadorState } from "./limitador-state.ts";
+import { limitKey } from "./limits.ts";
+import type { Policy } from "./policies.ts";
+import type { Rollout } from "./rollout.ts";
+
+/** One path through a policy's target. */
+interface Showing extends Contest {
+  policy: Policy;
+  gateway: GatewayState;
+  state: PathState;
+}
+
+interface Pending {
+  component: string;
+  error?: string;
+}
+
+export type Enforcement = (policy: Policy) => Verdict;
+
+export function enforcement(
+  gateways: GatewayState[],
+  limitador: LimitadorState | undefined,
+  rollout: Rollout,
+): Enforcement {
+  const showings = gateways.flatMap((gateway) =>
+    gateway.paths.flatMap((state) => {
+      const { effective } = state;
+      return effective?.policies.map((policy) => ({ ...contestOf(policy, effective), policy, gateway, state })) ?? [];
+    }),
+  );
+  const byPolicy = groupBy(showings, ({ policy }) => policy);
+  return (policy) => verdictOn(policy, byPolicy.get(policy) ?? [], limitador, rollout);
+}
+
+function verdictOn(
+  policy: Policy,
+  showings: Showing[],
+  limitador: LimitadorState | undefined,
+  rollout: Rollout,
+): Verdict {
+  const live = showings.filter(({ state }) => state.path.live);
+  const wins = live.filter((showing) => showing.wins);
+  const winners = unique(live.flatMap(({ lostTo }) => lostTo));
+  if (live.length === 0) return fails("Unknown", "RateLimitPolicy is not in the path to any existing routes");
+  if (wins.length === 0)
+    return fails("Overridden", `RateLimitPolicy is overridden by ${nameList(winners.sort(byName))}`);
+  if (!limitador) return fails("MissingResource", "limitador is not installed, please create resource");
+
+  const frozen = unique(present(wins.map(({ gateway }) => gateway.frozen?.cause)));
+  if (frozen.length > 0) return fails("GatewayFrozen", summarise(frozen));
+  const celProblems = unique(present(showings.map(({ state }) => state.celProblem)));
+  if (celProblems.length > 0) return fails("InvalidCelExpression", `validation issues: [${summarise(celProblems)}]`);
+  const [invalidSource] = present(wins.map(({ state }) => state.invalidSource));
+  if (invalidSource) return invalidSource;
+
+  const pending = [
+    ...pendingLimitador(policy, wins, limitador, rollout),
+    ...[...groupBy(wins, ({ gateway }) => gateway)].flatMap(([gateway, there]) =>
+      pendingFilters(gateway, there, rollout),
+    ),
+  ];
+  if (pending.length > 0) {
+    const waiting = `RateLimitPolicy waiting for the following components to sync: [${pending.map(({ component }) => component).join(" ")}]`;
+    return fails("Unknown", [waiting, ...present(pending.map(({ error }) => error))].join("; "));
+  }
+  return holds("Enforced", `RateLimitPolicy has been ${winners.length > 0 ? "partially" : "successfully"} enforced`);
+}
+
+export function nameList(policies: KubeObject[]): string {
+  return `[${policies.map(({ metadata }) => qualifiedName(metadata)).join(" ")}]`;
+}
+
+/** While the Limitador reloads for someone else's edit, a policy that was enforced still is. That keeps an edit to a few writes. */
+function pendingLimitador({ object }: Policy, wins: Showing[], limitador: LimitadorState, rollout: Rollout): Pending[] {
+  const ownLimitsChanged =
+    rollout.changedLimits.size > 0 &&
+    wins.some(({ state, winningLimits }) =>
+      winningLimits.some((limit) => rollout.changedLimits.has(limitKey(state.path.route.name, limit))),
+    );
+  if (ownLimitsChanged) return [{ component: "Limitador", error: rollout.limitsError }];
+  const loaded =
+    limitador.ready && (limitador.current || (isStatusCurrent(object) && isTrue(conditionsOf(object), "Enforced")));
+  return loaded ? [] : [{ component: "Limitador" }];
+}
+
+function pendingFilters(gateway: GatewayState, wins: Showing[], rollout: Rollout): Pending[] {
+  const item = (kind: string, error?: string): Pending => ({ component: `${kind} (${gateway.gateway.name})`, error });
+  if (!gateway.isIstio) return [item("Gateway")];
+  const { clusterLag, wasmLag, leftover } = rollout.gateways.get(gateway) ?? {};
+  const isStored = ({ state }: Showing): boolean =>
+    state.slots.every((slot) => sameJson(gateway.storedByName.get(slot.name), actionSetOf(slot, state.actions)));
+  return present([
+    clusterLag && item("EnvoyFilter", clusterLag.error),
+    wasmLag && !wins.every(isStored) && item(wasmLag.kind, wasmLag.error),
+    leftover !== undefined && item("Gateway", leftover),
+  ]);
+}

@@ -1,0 +1,48 @@
+import type { JsonRecord } from "../../shared/json.ts";
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+/** An EnvoyFilter patch that adds an HTTP/2 cluster. `fields` add to it or replace its own. */
+export function clusterPatch(name: string, { host, port }: Address, fields: JsonRecord = {}): JsonRecord {
+  const endpoint = { address: { socket_address: { address: host, port_value: port } } };
+  return {
+    applyTo: "CLUSTER",
+    match: { cluster: { service: host } },
+    patch: {
+      operation: "ADD",
+      value: {
+        name,
+        type: "STRICT_DNS",
+        connect_timeout: "1s",
+        lb_policy: "ROUND_ROBIN",
+        http2_protocol_options: {},
+        load_assignment: { cluster_name: name, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
+        ...fields,
+      },
+    },
+  };
+}
+
+export function tlsSocket(context: JsonRecord): JsonRecord {
+  return {
+    name: "envoy.transport_sockets.tls",
+    typed_config: {
+      "@type": "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext",
+      ...context,
+    },
+  };
+}
+
+const FROM_ISTIO_AGENT = {
+  api_config_source: { api_type: "GRPC", grpc_services: [{ envoy_grpc: { cluster_name: "sds-grpc" } }] },
+};
+
+export const MESH_TLS_SOCKET = tlsSocket({
+  common_tls_context: {
+    tls_certificate_sds_secret_configs: [{ name: "default", sds_config: FROM_ISTIO_AGENT }],
+    validation_context_sds_secret_config: { name: "ROOTCA", sds_config: FROM_ISTIO_AGENT },
+  },
+});

@@ -1,0 +1,32 @@
+import { celEnvironment, syntaxProblem } from "../../shared/cel.ts";
+
+/** The module's own functions, and those of standard CEL and its string extension that the library lacks. */
+const DECLARATIONS = [
+  "requestBodyJSON(string): dyn",
+  "responseBodyJSON(string): dyn",
+  "matches(string, string): bool",
+  "int(google.protobuf.Timestamp): int",
+  "int(google.protobuf.Duration): int",
+  "int(uint): int",
+  "string(google.protobuf.Timestamp): string",
+  "string(google.protobuf.Duration): string",
+  "timestamp(google.protobuf.Timestamp): google.protobuf.Timestamp",
+  "duration(google.protobuf.Duration): google.protobuf.Duration",
+  "string.charAt(int): string",
+  "string.replace(string, string): string",
+  "string.replace(string, string, int): string",
+  "string.reverse(): string",
+  "string.format(list): string",
+  "Strings.quote(string): string",
+];
+
+const environment = celEnvironment(["request", "source", "destination", "connection", "ratelimit"])
+  .registerType("Strings", class Strings {})
+  .registerVariable("strings", "Strings");
+// Nothing is evaluated here, so the functions need no bodies.
+for (const declaration of DECLARATIONS) environment.registerFunction(declaration, () => undefined);
+
+/** `auth` is unknown, since a gateway that has an AuthPolicy is frozen. */
+export function predicateProblem(predicate: string): string | undefined {
+  return syntaxProblem(predicate) ?? environment.check(predicate).error?.summary;
+}

@@ -1,0 +1,54 @@
+import { kinds } from "../../shared/api/kinds.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
+import type { Metadata } from "../../shared/api/object.ts";
+import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { FOREIGN_POLICY_KINDS } from "./frozen.ts";
+import { NAME_PREFIX } from "./istio-objects.ts";
+import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
+import { planRateLimits } from "./plan.ts";
+import { readSnapshot } from "./read.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { TOPOLOGY_NAME } from "./topology.ts";
+
+const INPUT_KINDS = [
+  kinds.RateLimitPolicy,
+  kinds.GatewayClass,
+  kinds.Gateway,
+  kinds.HTTPRoute,
+  kinds.GRPCRoute,
+  kinds.Kuadrant,
+];
+
+const always = (): string[] => [CLUSTER_KEY];
+const whenNamed =
+  (wanted: string) =>
+  ({ name }: Metadata): string[] =>
+    name === wanted ? [CLUSTER_KEY] : [];
+const whenManaged = ({ name }: Metadata): string[] => (name.startsWith(NAME_PREFIX) ? [CLUSTER_KEY] : []);
+
+/** Turns the Gateway API graph and its RateLimitPolicies into limits, gateway filters and statuses. */
+export function rateLimits(settings: Settings): Reconciler<Snapshot> {
+  return {
+    name: "rate-limits",
+    scope: "cluster",
+    watches: [
+      ...[...INPUT_KINDS, ...FOREIGN_POLICY_KINDS].map((kind) => ({ kind, keys: always })),
+      { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME) },
+      { kind: kinds.EnvoyFilter, keys: whenManaged },
+      { kind: kinds.WasmPlugin, keys: whenManaged },
+      { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
+      { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(LIMITADOR_DEPLOYMENT) },
+      {
+        kind: kinds.ConfigMap,
+        selector: { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME },
+        keys: always,
+      },
+      // Only its CRD matters, whose coming or going causes a resync.
+      { kind: kinds.EnvoyPatchPolicy, keys: () => [] },
+    ],
+    read: (reader) => readSnapshot(reader, settings),
+    plan: (snapshot, now) => planRateLimits(snapshot, settings, now),
+  };
+}

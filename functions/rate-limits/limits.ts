@@ -1,0 +1,113 @@
+import { type Limit, limitSchema } from "../../shared/api/limitador.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { celString } from "../../shared/cel.ts";
+import { compareText, groupBy } from "../../shared/collections.ts";
+import { fieldAt } from "../../shared/json.ts";
+import { readableItems } from "../../shared/parse.ts";
+import type { GatewayState } from "./gateway-state.ts";
+import { IDENTIFIER_PREFIX, type PolicyLimit } from "./policies.ts";
+import type { ActionSet } from "./wasm-config.ts";
+
+/** Names the requests that a limit counts. A policy's limit gives one item for each of its rates, all with one key. */
+export type LimitKey = string;
+export type LimitsByKey = Map<LimitKey, Limit[]>;
+
+type Selection = Pick<Limit, "namespace" | "conditions" | "variables">;
+
+const UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+function keyOf({ namespace, conditions, variables }: Selection): LimitKey {
+  return JSON.stringify([namespace, conditions.toSorted(), variables.toSorted()]);
+}
+
+function selectionOf(routeName: string, identifier: string, counters: string[]): Selection {
+  const entry = (key: string): string => `descriptors[0][${celString(key.trim(), '"')}]`;
+  return { namespace: routeName, conditions: [`${entry(identifier)} == "1"`], variables: counters.map(entry) };
+}
+
+export function limitKey(routeName: string, { identifier, counters }: PolicyLimit): LimitKey {
+  return keyOf(selectionOf(routeName, identifier, counters));
+}
+
+function secondsOf(window: string): number {
+  const parts = [...window.matchAll(/(\d+)(ms|h|m|s)/g)];
+  return Math.floor(
+    parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0) / 1000,
+  );
+}
+
+/** What the effective policies ask for. A limit without rates has a key and no items. */
+export function wantedLimits(gateways: GatewayState[]): LimitsByKey {
+  const wanted: LimitsByKey = new Map();
+  for (const { path, effective, keepsLastGood } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
+    if (!effective || keepsLastGood) continue;
+    for (const { name, identifier, counters, rates } of effective.limits.values()) {
+      const selection = selectionOf(path.route.name, identifier, counters);
+      const items = rates.map(({ limit, window }) => ({
+        ...selection,
+        name: name || undefined,
+        // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint.
+        max_value: limit < 0 ? 0 : limit,
+        seconds: secondsOf(window),
+      }));
+      wanted.set(keyOf(selection), items);
+    }
+  }
+  return wanted;
+}
+
+const storedItems = readableItems(limitSchema);
+
+export function storedLimits(limitador: KubeObject | undefined): LimitsByKey {
+  return groupBy(storedItems.parse(fieldAt(limitador, ["spec", "limits"])), keyOf);
+}
+
+/** The limits that these action sets send requests to. */
+export function keysUsedBy(sets: ActionSet[]): Set<LimitKey> {
+  const keys = sets.flatMap(({ actions }) =>
+    actions.flatMap(({ scope, conditionalData }) =>
+      conditionalData.map(({ data }) => {
+        const [identifier = "", ...counters] = data.map(({ expression }) => expression.key);
+        return keyOf(selectionOf(scope, identifier, counters));
+      }),
+    ),
+  );
+  return new Set(keys);
+}
+
+/** The stored limits of frozen gateways' routes. Of a route that is served elsewhere too, only those that they may use. */
+export function frozenLimits(gateways: GatewayState[], stored: LimitsByKey): LimitsByKey {
+  const scopes = new Set(gateways.flatMap(({ frozen }) => frozen?.scopes ?? []));
+  const shared = new Set(
+    gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths.map(({ path }) => path.route.name))),
+  );
+  const inUse = keysUsedBy(gateways.flatMap(({ frozen, storedSets }) => (frozen ? storedSets : [])));
+  const isForeign = ({ conditions }: Limit): boolean =>
+    !conditions[0]?.startsWith(`descriptors[0]["${IDENTIFIER_PREFIX}`);
+  const stays = (key: LimitKey, limit: Limit): boolean =>
+    scopes.has(limit.namespace) && (!shared.has(limit.namespace) || inUse.has(key) || isForeign(limit));
+  return new Map([...stored].filter(([key, items]) => items.some((limit) => stays(key, limit))));
+}
+
+/**
+ * A stored limit that is no longer wanted stays for as long as a gateway sends requests to it.
+ * So a renamed limit has no gap, and a filter that cannot be updated keeps the limits that it has.
+ */
+export function combineLimits(wanted: LimitsByKey, stored: LimitsByKey, inUse: Set<LimitKey>): LimitsByKey {
+  return new Map([...[...stored].filter(([key]) => inUse.has(key)), ...wanted]);
+}
+
+/** Order means nothing to Limitador, so a list that Kuadrant shuffled is no change. */
+export function changedKeys(before: LimitsByKey, after: LimitsByKey): Set<LimitKey> {
+  const rates = (items: Limit[] = []): string =>
+    items
+      .map(({ name, max_value, seconds }) => JSON.stringify([name || "", `${max_value}`, `${seconds}`]))
+      .sort()
+      .join();
+  return new Set([...before.keys(), ...after.keys()].filter((key) => rates(before.get(key)) !== rates(after.get(key))));
+}
+
+/** By namespace, then identifier, then position in `rates`. */
+export function sortedLimits(limits: LimitsByKey): Limit[] {
+  return [...limits].sort(([left], [right]) => compareText(left, right)).flatMap(([, items]) => items);
+}

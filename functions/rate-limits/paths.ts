@@ -1,0 +1,91 @@
+import { findCondition, isTrue } from "../../shared/api/conditions.ts";
+import { type Listener, type ParentRef, type ParentStatus, parentGatewayName } from "../../shared/api/gateway-api.ts";
+import { isTerminating } from "../../shared/api/object.ts";
+import { type Gateway, type NodeId, nodeId, type Parent, type Route } from "./graph.ts";
+
+/** One way for a request to reach a rule: class, gateway, listener, route, rule. */
+export interface Path {
+  /** Hashed into the names of action sets, so its form is Kuadrant's. */
+  id: string;
+  gateway: Gateway;
+  route: Route;
+  ruleIndex: number;
+  hostnames: string[];
+  /** Where policies can hang, least specific first. */
+  nodes: NodeId[];
+  /** Whether the gateway's controller says that it serves this path. Only statuses depend on it. */
+  live: boolean;
+}
+
+export function pathsOf(route: Route): Path[] {
+  return route.parents.flatMap((parent) => {
+    const { gateway, listener, refs } = parent;
+    const { gatewayClass } = gateway;
+    const hostnames = hostnamesOf(listener.hostname ?? "*", route.spec.hostnames);
+    if (!gatewayClass || hostnames.length === 0) return [];
+
+    const reports = route.status.parents.filter(
+      ({ controllerName, parentRef }) =>
+        controllerName === gatewayClass.controllerName &&
+        parentGatewayName(parentRef, route.object.metadata.namespace) === gateway.name,
+    );
+    // A route that the gateway does not serve here must not shadow the one that it does.
+    if (!refs.some((ref) => fits(ref, listener) && !isRefused(ref, reports))) return [];
+
+    const live =
+      ![gatewayClass.object, gateway.object, route.object].some(isTerminating) && isServed(route, parent, reports);
+    return route.ruleNames.map((rule, ruleIndex) => ({
+      id: [
+        gatewayClass.object.metadata.name,
+        gateway.name,
+        `${gateway.name}#${listener.name}`,
+        route.name,
+        `${route.name}#${rule}`,
+      ].join("|"),
+      nodes: [
+        nodeId(gateway.object),
+        nodeId(gateway.object, listener.name),
+        nodeId(route.object),
+        nodeId(route.object, rule),
+      ],
+      gateway,
+      route,
+      ruleIndex,
+      hostnames,
+      live,
+    }));
+  });
+}
+
+function hostnamesOf(listener: string, route: string[]): string[] {
+  if (route.length === 0) return [listener];
+  const narrower = route.filter((hostname) => covers(listener, hostname));
+  const addsListener = !narrower.includes(listener) && route.some((hostname) => covers(hostname, listener));
+  return addsListener ? [...narrower, listener] : narrower;
+}
+
+function covers(pattern: string, hostname: string): boolean {
+  return pattern.startsWith("*") ? hostname.endsWith(pattern.slice(1)) : hostname === pattern;
+}
+
+function fits(ref: ParentRef, { name, port }: Listener): boolean {
+  return (ref.sectionName ?? name) === name && (ref.port ?? port) === port;
+}
+
+function isRefused(ref: ParentRef, reports: ParentStatus[]): boolean {
+  const report = reports.find(
+    ({ parentRef }) => parentRef.sectionName === ref.sectionName && parentRef.port === ref.port,
+  );
+  return findCondition(report?.conditions, "Accepted")?.status === "False";
+}
+
+function isServed(route: Route, { gateway, listener }: Parent, reports: ParentStatus[]): boolean {
+  const listenerStatus = gateway.status.listeners?.find(({ name }) => name === listener.name);
+  return (
+    isTrue(listenerStatus?.conditions, "Programmed") &&
+    reports.some(
+      ({ parentRef, conditions }) =>
+        isTrue(conditions, "Accepted") && (route.kind === "HTTPRoute" || fits(parentRef, listener)),
+    )
+  );
+}

@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { fails, holds, type Verdict } from "../../shared/api/conditions.ts";
+import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant.ts";
+import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { present } from "../../shared/collections.ts";
+import { type Plan, reportStatus, type Write } from "../../shared/engine/plan.ts";
+import { activeKuadrant, limitadorOf, missingDependency } from "../../shared/kuadrant-installation.ts";
+import { parseObject } from "../../shared/parse.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { affectedWrites } from "./affected.ts";
+import { type Attachment, attachPolicies } from "./attachment.ts";
+import { type Enforcement, enforcement } from "./enforcement.ts";
+import { gatewayStates } from "./gateway-state.ts";
+import { buildGraph } from "./graph.ts";
+import { limitadorState } from "./limitador-state.ts";
+import { mtlsWrites } from "./mtls.ts";
+import { planRollout, type Rollout } from "./rollout.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { writeTopology } from "./topology.ts";
+
+const NO_KUADRANT = fails("MissingResource", "kuadrant is not installed, please create resource");
+const ACCEPTED = holds("Accepted", "RateLimitPolicy has been accepted");
+
+const gatewaySettings = z.object({ spec: kuadrantSpec.pick({ mtls: true, observability: true }).default({}) });
+
+/** Limits and filters first, then the statuses that say how those went. */
+export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date): Plan {
+  const graph = buildGraph(snapshot);
+  const missing = missingDependency(snapshot.installed);
+  const attachment = attachPolicies(snapshot.policies, graph, missing);
+  const report = (enforced: Enforcement, rollout?: Rollout, others: Write[] = []): Plan => ({
+    writes: [
+      ...others,
+      ...policyStatuses(attachment, enforced, now),
+      ...affectedWrites(graph, attachment, now),
+      ...writeTopology(snapshot, graph, attachment, rollout, settings.OPERATOR_NAMESPACE),
+    ],
+    warnings: present([...graph.invalid.values(), snapshot.topology.problem]),
+  });
+
+  // With part of the picture missing or unreadable, every limit and filter stays as it is.
+  if (missing) return report(() => missing);
+  const kuadrant = activeKuadrant(snapshot.kuadrants);
+  const parsed = kuadrant && parseObject(gatewaySettings, kuadrant);
+  if (parsed?.problem) return report(() => fails("Unknown", parsed.problem));
+  const spec: KuadrantSpec = parsed?.value?.spec ?? {};
+
+  const gateways = gatewayStates(snapshot, graph, kuadrant && attachment, settings);
+  if (!kuadrant)
+    return planRollout(gateways, undefined, spec, settings, (rollout) => report(() => NO_KUADRANT, rollout));
+  const stored = limitadorOf(kuadrant, snapshot.limitadors);
+  const limitador = stored && limitadorState(stored);
+  return planRollout(gateways, limitador, spec, settings, (rollout) =>
+    report(
+      enforcement(gateways, limitador, rollout),
+      rollout,
+      mtlsWrites({ kuadrant, spec, snapshot, gateways, limitador }),
+    ),
+  );
+}
+
+function policyStatuses({ accepted, rejected }: Attachment, enforced: Enforcement, now: Date): Write[] {
+  const statusOf = (policy: KubeObject, Accepted: Verdict, Enforced?: Verdict): Write[] =>
+    isTerminating(policy) ? [] : [reportStatus(policy, { Accepted, Enforced }, now)];
+  return [
+    ...accepted.flatMap((policy) => statusOf(policy.object, ACCEPTED, enforced(policy))),
+    ...[...rejected].flatMap(([policy, verdict]) => statusOf(policy, verdict)),
+  ];
+}

@@ -1,0 +1,129 @@
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import type { Kind } from "../../shared/api/kinds.ts";
+import { type Metadata, metadataSchema } from "../../shared/api/object.ts";
+import { backoffMs } from "../../shared/backoff.ts";
+import { messageOf } from "../../shared/errors.ts";
+import type { Log } from "../../shared/log.ts";
+import type { Connection } from "../../shared/stores/connection.ts";
+import { listAll, METADATA_LIST, selecting } from "../../shared/stores/requests.ts";
+import { ApiError, type Selector } from "../../shared/stores/store.ts";
+
+const METADATA_EVENTS = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+const WATCH_SECONDS = 120;
+const FIRST_PAUSE_MS = 200;
+const LONGEST_PAUSE_MS = { failed: 5000, unserved: 300_000 };
+
+const eventSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.enum(["ADDED", "MODIFIED", "DELETED"]), object: z.object({ metadata: metadataSchema }) }),
+  z.object({ type: z.literal("BOOKMARK"), object: z.object({ metadata: z.object({ resourceVersion: z.string() }) }) }),
+  z.object({ type: z.literal("ERROR"), object: z.object({ code: z.number(), message: z.string() }) }),
+]);
+
+export interface StreamListener<Kept> {
+  /** What to remember of a listed object. */
+  keep(metadata: Metadata): Kept;
+  /** All that exists: at the start, after a lost watch, and when the kind's CRD comes or goes. */
+  listed(objects: Kept[]): void;
+  changed(change: "added" | "modified" | "deleted", metadata: Metadata): void;
+}
+
+/** Lists and watches the metadata of one kind until it is stopped, through any failure. */
+export class MetadataStream<Kept> {
+  /** Undefined until the first list has been answered. */
+  served: boolean | undefined;
+  readonly #stop = new AbortController();
+  #pause = new AbortController();
+  #setbacks = 0;
+
+  constructor(
+    private readonly connection: Connection,
+    readonly source: { kind: Kind; selector?: Selector },
+    private readonly listener: StreamListener<Kept>,
+    private readonly log: Log,
+  ) {}
+
+  async run(): Promise<void> {
+    while (!this.#stop.signal.aborted) {
+      try {
+        await this.#listAndWatch();
+        await this.#wait(LONGEST_PAUSE_MS.unserved);
+      } catch (error) {
+        if (this.#stop.signal.aborted) return;
+        this.log.warn({ kind: this.source.kind.kind, error: messageOf(error) }, "watch lost");
+        await this.#wait(LONGEST_PAUSE_MS.failed, error instanceof ApiError ? error.retryAfterMs : 0);
+      }
+    }
+  }
+
+  /** Cuts a pause short, since the kind's CRD has just changed. */
+  retryNow(): void {
+    this.#setbacks = 0;
+    this.#pause.abort();
+  }
+
+  stop(): void {
+    this.#stop.abort();
+    this.#pause.abort();
+  }
+
+  /** Returns only if the kind is not served. */
+  async #listAndWatch(): Promise<void> {
+    const request = { ...selecting(this.source.kind, this.source.selector), signal: this.#stop.signal };
+    const listing = await listAll(this.connection, { ...request, accept: METADATA_LIST }, ({ metadata }) =>
+      this.listener.keep(metadata),
+    );
+    const stillUnserved = !listing && this.served === false;
+    this.served = listing !== undefined;
+    if (!stillUnserved) this.listener.listed(listing?.items ?? []);
+    if (!listing) return;
+
+    for (let version = listing.resourceVersion; ; ) {
+      const began = Date.now();
+      version = await this.#watchFrom(version);
+      // A watch that ends at once, as it does while the server shuts down, must not become a storm.
+      if (Date.now() - began < 1000) await this.#wait(LONGEST_PAUSE_MS.failed);
+      else this.#setbacks = 0;
+    }
+  }
+
+  /** Returns the version to go on from once the server ends the watch. */
+  async #watchFrom(resourceVersion: string): Promise<string> {
+    const { path, query } = selecting(this.source.kind, this.source.selector);
+    const response = await this.connection.open({
+      path,
+      query: {
+        ...query,
+        watch: "true",
+        resourceVersion,
+        allowWatchBookmarks: "true",
+        timeoutSeconds: `${WATCH_SECONDS}`,
+      },
+      accept: METADATA_EVENTS,
+      silenceMs: (WATCH_SECONDS + 10) * 1000,
+      signal: this.#stop.signal,
+    });
+    let latest = resourceVersion;
+    try {
+      for await (const line of createInterface({ input: response })) {
+        const event = eventSchema.parse(JSON.parse(line));
+        if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
+        latest = event.object.metadata.resourceVersion ?? latest;
+        if (event.type !== "BOOKMARK") this.listener.changed(CHANGES[event.type], event.object.metadata);
+      }
+    } finally {
+      response.destroy();
+    }
+    return latest;
+  }
+
+  async #wait(longestMs: number, leastMs = 0): Promise<void> {
+    if (this.#stop.signal.aborted) return;
+    this.#pause = new AbortController();
+    const pauseMs = Math.max(leastMs, backoffMs(this.#setbacks++, FIRST_PAUSE_MS, longestMs));
+    await sleep(pauseMs, undefined, { signal: this.#pause.signal }).catch(() => {});
+  }
+}
+
+const CHANGES = { ADDED: "added", MODIFIED: "modified", DELETED: "deleted" } as const;
