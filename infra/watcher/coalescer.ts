@@ -1,31 +1,37 @@
-import { backoffMs } from "../../shared/backoff.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
 import { groupOfMessage, type Message, type Queue } from "../../shared/queues/queue.ts";
+import { RESTLESS_GAP_MS, Restlessness } from "./restlessness.ts";
 
-const FIRST_GAP_MS = 10;
-const LONGEST_GAP_MS = 1500;
+const SHORTEST_GAP_MS = 15;
+const HOTTEST = 4;
 const COOLING_MS = 1000;
-const RESTLESS_AFTER_MS = 60_000;
-const RESTLESS_GAP_MS = 5000;
+const LONGEST_WAIT_MS = 1500;
+const RESEND_MS = 1000;
+const FORGET_MS = 2 * RESTLESS_GAP_MS;
 
-interface KeyState {
-  /** The latest change that no confirmed message covers. */
-  dirty?: Message;
-  /** Set from the start of a send to the end of the gap after it. */
-  holding: boolean;
-  timer?: NodeJS.Timeout;
-  /** One more for each send, one less for each second. The gap after a send doubles with it. */
-  heat: number;
-  sentAt: number;
-  busySince: number;
-  restless: boolean;
+/** The changes that no confirmed message covers. */
+interface Dirty {
+  message: Message;
+  since: number;
+  changedAt: number;
+  /** Only restless objects made them. */
+  slowed: boolean;
 }
 
-/**
- * Turns changes into few messages. A quiet key goes at once. Changes during the gap that follows make one trailing
- * message, and the gap grows while the key stays busy, to about one message a second.
- */
+interface KeyState {
+  dirty?: Dirty;
+  sending: boolean;
+  sentAt: number;
+  /** Set after a send has failed. */
+  resendAt: number;
+  /** One more for each send, one less for each second. */
+  heat: number;
+  timer?: NodeJS.Timeout;
+  restlessness: Restlessness;
+}
+
+/** Turns changes into few messages. A quiet key goes at once; a busy one goes when its changes pause. */
 export class Coalescer {
   readonly #keys = new Map<string, KeyState>();
   #stopped = false;
@@ -36,15 +42,24 @@ export class Coalescer {
   ) {}
 
   wake(message: Message): void {
+    const { function: name, key, cause } = message;
     const group = groupOfMessage(message);
-    const now = Date.now();
-    const state = this.#keys.get(group) ?? { holding: false, heat: 0, sentAt: now, busySince: now, restless: false };
+    const state = this.#keys.get(group) ?? {
+      sending: false,
+      sentAt: 0,
+      resendAt: 0,
+      heat: 0,
+      restlessness: new Restlessness(),
+    };
     this.#keys.set(group, state);
-    state.dirty = message;
-    if (state.holding) return;
-    state.busySince = now;
-    state.restless = false;
-    void this.#flush(group, state);
+
+    const now = Date.now();
+    const mood = state.restlessness.note(cause, now);
+    if (mood === "newly restless") this.log.warn({ function: name, key, cause }, "key never rests, so it is slowed");
+    if (mood === "calm" || !state.dirty) {
+      state.dirty = { message, since: state.dirty?.since ?? now, changedAt: now, slowed: mood !== "calm" };
+    }
+    this.#schedule(group, state);
   }
 
   stop(): void {
@@ -52,39 +67,46 @@ export class Coalescer {
     for (const { timer } of this.#keys.values()) clearTimeout(timer);
   }
 
-  async #flush(group: string, state: KeyState): Promise<void> {
-    if (this.#stopped) return;
+  #schedule(group: string, state: KeyState): void {
+    if (this.#stopped || state.sending) return;
     clearTimeout(state.timer);
-    const message = state.dirty;
-    state.dirty = undefined;
-    state.holding = message !== undefined;
-    if (!message) {
-      state.timer = setTimeout(() => this.#keys.delete(group), state.heat * COOLING_MS);
+    const { dirty } = state;
+    if (!dirty) {
+      state.timer = setTimeout(() => this.#keys.delete(group), FORGET_MS);
       return;
     }
-    const gapMs = this.#warm(state, message);
-    try {
-      await this.queue.send(message);
-    } catch (error) {
-      this.log.error({ function: message.function, key: message.key, error: messageOf(error) }, "send failed");
-      state.dirty ??= message;
-    }
-    if (!this.#stopped) state.timer = setTimeout(() => void this.#flush(group, state), gapMs);
+    const waitMs = Math.max(dueAt(state, dirty), state.resendAt) - Date.now();
+    if (waitMs > 0) state.timer = setTimeout(() => void this.#send(group, state, dirty), waitMs);
+    else void this.#send(group, state, dirty);
   }
 
-  /** Counts a send and returns the gap to leave after it. */
-  #warm(state: KeyState, message: Message): number {
+  async #send(group: string, state: KeyState, dirty: Dirty): Promise<void> {
     const now = Date.now();
-    state.heat = Math.max(0, state.heat - Math.max(0, now - state.sentAt) / COOLING_MS) + 1;
+    state.heat = Math.min(HOTTEST, Math.max(0, state.heat - (now - state.sentAt) / COOLING_MS) + 1);
     state.sentAt = now;
-    if (!state.restless && now - state.busySince > RESTLESS_AFTER_MS) {
-      state.restless = true;
-      const { function: name, key, cause } = message;
-      this.log.warn(
-        { function: name, key, cause },
-        "key never rests, so it is slowed: is another controller undoing its writes?",
+    state.dirty = undefined;
+    state.sending = true;
+    state.restlessness.forgetRested(now);
+    try {
+      await this.queue.send(dirty.message);
+    } catch (error) {
+      this.log.error(
+        { function: dirty.message.function, key: dirty.message.key, error: messageOf(error) },
+        "send failed",
       );
+      state.dirty ??= dirty;
+      state.resendAt = Date.now() + RESEND_MS;
     }
-    return state.restless ? RESTLESS_GAP_MS : backoffMs(state.heat, FIRST_GAP_MS, LONGEST_GAP_MS);
+    state.sending = false;
+    this.#schedule(group, state);
   }
+}
+
+/** The hotter the key, the longer the gap between messages, and the longer a pause must be to count. */
+function dueAt({ sentAt, heat }: KeyState, dirty: Dirty): number {
+  if (dirty.slowed) return sentAt + RESTLESS_GAP_MS;
+  const gapMs = SHORTEST_GAP_MS * 2 ** heat;
+  const wasQuiet = dirty.since >= sentAt + gapMs;
+  if (wasQuiet) return dirty.since;
+  return Math.min(Math.max(sentAt + gapMs, dirty.changedAt + gapMs / 3), sentAt + LONGEST_WAIT_MS);
 }
