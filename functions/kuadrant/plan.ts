@@ -78,7 +78,7 @@ function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, n
         followUp(resultOf) {
           const { object: limitador, error } = resultOf(delegation);
           if (error || !limitador) return failure(error && `spec.limitador: ${error}`);
-          const graceEnds = missing ? undefined : reloadGraceEnd(kuadrant, limitador);
+          const graceEnds = missing ? undefined : reloadGraceEnd(kuadrant, limitador, now);
           return graceEnds && graceEnds > now ? { writes: [], wakeAt: graceEnds } : report(readiness(limitador));
         },
       };
@@ -96,13 +96,13 @@ function readiness(limitador: KubeObject): Verdict {
 }
 
 /** Every policy edit leaves the Limitador's status behind for a moment. That alone must not make Ready flap. */
-function reloadGraceEnd(kuadrant: KubeObject, limitador: KubeObject): Date | undefined {
+function reloadGraceEnd(kuadrant: KubeObject, limitador: KubeObject, now: Date): Date | undefined {
   const bothWereReady = [kuadrant, limitador].every((object) => isTrue(conditionsOf(object), "Ready"));
   if (!bothWereReady || !isStatusCurrent(kuadrant) || isStatusCurrent(limitador)) return undefined;
   const edits = (limitador.metadata.managedFields ?? []).flatMap(({ subresource, time }) =>
     time && !subresource ? Date.parse(time) : [],
   );
-  return edits.length > 0 ? new Date(Math.max(...edits) + RELOAD_GRACE_MS) : undefined;
+  return new Date((edits.length > 0 ? Math.max(...edits) : now.getTime()) + RELOAD_GRACE_MS);
 }
 
 /** The mTLS fields are always present. `rate-limits` decides mtlsLimitador, since that takes the graph. */

@@ -9,8 +9,10 @@ import { type Contest, contestOf } from "./effective.ts";
 import type { GatewayState, PathState } from "./gateway-state.ts";
 import type { LimitadorState } from "./limitador-state.ts";
 import { limitKey } from "./limits.ts";
-import type { Policy } from "./policies.ts";
+import { locatorOf, type Policy } from "./policies.ts";
 import type { Rollout } from "./rollout.ts";
+
+const FROZEN = "GatewayFrozen";
 
 /** One path through a policy's target. */
 interface Showing extends Contest {
@@ -38,7 +40,23 @@ export function enforcement(
     }),
   );
   const byPolicy = groupBy(showings, ({ policy }) => policy);
-  return (policy) => verdictOn(policy, byPolicy.get(policy) ?? [], limitador, rollout);
+  const frozenWith = frozenSources(gateways);
+  return (policy) => {
+    // A gateway that cannot be read is on no path, yet still enforces what it had.
+    const cause = byPolicy.has(policy) ? undefined : frozenWith.get(locatorOf(policy.object));
+    return cause ? fails(FROZEN, cause) : verdictOn(policy, byPolicy.get(policy) ?? [], limitador, rollout);
+  };
+}
+
+/** The policies that frozen gateways' stored actions came from, each with the cause. */
+function frozenSources(gateways: GatewayState[]): Map<string, string | undefined> {
+  const entries = gateways.flatMap(({ frozen, storedSets }) => {
+    const sources = frozen
+      ? storedSets.flatMap(({ actions }) => actions.flatMap((action) => action.sources ?? []))
+      : [];
+    return sources.map((locator) => [locator, frozen?.cause] as const);
+  });
+  return new Map(entries);
 }
 
 function verdictOn(
@@ -56,7 +74,7 @@ function verdictOn(
   if (!limitador) return fails("MissingResource", "limitador is not installed, please create resource");
 
   const frozen = unique(present(wins.map(({ gateway }) => gateway.frozen?.cause)));
-  if (frozen.length > 0) return fails("GatewayFrozen", summarise(frozen));
+  if (frozen.length > 0) return fails(FROZEN, summarise(frozen));
   const celProblems = unique(present(showings.map(({ state }) => state.celProblem)));
   if (celProblems.length > 0) return fails("InvalidCelExpression", `validation issues: [${summarise(celProblems)}]`);
   const [invalidSource] = present(wins.map(({ state }) => state.invalidSource));

@@ -1,0 +1,69 @@
+// The two places where the demo can play.
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { createReconcilers } from "../../functions/index.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { settle } from "../../shared/engine/settle.ts";
+import { parseJsonAs } from "../../shared/parse.ts";
+import { readSettings } from "../../shared/settings.ts";
+import { MemoryStore } from "../../shared/stores/memory-store.ts";
+import type { Reader } from "../../shared/stores/store.ts";
+import { endProcess } from "./processes.ts";
+import type { Programs } from "./programs.ts";
+import { Sandbox } from "./sandbox.ts";
+import { memoryStandIns } from "./stand-ins.ts";
+
+export interface Stage {
+  reader: Reader;
+  apply(objects: KubeObject[]): Promise<void>;
+  /** What Sluice wrote since this was last asked, once it has come to rest. */
+  takeChanges(): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+const passLine = z.object({ changes: z.array(z.string()) });
+
+export async function clusterStage(programs: Programs): Promise<Stage> {
+  const sandbox = await Sandbox.start(programs);
+  const sluice = await sandbox.startSluice();
+  let linesTaken = 0;
+  return {
+    reader: sandbox.store,
+    async apply(objects) {
+      for (const object of objects) await sandbox.apply(object);
+    },
+    async takeChanges() {
+      const from = linesTaken;
+      do {
+        linesTaken = sluice.logLines().length;
+        await sleep(1500);
+      } while (sluice.logLines().length > linesTaken);
+      return sluice
+        .logLines()
+        .slice(from)
+        .flatMap((line) => parseJsonAs(passLine, line).value?.changes ?? []);
+    },
+    async close() {
+      await endProcess(sluice.process, "SIGTERM");
+      await sandbox.stop();
+    },
+  };
+}
+
+export function memoryStage(): Stage {
+  const store = new MemoryStore();
+  const functions = createReconcilers(readSettings({}));
+  const changes: string[] = [];
+  return {
+    reader: store,
+    async apply(objects) {
+      for (const object of objects) store.put(object);
+      const passes = await settle([...functions, ...memoryStandIns], store);
+      changes.push(
+        ...passes.filter(({ reconciler }) => functions.includes(reconciler)).flatMap((pass) => pass.changes),
+      );
+    },
+    takeChanges: async () => changes.splice(0),
+    close: async () => {},
+  };
+}

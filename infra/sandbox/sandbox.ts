@@ -1,0 +1,78 @@
+import type { ChildProcess } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
+import { customResourceDefinitions } from "../../shared/api/crds.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { createLog } from "../../shared/log.ts";
+import { readSettings } from "../../shared/settings.ts";
+import { Connection } from "../../shared/stores/connection.ts";
+import { LiveStore } from "../../shared/stores/live-store.ts";
+import { type EmbeddedHost, embeddedHost } from "../embedded.ts";
+import { ControlPlane } from "./control-plane.ts";
+import { freePort, hasEnded, spawnLogged, until } from "./processes.ts";
+import type { Programs } from "./programs.ts";
+import { clusterStandIns, standInCrds } from "./stand-ins.ts";
+
+export const SLUICE_COMMAND = fileURLToPath(new URL("../../dist/sluice.js", import.meta.url));
+
+export interface RunningSluice {
+  process: ChildProcess;
+  url: string;
+  logLines(): string[];
+}
+
+/** A throw-away cluster with the CRDs and stand-ins that Sluice needs. It never reads the user's kubeconfig. */
+export class Sandbox {
+  readonly connection: Connection;
+  readonly store: LiveStore;
+  readonly #standIns: EmbeddedHost;
+
+  private constructor(readonly plane: ControlPlane) {
+    this.connection = new Connection(plane.kubeconfig);
+    this.store = new LiveStore(this.connection);
+    this.#standIns = embeddedHost(this.connection, clusterStandIns, readSettings({}), createLog("silent"));
+  }
+
+  static async start(programs: Programs, crds = [...customResourceDefinitions(), ...standInCrds]): Promise<Sandbox> {
+    const sandbox = new Sandbox(await ControlPlane.start(programs));
+    await sandbox.installCrds(crds);
+    sandbox.plane.startControllers();
+    sandbox.#standIns.start();
+    return sandbox;
+  }
+
+  /** As `kubectl apply --server-side --force-conflicts` does. */
+  apply(desired: KubeObject, manager = "user"): Promise<KubeObject | undefined> {
+    return this.store.write({ action: "apply", observed: undefined, desired, manager });
+  }
+
+  async installCrds(crds: KubeObject[]): Promise<void> {
+    for (const crd of crds) await this.apply(crd);
+    for (const crd of crds) {
+      await until(crd.metadata.name, async () =>
+        isTrue(conditionsOf((await this.store.get(crd)) ?? crd), "Established"),
+      );
+    }
+  }
+
+  /** Starts the built command with only the given settings, and waits until it is ready. */
+  async startSluice(settings: Record<string, string> = {}, command = ["run"]): Promise<RunningSluice> {
+    const port = await freePort();
+    const logFile = join(this.plane.folder, `sluice-${port}.log`);
+    const environment = { KUBECONFIG: this.plane.kubeconfig, ...settings };
+    const child = spawnLogged(process.execPath, [SLUICE_COMMAND, ...command, `--port=${port}`], logFile, environment);
+    const url = `http://127.0.0.1:${port}`;
+    const logLines = (): string[] => readFileSync(logFile, "utf8").split("\n").slice(0, -1);
+    await until("Sluice", async () => hasEnded(child) || (await fetch(`${url}/readyz`)).ok);
+    if (hasEnded(child)) throw new Error(`Sluice stopped: ${logLines().join("\n")}`);
+    return { process: child, url, logLines };
+  }
+
+  async stop(): Promise<void> {
+    await this.#standIns.stop();
+    this.connection.close();
+    await this.plane.stop();
+  }
+}

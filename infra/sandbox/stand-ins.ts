@@ -1,0 +1,107 @@
+// What a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and a gateway's controller.
+import { conditionsOf, holds, isTrue, withConditions } from "../../shared/api/conditions.ts";
+import { definitionOf } from "../../shared/api/crds.ts";
+import { gatewaySchema, routeSchema } from "../../shared/api/gateway-api.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { controllerReference, isControlledBy, type KubeObject, metadataSchema } from "../../shared/api/object.ts";
+import { remove, updateStatus, type Write } from "../../shared/engine/plan.ts";
+import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { fieldAt, withField } from "../../shared/json.ts";
+
+const ISTIO = "istio.io/gateway-controller";
+
+/** A CRD that stores anything. */
+export function openCrd(kind: Kind): KubeObject {
+  const scope = kind.kind === kinds.GatewayClass.kind ? "Cluster" : undefined;
+  const crd = definitionOf(kind, { type: "object", "x-kubernetes-preserve-unknown-fields": true }, { scope });
+  // The API server demands this of every group under k8s.io.
+  return withField(crd, ["metadata", "annotations"], { "api-approved.kubernetes.io": "unapproved, a stand-in" });
+}
+
+export const standInCrds: KubeObject[] = [
+  kinds.GatewayClass,
+  kinds.Gateway,
+  kinds.HTTPRoute,
+  kinds.GRPCRoute,
+  kinds.EnvoyFilter,
+  kinds.WasmPlugin,
+  kinds.PeerAuthentication,
+].map(openCrd);
+
+function standIn(
+  name: string,
+  watched: Kind[],
+  writesFor: (object: KubeObject, now: Date, all: KubeObject[]) => Write[],
+): Reconciler<KubeObject[]> {
+  return {
+    name,
+    scope: "cluster",
+    watches: watched.map((kind) => ({ kind, keys: () => [CLUSTER_KEY] })),
+    read: async (reader) =>
+      (await Promise.all(watched.map((kind) => reader.list(kind)))).flatMap((objects) => objects ?? []),
+    plan: (objects, now) => ({ writes: objects.flatMap((object) => writesFor(object, now, objects)) }),
+  };
+}
+
+const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
+  if (isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["status", "phase"]) === "Failed") return [];
+  return [updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: holds("Ready", "") }, now) })];
+});
+
+const gatewayController = standIn("gateway controller", [kinds.Gateway], (gateway, now) => {
+  const fields = gatewaySchema.safeParse(gateway).data;
+  if (!fields) return [];
+  const fresh = { conditions: withConditions([], { Programmed: holds("Programmed", "") }, now) };
+  const listeners = fields.spec.listeners.map(
+    ({ name }) => fields.status.listeners?.find((item) => item.name === name) ?? { name, ...fresh },
+  );
+  return [updateStatus(gateway, { listeners })];
+});
+
+/** Accepts each parentRef that has no verdict yet. */
+const routeController = standIn("route controller", [kinds.HTTPRoute, kinds.GRPCRoute], (route, now) => {
+  const fields = routeSchema.safeParse(route).data;
+  if (!fields) return [];
+  const { parents } = fields.status;
+  const conditions = withConditions([], { Accepted: holds("Accepted", "") }, now);
+  const unanswered = fields.spec.parentRefs.filter(
+    (ref) =>
+      !parents.some(
+        ({ controllerName, parentRef }) =>
+          controllerName === ISTIO && parentRef.name === ref.name && parentRef.sectionName === ref.sectionName,
+      ),
+  );
+  return [
+    updateStatus(route, {
+      parents: [...parents, ...unanswered.map((parentRef) => ({ controllerName: ISTIO, parentRef, conditions }))],
+    }),
+  ];
+});
+
+/** Keeps the count of pods, and is always available. It never replaces a pod. */
+const deploymentController = standIn("deployment controller", [kinds.Deployment, kinds.Pod], (deployment, now, all) => {
+  if (deployment.kind !== kinds.Deployment.kind) return [];
+  const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
+  const pods = all.filter((pod) => isControlledBy(pod, deployment));
+  const { namespace, name, generation } = deployment.metadata;
+  const labels = metadataSchema.shape.labels.parse(fieldAt(deployment, ["spec", "selector", "matchLabels"]));
+  const metadata = {
+    namespace,
+    name: `${name}-${pods.length}`,
+    labels,
+    ownerReferences: [controllerReference(deployment)],
+  };
+  if (pods.length < replicas) return [{ action: "create", desired: { ...kinds.Pod, metadata } }];
+  const conditions = withConditions(
+    conditionsOf(deployment),
+    { Available: holds("MinimumReplicasAvailable", "") },
+    now,
+  );
+  const status = { observedGeneration: generation, replicas, readyReplicas: replicas, conditions };
+  return [...pods.slice(replicas).map(remove), updateStatus(deployment, status)];
+});
+
+/** Beside a real controller manager. */
+export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeController];
+
+export const memoryStandIns: Reconciler[] = [gatewayController, routeController, deploymentController];

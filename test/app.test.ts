@@ -1,0 +1,143 @@
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { createApp } from "../functions/app.ts";
+import { newMessage } from "../shared/queues/queue.ts";
+import { ApiError } from "../shared/stores/store.ts";
+import { recordingLog } from "./support/log.ts";
+import { memoryCluster, NOW } from "./support/memory.ts";
+import { object } from "./support/objects.ts";
+
+function setUp({ token = undefined, ready = true, spec = {} } = {}) {
+  const { store, functions } = memoryCluster([object("Limitador a/one", { spec }), object("Limitador b/two")]);
+  const { log, lines } = recordingLog();
+  const sent = [];
+  const queue = { send: async (message) => void sent.push(message) };
+  const app = createApp({ reconcilers: functions, store, queue, log, token, isReady: () => ready });
+  const post = (path, body, headers = {}) =>
+    app.request(path, { method: "POST", headers, body: typeof body === "object" ? JSON.stringify(body) : body });
+  const batch = async (bodies, deadline = undefined) => {
+    const messages = bodies.map((body, index) => ({
+      id: `${index}`,
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    }));
+    const { receipts } = await (await post("/batch", { messages, deadline })).json();
+    return receipts.toSorted((left, right) => left.id - right.id);
+  };
+  return { app, store, sent, lines, post, batch };
+}
+
+const message = (fields = {}) => ({ ...newMessage("limitador", "a/one", "a test"), ...fields });
+const afterMs = (ms) => new Date(NOW.getTime() + ms).toISOString();
+
+afterEach(() => vi.useRealTimers());
+
+describe("access", () => {
+  test("health is open, and readiness follows the host", async () => {
+    expect((await setUp({ token: "secret", ready: false }).app.request("/healthz")).status).toBe(200);
+    expect((await setUp({ token: "secret", ready: false }).app.request("/readyz")).status).toBe(503);
+    expect((await setUp({ token: "secret" }).app.request("/readyz")).status).toBe(200);
+  });
+
+  test.each(["/resync", "/batch"])("%s needs the token", async (path) => {
+    const { post, sent } = setUp({ token: "secret" });
+    const body = path === "/batch" ? { messages: [] } : {};
+    expect((await post(path, body)).status).toBe(401);
+    expect((await post(path, body, { authorization: "Bearer wrong" })).status).toBe(401);
+    expect(sent).toEqual([]);
+    expect((await post(path, body, { authorization: "Bearer secret" })).ok).toBe(true);
+  });
+});
+
+describe("resync", () => {
+  test.each([
+    [undefined, ["kuadrant cluster", "limitador a/one", "limitador b/two", "rate-limits cluster"]],
+    [{ function: "limitador" }, ["limitador a/one", "limitador b/two"]],
+    [{ function: "limitador", key: "b/two" }, ["limitador b/two"]],
+  ])("of %j", async (body, expected) => {
+    const { post, sent } = setUp();
+    const response = await post("/resync", body);
+    expect(response.status).toBe(202);
+    expect((await response.json()).queued).toEqual(sent.map(({ function: name, key }) => ({ function: name, key })));
+    expect(sent.map((item) => `${item.function} ${item.key}`)).toEqual(expected);
+  });
+
+  test.each([
+    ["{", 400, "not JSON"],
+    ["[]", 400, "expected object"],
+    [{ fnuction: "limitador" }, 400, "fnuction"],
+    [{ function: "nope" }, 400, '"kuadrant"|"limitador"|"rate-limits"'],
+    [{ key: "a/one" }, 400, "key: needs a function"],
+    [{ function: "limitador", key: "../one" }, 400, "key: a key of limitador is namespace/name"],
+    [{ function: "kuadrant", key: "a/one" }, 400, 'the only key of kuadrant is "cluster"'],
+    [" ".repeat(300_000), 413, "262144 bytes"],
+  ])("refuses bad body %#", async (body, status, error) => {
+    const { post, sent } = setUp();
+    const response = await post("/resync", body);
+    expect([response.status, (await response.json()).error, sent]).toEqual([
+      status,
+      expect.stringContaining(error),
+      [],
+    ]);
+  });
+});
+
+describe("a batch", () => {
+  test("runs each key once, and logs why and what came of it", async () => {
+    const { batch, lines } = setUp();
+    expect(await batch([message({ attempt: 3 }), message()])).toEqual([
+      { id: "0", outcome: "changed" },
+      { id: "1", outcome: "changed" },
+    ]);
+    expect(lines).toMatchObject([
+      { function: "limitador", key: "a/one", cause: "a test", attempt: 0, outcome: "changed", writes: 4 },
+    ]);
+    expect(lines[0].changes).toContain("created Deployment a/limitador-one");
+  });
+
+  test("rejects messages that can never run, and runs the rest", async () => {
+    const receipts = await setUp().batch([
+      "{",
+      message({ version: 2 }),
+      message({ function: "nope" }),
+      message({ key: "x" }),
+      message({ added: "later" }),
+    ]);
+    expect(receipts.map(({ outcome, error }) => `${outcome} ${error?.split(":")[0]}`)).toEqual([
+      "rejected not JSON",
+      "rejected version",
+      "rejected function",
+      "rejected key",
+      "changed undefined",
+    ]);
+  });
+
+  test("writes nothing past its deadline, and asks to go on", async () => {
+    const { batch, store } = setUp();
+    expect(await batch([message()], NOW.toISOString())).toMatchObject([
+      { outcome: "interrupted", next: { message: { key: "a/one", attempt: 0 } } },
+    ]);
+    expect(store.all()).toHaveLength(2);
+  });
+
+  test("carries a timer back", async () => {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+    const [{ next }] = await setUp({ spec: { storage: { redis: { configSecretRef: { name: "later" } } } } }).batch([
+      message(),
+    ]);
+    expect(next).toEqual({ message: message({ cause: "timer" }), notBefore: afterMs(3000) });
+  });
+
+  test.each([
+    [new ApiError(500, "broken"), 0, "failed", 500],
+    [new ApiError(500, "broken"), 3, "failed", 4000],
+    [new ApiError(500, "broken"), 2000, "failed", 60_000],
+    [new ApiError(429, "busy", 7000), 0, "failed", 7000],
+    [new ApiError(409, "stale"), 0, "conflict", 100],
+  ])("backs off after %s on attempt %i", async (error, attempt, outcome, waitMs) => {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+    const { batch, store } = setUp();
+    store.write = () => Promise.reject(error);
+    expect(await batch([message({ attempt })])).toMatchObject([
+      { outcome, next: { message: { attempt: attempt + 1 }, notBefore: afterMs(waitMs) } },
+    ]);
+  });
+});

@@ -1,0 +1,64 @@
+# Two gateways, with one route that both serve
+EnvoyFilter shop/kuadrant-ratelimiting-free exists: true
+EnvoyFilter shop/kuadrant-ratelimiting-gw exists: true
+Limitador kuadrant-system/limitador limits:
+  - 'shop/a: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+  - 'shop/both: 2 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
+  - 'shop/both: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+RateLimitPolicy shop/free enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+RateLimitPolicy shop/gw enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+WasmPlugin shop/kuadrant-free actionSets:
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - shop/both limit.free__4948ac02
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: a.com && request.url_path.startsWith('/')
+    count:
+      - shop/a limit.gw__6c09e033
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - shop/both limit.gw__6c09e033
+---
+# An AuthPolicy on a route freezes its gateway, and no other
+Limitador kuadrant-system/limitador limits:
+  - 'shop/a: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+  - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
+  - 'shop/both: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: AuthPolicy shop/login touches it, and Sluice does not serve that kind"
+---
+# An action that is not ours freezes it too, and token limits stay
+Limitador kuadrant-system/limitador limits:
+  - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
+  - 'shop/both: 7 in 1 s if descriptors[0]["tokenlimit.t__00000000"] == "1"'
+RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: its wasm configuration holds an action for ratelimit-check-service, which Sluice would erase"
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: b.com
+    count:
+      - ratelimit-check-service
+---
+# It stays even without a Kuadrant
+EnvoyFilter shop/kuadrant-ratelimiting-free exists: null
+Limitador kuadrant-system/limitador limits: null
+RateLimitPolicy shop/free enforced: "False MissingResource: kuadrant is not installed, please create resource"
+RateLimitPolicy shop/gw enforced: "False MissingResource: kuadrant is not installed, please create resource"
+WasmPlugin shop/kuadrant-free actionSets: null
+---
+# Deleting the wasm object thaws it
+EnvoyFilter shop/kuadrant-ratelimiting-free exists: true
+Limitador kuadrant-system/limitador limits:
+  - 'shop/a: 10 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+  - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
+  - 'shop/both: 10 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+RateLimitPolicy shop/free enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+RateLimitPolicy shop/gw enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+WasmPlugin shop/kuadrant-free actionSets:
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - shop/both limit.free__4948ac02
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: a.com && request.url_path.startsWith('/')
+    count:
+      - shop/a limit.gw__6c09e033
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - shop/both limit.gw__6c09e033

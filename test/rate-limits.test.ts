@@ -1,0 +1,185 @@
+// What a golden cannot show: the steps on the way, failures, and sizes.
+import { describe, expect, test } from "vitest";
+import { runPass } from "../shared/engine/pass.ts";
+import { withField } from "../shared/json.ts";
+import { changesOf, memoryCluster, NOW } from "./support/memory.ts";
+import {
+  ENVOY_FILTER_FORM,
+  gateway,
+  istioClass,
+  kuadrant,
+  LIMITADOR,
+  limit,
+  object,
+  policy,
+  route,
+  verdict,
+} from "./support/objects.ts";
+
+const routePolicy = (name, limits) => policy(name, `HTTPRoute ${name}`, { limits });
+const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";
+
+async function shop(names = ["a", "b"], settings = {}) {
+  const objects = names.flatMap((name) => [route(name), routePolicy(name, { l: limit(1) })]);
+  const cluster = memoryCluster([kuadrant(), istioClass(), gateway(), ...objects], { settings });
+  await cluster.settle();
+  const pass = (name, now = NOW) =>
+    runPass(
+      cluster.functions.find((item) => item.name === name),
+      "cluster",
+      cluster.store,
+      { now },
+    );
+  const enforced = async (name) => verdict(await cluster.get(`RateLimitPolicy shop/${name}`), "Enforced");
+  return { ...cluster, pass, enforced };
+}
+
+test("an edit costs six writes, and only its own policy is ever pending", async () => {
+  const cluster = await shop(Array.from({ length: 50 }, (_, index) => `r${index}`));
+  cluster.store.put(routePolicy("r7", { l: limit(2) }));
+  const early = [await cluster.pass("rate-limits"), await cluster.pass("kuadrant"), await cluster.pass("rate-limits")];
+  expect(await cluster.enforced("r7")).toContain("waiting for the following components to sync: [Limitador]");
+  expect(changesOf([...early, ...(await cluster.settle())])).toEqual([
+    "configured Limitador kuadrant-system/limitador",
+    "configured status of RateLimitPolicy shop/r7",
+    "configured ConfigMap kuadrant-system/limitador-limits-config-limitador",
+    "configured Pod kuadrant-system/limitador-limitador-0",
+    "configured status of Limitador kuadrant-system/limitador",
+    "configured status of RateLimitPolicy shop/r7",
+  ]);
+  expect(await cluster.enforced("r7")).toBe(ENFORCED);
+});
+
+test("a Kuadrant stops trusting a Limitador whose status stays behind", async () => {
+  const cluster = await shop();
+  const edited = withField(await cluster.get(LIMITADOR), ["spec", "verbosity"], 1);
+  cluster.store.put(
+    withField(
+      edited,
+      ["metadata", "managedFields"],
+      [...edited.metadata.managedFields, { manager: "user", time: NOW.toISOString() }],
+    ),
+  );
+  const { wakeAt, changes } = await cluster.pass("kuadrant");
+  expect([changes, wakeAt - NOW]).toEqual([[], 10_000]);
+  await cluster.pass("kuadrant", wakeAt);
+  expect(verdict(await cluster.get("Kuadrant kuadrant-system/kuadrant"), "Ready")).toBe(
+    `False LimitadorNotReady: ${LIMITADOR} has not acted on its latest spec`,
+  );
+});
+
+test("limits in another order, and a configuration in another spelling, are not rewritten", async () => {
+  const cluster = await shop(["a", "b"], ENVOY_FILTER_FORM);
+  const limitador = await cluster.get(LIMITADOR);
+  cluster.store.put(withField(limitador, ["spec", "limits"], limitador.spec.limits.toReversed()));
+  const filter = structuredClone(await cluster.get("EnvoyFilter shop/kuadrant-gw"));
+  const { configuration } = filter.spec.configPatches[0].patch.value.typed_config.value.config;
+  configuration.value = JSON.stringify(JSON.parse(configuration.value), null, 1);
+  cluster.store.put(filter);
+  expect((await cluster.pass("rate-limits")).changes).toEqual([]);
+});
+
+test.each(["RateLimitPolicy", "HTTPRoute", "Gateway", "Kuadrant", "AuthPolicy"])(
+  "a failed list of %s writes nothing",
+  async (kind) => {
+    const { store, pass } = await shop();
+    const list = store.list.bind(store);
+    store.list = (listed, selector) =>
+      listed.kind === kind ? Promise.reject(new Error("broken")) : list(listed, selector);
+    expect(await pass("rate-limits")).toMatchObject({ outcome: "failed", changes: [] });
+  },
+);
+
+test("a topology that cannot be read holds nothing up", async () => {
+  const { store, pass } = await shop();
+  store.put(routePolicy("a", { l: limit(2) }));
+  store.get = () => Promise.reject(new Error("forbidden"));
+  expect(await pass("rate-limits")).toMatchObject({
+    warnings: ["forbidden"],
+    changes: expect.arrayContaining([`configured ${LIMITADOR}`]),
+  });
+});
+
+test("another controller's Limitador gets no limits, and the policies say so", async () => {
+  const cluster = await shop();
+  const owner = { apiVersion: "example.com/v1", kind: "Platform", name: "prod", uid: "p", controller: true };
+  const foreign = cluster.store.put(withField(await cluster.get(LIMITADOR), ["metadata", "ownerReferences"], [owner]));
+  await cluster.settle(routePolicy("a", { l: limit(2) }));
+  expect((await cluster.get(LIMITADOR)).spec).toEqual(foreign.spec);
+  expect(await cluster.enforced("a")).toContain("is controlled by Platform prod");
+});
+
+test("an HTTPRoute and a GRPCRoute of one name both get their action sets", async () => {
+  const cluster = await shop(["a"]);
+  const grpc = object("GRPCRoute shop/a", { spec: { ...route("a").spec, rules: [{}] } });
+  await cluster.settle(grpc, policy("grpc", "GRPCRoute a", { limits: { l: limit(2) } }));
+  const { actionSets } = (await cluster.get("WasmPlugin shop/kuadrant-gw")).spec.pluginConfig;
+  expect(actionSets.map(({ actions }) => actions[0].sources[0].split(":")[1])).toEqual(["shop/a", "shop/grpc"]);
+  expect(actionSets[0].name).toBe(actionSets[1].name);
+});
+
+test("no limit is dropped for its name", async () => {
+  const cluster = await shop(["a"]);
+  await cluster.settle(routePolicy("a", { constructor: limit(1), "###_TOP_LEVEL_PREDICATES_###": limit(2) }));
+  expect((await cluster.get(LIMITADOR)).spec.limits.map(({ max_value }) => max_value)).toEqual([2, 1]);
+  await cluster.settle(routePolicy("a", { l: limit(3), ["__proto__"]: limit(4) }));
+  expect(verdict(await cluster.get("RateLimitPolicy shop/a"), "Accepted")).toContain(
+    "spec.limits: no limit can be named __proto__",
+  );
+});
+
+describe("past a size limit", () => {
+  test("a filter keeps its content and its limits, and only the policy that changed says so", async () => {
+    const cluster = await shop();
+    const before = await cluster.get("WasmPlugin shop/kuadrant-gw");
+    const when = Array(20).fill({ predicate: `request.path == '${"x".repeat(90_000)}'` });
+    await cluster.settle(routePolicy("a", { renamed: limit(2, { when }) }), routePolicy("b", { l: limit(3) }));
+    expect(await cluster.get("WasmPlugin shop/kuadrant-gw")).toBe(before);
+    expect((await cluster.get(LIMITADOR)).spec.limits.map(({ name, max_value }) => `${name} ${max_value}`)).toEqual([
+      "l 1",
+      "renamed 2",
+      "l 3",
+    ]);
+    expect(await cluster.enforced("a")).toMatch(
+      /\[WasmPlugin \(shop\/gw\)\]; WasmPlugin shop\/kuadrant-gw would be \d+ bytes, over the limit of 1500000/,
+    );
+    expect(await cluster.enforced("b")).toBe(ENFORCED);
+  });
+
+  test("a policy whose limits do not fit keeps its old ones and its filter, and other policies go on", async () => {
+    const cluster = await shop();
+    const before = await cluster.get("WasmPlugin shop/kuadrant-gw");
+    const rates = Array.from({ length: 9000 }, (_, index) => ({ limit: 1, window: `${index + 1}s` }));
+    await cluster.settle(routePolicy("a", { renamed: { rates } }), routePolicy("b", { l: limit(3) }));
+    expect(await cluster.get("WasmPlugin shop/kuadrant-gw")).toBe(before);
+    expect((await cluster.get(LIMITADOR)).spec.limits.map(({ name, max_value }) => `${name} ${max_value}`)).toEqual([
+      "l 1",
+      "l 3",
+    ]);
+    expect(await cluster.enforced("a")).toMatch(
+      /Limitador kuadrant-system\/limitador spec.limits would make a file of \d+ bytes/,
+    );
+    expect(await cluster.enforced("b")).toBe(ENFORCED);
+  });
+
+  test("the topology becomes a placeholder", async () => {
+    const cluster = await shop([]);
+    const rules = Array.from({ length: 16 }, (_, index) => ({ name: `${"n".repeat(200)}${index}` }));
+    await cluster.settle(...Array.from({ length: 200 }, (_, index) => route(`r${index}`, { rules })));
+    expect((await cluster.get("ConfigMap kuadrant-system/topology")).data.topology).toBe(
+      'digraph { "error" [label="Topology exceeds ConfigMap 1MB limit"] }',
+    );
+  });
+
+  test.each([
+    ["x".repeat(100_001), "longer than the limit of 100000 characters"],
+    [`${"(".repeat(5000)}true${")".repeat(5000)}`, "maxDepth"],
+    ["e".repeat(90_000), "Unknown variable: eee"],
+  ])("expression %# is refused in a message that fits a condition", async (predicate, message) => {
+    const cluster = await shop(["a"]);
+    await cluster.settle(routePolicy("a", { l: limit(1, { when: [{ predicate }] }) }));
+    const [, condition] = (await cluster.get("RateLimitPolicy shop/a")).status.conditions;
+    expect(condition.message).toContain(message);
+    expect(Buffer.byteLength(condition.message)).toBeLessThanOrEqual(32_768);
+  });
+});
