@@ -16,20 +16,24 @@ function quoted(value: string | string[]): string {
 }
 
 /** Every text is quoted, so no value can be read as anything but itself. */
-export function limitsFile(limits: Limit[]): string {
-  const items = limits.map(
-    (limit) => `- namespace: ${quoted(limit.namespace)}${limit.name ? `\n  name: ${quoted(limit.name)}` : ""}
+export function fileItem(limit: Limit): string {
+  return `- namespace: ${quoted(limit.namespace)}${limit.name ? `\n  name: ${quoted(limit.name)}` : ""}
   conditions: ${quoted(limit.conditions)}
   variables: ${quoted(limit.variables)}
   max_value: ${limit.max_value}
   seconds: ${limit.seconds}
-`,
-  );
-  return LIMITS_FILE_HEADER + (items.join("") || "[]\n");
+`;
+}
+
+export function limitsFile(limits: Limit[]): string {
+  return LIMITS_FILE_HEADER + (limits.map(fileItem).join("") || "[]\n");
+}
+
+export function excessBytes(file: string): number {
+  return Buffer.byteLength(file) - LARGEST_FILE_BYTES;
 }
 
 export function fileSizeProblem(file: string): string | undefined {
-  const bytes = Buffer.byteLength(file);
-  if (bytes <= LARGEST_FILE_BYTES) return undefined;
-  return `spec.limits would make a file of ${bytes} bytes, over the limit of ${LARGEST_FILE_BYTES} for a ConfigMap`;
+  if (excessBytes(file) <= 0) return undefined;
+  return `spec.limits would make a file of ${Buffer.byteLength(file)} bytes, over the limit of ${LARGEST_FILE_BYTES} for a ConfigMap`;
 }

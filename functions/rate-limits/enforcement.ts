@@ -6,9 +6,10 @@ import { summarise } from "../../shared/errors.ts";
 import { sameJson } from "../../shared/json.ts";
 import { actionSetOf } from "./action-sets.ts";
 import { type Contest, contestOf } from "./effective.ts";
-import type { GatewayState, PathState } from "./gateway-state.ts";
+import type { GatewayState } from "./gateway-state.ts";
 import type { LimitadorState } from "./limitador-state.ts";
 import { limitKey } from "./limits.ts";
+import type { PathState } from "./path-state.ts";
 import { locatorOf, type Policy } from "./policies.ts";
 import type { Rollout } from "./rollout.ts";
 
@@ -77,8 +78,8 @@ function verdictOn(
   if (frozen.length > 0) return fails(FROZEN, summarise(frozen));
   const celProblems = unique(present(showings.map(({ state }) => state.celProblem)));
   if (celProblems.length > 0) return fails("InvalidCelExpression", `validation issues: [${summarise(celProblems)}]`);
-  const [invalidSource] = present(wins.map(({ state }) => state.invalidSource));
-  if (invalidSource) return invalidSource;
+  const [held] = present(wins.map(({ state }) => state.held));
+  if (held) return held;
 
   const pending = [
     ...pendingLimitador(policy, wins, limitador, rollout),

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import { conditionsOf, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
-import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { unlessEmpty } from "../../shared/collections.ts";
 import { updateField, type Write } from "../../shared/engine/plan.ts";
 import { fieldAt } from "../../shared/json.ts";
 import { ownershipProblem } from "../../shared/kuadrant-installation.ts";
-import { fileSizeProblem, limitsFile } from "../../shared/limits-file.ts";
 import type { Address } from "./envoy-cluster.ts";
 import { changedKeys, type LimitKey, type LimitsByKey, sortedLimits, storedLimits } from "./limits.ts";
 
@@ -37,19 +36,13 @@ export function limitadorState(object: KubeObject): LimitadorState {
 }
 
 export interface LimitsUpdate {
+  limits: LimitsByKey;
   changed: Set<LimitKey>;
   write?: Write;
-  /** Why the changes cannot be written. */
-  problem?: string;
 }
 
-export function updateLimits({ object, limits: stored, problem }: LimitadorState, wanted: LimitsByKey): LimitsUpdate {
-  const changed = changedKeys(stored, wanted);
-  const limits = sortedLimits(wanted);
-  const storedCount = z.array(z.unknown()).safeParse(fieldAt(object, ["spec", "limits"])).data?.length ?? 0;
-  if (problem || (changed.size === 0 && storedCount === limits.length)) return { changed, problem };
-  // Refused here, so that no filter moves on to limits that the pods can never get.
-  const tooLarge = fileSizeProblem(limitsFile(limits));
-  if (tooLarge) return { changed, problem: `${formatRef(object)} ${tooLarge}` };
-  return { changed, write: updateField(object, ["spec", "limits"], unlessEmpty(limits)) };
+export function updateLimits({ object, limits: stored, problem }: LimitadorState, limits: LimitsByKey): LimitsUpdate {
+  const changed = changedKeys(stored, limits);
+  if (problem || changed.size === 0) return { limits, changed };
+  return { limits, changed, write: updateField(object, ["spec", "limits"], unlessEmpty(sortedLimits(limits))) };
 }

@@ -9,8 +9,8 @@ import { parseObject } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { affectedWrites } from "./affected.ts";
 import { type Attachment, attachPolicies } from "./attachment.ts";
+import { desiredState } from "./desired-state.ts";
 import { type Enforcement, enforcement } from "./enforcement.ts";
-import { gatewayStates } from "./gateway-state.ts";
 import { buildGraph } from "./graph.ts";
 import { limitadorState } from "./limitador-state.ts";
 import { mtlsWrites } from "./mtls.ts";
@@ -45,18 +45,17 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
   if (parsed?.problem) return report(() => fails("Unknown", parsed.problem));
   const spec: KuadrantSpec = parsed?.value?.spec ?? {};
 
-  const gateways = gatewayStates(snapshot, graph, kuadrant && attachment, settings);
-  if (!kuadrant)
-    return planRollout(gateways, undefined, spec, settings, (rollout) => report(() => NO_KUADRANT, rollout));
-  const stored = limitadorOf(kuadrant, snapshot.limitadors);
-  const limitador = stored && limitadorState(stored);
-  return planRollout(gateways, limitador, spec, settings, (rollout) =>
-    report(
-      enforcement(gateways, limitador, rollout),
-      rollout,
-      mtlsWrites({ kuadrant, spec, snapshot, gateways, limitador }),
-    ),
+  const stored = kuadrant && limitadorOf(kuadrant, snapshot.limitadors);
+  const desired = desiredState(
+    { snapshot, graph, attachment: kuadrant && attachment, settings },
+    stored && limitadorState(stored),
   );
+  const { gateways, limitador } = desired;
+  return planRollout(desired, spec, settings, (rollout) => {
+    if (!kuadrant) return report(() => NO_KUADRANT, rollout);
+    const mesh = mtlsWrites({ kuadrant, spec, snapshot, gateways, limitador });
+    return report(enforcement(gateways, limitador, rollout), rollout, mesh);
+  });
 }
 
 function policyStatuses({ accepted, rejected }: Attachment, enforced: Enforcement, now: Date): Write[] {

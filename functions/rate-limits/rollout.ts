@@ -5,10 +5,11 @@ import { present } from "../../shared/collections.ts";
 import { errorsOf, type Plan, type ResultOf, type Write } from "../../shared/engine/plan.ts";
 import type { Parsed } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
+import type { DesiredState } from "./desired-state.ts";
 import type { GatewayState } from "./gateway-state.ts";
 import { type GatewayWrites, gatewayWrites } from "./gateway-writes.ts";
-import { type LimitadorState, type LimitsUpdate, limitadorState, updateLimits } from "./limitador-state.ts";
-import { combineLimits, frozenLimits, keysUsedBy, type LimitKey, type LimitsByKey, wantedLimits } from "./limits.ts";
+import { limitadorState, updateLimits } from "./limitador-state.ts";
+import { combineLimits, keysUsedBy, type LimitKey } from "./limits.ts";
 
 /** How far the writes got, for the policies' statuses. */
 export interface Rollout {
@@ -29,46 +30,35 @@ export interface GatewayRollout {
   objects: KubeObject[];
 }
 
-interface Work {
+interface Work extends Omit<DesiredState, "gateways"> {
   gateways: GatewayWrites[];
-  wanted: LimitsByKey;
-  limitador?: LimitadorState;
-  addition?: LimitsUpdate;
   finish(rollout: Rollout): Plan;
 }
 
 /** First the new limits and the clusters, which do nothing until a wasm object uses them. */
 export function planRollout(
-  states: GatewayState[],
-  limitador: LimitadorState | undefined,
+  desired: DesiredState,
   kuadrant: KuadrantSpec,
   settings: Settings,
   finish: Work["finish"],
 ): Plan {
-  const stored: LimitsByKey = limitador?.limits ?? new Map();
-  const wanted = new Map([...wantedLimits(states), ...frozenLimits(states, stored)]);
-  const inUse = keysUsedBy(states.flatMap(({ storedSets }) => storedSets));
-  const addition = limitador && updateLimits(limitador, combineLimits(wanted, stored, inUse));
-  const gateways = states.map((state) => gatewayWrites(state, kuadrant, limitador?.address, settings));
+  const gateways = desired.gateways.map((state) =>
+    gatewayWrites(state, kuadrant, desired.limitador?.address, settings),
+  );
   return {
-    writes: present([addition?.write, ...gateways.map(({ cluster }) => cluster?.value)]),
-    warnings: present([
-      addition?.problem,
-      ...gateways.flatMap(({ cluster, wasm }) => [cluster?.problem, wasm?.problem]),
-    ]),
-    followUp: (resultOf) => switchWasm({ gateways, wanted, limitador, addition, finish }, resultOf),
+    writes: present([desired.addition?.write, ...gateways.map(({ cluster }) => cluster?.value)]),
+    warnings: present(gateways.flatMap(({ cluster, wasm }) => [cluster?.problem, wasm?.problem])),
+    followUp: (resultOf) => switchWasm({ ...desired, gateways, finish }, resultOf),
   };
 }
 
 /** Then the wasm objects, and after each the other form of it. */
 function switchWasm(work: Work, resultOf: ResultOf): Plan {
   const { limitador, addition } = work;
-  const limitsError = addition?.problem ?? errorsOf([addition?.write], resultOf)[0];
+  const [limitsError] = errorsOf([addition?.write], resultOf);
   const lacksLimits = ({ state }: GatewayWrites): boolean =>
     [...keysUsedBy(state.wantedSets)].some((key) => addition?.changed.has(key) && !limitador?.limits.has(key));
-  // Another controller's Limitador will never take the limits, so there is nothing to wait for.
-  const ready =
-    limitsError && !limitador?.problem ? work.gateways.filter((gateway) => !lacksLimits(gateway)) : work.gateways;
+  const ready = limitsError ? work.gateways.filter((gateway) => !lacksLimits(gateway)) : work.gateways;
   return {
     writes: present(ready.map(({ wasm }) => wasm?.value)),
     followUp(resultOf) {
@@ -106,7 +96,7 @@ function removeUnused(
     followUp: (resultOf) =>
       work.finish({
         changedLimits: addition?.changed ?? new Set(),
-        limitsError,
+        limitsError: limitador?.problem ?? limitsError,
         gateways: new Map(
           gateways.map((gateway) => [gateway.state, outcomeOf(gateway, switched.has(gateway), resultOf)]),
         ),

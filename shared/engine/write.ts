@@ -20,7 +20,9 @@ export function changesNothing(write: Write): boolean {
 /** Throws what the store throws. */
 export async function sendWrite(store: Store, write: Write): Promise<Result> {
   const { observed, desired } = write;
-  const bytes = Buffer.byteLength(stringifyJson(desired));
+  // A status must get through, if only to say that its object is too large.
+  const isStatus = write.action === "update" && write.subresource;
+  const bytes = isStatus ? 0 : Buffer.byteLength(stringifyJson(desired));
   if (bytes > LARGEST_OBJECT_BYTES) {
     const error = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
     return { outcome: "refused", object: observed, error };

@@ -1,0 +1,27 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { SLUICE_COMMAND } from "../infra/sandbox/sandbox.ts";
+
+const node = (args, env) => spawnSync(process.execPath, args, { env, encoding: "utf8" });
+
+test.each([
+  [["run"], { SLUICE_WASM_URL: "nowhere" }, "error: invalid settings: SLUICE_WASM_URL"],
+  [["run"], { K_SERVICE: "sluice" }, "SLUICE_TOKEN is required under Knative"],
+  [["run"], { KUBECONFIG: "/no/such/file" }, "error: cannot read the kubeconfig"],
+  [["run", "--port", "eighty"], {}, "A port is a number from 0 to 65535"],
+])("sluice %j with %j ends with one line", (args, env, message) => {
+  const { status, stderr } = node([SLUICE_COMMAND, ...args], { KUBECONFIG: "/no/such/file", ...env });
+  expect([status, stderr.trim().split("\n")]).toEqual([1, [expect.stringContaining(message)]]);
+});
+
+test("with no control plane to be had, the demo says how to get one and plays in memory", () => {
+  const empty = mkdtempSync(join(tmpdir(), "sluice-empty-"));
+  onTestFinished(() => rmSync(empty, { recursive: true }));
+  const { status, stdout } = node(["--import=tsx", "infra/sandbox/demo.ts"], { PATH: empty, XDG_CACHE_HOME: empty });
+  expect(stdout).toMatch(/^No control plane: install micromamba.*\nPlaying on the in-memory store/);
+  expect(stdout).toContain("limit per-user on shop/toys: 20 in 10 s");
+  expect(status).toBe(0);
+});

@@ -1,0 +1,18 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, inject, onTestFinished, test } from "vitest";
+
+test.skipIf(!inject("programs"))("the demo plays on a real control plane and leaves nothing behind", () => {
+  const scratch = mkdtempSync(join(tmpdir(), "sluice-demo-"));
+  onTestFinished(() => rmSync(scratch, { recursive: true }));
+  const env = { ...process.env, TMPDIR: scratch, TSX_DISABLE_CACHE: "1" };
+  const { status, stdout } = spawnSync(process.execPath, ["--import=tsx", "infra/sandbox/demo.ts"], {
+    env,
+    encoding: "utf8",
+  });
+  expect(stdout).toMatch(/^Starting a throw-away Kubernetes/);
+  expect(stdout).toMatch(/2 Limitador pods were told in \d+ ms.*successfully enforced/);
+  expect([status, readdirSync(scratch).filter((name) => name.startsWith("sluice"))]).toEqual([0, []]);
+});

@@ -1,0 +1,170 @@
+import { expect, test } from "vitest";
+import { openCrd } from "../../infra/sandbox/stand-ins.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { onCluster } from "../support/cluster.ts";
+import {
+  ENVOY_FILTER_FORM,
+  gateway,
+  istioClass,
+  kuadrant,
+  LIMITADOR,
+  limit,
+  object,
+  policy,
+  route,
+  targetRef,
+  wasmConfigOf,
+} from "../support/objects.ts";
+
+const FILTER = "EnvoyFilter shop/kuadrant-gw";
+const CLUSTER_FILTER = "EnvoyFilter shop/kuadrant-ratelimiting-gw";
+const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";
+
+const routePolicy = (name, limits) => policy(name, `HTTPRoute ${name}`, { limits });
+
+onCluster(
+  "rate-limits",
+  (cluster) => {
+    const enforced = (name = "a") => cluster.verdict(`RateLimitPolicy shop/${name}`, "Enforced");
+    const limits = async () =>
+      (await cluster.get(LIMITADOR)).spec.limits.map(({ name, max_value }) => `${name} ${max_value}`);
+
+    async function openShop() {
+      await cluster.apply(
+        kuadrant(),
+        istioClass(),
+        gateway(),
+        ...["a", "b"].flatMap((name) => [route(name), routePolicy(name, { [name]: limit(1) })]),
+      );
+      await expect
+        .poll(async () => {
+          const pods = await cluster.list("Pod", "kuadrant-system");
+          return [
+            pods.map(({ metadata }) => metadata.labels["sidecar.istio.io/inject"]),
+            await cluster.resync(),
+            await enforced("a"),
+            await enforced("b"),
+          ];
+        })
+        .toEqual([["false"], [], ENFORCED, ENFORCED]);
+    }
+
+    test("a policy edit ends in the limits file and on the pod, in six writes", async () => {
+      await openShop();
+      const before = cluster.writes().length;
+      await cluster.apply(routePolicy("a", { a: limit(77) }));
+      await expect.poll(enforced).toBe(ENFORCED);
+      await cluster.expectRest();
+      const file = await cluster.get("ConfigMap kuadrant-system/limitador-limits-config-limitador");
+      const [pod] = await cluster.list("Pod", "kuadrant-system");
+      expect(file.data["limitador-config.yaml"]).toContain("max_value: 77");
+      expect(pod.metadata.annotations["limits-cm-resource-version"]).toBe(file.metadata.resourceVersion);
+      expect(cluster.writes().slice(before)).toHaveLength(6);
+      expect(cluster.log()).toContainEqual(
+        expect.objectContaining({
+          function: "rate-limits",
+          key: "cluster",
+          outcome: "changed",
+          changes: expect.arrayContaining([`configured ${LIMITADOR}`]),
+        }),
+      );
+    });
+
+    test("edited and deleted filters come back, with the labels that others added", async () => {
+      await openShop();
+      const specs = async () => [(await cluster.get(FILTER))?.spec, (await cluster.get(CLUSTER_FILTER))?.spec];
+      const before = await specs();
+      await cluster.patch(FILTER, {
+        metadata: { labels: { team: "a", "kuadrant.io/wasm": null } },
+        spec: { priority: 3, configPatches: [] },
+      });
+      await cluster.delete(CLUSTER_FILTER);
+      await expect.poll(specs).toEqual(before);
+      expect((await cluster.get(FILTER)).metadata.labels).toEqual({
+        team: "a",
+        "kuadrant.io/managed": "true",
+        "kuadrant.io/wasm": "true",
+      });
+    });
+
+    test("the cluster filter follows the Limitador's port, and both filters go with the Kuadrant", async () => {
+      await openShop();
+      await cluster.apply(
+        object("EnvoyFilter shop/theirs", { metadata: { labels: { "kuadrant.io/managed": "true" } } }),
+      );
+      await cluster.patch(LIMITADOR, { spec: { listener: { grpc: { port: 9001 } } } });
+      await expect
+        .poll(async () => JSON.stringify((await cluster.get(CLUSTER_FILTER)).spec))
+        .toContain('"port_value":9001');
+      await cluster.delete(kuadrant());
+      await expect
+        .poll(async () => (await cluster.list("EnvoyFilter")).map(({ metadata }) => metadata.name))
+        .toEqual(["theirs"]);
+    });
+
+    test("a refused filter keeps the limits that it uses, is reported, and is retried", async () => {
+      await openShop();
+      const allow = await cluster.refuse("envoyfilters", "false", FILTER);
+      await cluster.apply(routePolicy("a", { renamed: limit(2) }));
+      await expect
+        .poll(enforced)
+        .toMatch(/\[EnvoyFilter \(shop\/gw\)\]; cannot update EnvoyFilter shop\/kuadrant-gw: .*not today/);
+      expect([await limits(), await enforced("b")]).toEqual([["a 1", "renamed 2", "b 1"], ENFORCED]);
+      await allow();
+      await expect.poll(async () => [await enforced(), await limits()]).toEqual([ENFORCED, ["renamed 2", "b 1"]]);
+    });
+
+    test("refused limits keep the filter that uses the old ones, are reported, and are retried", async () => {
+      await openShop();
+      const { spec } = await cluster.get(FILTER);
+      const allow = await cluster.refuse("limitadors", "false", LIMITADOR);
+      await cluster.apply(routePolicy("a", { renamed: limit(2) }));
+      await expect.poll(enforced).toMatch(/cannot update Limitador kuadrant-system\/limitador: .*not today/);
+      expect([(await cluster.get(FILTER)).spec, await enforced("b")]).toEqual([spec, ENFORCED]);
+      await allow();
+      await expect.poll(async () => [await enforced(), await limits()]).toEqual([ENFORCED, ["renamed 2", "b 1"]]);
+    });
+
+    test("other controllers' items in a route's status stay as they are", async () => {
+      await openShop();
+      const theirs = {
+        controllerName: "example.com/other",
+        parentRef: { name: "x", extra: 1 },
+        conditions: [{ type: "Odd", status: "Unknown", extra: 2 }],
+      };
+      await cluster.patch("HTTPRoute shop/a", [{ op: "add", path: "/status/parents/-", value: theirs }], {
+        subresource: "/status",
+      });
+      const parents = async () => (await cluster.get("HTTPRoute shop/a")).status.parents;
+      const notOurs = (await parents()).filter(
+        ({ controllerName }) => controllerName !== "kuadrant.io/policy-controller",
+      );
+      expect(await parents()).toHaveLength(3);
+      await cluster.delete("RateLimitPolicy shop/a");
+      await expect.poll(parents).toEqual(notOurs);
+    });
+
+    test("an AuthPolicy whose CRD comes later freezes the gateway until it goes", async () => {
+      await openShop();
+      await cluster.sandbox.installCrds([openCrd(kinds.AuthPolicy)]);
+      await cluster.apply(object("AuthPolicy shop/login", { spec: { targetRef: targetRef("HTTPRoute b") } }));
+      await expect.poll(enforced).toContain("False GatewayFrozen: Gateway shop/gw is frozen: AuthPolicy shop/login");
+      await cluster.delete("RateLimitPolicy shop/a");
+      await cluster.expectRest();
+      expect([await limits(), wasmConfigOf(await cluster.get(FILTER)).actionSets.length]).toEqual([["a 1", "b 1"], 2]);
+      await cluster.delete("AuthPolicy shop/login");
+      await expect.poll(limits).toEqual(["b 1"]);
+    });
+
+    test("a gateway changes form new object first, and keeps its configuration", async () => {
+      await openShop();
+      const config = wasmConfigOf(await cluster.get(FILTER));
+      await cluster.startSluice({ SLUICE_WASM_FORM: "WasmPlugin" });
+      const moves = () => cluster.writes().filter((change) => change.endsWith("shop/kuadrant-gw"));
+      await expect.poll(moves).toEqual(["created WasmPlugin shop/kuadrant-gw", `deleted ${FILTER}`]);
+      expect(wasmConfigOf(await cluster.get("WasmPlugin shop/kuadrant-gw"))).toEqual(config);
+      await cluster.startSluice(ENVOY_FILTER_FORM);
+    });
+  },
+  { settings: ENVOY_FILTER_FORM },
+);

@@ -1,0 +1,133 @@
+import { afterAll, afterEach, beforeAll, describe, expect, inject } from "vitest";
+import { endProcess } from "../../infra/sandbox/processes.ts";
+import { Sandbox } from "../../infra/sandbox/sandbox.ts";
+import { formatRef } from "../../shared/api/object.ts";
+import { isRecord } from "../../shared/json.ts";
+import { objectPath } from "../../shared/stores/requests.ts";
+import { unlessNotFound } from "../../shared/stores/store.ts";
+import { kindNamed, object, verdict } from "./objects.ts";
+
+const NAMESPACES = ["kuadrant-system", "shop"];
+
+// Owners first, so that nothing is made again while it is being cleared.
+const CLEARED =
+  `ValidatingAdmissionPolicyBinding Kuadrant Limitador RateLimitPolicy AuthPolicy HTTPRoute GRPCRoute Gateway EnvoyFilter
+  WasmPlugin PeerAuthentication Deployment ReplicaSet Pod Service ConfigMap Secret PodDisruptionBudget PersistentVolumeClaim`.split(
+    /\s+/,
+  );
+
+export class TestCluster {
+  sandbox;
+  sluice;
+
+  get = (reference) => this.sandbox.store.get(object(reference));
+  list = async (kind, namespace = undefined) => (await this.sandbox.store.list(kindNamed(kind), { namespace })) ?? [];
+  verdict = async (reference, type) => verdict(await this.get(reference), type);
+  log = () => this.sluice.logLines().map((line) => JSON.parse(line));
+  writes = () => this.log().flatMap(({ changes = [] }) => changes);
+
+  async apply(...objects) {
+    for (const item of objects) {
+      // An apply that empties a map of a custom resource is refused, so an edit replaces the spec.
+      const edits = item.spec && (await this.sandbox.store.get(item));
+      await (edits
+        ? this.patch(formatRef(item), [{ op: "add", path: "/spec", value: item.spec }])
+        : this.sandbox.apply(item));
+    }
+  }
+
+  /** A merge patch, as `kubectl edit` would send, or a JSON patch if it is a list. */
+  patch(reference, body, { manager = "editor", subresource = "" } = {}) {
+    const contentType = `application/${isRecord(body) ? "merge" : "json"}-patch+json`;
+    const path = objectPath(object(reference)) + subresource;
+    return this.sandbox.connection.json({ method: "PATCH", path, query: { fieldManager: manager }, contentType, body });
+  }
+
+  delete(target) {
+    const path = objectPath(typeof target === "string" ? object(target) : target);
+    return unlessNotFound(this.sandbox.connection.json({ method: "DELETE", path }));
+  }
+
+  async startSluice(settings = {}) {
+    await this.stopSluice();
+    this.sluice = await this.sandbox.startSluice(settings);
+  }
+
+  async stopSluice() {
+    if (this.sluice) await endProcess(this.sluice.process);
+  }
+
+  /** Resolves once every key has had a pass that began after this call. Returns what was written meanwhile. */
+  async resync() {
+    const from = this.log().length;
+    const began = Date.now();
+    const { queued } = await (await fetch(`${this.sluice.url}/resync`, { method: "POST" })).json();
+    const ran = ({ function: name, key }) =>
+      this.log().some(
+        (line) => line.function === name && line.key === key && Date.parse(line.time) - line.ms >= began - 2,
+      );
+    await expect.poll(() => queued.every(ran)).toBe(true);
+    return this.log()
+      .slice(from)
+      .flatMap(({ changes = [] }) => changes);
+  }
+
+  /** A function that writes on every pass never gets through this. */
+  expectRest() {
+    return expect.poll(() => this.resync()).toEqual([]);
+  }
+
+  /** Makes the API server refuse writes for which `allowed` is false, from the time that `probe` is refused. */
+  async refuse(resource, allowed, probe) {
+    const rule = { apiGroups: ["*"], apiVersions: ["*"], resources: [resource], operations: ["CREATE", "UPDATE"] };
+    const binding = object("ValidatingAdmissionPolicyBinding refuse", {
+      spec: { policyName: "refuse", validationActions: ["Deny"] },
+    });
+    const validations = [{ expression: allowed, message: "not today" }];
+    await this.apply(
+      object("ValidatingAdmissionPolicy refuse", {
+        spec: { matchConstraints: { resourceRules: [rule] }, validations },
+      }),
+      binding,
+    );
+    const touch = () =>
+      this.patch(probe, { metadata: { annotations: { probe: `${Date.now()}` } } }).then(() => "allowed", String);
+    await expect.poll(touch).toContain("not today");
+    return () => this.delete(binding);
+  }
+
+  async clear() {
+    await expect
+      .poll(async () => {
+        const left = [];
+        for (const kind of CLEARED) {
+          const found = (await this.list(kind)).filter(
+            ({ metadata }) => NAMESPACES.includes(metadata.namespace ?? "shop") && metadata.name !== "topology",
+          );
+          for (const item of found) await this.delete(item);
+          left.push(...found.map(() => kind));
+        }
+        return left;
+      })
+      .toEqual([]);
+  }
+}
+
+/** A suite on a control plane of its own, which is emptied after each test. It is skipped where there is none. */
+export function onCluster(name, suite, { crds = undefined, settings = {}, startsSluice = true } = {}) {
+  const programs = inject("programs");
+  describe.skipIf(!programs)(name, () => {
+    const cluster = new TestCluster();
+    beforeAll(async () => {
+      cluster.sandbox = await Sandbox.start(programs, crds);
+      await cluster.apply(...NAMESPACES.map((namespace) => object(`Namespace ${namespace}`)));
+      if (startsSluice) await cluster.startSluice(settings);
+    });
+    afterEach(() => cluster.clear());
+    afterAll(async () => {
+      await cluster.stopSluice();
+      await cluster.sandbox?.stop();
+    });
+    suite(cluster);
+  });
+}
