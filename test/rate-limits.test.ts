@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { runPass } from "../shared/engine/pass.ts";
 import { withField } from "../shared/json.ts";
+import { ApiError } from "../shared/stores/store.ts";
 import { changesOf, memoryCluster, NOW } from "./support/memory.ts";
 import {
   ENVOY_FILTER_FORM,
@@ -89,6 +90,14 @@ test.each(["RateLimitPolicy", "HTTPRoute", "Gateway", "Kuadrant", "AuthPolicy"])
     expect(await pass("rate-limits")).toMatchObject({ outcome: "failed", changes: [] });
   },
 );
+
+test("a 429 ends the pass, and no status reports it", async () => {
+  const { store, pass } = await shop();
+  store.put(routePolicy("a", { l: limit(2) }));
+  const write = store.write.bind(store);
+  store.write = (planned) => (planned.subresource ? write(planned) : Promise.reject(new ApiError(429, "busy", 2000)));
+  expect(await pass("rate-limits")).toMatchObject({ outcome: "failed", changes: [], retryAfterMs: 2000 });
+});
 
 test("a topology that cannot be read holds nothing up", async () => {
   const { store, pass } = await shop();

@@ -1,3 +1,4 @@
+import type { ASTNode } from "@marcbachmann/cel-js";
 import { celEnvironment, syntaxProblem } from "../../shared/cel.ts";
 
 /** The module's own functions, and those of standard CEL and its string extension that the library lacks. */
@@ -26,7 +27,14 @@ const environment = celEnvironment(["request", "source", "destination", "connect
 // Nothing is evaluated here, so the functions need no bodies.
 for (const declaration of DECLARATIONS) environment.registerFunction(declaration, () => undefined);
 
+/** The library's own additions. In the module they would fail on every request, which lets it pass unlimited. */
+const UNKNOWN_TO_MODULE = new Set(["at", "base64", "bind", "hex", "json", "none", "of", "string"]);
+
+function unknownMethod(node: ASTNode): string | undefined {
+  return node.op === "rcall" && UNKNOWN_TO_MODULE.has(node.args[0]) ? `Unknown function: ${node.args[0]}` : undefined;
+}
+
 /** `auth` is unknown, since a gateway that has an AuthPolicy is frozen. */
 export function predicateProblem(predicate: string): string | undefined {
-  return syntaxProblem(predicate) ?? environment.check(predicate).error?.summary;
+  return syntaxProblem(predicate, unknownMethod) ?? environment.check(predicate).error?.summary;
 }

@@ -58,7 +58,7 @@ async function carryOut(plan: Plan, store: Store, options: PassOptions, progress
   const { results } = progress;
   const attempt = async (write: Write): Promise<void> => {
     if (options.mustStop?.()) progress.endedBy = "interrupted";
-    else results.set(write, await attemptWrite(write, store, progress));
+    if (progress.endedBy !== "interrupted") results.set(write, await attemptWrite(write, store, progress));
   };
   const needed = plan.writes.filter((write) => !changesNothing(write));
   await pMap(needed, attempt, { concurrency: WRITES_AT_ONCE });
@@ -80,6 +80,8 @@ async function attemptWrite(write: Write, store: Store, progress: Progress): Pro
     const error = `cannot ${write.action} ${target}: ${messageOf(cause)}`;
     if (cause instanceof ApiError && cause.code === 409) progress.endedBy ??= "conflict";
     else noteFailure(progress, error, cause);
+    // An overloaded server is not helped by the remaining writes, nor by statuses that report it.
+    if (cause instanceof ApiError && cause.code === 429) progress.endedBy = "interrupted";
     return { outcome: "failed", object: write.observed, error };
   }
 }

@@ -89,8 +89,8 @@ export class Connection {
       const [response] = await once(outgoing, "response");
       return response;
     } catch (error) {
-      // The server may close an idle connection just as it is used again.
-      if (method === "GET" && outgoing.reusedSocket && isReset(error)) return this.#send(request);
+      // The server may close an idle connection just as it is used again. Preconditions make any write safe to repeat.
+      if (outgoing.reusedSocket && isReset(error)) return this.#send(request);
       throw error;
     }
   }
