@@ -1,10 +1,11 @@
 import { defineConfig } from "vitest/config";
+import { NO_AWS } from "./test/rigs/rigs.ts";
 
 export default defineConfig({
   test: {
     // Each cluster test file starts a control plane of its own.
     fileParallelism: false,
-    env: { KUBECONFIG: "/dev/null" },
+    env: { KUBECONFIG: "/dev/null", AWS_PROFILE: "", AWS_SESSION_TOKEN: "", ...NO_AWS },
     projects: [
       { extends: true, test: { name: "unit", include: ["test/*.test.ts"], testTimeout: 60_000 } },
       {

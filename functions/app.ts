@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { messageOf } from "../shared/errors.ts";
 import type { Log } from "../shared/log.ts";
@@ -18,10 +18,15 @@ const LARGEST_BODY_BYTES = 262_144;
 export interface AppOptions {
   reconcilers: Reconciler[];
   store: Store;
-  queue: Queue;
+  /** Where `POST /resync` sends. */
+  queue?: Queue;
   log: Log;
   token: string | undefined;
+  /** False on a host that has no right to write. */
+  runsBatches: boolean;
   isReady(): boolean;
+  /** Why what is queued here would not run. */
+  standby?(): string | undefined;
 }
 
 /** The one app that every host calls. */
@@ -41,13 +46,18 @@ export function createApp(options: AppOptions): Hono {
   );
 
   app.post(BATCH_PATH, async (context) => {
+    if (!options.runsBatches) return context.json({ error: "the functions do not run here" }, 404);
     const batch = parseBody(batchSchema, await context.req.text());
     return context.json({ receipts: await runBatch(batch, options, context.req.raw.signal) });
   });
 
   app.post("/resync", async (context) => {
     const request = parseBody(resyncRequest(options.reconcilers), (await context.req.text()).trim() || "{}");
-    return context.json({ queued: await resync(request, options) }, 202);
+    const { queue } = options;
+    if (!queue) return context.json({ error: "there is no queue here: send this to the watcher" }, 404);
+    const standby = options.standby?.();
+    if (standby) return context.json({ error: standby }, 503);
+    return context.json({ queued: await resync(request, { ...options, queue }) }, 202);
   });
 
   app.onError((error, context) => {

@@ -8,9 +8,12 @@ import type { Batch, Receipt } from "../shared/queues/batch.ts";
 import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/queue.ts";
 import type { Store } from "../shared/stores/store.ts";
 
-const DEFAULT_DEADLINE_MS = 60_000;
+const DEFAULT_DEADLINE_MS = 30_000;
+/** How long past the deadline a request in flight is waited for. */
+const OVERRUN_MS = 3000;
 const LONGEST_RETRY_MS = 60_000;
 const FIRST_RETRY_MS = { conflict: 100, failed: 500 };
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LOGGED_ITEMS = 20;
 
 interface Host {
@@ -28,14 +31,13 @@ interface Job {
 /** Runs each key once, however many of the messages name it. */
 export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal): Promise<Receipt[]> {
   const deadline = batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEFAULT_DEADLINE_MS;
-  const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
 
   const jobs: Job[] = [];
   const rejections: Receipt[] = [];
   for (const { id, body } of batch.messages) {
-    const { value: job, problem: error } = readJob(id, body, host.reconcilers);
-    if (job) {
-      jobs.push(job);
+    const { value, problem: error } = readMessage(body, host.reconcilers);
+    if (value) {
+      jobs.push({ id, ...value });
     } else {
       host.log.error({ id, error }, "message rejected");
       rejections.push({ id, outcome: "rejected", error });
@@ -45,24 +47,30 @@ export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal)
   const runs = [...groupBy(jobs, (job) => groupOfMessage(job.message)).values()].map(async (sameKey) => {
     // A fresh change restarts the backoff.
     const job = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
-    const receipt = await runJob(job, host, mustStop);
+    const receipt = await runJob(job, host, deadline, cancelled);
     return sameKey.map(({ id }) => (id === job.id ? receipt : { id, outcome: receipt.outcome }));
   });
   return [...rejections, ...(await Promise.all(runs)).flat()];
 }
 
-function readJob(id: string, body: string, reconcilers: Reconciler[]): Parsed<Job> {
+export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omit<Job, "id">> {
   const { value: message, problem } = parseJsonAs(messageSchema, body);
   if (!message) return { problem };
   const reconciler = reconcilers.find(({ name }) => name === message.function);
   if (!reconciler) return { problem: `function: there is none named ${JSON.stringify(message.function)}` };
   const badKey = keyProblem(reconciler, message.key);
-  return badKey ? { problem: `key: ${badKey}` } : { value: { id, message, reconciler } };
+  return badKey ? { problem: `key: ${badKey}` } : { value: { message, reconciler } };
 }
 
-async function runJob({ id, message, reconciler }: Job, host: Host, mustStop: () => boolean): Promise<Receipt> {
+async function runJob(
+  { id, message, reconciler }: Job,
+  host: Host,
+  deadline: number,
+  cancelled: AbortSignal,
+): Promise<Receipt> {
   const began = performance.now();
-  const pass = await runPass(reconciler, message.key, host.store, { mustStop });
+  const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
+  const pass = await unlessOverrun(runPass(reconciler, message.key, host.store, { mustStop }), deadline);
   const next = nextAfter(message, pass);
   host.log[levelOf(pass)](
     {
@@ -81,6 +89,23 @@ async function runJob({ id, message, reconciler }: Job, host: Host, mustStop: ()
     "pass",
   );
   return { id, outcome: pass.outcome, error: pass.errors[0], next };
+}
+
+/** A silent API server must not run the host out of time, which would fail the whole batch. The pass starts no more writes. */
+function unlessOverrun(pass: Promise<Pass>, deadline: number): Promise<Pass> {
+  const overrun: Pass = {
+    outcome: "failed",
+    changes: [],
+    errors: ["the API server had not answered by the deadline"],
+    warnings: [],
+  };
+  return new Promise((resolve) => {
+    const timer = setTimeout(
+      () => resolve(overrun),
+      Math.min(Math.max(0, deadline - Date.now()) + OVERRUN_MS, LONGEST_TIMER_MS),
+    );
+    void pass.then(resolve).finally(() => clearTimeout(timer));
+  });
 }
 
 function levelOf({ outcome, errors, warnings }: Pass): "error" | "warn" | "info" {

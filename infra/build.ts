@@ -1,18 +1,23 @@
-// Bundles the command, because loading the Kubernetes client file by file costs about a second at every start.
+// Bundles the command and the Lambda handlers: loading the Kubernetes client file by file costs about a second.
 import { rm } from "node:fs/promises";
-import { build } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 
-await rm("dist", { recursive: true, force: true });
-await build({
-  entryPoints: ["cli/sluice.ts"],
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  minify: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  // The CommonJS dependencies call require.
-  banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-  logLevel: "warning",
-});
+async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
+  await rm(outdir, { recursive: true, force: true });
+  await build({
+    entryPoints: [entry],
+    outdir,
+    bundle: true,
+    splitting: true,
+    minify: true,
+    format: "esm",
+    platform: "node",
+    // The CommonJS dependencies call require.
+    banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
+    logLevel: "warning",
+    ...options,
+  });
+}
+
+await bundle("cli/sluice.ts", "dist", { target: "node20.19" });
+await bundle("functions/lambda.ts", "build/lambda", { target: "node24", outExtension: { ".js": ".mjs" } });

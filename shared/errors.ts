@@ -1,8 +1,10 @@
-import type { z } from "zod";
+import type * as z from "zod";
 
 export function messageOf(error: unknown): string {
   // A refused connection to a host with several addresses is an AggregateError without a message.
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
+  // `fetch` says only "fetch failed".
+  if (error instanceof TypeError && error.cause) return messageOf(error.cause);
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { formatRef, type KubeObject } from "./api/object.ts";
 import { present } from "./collections.ts";
 import { describeIssues, messageOf } from "./errors.ts";

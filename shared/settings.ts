@@ -1,9 +1,10 @@
-import { z } from "zod";
+import * as z from "zod";
 import { describeIssues } from "./errors.ts";
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
+const namespace = z.string().regex(DNS_LABEL, "must be the name of a namespace");
 const timeout = z.string().regex(/^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/, "must be a duration such as 100ms");
 const failureMode = z.enum(["allow", "deny"]);
 const commaList = z.string().transform((text) => text.split(",").flatMap((item) => item.trim() || []));
@@ -23,8 +24,18 @@ const variables = z.object({
     .regex(/^[0-9a-f]{64}$/, "must be 64 hex digits")
     .optional(),
   SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
+  SLUICE_QUEUE_URL: z
+    .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
+    .endsWith(".fifo", "must name a FIFO queue")
+    .optional(),
+  SLUICE_EKS_CLUSTER: z.string().optional(),
+  SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
+  SLUICE_EKS_CA: z.base64().optional(),
+  SLUICE_KUBECONFIG_SECRET: z.string().optional(),
+  AWS_REGION: z.string().optional(),
+  POD_NAMESPACE: namespace.optional(),
   K_SERVICE: z.string().optional(),
-  OPERATOR_NAMESPACE: z.string().regex(DNS_LABEL, "must be the name of a namespace").default("kuadrant-system"),
+  OPERATOR_NAMESPACE: namespace.default("kuadrant-system"),
   RELATED_IMAGE_LIMITADOR: z.string().default("quay.io/kuadrant/limitador:v2.4.0"),
   RELATED_IMAGE_WASMSHIM: z.string().default("quay.io/kuadrant/wasm-shim:v0.14.1"),
   PROTECTED_REGISTRY: z.string().default("registry.redhat.io"),
@@ -61,4 +72,9 @@ export function readSettings(environment: Record<string, string | undefined>): S
   const parsed = consistentVariables.safeParse(Object.fromEntries(values));
   if (!parsed.success) throw new Error(`invalid settings: ${describeIssues(parsed.error)}`);
   return parsed.data;
+}
+
+export function requiredQueueUrl({ SLUICE_QUEUE_URL }: Settings): string {
+  if (!SLUICE_QUEUE_URL) throw new Error("invalid settings: SLUICE_QUEUE_URL is not set");
+  return SLUICE_QUEUE_URL;
 }

@@ -11,7 +11,7 @@ function setUp({ token = undefined, ready = true, spec = {} } = {}) {
   const { log, lines } = recordingLog();
   const sent = [];
   const queue = { send: async (message) => void sent.push(message) };
-  const app = createApp({ reconcilers: functions, store, queue, log, token, isReady: () => ready });
+  const app = createApp({ reconcilers: functions, store, queue, log, token, runsBatches: true, isReady: () => ready });
   const post = (path, body, headers = {}) =>
     app.request(path, { method: "POST", headers, body: typeof body === "object" ? JSON.stringify(body) : body });
   const batch = async (bodies, deadline = undefined) => {
@@ -116,6 +116,15 @@ describe("a batch", () => {
       { outcome: "interrupted", next: { message: { key: "a/one", attempt: 0 } } },
     ]);
     expect(store.all()).toHaveLength(2);
+  });
+
+  test("gives up on a silent API server soon after the deadline, and asks for a retry", async () => {
+    vi.useFakeTimers({ now: NOW });
+    const { batch, store } = setUp();
+    store.get = () => new Promise(() => {});
+    const receipts = batch([message()], afterMs(1000));
+    await vi.advanceTimersByTimeAsync(4000);
+    expect(await receipts).toMatchObject([{ outcome: "failed", next: { message: { attempt: 1 } } }]);
   });
 
   test("carries a timer back", async () => {

@@ -11,6 +11,11 @@ test.each([
   [["run"], { SLUICE_WASM_URL: "nowhere" }, "error: invalid settings: SLUICE_WASM_URL"],
   [["run"], { K_SERVICE: "sluice" }, "SLUICE_TOKEN is required under Knative"],
   [["run"], { KUBECONFIG: "/no/such/file" }, "error: cannot read the kubeconfig"],
+  [["run"], { KUBECONFIG: "/dev/null" }, "the kubeconfig"],
+  [["watch"], { SLUICE_QUEUE_URL: "https://sqs.example/1/plain" }, "SLUICE_QUEUE_URL: must name a FIFO queue"],
+  [["watch", "--functions-url", "functions"], {}, "A URL starts with http"],
+  [["serve"], { PORT: "x" }, "A port is a number"],
+  [["dead-letters"], {}, "SLUICE_QUEUE_URL is not set"],
   [["run", "--port", "eighty"], {}, "A port is a number from 0 to 65535"],
 ])("sluice %j with %j ends with one line", (args, env, message) => {
   const { status, stderr } = node([SLUICE_COMMAND, ...args], { KUBECONFIG: "/no/such/file", ...env });

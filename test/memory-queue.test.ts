@@ -9,12 +9,15 @@ afterEach(() => vi.useRealTimers());
 /** Each delivery takes 100 ms. */
 function setUp(fails = () => false) {
   const deliveries = [];
-  const queue = new MemoryQueue(async (message, stopping) => {
+  const queue = new MemoryQueue(async ({ messages: [{ id, body }] }, stopping) => {
+    const message = JSON.parse(body);
     deliveries.push(`${Date.now()} ${message.key} ${message.cause}`);
     await new Promise((resolve) => setTimeout(resolve, 100));
     if (stopping.aborted) deliveries.push("told to stop");
     if (fails(message)) throw new Error("broken");
+    return [{ id, outcome: "unchanged" }];
   }, recordingLog().log);
+  queue.start();
   const send = (key, cause, at = undefined) => queue.send(newMessage("f", key, cause), at && new Date(at));
   return { queue, deliveries, send };
 }
@@ -50,11 +53,14 @@ test("eight keys run at once, and the rest in turn", async () => {
   expect(deliveries.slice(-2)).toEqual(["0 h x", "100 i x"]);
 });
 
-test("stopping waits for what runs and starts nothing more", async () => {
+test("stopping waits for what runs and keeps the rest for the next start", async () => {
   const { queue, deliveries, send } = setUp();
   await send("a", "running");
   await send("a", "waiting");
   const stopped = queue.stop().then(() => Date.now());
   await vi.runAllTimersAsync();
   expect([await stopped, deliveries]).toEqual([100, ["0 a running", "told to stop"]]);
+  queue.start();
+  await vi.runAllTimersAsync();
+  expect(deliveries.at(-1)).toBe("100 a waiting");
 });

@@ -4,16 +4,25 @@ import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
 import type { Reader } from "../../shared/stores/store.ts";
 import { planKuadrant, type Snapshot } from "./plan.ts";
 
+const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
+
 /** Keeps the Limitador of the active Kuadrant, and the status of every Kuadrant. */
 export function kuadrant(): Reconciler<Snapshot> {
   return {
     name: "kuadrant",
     scope: "cluster",
+    access: [
+      { kinds: [kinds.Kuadrant, kinds.Limitador, ...DEPENDENCIES], verbs: ["list"] },
+      { kinds: [kinds.Kuadrant], verbs: ["patch"] },
+      { kinds: [kinds.Kuadrant], subresource: "status", verbs: ["patch"] },
+      { kinds: [kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
+      { kinds: [kinds.Limitador], names: [MANAGED_LIMITADOR_NAME], verbs: ["create", "patch", "delete"] },
+    ],
     watches: [
       { kind: kinds.Kuadrant, keys: () => [CLUSTER_KEY] },
       { kind: kinds.Limitador, keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []) },
       // No object of these matters, but their CRD coming or going causes a resync.
-      ...[kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy].map((kind) => ({ kind, keys: () => [] })),
+      ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
     ],
     read,
     plan: planKuadrant,

@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitSchema } from "../../shared/api/limitador.ts";
 import type { Apply } from "../../shared/engine/plan.ts";

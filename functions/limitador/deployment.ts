@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { milliValue, type Quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";

@@ -13,7 +13,6 @@ const OWNED_KINDS = [
   kinds.ConfigMap,
   kinds.PersistentVolumeClaim,
   kinds.PodDisruptionBudget,
-  kinds.Pod,
 ];
 
 function labelledKeys({ namespace, labels }: Metadata): string[] {
@@ -26,9 +25,21 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
   return {
     name: "limitador",
     scope: "object",
+    access: [
+      { kinds: [kinds.Limitador, kinds.Secret], verbs: ["get"] },
+      { kinds: [kinds.Limitador], subresource: "status", verbs: ["patch"] },
+      { kinds: [kinds.Limitador], subresource: "finalizers", verbs: ["update"] },
+      // Changing an object's owner can take the right to delete it.
+      { kinds: OWNED_KINDS, verbs: ["get", "create", "patch", "delete"] },
+      { kinds: [kinds.Pod], verbs: ["list", "patch"] },
+    ],
     watches: [
       { kind: kinds.Limitador, keys: (metadata) => [qualifiedName(metadata)] },
-      ...OWNED_KINDS.map((kind) => ({ kind, selector: { labels: LIMITADOR_APP_LABEL }, keys: labelledKeys })),
+      ...[...OWNED_KINDS, kinds.Pod].map((kind) => ({
+        kind,
+        selector: { labels: LIMITADOR_APP_LABEL },
+        keys: labelledKeys,
+      })),
     ],
     read: readLimitador,
     plan: (snapshot, now) => (snapshot ? planLimitador(snapshot, settings, now) : { writes: [] }),

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/limitador.ts";
 import { isTerminating, refTo } from "../../shared/api/object.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isControlledBy, type KubeObject } from "../../shared/api/object.ts";

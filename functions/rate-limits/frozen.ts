@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { compareText } from "../../shared/collections.ts";

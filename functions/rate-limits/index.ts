@@ -33,6 +33,17 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
   return {
     name: "rate-limits",
     scope: "cluster",
+    access: [
+      { kinds: [...INPUT_KINDS, ...FOREIGN_POLICY_KINDS, kinds.EnvoyPatchPolicy], verbs: ["list"] },
+      { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
+      { kinds: [kinds.Gateway, kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
+      { kinds: [kinds.EnvoyFilter, kinds.WasmPlugin], verbs: ["list", "create", "patch", "delete"] },
+      { kinds: [kinds.PeerAuthentication, kinds.ConfigMap], verbs: ["create"] },
+      { kinds: [kinds.PeerAuthentication], names: [PEER_AUTHENTICATION_NAME], verbs: ["list", "delete"] },
+      { kinds: [kinds.Limitador], names: [MANAGED_LIMITADOR_NAME], verbs: ["list", "patch"] },
+      { kinds: [kinds.Deployment], names: [LIMITADOR_DEPLOYMENT], verbs: ["list", "patch"] },
+      { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
+    ],
     watches: [
       ...[...INPUT_KINDS, ...FOREIGN_POLICY_KINDS].map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME) },

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { conditionsOf, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { unlessEmpty } from "../../shared/collections.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { fails, holds, type Verdict } from "../../shared/api/conditions.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant.ts";
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";

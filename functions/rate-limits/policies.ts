@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
 import { type PolicyBody, type PolicySpec, policySpec, type Rate } from "../../shared/api/rate-limit-policy.ts";
 import { syntaxProblem } from "../../shared/cel.ts";

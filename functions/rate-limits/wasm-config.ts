@@ -1,5 +1,5 @@
 // The configuration of the wasm module, as Sluice writes it and as it reads a stored one.
-import { z } from "zod";
+import * as z from "zod";
 import type { KuadrantSpec } from "../../shared/api/kuadrant.ts";
 import { fieldAt, type JsonRecord } from "../../shared/json.ts";
 import { readableItems } from "../../shared/parse.ts";

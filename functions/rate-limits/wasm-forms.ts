@@ -1,5 +1,5 @@
 // The module reaches a gateway as an EnvoyFilter or as a WasmPlugin. Both at once would count each request twice.
-import { z } from "zod";
+import * as z from "zod";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { fieldAt, type JsonRecord, sameJson } from "../../shared/json.ts";
 import { parseJsonAs } from "../../shared/parse.ts";

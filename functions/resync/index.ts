@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { keySchema, newMessage, type Queue } from "../../shared/queues/queue.ts";
 import type { Reader } from "../../shared/stores/store.ts";
@@ -28,10 +28,9 @@ export async function resync(
 ): Promise<Required<ResyncRequest>[]> {
   const queued: Required<ResyncRequest>[] = [];
   for (const reconciler of host.reconcilers.filter(({ name }) => name === (request.function ?? name))) {
-    for (const key of request.key ? [request.key] : await allKeys(reconciler, host.store)) {
-      await host.queue.send(newMessage(reconciler.name, key, "manual resync"));
-      queued.push({ function: reconciler.name, key });
-    }
+    const keys = request.key ? [request.key] : await allKeys(reconciler, host.store);
+    await Promise.all(keys.map((key) => host.queue.send(newMessage(reconciler.name, key, "manual resync"))));
+    queued.push(...keys.map((key) => ({ function: reconciler.name, key })));
   }
   return queued;
 }

@@ -4,6 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Connection } from "../../shared/stores/connection.ts";
+import { localKubeconfig } from "../../shared/stores/kubeconfig.ts";
 import { endProcess, freePort, hasEnded, spawnLogged, until } from "./processes.ts";
 import type { Programs } from "./programs.ts";
 
@@ -68,9 +69,11 @@ export class ControlPlane {
       `--service-account-signing-key-file=${key}`,
       "--service-account-issuer=https://kubernetes.default.svc",
       "--service-cluster-ip-range=10.96.0.0/16",
+      // As on OpenShift, where an owner reference takes more rights.
+      "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
       "--disable-admission-plugins=ServiceAccount",
     ]);
-    const connection = new Connection(this.kubeconfig);
+    const connection = new Connection(localKubeconfig(this.kubeconfig));
     const dead = (): string | undefined => [...this.#running].find(([, child]) => hasEnded(child))?.[0];
     await until("the API server", async () => dead() ?? (await connection.open({ path: "/readyz" })).resume());
     connection.close();

@@ -1,6 +1,6 @@
 // The two places where the demo can play.
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { createReconcilers } from "../../functions/index.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { settle } from "../../shared/engine/settle.ts";

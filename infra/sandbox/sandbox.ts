@@ -2,14 +2,17 @@ import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { createApp } from "../../functions/app.ts";
 import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { createLog } from "../../shared/log.ts";
-import { readSettings } from "../../shared/settings.ts";
+import { deliverThrough } from "../../shared/queues/batch.ts";
+import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import { Connection } from "../../shared/stores/connection.ts";
+import { localKubeconfig } from "../../shared/stores/kubeconfig.ts";
 import { LiveStore } from "../../shared/stores/live-store.ts";
-import { type EmbeddedHost, embeddedHost } from "../embedded.ts";
+import { Watcher } from "../watcher/watcher.ts";
 import { ControlPlane } from "./control-plane.ts";
 import { freePort, hasEnded, spawnLogged, until } from "./processes.ts";
 import type { Programs } from "./programs.ts";
@@ -27,19 +30,18 @@ export interface RunningSluice {
 export class Sandbox {
   readonly connection: Connection;
   readonly store: LiveStore;
-  readonly #standIns: EmbeddedHost;
+  #standIns?: { watcher: Watcher; queue: MemoryQueue };
 
   private constructor(readonly plane: ControlPlane) {
-    this.connection = new Connection(plane.kubeconfig);
+    this.connection = new Connection(localKubeconfig(plane.kubeconfig));
     this.store = new LiveStore(this.connection);
-    this.#standIns = embeddedHost(this.connection, clusterStandIns, readSettings({}), createLog("silent"));
   }
 
   static async start(programs: Programs, crds = [...customResourceDefinitions(), ...standInCrds]): Promise<Sandbox> {
     const sandbox = new Sandbox(await ControlPlane.start(programs));
     await sandbox.installCrds(crds);
     sandbox.plane.startControllers();
-    sandbox.#standIns.start();
+    sandbox.#startStandIns();
     return sandbox;
   }
 
@@ -58,8 +60,12 @@ export class Sandbox {
   }
 
   /** Starts the built command with only the given settings, and waits until it is ready. */
-  async startSluice(settings: Record<string, string> = {}, command = ["run"]): Promise<RunningSluice> {
-    const port = await freePort();
+  async startSluice(
+    settings: Record<string, string> = {},
+    command = ["run"],
+    fixedPort?: number,
+  ): Promise<RunningSluice> {
+    const port = fixedPort ?? (await freePort());
     const logFile = join(this.plane.folder, `sluice-${port}.log`);
     const environment = { KUBECONFIG: this.plane.kubeconfig, ...settings };
     const child = spawnLogged(process.execPath, [SLUICE_COMMAND, ...command, `--port=${port}`], logFile, environment);
@@ -71,8 +77,18 @@ export class Sandbox {
   }
 
   async stop(): Promise<void> {
-    await this.#standIns.stop();
+    this.#standIns?.watcher.stop();
+    await this.#standIns?.queue.stop();
     this.connection.close();
     await this.plane.stop();
+  }
+
+  #startStandIns(): void {
+    const { connection, store } = this;
+    const [reconcilers, log] = [clusterStandIns, createLog("silent")];
+    const app = createApp({ reconcilers, store, log, token: undefined, runsBatches: true, isReady: () => true });
+    const queue = new MemoryQueue(deliverThrough(app.request, undefined), log);
+    this.#standIns = { queue, watcher: new Watcher({ connection, reconcilers, queue, log, resyncSeconds: 600 }) };
+    queue.start();
   }
 }

@@ -36,6 +36,7 @@ function standIn(
   return {
     name,
     scope: "cluster",
+    access: [],
     watches: watched.map((kind) => ({ kind, keys: () => [CLUSTER_KEY] })),
     read: async (reader) =>
       (await Promise.all(watched.map((kind) => reader.list(kind)))).flatMap((objects) => objects ?? []),

@@ -1,9 +1,8 @@
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { type Metadata, metadataSchema } from "../../shared/api/object.ts";
-import { backoffMs } from "../../shared/backoff.ts";
+import { backoffMs, pause } from "../../shared/backoff.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
 import type { Connection } from "../../shared/stores/connection.ts";
@@ -122,7 +121,7 @@ export class MetadataStream<Kept> {
     if (this.#stop.signal.aborted) return;
     this.#pause = new AbortController();
     const pauseMs = Math.max(leastMs, backoffMs(this.#setbacks++, FIRST_PAUSE_MS, longestMs));
-    await sleep(pauseMs, undefined, { signal: this.#pause.signal }).catch(() => {});
+    await pause(pauseMs, this.#pause.signal);
   }
 }
 

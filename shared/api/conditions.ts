@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { fieldAt } from "../json.ts";
 import { int64 } from "./fields.ts";
 import { type KubeObject, timestamp } from "./object.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { JsonRecord } from "../json.ts";
 import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant.ts";

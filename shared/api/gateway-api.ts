@@ -1,6 +1,6 @@
 // The parts of the Gateway API that Sluice reads, with the API server's defaults.
 // Statuses are loose, since they are written back with other controllers' fields in them.
-import { z } from "zod";
+import * as z from "zod";
 import { storedConditions } from "./conditions.ts";
 import { GATEWAY_API_GROUP } from "./kinds.ts";
 

@@ -20,6 +20,7 @@ export const kinds = {
   Service: core("Service"),
   Deployment: { apiVersion: "apps/v1", kind: "Deployment" },
   PodDisruptionBudget: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" },
+  Lease: { apiVersion: "coordination.k8s.io/v1", kind: "Lease" },
   CustomResourceDefinition: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
   GatewayClass: gatewayApi("GatewayClass"),
   Gateway: gatewayApi("Gateway"),

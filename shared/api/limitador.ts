@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { conditionsSchema } from "./conditions.ts";
 import { type Int64, int32, int64, intOrString, quantity, withRules } from "./fields.ts";
 import { affinity, localReference, resourceRequirements } from "./pod-fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { compareText } from "../collections.ts";
 import { isRecord, type JsonRecord } from "../json.ts";
 import type { Kind } from "./kinds.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { int32, quantity } from "./fields.ts";
 
 const texts = z.array(z.string());

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { conditionsSchema } from "./conditions.ts";
 import { int64, withRules } from "./fields.ts";
 import { GATEWAY_API_GROUP } from "./kinds.ts";

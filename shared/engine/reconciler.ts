@@ -10,6 +10,17 @@ export interface Watch {
   keys(metadata: Metadata): string[];
 }
 
+export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
+
+/** What a function may do, in every namespace. The chart's roles are made from this. */
+export interface Access {
+  kinds: Kind[];
+  verbs: Verb[];
+  /** `update` on `finalizers` is what some clusters demand before an object may name its owner. */
+  subresource?: "status" | "finalizers";
+  names?: string[];
+}
+
 /** The only key of a function that looks at the whole cluster at once. */
 export const CLUSTER_KEY = "cluster";
 
@@ -17,6 +28,7 @@ export interface Reconciler<Snapshot = unknown> {
   name: string;
   /** What one pass covers. Every resync wakes `CLUSTER_KEY`; an object's key is its `namespace/name`. */
   scope: "cluster" | "object";
+  access: Access[];
   watches: Watch[];
   /** Reads outputs before inputs, so that a plan made from old inputs meets a conflict rather than undoing a newer one. */
   read(reader: Reader, key: string): Promise<Snapshot>;

@@ -1,5 +1,5 @@
 // What a host posts to the functions, and what it gets back.
-import { z } from "zod";
+import * as z from "zod";
 import { messageSchema } from "./queue.ts";
 
 export const BATCH_PATH = "/batch";
@@ -20,7 +20,24 @@ const receiptSchema = z.object({
   next: z.object({ message: messageSchema, notBefore: z.iso.datetime() }).optional(),
 });
 
-export const batchReplySchema = z.object({ receipts: z.array(receiptSchema) });
+const batchReplySchema = z.object({ receipts: z.array(receiptSchema) });
 
 export type Batch = z.infer<typeof batchSchema>;
 export type Receipt = z.infer<typeof receiptSchema>;
+
+/** Runs a batch on the functions, wherever they are. */
+export type Deliver = (batch: Batch, signal?: AbortSignal) => Promise<Receipt[]>;
+
+/** `post` is a Hono app's `request`, or a `fetch` of the functions' URL. */
+export function deliverThrough(
+  post: (path: string, init: RequestInit) => Response | Promise<Response>,
+  token: string | undefined,
+): Deliver {
+  const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+  return async (batch, signal) => {
+    const response = await post(BATCH_PATH, { method: "POST", headers, body: JSON.stringify(batch), signal });
+    if (!response.ok)
+      throw new Error(`the functions answered ${response.status}: ${(await response.text()).slice(0, 200)}`);
+    return batchReplySchema.parse(await response.json()).receipts;
+  };
+}

@@ -1,11 +1,8 @@
 import { backoffMs } from "../backoff.ts";
 import { messageOf } from "../errors.ts";
 import type { Log } from "../log.ts";
-import { groupOfMessage, type Message, type Queue } from "./queue.ts";
-
-const KEYS_AT_ONCE = 8;
-
-export type Consumer = (message: Message, stopping: AbortSignal) => Promise<void>;
+import type { Deliver } from "./batch.ts";
+import { type Consumer, groupOfMessage, KEYS_AT_ONCE, type Message, type Queue } from "./queue.ts";
 
 interface Waiting {
   message: Message;
@@ -16,15 +13,15 @@ interface Waiting {
 
 /**
  * Holds one message for each key, the one due first: every pass reads afresh and sets its own next timer,
- * so a later message adds nothing. A key never runs twice at once.
+ * so a later message adds nothing. What it loses with its process, the resync at the next start makes good.
  */
-export class MemoryQueue implements Queue {
+export class MemoryQueue implements Queue, Consumer {
   readonly #waiting = new Map<string, Waiting>();
   readonly #running = new Map<string, { stop: AbortController; done: Promise<void> }>();
-  #stopped = false;
+  #started = false;
 
   constructor(
-    private readonly consume: Consumer,
+    private readonly deliver: Deliver,
     private readonly log: Log,
   ) {}
 
@@ -32,7 +29,7 @@ export class MemoryQueue implements Queue {
     const group = groupOfMessage(message);
     const dueAt = notBefore?.getTime() ?? 0;
     const earlier = this.#waiting.get(group);
-    if (this.#stopped || (earlier && earlier.dueAt <= dueAt)) return;
+    if (earlier && earlier.dueAt <= dueAt) return;
     clearTimeout(earlier?.timer);
     const waiting: Waiting = { message, dueAt };
     this.#waiting.set(group, waiting);
@@ -40,30 +37,31 @@ export class MemoryQueue implements Queue {
       waiting.timer = setTimeout(() => {
         waiting.timer = undefined;
         this.#startDue();
-      }, dueAt - Date.now());
+      }, dueAt - Date.now()).unref();
     }
     this.#startDue();
   }
 
-  /** Drops what waits, which the resync at the next start makes good, and resolves once nothing runs. */
+  start(): void {
+    this.#started = true;
+    this.#startDue();
+  }
+
   async stop(): Promise<void> {
-    this.#stopped = true;
-    for (const { timer } of this.#waiting.values()) clearTimeout(timer);
-    this.#waiting.clear();
+    this.#started = false;
     for (const { stop } of this.#running.values()) stop.abort();
     await Promise.all([...this.#running.values()].map(({ done }) => done));
   }
 
   #startDue(): void {
     for (const [group, { message, timer }] of this.#waiting) {
-      if (this.#running.size >= KEYS_AT_ONCE) return;
+      if (!this.#started || this.#running.size >= KEYS_AT_ONCE) return;
       if (timer || this.#running.has(group)) continue;
       this.#waiting.delete(group);
       const stop = new AbortController();
-      // Deferred, so that the key counts as running before the consumer can send to it.
+      // Deferred, so that the key counts as running before anything can send to it.
       const done = Promise.resolve()
-        .then(() => this.consume(message, stop.signal))
-        .catch((error) => this.#redeliver(message, error))
+        .then(() => this.#run(message, stop.signal))
         .finally(() => {
           this.#running.delete(group);
           this.#startDue();
@@ -72,9 +70,15 @@ export class MemoryQueue implements Queue {
     }
   }
 
-  #redeliver(message: Message, error: unknown): Promise<void> {
-    this.log.error({ function: message.function, key: message.key, error: messageOf(error) }, "delivery failed");
-    const notBefore = new Date(Date.now() + backoffMs(message.attempt, 1000, 60_000));
-    return this.send({ ...message, attempt: message.attempt + 1 }, notBefore);
+  async #run(message: Message, signal: AbortSignal): Promise<void> {
+    try {
+      const [receipt] = await this.deliver({ messages: [{ id: "0", body: JSON.stringify(message) }] }, signal);
+      if (!receipt) throw new Error("the functions gave no receipt");
+      if (receipt.next) await this.send(receipt.next.message, new Date(receipt.next.notBefore));
+    } catch (error) {
+      this.log.error({ function: message.function, key: message.key, error: messageOf(error) }, "delivery failed");
+      const notBefore = new Date(Date.now() + backoffMs(message.attempt, 1000, 60_000));
+      await this.send({ ...message, attempt: message.attempt + 1 }, notBefore);
+    }
   }
 }

@@ -1,6 +1,9 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const MESSAGE_VERSION = 1;
+
+/** How many keys a consumer runs side by side. */
+export const KEYS_AT_ONCE = 8;
 
 export const keySchema = z.string().min(1).max(512);
 
@@ -29,4 +32,11 @@ export function groupOfMessage(message: Pick<Message, "function" | "key">): stri
 export interface Queue {
   /** Resolves once the queue has the message. */
   send(message: Message, notBefore?: Date): Promise<void>;
+}
+
+/** Takes messages off a queue and delivers them. */
+export interface Consumer {
+  start(): void;
+  /** Resolves once nothing runs. */
+  stop(): Promise<void>;
 }

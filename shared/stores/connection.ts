@@ -2,10 +2,9 @@ import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import { KubeConfig } from "@kubernetes/client-node";
-import { z } from "zod";
-import { messageOf } from "../errors.ts";
+import * as z from "zod";
 import { parseJson, stringifyJson } from "../json.ts";
+import type { KubeconfigSource } from "./kubeconfig.ts";
 import { ApiError } from "./store.ts";
 
 const SILENCE_MS = 30_000;
@@ -27,25 +26,9 @@ export interface ApiRequest {
  * since its typed calls drop unknown fields and open a connection each.
  */
 export class Connection {
-  readonly server: string;
-  readonly #config = new KubeConfig();
   readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
 
-  /** Without a file: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
-  constructor(kubeconfig?: string) {
-    try {
-      if (kubeconfig) this.#config.loadFromFile(kubeconfig);
-      else this.#config.loadFromDefault();
-    } catch (cause) {
-      throw new Error(`cannot read the kubeconfig: ${messageOf(cause)}`, { cause });
-    }
-    const cluster = this.#config.getCurrentCluster();
-    // With no kubeconfig at all, the library makes up a plain HTTP cluster that it then refuses to call.
-    if (!cluster || (!cluster.server.startsWith("https:") && !cluster.skipTLSVerify)) {
-      throw new Error("no cluster to connect to: set KUBECONFIG to a file whose current context names an https server");
-    }
-    this.server = cluster.server.replace(/\/$/, "");
-  }
+  constructor(private readonly kubeconfig: KubeconfigSource) {}
 
   async json(request: ApiRequest): Promise<unknown> {
     return parseJson(await text(await this.open(request)));
@@ -66,15 +49,17 @@ export class Connection {
 
   async #send(request: ApiRequest): Promise<IncomingMessage> {
     const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
-    const url = new URL(this.server + request.path);
+    const config = await this.kubeconfig();
+    const cluster = config.getCurrentCluster();
+    const url = new URL(`${cluster?.server.replace(/\/$/, "")}${request.path}`);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
 
     const headers = { accept, "content-type": contentType, "user-agent": "sluice" };
     const options: https.RequestOptions = { method, headers, signal };
     // Asked each time, since tokens rotate.
-    await this.#config.applyToHTTPSOptions(options);
+    await config.applyToHTTPSOptions(options);
     const isHttps = url.protocol === "https:";
-    if (isHttps && !this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#pool;
+    if (isHttps && !cluster?.proxyUrl) options.agent = this.#pool;
 
     const silenceMs = request.silenceMs ?? SILENCE_MS;
     const outgoing = (isHttps ? https : http).request(url, { ...options, timeout: silenceMs });

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Kind, pluralOf } from "../api/kinds.ts";
 import { metadataSchema, type Ref } from "../api/object.ts";
 import type { ApiRequest, Connection } from "./connection.ts";

@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { SLUICE_COMMAND } from "../../infra/sandbox/sandbox.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { kuadrantSpec } from "../../shared/api/kuadrant.ts";
@@ -10,14 +9,12 @@ import { limitadorSpec } from "../../shared/api/limitador.ts";
 import { policySpec } from "../../shared/api/rate-limit-policy.ts";
 import { describeIssues } from "../../shared/errors.ts";
 import { collectionPath } from "../../shared/stores/requests.ts";
+import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { limit, object, policy, targetRef } from "../support/objects.ts";
 
-/** Kuadrant's own CRDs and samples, which are not part of this repository. */
-const UPSTREAM = process.env.SLUICE_TEST_UPSTREAM ?? "../shared/upstream";
 const SCHEMAS = { Limitador: limitadorSpec, Kuadrant: kuadrantSpec, RateLimitPolicy: policySpec };
 
-const documentsOf = (text) => parseAllDocuments(text).map((document) => document.toJS());
 const printed = documentsOf(execFileSync(process.execPath, [SLUICE_COMMAND, "crds"], { encoding: "utf8" }));
 const limits = { l: limit(1) };
 const target = targetRef("Gateway gw");

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, inject } from "vitest";
 import { endProcess } from "../../infra/sandbox/processes.ts";
 import { Sandbox } from "../../infra/sandbox/sandbox.ts";
@@ -5,6 +6,7 @@ import { formatRef } from "../../shared/api/object.ts";
 import { isRecord } from "../../shared/json.ts";
 import { objectPath } from "../../shared/stores/requests.ts";
 import { unlessNotFound } from "../../shared/stores/store.ts";
+import { hasRigs, renderChart } from "../rigs/rigs.ts";
 import { kindNamed, object, verdict } from "./objects.ts";
 
 const NAMESPACES = ["kuadrant-system", "shop"];
@@ -48,13 +50,33 @@ export class TestCluster {
     return unlessNotFound(this.sandbox.connection.json({ method: "DELETE", path }));
   }
 
-  async startSluice(settings = {}) {
+  /** Gives the chart's ServiceAccounts the chart's rights, and nothing more. Without Helm, Sluice runs as admin. */
+  async installRbac(values = {}) {
+    if (!hasRigs) return;
+    const rbac = renderChart(values).filter(({ kind }) => /Role|ServiceAccount/.test(kind));
+    for (const item of rbac) await this.sandbox.apply(item);
+  }
+
+  /** The path of a kubeconfig for one of those ServiceAccounts. */
+  async kubeconfigOf(account) {
+    if (!hasRigs) return this.sandbox.plane.kubeconfig;
+    const path = `/api/v1/namespaces/kuadrant-system/serviceaccounts/${account}/token`;
+    const { status } = await this.sandbox.connection.json({ method: "POST", path, body: { spec: {} } });
+    const file = join(this.sandbox.plane.folder, `${account}.kubeconfig`);
+    this.sandbox.plane.writeKubeconfig(file, status.token);
+    return file;
+  }
+
+  async startSluice(settings = {}, command = ["run"]) {
     await this.stopSluice();
-    this.sluice = await this.sandbox.startSluice(settings);
+    this.sluice = await this.sandbox.startSluice(
+      { KUBECONFIG: await this.kubeconfigOf("sluice"), ...settings },
+      command,
+    );
   }
 
   async stopSluice() {
-    if (this.sluice) await endProcess(this.sluice.process);
+    if (this.sluice) await endProcess(this.sluice.process, "SIGTERM");
   }
 
   /** Resolves once every key has had a pass that began after this call. Returns what was written meanwhile. */
@@ -114,14 +136,20 @@ export class TestCluster {
 }
 
 /** A suite on a control plane of its own, which is emptied after each test. It is skipped where there is none. */
-export function onCluster(name, suite, { crds = undefined, settings = {}, startsSluice = true } = {}) {
+export function onCluster(
+  name,
+  suite,
+  { crds = undefined, settings = {}, startsSluice = true, needsRigs = false } = {},
+) {
   const programs = inject("programs");
-  describe.skipIf(!programs)(name, () => {
+  describe.skipIf(!programs || (needsRigs && !hasRigs))(name, () => {
     const cluster = new TestCluster();
     beforeAll(async () => {
       cluster.sandbox = await Sandbox.start(programs, crds);
       await cluster.apply(...NAMESPACES.map((namespace) => object(`Namespace ${namespace}`)));
-      if (startsSluice) await cluster.startSluice(settings);
+      if (!startsSluice) return;
+      await cluster.installRbac();
+      await cluster.startSluice(settings);
     });
     afterEach(() => cluster.clear());
     afterAll(async () => {

@@ -1,0 +1,76 @@
+// The three Lambda handlers of serverless.yml.
+import type { Hono } from "hono";
+import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
+import * as z from "zod";
+import { remoteKubeconfig } from "../shared/aws/cluster-access.ts";
+import { createLog } from "../shared/log.ts";
+import { deliverThrough } from "../shared/queues/batch.ts";
+import { relayRecords, type SqsRecord, settleRecords } from "../shared/queues/sqs/records.ts";
+import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
+import { readSettings, requiredQueueUrl } from "../shared/settings.ts";
+import { Connection } from "../shared/stores/connection.ts";
+import { LiveStore } from "../shared/stores/live-store.ts";
+import { createApp } from "./app.ts";
+import { createReconcilers } from "./index.ts";
+
+/** Kept back from the passes, for writes in flight and for queueing what comes next. */
+const RESERVE_MS = 6000;
+
+const settings = readSettings(process.env);
+const log = createLog(settings.SLUICE_LOG_LEVEL);
+const queue = new SqsQueue(requiredQueueUrl(settings));
+
+const sqsEvent = z.object({
+  Records: z.array(
+    z.object({
+      messageId: z.string(),
+      body: z.string(),
+      attributes: z.object({ MessageGroupId: z.string().optional() }).optional(),
+    }),
+  ),
+});
+
+interface SqsReply {
+  batchItemFailures: { itemIdentifier: string }[];
+}
+
+let store: LiveStore | undefined;
+
+/** Made on use, since `relay` has no access to the cluster. IAM stands in for the token. */
+function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
+  store ??= new LiveStore(new Connection(remoteKubeconfig(settings)));
+  return createApp({
+    ...routes,
+    reconcilers: createReconcilers(settings),
+    store,
+    log,
+    token: undefined,
+    isReady: () => true,
+  });
+}
+
+function recordsOf(event: unknown): SqsRecord[] {
+  return sqsEvent
+    .parse(event)
+    .Records.map(({ messageId, body, attributes }) => ({ id: messageId, body, group: attributes?.MessageGroupId }));
+}
+
+function replyFor(failed: SqsRecord[]): SqsReply {
+  return { batchItemFailures: failed.map(({ id }) => ({ itemIdentifier: id })) };
+}
+
+/** Not through Hono's adapter: that answers an SQS event with a 404, which Lambda takes for success. */
+export async function reconcile(event: unknown, context: LambdaContext): Promise<SqsReply> {
+  const records = recordsOf(event);
+  const deadline = new Date(Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS).toISOString();
+  const deliver = deliverThrough(createLambdaApp({ runsBatches: true }).request, undefined);
+  return replyFor(await settleRecords(records, await deliver({ messages: records, deadline }), queue, log));
+}
+
+export async function relay(event: unknown): Promise<SqsReply> {
+  return replyFor(await relayRecords(recordsOf(event), queue, log));
+}
+
+export async function resync(event: LambdaEvent, context: LambdaContext): Promise<unknown> {
+  return handle(createLambdaApp({ queue, runsBatches: false }))(event, context);
+}

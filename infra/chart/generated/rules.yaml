@@ -1,0 +1,389 @@
+watcher:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+      - persistentvolumeclaims
+      - pods
+      - services
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - extensions.istio.io
+    resources:
+      - wasmplugins
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - extensions.kuadrant.io
+    resources:
+      - oidcpolicies
+      - planpolicies
+      - telemetrypolicies
+      - threatpolicies
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gateway.envoyproxy.io
+    resources:
+      - envoypatchpolicies
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gatewayclasses
+      - gateways
+      - grpcroutes
+      - httproutes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - kuadrant.io
+    resources:
+      - authpolicies
+      - kuadrants
+      - ratelimitpolicies
+      - tokenratelimitpolicies
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - limitador.kuadrant.io
+    resources:
+      - limitadors
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - security.istio.io
+    resources:
+      - peerauthentications
+    verbs:
+      - list
+      - watch
+resync:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+      - persistentvolumeclaims
+      - pods
+      - services
+    verbs:
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - list
+  - apiGroups:
+      - limitador.kuadrant.io
+    resources:
+      - limitadors
+    verbs:
+      - list
+  - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - list
+lease:
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - create
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    resourceNames:
+      - sluice
+    verbs:
+      - get
+      - patch
+functions:
+  kuadrant:
+    - apiGroups:
+        - gateway.envoyproxy.io
+      resources:
+        - envoypatchpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways
+      verbs:
+        - list
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - kuadrants
+      verbs:
+        - list
+    - apiGroups:
+        - limitador.kuadrant.io
+      resources:
+        - limitadors
+      verbs:
+        - list
+    - apiGroups:
+        - networking.istio.io
+      resources:
+        - envoyfilters
+      verbs:
+        - list
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - kuadrants
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - kuadrants/status
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - kuadrants/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - limitador.kuadrant.io
+      resources:
+        - limitadors
+      resourceNames:
+        - limitador
+      verbs:
+        - create
+        - patch
+        - delete
+  limitador:
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - get
+    - apiGroups:
+        - limitador.kuadrant.io
+      resources:
+        - limitadors
+      verbs:
+        - get
+    - apiGroups:
+        - limitador.kuadrant.io
+      resources:
+        - limitadors/status
+      verbs:
+        - patch
+    - apiGroups:
+        - limitador.kuadrant.io
+      resources:
+        - limitadors/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+        - persistentvolumeclaims
+        - services
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - apps
+      resources:
+        - deployments
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - policy
+      resources:
+        - poddisruptionbudgets
+      verbs:
+        - get
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - list
+        - patch
+  rate-limits:
+    - apiGroups:
+        - extensions.kuadrant.io
+      resources:
+        - oidcpolicies
+        - planpolicies
+        - telemetrypolicies
+        - threatpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.envoyproxy.io
+      resources:
+        - envoypatchpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gatewayclasses
+        - gateways
+        - grpcroutes
+        - httproutes
+      verbs:
+        - list
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - authpolicies
+        - kuadrants
+        - ratelimitpolicies
+        - tokenratelimitpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways/status
+        - grpcroutes/status
+        - httproutes/status
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - kuadrants/status
+        - ratelimitpolicies/status
+      verbs:
+        - patch
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - kuadrants/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - extensions.istio.io
+      resources:
+        - wasmplugins
+      verbs:
+        - list
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - networking.istio.io
+      resources:
+        - envoyfilters
+      verbs:
+        - list
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - create
+    - apiGroups:
+        - security.istio.io
+      resources:
+        - peerauthentications
+      verbs:
+        - create
+    - apiGroups:
+        - security.istio.io
+      resources:
+        - peerauthentications
+      resourceNames:
+        - default
+      verbs:
+        - list
+        - delete
+    - apiGroups:
+        - limitador.kuadrant.io
+      resources:
+        - limitadors
+      resourceNames:
+        - limitador
+      verbs:
+        - list
+        - patch
+    - apiGroups:
+        - apps
+      resources:
+        - deployments
+      resourceNames:
+        - limitador-limitador
+      verbs:
+        - list
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      resourceNames:
+        - topology
+      verbs:
+        - get
+        - patch

@@ -1,0 +1,56 @@
+{{- $name := include "sluice.name" . }}
+{{- $rules := .Files.Get "generated/rules.yaml" | fromYaml }}
+{{- $watcher := dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace }}
+{{- $functions := dict "kind" "ServiceAccount" "name" (printf "%s-functions" $name) "namespace" .Release.Namespace }}
+
+{{- define "sluice.role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}
+metadata: {{ toJson .metadata }}
+rules: {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata: {{ toJson .metadata }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .metadata.name }} }
+subjects: {{- toYaml .subjects | nindent 2 }}
+{{- end }}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+  {{- with .Values.aws.roleArn }}
+  annotations: { eks.amazonaws.com/role-arn: {{ quote . }} }
+  {{- end }}
+{{- if ne .Values.mode "embedded" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $functions.name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+{{- end }}
+
+{{- $labels := include "sluice.labels" . | fromYaml }}
+{{- $roles := dict "watcher" (list $rules.watcher (list $watcher)) }}
+{{- $runners := list (ternary $watcher $functions (eq .Values.mode "embedded")) }}
+{{- if eq .Values.mode "lambda" }}
+{{- /* On EKS, access entries put the functions' IAM roles in these groups. Elsewhere they use the ServiceAccount. */}}
+{{- $runners = append $runners (dict "kind" "Group" "name" (printf "%s:reconcile" $name)) }}
+{{- $_ := set $roles "resync" (list $rules.resync (list $functions (dict "kind" "Group" "name" (printf "%s:resync" $name)))) }}
+{{- end }}
+{{- range $function, $granted := $rules.functions }}
+{{- $_ := set $roles $function (list $granted $runners) }}
+{{- end }}
+
+{{- range $role, $parts := $roles }}
+{{- include "sluice.role" (dict "kind" "ClusterRole" "metadata" (dict "name" (printf "%s-%s" $name $role) "labels" $labels) "rules" (first $parts) "subjects" (last $parts)) }}
+{{- end }}
+{{- if not .Values.aws.queueUrl }}
+{{- include "sluice.role" (dict "kind" "Role" "metadata" (dict "name" (printf "%s-lease" $name) "namespace" .Release.Namespace "labels" $labels) "rules" $rules.lease "subjects" (list $watcher)) }}
+{{- end }}

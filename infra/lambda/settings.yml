@@ -1,0 +1,2 @@
+# Settings of the Lambda functions: any variable of docs/reference.md. Use your own file with --param settings=FILE.
+OPERATOR_NAMESPACE: kuadrant-system

@@ -1,0 +1,46 @@
+// The rules of the chart's roles, from what the functions declare.
+import { groupOf, kinds, pluralOf } from "../shared/api/kinds.ts";
+import { compareText, groupBy, unique } from "../shared/collections.ts";
+import type { Access, Reconciler } from "../shared/engine/reconciler.ts";
+import { LEASE_NAME } from "./lease.ts";
+
+interface PolicyRule {
+  apiGroups: string[];
+  resources: string[];
+  resourceNames?: string[];
+  verbs: string[];
+}
+
+export interface Rules {
+  watcher: PolicyRule[];
+  /** For the resync function on Lambda. */
+  resync: PolicyRule[];
+  /** In the Lease's namespace only. */
+  lease: PolicyRule[];
+  functions: Record<string, PolicyRule[]>;
+}
+
+export function rbacRules(reconcilers: Reconciler[]): Rules {
+  const watchedBy = (some: Reconciler[]): Access["kinds"] =>
+    some.flatMap(({ watches }) => watches.map(({ kind }) => kind));
+  return {
+    watcher: rulesOf({ kinds: [...watchedBy(reconcilers), kinds.CustomResourceDefinition], verbs: ["list", "watch"] }),
+    resync: rulesOf({ kinds: watchedBy(reconcilers.filter(({ scope }) => scope !== "cluster")), verbs: ["list"] }),
+    lease: [
+      ...rulesOf({ kinds: [kinds.Lease], verbs: ["create"] }),
+      ...rulesOf({ kinds: [kinds.Lease], names: [LEASE_NAME], verbs: ["get", "patch"] }),
+    ],
+    functions: Object.fromEntries(reconcilers.map(({ name, access }) => [name, access.flatMap(rulesOf)])),
+  };
+}
+
+function rulesOf({ kinds: granted, verbs, subresource, names }: Access): PolicyRule[] {
+  return [...groupBy(granted, groupOf)]
+    .sort(([left], [right]) => compareText(left, right))
+    .map(([group, inGroup]) => ({
+      apiGroups: [group],
+      resources: unique(inGroup.map((kind) => pluralOf(kind) + (subresource ? `/${subresource}` : ""))).sort(),
+      resourceNames: names,
+      verbs,
+    }));
+}

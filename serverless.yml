@@ -1,0 +1,263 @@
+# Sluice on AWS Lambda. docs/deploy-lambda.md explains the parameters.
+service: sluice
+configValidationMode: error
+
+params:
+  default:
+    eksCluster: ""
+    eksEndpoint: ""
+    eksCa: ""
+    kubeconfigSecret: ""
+    subnetIds: ""
+    securityGroupIds: ""
+    alarmTopic: ""
+    settings: infra/lambda/settings.yml
+    logRetentionDays: 14
+    invocationsAlarm: 600
+
+provider:
+  name: aws
+  runtime: nodejs24.x
+  architecture: arm64
+  versionFunctions: false
+  logRetentionInDays: ${param:logRetentionDays}
+  environment: ${file(${param:settings})}
+
+package:
+  excludeDevDependencies: false
+  patterns: ["!**", "build/lambda/**"]
+
+custom:
+  name: ${self:service}-${sls:stage}
+  environment:
+    SLUICE_QUEUE_URL: !Ref Queue
+    SLUICE_EKS_CLUSTER: ${param:eksCluster}
+    SLUICE_EKS_ENDPOINT: ${param:eksEndpoint}
+    SLUICE_EKS_CA: ${param:eksCa}
+    SLUICE_KUBECONFIG_SECRET: ${param:kubeconfigSecret}
+  lambdaTrust:
+    Version: "2012-10-17"
+    Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+  consume: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+  writeLogs: [logs:CreateLogStream, logs:PutLogEvents]
+  readKubeconfig: !If
+    - HasSecret
+    - { Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: "${param:kubeconfigSecret}" }
+    - !Ref AWS::NoValue
+  vpcPolicy: !If
+    - InVpc
+    - [!Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"]
+    - !Ref AWS::NoValue
+  vpc:
+    Properties:
+      VpcConfig: !If
+        - InVpc
+        - SubnetIds: !Split [",", "${param:subnetIds}"]
+          SecurityGroupIds: !Split [",", "${param:securityGroupIds}"]
+        - !Ref AWS::NoValue
+  alarmActions: !If [HasAlarmTopic, ["${param:alarmTopic}"], !Ref AWS::NoValue]
+
+# A retry goes from reconcile through the delay queue and relay back to reconcile. Lambda would take that for a loop and
+# drop the sixteenth round, so both allow it, and the alarms on invocations stand guard instead.
+functions:
+  reconcile:
+    handler: build/lambda/lambda.reconcile
+    role: ReconcileRole
+    environment: ${self:custom.environment}
+    memorySize: 1024
+    timeout: 30
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          {
+            arn: !GetAtt Queue.Arn,
+            batchSize: 10,
+            maximumConcurrency: 8,
+            functionResponseType: ReportBatchItemFailures,
+          }
+  relay:
+    handler: build/lambda/lambda.relay
+    role: RelayRole
+    environment: { SLUICE_QUEUE_URL: !Ref Queue }
+    memorySize: 256
+    timeout: 10
+    recursiveLoop: Allow
+    events:
+      - sqs: { arn: !GetAtt DelayQueue.Arn, batchSize: 10, functionResponseType: ReportBatchItemFailures }
+  resync:
+    handler: build/lambda/lambda.resync
+    role: ResyncRole
+    environment: ${self:custom.environment}
+    memorySize: 512
+    timeout: 30
+    url: { authorizer: aws_iam }
+
+resources:
+  Conditions:
+    HasSecret: !Not [!Equals ["${param:kubeconfigSecret}", ""]]
+    InVpc: !Not [!Equals ["${param:subnetIds}", ""]]
+    HasAlarmTopic: !Not [!Equals ["${param:alarmTopic}", ""]]
+
+  # relay never calls the cluster, so it stays out of the VPC.
+  extensions:
+    ReconcileLambdaFunction: ${self:custom.vpc}
+    ResyncLambdaFunction: ${self:custom.vpc}
+
+  Resources:
+    # Sluice finds the other three queues by their names. Each visibility timeout is six times its function's timeout.
+    Queue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: ${self:custom.name}.fifo
+        FifoQueue: true
+        VisibilityTimeout: 180
+        SqsManagedSseEnabled: true
+        RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadQueue.Arn, maxReceiveCount: 5 }
+    DelayQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: ${self:custom.name}-delay
+        VisibilityTimeout: 60
+        SqsManagedSseEnabled: true
+        RedrivePolicy: { deadLetterTargetArn: !GetAtt DelayDeadQueue.Arn, maxReceiveCount: 5 }
+    DeadQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: ${self:custom.name}-dead.fifo
+        FifoQueue: true
+        MessageRetentionPeriod: 1209600
+        SqsManagedSseEnabled: true
+    DelayDeadQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: ${self:custom.name}-delay-dead
+        MessageRetentionPeriod: 1209600
+        SqsManagedSseEnabled: true
+
+    ReconcileRole:
+      Type: AWS::IAM::Role
+      Properties:
+        AssumeRolePolicyDocument: ${self:custom.lambdaTrust}
+        ManagedPolicyArns: ${self:custom.vpcPolicy}
+        Policies:
+          - PolicyName: reconcile
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt ReconcileLogGroup.Arn }
+                - { Effect: Allow, Action: "${self:custom.consume}", Resource: !GetAtt Queue.Arn }
+                - Effect: Allow
+                  Action: sqs:SendMessage
+                  Resource: [!GetAtt Queue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DeadQueue.Arn]
+                - ${self:custom.readKubeconfig}
+    RelayRole:
+      Type: AWS::IAM::Role
+      Properties:
+        AssumeRolePolicyDocument: ${self:custom.lambdaTrust}
+        Policies:
+          - PolicyName: relay
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt RelayLogGroup.Arn }
+                - { Effect: Allow, Action: "${self:custom.consume}", Resource: !GetAtt DelayQueue.Arn }
+                - Effect: Allow
+                  Action: sqs:SendMessage
+                  Resource: [!GetAtt Queue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DelayDeadQueue.Arn]
+    ResyncRole:
+      Type: AWS::IAM::Role
+      Properties:
+        AssumeRolePolicyDocument: ${self:custom.lambdaTrust}
+        ManagedPolicyArns: ${self:custom.vpcPolicy}
+        Policies:
+          - PolicyName: resync
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt ResyncLogGroup.Arn }
+                - { Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt Queue.Arn }
+                - ${self:custom.readKubeconfig}
+    WatcherPolicy:
+      Type: AWS::IAM::ManagedPolicy
+      Properties:
+        Description: Lets Sluice's watcher queue changes
+        PolicyDocument:
+          Version: "2012-10-17"
+          Statement: [{ Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt Queue.Arn }]
+
+    DeadLettersAlarm:
+      Type: AWS::CloudWatch::Alarm
+      Properties:
+        AlarmDescription: Messages could not be run. See them with sluice dead-letters.
+        Namespace: AWS/SQS
+        MetricName: ApproximateNumberOfMessagesVisible
+        Dimensions: [{ Name: QueueName, Value: !GetAtt DeadQueue.QueueName }]
+        Statistic: Maximum
+        Period: 300
+        EvaluationPeriods: 1
+        ComparisonOperator: GreaterThanThreshold
+        Threshold: 0
+        TreatMissingData: notBreaching
+        AlarmActions: ${self:custom.alarmActions}
+    DelayDeadLettersAlarm:
+      Type: AWS::CloudWatch::Alarm
+      Properties:
+        AlarmDescription: Timers could not be relayed. See them with sluice dead-letters.
+        Namespace: AWS/SQS
+        MetricName: ApproximateNumberOfMessagesVisible
+        Dimensions: [{ Name: QueueName, Value: !GetAtt DelayDeadQueue.QueueName }]
+        Statistic: Maximum
+        Period: 300
+        EvaluationPeriods: 1
+        ComparisonOperator: GreaterThanThreshold
+        Threshold: 0
+        TreatMissingData: notBreaching
+        AlarmActions: ${self:custom.alarmActions}
+    MessageAgeAlarm:
+      Type: AWS::CloudWatch::Alarm
+      Properties:
+        AlarmDescription: A change has waited for over five minutes. Is reconcile crashing or throttled?
+        Namespace: AWS/SQS
+        MetricName: ApproximateAgeOfOldestMessage
+        Dimensions: [{ Name: QueueName, Value: !GetAtt Queue.QueueName }]
+        Statistic: Maximum
+        Period: 300
+        EvaluationPeriods: 1
+        ComparisonOperator: GreaterThanThreshold
+        Threshold: 300
+        TreatMissingData: notBreaching
+        AlarmActions: ${self:custom.alarmActions}
+    ReconcileInvocationsAlarm:
+      Type: AWS::CloudWatch::Alarm
+      Properties:
+        AlarmDescription: reconcile has run without rest for 15 minutes. Its log names the key and the cause.
+        Namespace: AWS/Lambda
+        MetricName: Invocations
+        Dimensions: [{ Name: FunctionName, Value: !Ref ReconcileLambdaFunction }]
+        Statistic: Sum
+        Period: 300
+        EvaluationPeriods: 3
+        ComparisonOperator: GreaterThanThreshold
+        Threshold: ${param:invocationsAlarm}
+        TreatMissingData: notBreaching
+        AlarmActions: ${self:custom.alarmActions}
+    RelayInvocationsAlarm:
+      Type: AWS::CloudWatch::Alarm
+      Properties:
+        AlarmDescription: Retries or timers have run without rest for 15 minutes. The log of reconcile names the key.
+        Namespace: AWS/Lambda
+        MetricName: Invocations
+        Dimensions: [{ Name: FunctionName, Value: !Ref RelayLambdaFunction }]
+        Statistic: Sum
+        Period: 300
+        EvaluationPeriods: 3
+        ComparisonOperator: GreaterThanThreshold
+        Threshold: ${param:invocationsAlarm}
+        TreatMissingData: notBreaching
+        AlarmActions: ${self:custom.alarmActions}
+
+  Outputs:
+    QueueUrl: { Value: !Ref Queue }
+    WatcherPolicyArn: { Value: !Ref WatcherPolicy }
+    ReconcileRoleArn: { Value: !GetAtt ReconcileRole.Arn }
+    ResyncRoleArn: { Value: !GetAtt ResyncRole.Arn }

@@ -1,0 +1,30 @@
+import { Sha256 } from "@aws-crypto/sha256-js";
+import { defaultProvider } from "@aws-sdk/credential-provider-node";
+import { SignatureV4 } from "@smithy/signature-v4";
+
+function signer(service: string, region: string): SignatureV4 {
+  return new SignatureV4({ service, region, credentials: defaultProvider(), sha256: Sha256 });
+}
+
+/** EKS takes a presigned `GetCallerIdentity` URL as a token, for 15 minutes whatever the URL's own expiry says. */
+export async function eksToken(clusterName: string, region: string): Promise<string> {
+  const hostname = `sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
+  const request = {
+    method: "GET",
+    protocol: "https:",
+    hostname,
+    path: "/",
+    query: { Action: "GetCallerIdentity", Version: "2011-06-15" },
+    headers: { host: hostname, "x-k8s-aws-id": clusterName },
+  };
+  const { query = {} } = await signer("sts", region).presign(request, { expiresIn: 60 });
+  const parameters = Object.entries(query).map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`);
+  return `k8s-aws-v1.${Buffer.from(`https://${hostname}/?${parameters.join("&")}`).toString("base64url")}`;
+}
+
+/** The headers with which IAM lets a POST through to a Lambda Function URL. */
+export async function signForFunctionUrl(url: URL, region: string, body: string): Promise<Record<string, string>> {
+  const headers = { host: url.host, "content-type": "application/json" };
+  const request = { method: "POST", protocol: url.protocol, hostname: url.hostname, path: url.pathname, headers, body };
+  return (await signer("lambda", region).sign(request)).headers;
+}

@@ -1,0 +1,49 @@
+import { SendMessageBatchCommand, type SendMessageBatchRequestEntry, type SQSClient } from "@aws-sdk/client-sqs";
+
+const LARGEST_BATCH = 10;
+
+export type Entry = Omit<SendMessageBatchRequestEntry, "Id">;
+
+interface Pending {
+  entry: Entry;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Joins the sends of one moment into batches, and settles each by its own result: SQS answers 200 although some failed. */
+export class BatchSender {
+  readonly #pending: Pending[] = [];
+
+  constructor(
+    private readonly client: SQSClient,
+    private readonly queueUrl: string,
+  ) {}
+
+  send(entry: Entry): Promise<void> {
+    if (this.#pending.length === 0) setImmediate(() => this.#flush());
+    return new Promise((resolve, reject) => this.#pending.push({ entry, resolve, reject }));
+  }
+
+  #flush(): void {
+    while (this.#pending.length > 0) void this.#sendBatch(this.#pending.splice(0, LARGEST_BATCH));
+  }
+
+  async #sendBatch(batch: Pending[]): Promise<void> {
+    try {
+      const Entries = batch.map(({ entry }, index) => ({ ...entry, Id: `${index}` }));
+      const { Successful, Failed } = await this.client.send(
+        new SendMessageBatchCommand({ QueueUrl: this.queueUrl, Entries }),
+      );
+      for (const [index, { resolve, reject }] of batch.entries()) {
+        const failure = Failed?.find(({ Id }) => Id === `${index}`);
+        if (Successful?.some(({ Id }) => Id === `${index}`)) resolve();
+        else
+          reject(
+            new Error(`${this.queueUrl} did not take the message: ${failure?.Message ?? failure?.Code ?? "no result"}`),
+          );
+      }
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+    }
+  }
+}

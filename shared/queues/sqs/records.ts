@@ -1,0 +1,58 @@
+// What to do with received messages, for Lambda and for the pump. Both functions return the records that are not
+// dealt with, which SQS must deliver again.
+import { messageOf } from "../../errors.ts";
+import type { Log } from "../../log.ts";
+import { parseJsonAs } from "../../parse.ts";
+import type { Receipt } from "../batch.ts";
+import { type SqsQueue, timerSchema } from "./sqs-queue.ts";
+
+export interface SqsRecord {
+  id: string;
+  body: string;
+  group?: string;
+}
+
+/** A failed pass is dealt with once its retry is in the delay queue, so that it does not block its key. */
+export async function settleRecords(
+  records: SqsRecord[],
+  receipts: Receipt[],
+  queue: SqsQueue,
+  log: Log,
+): Promise<SqsRecord[]> {
+  const failed = await failuresOf(records, log, async ({ id, body }) => {
+    const receipt = receipts.find((candidate) => candidate.id === id);
+    if (!receipt) throw new Error("the functions gave no receipt");
+    if (receipt.outcome === "rejected") await queue.deadLetter("main", body);
+    if (receipt.next) await queue.send(receipt.next.message, new Date(receipt.next.notBefore));
+  });
+  // A FIFO group keeps its order only if what follows a failed message fails too. Other groups go on.
+  return records.filter((record, index) =>
+    failed.some((other) => other.group === record.group && records.indexOf(other) <= index),
+  );
+}
+
+export function relayRecords(records: SqsRecord[], queue: SqsQueue, log: Log): Promise<SqsRecord[]> {
+  return failuresOf(records, log, ({ id, body }) => {
+    const { value: timer, problem } = parseJsonAs(timerSchema, body);
+    if (timer) return queue.relay(timer);
+    log.error({ id, error: problem }, "message rejected");
+    return queue.deadLetter("delay", body);
+  });
+}
+
+async function failuresOf(
+  records: SqsRecord[],
+  log: Log,
+  handle: (record: SqsRecord) => Promise<void>,
+): Promise<SqsRecord[]> {
+  const failures = records.map((record) =>
+    handle(record).then(
+      () => [],
+      (error) => {
+        log.error({ id: record.id, error: messageOf(error) }, "hand-off failed");
+        return [record];
+      },
+    ),
+  );
+  return (await Promise.all(failures)).flat();
+}

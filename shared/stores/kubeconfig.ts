@@ -1,0 +1,29 @@
+import { KubeConfig } from "@kubernetes/client-node";
+import { messageOf } from "../errors.ts";
+
+/** Asked before each request, so that a credential can be renewed on use. */
+export type KubeconfigSource = () => KubeConfig | Promise<KubeConfig>;
+
+export function loadKubeconfig(origin: string, load: (config: KubeConfig) => void): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    load(config);
+  } catch (error) {
+    // A YAML error goes on to quote the file, credentials and all.
+    throw new Error(`cannot read ${origin}: ${messageOf(error).split("\n")[0]}`);
+  }
+  const cluster = config.getCurrentCluster();
+  // With no kubeconfig at all, the library makes up a plain HTTP cluster that it then refuses to call.
+  if (!cluster || (!cluster.server.startsWith("https:") && !cluster.skipTLSVerify)) {
+    throw new Error(`no cluster to connect to: ${origin} is missing, or its current context names no https server`);
+  }
+  return config;
+}
+
+/** Without a file: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
+export function localKubeconfig(file?: string): () => KubeConfig {
+  const config = loadKubeconfig("the kubeconfig", (loading) =>
+    file ? loading.loadFromFile(file) : loading.loadFromDefault(),
+  );
+  return () => config;
+}

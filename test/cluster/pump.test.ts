@@ -1,0 +1,138 @@
+// The watcher, the pump and `sluice serve`, as in the chart's Knative mode and under its ServiceAccounts.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { endProcess, freePort } from "../../infra/sandbox/processes.ts";
+import { SLUICE_COMMAND } from "../../infra/sandbox/sandbox.ts";
+import { newMessage } from "../../shared/queues/queue.ts";
+import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
+import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
+import { NO_AWS } from "../rigs/rigs.ts";
+import { onCluster } from "../support/cluster.ts";
+import { object, route } from "../support/objects.ts";
+import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+
+const TOKEN = { SLUICE_TOKEN: "secret" };
+
+onCluster(
+  "watch, pump and serve",
+  (cluster) => {
+    let port;
+    let serve;
+    const startServe = async () => {
+      serve = await cluster.sandbox.startSluice(
+        { ...TOKEN, K_SERVICE: "functions", KUBECONFIG: await cluster.kubeconfigOf("sluice-functions") },
+        ["serve"],
+        port,
+      );
+    };
+    async function start(settings = {}) {
+      await startServe();
+      await cluster.startSluice({ ...NO_AWS, ...TOKEN, ...settings }, [
+        "watch",
+        `--functions-url=http://127.0.0.1:${port}`,
+      ]);
+      await openShop(cluster);
+    }
+
+    beforeAll(async () => {
+      port = await freePort();
+      await cluster.installRbac({ mode: "knative" });
+    });
+    afterEach(async () => {
+      await cluster.stopSluice();
+      if (serve) await endProcess(serve.process);
+    });
+
+    /** A pass that has hundreds of statuses to write is cut off after its first few. */
+    async function surviveAKill() {
+      const marked = async () =>
+        (await cluster.list("HTTPRoute")).filter(({ status }) => status?.parents.length === 2).length;
+      await cluster.delete(shopPolicy(1));
+      await cluster.apply(...Array.from({ length: 199 }, (_, index) => route(`r${index}`)));
+      await expect.poll(marked).toBe(0);
+      await cluster.apply(shopPolicy(2));
+      await expect.poll(() => cluster.verdict("RateLimitPolicy shop/p", "Accepted"), { interval: 1 }).toBeDefined();
+      await endProcess(serve.process);
+      expect(await marked()).toBeLessThan(200);
+      await startServe();
+      await expectInForce(cluster, 2);
+      await expect.poll(marked).toBe(200);
+    }
+
+    test("with the queue in memory, an edit survives the functions being killed mid-batch", async () => {
+      await start();
+      await surviveAKill();
+    });
+
+    test("`sluice resync` reaches the watcher, which runs no batch itself", async () => {
+      await start();
+      const resync = (env, ...args) =>
+        promisify(execFile)(process.execPath, [SLUICE_COMMAND, "resync", `--url=${cluster.sluice.url}`, ...args], {
+          env,
+        });
+      expect((await resync(TOKEN, "limitador")).stdout).toBe("queued limitador kuadrant-system/limitador\n");
+      await expect(resync({})).rejects.toThrow("is SLUICE_TOKEN right?");
+      await expect(resync(TOKEN, "kuadrant", "x")).rejects.toThrow('400: key: the only key of kuadrant is "cluster"');
+      const batch = await fetch(`${cluster.sluice.url}/batch`, {
+        method: "POST",
+        headers: { authorization: "Bearer secret" },
+        body: '{"messages":[]}',
+      });
+      expect(batch.status).toBe(404);
+    });
+
+    describe.each(SQS_SERVERS)("on %s", (server) => {
+      let aws;
+      beforeAll(async () => {
+        aws = await startAws(server);
+      });
+      afterAll(() => aws.stop());
+
+      test("an edit survives the functions being killed mid-batch", async () => {
+        const urls = await aws.createQueues();
+        await start({ SLUICE_QUEUE_URL: urls.main });
+        await surviveAKill();
+        expect(await aws.depth(urls.mainDead)).toBe(0);
+      });
+
+      test("an outage of SQS loses no change, a bad message is dead-lettered, and a timer comes back", async () => {
+        const urls = await aws.createQueues();
+        await start({ SLUICE_QUEUE_URL: urls.main });
+        aws.intercept = ({ action }) =>
+          action === "DeleteMessageBatch" ? undefined : [503, { __type: "ServiceUnavailable" }];
+        await cluster.apply(shopPolicy(3));
+        await expect.poll(() => cluster.log().filter(({ msg }) => msg === "send failed").length).toBeGreaterThan(1);
+        aws.intercept = undefined;
+        await expectInForce(cluster, 3);
+
+        await new SqsQueue(urls.main).send({ ...newMessage("rate-limits", "cluster", "a later release"), version: 99 });
+        await cluster.apply(
+          object("Limitador shop/a", { spec: { storage: { redis: { configSecretRef: { name: "late" } } } } }),
+        );
+        await expect.poll(() => serve.logLines().some((line) => line.includes('"cause":"timer"'))).toBe(true);
+        await cluster.apply(object("Secret shop/late", { stringData: { URL: "redis://redis" } }));
+        await expect
+          .poll(async () => [await cluster.verdict("Limitador shop/a", "Ready"), await aws.depth(urls.mainDead)])
+          .toEqual(["True Ready: Limitador is ready", 1]);
+      });
+
+      test("`sluice run` can use SQS too", async () => {
+        const urls = await aws.createQueues();
+        await cluster.startSluice({
+          ...NO_AWS,
+          SLUICE_QUEUE_URL: urls.main,
+          KUBECONFIG: cluster.sandbox.plane.kubeconfig,
+        });
+        await openShop(cluster);
+        expect(aws.calls).toContainEqual(
+          expect.objectContaining({
+            action: "DeleteMessageBatch",
+            request: expect.objectContaining({ QueueUrl: urls.main }),
+          }),
+        );
+      });
+    });
+  },
+  { startsSluice: false, needsRigs: true },
+);
