@@ -1,6 +1,17 @@
 // Bundles the command and the Lambda handlers: loading the Kubernetes client file by file costs about a second.
 import { rm } from "node:fs/promises";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+
+/** Sluice uses only the client's `KubeConfig`. Its generated API and `node-fetch` would be half of the bundle, and are never called. */
+const onlyKubeConfig: Plugin = {
+  name: "only-kubeconfig",
+  setup(builder) {
+    builder.onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ importer, path }) =>
+      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: "unused" } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
 
 async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
@@ -12,8 +23,11 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     minify: true,
     format: "esm",
     platform: "node",
+    // ES modules first, since only those can lose their unused parts.
+    mainFields: ["module", "main"],
     // The CommonJS dependencies call require.
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
+    plugins: [onlyKubeConfig],
     logLevel: "warning",
     ...options,
   });

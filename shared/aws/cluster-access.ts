@@ -29,15 +29,9 @@ export function remoteKubeconfig(settings: Settings): KubeconfigSource {
   });
 }
 
-async function fromSecret(SecretId: string): Promise<KubeConfig> {
-  const { GetSecretValueCommand, SecretsManagerClient } = await import("@aws-sdk/client-secrets-manager");
-  const client = new SecretsManagerClient({
-    requestHandler: { connectionTimeout: 3000, requestTimeout: 5000, throwOnRequestTimeout: true },
-  });
-  const { SecretString = "" } = await client
-    .send(new GetSecretValueCommand({ SecretId }))
-    .finally(() => client.destroy());
-  return loadKubeconfig(`the kubeconfig in secret ${SecretId}`, (config) => config.loadFromString(SecretString));
+async function fromSecret(id: string): Promise<KubeConfig> {
+  const text = await (await import("./secrets.ts")).readSecret(id);
+  return loadKubeconfig(`the kubeconfig in secret ${id}`, (config) => config.loadFromString(text));
 }
 
 /** By the clock and not by a timer, which stands still while Lambda freezes the process. A failure is not kept. */

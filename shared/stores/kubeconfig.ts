@@ -1,4 +1,4 @@
-import { KubeConfig } from "@kubernetes/client-node";
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf } from "../errors.ts";
 
 /** Asked before each request, so that a credential can be renewed on use. */

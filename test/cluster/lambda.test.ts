@@ -115,8 +115,8 @@ onCluster(
           expect(await relay.invoke(sqsEvent([record("e", "{")]))).toEqual({ batchItemFailures: [] });
           expect([await aws.depth(urls.mainDead), await aws.depth(urls.delayDead)]).toEqual([3, 1]);
           await expect
-            .poll(() => reconcile.log().map(({ msg }) => msg))
-            .toEqual([...Array(3).fill("message rejected"), "pass"]);
+            .poll(() => reconcile.log().map(({ msg, outcome }) => outcome ?? msg))
+            .toEqual([...Array(3).fill("message rejected"), "unchanged"]);
         }));
 
       test("a pass near its deadline writes nothing and queues the rest; if it cannot, its message is reported", () =>
