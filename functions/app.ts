@@ -25,7 +25,7 @@ export interface AppOptions {
   /** False on a host that has no right to write. */
   runsBatches: boolean;
   isReady(): boolean;
-  /** Why what is queued here would not run. */
+  /** Why no work may start here now. */
   standby?(): string | undefined;
 }
 
@@ -45,6 +45,11 @@ export function createApp(options: AppOptions): Hono {
     }),
   );
 
+  app.use(async (context, next) => {
+    const standby = options.standby?.();
+    return standby ? context.json({ error: standby }, 503) : next();
+  });
+
   app.post(BATCH_PATH, async (context) => {
     if (!options.runsBatches) return context.json({ error: "the functions do not run here" }, 404);
     const batch = parseBody(batchSchema, await context.req.text());
@@ -55,8 +60,6 @@ export function createApp(options: AppOptions): Hono {
     const request = parseBody(resyncRequest(options.reconcilers), (await context.req.text()).trim() || "{}");
     const { queue } = options;
     if (!queue) return context.json({ error: "there is no queue here: send this to the watcher" }, 404);
-    const standby = options.standby?.();
-    if (standby) return context.json({ error: standby }, 503);
     return context.json({ queued: await resync(request, { ...options, queue }) }, 202);
   });
 

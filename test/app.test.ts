@@ -118,6 +118,17 @@ describe("a batch", () => {
     expect(store.all()).toHaveLength(2);
   });
 
+  test("starts no more writes once its caller has gone", async () => {
+    const { app, store } = setUp();
+    const caller = new AbortController();
+    const write = store.write.bind(store);
+    store.write = (planned) => write(planned).finally(() => caller.abort());
+    const body = JSON.stringify({ messages: [{ id: "0", body: JSON.stringify(message()) }] });
+    const response = await app.request("/batch", { method: "POST", body, signal: caller.signal });
+    expect((await response.json()).receipts).toMatchObject([{ outcome: "interrupted" }]);
+    expect((await store.get(object("Limitador a/one"))).status).toBeUndefined();
+  });
+
   test("gives up on a silent API server soon after the deadline, and asks for a retry", async () => {
     vi.useFakeTimers({ now: NOW });
     const { batch, store } = setUp();

@@ -5,6 +5,7 @@ import { withField } from "../shared/json.ts";
 import { ApiError } from "../shared/stores/store.ts";
 import { changesOf, memoryCluster, NOW } from "./support/memory.ts";
 import {
+  ENFORCED,
   ENVOY_FILTER_FORM,
   gateway,
   istioClass,
@@ -14,11 +15,9 @@ import {
   object,
   policy,
   route,
+  routePolicy,
   verdict,
 } from "./support/objects.ts";
-
-const routePolicy = (name, limits) => policy(name, `HTTPRoute ${name}`, { limits });
-const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";
 
 async function shop(names = ["a", "b"], settings = {}) {
   const objects = names.flatMap((name) => [route(name), routePolicy(name, { l: limit(1) })]);

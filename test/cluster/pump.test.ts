@@ -1,5 +1,7 @@
 // The watcher, the pump and `sluice serve`, as in the chart's Knative mode and under its ServiceAccounts.
 import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { promisify } from "node:util";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { endProcess, freePort } from "../../infra/sandbox/processes.ts";
@@ -9,9 +11,10 @@ import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
-import { object, route } from "../support/objects.ts";
+import { LIMITADOR, limit, object, policy } from "../support/objects.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
 
+const PLUGIN = "WasmPlugin shop/kuadrant-gw";
 const TOKEN = { SLUICE_TOKEN: "secret" };
 
 onCluster(
@@ -19,6 +22,7 @@ onCluster(
   (cluster) => {
     let port;
     let serve;
+    const limitNames = async () => (await cluster.get(LIMITADOR)).spec.limits.map(({ name }) => name);
     const startServe = async () => {
       serve = await cluster.sandbox.startSluice(
         { ...TOKEN, K_SERVICE: "functions", KUBECONFIG: await cluster.kubeconfigOf("sluice-functions") },
@@ -44,20 +48,36 @@ onCluster(
       if (serve) await endProcess(serve.process);
     });
 
-    /** A pass that has hundreds of statuses to write is cut off after its first few. */
+    /** A webhook that never answers holds a pass between its write of the limits and that of the wasm object. */
     async function surviveAKill() {
-      const marked = async () =>
-        (await cluster.list("HTTPRoute")).filter(({ status }) => status?.parents.length === 2).length;
-      await cluster.delete(shopPolicy(1));
-      await cluster.apply(...Array.from({ length: 199 }, (_, index) => route(`r${index}`)));
-      await expect.poll(marked).toBe(0);
-      await cluster.apply(shopPolicy(2));
-      await expect.poll(() => cluster.verdict("RateLimitPolicy shop/p", "Accepted"), { interval: 1 }).toBeDefined();
+      let held;
+      const webhook = createServer((socket) => (held ? held.push(socket) : socket.destroy())).listen(0, "127.0.0.1");
+      await once(webhook, "listening");
+      const rules = [{ apiGroups: ["*"], apiVersions: ["*"], resources: ["wasmplugins"], operations: ["UPDATE"] }];
+      const clientConfig = { url: `https://127.0.0.1:${webhook.address().port}` };
+      const hold = {
+        name: "hold.example.com",
+        rules,
+        clientConfig,
+        sideEffects: "None",
+        admissionReviewVersions: ["v1"],
+        timeoutSeconds: 30,
+      };
+      await cluster.apply(object("ValidatingWebhookConfiguration hold", { webhooks: [hold] }));
+      await cluster.expectRefusal(PLUGIN, "failed calling webhook");
+
+      held = [];
+      await cluster.apply(policy("p", "Gateway gw", { limits: { renamed: limit(2) } }));
+      await expect.poll(() => held.length).toBeGreaterThan(0);
       await endProcess(serve.process);
-      expect(await marked()).toBeLessThan(200);
+      expect(await limitNames()).toEqual(["l", "renamed"]);
+      await cluster.delete("ValidatingWebhookConfiguration hold");
+      webhook.close();
+      for (const socket of held) socket.destroy();
+
       await startServe();
       await expectInForce(cluster, 2);
-      await expect.poll(marked).toBe(200);
+      await expect.poll(limitNames).toEqual(["renamed"]);
     }
 
     test("with the queue in memory, an edit survives the functions being killed mid-batch", async () => {

@@ -3,6 +3,7 @@ import { openCrd } from "../../infra/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import {
+  ENFORCED,
   ENVOY_FILTER_FORM,
   gateway,
   istioClass,
@@ -12,15 +13,13 @@ import {
   object,
   policy,
   route,
+  routePolicy,
   targetRef,
   wasmConfigOf,
 } from "../support/objects.ts";
 
 const FILTER = "EnvoyFilter shop/kuadrant-gw";
 const CLUSTER_FILTER = "EnvoyFilter shop/kuadrant-ratelimiting-gw";
-const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";
-
-const routePolicy = (name, limits) => policy(name, `HTTPRoute ${name}`, { limits });
 
 onCluster(
   "rate-limits",
@@ -154,6 +153,27 @@ onCluster(
       expect([await limits(), wasmConfigOf(await cluster.get(FILTER)).actionSets.length]).toEqual([["a 1", "b 1"], 2]);
       await cluster.delete("AuthPolicy shop/login");
       await expect.poll(limits).toEqual(["b 1"]);
+    });
+
+    test("mTLS comes and goes, and the topology is kept current", async () => {
+      await openShop();
+      const state = async () => [
+        (await cluster.get("PeerAuthentication kuadrant-system/default"))?.spec.mtls.mode,
+        (await cluster.get("Deployment kuadrant-system/limitador-limitador")).spec.template.metadata.labels[
+          "sidecar.istio.io/inject"
+        ],
+        (await cluster.get("Kuadrant kuadrant-system/kuadrant")).status.mtlsLimitador,
+      ];
+      await cluster.apply(kuadrant({ mtls: { enable: true } }));
+      await expect.poll(state).toEqual(["STRICT", "true", true]);
+      await cluster.apply(
+        kuadrant(),
+        object("GRPCRoute shop/rpc", { spec: { parentRefs: [{ name: "gw" }] } }),
+        policy("gw", "Gateway gw", { limits: { l: limit(1) } }),
+      );
+      await expect.poll(state).toEqual([undefined, "false", false]);
+      await cluster.expectRest();
+      expect((await cluster.get("ConfigMap kuadrant-system/topology")).data.topology).toContain("shop/rpc");
     });
 
     test("a gateway changes form new object first, and keeps its configuration", async () => {

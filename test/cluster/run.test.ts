@@ -6,27 +6,24 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { remove, updateField } from "../../shared/engine/plan.ts";
 import { MemoryStore } from "../../shared/stores/memory-store.ts";
 import { onCluster } from "../support/cluster.ts";
-import { gateway, istioClass, kuadrant, LIMITADOR, limit, object, policy, route } from "../support/objects.ts";
+import { kuadrant, LIMITADOR, object } from "../support/objects.ts";
+import { openShop, shopPolicy } from "../support/story.ts";
 
 const POLICY = "RateLimitPolicy shop/p";
-const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";
-const gatewayPolicy = (count) => policy("p", "Gateway gw", { limits: { l: limit(count) } });
 
 onCluster(
   "sluice run",
   (cluster) => {
-    const enforced = () => cluster.verdict(POLICY, "Enforced");
     const maxima = async () => (await cluster.get(LIMITADOR)).spec.limits?.map(({ max_value }) => max_value);
 
-    async function openShop() {
+    async function openShopWithCrds() {
       await cluster.sandbox.installCrds(standInCrds);
-      await cluster.apply(kuadrant(), istioClass(), gateway(), route("a"), gatewayPolicy(1));
-      await expect.poll(enforced).toBe(ENFORCED);
+      await openShop(cluster);
     }
 
     test("a missing CRD is a status, and is noticed once installed", async () => {
       const kuadrantReady = () => cluster.verdict("Kuadrant kuadrant-system/kuadrant", "Ready");
-      await cluster.apply(kuadrant(), gatewayPolicy(1));
+      await cluster.apply(kuadrant(), shopPolicy(1));
       await expect
         .poll(() => cluster.verdict(POLICY, "Accepted"))
         .toContain("False MissingDependency: [Gateway API, Gateway API provider");
@@ -38,7 +35,7 @@ onCluster(
     });
 
     test("an API server that goes away and comes back needs no restart, and costs no limit", async () => {
-      await openShop();
+      await openShopWithCrds();
       const filters = async () => (await cluster.list("WasmPlugin")).map(({ metadata }) => metadata.uid);
       const before = await filters();
       await cluster.sandbox.plane.stopApiServer();
@@ -46,13 +43,13 @@ onCluster(
       await expect.poll(() => cluster.log().some(({ outcome }) => outcome === "failed")).toBe(true);
       expect((await fetch(`${cluster.sluice.url}/healthz`)).status).toBe(200);
       await cluster.sandbox.plane.startApiServer();
-      await expect.poll(() => cluster.apply(gatewayPolicy(2)).then(() => "applied")).toBe("applied");
+      await expect.poll(() => cluster.apply(shopPolicy(2)).then(() => "applied")).toBe("applied");
       await expect.poll(maxima).toEqual([2]);
       expect(await filters()).toEqual(before);
     });
 
     test("SIGTERM stops it cleanly, and the next start sees what was deleted meanwhile", async () => {
-      await openShop();
+      await openShopWithCrds();
       cluster.sluice.process.kill("SIGTERM");
       expect(await once(cluster.sluice.process, "exit")).toEqual([0, null]);
       expect(cluster.log().at(-1).msg).toBe("stopped");

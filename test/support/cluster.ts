@@ -112,10 +112,15 @@ export class TestCluster {
       }),
       binding,
     );
+    await this.expectRefusal(probe, "not today");
+    return () => this.delete(binding);
+  }
+
+  /** Admission rules take a moment to apply. */
+  expectRefusal(probe, message) {
     const touch = () =>
       this.patch(probe, { metadata: { annotations: { probe: `${Date.now()}` } } }).then(() => "allowed", String);
-    await expect.poll(touch).toContain("not today");
-    return () => this.delete(binding);
+    return expect.poll(touch).toContain(message);
   }
 
   async clear() {
@@ -151,7 +156,12 @@ export function onCluster(
       await cluster.installRbac();
       await cluster.startSluice(settings);
     });
-    afterEach(() => cluster.clear());
+    afterEach(async () => {
+      await cluster.clear();
+      // A missing right to write can hide behind a test that does not look at that object.
+      const errors = cluster.sluice ? cluster.log().flatMap((line) => line.errors ?? []) : [];
+      expect(errors.filter((error) => /^cannot (?!read).* is forbidden: (User|cannot set)/.test(error))).toEqual([]);
+    });
     afterAll(async () => {
       await cluster.stopSluice();
       await cluster.sandbox?.stop();

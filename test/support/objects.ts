@@ -1,17 +1,16 @@
 // Short ways to write the objects that tests are made of, and to read what Sluice wrote.
 import { GATEWAY_API_GROUP, kinds } from "../../shared/api/kinds.ts";
 
-const otherKinds = {
-  Namespace: { apiVersion: "v1", kind: "Namespace" },
-  ReplicaSet: { apiVersion: "apps/v1", kind: "ReplicaSet" },
-  ValidatingAdmissionPolicy: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" },
-  ValidatingAdmissionPolicyBinding: {
-    apiVersion: "admissionregistration.k8s.io/v1",
-    kind: "ValidatingAdmissionPolicyBinding",
-  },
+const ADMISSION = "admissionregistration.k8s.io/v1";
+const OTHER_VERSIONS = {
+  Namespace: "v1",
+  ReplicaSet: "apps/v1",
+  ValidatingAdmissionPolicy: ADMISSION,
+  ValidatingAdmissionPolicyBinding: ADMISSION,
+  ValidatingWebhookConfiguration: ADMISSION,
 };
 
-export const kindNamed = (kind) => kinds[kind] ?? otherKinds[kind];
+export const kindNamed = (kind) => kinds[kind] ?? { apiVersion: OTHER_VERSIONS[kind], kind };
 
 /** `object("Gateway infra/gw", { spec })`. */
 export function object(reference, fields = {}) {
@@ -76,3 +75,7 @@ export const ENVOY_FILTER_FORM = {
   SLUICE_WASM_URL: "http://modules.example:8082/plugin.wasm",
   SLUICE_WASM_SHA256: "ab".repeat(32),
 };
+
+export const routePolicy = (name, limits) => policy(name, `HTTPRoute ${name}`, { limits });
+
+export const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";
