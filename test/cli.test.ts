@@ -11,7 +11,7 @@ test.each([
   [["run"], { SLUICE_WASM_URL: "nowhere" }, "error: invalid settings: SLUICE_WASM_URL"],
   [["run"], { K_SERVICE: "sluice" }, "SLUICE_TOKEN is required under Knative"],
   [["run"], { KUBECONFIG: "/no/such/file" }, "error: cannot read the kubeconfig"],
-  [["run"], { KUBECONFIG: "/dev/null" }, "the kubeconfig"],
+  [["run"], { KUBECONFIG: "/dev/null" }, "the kubeconfig: it is empty"],
   [["watch"], { SLUICE_QUEUE_URL: "https://sqs.example/1/plain" }, "SLUICE_QUEUE_URL: must name a FIFO queue"],
   [["watch", "--functions-url", "functions"], {}, "A URL starts with http"],
   [["serve"], { PORT: "x" }, "A port is a number"],

@@ -91,7 +91,7 @@ export function frozenLimits(gateways: GatewayState[], stored: LimitsByKey): Lim
 
 /**
  * A stored limit that is no longer wanted stays for as long as a gateway sends requests to it.
- * So a renamed limit has no gap, and a filter that cannot be updated keeps the limits that it has.
+ * So a filter that is not updated yet, or cannot be, keeps the limits that it has.
  */
 export function combineLimits(wanted: LimitsByKey, stored: LimitsByKey, inUse: Set<LimitKey>): LimitsByKey {
   return new Map([...[...stored].filter(([key]) => inUse.has(key)), ...wanted]);

@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-export const MESSAGE_VERSION = 1;
+const MESSAGE_VERSION = 1;
 
 /** How many keys a consumer runs side by side. */
 export const KEYS_AT_ONCE = 8;

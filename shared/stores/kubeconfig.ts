@@ -10,7 +10,8 @@ export function loadKubeconfig(origin: string, load: (config: KubeConfig) => voi
     load(config);
   } catch (error) {
     // A YAML error goes on to quote the file, credentials and all.
-    throw new Error(`cannot read ${origin}: ${messageOf(error).split("\n")[0]}`);
+    const reason = error instanceof TypeError ? "it is empty, or is no kubeconfig" : messageOf(error).split("\n")[0];
+    throw new Error(`cannot read ${origin}: ${reason}`);
   }
   const cluster = config.getCurrentCluster();
   // With no kubeconfig at all, the library makes up a plain HTTP cluster that it then refuses to call.
