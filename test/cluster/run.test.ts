@@ -14,6 +14,9 @@ const POLICY = "RateLimitPolicy shop/p";
 onCluster(
   "sluice run",
   (cluster) => {
+    // For anyone else, the API server refuses an owner of a newly installed kind for up to 30 seconds.
+    cluster.asAdmin = true;
+
     const maxima = async () => (await cluster.get(LIMITADOR)).spec.limits?.map(({ max_value }) => max_value);
 
     async function openShopWithCrds() {

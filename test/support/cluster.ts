@@ -21,6 +21,7 @@ const CLEARED =
 export class TestCluster {
   sandbox;
   sluice;
+  asAdmin = !hasRigs;
 
   get = (reference) => this.sandbox.store.get(object(reference));
   list = async (kind, namespace = undefined) => (await this.sandbox.store.list(kindNamed(kind), { namespace })) ?? [];
@@ -52,14 +53,14 @@ export class TestCluster {
 
   /** Gives the chart's ServiceAccounts the chart's rights, and nothing more. Without Helm, Sluice runs as admin. */
   async installRbac(values = {}) {
-    if (!hasRigs) return;
+    if (this.asAdmin) return;
     const rbac = renderChart(values).filter(({ kind }) => /Role|ServiceAccount/.test(kind));
     for (const item of rbac) await this.sandbox.apply(item);
   }
 
   /** The path of a kubeconfig for one of those ServiceAccounts. */
   async kubeconfigOf(account) {
-    if (!hasRigs) return this.sandbox.plane.kubeconfig;
+    if (this.asAdmin) return this.sandbox.plane.kubeconfig;
     const path = `/api/v1/namespaces/kuadrant-system/serviceaccounts/${account}/token`;
     const { status } = await this.sandbox.connection.json({ method: "POST", path, body: { spec: {} } });
     const file = join(this.sandbox.plane.folder, `${account}.kubeconfig`);
