@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { messageOf } from "../shared/errors.ts";
 import { parseJsonAs } from "../shared/parse.ts";
+import { requestHeaders } from "../shared/queues/batch.ts";
 import { readSettings } from "../shared/settings.ts";
 
 const replySchema = z.object({ queued: z.array(z.object({ function: z.string(), key: z.string() })) });
@@ -13,7 +14,7 @@ export async function resyncCall(base: URL, request: { function?: string; key?: 
   const token = readSettings(process.env).SLUICE_TOKEN;
   const headers = region
     ? await (await import("../shared/aws/signing.ts")).signForFunctionUrl(url, region, body)
-    : { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+    : requestHeaders(token);
   return new Request(url, { method: "POST", headers, body, redirect: "error" });
 }
 

@@ -34,11 +34,12 @@ interface SqsReply {
   batchItemFailures: { itemIdentifier: string }[];
 }
 
-let store: LiveStore | undefined;
+let batchApp: Hono | undefined;
+let resyncApp: Hono | undefined;
 
-/** Made on use, since `relay` has no access to the cluster. IAM stands in for the token. */
+/** Made on first use, since `relay` has no access to the cluster. IAM stands in for the token. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
-  store ??= new LiveStore(new Connection(remoteKubeconfig(settings)));
+  const store = new LiveStore(new Connection(remoteKubeconfig(settings)));
   return createApp({
     ...routes,
     reconcilers: createReconcilers(settings),
@@ -63,7 +64,8 @@ function replyFor(failed: SqsRecord[]): SqsReply {
 export async function reconcile(event: unknown, context: LambdaContext): Promise<SqsReply> {
   const records = recordsOf(event);
   const deadline = new Date(Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS).toISOString();
-  const deliver = deliverThrough(createLambdaApp({ runsBatches: true }).request, undefined);
+  batchApp ??= createLambdaApp({ runsBatches: true });
+  const deliver = deliverThrough(batchApp.request, undefined);
   return replyFor(await settleRecords(records, await deliver({ messages: records, deadline }), queue, log));
 }
 
@@ -72,5 +74,6 @@ export async function relay(event: unknown): Promise<SqsReply> {
 }
 
 export async function resync(event: LambdaEvent, context: LambdaContext): Promise<unknown> {
-  return handle(createLambdaApp({ queue, runsBatches: false }))(event, context);
+  resyncApp ??= createLambdaApp({ queue, runsBatches: false });
+  return handle(resyncApp)(event, context);
 }

@@ -1,6 +1,6 @@
 import type { Limit } from "../../shared/api/limitador.ts";
 import { celEnvironment, syntaxProblem } from "../../shared/cel.ts";
-import { groupBy } from "../../shared/collections.ts";
+import { groupBy, unique } from "../../shared/collections.ts";
 
 /** The names that the server binds. */
 const ENVIRONMENTS = {
@@ -68,5 +68,5 @@ function unboundName(expression: string, field: keyof typeof ENVIRONMENTS): stri
 }
 
 function identityOf({ namespace, seconds, conditions, variables }: Limit): string {
-  return JSON.stringify([namespace, String(seconds), [...new Set(conditions)].sort(), [...new Set(variables)].sort()]);
+  return JSON.stringify([namespace, String(seconds), unique(conditions).sort(), unique(variables).sort()]);
 }

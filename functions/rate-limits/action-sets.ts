@@ -1,9 +1,10 @@
 import type { GrpcMatch, HttpMatch } from "../../shared/api/gateway-api.ts";
 import { oldestFirst } from "../../shared/api/object.ts";
 import { compareText, unique, unlessEmpty } from "../../shared/collections.ts";
+import { sha256 } from "../../shared/hash.ts";
 import type { Effective } from "./effective.ts";
 import type { Path } from "./paths.ts";
-import { locatorOf, type PolicyLimit, sha256 } from "./policies.ts";
+import { locatorOf, type PolicyLimit } from "./policies.ts";
 import { grpcPredicates, httpPredicates } from "./predicates.ts";
 import { type Action, type ActionSet, RATE_LIMIT_SERVICE } from "./wasm-config.ts";
 

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import * as z from "zod";
 import { formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
 import { type PolicyBody, type PolicySpec, policySpec, type Rate } from "../../shared/api/rate-limit-policy.ts";
 import { syntaxProblem } from "../../shared/cel.ts";
 import { formatField } from "../../shared/errors.ts";
+import { sha256 } from "../../shared/hash.ts";
 import { fieldAt, isRecord } from "../../shared/json.ts";
 import { type Parsed, parseObject } from "../../shared/parse.ts";
 import { predicateProblem } from "./expressions.ts";
@@ -42,10 +42,6 @@ export const LOCATOR_PREFIX = "ratelimitpolicy.kuadrant.io:";
 /** How an action names the policies that it came from. */
 export function locatorOf(policy: KubeObject): string {
   return LOCATOR_PREFIX + qualifiedName(policy.metadata);
-}
-
-export function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }
 
 export function readPolicy(object: KubeObject): Parsed<Policy> {

@@ -2,7 +2,7 @@ import pMap from "p-map";
 import { formatRef } from "../api/object.ts";
 import { messageOf } from "../errors.ts";
 import { ApiError, type Store } from "../stores/store.ts";
-import { type Plan, type Result, targetOf, type Write } from "./plan.ts";
+import { isStatusWrite, type Plan, type Result, targetOf, type Write } from "./plan.ts";
 import type { Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./write.ts";
 
@@ -69,8 +69,7 @@ async function carryOut(plan: Plan, store: Store, options: PassOptions, progress
 }
 
 async function attemptWrite(write: Write, store: Store, progress: Progress): Promise<Result> {
-  const isStatus = write.action === "update" && write.subresource;
-  const target = `${isStatus ? "status of " : ""}${formatRef(targetOf(write))}`;
+  const target = `${isStatusWrite(write) ? "status of " : ""}${formatRef(targetOf(write))}`;
   try {
     const result = await sendWrite(store, write);
     if (result.error) progress.errors.push(result.error);

@@ -63,6 +63,10 @@ export function targetOf(write: Write): KubeObject {
   return write.action === "delete" ? write.observed : write.desired;
 }
 
+export function isStatusWrite(write: Write): boolean {
+  return write.action === "update" && write.subresource === "status";
+}
+
 export function updateField(observed: KubeObject, path: readonly string[], value: unknown): Update {
   return { action: "update", observed, desired: withField(observed, path, value) };
 }

@@ -1,5 +1,6 @@
 import type { Kind } from "../api/kinds.ts";
 import type { Metadata } from "../api/object.ts";
+import { unique } from "../collections.ts";
 import type { Reader, Selector } from "../stores/store.ts";
 import type { Plan } from "./plan.ts";
 
@@ -44,7 +45,7 @@ export async function allKeys({ scope, watches }: Reconciler, reader: Reader): P
       return objects.flatMap(({ metadata }) => keys(metadata));
     }),
   );
-  return [...new Set(keys.flat())];
+  return unique(keys.flat());
 }
 
 /** A second spelling of a key would let its work run in two places at once. */

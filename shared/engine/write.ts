@@ -2,7 +2,7 @@ import { formatRef, type KubeObject } from "../api/object.ts";
 import { sameJson, stringifyJson } from "../json.ts";
 import type { Store } from "../stores/store.ts";
 import { withClaims } from "./field-ownership.ts";
-import { type Apply, type Result, targetOf, type Write } from "./plan.ts";
+import { type Apply, isStatusWrite, type Result, targetOf, type Write } from "./plan.ts";
 import { predictApply } from "./server-side-apply.ts";
 
 /** Just under etcd's default of 1.5 MiB. Past it the API server answers 500, which would be retried for ever. */
@@ -21,8 +21,7 @@ export function changesNothing(write: Write): boolean {
 export async function sendWrite(store: Store, write: Write): Promise<Result> {
   const { observed, desired } = write;
   // A status must get through, if only to say that its object is too large.
-  const isStatus = write.action === "update" && write.subresource;
-  const bytes = isStatus ? 0 : Buffer.byteLength(stringifyJson(desired));
+  const bytes = isStatusWrite(write) ? 0 : Buffer.byteLength(stringifyJson(desired));
   if (bytes > LARGEST_OBJECT_BYTES) {
     const error = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
     return { outcome: "refused", object: observed, error };

@@ -25,6 +25,11 @@ const batchReplySchema = z.object({ receipts: z.array(receiptSchema) });
 export type Batch = z.infer<typeof batchSchema>;
 export type Receipt = z.infer<typeof receiptSchema>;
 
+/** For a POST to any route of the app. */
+export function requestHeaders(token: string | undefined): Record<string, string> {
+  return { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+}
+
 /** Runs a batch on the functions, wherever they are. */
 export type Deliver = (batch: Batch, signal?: AbortSignal) => Promise<Receipt[]>;
 
@@ -33,7 +38,7 @@ export function deliverThrough(
   post: (path: string, init: RequestInit) => Response | Promise<Response>,
   token: string | undefined,
 ): Deliver {
-  const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+  const headers = requestHeaders(token);
   return async (batch, signal) => {
     const response = await post(BATCH_PATH, { method: "POST", headers, body: JSON.stringify(batch), signal });
     if (!response.ok)

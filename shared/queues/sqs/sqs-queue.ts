@@ -1,6 +1,7 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
+import { sha256 } from "../../hash.ts";
 import { groupOfMessage, type Message, messageSchema, type Queue } from "../queue.ts";
 import { BatchSender } from "./batch-sender.ts";
 import { type QueueUrls, queueUrls, sqsClient } from "./client.ts";
@@ -39,7 +40,7 @@ export class SqsQueue implements Queue {
   relay(timer: Timer): Promise<void> {
     const { notBefore, ...message } = timer;
     const seconds = Math.ceil((Date.parse(notBefore) - Date.now()) / 1000);
-    if (seconds <= 0) return this.#enqueue(message, hash(`${groupOfMessage(message)} ${notBefore}`));
+    if (seconds <= 0) return this.#enqueue(message, sha256(`${groupOfMessage(message)} ${notBefore}`));
     return this.#delay.send({
       MessageBody: JSON.stringify(timer),
       DelaySeconds: Math.min(seconds, LONGEST_DELAY_SECONDS),
@@ -58,7 +59,7 @@ export class SqsQueue implements Queue {
     // Hashed, since a key can be longer than a group id.
     return this.#main.send({
       MessageBody: JSON.stringify(message),
-      MessageGroupId: hash(groupOfMessage(message)),
+      MessageGroupId: sha256(groupOfMessage(message)),
       MessageDeduplicationId,
     });
   }
@@ -72,8 +73,4 @@ function slotOf(notBefore: Date, now: number): Date {
   const seconds = (notBefore.getTime() - now) / 1000;
   const gridMs = Math.min(2 ** Math.max(0, Math.floor(Math.log2(seconds))), COARSEST_SLOT_SECONDS) * 1000;
   return new Date(Math.ceil(notBefore.getTime() / gridMs) * gridMs);
-}
-
-function hash(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }
