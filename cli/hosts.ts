@@ -4,6 +4,8 @@ import { createApp } from "../functions/app.ts";
 import { listen } from "../functions/http.ts";
 import { createReconcilers } from "../functions/index.ts";
 import { type Host, type HostOptions, watchingHost } from "../infra/watching-host.ts";
+import { serveWebhook, type WebhookAddress } from "../infra/webhook-host.ts";
+import { present } from "../shared/collections.ts";
 import { createLog } from "../shared/log.ts";
 import { readSettings } from "../shared/settings.ts";
 import { Connection } from "../shared/stores/connection.ts";
@@ -15,6 +17,8 @@ const STOP_GRACE_MS = 10_000;
 interface Flags {
   port: number;
   webhookPort?: number;
+  tlsCert?: string;
+  tlsKey?: string;
 }
 
 export function run(flags: Flags): Promise<void> {
@@ -44,27 +48,38 @@ export function serve(flags: Flags): Promise<void> {
   });
 }
 
+function webhookAddressOf({
+  webhookPort: port,
+  tlsCert: certFile,
+  tlsKey: keyFile,
+}: Flags): WebhookAddress | undefined {
+  if (port !== undefined && certFile && keyFile) return { port, certFile, keyFile };
+  if (port === undefined && !certFile && !keyFile) return undefined;
+  throw new Error("the pod webhook needs all of --webhook-port, --tls-cert and --tls-key");
+}
+
 async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions) => Promise<Host>): Promise<void> {
   const settings = readSettings(process.env);
   const log = createLog(settings.SLUICE_LOG_LEVEL);
+  const webhookAddress = webhookAddressOf(flags);
   const kubeconfig = localKubeconfig();
-  const host = await createHost({
-    connection: new Connection(kubeconfig),
-    reconcilers: createReconcilers(settings),
-    settings,
-    log,
-  });
+  const options = { connection: new Connection(kubeconfig), reconcilers: createReconcilers(settings), settings, log };
+  const host = await createHost(options);
   const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
 
+  // The webhook first, so that a process that is ready also answers it.
+  const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
   const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
   host.start();
-  log.info({ server: kubeconfig().getCurrentCluster()?.server, listening: server.address() }, "started");
-  if (flags.webhookPort !== undefined) log.warn("--webhook-port has no effect: this release has no pod webhook");
+  log.info(
+    { server: kubeconfig().getCurrentCluster()?.server, listening: server.address(), webhook: webhook?.address() },
+    "started",
+  );
 
   log.info({ signal: await stopSignal }, "stopping");
-  const answered = new Promise((resolve) => server.close(resolve));
+  const answered = present([server, webhook]).map((open) => new Promise((resolve) => open.close(resolve)));
   // A peer that has gone silent must not hold the stop up.
-  await Promise.race([Promise.all([host.stop(), answered]), sleep(STOP_GRACE_MS)]);
+  await Promise.race([Promise.all([host.stop(), ...answered]), sleep(STOP_GRACE_MS)]);
   log.info("stopped");
   process.exit(0);
 }

@@ -24,9 +24,9 @@ function watchingCommand(name: string): Command {
   return program
     .command(name)
     .option("--port <port>", "port of /healthz, /readyz and POST /resync", parsePort, DEFAULT_PORT)
-    .option("--webhook-port <port>", "reserved for the pod webhook; has no effect", parsePort)
-    .option("--tls-cert <file>", "reserved for the pod webhook; has no effect")
-    .option("--tls-key <file>", "reserved for the pod webhook; has no effect");
+    .option("--webhook-port <port>", "serve the pod webhook at /mutate-v1-pod on this port, over TLS", parsePort)
+    .option("--tls-cert <file>", "the webhook's certificate, in PEM; reloaded when it changes")
+    .option("--tls-key <file>", "its private key");
 }
 
 watchingCommand("run")

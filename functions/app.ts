@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
-import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
+import { limitBody } from "../shared/body-limit.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { messageOf } from "../shared/errors.ts";
 import type { Log } from "../shared/log.ts";
@@ -38,12 +38,7 @@ export function createApp(options: AppOptions): Hono {
 
   // Every route below starts work.
   if (options.token) app.use(bearerAuth({ token: options.token }));
-  app.use(
-    bodyLimit({
-      maxSize: LARGEST_BODY_BYTES,
-      onError: (context) => context.json({ error: `the body is over the limit of ${LARGEST_BODY_BYTES} bytes` }, 413),
-    }),
-  );
+  app.use(limitBody(LARGEST_BODY_BYTES));
 
   app.use(async (context, next) => {
     const standby = options.standby?.();

@@ -98,6 +98,7 @@ function unlessOverrun(pass: Promise<Pass>, deadline: number): Promise<Pass> {
     changes: [],
     errors: ["the API server had not answered by the deadline"],
     warnings: [],
+    notices: [],
   };
   return new Promise((resolve) => {
     const timer = setTimeout(

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
+import type { Server as NetServer } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { messageOf } from "../shared/errors.ts";
@@ -7,10 +8,14 @@ import { messageOf } from "../shared/errors.ts";
 /** Without a token anyone who can connect could start work, so only this machine can. */
 export async function listen(app: Hono, port: number, token: string | undefined): Promise<Server> {
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  await listening(server, port, token ? undefined : "127.0.0.1");
+  return server;
+}
+
+export async function listening(server: NetServer, port: number, host?: string): Promise<void> {
   try {
-    await once(server.listen(port, token ? undefined : "127.0.0.1"), "listening");
+    await once(server.listen(port, host), "listening");
   } catch (cause) {
     throw new Error(`cannot listen on port ${port}: ${messageOf(cause)}`, { cause });
   }
-  return server;
 }

@@ -1,4 +1,5 @@
 // The rules of the chart's roles, from what the functions declare.
+import { admissionAccess } from "../functions/admission/index.ts";
 import { groupOf, kinds, pluralOf } from "../shared/api/kinds.ts";
 import { compareText, groupBy, unique } from "../shared/collections.ts";
 import type { Access, Reconciler } from "../shared/engine/reconciler.ts";
@@ -15,6 +16,8 @@ export interface Rules {
   watcher: PolicyRule[];
   /** For the resync function on Lambda. */
   resync: PolicyRule[];
+  /** For the pod webhook, which the watcher's pod serves. */
+  admission: PolicyRule[];
   /** In the Lease's namespace only. */
   lease: PolicyRule[];
   functions: Record<string, PolicyRule[]>;
@@ -26,6 +29,7 @@ export function rbacRules(reconcilers: Reconciler[]): Rules {
   return {
     watcher: rulesOf({ kinds: [...watchedBy(reconcilers), kinds.CustomResourceDefinition], verbs: ["list", "watch"] }),
     resync: rulesOf({ kinds: watchedBy(reconcilers.filter(({ scope }) => scope !== "cluster")), verbs: ["list"] }),
+    admission: admissionAccess.flatMap(rulesOf),
     lease: [
       ...rulesOf({ kinds: [kinds.Lease], verbs: ["create"] }),
       ...rulesOf({ kinds: [kinds.Lease], names: [LEASE_NAME], verbs: ["get", "patch"] }),

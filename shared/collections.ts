@@ -28,3 +28,8 @@ export function compareText(left: string, right: string): number {
   if (left === right) return 0;
   return left < right ? -1 : 1;
 }
+
+/** The items of a comma-separated list, trimmed, without the empty ones. */
+export function splitList(text: string): string[] {
+  return text.split(",").flatMap((item) => item.trim() || []);
+}

@@ -17,9 +17,12 @@ export function formatField(path: readonly PropertyKey[]): string {
   return steps.join("").replace(/^\./, "");
 }
 
-export function describeIssues(error: z.ZodError): string {
+export function describeIssues(error: z.ZodError, ...under: string[]): string {
   return summarise(
-    error.issues.map(({ path, message }) => (path.length ? `${formatField(path)}: ${message}` : message)),
+    error.issues.map(({ path, message }) => {
+      const field = formatField([...under, ...path]);
+      return field ? `${field}: ${message}` : message;
+    }),
   );
 }
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Definition } from "./api/definition.ts";
 import { formatRef, type KubeObject } from "./api/object.ts";
 import { present } from "./collections.ts";
 import { describeIssues, messageOf } from "./errors.ts";
@@ -11,6 +12,40 @@ export function parseObject<Value>(schema: z.ZodType<Value>, object: KubeObject)
   return parsed.success
     ? { value: parsed.data }
     : { problem: `${formatRef(object)} is invalid: ${describeIssues(parsed.error)}` };
+}
+
+/** An object of a kind that Sluice serves, with its defaults filled in. */
+export interface Typed<Spec, Status> {
+  object: KubeObject;
+  name: string;
+  spec: Spec;
+  status: Status | undefined;
+}
+
+export type ObjectOf<Some> = Some extends Definition<infer Spec, infer Status> ? Typed<Spec, Status> : never;
+
+const parsedObjects = new WeakMap<KubeObject, Parsed<Typed<unknown, unknown>>>();
+
+/** Each object is parsed once, however often a planner looks at it. A missing spec counts as an empty one. */
+export function parseAs<Spec, Status>(
+  definition: Definition<Spec, Status>,
+  object: KubeObject,
+): Parsed<Typed<Spec, Status>> {
+  // An object has one kind, so what is kept for it came from this definition.
+  const known = parsedObjects.get(object) as Parsed<Typed<Spec, Status>> | undefined;
+  if (known) return known;
+  const spec = definition.spec.safeParse(object.spec ?? {});
+  const status = object.status ? definition.status.safeParse(object.status) : undefined;
+  const problems = present([
+    spec.error && describeIssues(spec.error, "spec"),
+    status?.error && describeIssues(status.error, "status"),
+  ]);
+  const parsed =
+    spec.success && problems.length === 0
+      ? { value: { object, name: object.metadata.name, spec: spec.data, status: status?.data } }
+      : { problem: `${formatRef(object)} is invalid: ${problems.join("; ")}` };
+  parsedObjects.set(object, parsed);
+  return parsed;
 }
 
 export function parseJsonAs<Value>(schema: z.ZodType<Value>, text: string): Parsed<Value> {

@@ -1,19 +1,29 @@
 import * as z from "zod";
+import { isNamespaceName } from "./api/names.ts";
+import { splitList } from "./collections.ts";
 import { describeIssues } from "./errors.ts";
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
-const namespace = z.string().regex(DNS_LABEL, "must be the name of a namespace");
+/** `gates` includes its half of the pod webhook, and `flags` is the other half. `admission` is both halves. */
+const FUNCTIONS = ["limitador", "kuadrant", "rate-limits", "gates", "flags"] as const;
+
+const namespace = z.string().refine(isNamespaceName, "must be the name of a namespace");
 const timeout = z.string().regex(/^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/, "must be a duration such as 100ms");
 const failureMode = z.enum(["allow", "deny"]);
-const commaList = z.string().transform((text) => text.split(",").flatMap((item) => item.trim() || []));
+const commaList = z.string().transform(splitList);
+const boolean = z.stringbool({
+  truthy: ["true", "t", "1"],
+  falsy: ["false", "f", "0"],
+  error: "must be true or false",
+});
 
 const variables = z.object({
   SLUICE_TOKEN: z
     .string()
     .regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =")
     .optional(),
+  SLUICE_FUNCTIONS: commaList.pipe(z.array(z.enum([...FUNCTIONS, "admission"])).min(1)).default([...FUNCTIONS]),
   SLUICE_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   SLUICE_RESYNC_SECONDS: z.coerce.number().int().min(1).max(86_400).default(600),
   SLUICE_CLUSTER_DOMAIN: z.string().regex(DNS_NAME, "must be a DNS name").default("cluster.local"),
@@ -32,6 +42,11 @@ const variables = z.object({
   SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
   SLUICE_EKS_CA: z.base64().optional(),
   SLUICE_KUBECONFIG_SECRET: z.string().optional(),
+  SLUICE_KEPTN_NAMESPACE: namespace.optional(),
+  SLUICE_KEEP_VERSIONS: z.coerce.number().int().min(1).optional(),
+  SLUICE_FLAGS_SHARED_NAMESPACES: commaList
+    .refine((names) => names.every((name) => name === "*" || isNamespaceName(name)), "must list namespaces, or be *")
+    .default([]),
   AWS_REGION: z.string().optional(),
   POD_NAMESPACE: namespace.optional(),
   K_SERVICE: z.string().optional(),
@@ -50,6 +65,18 @@ const variables = z.object({
   RATELIMIT_REPORT_SERVICE_FAILURE_MODE: failureMode.default("allow"),
   TRACING_SERVICE_TIMEOUT: timeout.default("100ms"),
   TRACING_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  FUNCTION_RUNNER_IMAGE: z.string().default("ghcr.io/keptn/deno-runtime:v3.0.1"),
+  PYTHON_RUNNER_IMAGE: z.string().default("ghcr.io/keptn/python-runtime:v1.0.8"),
+  PROMOTION_TASKS_ENABLED: boolean.default(false),
+  IN_PROCESS_HOST: z.string().optional(),
+  IN_PROCESS_PORT: z.coerce.number().int().min(0).max(65_535).optional(),
+  IN_PROCESS_TLS: boolean.optional(),
+  IN_PROCESS_CACHE: z.enum(["lru", "disabled"]).optional(),
+  IN_PROCESS_CACHE_MAX_SIZE: z.coerce.number().int().min(0).optional(),
+  IN_PROCESS_ENV_VAR_PREFIX: z.string().optional(),
+  IN_PROCESS_SOCKET_PATH: z.string().optional(),
+  IN_PROCESS_OFFLINE_FLAG_SOURCE_PATH: z.string().optional(),
+  IN_PROCESS_SELECTOR: z.string().optional(),
 });
 
 export type Settings = z.infer<typeof variables>;
@@ -69,7 +96,9 @@ const consistentVariables = variables
 /** Values are trimmed, since one from a Secret often ends in a line break, and an empty one counts as unset. */
 export function readSettings(environment: Record<string, string | undefined>): Settings {
   const values = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
-  const parsed = consistentVariables.safeParse(Object.fromEntries(values));
+  // The one exception: an empty prefix means no prefix.
+  const IN_PROCESS_ENV_VAR_PREFIX = environment.IN_PROCESS_ENV_VAR_PREFIX?.trim();
+  const parsed = consistentVariables.safeParse({ ...Object.fromEntries(values), IN_PROCESS_ENV_VAR_PREFIX });
   if (!parsed.success) throw new Error(`invalid settings: ${describeIssues(parsed.error)}`);
   return parsed.data;
 }

@@ -14,6 +14,8 @@ test.each([
   [["run"], { KUBECONFIG: "/dev/null" }, "the kubeconfig: it is empty"],
   [["watch"], { SLUICE_QUEUE_URL: "https://sqs.example/1/plain" }, "SLUICE_QUEUE_URL: must name a FIFO queue"],
   [["watch", "--functions-url", "functions"], {}, "A URL starts with http"],
+  [["run", "--webhook-port", "9443"], {}, "needs all of --webhook-port, --tls-cert and --tls-key"],
+  [["run"], { SLUICE_FUNCTIONS: "gate" }, "SLUICE_FUNCTIONS"],
   [["serve"], { PORT: "x" }, "A port is a number"],
   [["dead-letters"], {}, "SLUICE_QUEUE_URL is not set"],
   [["run", "--port", "eighty"], {}, "A port is a number from 0 to 65535"],
@@ -28,5 +30,6 @@ test("with no control plane to be had, the demo says how to get one and plays in
   const { status, stdout } = node(["--import=tsx", "infra/sandbox/demo.ts"], { PATH: empty, XDG_CACHE_HOME: empty });
   expect(stdout).toMatch(/^No control plane: install micromamba.*\nPlaying on the in-memory store/);
   expect(stdout).toContain("limit per-user on shop/toys: 20 in 10 s");
+  expect(stdout).toMatch(/The pod of 1.1 is held.*FLAGD_RESOLVER=in-process/s);
   expect(status).toBe(0);
 });

@@ -12,15 +12,38 @@ image:
 # Names of Secrets.
 imagePullSecrets: []
 
-# With an in-memory queue, only the pod that holds the Lease works. With SQS, each replica sends every change.
-replicas: 1
+# Each serves the pod webhook. With an in-memory queue, only the one that holds the Lease reconciles.
+# With SQS, each sends every change.
+replicas: 2
 
 crds:
   # A CRD that something else installed is left as it is. An uninstall never removes one.
   install: true
 
 # Any variable of docs/reference.md. In lambda mode the functions take theirs from serverless.yml.
+# SLUICE_FUNCTIONS also decides which webhooks are registered and which roles are granted.
 settings: {}
+
+webhook:
+  # If not empty, only these namespaces get gates and flags, and deniedNamespaces is not used.
+  allowedNamespaces: []
+  # Besides the release's own, Knative's and Kubernetes' own.
+  deniedNamespaces: [cert-manager, keptn-system, observability, monitoring]
+  flags:
+    # With Ignore, a pod that is made while Sluice is down starts without its variables. With Fail, it is refused.
+    failurePolicy: Ignore
+    objectSelector: {}
+  # Unless one of the two below is chosen, the chart makes a certificate for ten years and keeps it across upgrades.
+  # Choose one where the chart is rendered without a cluster, as Argo CD does.
+  certificate:
+    certManager:
+      enabled: false
+      # If empty, the chart makes a self-signed CA.
+      issuerRef: {}
+    # A TLS Secret for the host NAME.NAMESPACE.svc.
+    existingSecret: ""
+    # Its CA, in PEM. If empty, the Secret's ca.crt.
+    caBundle: ""
 
 token:
   # A Secret with the key "token". If empty, the chart makes one and keeps it across upgrades.

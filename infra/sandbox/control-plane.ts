@@ -91,7 +91,7 @@ export class ControlPlane {
   startControllers(): void {
     this.#spawn(this.programs.controllerManager, [
       `--kubeconfig=${this.kubeconfig}`,
-      "--controllers=deployment,replicaset,garbagecollector,pvc-protection",
+      "--controllers=deployment,replicaset,statefulset,job,ttl-after-finished,garbagecollector,pvc-protection",
       "--leader-elect=false",
       "--secure-port=0",
       "--kube-api-qps=200",

@@ -1,6 +1,7 @@
 // The two places where the demo can play.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import { makesPods, startPod } from "../../cli/preview/pods.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { settle } from "../../shared/engine/settle.ts";
@@ -25,7 +26,7 @@ const passLine = z.object({ changes: z.array(z.string()) });
 
 export async function clusterStage(programs: Programs): Promise<Stage> {
   const sandbox = await Sandbox.start(programs);
-  const sluice = await sandbox.startSluice();
+  const sluice = await sandbox.startSluice({}, ["run", ...(await sandbox.registerWebhook())]);
   let linesTaken = 0;
   return {
     reader: sandbox.store,
@@ -52,12 +53,14 @@ export async function clusterStage(programs: Programs): Promise<Stage> {
 
 export function memoryStage(): Stage {
   const store = new MemoryStore();
-  const functions = createReconcilers(readSettings({}));
+  const settings = readSettings({});
+  const functions = createReconcilers(settings);
   const changes: string[] = [];
   return {
     reader: store,
     async apply(objects) {
-      for (const object of objects) store.put(object);
+      const stored = objects.map((object) => store.put(object));
+      for (const workload of stored.filter(makesPods)) await startPod(store, workload, settings);
       const passes = await settle([...functions, ...memoryStandIns], store);
       changes.push(
         ...passes.filter(({ reconciler }) => functions.includes(reconciler)).flatMap((pass) => pass.changes),

@@ -7,6 +7,7 @@ import { formatRef, type KubeObject, objectSchema, refTo } from "../../shared/ap
 import { messageOf } from "../../shared/errors.ts";
 import { fieldAt, withField } from "../../shared/json.ts";
 import type { Reader } from "../../shared/stores/store.ts";
+import { playPods } from "./demo-pods.ts";
 import { clusterStage, memoryStage, type Stage } from "./demo-stage.ts";
 import { until } from "./processes.ts";
 import { findPrograms } from "./programs.ts";
@@ -47,8 +48,7 @@ async function showLimits(reader: Reader): Promise<void> {
   }
 }
 
-async function play({ reader, apply, takeChanges }: Stage): Promise<void> {
-  const examples = readExamples();
+async function playRateLimits({ reader, apply, takeChanges }: Stage, examples: KubeObject[]): Promise<void> {
   console.log(`\nApplying the ${examples.length} objects of examples/`);
   await apply(examples);
   await until("the policies to be enforced", () => allEnforced(reader));
@@ -88,7 +88,9 @@ try {
       `${problem}\nPlaying on the in-memory store instead: the same functions, but no API server, watcher or queue.`,
     );
   const stage = programs ? await clusterStage(programs) : memoryStage();
-  await play(stage);
+  const examples = readExamples();
+  await playRateLimits(stage, examples);
+  await playPods(stage, examples);
   await stage.close();
   if (programs) console.log("The control plane is gone again.");
 } catch (error) {

@@ -2,9 +2,11 @@ import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { ADMISSION_PATH } from "../../functions/admission/index.ts";
 import { createApp } from "../../functions/app.ts";
 import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { createLog } from "../../shared/log.ts";
 import { deliverThrough } from "../../shared/queues/batch.ts";
@@ -57,6 +59,22 @@ export class Sandbox {
         isTrue(conditionsOf((await this.store.get(crd)) ?? crd), "Established"),
       );
     }
+  }
+
+  /** Sends every new pod to a webhook on loopback, and returns the flags that make Sluice serve it. */
+  async registerWebhook(): Promise<string[]> {
+    // The API server's own certificate is good for this address too.
+    const [cert, key] = [join(this.plane.folder, "apiserver.crt"), join(this.plane.folder, "apiserver.key")];
+    const port = await freePort();
+    const webhook = {
+      name: "pods.sandbox.internal",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] }],
+      clientConfig: { url: `https://127.0.0.1:${port}${ADMISSION_PATH}`, caBundle: readFileSync(cert, "base64") },
+    };
+    await this.apply({ ...kinds.MutatingWebhookConfiguration, metadata: { name: "sandbox" }, webhooks: [webhook] });
+    return [`--webhook-port=${port}`, `--tls-cert=${cert}`, `--tls-key=${key}`];
   }
 
   /** Starts the built command with only the given settings, and waits until it is ready. */

@@ -1,9 +1,17 @@
 // What a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and a gateway's controller.
+import * as z from "zod";
 import { conditionsOf, holds, isTrue, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { gatewaySchema, routeSchema } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { controllerReference, isControlledBy, type KubeObject, metadataSchema } from "../../shared/api/object.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
+import {
+  controllerReference,
+  hasLabels,
+  isControlledBy,
+  type KubeObject,
+  metadataSchema,
+} from "../../shared/api/object.ts";
 import { remove, updateStatus, type Write } from "../../shared/engine/plan.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { fieldAt, withField } from "../../shared/json.ts";
@@ -44,8 +52,19 @@ function standIn(
   };
 }
 
+/** No container runs. One that would end does so at once: badly if its command is `false`, and never if it is `sleep`. */
+function endOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
+  const command = z.object({ containers: z.array(z.object({ command: z.array(z.string()) })) }).safeParse(podSpec).data
+    ?.containers[0]?.command[0];
+  if (command === "sleep") return undefined;
+  return command === "false" ? "Failed" : "Succeeded";
+}
+
 const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
-  if (isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["status", "phase"]) === "Failed") return [];
+  const hasEnded = ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
+  if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
+  const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && endOf(pod.spec);
+  if (end) return [updateStatus(pod, { phase: end })];
   return [updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: holds("Ready", "") }, now) })];
 });
 
@@ -79,9 +98,9 @@ const routeController = standIn("route controller", [kinds.HTTPRoute, kinds.GRPC
   ];
 });
 
-/** Keeps the count of pods, and is always available. It never replaces a pod. */
+/** Keeps the count of a Limitador's pods, and is always available. It never replaces a pod. */
 const deploymentController = standIn("deployment controller", [kinds.Deployment, kinds.Pod], (deployment, now, all) => {
-  if (deployment.kind !== kinds.Deployment.kind) return [];
+  if (deployment.kind !== kinds.Deployment.kind || !hasLabels(deployment, LIMITADOR_APP_LABEL)) return [];
   const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
   const pods = all.filter((pod) => isControlledBy(pod, deployment));
   const { namespace, name, generation } = deployment.metadata;
@@ -102,7 +121,27 @@ const deploymentController = standIn("deployment controller", [kinds.Deployment,
   return [...pods.slice(replicas).map(remove), updateStatus(deployment, status)];
 });
 
+const jobController = standIn("job controller", [kinds.Job], (job, now) => {
+  const end = endOf(fieldAt(job, ["spec", "template", "spec"]));
+  if (!end || job.status) return [];
+  const failed = holds("BackoffLimitExceeded", "Job has reached the specified backoff limit");
+  const verdict = end === "Failed" ? { Failed: failed } : { Complete: holds("CompletionsReached", "") };
+  return [updateStatus(job, { conditions: withConditions([], verdict, now) })];
+});
+
+const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet, kinds.Pod], (set, _now, all) => {
+  if (set.kind !== kinds.ReplicaSet.kind) return [];
+  const isAvailable = all.some((pod) => isControlledBy(pod, set) && !fieldAt(pod, ["spec", "schedulingGates"]));
+  return [updateStatus(set, { observedGeneration: set.metadata.generation, availableReplicas: Number(isAvailable) })];
+});
+
 /** Beside a real controller manager. */
 export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeController];
 
-export const memoryStandIns: Reconciler[] = [gatewayController, routeController, deploymentController];
+export const memoryStandIns: Reconciler[] = [
+  gatewayController,
+  routeController,
+  deploymentController,
+  replicaSetController,
+  jobController,
+];

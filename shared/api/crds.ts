@@ -1,27 +1,14 @@
 import * as z from "zod";
 import type { JsonRecord } from "../json.ts";
+import type { Column, Definition } from "./definition.ts";
+import { inProcessConfiguration } from "./in-process-configuration.ts";
+import * as keptnChecks from "./keptn-checks.ts";
+import * as keptnVersions from "./keptn-versions.ts";
 import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant.ts";
 import { limitadorSpec, limitadorStatus } from "./limitador.ts";
 import type { KubeObject } from "./object.ts";
 import { policySpec, policyStatus } from "./rate-limit-policy.ts";
-
-interface Column {
-  name: string;
-  type: string;
-  jsonPath: string;
-  /** 1 shows the column only under `-o wide`. */
-  priority?: number;
-}
-
-interface Definition {
-  kind: Kind;
-  description: string;
-  spec: z.ZodType;
-  status: z.ZodType;
-  columns: Column[];
-  labels?: Record<string, string>;
-}
 
 function conditionColumn(name: string, type: string, field: string): Column {
   const priority = field === "message" ? 1 : undefined;
@@ -34,7 +21,7 @@ const readyColumns = [
   conditionColumn("Message", "Ready", "message"),
 ];
 
-const definitions: Definition[] = [
+export const definitions: Definition[] = [
   {
     kind: kinds.Limitador,
     description: "A Limitador rate limit server and its limits.",
@@ -65,21 +52,24 @@ const definitions: Definition[] = [
       conditionColumn("Message", "Enforced", "message"),
     ],
   },
+  ...keptnVersions.definitions,
+  ...keptnChecks.definitions,
+  inProcessConfiguration,
 ];
 
 /** The CRDs of the kinds that Sluice serves. */
 export function customResourceDefinitions(): KubeObject[] {
-  return definitions.map(({ kind, description, spec, status, columns, labels }) => {
+  return definitions.map(({ kind, description, spec, status, rules, ...options }) => {
     const whole = z.object({ spec, status }).partial().describe(description);
     const schema = z.toJSONSchema(whole, { target: "openapi-3.0", io: "input", unrepresentable: "any" });
-    return definitionOf(kind, { ...schema }, { columns, labels });
+    return definitionOf(kind, { ...schema, "x-kubernetes-validations": rules }, options);
   });
 }
 
 export function definitionOf(
   kind: Kind,
   openAPIV3Schema: JsonRecord,
-  options: { columns?: Column[]; labels?: Record<string, string>; scope?: "Cluster" } = {},
+  options: Pick<Definition, "columns" | "labels" | "shortNames"> & { scope?: "Cluster" } = {},
 ): KubeObject {
   const age = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
   return {
@@ -93,6 +83,7 @@ export function definitionOf(
         listKind: `${kind.kind}List`,
         plural: pluralOf(kind),
         singular: kind.kind.toLowerCase(),
+        shortNames: options.shortNames,
       },
       versions: [
         {

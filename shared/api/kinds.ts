@@ -9,19 +9,29 @@ const kindsIn =
   (apiVersion: string) =>
   (kind: string): Kind => ({ apiVersion, kind });
 const core = kindsIn("v1");
+const apps = kindsIn("apps/v1");
+const keptn = kindsIn("lifecycle.keptn.sh/v1");
 const gatewayApi = kindsIn(`${GATEWAY_API_GROUP}/v1`);
 const kuadrantExtension = kindsIn("extensions.kuadrant.io/v1alpha1");
 
 export const kinds = {
   ConfigMap: core("ConfigMap"),
+  Event: core("Event"),
+  Namespace: core("Namespace"),
   PersistentVolumeClaim: core("PersistentVolumeClaim"),
   Pod: core("Pod"),
   Secret: core("Secret"),
   Service: core("Service"),
-  Deployment: { apiVersion: "apps/v1", kind: "Deployment" },
+  DaemonSet: apps("DaemonSet"),
+  Deployment: apps("Deployment"),
+  ReplicaSet: apps("ReplicaSet"),
+  StatefulSet: apps("StatefulSet"),
+  Rollout: { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" },
+  Job: { apiVersion: "batch/v1", kind: "Job" },
   PodDisruptionBudget: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" },
   Lease: { apiVersion: "coordination.k8s.io/v1", kind: "Lease" },
   CustomResourceDefinition: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
+  MutatingWebhookConfiguration: { apiVersion: "admissionregistration.k8s.io/v1", kind: "MutatingWebhookConfiguration" },
   GatewayClass: gatewayApi("GatewayClass"),
   Gateway: gatewayApi("Gateway"),
   HTTPRoute: gatewayApi("HTTPRoute"),
@@ -39,6 +49,19 @@ export const kinds = {
   PlanPolicy: kuadrantExtension("PlanPolicy"),
   TelemetryPolicy: kuadrantExtension("TelemetryPolicy"),
   ThreatPolicy: kuadrantExtension("ThreatPolicy"),
+  KeptnApp: keptn("KeptnApp"),
+  KeptnAppContext: keptn("KeptnAppContext"),
+  KeptnAppCreationRequest: keptn("KeptnAppCreationRequest"),
+  KeptnAppVersion: keptn("KeptnAppVersion"),
+  KeptnEvaluation: keptn("KeptnEvaluation"),
+  KeptnEvaluationDefinition: keptn("KeptnEvaluationDefinition"),
+  KeptnTask: keptn("KeptnTask"),
+  KeptnTaskDefinition: keptn("KeptnTaskDefinition"),
+  KeptnWorkload: keptn("KeptnWorkload"),
+  KeptnWorkloadVersion: keptn("KeptnWorkloadVersion"),
+  KeptnConfig: { apiVersion: "options.keptn.sh/v1alpha1", kind: "KeptnConfig" },
+  KeptnMetric: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetric" },
+  InProcessConfiguration: { apiVersion: "core.openfeature.dev/v1beta1", kind: "InProcessConfiguration" },
 } satisfies Record<string, Kind>;
 
 export function pluralOf({ kind }: Kind): string {

@@ -46,3 +46,25 @@ export const resourceRequirements = z
 export type ResourceRequirements = z.infer<typeof resourceRequirements>;
 
 export const localReference = z.object({ name: z.string().default("") });
+
+const keySelector = localReference.extend({ key: z.string(), optional: z.boolean().optional() });
+
+export const envVar = z.object({
+  name: z.string(),
+  value: z.string().optional(),
+  valueFrom: z
+    .object({
+      configMapKeyRef: keySelector,
+      secretKeyRef: keySelector,
+      fieldRef: z.object({ apiVersion: z.string().optional(), fieldPath: z.string() }),
+      resourceFieldRef: z.object({
+        containerName: z.string().optional(),
+        divisor: quantity.optional(),
+        resource: z.string(),
+      }),
+    })
+    .partial()
+    .optional(),
+});
+
+export type EnvVar = z.infer<typeof envVar>;

@@ -1,12 +1,15 @@
 import pMap from "p-map";
-import { formatRef } from "../api/object.ts";
+import { formatRef, type KubeObject, refTo } from "../api/object.ts";
+import { present } from "../collections.ts";
 import { messageOf } from "../errors.ts";
-import { ApiError, type Store } from "../stores/store.ts";
-import { isStatusWrite, type Plan, type Result, targetOf, type Write } from "./plan.ts";
+import { ApiError, type Reader, type Store } from "../stores/store.ts";
+import { recordEvents } from "./events.ts";
+import { isStatusWrite, type Lookup, type Notice, type Plan, type Result, targetOf, type Write } from "./plan.ts";
 import type { Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./write.ts";
 
 const WRITES_AT_ONCE = 8;
+const READS_AT_ONCE = 16;
 
 export interface Pass {
   /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next pass. */
@@ -15,6 +18,7 @@ export interface Pass {
   changes: string[];
   errors: string[];
   warnings: string[];
+  notices: Notice[];
   wakeAt?: Date;
   /** The API server's `Retry-After`. */
   retryAfterMs?: number;
@@ -28,6 +32,7 @@ export interface PassOptions {
 
 interface Progress extends Omit<Pass, "outcome"> {
   results: Map<Write, Result>;
+  announced: Notice[];
   failed?: boolean;
   endedBy?: "conflict" | "interrupted";
 }
@@ -39,20 +44,24 @@ export async function runPass(
   store: Store,
   options: PassOptions = {},
 ): Promise<Pass> {
-  const progress: Progress = { changes: [], errors: [], warnings: [], results: new Map() };
+  const progress: Progress = { changes: [], errors: [], warnings: [], notices: [], announced: [], results: new Map() };
+  const { now = new Date(), mustStop } = options;
   try {
     const snapshot = await reconciler.read(store, key);
-    await carryOut(reconciler.plan(snapshot, options.now ?? new Date()), store, options, progress);
+    await carryOut(reconciler.plan(snapshot, now), store, options, progress);
   } catch (error) {
     noteFailure(progress, messageOf(error), error);
   }
-  const { results, failed, endedBy, ...report } = progress;
+  const { results, announced, failed, endedBy, ...report } = progress;
+  // Last, so that no change waits for its story.
+  report.warnings.push(...(await recordEvents(store, { announced, standing: report.notices }, now, mustStop)));
   const calmOutcome = report.changes.length > 0 ? "changed" : "unchanged";
   return { outcome: failed ? "failed" : (endedBy ?? calmOutcome), ...report };
 }
 
 async function carryOut(plan: Plan, store: Store, options: PassOptions, progress: Progress): Promise<void> {
   progress.warnings.push(...(plan.warnings ?? []));
+  progress.notices.push(...(plan.notices ?? []));
   if (plan.wakeAt && !(progress.wakeAt && progress.wakeAt < plan.wakeAt)) progress.wakeAt = plan.wakeAt;
 
   const { results } = progress;
@@ -64,8 +73,15 @@ async function carryOut(plan: Plan, store: Store, options: PassOptions, progress
   await pMap(needed, attempt, { concurrency: WRITES_AT_ONCE });
 
   if (progress.endedBy || !plan.followUp) return;
-  const next = plan.followUp((write) => results.get(write) ?? { outcome: "unchanged", object: write.observed });
-  await carryOut(next, store, options, progress);
+  const found = await pMap(plan.lookups ?? [], (lookup) => lookUp(store, lookup), { concurrency: READS_AT_ONCE });
+  const resultOf = (write: Write): Result => results.get(write) ?? { outcome: "unchanged", object: write.observed };
+  await carryOut(plan.followUp(resultOf, new Map(found)), store, options, progress);
+}
+
+async function lookUp(reader: Reader, lookup: Lookup): Promise<[Lookup, KubeObject[]]> {
+  const { kind, ...selector } = lookup;
+  if (selector.name === undefined) return [lookup, (await reader.list(kind, selector)) ?? []];
+  return [lookup, present([await reader.get(refTo(kind, selector.namespace, selector.name))])];
 }
 
 async function attemptWrite(write: Write, store: Store, progress: Progress): Promise<Result> {
@@ -74,6 +90,8 @@ async function attemptWrite(write: Write, store: Store, progress: Progress): Pro
     const result = await sendWrite(store, write);
     if (result.error) progress.errors.push(result.error);
     else if (result.outcome !== "gone") progress.changes.push(`${result.outcome} ${target}`);
+    if (write.action === "update" && result.outcome === "configured")
+      progress.announced.push(...(write.announces ?? []));
     return result;
   } catch (cause) {
     const error = `cannot ${write.action} ${target}: ${messageOf(cause)}`;

@@ -1,6 +1,8 @@
 import { conditionsOf, type Verdict, withConditions } from "../api/conditions.ts";
+import type { Kind } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { fieldAt, isRecord, type JsonRecord, withField } from "../json.ts";
+import type { Selector } from "../stores/store.ts";
 import type { Claim } from "./field-ownership.ts";
 
 /** `observed` is the object as the pass read it. The engine compares with it, and a write fails if it is out of date. */
@@ -29,6 +31,8 @@ export interface Update {
   subresource?: "status";
   /** For a field that nobody else writes, on an object that changes all the time. */
   overAnyVersion?: boolean;
+  /** Recorded as Events if the write succeeds. */
+  announces?: Notice[];
 }
 
 export interface Delete {
@@ -49,11 +53,26 @@ export interface Result {
 /** For any earlier write of the pass. */
 export type ResultOf = (write: Write) => Result;
 
+/** What a planner has to say about an object. It becomes an Event. */
+export interface Notice {
+  about: KubeObject;
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+}
+
+/** One object if it has a name, else a list. A kind that is not installed has no objects. */
+export type Lookup = Selector & { kind: Kind };
+
 export interface Plan {
   /** Made several at a time, in no fixed order. */
   writes: Write[];
+  /** Further reads, for a planner that learns what it needs as it goes. */
+  lookups?: Lookup[];
   /** What to do once the writes have succeeded or failed. After a conflict it is not called: the pass starts again. */
-  followUp?(resultOf: ResultOf): Plan;
+  followUp?(resultOf: ResultOf, found: ReadonlyMap<Lookup, KubeObject[]>): Plan;
+  /** What holds now. Each is recorded unless its Event is still there. */
+  notices?: Notice[];
   /** For the log: problems that no condition can carry. */
   warnings?: string[];
   wakeAt?: Date;
@@ -91,6 +110,10 @@ export function reportStatus(
 
 export function errorsOf(writes: (Write | undefined)[], resultOf: ResultOf): string[] {
   return writes.flatMap((write) => (write && resultOf(write).error) ?? []);
+}
+
+export function create(desired: KubeObject): Create {
+  return { action: "create", desired };
 }
 
 export function remove(observed: KubeObject): Delete {

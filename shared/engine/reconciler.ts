@@ -1,4 +1,5 @@
 import type { Kind } from "../api/kinds.ts";
+import { isNamespaceName } from "../api/names.ts";
 import type { Metadata } from "../api/object.ts";
 import { unique } from "../collections.ts";
 import type { Reader, Selector } from "../stores/store.ts";
@@ -28,7 +29,7 @@ export const CLUSTER_KEY = "cluster";
 export interface Reconciler<Snapshot = unknown> {
   name: string;
   /** What one pass covers. Every resync wakes `CLUSTER_KEY`; an object's key is its `namespace/name`. */
-  scope: "cluster" | "object";
+  scope: "cluster" | "namespace" | "object";
   access: Access[];
   watches: Watch[];
   /** Reads outputs before inputs, so that a plan made from old inputs meets a conflict rather than undoing a newer one. */
@@ -51,5 +52,6 @@ export async function allKeys({ scope, watches }: Reconciler, reader: Reader): P
 /** A second spelling of a key would let its work run in two places at once. */
 export function keyProblem({ name, scope }: Reconciler, key: string): string | undefined {
   if (scope === "cluster") return key === CLUSTER_KEY ? undefined : `the only key of ${name} is "${CLUSTER_KEY}"`;
+  if (scope === "namespace") return isNamespaceName(key) ? undefined : `a key of ${name} is a namespace`;
   return /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(key) ? undefined : `a key of ${name} is namespace/name`;
 }

@@ -1,8 +1,16 @@
 import type { Kind } from "../api/kinds.ts";
-import { formatRef, hasLabels, type KubeObject, objectSchema, type Ref, timestamp } from "../api/object.ts";
+import {
+  formatRef,
+  hasLabels,
+  isTerminating,
+  type KubeObject,
+  objectSchema,
+  type Ref,
+  timestamp,
+} from "../api/object.ts";
 import { targetOf, type Write } from "../engine/plan.ts";
 import { predictApply, recordApply } from "../engine/server-side-apply.ts";
-import { parseJson, sameJson, stringifyJson } from "../json.ts";
+import { fieldAt, parseJson, sameJson, stringifyJson } from "../json.ts";
 import { ApiError, type Selector, type Store } from "./store.ts";
 
 interface MemoryStoreOptions {
@@ -11,7 +19,7 @@ interface MemoryStoreOptions {
   now?(): Date;
 }
 
-/** Keeps versions, generations, preconditions and garbage collection as an API server does. It validates and defaults nothing. */
+/** Keeps versions, generations, preconditions, finalizers and garbage collection as an API server does. It validates and defaults nothing. */
 export class MemoryStore implements Store {
   readonly #objects = new Map<string, KubeObject>();
   #version = 0;
@@ -28,10 +36,16 @@ export class MemoryStore implements Store {
     return this.#save({ status: before?.status, ...object, metadata: { ...before?.metadata, ...object.metadata } });
   }
 
-  /** Removes an object and all that it owns. */
+  /** Removes an object and all that it owns, once it has no finalizers. */
   remove(ref: Ref): void {
-    const uid = this.#objects.get(idOf(ref))?.metadata.uid;
-    if (!this.#objects.delete(idOf(ref))) return;
+    const stored = this.#objects.get(idOf(ref));
+    if (!stored) return;
+    const { uid, finalizers, deletionTimestamp = this.#time() } = stored.metadata;
+    if (finalizers?.length) {
+      this.#save({ ...stored, metadata: { ...stored.metadata, deletionTimestamp } });
+      return;
+    }
+    this.#objects.delete(idOf(ref));
     const owned = this.all().filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid));
     for (const object of owned) this.remove(object);
   }
@@ -40,14 +54,18 @@ export class MemoryStore implements Store {
     return this.#objects.get(idOf(ref));
   }
 
-  async list(kind: Kind, { namespace, name, labels = {} }: Selector = {}): Promise<KubeObject[] | undefined> {
+  async list(
+    kind: Kind,
+    { namespace, name, labels = {}, fields = {} }: Selector = {},
+  ): Promise<KubeObject[] | undefined> {
     if (!(await this.serves(kind))) return undefined;
     return this.all().filter(
       (object) =>
         isOfKind(object, kind) &&
         (!namespace || object.metadata.namespace === namespace) &&
         (!name || object.metadata.name === name) &&
-        hasLabels(object, labels),
+        hasLabels(object, labels) &&
+        Object.entries(fields).every(([path, value]) => (fieldAt(object, path.split(".")) ?? "") === value),
     );
   }
 
@@ -78,14 +96,19 @@ export class MemoryStore implements Store {
     const specChanges = before && !sameJson(before.spec, object.spec) ? 1 : 0;
     const metadata = {
       uid: `uid-${version}`,
-      creationTimestamp: timestamp(this.options.now?.() ?? new Date()),
+      creationTimestamp: this.#time(),
       ...object.metadata,
       generation: (before?.metadata.generation ?? object.metadata.generation ?? 1) + specChanges,
       resourceVersion: version,
     };
     const saved = objectSchema.parse(parseJson(stringifyJson({ ...object, metadata })));
     this.#objects.set(idOf(saved), saved);
+    if (isTerminating(saved) && !saved.metadata.finalizers?.length) this.remove(saved);
     return saved;
+  }
+
+  #time(): string {
+    return timestamp(this.options.now?.() ?? new Date());
   }
 }
 

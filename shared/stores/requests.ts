@@ -21,11 +21,17 @@ export function objectPath(ref: Ref): string {
   return `${collectionPath(ref, namespace)}/${encodeURIComponent(name)}`;
 }
 
-export function selecting(kind: Kind, { namespace, name, labels = {} }: Selector = {}): ApiRequest {
-  const labelSelector = Object.entries(labels).map((label) => label.join("="));
+export function selecting(kind: Kind, { namespace, name, labels = {}, fields = {} }: Selector = {}): ApiRequest {
+  const equalities = (values: Record<string, string>): string =>
+    Object.entries(values)
+      .map((entry) => entry.join("="))
+      .join();
   return {
     path: collectionPath(kind, namespace),
-    query: { labelSelector: labelSelector.join(), fieldSelector: name && `metadata.name=${name}` },
+    query: {
+      labelSelector: equalities(labels),
+      fieldSelector: equalities(name ? { ...fields, "metadata.name": name } : fields),
+    },
   };
 }
 

@@ -6,6 +6,8 @@ export interface Selector {
   namespace?: string;
   name?: string;
   labels?: Record<string, string>;
+  /** By dotted path. An empty value matches an absent field. */
+  fields?: Record<string, string>;
 }
 
 /** A read that fails throws: it never looks like an absent object or an empty list. */

@@ -17,10 +17,13 @@ const EXTRAS = {
   "settings.SLUICE_RESYNC_SECONDS": 3600,
   "nodeSelector.pool": "a",
 };
+const OWN_CERTIFICATE = { "webhook.certificate.existingSecret": "mine", "webhook.certificate.caBundle": "PEM" };
 const MODES = [
   { mode: "embedded" },
   { mode: "embedded", ...SQS, ...EXTRAS },
   { mode: "lambda", ...SQS },
+  { mode: "embedded", "settings.SLUICE_FUNCTIONS": "limitador" },
+  { mode: "embedded", "webhook.allowedNamespaces[0]": "shop", ...OWN_CERTIFICATE },
   { mode: "knative" },
   { mode: "knative", ...SQS, ...EXTRAS },
 ];
@@ -74,9 +77,43 @@ onCluster(
       [{ mode: "lambda" }, "queueUrl"],
       [{ mode: "cloud" }, "mode"],
       [{ replica: 2 }, "replica"],
+      [{ "webhook.certificate.existingSecret": "mine" }, "webhook.certificate.caBundle"],
+      [
+        { "webhook.certificate.existingSecret": "mine", "webhook.certificate.certManager.enabled": true },
+        "existingSecret",
+      ],
       [{ "settings.SLUICE_TOKEN": "plain" }, "SLUICE_TOKEN"],
     ])("%j is refused", (values, named) => {
       expect(() => renderChart(values)).toThrow(named);
+    });
+
+    test("each source of a certificate reaches both the pods and the registration", () => {
+      const wiring = (values) => {
+        const rendered = renderChart(values);
+        const named = (wanted) => rendered.findLast(({ kind }) => kind === wanted);
+        const { metadata, webhooks } = named("MutatingWebhookConfiguration");
+        const trust =
+          metadata.annotations?.["cert-manager.io/inject-ca-from"] ?? atob(webhooks[1].clientConfig.caBundle);
+        return [named("Deployment").spec.template.spec.volumes[0].secret.secretName, trust, named("Certificate")];
+      };
+      expect(wiring(OWN_CERTIFICATE)).toEqual(["mine", "PEM", undefined]);
+      expect(wiring({ "webhook.certificate.certManager.enabled": true })).toMatchObject([
+        "sluice-issued",
+        "kuadrant-system/sluice",
+        {
+          metadata: { name: "sluice" },
+          spec: { secretName: "sluice-issued", dnsNames: ["sluice.kuadrant-system.svc"] },
+        },
+      ]);
+    });
+
+    test("a function that is not chosen gets no role and no webhook", () => {
+      const chosen = renderChart({ "settings.SLUICE_FUNCTIONS": "limitador" });
+      const names = (wanted) => chosen.filter(({ kind }) => kind === wanted).map(({ metadata }) => metadata.name);
+      expect([names("ClusterRole"), names("MutatingWebhookConfiguration")]).toEqual([
+        ["sluice-limitador", "sluice-watcher"],
+        [],
+      ]);
     });
 
     test("in Lambda mode the watcher can only list and watch, and the groups of EKS have their functions' rights", async () => {
@@ -92,7 +129,7 @@ onCluster(
       await expect.poll(() => rights({ groups: ["sluice:resync"] })).toEqual([true, false]);
     });
 
-    test("an install leaves another's CRD alone, an upgrade keeps the token, and an uninstall keeps the CRDs", async () => {
+    test("an install leaves another's CRD alone, an upgrade keeps the token and certificate, and an uninstall keeps the CRDs", async () => {
       const run = (command, args) =>
         helm(
           command,
@@ -100,7 +137,11 @@ onCluster(
           command === "uninstall" ? {} : { replicas: 0 },
           cluster.sandbox.plane.kubeconfig,
         );
-      const token = async () => (await cluster.get("Secret kuadrant-system/real-sluice")).data.token;
+      const secrets = async () => ({
+        ...(await cluster.get("Secret kuadrant-system/real-sluice")).data,
+        ...(await cluster.get("Secret kuadrant-system/real-sluice-tls")).data,
+        caBundle: (await cluster.get("MutatingWebhookConfiguration real-sluice")).webhooks[0].clientConfig.caBundle,
+      });
       const crds = customResourceDefinitions();
       const owners = () =>
         Promise.all(
@@ -110,12 +151,12 @@ onCluster(
         );
       await cluster.sandbox.installCrds(crds.slice(0, 1));
       run("install", ["infra/chart"]);
-      const first = await token();
+      const first = await secrets();
       run("upgrade", ["infra/chart"]);
-      expect(await token()).toBe(first);
+      expect([await secrets(), first.caBundle]).toEqual([first, first["ca.crt"]]);
       run("uninstall", []);
       expect([await owners(), await cluster.get("Secret kuadrant-system/real-sluice")]).toEqual([
-        [undefined, "real", "real"],
+        [undefined, ...crds.slice(1).map(() => "real")],
         undefined,
       ]);
     });

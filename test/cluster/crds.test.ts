@@ -3,30 +3,35 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { SLUICE_COMMAND } from "../../infra/sandbox/sandbox.ts";
+import { definitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { kuadrantSpec } from "../../shared/api/kuadrant.ts";
-import { limitadorSpec } from "../../shared/api/limitador.ts";
-import { policySpec } from "../../shared/api/rate-limit-policy.ts";
 import { describeIssues } from "../../shared/errors.ts";
 import { collectionPath } from "../../shared/stores/requests.ts";
 import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { limit, object, policy, targetRef } from "../support/objects.ts";
 
-const SCHEMAS = { Limitador: limitadorSpec, Kuadrant: kuadrantSpec, RateLimitPolicy: policySpec };
+const SCHEMAS = Object.fromEntries(definitions.map(({ kind, spec }) => [kind.kind, spec]));
 
 const printed = documentsOf(execFileSync(process.execPath, [SLUICE_COMMAND, "crds"], { encoding: "utf8" }));
 const limits = { l: limit(1) };
 const target = targetRef("Gateway gw");
 
-/** Every field of a schema, with its type, whether it is required, and its default and choices. */
-function fieldsOf(schema, path = "") {
-  const children = { ...schema.properties, "*": schema.additionalProperties, "[]": schema.items };
-  const { type = "int-or-string", required = [], default: initial, enum: choices } = schema;
-  const own = `${path} ${JSON.stringify([type, required.toSorted(), initial, choices])}`;
+/** The fields of their schema that ours would drop, refuse or default in another way. */
+function differences(theirs, ours, path) {
+  const traits = ({ type = "int-or-string", default: initial, enum: choices }) =>
+    JSON.stringify([type, initial, choices]);
+  if (!ours || traits(ours) !== traits(theirs)) return [path];
+  const childrenOf = (schema) => ({ ...schema.properties, "*": schema.additionalProperties, "[]": schema.items });
+  const keepsAll = ours["x-kubernetes-preserve-unknown-fields"];
   return [
-    own,
-    ...Object.entries(children).flatMap(([name, child]) => (child ? fieldsOf(child, `${path}.${name}`) : [])),
+    ...(ours.required ?? [])
+      .filter((name) => !theirs.required?.includes(name))
+      .map((name) => `${path}.${name} is required`),
+    ...Object.entries(childrenOf(theirs)).flatMap(([name, child]) => {
+      const ourChild = childrenOf(ours)[name];
+      return !child || (keepsAll && !ourChild) ? [] : differences(child, ourChild, `${path}.${name}`);
+    }),
   ];
 }
 
@@ -48,6 +53,11 @@ onCluster(
         { pdb: { minAvailable: 0, maxUnavailable: "1%" } },
         "maxUnavailable and minAvailable are mutually exclusive",
       ],
+      ["KeptnTaskDefinition", undefined, "Either Container, Python, or Deno field must be defined"],
+      ["KeptnTaskDefinition", { retries: 1 }, "Either Container, Python, or Deno field must be defined"],
+      ["KeptnTaskDefinition", { deno: {}, container: { name: "a" } }, "Only one of Container, Python, or Deno field"],
+      ["KeptnTaskDefinition", { deno: {}, timeout: "5" }, "timeout"],
+      ["InProcessConfiguration", { cache: "fifo" }, "cache"],
       ["Limitador", { verbosity: 5 }, "verbosity"],
       ["Limitador", { resourceRequirements: { limits: { cpu: "lots" } } }, "resourceRequirements.limits.cpu"],
       [
@@ -83,7 +93,7 @@ onCluster(
       ],
     ])("the API server and the schema both refuse %s %j", async (kind, spec, message) => {
       await expect(dryRun(object(`${kind} shop/a`, { spec }))).rejects.toThrow(message);
-      expect(describeIssues(SCHEMAS[kind].safeParse(spec).error)).toContain(message);
+      expect(describeIssues(SCHEMAS[kind].safeParse(spec ?? {}).error)).toContain(message);
     });
 
     test("kubectl get shows a policy's target and verdict", async () => {
@@ -118,8 +128,8 @@ onCluster(
         );
         const samples = files
           .flatMap((file) => documentsOf(readFileSync(join(UPSTREAM, "samples", file), "utf8")))
-          .filter((sample) => SCHEMAS[sample?.kind]);
-        expect(new Set(samples.map(({ kind }) => kind)).size).toBe(3);
+          .filter((sample) => SCHEMAS[sample?.kind] && sample.spec);
+        expect(new Set(samples.map(({ kind }) => kind)).size).toBeGreaterThan(8);
         for (const sample of samples) {
           const { spec } = await dryRun(sample);
           expect(spec).toMatchObject(sample.spec);
@@ -127,12 +137,14 @@ onCluster(
         }
       });
 
-      test.each(printed)("$metadata.name has every field that Kuadrant's has", ({ metadata, spec }) => {
+      test.each(printed)("$metadata.name has every field that the original has", ({ metadata, spec }) => {
         const [theirs] = documentsOf(readFileSync(join(UPSTREAM, "crds", `${metadata.name}.yaml`), "utf8"));
-        const fields = ({ versions: [{ schema }] }) =>
-          ["spec", "status"].flatMap((part) => fieldsOf(schema.openAPIV3Schema.properties[part], part));
-        const ours = new Set(fields(spec));
-        expect(fields(theirs.spec).filter((field) => !ours.has(field))).toEqual([]);
+        const partOf = ({ versions }, part) =>
+          versions.find(({ storage }) => storage).schema.openAPIV3Schema.properties[part];
+        expect(
+          ["spec", "status"].flatMap((part) => differences(partOf(theirs.spec, part), partOf(spec, part), part)),
+        ).toEqual([]);
+        expect(spec.names).toEqual(theirs.spec.names);
       });
     });
   },

@@ -8,7 +8,7 @@ import { packageService, sqsEvent, startFunction, unpack } from "../rigs/lambda.
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { object } from "../support/objects.ts";
-import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/story.ts";
 
 const QUEUES = { Queue: "main", DelayQueue: "delay", DeadQueue: "mainDead", DelayDeadQueue: "delayDead" };
 
@@ -91,6 +91,7 @@ onCluster(
           relay.feedFrom(urls.delay);
           await cluster.startSluice({ ...NO_AWS, AWS_ACCESS_KEY_ID: "WatcherPolicy", SLUICE_QUEUE_URL: urls.main }, [
             "watch",
+            ...cluster.webhookFlags,
           ]);
           await openShop(cluster);
           await cluster.apply(shopPolicy(2));
@@ -101,6 +102,15 @@ onCluster(
           await expect
             .poll(() => reconcile.log())
             .toContainEqual(expect.objectContaining({ key: "shop/a", cause: "timer" }));
+        }));
+
+      test("a pod is gated by the watcher's webhook and released from the queue", () =>
+        withFunctions(["Reconcile", "Relay"], async (reconcile, relay) => {
+          reconcile.feedFrom(urls.main);
+          relay.feedFrom(urls.delay);
+          const settings = { ...NO_AWS, AWS_ACCESS_KEY_ID: "WatcherPolicy", SLUICE_QUEUE_URL: urls.main };
+          await cluster.startSluice(settings, ["watch", ...cluster.webhookFlags]);
+          await shipRelease(cluster);
         }));
 
       test("messages that can never run are logged and dead-lettered, and the rest of the batch goes on", () =>
@@ -152,5 +162,5 @@ onCluster(
         }));
     });
   },
-  { startsSluice: false, needsRigs: true },
+  { startsSluice: false, needsRigs: true, servesWebhook: true },
 );

@@ -12,7 +12,7 @@ import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { LIMITADOR, limit, object, policy } from "../support/objects.ts";
-import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/story.ts";
 
 const PLUGIN = "WasmPlugin shop/kuadrant-gw";
 const TOKEN = { SLUICE_TOKEN: "secret" };
@@ -35,6 +35,7 @@ onCluster(
       await cluster.startSluice({ ...NO_AWS, ...TOKEN, ...settings }, [
         "watch",
         `--functions-url=http://127.0.0.1:${port}`,
+        ...cluster.webhookFlags,
       ]);
       await openShop(cluster);
     }
@@ -46,6 +47,11 @@ onCluster(
     afterEach(async () => {
       await cluster.stopSluice();
       if (serve) await endProcess(serve.process);
+    });
+
+    test("a pod is gated by the watcher's webhook and released by the functions", async () => {
+      await start();
+      await shipRelease(cluster);
     });
 
     /** A webhook that never answers holds a pass between its write of the limits and that of the wasm object. */
@@ -154,5 +160,5 @@ onCluster(
       });
     });
   },
-  { startsSluice: false, needsRigs: true },
+  { startsSluice: false, needsRigs: true, servesWebhook: true },
 );

@@ -45,4 +45,4 @@ put:
 ---
 about: A policy that is being deleted has no effect and gets no status
 patch:
-  RateLimitPolicy shop/inner: { metadata: { deletionTimestamp: "2026-01-01T00:00:00Z" } }
+  RateLimitPolicy shop/inner: { metadata: { finalizers: [example.com/slow], deletionTimestamp: "2026-01-01T00:00:00Z" } }

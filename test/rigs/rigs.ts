@@ -8,7 +8,7 @@ export const RIGS = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache")
 export const hasRigs = existsSync(join(RIGS, "installed"));
 export const rig = (program) => join(RIGS, "bin", program);
 
-/** Kuadrant's and Knative's own CRDs and samples, which are not part of this repository. */
+/** The original projects' own CRDs and samples, which are not part of this repository. */
 export const UPSTREAM = process.env.SLUICE_TEST_UPSTREAM ?? "../shared/upstream";
 
 /** Keeps the AWS SDK from real credentials and real hosts. Nothing listens at this endpoint. */

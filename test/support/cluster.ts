@@ -14,13 +14,15 @@ const NAMESPACES = ["kuadrant-system", "shop"];
 // Owners first, so that nothing is made again while it is being cleared.
 const CLEARED =
   `ValidatingAdmissionPolicyBinding Kuadrant Limitador RateLimitPolicy AuthPolicy HTTPRoute GRPCRoute Gateway EnvoyFilter
-  WasmPlugin PeerAuthentication Deployment ReplicaSet Pod Service ConfigMap Secret PodDisruptionBudget PersistentVolumeClaim`.split(
+  WasmPlugin PeerAuthentication Deployment StatefulSet ReplicaSet KeptnWorkload KeptnAppCreationRequest KeptnApp KeptnAppContext
+  KeptnTaskDefinition KeptnWorkloadVersion KeptnAppVersion KeptnTask KeptnEvaluation KeptnEvaluationDefinition KeptnMetric Job InProcessConfiguration Pod Service ConfigMap Secret PodDisruptionBudget PersistentVolumeClaim`.split(
     /\s+/,
   );
 
 export class TestCluster {
   sandbox;
   sluice;
+  webhookFlags = [];
   asAdmin = !hasRigs;
 
   get = (reference) => this.sandbox.store.get(object(reference));
@@ -68,7 +70,7 @@ export class TestCluster {
     return file;
   }
 
-  async startSluice(settings = {}, command = ["run"]) {
+  async startSluice(settings = {}, command = ["run", ...this.webhookFlags]) {
     await this.stopSluice();
     this.sluice = await this.sandbox.startSluice(
       { KUBECONFIG: await this.kubeconfigOf("sluice"), ...settings },
@@ -145,7 +147,7 @@ export class TestCluster {
 export function onCluster(
   name,
   suite,
-  { crds = undefined, settings = {}, startsSluice = true, needsRigs = false } = {},
+  { crds = undefined, settings = {}, startsSluice = true, needsRigs = false, servesWebhook = false } = {},
 ) {
   const programs = inject("programs");
   describe.skipIf(!programs || (needsRigs && !hasRigs))(name, () => {
@@ -153,6 +155,7 @@ export function onCluster(
     beforeAll(async () => {
       cluster.sandbox = await Sandbox.start(programs, crds);
       await cluster.apply(...NAMESPACES.map((namespace) => object(`Namespace ${namespace}`)));
+      if (servesWebhook) cluster.webhookFlags = await cluster.sandbox.registerWebhook();
       if (!startsSluice) return;
       await cluster.installRbac();
       await cluster.startSluice(settings);
@@ -160,7 +163,9 @@ export function onCluster(
     afterEach(async () => {
       await cluster.clear();
       // A missing right to write can hide behind a test that does not look at that object.
-      const errors = cluster.sluice ? cluster.log().flatMap((line) => line.errors ?? []) : [];
+      const errors = cluster.sluice
+        ? cluster.log().flatMap(({ errors = [], warnings = [] }) => [...errors, ...warnings])
+        : [];
       expect(errors.filter((error) => /^cannot (?!read).* is forbidden: (User|cannot set)/.test(error))).toEqual([]);
     });
     afterAll(async () => {

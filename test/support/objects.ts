@@ -3,8 +3,6 @@ import { GATEWAY_API_GROUP, kinds } from "../../shared/api/kinds.ts";
 
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const OTHER_VERSIONS = {
-  Namespace: "v1",
-  ReplicaSet: "apps/v1",
   ValidatingAdmissionPolicy: ADMISSION,
   ValidatingAdmissionPolicyBinding: ADMISSION,
   ValidatingWebhookConfiguration: ADMISSION,

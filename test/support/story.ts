@@ -1,5 +1,6 @@
 // The story that every way of deploying Sluice has to tell.
 import { expect } from "vitest";
+import { evaluation, metric, optedIn, podStates, task, web } from "./keptn.ts";
 import { gateway, istioClass, kuadrant, limit, policy, route } from "./objects.ts";
 
 export const shopPolicy = (count) => policy("p", "Gateway gw", { limits: { l: limit(count) } });
@@ -27,4 +28,16 @@ export function expectInForce(cluster, count) {
     file: expect.stringContaining(`max_value: ${count}\n`),
     told: [true],
   });
+}
+
+/** A pod is held for a task and for an evaluation that takes a timer to pass, and is then released. */
+export async function shipRelease(cluster) {
+  const pods = async () => podStates(await cluster.list("Pod", "shop"));
+  const room = evaluation("room", [["cpus", ">1"]], { retries: 100, retryInterval: "1s" });
+  await cluster.apply(optedIn(), task("check"), room, web("1", { pre: "check", preEval: "room" }));
+  await expect.poll(async () => (await cluster.list("KeptnEvaluation"))[0]?.status?.retryCount).toBeGreaterThan(0);
+  expect(await pods()).toEqual(["1 held"]);
+  await cluster.apply(metric("cpus"));
+  await cluster.patch("KeptnMetric shop/cpus", { status: metric("cpus", "4").status }, { subresource: "/status" });
+  await expect.poll(pods).toEqual(["1 released"]);
 }

@@ -24,6 +24,13 @@ watcher:
       - list
       - watch
   - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - extensions.istio.io
     resources:
       - wasmplugins
@@ -64,6 +71,22 @@ watcher:
       - kuadrants
       - ratelimitpolicies
       - tokenratelimitpolicies
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - lifecycle.keptn.sh
+    resources:
+      - keptnappcontexts
+      - keptnappcreationrequests
+      - keptnapps
+      - keptnappversions
+      - keptnevaluationdefinitions
+      - keptnevaluations
+      - keptntaskdefinitions
+      - keptntasks
+      - keptnworkloads
+      - keptnworkloadversions
     verbs:
       - list
       - watch
@@ -112,6 +135,27 @@ resync:
     verbs:
       - list
   - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - list
+  - apiGroups:
+      - lifecycle.keptn.sh
+    resources:
+      - keptnappcontexts
+      - keptnappcreationrequests
+      - keptnapps
+      - keptnappversions
+      - keptnevaluationdefinitions
+      - keptnevaluations
+      - keptntaskdefinitions
+      - keptntasks
+      - keptnworkloads
+      - keptnworkloadversions
+    verbs:
+      - list
+  - apiGroups:
       - limitador.kuadrant.io
     resources:
       - limitadors
@@ -123,6 +167,48 @@ resync:
       - poddisruptionbudgets
     verbs:
       - list
+admission:
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - get
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+      - deployments
+      - replicasets
+      - statefulsets
+    verbs:
+      - get
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - rollouts
+    verbs:
+      - get
+  - apiGroups:
+      - core.openfeature.dev
+    resources:
+      - inprocessconfigurations
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - core.openfeature.dev
+    resources:
+      - inprocessconfigurations
+    verbs:
+      - list
+      - watch
 lease:
   - apiGroups:
       - coordination.k8s.io
@@ -387,3 +473,145 @@ functions:
       verbs:
         - get
         - patch
+  gates:
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - batch
+      resources:
+        - jobs
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - lifecycle.keptn.sh
+      resources:
+        - keptnappcontexts
+        - keptnappcreationrequests
+        - keptnapps
+        - keptnappversions
+        - keptnevaluationdefinitions
+        - keptnevaluations
+        - keptntaskdefinitions
+        - keptntasks
+        - keptnworkloads
+        - keptnworkloadversions
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - list
+    - apiGroups:
+        - options.keptn.sh
+      resources:
+        - keptnconfigs
+      verbs:
+        - list
+    - apiGroups:
+        - apps
+      resources:
+        - daemonsets
+        - replicasets
+        - statefulsets
+      verbs:
+        - get
+    - apiGroups:
+        - argoproj.io
+      resources:
+        - rollouts
+      verbs:
+        - get
+    - apiGroups:
+        - metrics.keptn.sh
+      resources:
+        - keptnmetrics
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - create
+        - patch
+    - apiGroups:
+        - batch
+      resources:
+        - jobs
+      verbs:
+        - create
+        - patch
+    - apiGroups:
+        - lifecycle.keptn.sh
+      resources:
+        - keptnappcreationrequests
+        - keptnapps
+        - keptnappversions
+        - keptnevaluations
+        - keptntasks
+        - keptnworkloads
+        - keptnworkloadversions
+      verbs:
+        - create
+        - patch
+    - apiGroups:
+        - lifecycle.keptn.sh
+      resources:
+        - keptnapps/status
+        - keptnappversions/status
+        - keptnevaluations/status
+        - keptntaskdefinitions/status
+        - keptntasks/status
+        - keptnworkloads/status
+        - keptnworkloadversions/status
+      verbs:
+        - patch
+    - apiGroups:
+        - lifecycle.keptn.sh
+      resources:
+        - keptnapps/finalizers
+        - keptnappversions/finalizers
+        - keptnevaluations/finalizers
+        - keptntaskdefinitions/finalizers
+        - keptntasks/finalizers
+        - keptnworkloads/finalizers
+        - keptnworkloadversions/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - delete
+    - apiGroups:
+        - lifecycle.keptn.sh
+      resources:
+        - keptnappcreationrequests
+        - keptnappversions
+        - keptnworkloads
+        - keptnworkloadversions
+      verbs:
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create

@@ -20,6 +20,20 @@ app.kubernetes.io/component: watcher
 imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, {{ end }}]
 {{- end }}
 
+{{/* As a JSON list. */}}
+{{- define "sluice.functions" -}}
+{{ .Values.settings.SLUICE_FUNCTIONS | default "limitador,kuadrant,rate-limits,gates,flags" | nospace | splitList "," | toJson }}
+{{- end }}
+
+{{- define "sluice.hasWebhook" -}}
+{{ range include "sluice.functions" . | fromJsonArray }}{{ if has . (list "gates" "flags" "admission") }}true{{ end }}{{ end }}
+{{- end }}
+
+{{- define "sluice.tlsSecret" -}}
+{{- $certificate := .Values.webhook.certificate -}}
+{{ $certificate.existingSecret | default (printf "%s-%s" (include "sluice.name" .) (ternary "issued" "tls" $certificate.certManager.enabled)) }}
+{{- end }}
+
 {{/* What the watcher's container and the functions' have in common. It ends inside env. */}}
 {{- define "sluice.container" -}}
 name: sluice
@@ -35,6 +49,7 @@ env:
   - name: SLUICE_TOKEN
     valueFrom:
       secretKeyRef: { name: {{ .Values.token.existingSecret | default (include "sluice.name" .) | quote }}, key: token }
+  - { name: POD_NAMESPACE, value: {{ .Release.Namespace | quote }} }
   {{- range $name, $value := merge (dict) .Values.settings (dict "OPERATOR_NAMESPACE" .Release.Namespace) }}
   - { name: {{ quote $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }} }
   {{- end }}

@@ -45,7 +45,12 @@ metadata:
 {{- $_ := set $roles "resync" (list $rules.resync (list $functions (dict "kind" "Group" "name" (printf "%s:resync" $name)))) }}
 {{- end }}
 {{- range $function, $granted := $rules.functions }}
+{{- if has $function (include "sluice.functions" $ | fromJsonArray) }}
 {{- $_ := set $roles $function (list $granted $runners) }}
+{{- end }}
+{{- end }}
+{{- if include "sluice.hasWebhook" . }}
+{{- $_ := set $roles "admission" (list $rules.admission (list $watcher)) }}
 {{- end }}
 
 {{- range $role, $parts := $roles }}

@@ -1,4 +1,5 @@
 {{- $name := include "sluice.name" . }}
+{{- $hasWebhook := include "sluice.hasWebhook" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -19,22 +20,36 @@ spec:
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       affinity: {{ toJson .Values.affinity }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "sluice.selector" . | nindent 14 }}
+      {{- if $hasWebhook }}
+      volumes: [{ name: tls, secret: { secretName: {{ include "sluice.tlsSecret" . | quote }} } }]
+      {{- end }}
       containers:
         - {{ include "sluice.container" . | indent 10 | trim }}
-            - { name: POD_NAMESPACE, value: {{ .Release.Namespace | quote }} }
             {{- with .Values.aws.queueUrl }}
             - { name: SLUICE_QUEUE_URL, value: {{ quote . }} }
             {{- end }}
-          {{- if eq .Values.mode "embedded" }}
-          args: [run]
-          {{- else if eq .Values.mode "lambda" }}
-          args: [watch]
-          {{- else }}
           args:
-            - watch
+            - {{ ternary "run" "watch" (eq .Values.mode "embedded") }}
+            {{- if eq .Values.mode "knative" }}
             - --functions-url=http://{{ $name }}-functions.{{ .Release.Namespace }}.svc.{{ .Values.settings.SLUICE_CLUSTER_DOMAIN | default "cluster.local" }}
+            {{- end }}
+            {{- if $hasWebhook }}
+            - --webhook-port=9443
+            - --tls-cert=/tls/tls.crt
+            - --tls-key=/tls/tls.key
+          volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]
+          {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+          # The API server goes on calling a pod for a moment after it has been told to stop.
+          lifecycle: { preStop: { sleep: { seconds: 5 } } }
           {{- end }}
-          ports: [{ name: http, containerPort: 8080 }]
+          {{- end }}
+          ports: [{ name: http, containerPort: 8080 }, { name: webhook, containerPort: 9443 }]
           # Planning a large graph keeps the process busy for a few seconds.
           livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 10, periodSeconds: 20 }
           readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5, periodSeconds: 5 }
@@ -48,4 +63,15 @@ metadata:
   labels: {{- include "sluice.labels" . | nindent 4 }}
 spec:
   selector: {{- include "sluice.selector" . | nindent 4 }}
-  ports: [{ name: http, port: 8080, targetPort: http }]
+  ports: [{ name: http, port: 8080, targetPort: http }, { name: webhook, port: 443, targetPort: webhook }]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "sluice.selector" . | nindent 6 }}

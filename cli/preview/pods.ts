@@ -1,0 +1,48 @@
+// The pod that Kubernetes would make for a workload, as the webhook would admit it.
+import * as z from "zod";
+import { admit } from "../../functions/admission/index.ts";
+import { podSchema } from "../../functions/admission/pod.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { withSuffix } from "../../shared/api/names.ts";
+import { controllerReference, formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { describeIssues } from "../../shared/errors.ts";
+import { sha256 } from "../../shared/hash.ts";
+import { fieldAt, stringifyJson } from "../../shared/json.ts";
+import type { Settings } from "../../shared/settings.ts";
+import type { MemoryStore } from "../../shared/stores/memory-store.ts";
+
+const THROUGH_REPLICA_SETS = [kinds.Deployment.kind, kinds.Rollout.kind];
+const WORKLOAD_KINDS = [...THROUGH_REPLICA_SETS, "ReplicaSet", "StatefulSet", "DaemonSet", "Job"];
+
+const workloadSchema = z.object({ spec: z.object({ template: podSchema }) });
+
+export function makesPods(object: KubeObject): boolean {
+  return WORKLOAD_KINDS.includes(object.kind) && fieldAt(object, ["spec", "template"]) !== undefined;
+}
+
+/** Stores one pod of a stored workload. Throws if the pod is invalid or refused. */
+export async function startPod(
+  store: MemoryStore,
+  workload: KubeObject,
+  settings: Settings,
+  suffix = "0",
+): Promise<{ pod: KubeObject; warnings: string[] }> {
+  const parsed = workloadSchema.safeParse(workload);
+  if (!parsed.success) throw new Error(`${formatRef(workload)} is invalid: ${describeIssues(parsed.error)}`);
+  const { template } = parsed.data.spec;
+  const { namespace = "default" } = workload.metadata;
+  const name = withSuffix(workload.metadata.name, `-${sha256(stringifyJson(template)).slice(0, 10)}`, 240);
+  const owner = THROUGH_REPLICA_SETS.includes(workload.kind)
+    ? store.put({
+        ...kinds.ReplicaSet,
+        metadata: { namespace, name, ownerReferences: [controllerReference(workload)] },
+      })
+    : workload;
+
+  const { labels, annotations } = template.metadata;
+  const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
+  const readers = { live: store, recent: store };
+  const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings);
+  const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };
+  return { pod: store.put({ ...kinds.Pod, metadata: named, spec: pod.spec }), warnings };
+}

@@ -1,0 +1,89 @@
+import { milliValue } from "../../shared/api/fields.ts";
+import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
+import { type EnvVar, envVar } from "../../shared/api/pod-fields.ts";
+import { sameJson } from "../../shared/json.ts";
+import type { Settings } from "../../shared/settings.ts";
+import type { Container, Pod } from "./pod.ts";
+
+export function withFlagVariables(pod: Pod, configurations: InProcessSpec[], settings: Settings): Pod {
+  const variables = variablesOf(merged(configurations, settings));
+  const containers = pod.spec.containers.map((container) =>
+    endsWith(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
+  );
+  return { ...pod, spec: { ...pod.spec, containers } };
+}
+
+const BUILT_IN = inProcessConfiguration.spec.parse({});
+
+function merged(configurations: InProcessSpec[], settings: Settings): InProcessSpec {
+  // Once stored, a field set to its default looks like one left out, so neither overrides.
+  const last = <Field extends keyof InProcessSpec>(
+    field: Field,
+    setting: InProcessSpec[Field] | undefined,
+  ): InProcessSpec[Field] =>
+    configurations.findLast((spec) => (spec[field] ?? "") !== (BUILT_IN[field] ?? ""))?.[field] ??
+    setting ??
+    BUILT_IN[field];
+  return {
+    host: last("host", settings.IN_PROCESS_HOST),
+    port: last("port", settings.IN_PROCESS_PORT),
+    tls: last("tls", settings.IN_PROCESS_TLS),
+    cache: last("cache", settings.IN_PROCESS_CACHE),
+    cacheMaxSize: last("cacheMaxSize", settings.IN_PROCESS_CACHE_MAX_SIZE),
+    envVarPrefix: last("envVarPrefix", settings.IN_PROCESS_ENV_VAR_PREFIX),
+    socketPath: last("socketPath", settings.IN_PROCESS_SOCKET_PATH),
+    offlineFlagSourcePath: last("offlineFlagSourcePath", settings.IN_PROCESS_OFFLINE_FLAG_SOURCE_PATH),
+    selector: last("selector", settings.IN_PROCESS_SELECTOR),
+    envVars: configurations.reduce<EnvVar[]>((sofar, { envVars = [] }) => addVariables(sofar, envVars), []),
+  };
+}
+
+/** The last of each name wins, and the list comes out reversed, as it does in the OpenFeature Operator. */
+function addVariables(current: EnvVar[], added: EnvVar[]): EnvVar[] {
+  if (added.length === 0) return current;
+  const byName = new Map<string, EnvVar>();
+  for (const variable of [...current, ...added].reverse()) {
+    if (!byName.has(variable.name)) byName.set(variable.name, variable);
+  }
+  return [...byName.values()];
+}
+
+function variablesOf(spec: InProcessSpec): EnvVar[] {
+  const always = {
+    HOST: spec.host,
+    PORT: spec.port,
+    TLS: spec.tls,
+    CACHE: spec.cache,
+    MAX_CACHE_SIZE: spec.cacheMaxSize,
+    RESOLVER: "in-process",
+  };
+  const ifSet = {
+    SOCKET_PATH: spec.socketPath,
+    OFFLINE_FLAG_SOURCE_PATH: spec.offlineFlagSourcePath,
+    SOURCE_SELECTOR: spec.selector,
+  };
+  const fixed = [...Object.entries(always), ...Object.entries(ifSet).filter(([, value]) => value)];
+  const variables: EnvVar[] = [...(spec.envVars ?? []), ...fixed.map(([name, value]) => ({ name, value: `${value}` }))];
+  const prefix = spec.envVarPrefix.trim() ? `${spec.envVarPrefix}_` : "";
+  return variables.map(({ name, value, valueFrom }) => ({
+    name: prefix + name,
+    ...(value ? { value } : { valueFrom }),
+  }));
+}
+
+function endsWith({ env }: Container, variables: EnvVar[]): boolean {
+  const tail = envVar.array().safeParse(env?.slice(-variables.length)).data ?? [];
+  return sameJson(tail.map(asDefaulted), variables.map(asDefaulted));
+}
+
+/** The API server fills in defaults between one webhook call and the next. */
+function asDefaulted({ name, value, valueFrom }: EnvVar): unknown {
+  const { fieldRef, resourceFieldRef: resource, ...keyRefs } = valueFrom ?? {};
+  return {
+    name,
+    value: value ?? "",
+    ...keyRefs,
+    field: fieldRef?.fieldPath,
+    resource: resource && [resource.containerName ?? "", resource.resource, milliValue(resource.divisor ?? 0)],
+  };
+}

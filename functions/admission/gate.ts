@@ -1,0 +1,58 @@
+import { GATE, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn-keys.ts";
+import type { Metadata } from "../../shared/api/object.ts";
+import type { Admitted, Container, Pod } from "./pod.ts";
+
+/** `keyed` is the pod's own metadata if that names a workload, else its parent's. */
+export function withGate(pod: Pod, keyed: Pick<Metadata, "annotations" | "labels">): Admitted {
+  const workload = keptnValue(keyed, "workload");
+  if (!workload) return { pod, warnings: [] };
+  if (pod.spec.nodeName) {
+    return { pod, warnings: ["a pod with spec.nodeName cannot be gated, so it starts without its deployment checks"] };
+  }
+
+  const annotations = { ...pod.metadata.annotations };
+  const warnings: string[] = [];
+  for (const key of keyed === pod.metadata ? [] : INHERITED_KEYS) {
+    const value = keptnValue(keyed, key);
+    if (value) annotations[keptnKey(key)] = value;
+  }
+  if (!keptnValue(keyed, "version")) {
+    const named = keptnValue(keyed, "container");
+    const container = pod.spec.containers.find(({ name }) => name === named);
+    annotations[keptnKey("version")] = tagOf(container?.image) ?? hashOf(pod.spec.containers);
+    if (named && !container) {
+      warnings.push(
+        `${keptnKey("container")}: there is no container ${JSON.stringify(named)}, so the version is a hash`,
+      );
+    }
+  }
+  if (!keptnValue({ ...pod.metadata, annotations }, "app")) {
+    annotations[keptnKey("app")] = workload;
+    annotations[SINGLE_SERVICE] = "true";
+  }
+
+  const gates = pod.spec.schedulingGates ?? [];
+  const schedulingGates = gates.some(({ name }) => name === GATE) ? gates : [...gates, { name: GATE }];
+  return {
+    pod: { ...pod, metadata: { ...pod.metadata, annotations }, spec: { ...pod.spec, schedulingGates } },
+    warnings,
+  };
+}
+
+/** A colon that a slash follows is a registry's port. */
+function tagOf(image = ""): string | undefined {
+  const colon = image.lastIndexOf(":");
+  const tag = colon < 0 ? "" : image.slice(colon + 1);
+  return ["", "latest"].includes(tag) || tag.includes("/") ? undefined : tag;
+}
+
+/** 32-bit FNV-1a, so that a workload keeps the version that Keptn gave it. */
+function hashOf(containers: Container[]): string {
+  const parts = containers.flatMap(({ name, image, env }) => [
+    name,
+    image,
+    ...(env ?? []).flatMap((variable) => [variable.name, variable.value]),
+  ]);
+  const hash = Buffer.from(parts.join("")).reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5);
+  return String(hash >>> 0);
+}

@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { metadataSchema } from "../../shared/api/object.ts";
+
+const container = z.looseObject({
+  name: z.string(),
+  image: z.string().optional(),
+  env: z.array(z.looseObject({ name: z.string(), value: z.string().optional() })).nullish(),
+});
+
+/** Loose, since a changed pod must lose nothing. It may have no name yet. */
+export const podSchema = z.looseObject({
+  metadata: metadataSchema.partial().extend({ creationTimestamp: z.string().nullish() }).default({}),
+  spec: z.looseObject({
+    containers: z.array(container),
+    nodeName: z.string().optional(),
+    schedulingGates: z.array(z.looseObject({ name: z.string() })).optional(),
+  }),
+});
+
+export type Pod = z.infer<typeof podSchema>;
+export type Container = z.infer<typeof container>;
+
+export interface Admitted {
+  pod: Pod;
+  warnings: string[];
+}
+
+/** Thrown to turn a pod down. The code is the one that its creator gets. */
+export class Refusal extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}

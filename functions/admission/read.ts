@@ -1,0 +1,67 @@
+import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
+import { keptnValue, workloadOwnerOf } from "../../shared/api/keptn-keys.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { isNamespaceName, isObjectName } from "../../shared/api/names.ts";
+import { formatRef, type KubeObject, type Metadata, type Ref, refTo } from "../../shared/api/object.ts";
+import { parseAs } from "../../shared/parse.ts";
+import type { Reader } from "../../shared/stores/store.ts";
+import { IN_PROCESS } from "./flag-references.ts";
+import { type Pod, Refusal } from "./pod.ts";
+
+const OPT_IN = "keptn.sh/lifecycle-toolkit";
+
+type Getter = Pick<Reader, "get">;
+
+export interface Readers {
+  live: Getter;
+  /** For the `RECENT_KINDS`, which nearly every call needs. It may lag by moments, but never misses an object. */
+  recent: Getter;
+}
+
+export const RECENT_KINDS: Kind[] = [kinds.Namespace, kinds.InProcessConfiguration];
+
+/** Where a pod's Keptn keys are. Undefined if it is not to be gated, whatever they say. */
+export async function readKeys(
+  { live, recent }: Readers,
+  pod: Pod,
+  namespace: string,
+): Promise<Pick<Metadata, "annotations" | "labels"> | undefined> {
+  if (!workloadOwnerOf(pod.metadata) || keptnValue(pod.metadata, "scheduling-gate-removed")) return undefined;
+  // A pod that names a workload must not slip through in the moment after its namespace has opted in.
+  const isKeyed = keptnValue(pod.metadata, "workload") !== undefined;
+  const home = await (isKeyed ? live : recent).get(refTo(kinds.Namespace, undefined, namespace));
+  if (!home) throw new Refusal(500, `Namespace ${namespace} not found`);
+  if (home.metadata.annotations?.[OPT_IN] !== "enabled") return undefined;
+  return isKeyed ? pod.metadata : (await readParent(live, pod, namespace))?.metadata;
+}
+
+async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<KubeObject | undefined> {
+  const ownerOf = async (
+    metadata: Pick<Metadata, "ownerReferences">,
+    among: (keyof typeof kinds)[],
+  ): Promise<KubeObject | undefined> => {
+    const owner = workloadOwnerOf(metadata);
+    const kind = among.find((name) => name === owner?.kind);
+    return owner && kind && getIfNamed(reader, refTo(kinds[kind], namespace, owner.name));
+  };
+  const owner = await ownerOf(pod.metadata, ["ReplicaSet", "StatefulSet", "DaemonSet"]);
+  return owner?.kind === kinds.ReplicaSet.kind ? ownerOf(owner.metadata, ["Deployment", "Rollout"]) : owner;
+}
+
+/** Refuses the pod over the first one that is missing. */
+export async function readConfigurations(reader: Getter, references: Ref[]): Promise<InProcessSpec[]> {
+  const found = await Promise.all(references.map((ref) => getIfNamed(reader, ref)));
+  return references.map((ref, index) => {
+    const object = found[index];
+    if (!object) throw new Refusal(404, `${IN_PROCESS}: ${formatRef(ref)} not found`);
+    const { value, problem } = parseAs(inProcessConfiguration, object);
+    if (!value) throw new Refusal(500, problem);
+    return value.spec;
+  });
+}
+
+/** Text that is no name is not sent to the API server, where it could mean another path. */
+async function getIfNamed(reader: Getter, ref: Ref): Promise<KubeObject | undefined> {
+  const { namespace = "", name } = ref.metadata;
+  return isNamespaceName(namespace) && isObjectName(name) ? reader.get(ref) : undefined;
+}

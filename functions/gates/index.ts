@@ -1,0 +1,72 @@
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import type { Metadata } from "../../shared/api/object.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { planGates } from "./plan.ts";
+import { UNSCHEDULED } from "./pods.ts";
+import { TASK_LABEL } from "./runtimes.ts";
+import { World } from "./world.ts";
+
+const MADE_KINDS: Kind[] = [
+  kinds.KeptnWorkload,
+  kinds.KeptnWorkloadVersion,
+  kinds.KeptnApp,
+  kinds.KeptnAppVersion,
+  kinds.KeptnTask,
+  kinds.KeptnEvaluation,
+];
+
+const WATCHED_KINDS: Kind[] = [
+  ...MADE_KINDS,
+  kinds.KeptnAppCreationRequest,
+  kinds.KeptnAppContext,
+  kinds.KeptnTaskDefinition,
+  kinds.KeptnEvaluationDefinition,
+];
+
+const { KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, KeptnTaskDefinition } = kinds;
+
+function namespaceKey({ namespace }: Metadata): string[] {
+  return namespace ? [namespace] : [];
+}
+
+/** Gates are not in the metadata, but every gated pod has one of these keys. Other pods need wake nothing. */
+function podKey(metadata: Metadata): string[] {
+  const keys = Object.keys({ ...metadata.annotations, ...metadata.labels });
+  const mayBeGated = keys.some((key) => key.startsWith("keptn.sh/") || key === "app.kubernetes.io/part-of");
+  return mayBeGated ? namespaceKey(metadata) : [];
+}
+
+/** Runs the checks of each new version, and releases its pods once they have passed. */
+export function gates(settings: Settings): Reconciler<string> {
+  return {
+    name: "gates",
+    scope: "namespace",
+    access: [
+      { kinds: [...WATCHED_KINDS, kinds.Job, kinds.ConfigMap], verbs: ["get", "list"] },
+      { kinds: [kinds.KeptnConfig, kinds.Pod], verbs: ["list"] },
+      {
+        kinds: [kinds.KeptnMetric, kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout],
+        verbs: ["get"],
+      },
+      { kinds: [...MADE_KINDS, KeptnAppCreationRequest, kinds.Job, kinds.ConfigMap], verbs: ["create", "patch"] },
+      { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "status", verbs: ["patch"] },
+      { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },
+      // Changing an object's owner can take the right to delete it.
+      {
+        kinds: [KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, kinds.ConfigMap],
+        verbs: ["delete"],
+      },
+      { kinds: [kinds.Pod], verbs: ["patch"] },
+      { kinds: [kinds.Event], verbs: ["get", "create"] },
+    ],
+    watches: [
+      { kind: kinds.Pod, selector: { fields: UNSCHEDULED }, keys: podKey },
+      { kind: kinds.Job, selector: { labels: TASK_LABEL }, keys: namespaceKey },
+      ...WATCHED_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
+    ],
+    // What a pass needs depends on what it finds, so its plan asks for each read.
+    read: async (_reader, namespace) => namespace,
+    plan: (namespace, now) => planGates(new World(namespace, settings, now)),
+  };
+}

@@ -1,0 +1,98 @@
+import type { TaskContainer } from "../../shared/api/keptn-checks.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
+import { compareText, present, unique, unlessEmpty } from "../../shared/collections.ts";
+import type { JsonRecord } from "../../shared/json.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { type Runtime, type ScriptRun, TASK_LABEL } from "./runtimes.ts";
+import type { Task } from "./states.ts";
+
+/** Keeps a Job from being cleaned up before its verdict is stored. */
+export const VERDICT_FINALIZER = "sluice/verdict";
+
+const CONTEXT = "KEPTN_CONTEXT";
+const CODE_VOLUME = "function-mount";
+
+interface PodParts {
+  containers: [JsonRecord];
+  volumes: JsonRecord[] | undefined;
+}
+
+export function jobFor(task: Task, name: string, runtime: Runtime, timeoutMs: number, settings: Settings): KubeObject {
+  const { namespace, labels, annotations } = task.object.metadata;
+  const { run, definition } = runtime;
+  const { appName = "", appVersion = "", workloadName = "", workloadVersion = "", ...rest } = task.spec.context ?? {};
+  const { taskType = "", objectType = "", metadata } = rest;
+  const context = { workloadName, appName, appVersion, workloadVersion, taskType, objectType, metadata };
+  return {
+    ...kinds.Job,
+    metadata: {
+      namespace,
+      name,
+      labels: { ...labels, ...TASK_LABEL },
+      annotations: {
+        ...annotations,
+        "keptn.sh/app": appName,
+        "keptn.sh/version": workloadName ? workloadVersion : appVersion,
+        "keptn.sh/task-name": task.name,
+        ...(workloadName && { "keptn.sh/workload": workloadName }),
+      },
+      finalizers: [VERDICT_FINALIZER],
+      ownerReferences: [controllerReference(task.object)],
+    },
+    spec: {
+      backoffLimit: task.spec.retries,
+      activeDeadlineSeconds: Math.floor(timeoutMs / 1000),
+      ttlSecondsAfterFinished: definition.spec.ttlSecondsAfterFinished,
+      template: {
+        metadata: { labels, annotations },
+        spec: {
+          restartPolicy: "OnFailure",
+          serviceAccountName: definition.spec.serviceAccount?.name,
+          automountServiceAccountToken: definition.spec.automountServiceAccountToken?.type,
+          imagePullSecrets: definition.spec.imagePullSecrets,
+          ...("container" in run ? ownContainer(run.container, context) : scriptRunner(run, context, settings)),
+        },
+      },
+    },
+  };
+}
+
+/** The kubelet expands `$(NAME)` and `$$` in a value. As a JSON escape, a dollar from an annotation stays text. */
+function jsonVariable(name: string, content: JsonRecord): { name: string; value: string } {
+  return { name, value: JSON.stringify(content).replace(/\$(?=[$(])/g, "\\u0024") };
+}
+
+function ownContainer(container: TaskContainer, context: JsonRecord): PodParts {
+  const given = container.env ?? [];
+  const variable = jsonVariable(CONTEXT, context);
+  const env = given.some(({ name }) => name === CONTEXT)
+    ? given.map((entry) => (entry.name === CONTEXT ? variable : entry))
+    : [...given, variable];
+  const emptyDir = { medium: "Memory", sizeLimit: container.resources?.limits?.memory ?? "1Gi" };
+  const mounted = unique((container.volumeMounts ?? []).map(({ name }) => name));
+  return { containers: [{ ...container, env }], volumes: unlessEmpty(mounted.map((name) => ({ name, emptyDir }))) };
+}
+
+function scriptRunner(run: ScriptRun, context: JsonRecord, settings: Settings): PodParts {
+  const { language, source, secret } = run;
+  const mountPath = language === "deno" ? "/var/data/function.ts" : "/var/data/function.py";
+  const parameters = Object.entries(run.parameters).sort(([left], [right]) => compareText(left, right));
+  const runner = {
+    name: "keptn-function-runner",
+    image: language === "deno" ? settings.FUNCTION_RUNNER_IMAGE : settings.PYTHON_RUNNER_IMAGE,
+    imagePullPolicy: "IfNotPresent",
+    env: present([
+      parameters.length > 0 && jsonVariable("DATA", Object.fromEntries(parameters)),
+      jsonVariable(CONTEXT, context),
+      { name: "CMD_ARGS", value: run.commandArguments || undefined },
+      secret ? { name: "SECURE_DATA", valueFrom: { secretKeyRef: { name: secret, key: "SECURE_DATA" } } } : undefined,
+      { name: "SCRIPT", value: "url" in source ? source.url : mountPath },
+    ]),
+  };
+  if ("url" in source) return { containers: [runner], volumes: undefined };
+  return {
+    containers: [{ ...runner, volumeMounts: [{ name: CODE_VOLUME, mountPath, subPath: "code", readOnly: true }] }],
+    volumes: [{ name: CODE_VOLUME, configMap: { name: source.configMap } }],
+  };
+}

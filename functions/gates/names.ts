@@ -1,0 +1,55 @@
+import type { Kind } from "../../shared/api/kinds.ts";
+import { hashedName, isObjectName, LONGEST_NAME, withSuffix } from "../../shared/api/names.ts";
+import { sha256 } from "../../shared/hash.ts";
+import type { World } from "./world.ts";
+
+const SHORTEST_PART = 80;
+/** A Job's name becomes a label of its pods. */
+const LONGEST_JOB_NAME = 63;
+
+/** The name that Keptn gives, if that is a valid one. */
+export function keptnName(...parts: string[]): string {
+  const whole = parts.join("-");
+  let excess = whole.length - LONGEST_NAME;
+  const shortened = parts.map((part, index) => {
+    const cut = index === parts.length - 1 ? 0 : Math.max(0, Math.min(excess, part.length - SHORTEST_PART));
+    excess -= cut;
+    return part.slice(0, part.length - cut);
+  });
+  const name = plain(shortened.join("-"));
+  return isObjectName(name) ? name : hashedName(plain(whole));
+}
+
+function plain(text: string): string {
+  return text.toLowerCase().replaceAll("_", "-");
+}
+
+/** Different parts can give one name, as versions `1_0` and `1-0` do. The latecomer takes the second. */
+export function nameChoices(...parts: string[]): [usual: string, fallback: string] {
+  const usual = keptnName(...parts);
+  return [usual, hashedName(usual, JSON.stringify(parts))];
+}
+
+export function firstFree(world: World, kind: Kind, [usual, fallback]: [string, string]): string {
+  return world.get(kind, usual) ? fallback : usual;
+}
+
+/** Five digits that look random, but that every pass derives alike. */
+function digits(...seed: unknown[]): string {
+  return String(10_000 + (Number.parseInt(sha256(JSON.stringify(seed)).slice(0, 8), 16) % 89_999));
+}
+
+export function checkName(world: World, kind: Kind, prefix: [type: string, definition: string], ownerUid = ""): string {
+  for (let attempt = 0; ; attempt++) {
+    const name = keptnName(...prefix, digits(ownerUid, prefix, attempt));
+    if (!world.get(kind, name)) return name;
+  }
+}
+
+export function jobName(taskName: string, ...seed: unknown[]): string {
+  return withSuffix(taskName, `-${digits(...seed)}`, LONGEST_JOB_NAME);
+}
+
+export function generationTag(generation: number): string {
+  return sha256(String(generation)).slice(0, 8);
+}

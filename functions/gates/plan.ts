@@ -1,0 +1,127 @@
+import { keptnTask, keptnTaskDefinition } from "../../shared/api/keptn-checks.ts";
+import { keptnApp } from "../../shared/api/keptn-versions.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { isStatusWrite, type Notice, type Plan, targetOf, type Write } from "../../shared/engine/plan.ts";
+import { sameJson } from "../../shared/json.ts";
+import { parseAs } from "../../shared/parse.ts";
+import { keepAppVersions } from "./app-versions.ts";
+import { fulfilRequests, requestApps } from "./apps.ts";
+import { keepCode } from "./code.ts";
+import { advanceApps, advanceWorkloads } from "./courses.ts";
+import { runEvaluations } from "./evaluations.ts";
+import { explainHolds } from "./holds.ts";
+import { UNSCHEDULED } from "./pods.ts";
+import { pruneVersions } from "./prune.ts";
+import { releasePods } from "./release.ts";
+import { TASK_LABEL } from "./runtimes.ts";
+import { type Stage, type Step, warn } from "./steps.ts";
+import { releaseJobs, runTasks } from "./tasks.ts";
+import { followPods, keepWorkloadVersions } from "./workloads.ts";
+import type { World } from "./world.ts";
+
+/** Far more than a pass needs. Past it, something is undoing the writes. */
+const MOST_ROUNDS = 200;
+
+/** Reads side by side what the next stages would ask for one by one. */
+function readAhead(...lists: (Kind | Parameters<World["list"]>)[]): Stage {
+  return (world) => {
+    for (const list of lists) Array.isArray(list) ? world.list(...list) : world.list(list);
+    return [];
+  };
+}
+
+function reportInvalid(world: World): Step[] {
+  return [keptnApp, keptnTask, keptnTaskDefinition].flatMap((definition) =>
+    world.list(definition.kind).flatMap((object) => {
+      const { problem } = parseAs<unknown, unknown>(definition, object);
+      return problem ? warn(object, "Invalid", problem) : [];
+    }),
+  );
+}
+
+/**
+ * A stage runs only once those before it have nothing left to write, and it sees only what is stored.
+ * So a pod is released after its arrival has been recorded, and a Job after its verdict.
+ */
+const STAGES: Stage[] = [
+  readAhead([kinds.Pod, { fields: UNSCHEDULED }], kinds.KeptnWorkload, kinds.KeptnWorkloadVersion, kinds.KeptnApp),
+  followPods,
+  keepWorkloadVersions,
+  requestApps,
+  releasePods,
+  readAhead(
+    kinds.KeptnAppCreationRequest,
+    kinds.KeptnAppVersion,
+    kinds.KeptnTaskDefinition,
+    kinds.KeptnTask,
+    kinds.KeptnEvaluation,
+    [kinds.Job, { labels: TASK_LABEL }],
+  ),
+  fulfilRequests,
+  keepAppVersions,
+  keepCode,
+  runTasks,
+  runEvaluations,
+  advanceWorkloads,
+  advanceApps,
+  releaseJobs,
+  pruneVersions,
+  explainHolds,
+  reportInvalid,
+];
+
+/** The writes that have failed in this pass, by what they were aimed at. They are left to the next. */
+type Failures = Map<string, Notice>;
+
+export function planGates(world: World, failures: Failures = new Map(), round = 0): Plan {
+  if (round > MOST_ROUNDS)
+    throw new Error(`namespace ${world.namespace} is still changing after ${MOST_ROUNDS} rounds`);
+  const said: Step[] = [...failures.values()];
+  for (const stage of STAGES) {
+    const steps = stage(world);
+    const writes = steps.filter((step) => "action" in step).filter((write) => isNeeded(world, write, failures));
+    const lookups = world.takeWanted();
+    if (lookups.length > 0) {
+      const followUp: Plan["followUp"] = (_resultOf, found) => {
+        for (const [lookup, objects] of found) world.learn(lookup, objects);
+        return planGates(world, failures, round + 1);
+      };
+      return { writes: [], lookups, followUp };
+    }
+    if (writes.length > 0) {
+      const followUp: Plan["followUp"] = (resultOf) => {
+        for (const write of writes) {
+          const { object, error } = resultOf(write);
+          if (error) failures.set(aimOf(write), warn(concernedBy(write), "WriteFailed", error));
+          else world.record(targetOf(write), object);
+        }
+        return planGates(world, failures, round + 1);
+      };
+      return { writes, followUp };
+    }
+    said.push(...steps);
+  }
+  const [wakeAt] = said.filter((step) => step instanceof Date).sort((left, right) => left.getTime() - right.getTime());
+  return { writes: [], notices: said.filter((step) => "reason" in step), wakeAt };
+}
+
+function aimOf(write: Write): string {
+  return `${formatRef(targetOf(write))} ${isStatusWrite(write)}`;
+}
+
+/** Creating what exists, if invalid or on its way out, would be a conflict that ends every pass. */
+function isNeeded(world: World, write: Write, failures: Failures): boolean {
+  if (failures.has(aimOf(write))) return false;
+  if (write.action !== "create") return !sameJson(write.observed, write.desired);
+  return !world.has(write.desired);
+}
+
+/** An object that could not be made can have no Events, so its owner gets them. */
+function concernedBy(write: Write): KubeObject {
+  const target = targetOf(write);
+  const [owner] = write.observed ? [] : (target.metadata.ownerReferences ?? []);
+  if (!owner) return target;
+  const { apiVersion, kind, name, uid } = owner;
+  return { apiVersion, kind, metadata: { namespace: target.metadata.namespace, name, uid } };
+}

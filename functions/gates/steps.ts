@@ -1,0 +1,30 @@
+import type { KubeObject } from "../../shared/api/object.ts";
+import type { Notice, Write } from "../../shared/engine/plan.ts";
+import type { World } from "./world.ts";
+
+const POLL_MS = { shortest: 250, longest: 15_000 };
+
+/** A write to make, something to say, or a time to run again. */
+export type Step = Write | Notice | Date;
+
+/** Its writes must not depend on each other: they are made in any order, and a pass may be cut off between them. */
+export type Stage = (world: World) => Step[];
+
+export function warn(about: KubeObject, reason: string, message: string): Notice {
+  return { about, type: "Warning", reason, message };
+}
+
+export function inform(about: KubeObject, reason: string, message: string): Notice {
+  return { about, type: "Normal", reason, message };
+}
+
+/** For what cannot be watched. The longer the wait has been, the rarer the looks. */
+export function poll({ now }: World, since: string | undefined): Date {
+  const waitedMs = since ? now.getTime() - Date.parse(since) : 0;
+  return new Date(now.getTime() + Math.min(Math.max(waitedMs / 4, POLL_MS.shortest), POLL_MS.longest));
+}
+
+/** For a definition, or its code, which may turn up in another namespace. */
+export function awaitDefinition(world: World, waiting: KubeObject, problem: string): Step[] {
+  return [warn(waiting, "DefinitionUnavailable", problem), poll(world, waiting.metadata.creationTimestamp)];
+}

@@ -1,0 +1,81 @@
+{{- if include "sluice.hasWebhook" . }}
+{{- $name := include "sluice.name" . }}
+{{- $namespace := .Release.Namespace }}
+{{- $functions := include "sluice.functions" . | fromJsonArray }}
+{{- $certificate := .Values.webhook.certificate }}
+{{- $secret := include "sluice.tlsSecret" . }}
+{{- $stored := dig "data" dict (lookup "v1" "Secret" $namespace $secret) }}
+{{- $caBundle := "" }}
+
+{{- if $certificate.existingSecret }}
+{{- $caBundle = $certificate.caBundle | b64enc | default (get $stored "ca.crt") }}
+{{- if not $caBundle }}
+{{- fail (printf "webhook.certificate.caBundle: set it, or give the Secret %s/%s the key ca.crt" $namespace $secret) }}
+{{- end }}
+{{- else if not $certificate.certManager.enabled }}
+{{- if not $stored }}
+{{- $host := printf "%s.%s.svc" $name $namespace }}
+{{- $ca := genCA (printf "%s-ca" $name) 3650 }}
+{{- $leaf := genSignedCert $name nil (list $host) 3650 $ca }}
+{{- $stored = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $leaf.Cert) "tls.key" (b64enc $leaf.Key) }}
+{{- end }}
+{{- $caBundle = get $stored "ca.crt" }}
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/tls
+metadata:
+  name: {{ $secret }}
+  namespace: {{ quote $namespace }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+data: {{ toJson $stored }}
+{{- end }}
+
+{{- /* Sluice's own pods, and those that the cluster needs, must start while it is down. */}}
+{{- $never := list $namespace "kube-system" "kube-public" "kube-node-lease" "knative-serving" "knative-eventing" "kourier-system" }}
+{{- $allowed := .Values.webhook.allowedNamespaces }}
+{{- $byName := "kubernetes.io/metadata.name" }}
+{{- $selector := list (dict "key" "control-plane" "operator" "NotIn" "values" (list "lifecycle-operator")) }}
+{{- if $allowed }}
+{{- $selector = append $selector (dict "key" $byName "operator" "In" "values" $allowed) }}
+{{- else }}
+{{- $never = concat $never .Values.webhook.deniedNamespaces }}
+{{- end }}
+{{- $selector = append $selector (dict "key" $byName "operator" "NotIn" "values" (uniq $never)) }}
+
+{{- $client := dict "service" (dict "name" $name "namespace" $namespace "port" 443 "path" "/mutate-v1-pod") }}
+{{- if $caBundle }}{{ $_ := set $client "caBundle" $caBundle }}{{ end }}
+{{- $rule := dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "pods") "operations" (list "CREATE") "scope" "Namespaced" }}
+{{- $common := dict "admissionReviewVersions" (list "v1") "sideEffects" "None" "clientConfig" $client "rules" (list $rule) "namespaceSelector" (dict "matchExpressions" $selector) }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ $name }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+  {{- if $certificate.certManager.enabled }}
+  annotations: { cert-manager.io/inject-ca-from: {{ $namespace }}/{{ $name }} }
+  {{- end }}
+webhooks:
+  {{- if or (has "gates" $functions) (has "admission" $functions) }}
+  - name: gates.sluice.internal
+    failurePolicy: Fail
+    # A condition cannot see the namespace's annotation or the parent's keys, so it narrows by owner alone.
+    matchConditions:
+      - name: owned-by-a-workload
+        expression: >-
+          has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(owner,
+          owner.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Deployment', 'Rollout'])
+    {{- toYaml $common | nindent 4 }}
+  {{- end }}
+  {{- if or (has "flags" $functions) (has "admission" $functions) }}
+  - name: flags.sluice.internal
+    failurePolicy: {{ .Values.webhook.flags.failurePolicy }}
+    objectSelector: {{ toJson .Values.webhook.flags.objectSelector }}
+    matchConditions:
+      - name: asks-for-flags
+        expression: >-
+          has(object.metadata.annotations) && 'openfeature.dev/enabled' in object.metadata.annotations
+          && object.metadata.annotations['openfeature.dev/enabled'] == 'true'
+    {{- toYaml $common | nindent 4 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,31 @@
+import type * as z from "zod";
+import type { Kind } from "./kinds.ts";
+
+export interface Column {
+  name: string;
+  type: string;
+  jsonPath: string;
+  /** 1 shows the column only under `-o wide`. */
+  priority?: number;
+}
+
+/** A kind that Sluice serves: what its CRD is made from, and what its objects are parsed with. */
+export interface Definition<Spec = unknown, Status = unknown> {
+  kind: Kind;
+  description: string;
+  spec: z.ZodType<Spec>;
+  status: z.ZodType<Status>;
+  /** CEL on the whole object. */
+  rules?: { rule: string; message: string }[];
+  columns?: Column[];
+  shortNames?: string[];
+  labels?: Record<string, string>;
+}
+
+export function define<Spec, Status>(definition: Definition<Spec, Status>): Definition<Spec, Status> {
+  return definition;
+}
+
+export function textColumns(paths: Record<string, string>, priority?: number): Column[] {
+  return Object.entries(paths).map(([name, jsonPath]) => ({ name, type: "string", jsonPath, priority }));
+}

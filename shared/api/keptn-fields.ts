@@ -1,0 +1,15 @@
+import * as z from "zod";
+
+export const text = z.string().optional();
+export const textMap = z.record(z.string(), z.string()).optional();
+export const names = z.array(z.string()).optional();
+export const time = z.string().meta({ format: "date-time" }).optional();
+
+/** Pending, Progressing, Succeeded, Failed, Warning, Deprecated or Unknown. */
+export const state = z.string().default("Pending");
+
+/** As loose as Keptn's CRDs, which let through text that is no duration. */
+export const duration = z.string().regex(/^0|[0-9](ns|us|µs|ms|s|m|h)$/, "must be a duration such as 5m");
+
+/** Some kinds have a status that nothing writes. */
+export const unusedStatus = z.string();

@@ -1,0 +1,23 @@
+import { sha256 } from "../hash.ts";
+
+export const LONGEST_NAME = 253;
+const HASH_DIGITS = 8;
+
+export function isNamespaceName(name: string): boolean {
+  return /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name);
+}
+
+export function isObjectName(name: string): boolean {
+  return name.length <= LONGEST_NAME && name.split(".").every((label) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(label));
+}
+
+/** As much of a valid name as leaves room for the suffix. */
+export function withSuffix(name: string, suffix: string, longest = LONGEST_NAME): string {
+  return name.slice(0, longest - suffix.length).replace(/[.-]+$/, "") + suffix;
+}
+
+/** A valid name that looks like `text`, and that differs for each `identity`. */
+export function hashedName(text: string, identity = text): string {
+  const words = text.slice(0, LONGEST_NAME).match(/[a-z0-9]+(\.[a-z0-9]+)*/g) ?? ["x"];
+  return withSuffix(words.join("-"), `-${sha256(identity).slice(0, HASH_DIGITS)}`);
+}

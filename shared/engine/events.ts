@@ -1,0 +1,53 @@
+import pMap from "p-map";
+import { kinds } from "../api/kinds.ts";
+import { withSuffix } from "../api/names.ts";
+import { formatRef, type KubeObject, timestamp } from "../api/object.ts";
+import { present } from "../collections.ts";
+import { messageOf } from "../errors.ts";
+import { sha256 } from "../hash.ts";
+import { ApiError, type Store } from "../stores/store.ts";
+import { create, type Notice } from "./plan.ts";
+
+const EVENTS_AT_ONCE = 4;
+const LONGEST_MESSAGE = 1024;
+
+/** An Event that cannot be written stops nothing: the problems are returned, for the log. */
+export async function recordEvents(
+  store: Store,
+  { announced, standing }: { announced: Notice[]; standing: Notice[] },
+  now: Date,
+  mustStop?: () => boolean,
+): Promise<string[]> {
+  const record = async (notice: Notice, index: number): Promise<string | undefined> => {
+    if (mustStop?.()) return undefined;
+    const isStanding = index >= announced.length;
+    // kubectl sorts the Events of one second by name.
+    const event = eventOf(notice, isStanding ? "z" : (now.getTime() + index).toString(36), now);
+    try {
+      if (!(isStanding && (await store.get(event)))) await store.write(create(event));
+      return undefined;
+    } catch (error) {
+      if (error instanceof ApiError && error.code === 409) return undefined;
+      return `cannot record ${notice.reason} on ${formatRef(notice.about)}: ${messageOf(error)}`;
+    }
+  };
+  return present(await pMap([...announced, ...standing], record, { concurrency: EVENTS_AT_ONCE }));
+}
+
+/** The name follows from what is said, so that a standing notice finds its Event again. */
+function eventOf({ about, type, reason, message }: Notice, rank: string, now: Date): KubeObject {
+  const { namespace, name, uid } = about.metadata;
+  const digest = sha256(JSON.stringify([about.kind, uid, reason, message])).slice(0, 12);
+  return {
+    ...kinds.Event,
+    metadata: { namespace, name: withSuffix(name, `.${rank}${digest}`) },
+    involvedObject: { apiVersion: about.apiVersion, kind: about.kind, namespace, name, uid },
+    type,
+    reason,
+    message: message.slice(0, LONGEST_MESSAGE),
+    source: { component: "sluice" },
+    firstTimestamp: timestamp(now),
+    lastTimestamp: timestamp(now),
+    count: 1,
+  };
+}
