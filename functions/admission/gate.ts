@@ -1,4 +1,4 @@
-import { GATE, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn-keys.ts";
+import { GATE, GATED, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn-keys.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Admitted, Container, Pod } from "./pod.ts";
 
@@ -10,7 +10,7 @@ export function withGate(pod: Pod, keyed: Pick<Metadata, "annotations" | "labels
     return { pod, warnings: ["a pod with spec.nodeName cannot be gated, so it starts without its deployment checks"] };
   }
 
-  const annotations = { ...pod.metadata.annotations };
+  const annotations: Record<string, string> = { ...pod.metadata.annotations, [GATED]: "true" };
   const warnings: string[] = [];
   for (const key of keyed === pod.metadata ? [] : INHERITED_KEYS) {
     const value = keptnValue(keyed, key);

@@ -1,3 +1,4 @@
+import { GATED } from "../../shared/api/keptn-keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
@@ -30,10 +31,10 @@ function namespaceKey({ namespace }: Metadata): string[] {
   return namespace ? [namespace] : [];
 }
 
-/** Gates are not in the metadata, but every gated pod has one of these keys. Other pods need wake nothing. */
+/** Other pods wake nothing. One that Keptn gated is found through its KeptnWorkload. */
 function podKey(metadata: Metadata): string[] {
   const keys = Object.keys({ ...metadata.annotations, ...metadata.labels });
-  const mayBeGated = keys.some((key) => key.startsWith("keptn.sh/") || key === "app.kubernetes.io/part-of");
+  const mayBeGated = keys.some((key) => key === GATED || key.startsWith("keptn.sh/"));
   return mayBeGated ? namespaceKey(metadata) : [];
 }
 

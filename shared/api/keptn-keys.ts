@@ -3,6 +3,9 @@ import type { Metadata, OwnerReference } from "./object.ts";
 
 export const GATE = "keptn-prechecks-gate";
 
+/** On every pod that the webhook has gated: the watcher sees metadata only, and gates are not in it. */
+export const GATED = "sluice/gated";
+
 /** On a pod whose `keptn.sh/app` was filled in at admission: its app has no other workloads to wait for. */
 export const SINGLE_SERVICE = "sluice/single-service";
 

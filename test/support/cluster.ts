@@ -127,6 +127,7 @@ export class TestCluster {
   }
 
   async clear() {
+    await this.patch("Namespace shop", { metadata: { annotations: null } });
     await expect
       .poll(async () => {
         const left = [];
