@@ -1,10 +1,10 @@
-import { stringify } from "yaml";
 import { customResourceDefinitions } from "../shared/api/crds.ts";
+import { toYaml } from "./terminal.ts";
 
 export function printCrds(): void {
-  // Kubernetes reads YAML 1.1, where more words need quotes.
-  const documents = customResourceDefinitions().map((crd) =>
-    stringify(crd, { version: "1.1", aliasDuplicateObjects: false }),
+  process.stdout.write(
+    customResourceDefinitions()
+      .map((crd) => toYaml(crd))
+      .join("---\n"),
   );
-  console.log(documents.join("---\n").trimEnd());
 }

@@ -16,6 +16,8 @@ const STOP_GRACE_MS = 10_000;
 
 interface Flags {
   port: number;
+  kubeconfig?: string;
+  context?: string;
   webhookPort?: number;
   tlsCert?: string;
   tlsKey?: string;
@@ -62,7 +64,7 @@ async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions
   const settings = readSettings(process.env);
   const log = createLog(settings.SLUICE_LOG_LEVEL);
   const webhookAddress = webhookAddressOf(flags);
-  const kubeconfig = localKubeconfig();
+  const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
   const options = { connection: new Connection(kubeconfig), reconcilers: createReconcilers(settings), settings, log };
   const host = await createHost(options);
   const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));

@@ -18,7 +18,73 @@ function parseUrl(text: string): URL {
 }
 
 // Each command loads its own code, so that none pays for another's.
-const program = new Command("sluice").description(manifest.description).version(manifest.version);
+const program = new Command("sluice")
+  .description(manifest.description)
+  .version(manifest.version)
+  .option("--kubeconfig <file>", "the kubeconfig, in place of KUBECONFIG or ~/.kube/config")
+  .option("--context <name>", "the context of the kubeconfig to use")
+  .configureHelp({ showGlobalOptions: true });
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  sluice ${line}`).join("\n")}`;
+const withGlobals = <Flags>(flags: Flags): Flags => ({ ...program.opts(), ...flags });
+
+function readingCommand(name: string, needsFiles = false): Command {
+  const files = new Option(
+    "-f, --filename <path>",
+    "a YAML or JSON file, a folder of them, or - for standard input; repeatable",
+  );
+  return program
+    .command(name)
+    .addOption(files.argParser(repeated).makeOptionMandatory(needsFiles))
+    .option("-n, --namespace <name>", "the namespace of whatever names none");
+}
+
+program.addHelpText("after", examples("plan -f manifests/", "diff", "explain GET https://api.example.com/toys", "run"));
+
+readingCommand("plan", true)
+  .description("show what Sluice would make of some files, without a cluster")
+  .addOption(new Option("-o, --output <format>", "print the objects that it would write").choices(["yaml", "json"]))
+  .option("--strict", "exit with 1 on warnings too")
+  .addHelpText("after", examples("plan -f gateway.yaml -f policies/ -n shop", "plan -f - -o json < all.yaml"))
+  .action(async (flags) => (await import("./plan.ts")).plan(flags));
+
+const diffCommand = readingCommand("diff")
+  .description("show what Sluice would change in a cluster, and what blocks a take-over; writes nothing")
+  .addHelpText(
+    "after",
+    `${examples("diff --context prod", "diff -f policy.yaml")}\n\nExits with 0 for no change, 1 for some, and 2 on an error.`,
+  )
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .action(async (flags) =>
+    (await import("./diff.ts"))
+      .diff(withGlobals(flags))
+      .catch((error) => diffCommand.error(`error: ${messageOf(error)}`)),
+  );
+
+readingCommand("explain")
+  .description("say why a request is limited, a pod is held or a policy is not enforced, from files or a cluster")
+  .argument("<subject...>", "[METHOD] URL, or KIND/NAME of a policy, pod or workload")
+  .option("-H, --header <header>", "a header of the request; repeatable", repeated)
+  .addHelpText(
+    "after",
+    examples(
+      "explain GET https://api.example.com/toys -H 'x-user: alice' -f manifests/",
+      "explain deployment/checkout -n payments",
+      "explain ratelimitpolicy/list-toys -n shop",
+    ),
+  )
+  .action(async (words, flags) => (await import("./explain.ts")).explain(words, withGlobals(flags)));
+
+readingCommand("topology")
+  .description("draw the gateways, routes and policies, from files or a cluster")
+  .addOption(
+    new Option("-o, --output <format>", "a tree, Graphviz text or a picture")
+      .choices(["text", "dot", "svg"])
+      .default("text"),
+  )
+  .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
+  .action(async (flags) => (await import("./topology.ts")).topology(withGlobals(flags)));
 
 function watchingCommand(name: string): Command {
   return program
@@ -31,18 +97,18 @@ function watchingCommand(name: string): Command {
 
 watchingCommand("run")
   .description("watch the cluster of the current kubeconfig and reconcile it, in one process")
-  .action(async (flags) => (await import("./hosts.ts")).run(flags));
+  .action(async (flags) => (await import("./hosts.ts")).run(withGlobals(flags)));
 
 watchingCommand("watch")
   .description("run the watcher alone, sending to the SQS queue at SLUICE_QUEUE_URL")
   .option("--functions-url <url>", "also pump the queue, or one in memory, to `sluice serve` there", parseUrl)
-  .action(async (flags) => (await import("./hosts.ts")).watch(flags));
+  .action(async (flags) => (await import("./hosts.ts")).watch(withGlobals(flags)));
 
 program
   .command("serve")
   .description("run the functions alone, for `sluice watch --functions-url`")
   .addOption(new Option("--port <port>", "port to listen on").env("PORT").argParser(parsePort).default(DEFAULT_PORT))
-  .action(async (flags) => (await import("./hosts.ts")).serve(flags));
+  .action(async (flags) => (await import("./hosts.ts")).serve(withGlobals(flags)));
 
 program
   .command("resync")
@@ -54,7 +120,7 @@ program
       .argParser(parseUrl)
       .default(new URL(`http://127.0.0.1:${DEFAULT_PORT}`)),
   )
-  .addHelpText("after", "\nExample:\n  sluice resync limitador kuadrant-system/limitador")
+  .addHelpText("after", examples("resync", "resync limitador kuadrant-system/limitador"))
   .action(async (name, key, flags) => (await import("./resync.ts")).resync(name, key, flags));
 
 program
@@ -66,8 +132,13 @@ program
 program
   .command("crds")
   .description("print the CRDs of the kinds that Sluice serves")
-  .addHelpText("after", "\nExample:\n  sluice crds | kubectl apply --server-side -f -")
+  .addHelpText("after", examples("crds | kubectl apply --server-side -f -"))
   .action(async () => (await import("./crds.ts")).printCrds());
+
+// A reader such as `head` may stop early.
+process.stdout.on("error", (error) =>
+  error.code === "EPIPE" ? process.exit() : program.error(`error: ${messageOf(error)}`),
+);
 
 try {
   await program.parseAsync();

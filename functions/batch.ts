@@ -96,6 +96,7 @@ function unlessOverrun(pass: Promise<Pass>, deadline: number): Promise<Pass> {
   const overrun: Pass = {
     outcome: "failed",
     changes: [],
+    written: [],
     errors: ["the API server had not answered by the deadline"],
     warnings: [],
     notices: [],

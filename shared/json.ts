@@ -10,8 +10,8 @@ export function parseJson(text: string): unknown {
   return parse(text, null, (digits) => (isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits)));
 }
 
-export function stringifyJson(value: unknown): string {
-  return stringify(value) ?? "null";
+export function stringifyJson(value: unknown, indent?: number): string {
+  return stringify(value, null, indent) ?? "null";
 }
 
 export function isRecord(value: unknown): value is JsonRecord {

@@ -2,13 +2,14 @@
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
+import { stringify } from "yaml";
 import { endProcess } from "../infra/sandbox/processes.ts";
 import { findPrograms } from "../infra/sandbox/programs.ts";
-import { Sandbox } from "../infra/sandbox/sandbox.ts";
+import { Sandbox, SLUICE_COMMAND } from "../infra/sandbox/sandbox.ts";
 import { objectPath } from "../shared/stores/requests.ts";
 import { startAws } from "./rigs/aws.ts";
 import { hasRigs, NO_AWS, rig } from "./rigs/rigs.ts";
-import { object } from "./support/objects.ts";
+import { gateway, limit, object, route, routePolicy } from "./support/objects.ts";
 
 Object.assign(process.env, NO_AWS, { AWS_PROFILE: "" });
 const { value: programs, problem } = await findPrograms(console.log);
@@ -38,6 +39,40 @@ function lambdaLoad(node) {
     bundle / empty,
     6,
     `times an empty Node start (${Math.round(empty)} ms)`,
+  );
+}
+
+function commands() {
+  const median = (rounds, args, input = "") =>
+    Array.from({ length: rounds }, () => {
+      const began = performance.now();
+      execFileSync(process.execPath, args, { input, env: {}, maxBuffer: 2 ** 28 });
+      return performance.now() - began;
+    }).sort((left, right) => left - right)[(rounds - 1) / 2];
+  const [empty, help] = [median(21, ["/dev/null"]), median(21, [SLUICE_COMMAND, "--help"])];
+  report(`sluice --help (${Math.round(help)} ms)`, help / empty, 4, "times an empty Node start");
+
+  const plan = (routes) => {
+    const objects = Array.from({ length: routes }, (_, index) => [
+      ...(index % 250 === 0 ? [gateway(`gw${index / 250}`)] : []),
+      route(`r${index}`, { parentRefs: [{ name: `gw${Math.floor(index / 250)}` }] }),
+      routePolicy(`r${index}`, { l: limit(5) }),
+    ]);
+    return median(
+      3,
+      [SLUICE_COMMAND, "plan", "-f", "-"],
+      objects
+        .flat()
+        .map((item) => stringify(item))
+        .join("---\n"),
+    );
+  };
+  const [few, many] = [plan(500), plan(5000)];
+  report(
+    `plan on 5,000 routes and policies (${Math.round(many)} ms)`,
+    many / few,
+    12,
+    `times 500 (${Math.round(few)} ms)`,
   );
 }
 
@@ -82,6 +117,8 @@ async function watcher(sandbox, aws) {
 }
 
 for (const node of [process.execPath, rig("node")]) lambdaLoad(node);
+commands();
+if (process.argv.includes("--no-cluster")) process.exit();
 const [sandbox, aws] = await Promise.all([Sandbox.start(programs), startAws("fauxqs")]);
 await watcher(sandbox, aws);
 await Promise.all([sandbox.stop(), aws.stop()]);

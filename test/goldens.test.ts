@@ -80,7 +80,7 @@ const VIEWS = {
   actionSets,
   enforced: ({ status }) => readable(status).conditions.Enforced,
   affected: ({ status }) =>
-    status.parents
+    (status?.parents ?? [])
       .filter((item) => item.controllerName.startsWith("kuadrant"))
       .map((item) => `${item.parentRef.name}: ${item.conditions[0].message}`),
   file: ({ data }) => data["limitador-config.yaml"],

@@ -4,7 +4,7 @@ import { admit } from "../../functions/admission/index.ts";
 import { podSchema } from "../../functions/admission/pod.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { withSuffix } from "../../shared/api/names.ts";
-import { controllerReference, formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { controllerReference, formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { describeIssues } from "../../shared/errors.ts";
 import { sha256 } from "../../shared/hash.ts";
 import { fieldAt, stringifyJson } from "../../shared/json.ts";
@@ -14,10 +14,23 @@ import type { MemoryStore } from "../../shared/stores/memory-store.ts";
 const THROUGH_REPLICA_SETS = [kinds.Deployment.kind, kinds.Rollout.kind];
 const WORKLOAD_KINDS = [...THROUGH_REPLICA_SETS, "ReplicaSet", "StatefulSet", "DaemonSet", "Job"];
 
-const workloadSchema = z.object({ spec: z.object({ template: podSchema }) });
+export const workloadSchema = z.object({ spec: z.object({ template: podSchema }) });
 
 export function makesPods(object: KubeObject): boolean {
   return WORKLOAD_KINDS.includes(object.kind) && fieldAt(object, ["spec", "template"]) !== undefined;
+}
+
+/** Whether it or its pods have a key that is Keptn's alone. */
+export function asksForChecks(object: KubeObject): boolean {
+  if (!makesPods(object) || object.kind === kinds.Job.kind) return false;
+  const template = workloadSchema.safeParse(object).data?.spec.template.metadata;
+  const keys = Object.keys({
+    ...object.metadata.annotations,
+    ...object.metadata.labels,
+    ...template?.annotations,
+    ...template?.labels,
+  });
+  return keys.some((key) => key.startsWith("keptn.sh/"));
 }
 
 /** Stores one pod of a stored workload. Throws if the pod is invalid or refused. */
@@ -41,6 +54,8 @@ export async function startPod(
 
   const { labels, annotations } = template.metadata;
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
+  const home = refTo(kinds.Namespace, undefined, namespace);
+  if (!(await store.get(home))) store.put({ ...home });
   const readers = { live: store, recent: store };
   const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings);
   const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };

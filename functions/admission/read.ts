@@ -1,7 +1,6 @@
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
 import { keptnValue, workloadOwnerOf } from "../../shared/api/keptn-keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { isNamespaceName, isObjectName } from "../../shared/api/names.ts";
 import { formatRef, type KubeObject, type Metadata, type Ref, refTo } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/parse.ts";
 import type { Reader } from "../../shared/stores/store.ts";
@@ -42,7 +41,7 @@ async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<
   ): Promise<KubeObject | undefined> => {
     const owner = workloadOwnerOf(metadata);
     const kind = among.find((name) => name === owner?.kind);
-    return owner && kind && getIfNamed(reader, refTo(kinds[kind], namespace, owner.name));
+    return owner && kind && reader.get(refTo(kinds[kind], namespace, owner.name));
   };
   const owner = await ownerOf(pod.metadata, ["ReplicaSet", "StatefulSet", "DaemonSet"]);
   return owner?.kind === kinds.ReplicaSet.kind ? ownerOf(owner.metadata, ["Deployment", "Rollout"]) : owner;
@@ -50,7 +49,7 @@ async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<
 
 /** Refuses the pod over the first one that is missing. */
 export async function readConfigurations(reader: Getter, references: Ref[]): Promise<InProcessSpec[]> {
-  const found = await Promise.all(references.map((ref) => getIfNamed(reader, ref)));
+  const found = await Promise.all(references.map((ref) => reader.get(ref)));
   return references.map((ref, index) => {
     const object = found[index];
     if (!object) throw new Refusal(404, `${IN_PROCESS}: ${formatRef(ref)} not found`);
@@ -58,10 +57,4 @@ export async function readConfigurations(reader: Getter, references: Ref[]): Pro
     if (!value) throw new Refusal(500, problem);
     return value.spec;
   });
-}
-
-/** Text that is no name is not sent to the API server, where it could mean another path. */
-async function getIfNamed(reader: Getter, ref: Ref): Promise<KubeObject | undefined> {
-  const { namespace = "", name } = ref.metadata;
-  return isNamespaceName(namespace) && isObjectName(name) ? reader.get(ref) : undefined;
 }

@@ -23,6 +23,7 @@ export interface Check {
   state: string;
   /** Where to look, and what was seen. */
   remarks: string[];
+  job?: string;
 }
 
 /** Whose check it is. */
@@ -47,6 +48,7 @@ export const tasks: CheckKind = {
       type: spec.checkType,
       definition: spec.taskDefinition,
       state: status?.status ?? "Pending",
+      job: status?.jobName,
       remarks: present([status?.jobName && `Job ${status.jobName}`, status?.message]),
     })),
   draft(world, taskDefinition, checkType, subject) {

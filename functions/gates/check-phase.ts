@@ -26,6 +26,7 @@ interface Standing {
   item?: CheckItem;
   detail: string;
   stuck?: boolean;
+  job?: string;
   steps: Step[];
 }
 
@@ -55,7 +56,7 @@ export function checkPhase(world: World, version: Version, subject: Subject, pha
     const item = isFinished(stored?.status) ? stored : check && itemOf(check);
     if (item) {
       const remarks = check?.remarks.length ? ` (${check.remarks.join(": ")})` : "";
-      return { item, detail: `${kind} ${item.name}${remarks}`, steps: [] };
+      return { item, detail: `${kind} ${item.name}${remarks}`, job: check?.job, steps: [] };
     }
     const { value: draft, problem } = checks.draft(world, definition, checkType, subject);
     if (!draft) return { detail: problem, stuck: true, steps: awaitDefinition(world, version.object, problem) };
@@ -81,6 +82,7 @@ export function checkPhase(world: World, version: Version, subject: Subject, pha
       detail: summarise(
         failed.length > 0 ? failed.map(({ detail }) => `${detail} failed`) : open.map(({ detail }) => detail),
       ),
+      jobs: present((failed.length > 0 ? failed : open).map(({ job }) => job)),
       stuck: standings.some(({ stuck }) => stuck),
       steps: standings.flatMap(({ steps }) => steps),
     };

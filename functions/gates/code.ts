@@ -19,7 +19,7 @@ export function keepCode(world: World): Step[] {
     if (code) wanted.set(codeMapName(definition), { code, owners: [controllerReference(definition.object)] });
   }
   for (const task of unfinishedTasks(world)) {
-    const run = runtimeOf(world, task).value?.run;
+    const run = runtimeOf(world, task.spec).value?.run;
     if (!run || !("source" in run) || !("code" in run.source) || run.source.code === undefined) continue;
     const { code, owners } = wanted.get(run.source.configMap) ?? { code: run.source.code, owners: [] };
     if (owners[0]?.controller) continue;

@@ -34,10 +34,11 @@ export function assessPods(world: World, { object, spec, status }: WorkloadVersi
   // Readiness comes first, so that an outage of Sluice fails no healthy version.
   if (isReady(world, spec.resourceReference)) return { state: "Succeeded", fields: {}, detail: "", steps: [] };
   const { kind, name } = spec.resourceReference;
+  const isLate = world.now >= deadline;
   return {
-    state: world.now >= deadline ? "Failed" : "Progressing",
+    state: isLate ? "Failed" : "Progressing",
     fields: {},
-    detail: `${kind} ${name} was not ready within ${formatDuration(deploymentTimeoutMs)}`,
+    detail: `${kind} ${name} ${isLate ? `was not ready within ${formatDuration(deploymentTimeoutMs)}` : "is not ready yet"}`,
     steps: [deadline, poll(world, began), ...(problem ? [warn(object, "ConfigInvalid", problem)] : [])],
   };
 }

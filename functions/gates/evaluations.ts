@@ -5,7 +5,7 @@ import {
   type ObjectiveResult,
 } from "../../shared/api/keptn-checks.ts";
 import { crdNameOf, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, timestamp } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject, timestamp } from "../../shared/api/object.ts";
 import { groupBy } from "../../shared/collections.ts";
 import { updateField, updateStatus } from "../../shared/engine/plan.ts";
 import { fieldAt } from "../../shared/json.ts";
@@ -71,30 +71,35 @@ function attempt(world: World, { object, spec, status }: Evaluation, retryCount:
   ];
 }
 
-function judge(
-  world: World,
-  { keptnMetricRef: { name, namespace }, evaluationTarget: target }: Objective,
-): ObjectiveResult {
-  const metric = namespace
-    ? world.get(kinds.KeptnMetric, name, namespace)
-    : (world.get(kinds.KeptnMetric, name) ?? world.get(kinds.KeptnMetric, name, world.keptnNamespace));
+export function metricOf(world: World, { name, namespace }: Objective["keptnMetricRef"]): KubeObject | undefined {
+  if (namespace) return world.get(kinds.KeptnMetric, name, namespace);
+  return world.get(kinds.KeptnMetric, name) ?? world.get(kinds.KeptnMetric, name, world.keptnNamespace);
+}
+
+export function targetProblem(target: string): string | undefined {
+  if (/^[<>]/.test(target) && !Number.isNaN(numberIn(target.slice(1)))) return undefined;
+  return `evaluationTarget '${target}' is not < or > followed directly by a number`;
+}
+
+function judge(world: World, { keptnMetricRef, evaluationTarget: target }: Objective): ObjectiveResult {
+  const { name } = keptnMetricRef;
+  const metric = metricOf(world, keptnMetricRef);
   const failed = (message: string, value = ""): ObjectiveResult => ({ value, status: "Failed", message });
   if (!metric) return failed(`${crdNameOf(kinds.KeptnMetric)} "${name}" not found`);
   const value = fieldAt(metric, ["status", "value"]);
   if (typeof value !== "string" || !value) return failed(`empty value for: ${name}`);
   if (!fieldAt(metric, ["status", "rawValue"])) return failed(`empty rawValue for: ${name}`);
 
+  const problem = targetProblem(target);
+  if (problem) return failed(problem, value);
   const [measured, bound] = [numberIn(value), numberIn(target.slice(1))];
-  if (!/^[<>]/.test(target) || bound === undefined) {
-    return failed(`evaluationTarget '${target}' is not < or > followed directly by a number`, value);
-  }
-  const isMet = measured !== undefined && (target.startsWith("<") ? measured < bound : measured > bound);
+  const isMet = target.startsWith("<") ? measured < bound : measured > bound;
   if (!isMet) return failed(`value '${value}' did not meet objective '${target}'`, value);
   return { value, status: "Succeeded", message: `value '${value}' met objective '${target}'` };
 }
 
 /** Stricter than `Number`, which reads blanks as 0. Prometheus writes infinity as `+Inf`. */
-function numberIn(text: string): number | undefined {
+function numberIn(text: string): number {
   if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
-  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : undefined;
+  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
 }

@@ -5,6 +5,7 @@ import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { planGates } from "./plan.ts";
 import { UNSCHEDULED } from "./pods.ts";
+import { readSnapshot, type Snapshot } from "./read.ts";
 import { TASK_LABEL } from "./runtimes.ts";
 import { World } from "./world.ts";
 
@@ -39,7 +40,7 @@ function podKey(metadata: Metadata): string[] {
 }
 
 /** Runs the checks of each new version, and releases its pods once they have passed. */
-export function gates(settings: Settings): Reconciler<string> {
+export function gates(settings: Settings): Reconciler<Snapshot> {
   return {
     name: "gates",
     scope: "namespace",
@@ -66,8 +67,7 @@ export function gates(settings: Settings): Reconciler<string> {
       { kind: kinds.Job, selector: { labels: TASK_LABEL }, keys: namespaceKey },
       ...WATCHED_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
     ],
-    // What a pass needs depends on what it finds, so its plan asks for each read.
-    read: async (_reader, namespace) => namespace,
-    plan: (namespace, now) => planGates(new World(namespace, settings, now)),
+    read: readSnapshot,
+    plan: ({ namespace, found }, now) => planGates(new World(namespace, settings, now).learn(found)),
   };
 }

@@ -13,6 +13,8 @@ export interface Assessment {
   detail: string;
   /** It cannot go on until somebody acts. */
   stuck?: boolean;
+  /** Those whose logs would tell more. */
+  jobs?: string[];
   /** What moves it on. These are taken only once the stored status says that the phase has begun. */
   steps: Step[];
 }

@@ -1,6 +1,6 @@
 import { keptnTask, keptnTaskDefinition } from "../../shared/api/keptn-checks.ts";
 import { keptnApp } from "../../shared/api/keptn-versions.ts";
-import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { isStatusWrite, type Notice, type Plan, targetOf, type Write } from "../../shared/engine/plan.ts";
 import { sameJson } from "../../shared/json.ts";
@@ -11,7 +11,6 @@ import { keepCode } from "./code.ts";
 import { advanceApps, advanceWorkloads } from "./courses.ts";
 import { runEvaluations } from "./evaluations.ts";
 import { explainHolds } from "./holds.ts";
-import { UNSCHEDULED } from "./pods.ts";
 import { pruneVersions } from "./prune.ts";
 import { releasePods } from "./release.ts";
 import { TASK_LABEL } from "./runtimes.ts";
@@ -24,11 +23,12 @@ import type { World } from "./world.ts";
 const MOST_ROUNDS = 200;
 
 /** Reads side by side what the next stages would ask for one by one. */
-function readAhead(...lists: (Kind | Parameters<World["list"]>)[]): Stage {
-  return (world) => {
-    for (const list of lists) Array.isArray(list) ? world.list(...list) : world.list(list);
-    return [];
-  };
+function readAhead(world: World): Step[] {
+  const { KeptnAppCreationRequest, KeptnAppVersion, KeptnTaskDefinition, KeptnTask, KeptnEvaluation } = kinds;
+  for (const kind of [KeptnAppCreationRequest, KeptnAppVersion, KeptnTaskDefinition, KeptnTask, KeptnEvaluation])
+    world.list(kind);
+  world.list(kinds.Job, { labels: TASK_LABEL });
+  return [];
 }
 
 function reportInvalid(world: World): Step[] {
@@ -45,19 +45,11 @@ function reportInvalid(world: World): Step[] {
  * So a pod is released after its arrival has been recorded, and a Job after its verdict.
  */
 const STAGES: Stage[] = [
-  readAhead([kinds.Pod, { fields: UNSCHEDULED }], kinds.KeptnWorkload, kinds.KeptnWorkloadVersion, kinds.KeptnApp),
   followPods,
   keepWorkloadVersions,
   requestApps,
   releasePods,
-  readAhead(
-    kinds.KeptnAppCreationRequest,
-    kinds.KeptnAppVersion,
-    kinds.KeptnTaskDefinition,
-    kinds.KeptnTask,
-    kinds.KeptnEvaluation,
-    [kinds.Job, { labels: TASK_LABEL }],
-  ),
+  readAhead,
   fulfilRequests,
   keepAppVersions,
   keepCode,
@@ -84,8 +76,7 @@ export function planGates(world: World, failures: Failures = new Map(), round = 
     const lookups = world.takeWanted();
     if (lookups.length > 0) {
       const followUp: Plan["followUp"] = (_resultOf, found) => {
-        for (const [lookup, objects] of found) world.learn(lookup, objects);
-        return planGates(world, failures, round + 1);
+        return planGates(world.learn(found), failures, round + 1);
       };
       return { writes: [], lookups, followUp };
     }

@@ -31,10 +31,12 @@ export function gatesOf(pod: KubeObject): z.infer<typeof gateList> {
   return gateList.parse(fieldAt(pod, ["spec", "schedulingGates"]) ?? []);
 }
 
+export function isGated(pod: KubeObject): boolean {
+  return gatesOf(pod).some(({ name }) => name === GATE);
+}
+
 export function gatedPods(world: World): KubeObject[] {
-  return world
-    .list(kinds.Pod, { fields: UNSCHEDULED })
-    .filter((pod) => !isTerminating(pod) && gatesOf(pod).some(({ name }) => name === GATE));
+  return world.list(kinds.Pod, { fields: UNSCHEDULED }).filter((pod) => !isTerminating(pod) && isGated(pod));
 }
 
 export function arrivalOf({ metadata }: KubeObject): Arrival {

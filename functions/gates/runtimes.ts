@@ -40,7 +40,10 @@ export function codeIn(configMap: KubeObject | undefined): string | undefined {
   return typeof code === "string" ? code : undefined;
 }
 
-export function runtimeOf(world: World, { spec }: Task): Parsed<Runtime> {
+export function runtimeOf(
+  world: World,
+  spec: Pick<Task["spec"], "taskDefinition" | "parameters" | "secureParameters">,
+): Parsed<Runtime> {
   const { value: definition, problem } = world.find(keptnTaskDefinition, spec.taskDefinition);
   if (!definition) return { problem };
   const { container } = definition.spec;

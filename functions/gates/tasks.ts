@@ -52,7 +52,7 @@ function startJob(world: World, task: Task): Step[] {
   const timeoutMs = durationMs(spec.timeout);
   if (timeoutMs === undefined)
     return [warn(object, "Invalid", notADuration(formatRef(object), "timeout", spec.timeout))];
-  const { value: runtime, problem } = runtimeOf(world, task);
+  const { value: runtime, problem } = runtimeOf(world, spec);
   if (!runtime) return awaitDefinition(world, object, problem);
   const source = "source" in runtime.run ? runtime.run.source : undefined;
   if (

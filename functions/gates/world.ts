@@ -1,6 +1,5 @@
 import type { Definition } from "../../shared/api/definition.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
-import { isNamespaceName, isObjectName } from "../../shared/api/names.ts";
 import { isTerminating, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Lookup } from "../../shared/engine/plan.ts";
 import { type Parsed, parseAs, type Typed } from "../../shared/parse.ts";
@@ -30,7 +29,6 @@ export class World {
   }
 
   get(kind: Kind, name: string, namespace = this.namespace): KubeObject | undefined {
-    if (!isObjectName(name) || !isNamespaceName(namespace)) return undefined;
     const listed = this.#read.get(idOf({ kind, namespace }));
     return (listed?.objects ?? this.#objects({ kind, namespace, name })).get(`${namespace}/${name}`);
   }
@@ -72,8 +70,11 @@ export class World {
     return wanted;
   }
 
-  learn(lookup: Lookup, objects: KubeObject[]): void {
-    this.#read.set(idOf(lookup), { lookup, objects: new Map(objects.map((object) => [keyOf(object), object])) });
+  learn(found: Iterable<[Lookup, KubeObject[]]>): this {
+    for (const [lookup, objects] of found) {
+      this.#read.set(idOf(lookup), { lookup, objects: new Map(objects.map((object) => [keyOf(object), object])) });
+    }
+    return this;
   }
 
   /** `stored` is undefined if the object is gone. */

@@ -1,7 +1,8 @@
-import type { GrpcMatch, HttpMatch } from "../../shared/api/gateway-api.ts";
+import type { GrpcMatch, HttpMatch, Listener } from "../../shared/api/gateway-api.ts";
 import { oldestFirst } from "../../shared/api/object.ts";
-import { compareText, unique, unlessEmpty } from "../../shared/collections.ts";
+import { compareText, groupBy, unique, unlessEmpty } from "../../shared/collections.ts";
 import { sha256 } from "../../shared/hash.ts";
+import { sameJson } from "../../shared/json.ts";
 import type { Effective } from "./effective.ts";
 import type { Path } from "./paths.ts";
 import { locatorOf, type PolicyLimit } from "./policies.ts";
@@ -75,9 +76,31 @@ export function byPrecedence(left: Slot, right: Slot): number {
     oldestFirst(left.path.route.object, right.path.route.object) ||
     left.path.ruleIndex - right.path.ruleIndex ||
     left.matchIndex - right.matchIndex ||
+    byListener(left.path.listener, right.path.listener) ||
     compareText(left.name, right.name) ||
     compareText(left.path.route.kind, right.path.route.kind)
   );
+}
+
+/** A request goes to the listener with the most specific hostname. */
+export function byListener(left: Listener, right: Listener): number {
+  return byHostname(left.hostname ?? "*", right.hostname ?? "*");
+}
+
+/** Whether every request meets the same actions in both. Kuadrant orders tied sets at random, and that is no reason to reload Envoy. */
+export function actAlike(left: ActionSet[], right: ActionSet[]): boolean {
+  const normalised = (sets: ActionSet[]): unknown =>
+    Object.fromEntries(
+      [...groupBy(sets, (set) => `${set.routeRuleConditions?.hostnames}`)].map(([hostname, inOrder]) => {
+        let run = 0;
+        const runs = inOrder.map((set, index) => {
+          if (!sameJson(set.actions, inOrder[index - 1]?.actions)) run++;
+          return [set.name, { run, set }];
+        });
+        return [hostname, Object.fromEntries(runs)];
+      }),
+    );
+  return left.length === right.length && sameJson(normalised(left), normalised(right));
 }
 
 function byHostname(left: string, right: string): number {

@@ -5,6 +5,8 @@ import { type Graph, type NodeId, nodeId } from "./graph.ts";
 import { type Policy, readPolicy } from "./policies.ts";
 
 export interface Attachment {
+  /** Every valid policy, accepted or not. */
+  readable: Policy[];
   /** Oldest first. */
   accepted: Policy[];
   /** The accepted policies of each node, oldest first. */
@@ -18,15 +20,17 @@ export const INVALID = "Invalid";
 /** `missing` is the verdict on every policy while a CRD that they need is not installed. */
 export function attachPolicies(objects: KubeObject[], graph: Graph, missing: Verdict | undefined): Attachment {
   const invalidTargets = new Map([...graph.invalid].map(([object, problem]) => [nodeId(object), problem]));
+  const readable: Policy[] = [];
   const accepted: Policy[] = [];
   const rejected = new Map<KubeObject, Verdict>();
   for (const object of objects.toSorted(oldestFirst)) {
     const { value: policy, problem } = readPolicy(object);
     const rejection = missing ?? (policy ? targetProblem(policy, graph, invalidTargets) : fails(INVALID, problem));
+    if (policy) readable.push(policy);
     if (rejection) rejected.set(object, rejection);
     else if (policy) accepted.push(policy);
   }
-  return { accepted, byNode: groupBy(accepted, ({ target }) => target), rejected };
+  return { readable, accepted, byNode: groupBy(accepted, ({ target }) => target), rejected };
 }
 
 function targetProblem(

@@ -1,5 +1,5 @@
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
-import { present, unique } from "../../shared/collections.ts";
+import { groupBy, present, unique } from "../../shared/collections.ts";
 import type { Attachment } from "./attachment.ts";
 import type { Path } from "./paths.ts";
 import type { Entry, Policy, PolicyLimit } from "./policies.ts";
@@ -12,11 +12,14 @@ export interface Effective {
   guard?: Entry;
 }
 
-/** The most specific defaults win, and the least specific overrides. Undefined if no policy is on the path. */
-export function effectivePolicy(path: Path, { byNode }: Attachment): Effective | undefined {
+/** One for each kind of policy that is on the path. */
+export function effectivePolicies(path: Path, { byNode }: Attachment): Effective[] {
   const policies = path.nodes.flatMap((node) => byNode.get(node) ?? []).filter(({ object }) => !isTerminating(object));
-  if (policies.length === 0) return undefined;
+  return [...groupBy(policies, ({ object }) => object.kind).values()].map(merged);
+}
 
+/** The most specific defaults win, and the least specific overrides. */
+function merged(policies: Policy[]): Effective {
   const limits = new Map<string, PolicyLimit>();
   let guard: Entry | undefined;
   for (const policy of policies.toReversed()) {

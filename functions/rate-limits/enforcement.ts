@@ -35,10 +35,11 @@ export function enforcement(
   rollout: Rollout,
 ): Enforcement {
   const showings = gateways.flatMap((gateway) =>
-    gateway.paths.flatMap((state) => {
-      const { effective } = state;
-      return effective?.policies.map((policy) => ({ ...contestOf(policy, effective), policy, gateway, state })) ?? [];
-    }),
+    gateway.paths.flatMap((state) =>
+      state.effectives.flatMap((effective) =>
+        effective.policies.map((policy) => ({ ...contestOf(policy, effective), policy, gateway, state })),
+      ),
+    ),
   );
   const byPolicy = groupBy(showings, ({ policy }) => policy);
   const frozenWith = frozenSources(gateways);

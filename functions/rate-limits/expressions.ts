@@ -27,6 +27,8 @@ const environment = celEnvironment(["request", "source", "destination", "connect
 // Nothing is evaluated here, so the functions need no bodies.
 for (const declaration of DECLARATIONS) environment.registerFunction(declaration, () => undefined);
 
+const withAuth = environment.clone().registerVariable("auth", "dyn");
+
 /** The library's own additions. In the module they would fail on every request, which lets it pass unlimited. */
 const UNKNOWN_TO_MODULE = new Set(["at", "base64", "bind", "hex", "json", "none", "of", "string"]);
 
@@ -34,7 +36,12 @@ function unknownMethod(node: ASTNode): string | undefined {
   return node.op === "rcall" && UNKNOWN_TO_MODULE.has(node.args[0]) ? `Unknown function: ${node.args[0]}` : undefined;
 }
 
-/** `auth` is unknown, since a gateway that has an AuthPolicy is frozen. */
-export function predicateProblem(predicate: string): string | undefined {
-  return syntaxProblem(predicate, unknownMethod) ?? environment.check(predicate).error?.summary;
+/** In a pass `auth` is unknown, since a gateway that has an AuthPolicy is frozen. */
+export function predicateProblem(predicate: string, auth?: "with auth"): string | undefined {
+  return syntaxProblem(predicate, unknownMethod) ?? (auth ? withAuth : environment).check(predicate).error?.summary;
+}
+
+export function readsAuth(expression: string): boolean {
+  const found = syntaxProblem(expression, (node) => (node.op === "id" && node.args === "auth" ? "auth" : undefined));
+  return found?.startsWith("auth ") ?? false;
 }

@@ -2,9 +2,9 @@
 import { formatRef, qualifiedName } from "../../shared/api/object.ts";
 import { groupBy } from "../../shared/collections.ts";
 import type { Settings } from "../../shared/settings.ts";
-import { actionSetOf, byPrecedence } from "./action-sets.ts";
+import { actAlike, actionSetOf, byPrecedence } from "./action-sets.ts";
 import { type Attachment, INVALID } from "./attachment.ts";
-import { effectivePolicy } from "./effective.ts";
+import { effectivePolicies } from "./effective.ts";
 import { frozenBecause, touchedGateways } from "./frozen.ts";
 import type { Gateway, Graph } from "./graph.ts";
 import { type Places, placesOf } from "./istio-objects.ts";
@@ -62,18 +62,17 @@ export function gatewayStates(
 
     const storedByName = new Map(storedSets.map((set) => [set.name, set]));
     const states = (paths.get(gateway) ?? []).map((path): PathState => {
-      const effective = attachment && effectivePolicy(path, attachment);
+      const effectives = attachment ? effectivePolicies(path, attachment) : [];
       return isIstio && !cause
-        ? pathState(path, effective, storedByName, obstacles)
-        : pathWithoutActions(path, effective, obstacles);
+        ? pathState(path, effectives, storedByName, obstacles)
+        : pathWithoutActions(path, effectives, obstacles);
     });
 
     const state = { gateway, isIstio, paths: states, places, storedWasm, storedSets, storedByName };
     if (!cause) {
-      return {
-        ...state,
-        wantedSets: isIstio ? withInvalidRoutes(orderedSets(states), storedByName, invalidRoutes) : [],
-      };
+      const wanted = isIstio ? withInvalidRoutes(orderedSets(states), storedByName, invalidRoutes) : [];
+      const isReordered = wanted.some(({ name }, index) => name !== storedSets[index]?.name);
+      return { ...state, wantedSets: isReordered && actAlike(wanted, storedSets) ? storedSets : wanted };
     }
     const scopes = [...configs.flatMap((config) => config.scopes), ...states.map(({ path }) => path.route.name)];
     return { ...state, wantedSets: storedSets, frozen: { cause, scopes } };

@@ -31,7 +31,7 @@ export function gatewayWrites(
   const { places, frozen, wantedSets } = state;
   const needsCluster = frozen
     ? places.cluster.stored !== undefined
-    : state.isIstio && (wantedSets.length > 0 || state.paths.some(({ effective }) => effective));
+    : state.isIstio && (wantedSets.length > 0 || state.paths.some(({ effectives }) => effectives.length > 0));
   const transport = wantsMtls(kuadrant) ? { transport_socket: MESH_TLS_SOCKET } : {};
   const cluster =
     needsCluster && address

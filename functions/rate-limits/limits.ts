@@ -29,7 +29,7 @@ export function limitKey(routeName: string, { identifier, counters }: PolicyLimi
   return keyOf(selectionOf(routeName, identifier, counters));
 }
 
-function secondsOf(window: string): number {
+export function secondsOf(window: string): number {
   const parts = [...window.matchAll(/(\d+)(ms|h|m|s)/g)];
   return Math.floor(
     parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0) / 1000,
@@ -39,9 +39,9 @@ function secondsOf(window: string): number {
 /** What the effective policies ask for. A limit without rates has a key and no items. */
 export function wantedLimits(gateways: GatewayState[]): LimitsByKey {
   const wanted: LimitsByKey = new Map();
-  for (const { path, effective, keepsLastGood } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
-    if (!effective || keepsLastGood) continue;
-    for (const { name, identifier, counters, rates } of effective.limits.values()) {
+  for (const { path, effectives, keepsLastGood } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
+    if (keepsLastGood) continue;
+    for (const { name, identifier, counters, rates } of effectives.flatMap(({ limits }) => [...limits.values()])) {
       const selection = selectionOf(path.route.name, identifier, counters);
       const items = rates.map(({ limit, window }) => ({
         ...selection,

@@ -44,7 +44,8 @@ export function mtlsWrites(mesh: Mesh): Write[] {
 
 function mayCallLimitador({ frozen, places, paths, wantedSets }: GatewayState): boolean {
   return (
-    paths.some(({ effective }) => effective) || (frozen ? places.cluster.stored !== undefined : wantedSets.length > 0)
+    paths.some(({ effectives }) => effectives.length > 0) ||
+    (frozen ? places.cluster.stored !== undefined : wantedSets.length > 0)
   );
 }
 

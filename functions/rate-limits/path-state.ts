@@ -7,7 +7,7 @@ import type { Action, ActionSet } from "./wasm-config.ts";
 
 export interface PathState {
   path: Path;
-  effective?: Effective;
+  effectives: Effective[];
   /** The first bad expression in its effective policy. */
   celProblem?: string;
   /** Any other reason that it gets no new actions. */
@@ -27,10 +27,10 @@ export interface Obstacles {
 }
 
 /** For a gateway whose wasm object Sluice does not write. */
-export function pathWithoutActions(path: Path, effective: Effective | undefined, { oversized }: Obstacles): PathState {
+export function pathWithoutActions(path: Path, effectives: Effective[], { oversized }: Obstacles): PathState {
   return {
     path,
-    effective,
+    effectives,
     held: heldBecause(path, oversized.get(path.route.name)),
     keepsLastGood: false,
     slots: [],
@@ -40,14 +40,14 @@ export function pathWithoutActions(path: Path, effective: Effective | undefined,
 
 export function pathState(
   path: Path,
-  effective: Effective | undefined,
+  effectives: Effective[],
   stored: Map<string, ActionSet>,
   { sources, oversized }: Obstacles,
 ): PathState {
   const slots = slotsOf(path);
   const lastGood = slots.map(({ name }) => stored.get(name)).find(Boolean)?.actions ?? [];
   const lastSources = lastGood.flatMap((action) => action.sources ?? []);
-  const celProblem = effective && entriesOf(effective).find(({ problem }) => problem)?.problem;
+  const celProblem = effectives.flatMap(entriesOf).find(({ problem }) => problem)?.problem;
   const held = heldBecause(
     path,
     oversized.get(path.route.name) ?? lastSources.map((locator) => sources.get(locator)).find(Boolean),
@@ -56,9 +56,9 @@ export function pathState(
   const blocked = Boolean(celProblem ?? held);
   // Actions whose policies have all been deleted are no longer good.
   const keepsLastGood = blocked && lastSources.some((locator) => sources.has(locator));
-  const fresh = effective && !blocked ? [actionOf(path, effective)] : [];
+  const fresh = blocked ? [] : effectives.map((effective) => actionOf(path, effective));
   const actions = keepsLastGood ? lastGood : fresh;
-  return { path, effective, celProblem, held, keepsLastGood, slots: actions.length > 0 ? slots : [], actions };
+  return { path, effectives, celProblem, held, keepsLastGood, slots: actions.length > 0 ? slots : [], actions };
 }
 
 function heldBecause({ route }: Path, problem: string | undefined): Verdict | undefined {

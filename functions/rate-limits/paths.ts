@@ -8,6 +8,7 @@ export interface Path {
   /** Hashed into the names of action sets, so its form is Kuadrant's. */
   id: string;
   gateway: Gateway;
+  listener: Listener;
   route: Route;
   ruleIndex: number;
   hostnames: string[];
@@ -49,6 +50,7 @@ export function pathsOf(route: Route): Path[] {
         nodeId(route.object, rule),
       ],
       gateway,
+      listener,
       route,
       ruleIndex,
       hostnames,
@@ -64,7 +66,7 @@ function hostnamesOf(listener: string, route: string[]): string[] {
   return addsListener ? [...narrower, listener] : narrower;
 }
 
-function covers(pattern: string, hostname: string): boolean {
+export function covers(pattern: string, hostname: string): boolean {
   return pattern.startsWith("*") ? hostname.endsWith(pattern.slice(1)) : hostname === pattern;
 }
 

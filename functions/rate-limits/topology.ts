@@ -6,7 +6,7 @@ import { updateField, type Write } from "../../shared/engine/plan.ts";
 import { withField } from "../../shared/json.ts";
 import { limitadorOf } from "../../shared/kuadrant-installation.ts";
 import type { Attachment } from "./attachment.ts";
-import { type Graph, type NodeId, nodeId } from "./graph.ts";
+import { type Gateway, type Graph, type NodeId, nodeId } from "./graph.ts";
 import type { Rollout } from "./rollout.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -22,7 +22,7 @@ const LOOKS = {
   other: 'shape="ellipse"',
 };
 
-interface Node {
+export interface Node {
   id: NodeId;
   kind: string;
   name: string;
@@ -41,12 +41,8 @@ export function writeTopology(
   const { value: stored, problem } = snapshot.topology;
   if (problem) return [];
   const ref = refTo(kinds.ConfigMap, namespace, TOPOLOGY_NAME);
-  const dot = toDot([
-    ...graphNodes(snapshot, graph),
-    ...policyNodes(attachment),
-    ...otherNodes(snapshot, rollout),
-    nodeOf(ref, "other"),
-  ]);
+  const filters = [...(rollout?.gateways ?? [])].map(([{ gateway }, { objects }]) => ({ gateway, objects }));
+  const dot = toDot([...topologyNodes(snapshot, graph, attachment, filters), nodeOf(ref, "other")]);
   const topology = Buffer.byteLength(dot) > LARGEST_BYTES ? TOO_LARGE : dot;
   if (!stored)
     return [
@@ -57,6 +53,12 @@ export function writeTopology(
     ];
   const update = updateField(stored, ["data", "topology"], topology);
   return [{ ...update, desired: withField(update.desired, ["metadata", "labels", LABEL], "true") }];
+}
+
+type Filters = { gateway: Gateway; objects: KubeObject[] }[];
+
+export function topologyNodes(snapshot: Snapshot, graph: Graph, attachment: Attachment, filters: Filters): Node[] {
+  return [...graphNodes(snapshot, graph), ...policyNodes(attachment), ...otherNodes(snapshot, filters)];
 }
 
 function nodeOf(ref: Ref, look: Node["look"], parents: NodeId[] = []): Node {
@@ -98,26 +100,26 @@ function policyNodes({ accepted, rejected }: Attachment): Node[] {
   ];
 }
 
-function otherNodes({ kuadrants, limitadors }: Snapshot, rollout: Rollout | undefined): Node[] {
+function otherNodes({ kuadrants, limitadors }: Snapshot, filters: Filters): Node[] {
   const owners = (limitador: KubeObject): KubeObject[] =>
     kuadrants.filter((kuadrant) => limitadorOf(kuadrant, limitadors) === limitador);
   return [
     ...kuadrants.map((kuadrant) => nodeOf(kuadrant, "other")),
     ...limitadors.map((limitador) => nodeOf(limitador, "other", owners(limitador).map(formatRef))),
-    ...[...(rollout?.gateways ?? [])].flatMap(([{ gateway }, { objects }]) =>
+    ...filters.flatMap(({ gateway, objects }) =>
       objects.map((object) => nodeOf(object, "other", [nodeId(gateway.object)])),
     ),
   ];
 }
 
 /** Numbered by name, so that the same graph is always the same text. */
-function toDot(unsorted: Node[]): string {
+export function toDot(unsorted: Node[]): string {
   const nodes = [...new Map(unsorted.map((node) => [node.id, node])).values()].sort((left, right) =>
     compareText(left.id, right.id),
   );
   const numbered = new Map(nodes.map((node, index) => [node.id, { ...node, tag: `n${index + 1}` }]));
   const declarations = [...numbered.values()].map(
-    ({ tag, kind, name, look }) => `${tag}[label="${kind}\\n${name.replace(/["\\]/g, "\\$&")}",${LOOKS[look]}];`,
+    ({ tag, kind, name, look }) => `${tag}[label="${kind}\\n${asLabel(name)}",${LOOKS[look]}];`,
   );
   const edges = [...numbered.values()].flatMap((node) =>
     present(node.parents.toSorted().map((id) => numbered.get(id))).map((parent) =>
@@ -127,4 +129,12 @@ function toDot(unsorted: Node[]): string {
     ),
   );
   return `digraph {\n${[...declarations, ...edges].map((line) => `\t${line}\n`).join("")}}\n`;
+}
+
+/** Graphviz reads backslash escapes and HTML entities in a label. */
+function asLabel(text: string): string {
+  return text
+    .replace(/["\\]/g, "\\$&")
+    .replaceAll("&", "&amp;")
+    .replace(/\p{Cc}/gu, " ");
 }

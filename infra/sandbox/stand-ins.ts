@@ -1,8 +1,8 @@
 // What a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and a gateway's controller.
 import * as z from "zod";
+import { deploymentController, gatewayController, routeController, standIn } from "../../cli/preview/controllers.ts";
 import { conditionsOf, holds, isTrue, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
-import { gatewaySchema, routeSchema } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
 import {
@@ -12,11 +12,9 @@ import {
   type KubeObject,
   metadataSchema,
 } from "../../shared/api/object.ts";
-import { remove, updateStatus, type Write } from "../../shared/engine/plan.ts";
-import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { create, remove, updateStatus } from "../../shared/engine/plan.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { fieldAt, withField } from "../../shared/json.ts";
-
-const ISTIO = "istio.io/gateway-controller";
 
 /** A CRD that stores anything. */
 export function openCrd(kind: Kind): KubeObject {
@@ -36,22 +34,6 @@ export const standInCrds: KubeObject[] = [
   kinds.PeerAuthentication,
 ].map(openCrd);
 
-function standIn(
-  name: string,
-  watched: Kind[],
-  writesFor: (object: KubeObject, now: Date, all: KubeObject[]) => Write[],
-): Reconciler<KubeObject[]> {
-  return {
-    name,
-    scope: "cluster",
-    access: [],
-    watches: watched.map((kind) => ({ kind, keys: () => [CLUSTER_KEY] })),
-    read: async (reader) =>
-      (await Promise.all(watched.map((kind) => reader.list(kind)))).flatMap((objects) => objects ?? []),
-    plan: (objects, now) => ({ writes: objects.flatMap((object) => writesFor(object, now, objects)) }),
-  };
-}
-
 /** No container runs. One that would end does so at once: badly if its command is `false`, and never if it is `sleep`. */
 function endOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
   const command = z.object({ containers: z.array(z.object({ command: z.array(z.string()) })) }).safeParse(podSpec).data
@@ -68,42 +50,12 @@ const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
   return [updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: holds("Ready", "") }, now) })];
 });
 
-const gatewayController = standIn("gateway controller", [kinds.Gateway], (gateway, now) => {
-  const fields = gatewaySchema.safeParse(gateway).data;
-  if (!fields) return [];
-  const fresh = { conditions: withConditions([], { Programmed: holds("Programmed", "") }, now) };
-  const listeners = fields.spec.listeners.map(
-    ({ name }) => fields.status.listeners?.find((item) => item.name === name) ?? { name, ...fresh },
-  );
-  return [updateStatus(gateway, { listeners })];
-});
-
-/** Accepts each parentRef that has no verdict yet. */
-const routeController = standIn("route controller", [kinds.HTTPRoute, kinds.GRPCRoute], (route, now) => {
-  const fields = routeSchema.safeParse(route).data;
-  if (!fields) return [];
-  const { parents } = fields.status;
-  const conditions = withConditions([], { Accepted: holds("Accepted", "") }, now);
-  const unanswered = fields.spec.parentRefs.filter(
-    (ref) =>
-      !parents.some(
-        ({ controllerName, parentRef }) =>
-          controllerName === ISTIO && parentRef.name === ref.name && parentRef.sectionName === ref.sectionName,
-      ),
-  );
-  return [
-    updateStatus(route, {
-      parents: [...parents, ...unanswered.map((parentRef) => ({ controllerName: ISTIO, parentRef, conditions }))],
-    }),
-  ];
-});
-
-/** Keeps the count of a Limitador's pods, and is always available. It never replaces a pod. */
-const deploymentController = standIn("deployment controller", [kinds.Deployment, kinds.Pod], (deployment, now, all) => {
+/** Keeps the count of a Limitador's pods. It never replaces one. */
+const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod], (deployment, _now, all) => {
   if (deployment.kind !== kinds.Deployment.kind || !hasLabels(deployment, LIMITADOR_APP_LABEL)) return [];
   const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
-  const pods = all.filter((pod) => isControlledBy(pod, deployment));
-  const { namespace, name, generation } = deployment.metadata;
+  const pods = [...all.values()].filter((pod) => isControlledBy(pod, deployment));
+  const { namespace, name } = deployment.metadata;
   const labels = metadataSchema.shape.labels.parse(fieldAt(deployment, ["spec", "selector", "matchLabels"]));
   const metadata = {
     namespace,
@@ -111,14 +63,7 @@ const deploymentController = standIn("deployment controller", [kinds.Deployment,
     labels,
     ownerReferences: [controllerReference(deployment)],
   };
-  if (pods.length < replicas) return [{ action: "create", desired: { ...kinds.Pod, metadata } }];
-  const conditions = withConditions(
-    conditionsOf(deployment),
-    { Available: holds("MinimumReplicasAvailable", "") },
-    now,
-  );
-  const status = { observedGeneration: generation, replicas, readyReplicas: replicas, conditions };
-  return [...pods.slice(replicas).map(remove), updateStatus(deployment, status)];
+  return pods.length < replicas ? [create({ ...kinds.Pod, metadata })] : pods.slice(replicas).map(remove);
 });
 
 const jobController = standIn("job controller", [kinds.Job], (job, now) => {
@@ -131,7 +76,9 @@ const jobController = standIn("job controller", [kinds.Job], (job, now) => {
 
 const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet, kinds.Pod], (set, _now, all) => {
   if (set.kind !== kinds.ReplicaSet.kind) return [];
-  const isAvailable = all.some((pod) => isControlledBy(pod, set) && !fieldAt(pod, ["spec", "schedulingGates"]));
+  const isAvailable = [...all.values()].some(
+    (pod) => isControlledBy(pod, set) && !fieldAt(pod, ["spec", "schedulingGates"]),
+  );
   return [updateStatus(set, { observedGeneration: set.metadata.generation, availableReplicas: Number(isAvailable) })];
 });
 
@@ -141,6 +88,7 @@ export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeC
 export const memoryStandIns: Reconciler[] = [
   gatewayController,
   routeController,
+  limitadorPods,
   deploymentController,
   replicaSetController,
   jobController,

@@ -6,7 +6,7 @@ import { GATEWAY_API_GROUP } from "./kinds.ts";
 
 export const gatewayClassSchema = z.object({ spec: z.object({ controllerName: z.string() }) });
 
-const listener = z.object({ name: z.string(), hostname: z.string().optional(), port: z.number() });
+const listener = z.looseObject({ name: z.string(), hostname: z.string().optional(), port: z.number() });
 
 export const gatewaySchema = z.object({
   spec: z.object({ gatewayClassName: z.string(), listeners: z.array(listener) }),

@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { formatRef, type KubeObject, refTo } from "../api/object.ts";
+import { formatRef, type KubeObject, type Ref, refTo } from "../api/object.ts";
 import { present } from "../collections.ts";
 import { messageOf } from "../errors.ts";
 import { ApiError, type Reader, type Store } from "../stores/store.ts";
@@ -16,6 +16,7 @@ export interface Pass {
   outcome: "unchanged" | "changed" | "interrupted" | "conflict" | "failed";
   /** Such as `configured Limitador kuadrant-system/limitador`. */
   changes: string[];
+  written: Ref[];
   errors: string[];
   warnings: string[];
   notices: Notice[];
@@ -44,7 +45,15 @@ export async function runPass(
   store: Store,
   options: PassOptions = {},
 ): Promise<Pass> {
-  const progress: Progress = { changes: [], errors: [], warnings: [], notices: [], announced: [], results: new Map() };
+  const progress: Progress = {
+    changes: [],
+    written: [],
+    errors: [],
+    warnings: [],
+    notices: [],
+    announced: [],
+    results: new Map(),
+  };
   const { now = new Date(), mustStop } = options;
   try {
     const snapshot = await reconciler.read(store, key);
@@ -78,7 +87,7 @@ async function carryOut(plan: Plan, store: Store, options: PassOptions, progress
   await carryOut(plan.followUp(resultOf, new Map(found)), store, options, progress);
 }
 
-async function lookUp(reader: Reader, lookup: Lookup): Promise<[Lookup, KubeObject[]]> {
+export async function lookUp(reader: Reader, lookup: Lookup): Promise<[Lookup, KubeObject[]]> {
   const { kind, ...selector } = lookup;
   if (selector.name === undefined) return [lookup, (await reader.list(kind, selector)) ?? []];
   return [lookup, present([await reader.get(refTo(kind, selector.namespace, selector.name))])];
@@ -88,10 +97,13 @@ async function attemptWrite(write: Write, store: Store, progress: Progress): Pro
   const target = `${isStatusWrite(write) ? "status of " : ""}${formatRef(targetOf(write))}`;
   try {
     const result = await sendWrite(store, write);
-    if (result.error) progress.errors.push(result.error);
-    else if (result.outcome !== "gone") progress.changes.push(`${result.outcome} ${target}`);
-    if (write.action === "update" && result.outcome === "configured")
-      progress.announced.push(...(write.announces ?? []));
+    if (result.error) {
+      progress.errors.push(result.error);
+    } else if (result.outcome !== "gone") {
+      progress.changes.push(`${result.outcome} ${target}`);
+      progress.written.push(targetOf(write));
+      if (write.action === "update") progress.announced.push(...(write.announces ?? []));
+    }
     return result;
   } catch (cause) {
     const error = `cannot ${write.action} ${target}: ${messageOf(cause)}`;

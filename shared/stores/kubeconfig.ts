@@ -22,9 +22,13 @@ export function loadKubeconfig(origin: string, load: (config: KubeConfig) => voi
 }
 
 /** Without a file: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
-export function localKubeconfig(file?: string): () => KubeConfig {
-  const config = loadKubeconfig("the kubeconfig", (loading) =>
-    file ? loading.loadFromFile(file) : loading.loadFromDefault(),
-  );
+export function localKubeconfig(file?: string, context?: string): () => KubeConfig {
+  const config = loadKubeconfig("the kubeconfig", (loading) => {
+    if (file) loading.loadFromFile(file);
+    else loading.loadFromDefault();
+    if (context === undefined) return;
+    if (!loading.getContextObject(context)) throw new Error(`it has no context ${JSON.stringify(context)}`);
+    loading.setCurrentContext(context);
+  });
   return () => config;
 }

@@ -1,4 +1,5 @@
 import type { Kind } from "../api/kinds.ts";
+import { isNamespaceName, isObjectName } from "../api/names.ts";
 import { formatRef, type KubeObject, objectSchema, type Ref } from "../api/object.ts";
 import type { Write } from "../engine/plan.ts";
 import { messageOf } from "../errors.ts";
@@ -14,6 +15,9 @@ export class LiveStore implements Store {
   constructor(private readonly connection: Connection) {}
 
   async get(ref: Ref): Promise<KubeObject | undefined> {
+    // Names come from users' fields. Text that is no name could address something else.
+    const { namespace, name } = ref.metadata;
+    if (!isObjectName(name) || (namespace !== undefined && !isNamespaceName(namespace))) return undefined;
     return reading(formatRef(ref), unlessNotFound(this.#object({ path: objectPath(ref) })));
   }
 

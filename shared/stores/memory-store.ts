@@ -90,6 +90,11 @@ export class MemoryStore implements Store {
     return this.#save(recordApply(merged, write.desired, write.manager));
   }
 
+  /** Holds an object just as it is. */
+  protected keep(object: KubeObject): void {
+    this.#objects.set(idOf(object), object);
+  }
+
   #save(object: KubeObject): KubeObject {
     const before = this.#objects.get(idOf(object));
     const version = String(++this.#version);

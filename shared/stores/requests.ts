@@ -16,12 +16,13 @@ export function collectionPath(kind: Kind, namespace?: string): string {
 
 export function objectPath(ref: Ref): string {
   const { namespace, name } = ref.metadata;
-  // Names come from users' fields, and these would address the collection or its parent.
-  if (["", ".", ".."].includes(name)) throw new Error(`"${name}" is not a valid ${ref.kind} name`);
   return `${collectionPath(ref, namespace)}/${encodeURIComponent(name)}`;
 }
 
-export function selecting(kind: Kind, { namespace, name, labels = {}, fields = {} }: Selector = {}): ApiRequest {
+export function selecting(
+  kind: Kind,
+  { namespace, name, labels = {}, fields = {}, mayLag }: Selector = {},
+): ApiRequest {
   const equalities = (values: Record<string, string>): string =>
     Object.entries(values)
       .map((entry) => entry.join("="))
@@ -29,6 +30,7 @@ export function selecting(kind: Kind, { namespace, name, labels = {}, fields = {
   return {
     path: collectionPath(kind, namespace),
     query: {
+      resourceVersion: mayLag ? "0" : undefined,
       labelSelector: equalities(labels),
       fieldSelector: equalities(name ? { ...fields, "metadata.name": name } : fields),
     },

@@ -8,6 +8,8 @@ export interface Selector {
   labels?: Record<string, string>;
   /** By dotted path. An empty value matches an absent field. */
   fields?: Record<string, string>;
+  /** Takes the API server's cache as it is, which spares a wait for etcd. */
+  mayLag?: boolean;
 }
 
 /** A read that fails throws: it never looks like an absent object or an empty list. */

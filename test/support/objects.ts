@@ -5,7 +5,6 @@ const ADMISSION = "admissionregistration.k8s.io/v1";
 const OTHER_VERSIONS = {
   ValidatingAdmissionPolicy: ADMISSION,
   ValidatingAdmissionPolicyBinding: ADMISSION,
-  ValidatingWebhookConfiguration: ADMISSION,
 };
 
 export const kindNamed = (kind) => kinds[kind] ?? { apiVersion: OTHER_VERSIONS[kind], kind };

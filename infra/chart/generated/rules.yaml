@@ -285,6 +285,14 @@ functions:
         - create
         - patch
         - delete
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - f139389e.kuadrant.io
+      verbs:
+        - list
   limitador:
     - apiGroups:
         - ""
@@ -346,6 +354,14 @@ functions:
       verbs:
         - list
         - patch
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - 3745a16e.kuadrant.io
+      verbs:
+        - list
   rate-limits:
     - apiGroups:
         - extensions.kuadrant.io
@@ -473,6 +489,14 @@ functions:
       verbs:
         - get
         - patch
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - f139389e.kuadrant.io
+      verbs:
+        - list
   gates:
     - apiGroups:
         - ""
@@ -615,3 +639,11 @@ functions:
       verbs:
         - get
         - create
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - 6b866dd9.keptn.sh
+      verbs:
+        - list

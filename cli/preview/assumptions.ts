@@ -1,0 +1,96 @@
+// What a working cluster would have, though the files leave it out.
+import { REDIS_URL_KEY, redisOf } from "../../functions/limitador/storage.ts";
+import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { limitadorSpec } from "../../shared/api/limitador.ts";
+import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
+import { groupBy, unique } from "../../shared/collections.ts";
+import { fieldAt } from "../../shared/json.ts";
+import type { Settings } from "../../shared/settings.ts";
+import type { Findings } from "./findings.ts";
+import { asksForChecks } from "./pods.ts";
+
+interface Assumption {
+  object: KubeObject;
+  /** Follows the object's name. */
+  saying: string;
+}
+
+/** The objects, and what they need besides. */
+export function withAssumptions(given: KubeObject[], settings: Settings, findings: Findings): KubeObject[] {
+  const objects = new Map(given.map((object) => [formatRef(object), object]));
+  const kuadrant = (all: KubeObject[]): Assumption[] => kuadrantFor(all, settings.OPERATOR_NAMESPACE);
+  for (const assume of [gateways, gatewayClasses, kuadrant, redisSecrets, optedInNamespaces]) {
+    for (const { object, saying } of assume([...objects.values()])) {
+      if (objects.has(formatRef(object))) continue;
+      objects.set(formatRef(object), object);
+      findings.assume(`${formatRef(object)} ${saying}`);
+    }
+  }
+  if (given.some((object) => object.kind.endsWith("Route") && !object.status)) {
+    findings.assume("every listener is programmed, every route is accepted, and Limitador's pods become ready");
+  }
+  return [...objects.values()];
+}
+
+function gateways(objects: KubeObject[]): Assumption[] {
+  const parents = objects
+    .filter(({ kind }) => kind.endsWith("Route"))
+    .flatMap((route) =>
+      (routeSchema.safeParse(route).data?.spec.parentRefs ?? []).flatMap((ref) =>
+        parentGatewayName(ref, route.metadata.namespace)
+          ? { ...ref, namespace: ref.namespace ?? route.metadata.namespace }
+          : [],
+      ),
+    );
+  return [...groupBy(parents, ({ namespace, name }) => `${namespace}/${name}`).values()].flatMap((refs) => {
+    const listeners = [...groupBy(refs, (ref) => ref.sectionName ?? `http${ref.port ?? ""}`)].map(([name, [ref]]) => ({
+      name,
+      port: ref?.port ?? (/https/.test(name) ? 443 : 80),
+      allowedRoutes: { namespaces: { from: "All" } },
+    }));
+    return refs.slice(0, 1).map(({ namespace, name }) => ({
+      object: { ...refTo(kinds.Gateway, namespace, name), spec: { gatewayClassName: "istio", listeners } },
+      saying: "exists, and takes every hostname",
+    }));
+  });
+}
+
+function gatewayClasses(objects: KubeObject[]): Assumption[] {
+  const names = objects.flatMap((object) =>
+    object.kind === kinds.Gateway.kind ? (gatewaySchema.safeParse(object).data?.spec.gatewayClassName ?? []) : [],
+  );
+  return unique(names).map((name) => {
+    const controllerName =
+      name === "openshift-default" ? "openshift.io/gateway-controller/v1" : "istio.io/gateway-controller";
+    return {
+      object: { ...refTo(kinds.GatewayClass, undefined, name), spec: { controllerName } },
+      saying: "is an Istio class",
+    };
+  });
+}
+
+function kuadrantFor(objects: KubeObject[], namespace: string): Assumption[] {
+  const has = (kind: string): boolean => objects.some((object) => object.kind.endsWith(kind));
+  if (has(kinds.Kuadrant.kind) || !has(kinds.RateLimitPolicy.kind)) return [];
+  return [{ object: { ...refTo(kinds.Kuadrant, namespace, "kuadrant"), spec: {} }, saying: "exists" }];
+}
+
+function redisSecrets(objects: KubeObject[]): Assumption[] {
+  return objects.flatMap(({ kind, metadata, spec }) => {
+    const server = { [kinds.Limitador.kind]: spec, [kinds.Kuadrant.kind]: fieldAt(spec, ["limitador"]) }[kind];
+    const parsed = server ? limitadorSpec.safeParse(server).data : undefined;
+    const name = parsed && redisOf(parsed)?.secretName;
+    if (!name) return [];
+    const object = { ...refTo(kinds.Secret, metadata.namespace, name), data: { [REDIS_URL_KEY]: "" } };
+    return { object, saying: "holds the URL of Redis" };
+  });
+}
+
+function optedInNamespaces(objects: KubeObject[]): Assumption[] {
+  const annotations = { "keptn.sh/lifecycle-toolkit": "enabled" };
+  return objects.filter(asksForChecks).map(({ metadata: { namespace: name = "" } }) => ({
+    object: { ...kinds.Namespace, metadata: { name, annotations } },
+    saying: "has the annotation keptn.sh/lifecycle-toolkit: enabled",
+  }));
+}

@@ -1,0 +1,113 @@
+// What stands in the way of taking a cluster over from the Go operators.
+import * as z from "zod";
+import { flagReferences } from "../../functions/admission/flag-references.ts";
+import { podSchema } from "../../functions/admission/pod.ts";
+import type { Decisions } from "../../functions/rate-limits/decisions.ts";
+import { definitions } from "../../shared/api/crds.ts";
+import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
+import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { present } from "../../shared/collections.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { fieldAt } from "../../shared/json.ts";
+import { OLD_OPERATORS, signOfLife } from "../../shared/old-operators.ts";
+import { readableItems } from "../../shared/parse.ts";
+import type { Settings } from "../../shared/settings.ts";
+import type { Connection } from "../../shared/stores/connection.ts";
+import { LiveStore } from "../../shared/stores/live-store.ts";
+import { listAll, METADATA_LIST } from "../../shared/stores/requests.ts";
+import type { Reader } from "../../shared/stores/store.ts";
+
+const THEIR_GROUPS = /(^|\.)(kuadrant\.io|keptn\.sh|openfeature\.dev)$/;
+/** Keptn's metrics-operator stays, and so do its webhooks. */
+const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
+const POD_MAKERS = [kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout, kinds.Job, kinds.CronJob];
+
+const webhookList = readableItems(z.object({ name: z.string() }));
+const crdSchema = z.object({
+  spec: z.object({
+    group: z.string(),
+    names: z.object({ kind: z.string(), plural: z.string() }),
+    versions: z.array(z.object({ name: z.string(), storage: z.boolean() })),
+    conversion: z.object({ strategy: z.string() }).optional(),
+  }),
+});
+
+/** A check that cannot be made is listed too, and stops no other. */
+export async function blockersOf(
+  connection: Connection,
+  { gateways }: Decisions,
+  settings: Settings,
+): Promise<string[]> {
+  const cluster = new LiveStore(connection);
+  const found = await Promise.allSettled([
+    ...Object.entries(OLD_OPERATORS).map(async ([operator, lease]) => {
+      const sign = await signOfLife(cluster, operator, lease, new Date());
+      return sign ? [`${sign}. Scale it to zero`] : [];
+    }),
+    gateways.flatMap(({ frozen }) => frozen?.cause ?? []),
+    gateways.flatMap(({ places, storedWasm: { module } }) =>
+      module && /^kuadrant-operator\b/.test(new URL(module.url).hostname)
+        ? `${formatRef(places.filter.ref)} downloads its module from the old operator's pod, ${module.url}. Set SLUICE_WASM_URL, or SLUICE_WASM_FORM=WasmPlugin`
+        : [],
+    ),
+    oldWebhooks(cluster, kinds.MutatingWebhookConfiguration),
+    oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration),
+    theirKinds(connection, cluster),
+    ...POD_MAKERS.map(async (kind) =>
+      ((await cluster.list(kind)) ?? []).flatMap((workload) => flagProblem(workload, settings)),
+    ),
+  ]);
+  return found.flatMap((result) =>
+    result.status === "fulfilled" ? result.value : `not checked: ${messageOf(result.reason)}`,
+  );
+}
+
+async function oldWebhooks(cluster: Reader, kind: Kind): Promise<string[]> {
+  return ((await cluster.list(kind)) ?? []).flatMap((registration) => {
+    const theirs = webhookList.parse(registration.webhooks).filter(({ name }) => THEIR_WEBHOOKS.test(name));
+    const names = theirs.map(({ name }) => name).join(", ");
+    return names ? `${formatRef(registration)} calls the old operator (${names}). Delete it` : [];
+  });
+}
+
+async function theirKinds(connection: Connection, cluster: Reader): Promise<string[]> {
+  const crds = (await cluster.list(kinds.CustomResourceDefinition)) ?? [];
+  const found = crds.map(async (crd) => {
+    const { group, names, versions, conversion } = crdSchema.parse(crd).spec;
+    if (!THEIR_GROUPS.test(group)) return [];
+    const converts = conversion?.strategy === "Webhook" && !group.startsWith("metrics.");
+    const isServed = definitions.some(({ kind }) => crdNameOf(kind) === crd.metadata.name);
+    const path = `/apis/${group}/${versions.find(({ storage }) => storage)?.name}/${names.plural}`;
+    const inUse = isServed
+      ? []
+      : await listAll(connection, { path, accept: METADATA_LIST }, ({ metadata }) =>
+          formatRef({ ...names, metadata }),
+        ).then(
+          (listing) => listing?.items ?? [],
+          (error) => [`${names.kind} (not checked: ${messageOf(error)})`],
+        );
+    return present([
+      converts &&
+        `${formatRef(crd)} converts its versions through the old operator. Set its spec.conversion.strategy to None`,
+      inUse.length > 0 &&
+        `Sluice does not serve ${inUse[0]}${inUse.length > 1 ? `, nor ${inUse.length - 1} more of its kind` : ""}`,
+    ]);
+  });
+  return (await Promise.all(found)).flat();
+}
+
+function flagProblem(workload: KubeObject, settings: Settings): string[] {
+  const holder = fieldAt(workload, ["spec", "jobTemplate"]) ?? workload;
+  const template = podSchema.safeParse(fieldAt(holder, ["spec", "template"])).data;
+  if (!template || controllerOf(workload)?.kind === kinds.CronJob.kind) return [];
+  const ownerReferences = [{ apiVersion: workload.apiVersion, kind: workload.kind, name: workload.metadata.name }];
+  const pod = { ...template, metadata: { ...template.metadata, ownerReferences } };
+  try {
+    const references = flagReferences(pod, workload.metadata.namespace ?? "", settings.SLUICE_FLAGS_SHARED_NAMESPACES);
+    return references === "sidecar"
+      ? [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`]
+      : [];
+  } catch (error) {
+    return [`the pods of ${formatRef(workload)} would be refused: ${messageOf(error)}`];
+  }
+}

@@ -1,0 +1,125 @@
+// The production functions and engine, run to rest on an overlay. Every command that looks ahead starts here.
+import { Refusal } from "../../functions/admission/pod.ts";
+import { optionsOf } from "../../functions/gates/options.ts";
+import { consult } from "../../functions/gates/read.ts";
+import { World } from "../../functions/gates/world.ts";
+import { createReconcilers } from "../../functions/index.ts";
+import { type Decisions, decide } from "../../functions/rate-limits/decisions.ts";
+import { readSnapshot } from "../../functions/rate-limits/read.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import { compareText, unique } from "../../shared/collections.ts";
+import type { Pass } from "../../shared/engine/pass.ts";
+import { targetOf } from "../../shared/engine/plan.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { settle } from "../../shared/engine/settle.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { readSettings, type Settings } from "../../shared/settings.ts";
+import { OverlayStore } from "../../shared/stores/overlay-store.ts";
+import type { Reader } from "../../shared/stores/store.ts";
+import { withAssumptions } from "./assumptions.ts";
+import { deploymentController, gatewayController, routeController } from "./controllers.ts";
+import { Findings } from "./findings.ts";
+import { readObjects } from "./intake.ts";
+import { layOver } from "./overlay.ts";
+import { makesPods, startPod } from "./pods.ts";
+
+/** Files are planned at a fixed time, so that the same files always give the same output. */
+const EPOCH = Date.parse("2000-01-01T00:00:00Z");
+
+export interface Change {
+  ref: Ref;
+  before: KubeObject | undefined;
+  after: KubeObject | undefined;
+}
+
+export class Preview {
+  readonly findings = new Findings();
+  readonly settings: Settings = readSettings(process.env);
+  readonly store: OverlayStore;
+  /** The user's objects, and the pod that each of their workloads would get. */
+  objects: KubeObject[] = [];
+  readonly pods = new Map<KubeObject, KubeObject>();
+  now = new Date();
+  #passes: Pass[] = [];
+
+  constructor(private readonly cluster: Reader | undefined) {
+    this.store = new OverlayStore(cluster, () => this.now);
+  }
+
+  /** On a cluster the files are laid over it. Otherwise what they lack is assumed. */
+  async load(paths: string[], namespace: string): Promise<void> {
+    const { store, findings, settings } = this;
+    this.objects = await readObjects(paths, namespace, findings);
+    if (!this.cluster) {
+      const times = this.objects.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") + 1000 || 0);
+      this.now = new Date(times.reduce((latest, time) => Math.max(latest, time), EPOCH));
+    }
+    const changed: KubeObject[] = [];
+    for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
+      if (await store.serves(object)) changed.push(...(await layOver(store, object)));
+      else findings.about(object, "error", `the cluster does not have the CRD of ${object.kind}`);
+    }
+    for (const workload of changed.filter(makesPods)) await this.#admit(workload);
+  }
+
+  async #admit(workload: KubeObject): Promise<void> {
+    try {
+      const { pod, warnings } = await startPod(this.store, workload, this.settings);
+      this.pods.set(workload, pod);
+      for (const warning of warnings) this.findings.about(workload, "warning", warning);
+    } catch (error) {
+      // What the files lack may well be in the cluster.
+      const isMissing = error instanceof Refusal && error.code === 404;
+      this.findings.about(workload, isMissing ? "warning" : "error", `its pods are refused: ${messageOf(error)}`);
+    }
+  }
+
+  /** No Job ever ends here, so a pod with checks stays gated. */
+  async run(): Promise<void> {
+    const functions = createReconcilers(this.settings);
+    const standIns = [gatewayController, routeController, deploymentController].map((one) => this.#forNewObjects(one));
+    const rest = async (): Promise<void> => {
+      const passes = await settle([...standIns, ...functions], this.store, { now: this.now });
+      this.#passes.push(...passes.filter(({ reconciler }) => functions.includes(reconciler)));
+    };
+    await rest();
+    if (this.pods.size === 0 || !(await this.store.list(kinds.KeptnAppCreationRequest))?.length) return;
+    const { discoveryMs } = await this.ask("default", optionsOf);
+    this.now = new Date(this.now.getTime() + discoveryMs);
+    await rest();
+  }
+
+  /** What a real controller has already seen is left as that one left it. */
+  #forNewObjects(standIn: Reconciler<KubeObject[]>): Reconciler<KubeObject[]> {
+    const plan: typeof standIn.plan = (objects, now) => ({
+      writes: standIn.plan(objects, now).writes.filter((write) => this.store.isNew(targetOf(write))),
+    });
+    return { ...standIn, plan };
+  }
+
+  errors(): string[] {
+    return unique(this.#passes.flatMap(({ errors }) => errors));
+  }
+
+  /** Of the objects that Sluice wrote, by name. */
+  async changes(): Promise<Change[]> {
+    const refs = new Map(this.#passes.flatMap(({ written }) => written).map((ref) => [formatRef(ref), ref]));
+    const sorted = [...refs].sort(([left], [right]) => compareText(left, right));
+    const changes = sorted.map(async ([, ref]) => ({
+      ref,
+      before: this.store.before(ref),
+      after: await this.store.get(ref),
+    }));
+    return (await Promise.all(changes)).filter(({ before, after }) => before ?? after);
+  }
+
+  async decisions(): Promise<Decisions> {
+    return decide(await readSnapshot(this.store, this.settings), this.settings);
+  }
+
+  ask<Answer>(namespace: string, question: (world: World) => Answer): Promise<Answer> {
+    const world = new World(namespace, this.settings, this.now);
+    return consult(this.store, world, () => question(world));
+  }
+}

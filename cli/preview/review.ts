@@ -1,0 +1,110 @@
+// What is wrong with the user's objects, once the functions have come to rest.
+import { checksOf } from "../../functions/gates/advice.ts";
+import { ineffectiveLimits, unloadableLimits } from "../../functions/limitador/limit-checks.ts";
+import { adviceOn } from "../../functions/rate-limits/advice.ts";
+import type { Decisions } from "../../functions/rate-limits/decisions.ts";
+import type { Route } from "../../functions/rate-limits/graph.ts";
+import { type Condition, conditionsOf } from "../../shared/api/conditions.ts";
+import { GATED } from "../../shared/api/keptn-keys.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { limitadorSpec } from "../../shared/api/limitador.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { policySpec } from "../../shared/api/rate-limit-policy.ts";
+import { fieldAt } from "../../shared/json.ts";
+import type { Findings } from "./findings.ts";
+import { asksForChecks } from "./pods.ts";
+import type { Preview } from "./preview.ts";
+
+const INVALID_REASONS = ["Invalid", "ReconcilliationError"];
+
+export async function review(preview: Preview, { snapshot, graph }: Decisions): Promise<void> {
+  const { findings, store } = preview;
+  for (const message of preview.errors()) findings.add({ severity: "error", message });
+  const authPolicies = snapshot.foreignPolicies.filter(({ kind }) =>
+    [kinds.AuthPolicy.kind, kinds.OIDCPolicy.kind].includes(kind),
+  );
+  for (const given of preview.objects) {
+    const object = await store.get(given);
+    if (!object) continue;
+    if (object.kind.endsWith(kinds.RateLimitPolicy.kind)) reviewPolicy(object, authPolicies, findings);
+    if (object.kind === kinds.Limitador.kind) reviewLimitador(given, object, findings);
+    if (object.kind === kinds.Kuadrant.kind) reportFailures(object, conditionsOf(object), findings);
+  }
+  for (const route of graph.routes.filter(({ object }) => findings.originOf(object))) reviewRoute(route, findings);
+  for (const [workload, pod] of preview.pods) await reviewWorkload(preview, workload, pod);
+}
+
+function reportFailures(object: KubeObject, conditions: Condition[], findings: Findings): void {
+  for (const { status, reason = "", message = "" } of conditions) {
+    if (status === "False")
+      findings.about(object, INVALID_REASONS.includes(reason) ? "error" : "warning", `${reason}: ${message}`);
+  }
+}
+
+function reviewPolicy(policy: KubeObject, authPolicies: KubeObject[], findings: Findings): void {
+  const spec = policySpec.safeParse(policy.spec).data;
+  const advice = spec ? adviceOn(spec, authPolicies) : [];
+  for (const { severity, message } of advice) findings.about(policy, severity, message);
+  // The policy that holds a bad expression has been told of it, field by field.
+  const isTold = ({ reason, message }: Condition): boolean =>
+    reason === "InvalidCelExpression" && advice.length > 0 && Boolean(message?.includes(`${formatRef(policy)} `));
+  reportFailures(
+    policy,
+    conditionsOf(policy).filter((condition) => !isTold(condition)),
+    findings,
+  );
+}
+
+function reviewLimitador(given: KubeObject, stored: KubeObject, findings: Findings): void {
+  const { limits = [] } = limitadorSpec.parse(given.spec);
+  const unloadable = unloadableLimits(limits);
+  for (const problem of unloadable) findings.about(given, "error", problem);
+  if (unloadable.length > 0) return;
+  for (const problem of ineffectiveLimits(limits)) findings.about(given, "warning", problem);
+  reportFailures(
+    stored,
+    conditionsOf(stored).filter(({ type }) => type !== "LimitsEffective"),
+    findings,
+  );
+}
+
+/** A preview accepts every route, so the commonest reason that a real gateway does not is worth a word. */
+function reviewRoute({ object, parents }: Route, findings: Findings): void {
+  const isAdmitted = ({ gateway, listener }: Route["parents"][number]): boolean => {
+    const from = fieldAt(listener, ["allowedRoutes", "namespaces", "from"]) ?? "Same";
+    return from !== "Same" || gateway.object.metadata.namespace === object.metadata.namespace;
+  };
+  const [first] = parents;
+  if (first && !parents.some(isAdmitted)) {
+    const advice = `${formatRef(first.gateway.object)} admits only routes of its own namespace: set its listener's allowedRoutes`;
+    findings.about(object, "warning", `spec.parentRefs: ${advice}`);
+  }
+}
+
+async function reviewWorkload(preview: Preview, workload: KubeObject, pod: KubeObject): Promise<void> {
+  const { findings } = preview;
+  const annotations = ["spec", "template", "metadata", "annotations"];
+  if (!pod.metadata.annotations?.[GATED]) {
+    const needs =
+      "a namespace annotated keptn.sh/lifecycle-toolkit: enabled, and keptn.sh/workload or app.kubernetes.io/name";
+    if (asksForChecks(workload))
+      findings.about(workload, "warning", `its pods are not gated. That takes ${needs}`, annotations);
+    return;
+  }
+  const { checks = [] } = (await preview.ask(pod.metadata.namespace ?? "", (world) => checksOf(world, pod))) ?? {};
+  for (const { label, context, problems } of checks) {
+    for (const problem of problems)
+      findings.about(context ?? workload, "warning", `${label}: ${problem}`, context ? ["spec"] : annotations);
+  }
+  const hasOwnChecks = checks.some(({ context }) => !context);
+  if (
+    !hasOwnChecks &&
+    Object.keys({ ...workload.metadata.annotations }).some((key) => /^keptn\.sh\/.*-deployment-/.test(key))
+  ) {
+    findings.about(
+      workload,
+      "warning",
+      "metadata.annotations: these checks are ignored, since the pod template names a workload itself",
+    );
+  }
+}

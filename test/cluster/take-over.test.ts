@@ -1,0 +1,135 @@
+import { expect, test } from "vitest";
+import { openCrd } from "../../infra/sandbox/stand-ins.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { onCluster } from "../support/cluster.ts";
+import { sluice, yamlOf } from "../support/command.ts";
+import { asksForFlags, optedIn, task, web, workload } from "../support/keptn.ts";
+import { ENVOY_FILTER_FORM, LIMITADOR, object, route } from "../support/objects.ts";
+import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+
+const settings = {
+  ...ENVOY_FILTER_FORM,
+  SLUICE_WASM_URL: "http://kuadrant-operator-wasm.kuadrant-system.svc:8082/plugin.wasm",
+};
+
+function lease(name, secondsAgo = 0) {
+  const renewTime = new Date(Date.now() - secondsAgo * 1000).toISOString().replace("Z", "000Z");
+  return object(`Lease shop/${name}`, { spec: { holderIdentity: "old-pod", leaseDurationSeconds: 600, renewTime } });
+}
+
+onCluster(
+  "taking over",
+  (cluster) => {
+    const command = (args, input = "") =>
+      sluice([`--kubeconfig=${cluster.sandbox.plane.kubeconfig}`, ...args], { input });
+    const versionsOfAll = async () =>
+      (
+        await Promise.all(
+          ["Limitador", "RateLimitPolicy", "EnvoyFilter", "ConfigMap", "Event"].map((kind) =>
+            cluster.list(kind, "shop"),
+          ),
+        )
+      )
+        .flat()
+        .map(({ metadata }) => metadata.resourceVersion);
+
+    test("diff shows nothing at rest, and what files would cause, and writes nothing", async () => {
+      const checked = [optedIn(), task("a"), web("1", { pre: "a" })];
+      await openShop(cluster);
+      await cluster.apply(...checked);
+      await expect.poll(async () => (await cluster.list("KeptnAppVersion"))[0]?.status?.status).toBe("Succeeded");
+      await cluster.expectRest();
+      const before = await versionsOfAll();
+      expect(command(["diff"])).toMatchObject({ status: 0, stdout: "" });
+      expect(command(["diff", "-f", "-"], yamlOf(route("a"), shopPolicy(1), ...checked))).toMatchObject({
+        status: 0,
+        stdout: "",
+      });
+
+      const { status, stdout } = command(
+        ["diff", "-f", "-"],
+        yamlOf(shopPolicy(7), route("b"), web("2", { pre: "a" })),
+      );
+      expect([status, await versionsOfAll()]).toEqual([1, before]);
+      expect(stdout).toMatch(
+        /--- live\/Limitador\/kuadrant-system\/limitador\n\+\+\+ .*\n@@ .*\n( .*\n)*- +max_value: 1\n\+ +max_value: 7\n/,
+      );
+      expect(stdout).toMatch(/^\+ +- b\.example\.com$/m);
+      expect(stdout).toContain("--- /dev/null\n+++ planned/KeptnWorkloadVersion/shop/web-web-2\n");
+      expect(stdout).not.toContain("planned/Deployment");
+    });
+
+    test("a function writes nothing while its old operator holds a Lease, and the others go on", async () => {
+      await openShop(cluster);
+      await cluster.apply(lease("f139389e.kuadrant.io"), lease("3745a16e.kuadrant.io", 601));
+      await cluster.resync();
+      await cluster.apply(shopPolicy(2), object("Limitador shop/a"));
+      await expect.poll(() => cluster.verdict("Limitador shop/a", "Ready")).toMatch(/^True/);
+      await cluster.resync();
+      expect((await cluster.get(LIMITADOR)).spec.limits[0].max_value).toBe(1);
+      expect(cluster.log().flatMap(({ warnings = [] }) => warnings)).toContainEqual(
+        expect.stringContaining("kuadrant-operator is running: old-pod"),
+      );
+      expect(command(["diff"])).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining("kuadrant-operator is running"),
+      });
+
+      await cluster.delete(lease("f139389e.kuadrant.io"));
+      await expectInForce(cluster, 2);
+    });
+
+    test("explain and topology read the cluster", async () => {
+      await openShop(cluster);
+      await cluster.apply(optedIn(), task("slow", "sleep"), web("1", { pre: "slow" }, { replicas: 2 }));
+      await expect.poll(async () => (await cluster.list("KeptnTask"))[0]?.status?.status).toBe("Progressing");
+      const [{ metadata }] = await cluster.list("Job");
+      await expect
+        .poll(() => command(["explain", "deploy/web", "-n", "shop"]).stdout)
+        .toMatch(
+          new RegExp(
+            `2 pods held since 20.* ago\\)\\n.*waits in WorkloadPreDeployTasks.*\\n +kubectl logs --namespace shop job/${metadata.name}\\n`,
+          ),
+        );
+      expect(command(["explain", "http://a.example.com/"]).stdout).toMatch(
+        /counted by:\n +l: 1 per 10s\n +from RateLimitPolicy shop\/p: Enforced/,
+      );
+      expect(command(["topology", "-n", "shop"]).stdout).toMatch(
+        /^Kuadrant .*Gateway shop\/gw.*RateLimitPolicy shop\/p/s,
+      );
+      expect(command(["--context=absent", "diff"])).toMatchObject({
+        status: 2,
+        stderr: expect.stringContaining('no context "absent"'),
+      });
+    });
+
+    test("diff lists each kind of blocker", async () => {
+      await openShop(cluster);
+      const crd = openCrd({ apiVersion: "core.openfeature.dev/v1beta1", kind: "FeatureFlagSource" });
+      const clientConfig = { url: "https://127.0.0.1:9/" };
+      const conversion = { strategy: "Webhook", webhook: { clientConfig, conversionReviewVersions: ["v1"] } };
+      const schema = { openAPIV3Schema: { type: "object" } };
+      const converting = { ...crd, spec: { ...crd.spec, conversion, versions: [{ ...crd.spec.versions[0], schema }] } };
+      await cluster.sandbox.installCrds([converting, openCrd(kinds.AuthPolicy)]);
+      await cluster.apply(
+        object("AuthPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } }),
+        object("MutatingWebhookConfiguration old", {
+          webhooks: [{ name: "mpod.keptn.sh", clientConfig, sideEffects: "None", admissionReviewVersions: ["v1"] }],
+        }),
+        workload("flags", asksForFlags("other/one"), { replicas: 0 }),
+      );
+      expect(command(["diff"]).stderr.trim().split("\n").sort()).toEqual(
+        [
+          /^ {2}CustomResourceDefinition featureflagsources.* converts/,
+          /^ {2}EnvoyFilter shop\/kuadrant-gw downloads its module from the old operator's pod/,
+          /^ {2}Gateway shop\/gw is frozen/,
+          /^ {2}MutatingWebhookConfiguration old calls the old operator/,
+          /^ {2}Sluice does not serve AuthPolicy shop\/auth/,
+          /^ {2}the pods of Deployment shop\/flags would be refused: .*SLUICE_FLAGS_SHARED_NAMESPACES/,
+          /^What blocks a take-over/,
+        ].map((pattern) => expect.stringMatching(pattern)),
+      );
+    });
+  },
+  { settings, servesWebhook: true },
+);
