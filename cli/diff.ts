@@ -1,11 +1,11 @@
 import { formatPatch, structuredPatch } from "diff";
 import * as z from "zod";
-import { kinds } from "../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../shared/api/object.ts";
 import { summarise } from "../shared/errors.ts";
 import { isRecord } from "../shared/json.ts";
 import { parseJsonAs } from "../shared/parse.ts";
 import { blockersOf } from "./preview/blockers.ts";
+import { hasStandInStatus } from "./preview/controllers.ts";
 import type { Change } from "./preview/preview.ts";
 import { review } from "./preview/review.ts";
 import { section } from "./preview/wording.ts";
@@ -66,8 +66,7 @@ function replacement(old: string, fresh: string): string[] {
 }
 
 function textOf(object: KubeObject | undefined): string {
-  // A Deployment's status is its controller's, and here a stand-in's.
-  const shown = object?.kind === kinds.Deployment.kind ? { ...object, status: undefined } : object;
+  const shown = object && hasStandInStatus(object) ? { ...object, status: undefined } : object;
   return shown ? toYaml(readable(shown), { sortMapEntries: true }) : "";
 }
 

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createApp } from "../functions/app.ts";
 import { listen } from "../functions/http.ts";
 import { createReconcilers } from "../functions/index.ts";
+import { PrometheusMetrics } from "../infra/prometheus.ts";
 import { type Host, type HostOptions, watchingHost } from "../infra/watching-host.ts";
 import { serveWebhook, type WebhookAddress } from "../infra/webhook-host.ts";
 import { present } from "../shared/collections.ts";
@@ -33,7 +34,7 @@ export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
 
 /** It needs a queue only for its own `POST /resync`: each reply carries the retries and timers back to the pump. */
 export function serve(flags: Flags): Promise<void> {
-  return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log }) => {
+  return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log, metrics }) => {
     const store = new LiveStore(connection);
     const url = settings.SLUICE_QUEUE_URL;
     const queue = url ? new (await import("../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
@@ -42,6 +43,7 @@ export function serve(flags: Flags): Promise<void> {
       store,
       queue,
       log,
+      metrics,
       token: settings.SLUICE_TOKEN,
       runsBatches: true,
       isReady: () => true,
@@ -65,7 +67,14 @@ async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions
   const log = createLog(settings.SLUICE_LOG_LEVEL);
   const webhookAddress = webhookAddressOf(flags);
   const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
-  const options = { connection: new Connection(kubeconfig), reconcilers: createReconcilers(settings), settings, log };
+  const metrics = new PrometheusMetrics(1500 * settings.SLUICE_RESYNC_SECONDS);
+  const options = {
+    metrics,
+    connection: new Connection(kubeconfig),
+    reconcilers: createReconcilers(settings),
+    settings,
+    log,
+  };
   const host = await createHost(options);
   const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
 

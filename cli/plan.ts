@@ -1,7 +1,7 @@
-import { kinds } from "../shared/api/kinds.ts";
 import type { KubeObject } from "../shared/api/object.ts";
 import { present } from "../shared/collections.ts";
 import { fieldAt, sameJson, stringifyJson } from "../shared/json.ts";
+import { hasStandInStatus } from "./preview/controllers.ts";
 import type { Preview } from "./preview/preview.ts";
 import { review } from "./preview/review.ts";
 import { summaryOf } from "./preview/summary.ts";
@@ -40,5 +40,5 @@ function asPlanned({ apiVersion, kind, metadata, status, ...rest }: KubeObject):
   const { name, namespace, labels, annotations, finalizers, generation } = metadata;
   const ownerReferences = metadata.ownerReferences?.map(({ uid, ...owner }) => owner);
   const own = { name, namespace, generation, labels, annotations, finalizers, ownerReferences };
-  return { apiVersion, kind, metadata: own, ...rest, status: kind === kinds.Deployment.kind ? undefined : status };
+  return { apiVersion, kind, metadata: own, ...rest, status: hasStandInStatus({ kind }) ? undefined : status };
 }

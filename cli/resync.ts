@@ -4,10 +4,17 @@ import { parseJsonAs } from "../shared/parse.ts";
 import { requestHeaders } from "../shared/queues/batch.ts";
 import { readSettings } from "../shared/settings.ts";
 
-const replySchema = z.object({ queued: z.array(z.object({ function: z.string(), key: z.string() })) });
+const replySchema = z.object({
+  queued: z.array(
+    z.object({ function: z.string(), key: z.string(), outcome: z.string().optional(), error: z.string().optional() }),
+  ),
+});
 
 /** A Lambda Function URL gets an IAM signature, and any other the bearer token. */
-export async function resyncCall(base: URL, request: { function?: string; key?: string }): Promise<Request> {
+export async function resyncCall(
+  base: URL,
+  request: { function?: string; key?: string; wait?: boolean },
+): Promise<Request> {
   const url = new URL(`${base.pathname.replace(/\/(resync)?\/?$/, "")}/resync`, base);
   const body = JSON.stringify(request);
   const region = /\.lambda-url\.([a-z0-9-]+)\.on\.aws$/.exec(url.hostname)?.[1];
@@ -21,10 +28,10 @@ export async function resyncCall(base: URL, request: { function?: string; key?: 
 export async function resync(
   functionName: string | undefined,
   key: string | undefined,
-  flags: { url: URL },
+  flags: { url: URL; wait?: boolean },
 ): Promise<void> {
-  const call = await resyncCall(flags.url, { function: functionName, key });
-  const response = await fetch(call, { signal: AbortSignal.timeout(60_000) }).catch((cause) => {
+  const call = await resyncCall(flags.url, { function: functionName, key, wait: flags.wait });
+  const response = await fetch(call, { signal: AbortSignal.timeout(flags.wait ? 290_000 : 60_000) }).catch((cause) => {
     throw new Error(`cannot reach ${call.url}: ${messageOf(cause)}`, { cause });
   });
   const text = await response.text();
@@ -35,6 +42,10 @@ export async function resync(
       `${call.url} answered ${response.status}: ${reason}${response.status === 401 ? " (is SLUICE_TOKEN right?)" : ""}`,
     );
   }
-  for (const item of reply.queued) console.log(`queued ${item.function} ${item.key}`);
+  for (const item of reply.queued)
+    console.log(`${item.outcome ?? "queued"} ${item.function} ${item.key}${item.error ? `: ${item.error}` : ""}`);
   if (reply.queued.length === 0) console.log("nothing to queue");
+  if (flags.wait && response.status === 202)
+    console.error("not waited for: behind SQS, a pass can run anywhere. Its outcome is in the log");
+  if (reply.queued.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
 }

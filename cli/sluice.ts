@@ -115,6 +115,7 @@ program
   .description("run everything, one function or one key again")
   .argument("[function]")
   .argument("[key]")
+  .option("--wait", "return when the passes are over, with their outcomes; exit with 1 if one failed")
   .addOption(
     new Option("--url <url>", "of the watcher, with SLUICE_TOKEN, or a Lambda Function URL, with AWS credentials")
       .argParser(parseUrl)

@@ -6,6 +6,7 @@ import { limitBody } from "../shared/body-limit.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { messageOf } from "../shared/errors.ts";
 import type { Log } from "../shared/log.ts";
+import type { Metrics } from "../shared/metrics.ts";
 import { parseJsonAs } from "../shared/parse.ts";
 import { BATCH_PATH, batchSchema } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
@@ -21,6 +22,7 @@ export interface AppOptions {
   /** Where `POST /resync` sends. */
   queue?: Queue;
   log: Log;
+  metrics?: Metrics & { response?(): Promise<Response> };
   token: string | undefined;
   /** False on a host that has no right to write. */
   runsBatches: boolean;
@@ -35,6 +37,7 @@ export function createApp(options: AppOptions): Hono {
 
   app.get("/healthz", (context) => context.text("ok\n"));
   app.get("/readyz", (context) => (options.isReady() ? context.text("ok\n") : context.text("not ready\n", 503)));
+  app.get("/metrics", (context) => options.metrics?.response?.() ?? context.notFound());
 
   // Every route below starts work.
   if (options.token) app.use(bearerAuth({ token: options.token }));
@@ -55,7 +58,8 @@ export function createApp(options: AppOptions): Hono {
     const request = parseBody(resyncRequest(options.reconcilers), (await context.req.text()).trim() || "{}");
     const { queue } = options;
     if (!queue) return context.json({ error: "there is no queue here: send this to the watcher" }, 404);
-    return context.json({ queued: await resync(request, { ...options, queue }) }, 202);
+    const queued = await resync(request, { ...options, queue });
+    return context.json({ queued }, request.wait && queue.sendAndWait ? 200 : 202);
   });
 
   app.onError((error, context) => {

@@ -3,6 +3,7 @@ import { groupBy, unlessEmpty } from "../shared/collections.ts";
 import { type Pass, runPass } from "../shared/engine/pass.ts";
 import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
 import type { Log } from "../shared/log.ts";
+import { type Metrics, recordPass } from "../shared/metrics.ts";
 import { type Parsed, parseJsonAs } from "../shared/parse.ts";
 import type { Batch, Receipt } from "../shared/queues/batch.ts";
 import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/queue.ts";
@@ -20,6 +21,7 @@ interface Host {
   reconcilers: Reconciler[];
   store: Store;
   log: Log;
+  metrics?: Metrics;
 }
 
 interface Job {
@@ -48,6 +50,11 @@ export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal)
     // A fresh change restarts the backoff.
     const job = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
     const receipt = await runJob(job, host, deadline, cancelled);
+    for (const { message } of sameKey) {
+      if (message.id && message !== job.message)
+        host.log.info({ id: message.id, into: job.message.id }, "change merged");
+    }
+    if (host.metrics) recordPass(host.metrics, receipt);
     return sameKey.map(({ id }) => (id === job.id ? receipt : { id, outcome: receipt.outcome }));
   });
   return [...rejections, ...(await Promise.all(runs)).flat()];
@@ -69,11 +76,13 @@ async function runJob(
   cancelled: AbortSignal,
 ): Promise<Receipt> {
   const began = performance.now();
+  const lagSeconds = secondsSince(message.dueAt);
   const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
   const pass = await unlessOverrun(runPass(reconciler, message.key, host.store, { mustStop }), deadline);
   const next = nextAfter(message, pass);
   host.log[levelOf(pass)](
     {
+      id: message.id,
       function: message.function,
       key: message.key,
       cause: message.cause,
@@ -88,7 +97,21 @@ async function runJob(
     },
     "pass",
   );
-  return { id, outcome: pass.outcome, error: pass.errors[0], next };
+  const measures = {
+    function: message.function,
+    key: message.key,
+    writes: pass.changes.length,
+    seconds: (performance.now() - began) / 1000,
+    lagSeconds,
+    sinceEventSeconds: pass.changes.length > 0 ? secondsSince(message.seenAt) : undefined,
+    gauges: pass.gauges,
+  };
+  return { id, outcome: pass.outcome, error: pass.errors[0], measures, next };
+}
+
+/** Never negative, though the time comes from another machine's clock. */
+function secondsSince(time: string | undefined): number | undefined {
+  return time ? Math.max(0, Date.now() - Date.parse(time)) / 1000 : undefined;
 }
 
 /** A silent API server must not run the host out of time, which would fail the whole batch. The pass starts no more writes. */
@@ -116,10 +139,15 @@ function levelOf({ outcome, errors, warnings }: Pass): "error" | "warn" | "info"
 }
 
 function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: Pass): Receipt["next"] {
-  const again = (cause: string, time: number, attempt = 0): Receipt["next"] => ({
-    message: { ...newMessage(message.function, message.key, cause), attempt },
-    notBefore: new Date(time).toISOString(),
-  });
+  const again = (cause: string, time: number, attempt = 0): Receipt["next"] => {
+    const notBefore = new Date(time).toISOString();
+    // A timer is no part of the change that set it.
+    const origin = cause === "timer" ? {} : { id: message.id, seenAt: message.seenAt };
+    return {
+      message: { ...newMessage(message.function, message.key, cause), ...origin, attempt, dueAt: notBefore },
+      notBefore,
+    };
+  };
   if (outcome === "interrupted") return again("unfinished pass", Date.now());
   if (outcome === "changed" || outcome === "unchanged") return wakeAt && again("timer", wakeAt.getTime());
   const retryAt = Date.now() + backoffMs(message.attempt, FIRST_RETRY_MS[outcome], LONGEST_RETRY_MS);

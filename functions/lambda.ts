@@ -4,6 +4,7 @@ import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import * as z from "zod";
 import { remoteKubeconfig } from "../shared/aws/cluster-access.ts";
 import { createLog } from "../shared/log.ts";
+import { embeddedMetrics } from "../shared/metrics.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
 import { relayRecords, type SqsRecord, settleRecords } from "../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
@@ -45,6 +46,7 @@ function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Ho
     reconcilers: createReconcilers(settings),
     store,
     log,
+    metrics: embeddedMetrics((line) => process.stdout.write(line)),
     token: undefined,
     isReady: () => true,
   });

@@ -18,10 +18,15 @@ export interface Rules {
   resync: PolicyRule[];
   /** For the pod webhook, which the watcher's pod serves. */
   admission: PolicyRule[];
+  /** For SLUICE_VERIFY_LIMITS. It reaches any pod, so it is granted only with that setting. */
+  proof: PolicyRule[];
   /** In the Lease's namespace only. */
   lease: PolicyRule[];
   functions: Record<string, PolicyRule[]>;
 }
+
+/** The engine records Events for every function. */
+const EVENTS: Access = { kinds: [kinds.Event], verbs: ["get", "create"] };
 
 export function rbacRules(reconcilers: Reconciler[]): Rules {
   const watchedBy = (some: Reconciler[]): Access["kinds"] =>
@@ -30,11 +35,12 @@ export function rbacRules(reconcilers: Reconciler[]): Rules {
     watcher: rulesOf({ kinds: [...watchedBy(reconcilers), kinds.CustomResourceDefinition], verbs: ["list", "watch"] }),
     resync: rulesOf({ kinds: watchedBy(reconcilers.filter(({ scope }) => scope !== "cluster")), verbs: ["list"] }),
     admission: admissionAccess.flatMap(rulesOf),
+    proof: rulesOf({ kinds: [kinds.Pod], subresource: "proxy", verbs: ["get"] }),
     lease: [
       ...rulesOf({ kinds: [kinds.Lease], verbs: ["create"] }),
       ...rulesOf({ kinds: [kinds.Lease], names: [LEASE_NAME], verbs: ["get", "patch"] }),
     ],
-    functions: Object.fromEntries(reconcilers.map(({ name, access }) => [name, access.flatMap(rulesOf)])),
+    functions: Object.fromEntries(reconcilers.map(({ name, access }) => [name, [...access, EVENTS].flatMap(rulesOf)])),
   };
 }
 

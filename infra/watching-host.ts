@@ -3,6 +3,7 @@ import type { Hono } from "hono";
 import { createApp } from "../functions/app.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import type { Log } from "../shared/log.ts";
+import { recordPass } from "../shared/metrics.ts";
 import { type Deliver, deliverThrough } from "../shared/queues/batch.ts";
 import { MemoryQueue } from "../shared/queues/memory-queue.ts";
 import type { Consumer, Queue } from "../shared/queues/queue.ts";
@@ -11,6 +12,7 @@ import type { Connection } from "../shared/stores/connection.ts";
 import { LiveStore } from "../shared/stores/live-store.ts";
 import type { Store } from "../shared/stores/store.ts";
 import { Leadership } from "./lease.ts";
+import type { PrometheusMetrics } from "./prometheus.ts";
 import { Watcher } from "./watcher/watcher.ts";
 
 /** Covers a pass that runs to its deadline. A call that takes longer has been lost. */
@@ -25,6 +27,7 @@ export interface HostOptions {
   reconcilers: Reconciler[];
   settings: Settings;
   log: Log;
+  metrics: PrometheusMetrics;
 }
 
 /** Where the functions run. With `lambda`, this process only sends. */
@@ -37,15 +40,20 @@ interface Backlog {
 }
 
 export async function watchingHost(options: HostOptions, functionsAt: FunctionsAt): Promise<Host> {
-  const { connection, reconcilers, settings, log } = options;
+  const { connection, reconcilers, settings, log, metrics } = options;
   const token = settings.SLUICE_TOKEN;
   const store = new LiveStore(connection);
   const post = (path: string, init: RequestInit): Response | Promise<Response> =>
     functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
+  const deliver: Deliver = async (batch, signal) => {
+    const receipts = await deliverThrough(post, token)(batch, signal);
+    if (functionsAt instanceof URL) for (const receipt of receipts) recordPass(metrics, receipt);
+    return receipts;
+  };
   const { queue, consumer, leadership } = await backlogOf(
     options,
     store,
-    functionsAt === "lambda" ? undefined : deliverThrough(post, token),
+    functionsAt === "lambda" ? undefined : deliver,
   );
 
   let watcher: Watcher | undefined;
@@ -54,6 +62,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     store,
     queue,
     log,
+    metrics,
     token,
     runsBatches: functionsAt === "here",
     // A standby is ready too, or a rolling update would wait for ever for the old pod's Lease.
@@ -63,7 +72,14 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   return {
     app,
     start() {
-      watcher = new Watcher({ connection, reconcilers, queue, log, resyncSeconds: settings.SLUICE_RESYNC_SECONDS });
+      watcher = new Watcher({
+        connection,
+        reconcilers,
+        queue,
+        log,
+        metrics,
+        resyncSeconds: settings.SLUICE_RESYNC_SECONDS,
+      });
       consumer?.start();
     },
     async stop() {

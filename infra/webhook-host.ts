@@ -22,11 +22,11 @@ export interface WebhookAddress {
 
 export async function serveWebhook(
   address: WebhookAddress,
-  { connection, settings, log }: HostOptions,
+  { connection, settings, log, metrics }: HostOptions,
 ): Promise<Server> {
   const recent = new RecentObjects(connection, RECENT_KINDS, log);
   const server = await listenWithTls(
-    admission({ live: new LiveStore(connection), recent }, settings, log),
+    admission({ live: new LiveStore(connection), recent }, settings, log, metrics),
     address,
     log,
   );

@@ -1,6 +1,6 @@
 import type { Limit } from "./api/limitador.ts";
 
-/** What a ConfigMap can hold, less room for the key. */
+/** What a ConfigMap can hold, less room for the key and for the limit that proves a reload. */
 const LARGEST_FILE_BYTES = 1_048_000;
 
 export const LIMITS_FILE_HEADER = "# Written by Sluice from the Limitador's spec.limits. Edits are undone.\n";

@@ -42,6 +42,7 @@ const variables = z.object({
   SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
   SLUICE_EKS_CA: z.base64().optional(),
   SLUICE_KUBECONFIG_SECRET: z.string().optional(),
+  SLUICE_VERIFY_LIMITS: boolean.default(false),
   SLUICE_KEPTN_NAMESPACE: namespace.optional(),
   SLUICE_KEEP_VERSIONS: z.coerce.number().int().min(1).optional(),
   SLUICE_FLAGS_SHARED_NAMESPACES: commaList

@@ -85,7 +85,7 @@ describe("a batch", () => {
     const { batch, lines } = setUp();
     expect(await batch([message({ attempt: 3 }), message()])).toEqual([
       { id: "0", outcome: "changed" },
-      { id: "1", outcome: "changed" },
+      { id: "1", outcome: "changed", measures: expect.objectContaining({ writes: 4 }) },
     ]);
     expect(lines).toMatchObject([
       { function: "limitador", key: "a/one", cause: "a test", attempt: 0, outcome: "changed", writes: 4 },
@@ -143,7 +143,10 @@ describe("a batch", () => {
     const [{ next }] = await setUp({ spec: { storage: { redis: { configSecretRef: { name: "later" } } } } }).batch([
       message(),
     ]);
-    expect(next).toEqual({ message: message({ cause: "timer" }), notBefore: afterMs(3000) });
+    expect(next).toEqual({
+      message: message({ cause: "timer", dueAt: "2026-01-01T00:00:03.000Z" }),
+      notBefore: afterMs(3000),
+    });
   });
 
   test.each([

@@ -11,7 +11,7 @@ const elapsed = () => Date.now() - NOW.getTime();
 
 function setUp(isDown = () => false) {
   const sent = [];
-  const { log, lines } = recordingLog();
+  const { log, lines } = recordingLog("warn");
   const send = async ({ key, cause }) => {
     if (isDown()) throw new Error("down");
     sent.push({ at: elapsed(), key, cause });

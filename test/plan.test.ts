@@ -105,6 +105,20 @@ describe("files as people keep them", () => {
     ]);
   });
 
+  test("token limits on Envoy Gateway are planned, explained and drawn", () => {
+    const tokens = object("TokenRateLimitPolicy shop/t", { spec: routePolicy("toys", { llm: limit(500) }).spec });
+    const input = yamlOf(...SHOP, tokens).replace("gatewayClassName: istio", "gatewayClassName: eg");
+    const printed = (...args) => sluice([...args, "-f", "-"], { input }).stdout;
+    expect(printed("plan")).toMatch(
+      /eg is an Envoy Gateway class.*llm: 500 tokens per 10s.*TokenRateLimitPolicy shop\/t: Enforced/s,
+    );
+    expect(printed("explain", "http://toys.example.com")).toMatch(
+      /counted by:.*llm: 500 tokens per 10s\n +from TokenRateLimitPolicy/s,
+    );
+    expect(printed("explain", "trlp/t")).toContain("llm counts");
+    expect(printed("topology")).toMatch(/EnvoyExtensionPolicy.*EnvoyPatchPolicy.*TokenRateLimitPolicy shop\/t/s);
+  });
+
   test("beside an AuthPolicy the limits are shown, and said to be frozen", () => {
     const auth = object("AuthPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } });
     const { status, stdout, stderr } = plan(

@@ -16,13 +16,16 @@ const check = (numRuns, ...parts) => fc.assert(fc.asyncProperty(...parts), { see
 
 /** What Sluice decided, without the versions and ids that depend on the order of writes. */
 function outcome({ store }) {
-  const entries = store.all().map((stored) => {
-    const ours = stored.status?.parents?.filter(({ controllerName }) => controllerName.startsWith("kuadrant"));
-    const conditions = [stored.status, ...(ours ?? [])]
-      .flatMap((status) => status?.conditions ?? [])
-      .map(({ message }) => message);
-    return [formatRef(stored), { spec: stored.spec, data: stored.data, conditions }];
-  });
+  const entries = store
+    .all()
+    .filter(({ kind }) => kind !== "Event")
+    .map((stored) => {
+      const ours = stored.status?.parents?.filter(({ controllerName }) => controllerName.startsWith("kuadrant"));
+      const conditions = [stored.status, ...(ours ?? [])]
+        .flatMap((status) => status?.conditions ?? [])
+        .map(({ message }) => message);
+      return [formatRef(stored), { spec: stored.spec, data: stored.data, conditions }];
+    });
   return Object.fromEntries(entries);
 }
 

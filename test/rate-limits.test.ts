@@ -191,3 +191,27 @@ describe("past a size limit", () => {
     expect(Buffer.byteLength(condition.message)).toBeLessThanOrEqual(32_768);
   });
 });
+
+test("action sets that Kuadrant shuffled stay, unless the order decides which limits count", async () => {
+  const rules = [{ matches: [{ method: "GET" }] }, { matches: [{ method: "PUT" }] }];
+  const cluster = memoryCluster([
+    kuadrant(),
+    istioClass(),
+    gateway(),
+    route("a", { rules }),
+    routePolicy("a", { l: limit(1) }),
+  ]);
+  const writesAfterShuffle = async () => {
+    const plugin = await cluster.get("WasmPlugin shop/kuadrant-gw");
+    const { pluginConfig } = plugin.spec;
+    const shuffled = {
+      ...plugin.spec,
+      pluginConfig: { ...pluginConfig, actionSets: pluginConfig.actionSets.toReversed() },
+    };
+    return changesOf(await cluster.settle({ ...plugin, spec: shuffled }));
+  };
+  await cluster.settle();
+  expect(await writesAfterShuffle()).toEqual([]);
+  await cluster.settle(policy("put", "HTTPRoute a#rule-2", { limits: { l: limit(2) } }));
+  expect(await writesAfterShuffle()).toEqual(["configured WasmPlugin shop/kuadrant-gw"]);
+});

@@ -1,5 +1,6 @@
 // What a working cluster would have, though the files leave it out.
 import { REDIS_URL_KEY, redisOf } from "../../functions/limitador/storage.ts";
+import { ENVOY_GATEWAY_CONTROLLER } from "../../functions/rate-limits/providers.ts";
 import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/limitador.ts";
@@ -61,12 +62,13 @@ function gatewayClasses(objects: KubeObject[]): Assumption[] {
     object.kind === kinds.Gateway.kind ? (gatewaySchema.safeParse(object).data?.spec.gatewayClassName ?? []) : [],
   );
   return unique(names).map((name) => {
-    const controllerName =
-      name === "openshift-default" ? "openshift.io/gateway-controller/v1" : "istio.io/gateway-controller";
-    return {
-      object: { ...refTo(kinds.GatewayClass, undefined, name), spec: { controllerName } },
-      saying: "is an Istio class",
-    };
+    const [saying, controllerName] = /^(eg$|envoy)/.test(name)
+      ? ["is an Envoy Gateway class", ENVOY_GATEWAY_CONTROLLER]
+      : [
+          "is an Istio class",
+          name === "openshift-default" ? "openshift.io/gateway-controller/v1" : "istio.io/gateway-controller",
+        ];
+    return { object: { ...refTo(kinds.GatewayClass, undefined, name), spec: { controllerName } }, saying };
   });
 }
 

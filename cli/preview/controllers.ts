@@ -72,3 +72,21 @@ export const deploymentController = standIn("deployment controller", [kinds.Depl
   const counts = { replicas, readyReplicas: replicas, unavailableReplicas: undefined };
   return [updateStatus(deployment, { observedGeneration: deployment.metadata.generation, ...counts, conditions })];
 });
+
+export const envoyGatewayController = standIn(
+  "Envoy Gateway",
+  [kinds.EnvoyPatchPolicy, kinds.EnvoyExtensionPolicy],
+  (policy, now) => {
+    const conditions = withConditions(
+      [],
+      { Accepted: holds("Accepted", ""), Programmed: holds("Programmed", "") },
+      now,
+    );
+    return policy.status ? [] : [updateStatus(policy, { ancestors: [{ conditions }] })];
+  },
+);
+
+/** Sluice writes these objects, but none of their status. */
+export function hasStandInStatus({ kind }: Pick<Kind, "kind">): boolean {
+  return [kinds.Deployment, kinds.EnvoyPatchPolicy, kinds.EnvoyExtensionPolicy].some((known) => known.kind === kind);
+}

@@ -103,7 +103,8 @@ function limitsOn(gateway: GatewayState, served: PathState, hostname: string, ev
     ...titled("may be counted by"),
     ...titled("not counted by"),
     gateway.frozen && `${gateway.frozen.cause}. These are what the policies mean, not what Sluice writes`,
-    counted.keepsLastGood && "this rule keeps its last good limits, which may differ from these",
+    counted.shares.some(({ keepsLastGood }) => keepsLastGood) &&
+      "this rule keeps its last good limits, which may differ from these",
   ]);
 }
 

@@ -18,7 +18,7 @@ import { readSettings, type Settings } from "../../shared/settings.ts";
 import { OverlayStore } from "../../shared/stores/overlay-store.ts";
 import type { Reader } from "../../shared/stores/store.ts";
 import { withAssumptions } from "./assumptions.ts";
-import { deploymentController, gatewayController, routeController } from "./controllers.ts";
+import { deploymentController, envoyGatewayController, gatewayController, routeController } from "./controllers.ts";
 import { Findings } from "./findings.ts";
 import { readObjects } from "./intake.ts";
 import { layOver } from "./overlay.ts";
@@ -78,7 +78,9 @@ export class Preview {
   /** No Job ever ends here, so a pod with checks stays gated. */
   async run(): Promise<void> {
     const functions = createReconcilers(this.settings);
-    const standIns = [gatewayController, routeController, deploymentController].map((one) => this.#forNewObjects(one));
+    const standIns = [gatewayController, routeController, envoyGatewayController, deploymentController].map((one) =>
+      this.#forNewObjects(one),
+    );
     const rest = async (): Promise<void> => {
       const passes = await settle([...standIns, ...functions], this.store, { now: this.now });
       this.#passes.push(...passes.filter(({ reconciler }) => functions.includes(reconciler)));

@@ -1,6 +1,7 @@
 // What is wrong with the user's objects, once the functions have come to rest.
 import { checksOf } from "../../functions/gates/advice.ts";
 import { ineffectiveLimits, unloadableLimits } from "../../functions/limitador/limit-checks.ts";
+import { LIMITS_LOADED } from "../../functions/limitador/proof.ts";
 import { adviceOn } from "../../functions/rate-limits/advice.ts";
 import type { Decisions } from "../../functions/rate-limits/decisions.ts";
 import type { Route } from "../../functions/rate-limits/graph.ts";
@@ -63,7 +64,7 @@ function reviewLimitador(given: KubeObject, stored: KubeObject, findings: Findin
   for (const problem of ineffectiveLimits(limits)) findings.about(given, "warning", problem);
   reportFailures(
     stored,
-    conditionsOf(stored).filter(({ type }) => type !== "LimitsEffective"),
+    conditionsOf(stored).filter(({ type }) => type !== "LimitsEffective" && type !== LIMITS_LOADED),
     findings,
   );
 }

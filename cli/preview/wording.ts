@@ -2,6 +2,7 @@
 import type { PolicyLimit } from "../../functions/rate-limits/policies.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { countsTokens } from "../../shared/api/rate-limit-policy.ts";
 import { present } from "../../shared/collections.ts";
 
 export function indented(lines: string[]): string[] {
@@ -21,10 +22,11 @@ export function oneLine(expression: string): string {
 }
 
 /** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
-export function describeLimit({ name, rates, counters, when }: PolicyLimit, guard: string[] = []): string {
+export function describeLimit({ source, name, rates, counters, when }: PolicyLimit, guard: string[] = []): string {
   const conditions = [...guard, ...when];
   const parts = present([
-    rates.map(({ limit, window }) => `${limit} per ${window}`).join(" and ") || "no rates",
+    rates.map(({ limit, window }) => `${limit}${countsTokens(source) ? " tokens" : ""} per ${window}`).join(" and ") ||
+      "no rates",
     counters.length > 0 && `for each ${counters.map(oneLine).join(" and ")}`,
     conditions.length > 0 && `if ${conditions.map(oneLine).join(" and ")}`,
   ]);

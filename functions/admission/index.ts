@@ -5,6 +5,7 @@ import { limitBody } from "../../shared/body-limit.ts";
 import type { Access } from "../../shared/engine/reconciler.ts";
 import { describeIssues, messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
+import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
 import { parseJsonAs } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { flagReferences } from "./flag-references.ts";
@@ -47,8 +48,9 @@ export async function admit(pod: Pod, namespace: string, readers: Readers, setti
 }
 
 /** The pod webhook. It keeps nothing and writes nothing. */
-export function admission(readers: Readers, settings: Settings, log: Log): Hono {
+export function admission(readers: Readers, settings: Settings, log: Log, metrics: Metrics = NO_METRICS): Hono {
   return new Hono().post(ADMISSION_PATH, limitBody(LARGEST_REVIEW_BYTES), async (context) => {
+    const began = performance.now();
     const { value: review, problem } = parseJsonAs(reviewSchema, await context.req.text());
     if (!review) return context.json({ error: problem }, 400);
     const { uid, kind, operation } = review.request;
@@ -57,12 +59,17 @@ export function admission(readers: Readers, settings: Settings, log: Log): Hono 
     const creation = podCreation.safeParse(review);
     if (!creation.success) return context.json({ error: describeIssues(creation.error) }, 400);
     const { namespace, object: pod } = creation.data.request;
+    const took = (outcome: string): void =>
+      metrics.record("admission_duration_seconds", (performance.now() - began) / 1000, { outcome });
     try {
-      return context.json(answering(uid, allowing(pod, await admit(pod, namespace, readers, settings))));
+      const answer = allowing(pod, await admit(pod, namespace, readers, settings));
+      took("allowed");
+      return context.json(answering(uid, answer));
     } catch (error) {
       const refusal = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
       const name = pod.metadata.name ?? pod.metadata.generateName;
       log.warn({ namespace, pod: name, code: refusal.code, error: refusal.message }, "pod refused");
+      took("refused");
       return context.json(answering(uid, refusing(refusal)));
     }
   });

@@ -28,7 +28,7 @@ export interface VersionId {
 }
 
 export function keepAppVersions(world: World): Step[] {
-  return world.all(keptnApp).flatMap((app) => {
+  return world.all(keptnApp).flatMap((app): Step[] => {
     const current = currentVersionOf(world, app);
     if (!current) return newVersion(world, app);
     const superseded = world

@@ -60,7 +60,6 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
         verbs: ["delete"],
       },
       { kinds: [kinds.Pod], verbs: ["patch"] },
-      { kinds: [kinds.Event], verbs: ["get", "create"] },
     ],
     watches: [
       { kind: kinds.Pod, selector: { fields: UNSCHEDULED }, keys: podKey },

@@ -11,6 +11,7 @@ import { keepCode } from "./code.ts";
 import { advanceApps, advanceWorkloads } from "./courses.ts";
 import { runEvaluations } from "./evaluations.ts";
 import { explainHolds } from "./holds.ts";
+import { arrivalOf, gatedPods } from "./pods.ts";
 import { pruneVersions } from "./prune.ts";
 import { releasePods } from "./release.ts";
 import { TASK_LABEL } from "./runtimes.ts";
@@ -94,7 +95,12 @@ export function planGates(world: World, failures: Failures = new Map(), round = 
     said.push(...steps);
   }
   const [wakeAt] = said.filter((step) => step instanceof Date).sort((left, right) => left.getTime() - right.getTime());
-  return { writes: [], notices: said.filter((step) => "reason" in step), wakeAt };
+  const oldest = Math.min(...gatedPods(world).map((pod) => arrivalOf(pod)[0]));
+  // At least a moment, since 0 means that no pod is gated.
+  const gauges = {
+    oldest_gated_pod_age_seconds: Number.isFinite(oldest) ? Math.max(0.001, (world.now.getTime() - oldest) / 1000) : 0,
+  };
+  return { writes: [], gauges, notices: said.filter((step) => "reason" in step), wakeAt };
 }
 
 function aimOf(write: Write): string {

@@ -21,6 +21,7 @@ import {
   ownershipProblem,
 } from "../../shared/kuadrant-installation.ts";
 import { parseObject } from "../../shared/parse.ts";
+import { isPaused, planPause } from "../../shared/pause.ts";
 import { applyLimitador, delegateFields } from "./managed-limitador.ts";
 
 export interface Snapshot {
@@ -51,10 +52,11 @@ export function planKuadrant(snapshot: Snapshot, now: Date): Plan {
         : releaseFinalizer(kuadrant),
     );
   const plan = active ? planActive(active, snapshot, now) : { writes: [] };
-  return { ...plan, writes: [...plan.writes, ...others] };
+  return { ...plan, subject: active, writes: [...plan.writes, ...others] };
 }
 
 function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, now: Date): Plan {
+  if (isPaused(kuadrant)) return planPause(kuadrant, now);
   const missing = missingDependency(installed);
   const report = (verdict: Verdict): Plan => ({ writes: [writeStatus(kuadrant, missing ?? verdict, now)] });
   const failure = (error = "limitador resource not in topology"): Plan => report(fails("LimitadorNotReady", error));
@@ -65,6 +67,7 @@ function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, n
   const foreign = stored && ownershipProblem(stored);
   if (foreign) return report(fails("LimitadorNotOwned", foreign));
   if (!installed.limitador || (stored && isTerminating(stored))) return failure();
+  if (stored && isPaused(stored)) return report(readiness(stored));
 
   const application = applyLimitador(kuadrant, value.spec, stored);
   return {
@@ -88,7 +91,7 @@ function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, n
 
 function readiness(limitador: KubeObject): Verdict {
   const ready = findCondition(conditionsOf(limitador), "Ready");
-  if (!ready) return fails("LimitadorNotReady", "Ready condition not found");
+  if (!ready) return { ...fails("LimitadorNotReady", "Ready condition not found"), isPassing: true };
   if (ready.status !== "True") return fails("LimitadorNotReady", ready.message ?? "");
   if (!isStatusCurrent(limitador))
     return fails("LimitadorNotReady", `${formatRef(limitador)} has not acted on its latest spec`);
@@ -108,7 +111,7 @@ function reloadGraceEnd(kuadrant: KubeObject, limitador: KubeObject, now: Date):
 /** The mTLS fields are always present. `rate-limits` decides mtlsLimitador, since that takes the graph. */
 function writeStatus(kuadrant: KubeObject, ready: Verdict, now: Date): Write {
   const stored = (field: string): unknown => fieldAt(kuadrant, ["status", field]) ?? false;
-  return reportStatus(kuadrant, { Ready: ready }, now, {
+  return reportStatus(kuadrant, { Ready: ready, Paused: undefined }, now, {
     mtlsLimitador: stored("mtlsLimitador"),
     mtlsAuthorino: stored("mtlsAuthorino"),
   });

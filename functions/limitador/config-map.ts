@@ -8,17 +8,19 @@ import { fieldAt } from "../../shared/json.ts";
 import { fileSizeProblem, LIMITS_FILE_HEADER, limitsFile } from "../../shared/limits-file.ts";
 import type { Parsed } from "../../shared/parse.ts";
 import { unloadableLimits } from "./limit-checks.ts";
+import { withMark } from "./proof.ts";
 import { apply, configMapName, ownedBy, type Server } from "./server.ts";
 
 export const FILE_NAME = "limitador-config.yaml";
 
 /** A file that the server would refuse is never written: running pods would ignore it, and new ones would crash. */
-export function applyConfigMap({ limitador, spec, configMap }: Server): Parsed<Apply> {
+export function applyConfigMap({ limitador, spec, configMap }: Server, isProved: boolean): Parsed<Apply> {
   const limits = spec.limits ?? [];
-  const file = limitsFile(limits);
-  const problem = fileSizeProblem(file) ?? summarise(unloadableLimits(limits));
+  const plainFile = limitsFile(limits);
+  const problem = fileSizeProblem(plainFile) ?? summarise(unloadableLimits(limits));
   if (problem) return { problem };
 
+  const file = isProved ? limitsFile(withMark(limits)) : plainFile;
   const stored = fieldAt(configMap, ["data", FILE_NAME]);
   const data = { [FILE_NAME]: typeof stored === "string" && meansTheSame(stored, file) ? stored : file };
   return {

@@ -41,7 +41,7 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
         keys: labelledKeys,
       })),
     ],
-    read: readLimitador,
+    read: (reader, key) => readLimitador(reader, key, settings.SLUICE_VERIFY_LIMITS),
     plan: (snapshot, now) => (snapshot ? planLimitador(snapshot, settings, now) : { writes: [] }),
   };
 }

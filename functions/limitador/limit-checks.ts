@@ -67,6 +67,6 @@ function unboundName(expression: string, field: keyof typeof ENVIRONMENTS): stri
   return `never matches, since Limitador 2 does not know ${name}: write descriptors[0].${name}`;
 }
 
-function identityOf({ namespace, seconds, conditions, variables }: Limit): string {
+export function identityOf({ namespace, seconds, conditions, variables }: Limit): string {
   return JSON.stringify([namespace, String(seconds), unique(conditions).sort(), unique(variables).sort()]);
 }

@@ -3,12 +3,14 @@ import { serverName } from "../../shared/api/limitador.ts";
 import { present } from "../../shared/collections.ts";
 import { errorsOf, type Plan, reportStatus } from "../../shared/engine/plan.ts";
 import { summarise } from "../../shared/errors.ts";
+import { isPaused, planPause } from "../../shared/pause.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { applyConfigMap } from "./config-map.ts";
 import { applyDeployment } from "./deployment.ts";
 import { writeDisruptionBudget } from "./disruption-budget.ts";
 import { ineffectiveLimits } from "./limit-checks.ts";
 import { annotatePods } from "./pods.ts";
+import { LIMITS_LOADED, nextQuestion, proofOf } from "./proof.ts";
 import { notReconciled, readiness } from "./readiness.ts";
 import { portsOf, type Server, type Snapshot } from "./server.ts";
 import { applyService } from "./service.ts";
@@ -18,15 +20,16 @@ import { planVolumeClaim, removeUnusedClaim } from "./volume-claim.ts";
 const SECRET_POLL_MS = 3000;
 
 export function planLimitador(snapshot: Snapshot, settings: Settings, now: Date): Plan {
+  if (isPaused(snapshot.limitador)) return planPause(snapshot.limitador, now);
   const { value: spec, problem } = snapshot.spec;
   if (spec) return planServer({ ...snapshot, spec }, settings, now);
-  return { writes: [reportStatus(snapshot.limitador, { Ready: notReconciled([problem]) }, now)] };
+  return { writes: [reportStatus(snapshot.limitador, { Ready: notReconciled([problem]), Paused: undefined }, now)] };
 }
 
 /** Objects, then pods, then status. A step that fails holds up only what depends on it. */
 function planServer(server: Server, settings: Settings, now: Date): Plan {
   const { limitador, spec, secretProblem } = server;
-  const file = applyConfigMap(server);
+  const file = applyConfigMap(server, settings.SLUICE_VERIFY_LIMITS);
   const claim = planVolumeClaim(server);
   const deploymentWrite = secretProblem ? undefined : applyDeployment(server, settings);
   const essential = present([file.value, deploymentWrite, applyService(server), writeDisruptionBudget(server)]);
@@ -35,6 +38,7 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
 
   return {
     writes: present([...essential, claim.write]),
+    subject: limitador,
     wakeAt: secretProblem ? new Date(now.getTime() + SECRET_POLL_MS) : undefined,
     followUp(resultOf) {
       const configMap = file.value ? resultOf(file.value).object : server.configMap;
@@ -47,14 +51,20 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
       return {
         writes: present([...annotations, removal]),
         followUp(resultOf) {
+          const proof = settings.SLUICE_VERIFY_LIMITS ? proofOf(spec.limits ?? [], server.answers) : undefined;
           const verdicts = {
+            Paused: undefined,
             Ready: readiness([...problems, ...errorsOf(annotations, resultOf)], deployment),
             LimitsEffective: warning("NeverEnforced", file.value ? ineffectiveLimits(spec.limits ?? []) : []),
             StorageApplied: warning("ClaimDiffers", [...storageProblems, ...errorsOf([removal], resultOf)]),
+            [LIMITS_LOADED]: proof,
           };
           const { namespace, name } = limitador.metadata;
           const host = `${serverName(name)}.${namespace}.svc.${settings.SLUICE_CLUSTER_DOMAIN}`;
-          return { writes: [reportStatus(limitador, verdicts, now, { service: { host, ports: portsOf(spec) } })] };
+          return {
+            writes: [reportStatus(limitador, verdicts, now, { service: { host, ports: portsOf(spec) } })],
+            wakeAt: proof?.holds === false && server.answers?.length !== 0 ? nextQuestion(limitador, now) : undefined,
+          };
         },
       };
     },

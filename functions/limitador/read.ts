@@ -1,18 +1,20 @@
 import * as z from "zod";
+import { isStatusCurrent } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/limitador.ts";
-import { isTerminating, refTo } from "../../shared/api/object.ts";
+import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { fieldAt } from "../../shared/json.ts";
 import { parseObject } from "../../shared/parse.ts";
 import type { Reader } from "../../shared/stores/store.ts";
-import { configMapName, nameProblem, type Snapshot, selectorLabels } from "./server.ts";
+import { type Answer, areLoaded, isAskable, loadedLimits, questionsOn } from "./proof.ts";
+import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
 import { REDIS_URL_KEY, redisOf } from "./storage.ts";
 
 const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(({ spec }) => spec);
 
 /** Undefined if the Limitador is gone or going: garbage collection does the rest. */
-export async function readLimitador(reader: Reader, key: string): Promise<Snapshot | undefined> {
+export async function readLimitador(reader: Reader, key: string, asksPods: boolean): Promise<Snapshot | undefined> {
   const [namespace = "", name = ""] = key.split("/");
   const [deployment, service, volumeClaim, disruptionBudget, configMap, pods = []] = await Promise.all([
     reader.get(refTo(kinds.Deployment, namespace, serverName(name))),
@@ -29,7 +31,44 @@ export async function readLimitador(reader: Reader, key: string): Promise<Snapsh
   const problem = nameProblem(name);
   const spec = problem ? { problem } : parseObject(specOfLimitador, limitador);
   const secretProblem = spec.value && (await checkSecret(reader, namespace, spec.value));
-  return { limitador, spec, deployment, service, volumeClaim, disruptionBudget, configMap, pods, secretProblem };
+  // Not before an edit has been written, which a slow pod must not hold up.
+  const answers =
+    asksPods && spec.value && isStatusCurrent(limitador)
+      ? await askPods(reader, pods.filter(isAskable), spec.value)
+      : undefined;
+  return {
+    answers,
+    limitador,
+    spec,
+    deployment,
+    service,
+    volumeClaim,
+    disruptionBudget,
+    configMap,
+    pods,
+    secretProblem,
+  };
+}
+
+/** A pod is asked no more once it has given a wrong answer, or none. */
+function askPods(reader: Reader, pods: KubeObject[], spec: LimitadorSpec): Promise<Answer[]> {
+  const questions = questionsOn(spec.limits ?? []);
+  const ask = async (pod: KubeObject): Promise<Answer> => {
+    const { name } = pod.metadata;
+    try {
+      for (const [namespace, wanted] of questions) {
+        const reply = await reader.askPod(pod, portsOf(spec).http, `/limits/${encodeURIComponent(namespace)}`);
+        const loaded = loadedLimits.safeParse(reply).data;
+        if (!loaded) return { pod: name, error: "its answer is no list of limits" };
+        if (!areLoaded(wanted, loaded)) return { pod: name, lacks: namespace };
+      }
+      return { pod: name };
+    } catch (error) {
+      // The proxy's own words name a port that differs each time, and would rewrite the status.
+      return { pod: name, error: messageOf(error).replace(/\d+\.\d+\.\d+\.\d+:\d+->/, "") };
+    }
+  };
+  return Promise.all(pods.map(ask));
 }
 
 /** Only the verdict leaves here, never the URL. A Secret that cannot be read must not hold up new limits. */

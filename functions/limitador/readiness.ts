@@ -19,7 +19,8 @@ export function notReconciled(problems: string[]): Verdict {
 export function readiness(problems: string[], deployment: KubeObject | undefined): Verdict {
   if (problems.length > 0) return notReconciled(problems);
   const unavailable = deployment ? unavailability(deployment) : "Deployment not found";
-  return unavailable === undefined ? holds("Ready", "Limitador is ready") : fails("LimitadorNotAvailable", unavailable);
+  if (unavailable === undefined) return holds("Ready", "Limitador is ready");
+  return { ...fails("LimitadorNotAvailable", unavailable), isPassing: deployment && !isStatusCurrent(deployment) };
 }
 
 function unavailability(deployment: KubeObject): string | undefined {

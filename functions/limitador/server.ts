@@ -1,10 +1,12 @@
 // What is known of one Limitador, and the names and labels that its objects share.
+
 import type { Kind } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
 import type { Claim, Step } from "../../shared/engine/field-ownership.ts";
 import type { Apply } from "../../shared/engine/plan.ts";
 import type { Parsed } from "../../shared/parse.ts";
+import type { Answer } from "./proof.ts";
 
 export interface Snapshot {
   limitador: KubeObject;
@@ -17,6 +19,8 @@ export interface Snapshot {
   pods: KubeObject[];
   /** Why the Redis Secret cannot be used. */
   secretProblem: string | undefined;
+  /** What the ready pods said of their limits, if they were asked. */
+  answers?: Answer[];
 }
 
 /** A Limitador whose spec is valid. */

@@ -1,5 +1,6 @@
 import type { GrpcMatch, HttpMatch, Listener } from "../../shared/api/gateway-api.ts";
 import { oldestFirst } from "../../shared/api/object.ts";
+import { countsTokens } from "../../shared/api/rate-limit-policy.ts";
 import { compareText, groupBy, unique, unlessEmpty } from "../../shared/collections.ts";
 import { sha256 } from "../../shared/hash.ts";
 import { sameJson } from "../../shared/json.ts";
@@ -7,7 +8,14 @@ import type { Effective } from "./effective.ts";
 import type { Path } from "./paths.ts";
 import { locatorOf, type PolicyLimit } from "./policies.ts";
 import { grpcPredicates, httpPredicates } from "./predicates.ts";
-import { type Action, type ActionSet, RATE_LIMIT_SERVICE } from "./wasm-config.ts";
+import {
+  type Action,
+  type ActionSet,
+  CHECK_SERVICE,
+  HITS_KEY,
+  RATE_LIMIT_SERVICE,
+  REPORT_SERVICE,
+} from "./wasm-config.ts";
 
 /** An action set without its actions: one match of one path on one hostname. */
 export interface Slot {
@@ -20,6 +28,7 @@ export interface Slot {
   rank: number[];
 }
 
+const TOKENS_USED = 'responseBodyJSON("/usage/total_tokens")';
 const PATH_TYPES = ["Exact", "PathPrefix", "RegularExpression"];
 
 export function slotsOf(path: Path): Slot[] {
@@ -116,25 +125,35 @@ export function actionSetOf({ name, hostname, predicates }: Slot, actions: Actio
   return { name, routeRuleConditions: { hostnames: [hostname], predicates: unlessEmpty(predicates) }, actions };
 }
 
-/** One call to Limitador for all the limits of a path. */
-export function actionOf(path: Path, effective: Effective): Action {
-  const limits = [...effective.limits.values()];
-  const predicatesOf = (limit: PolicyLimit): string[] => [...(effective.guard?.when ?? []), ...limit.when];
-  const conditionalData = limits
-    .sort(
-      (left, right) =>
-        compareBytes(predicatesOf(left).join("|"), predicatesOf(right).join("|")) ||
-        compareBytes(left.name, right.name),
-    )
-    .map((limit) => ({
+/** An action with a bad expression is left out: the module would refuse its whole configuration. */
+export function actionsOf(path: Path, { kind, guard, limits }: Effective): Action[] {
+  const predicatesOf = (limit: PolicyLimit): string[] => [...(guard?.when ?? []), ...limit.when];
+  const action = (service: string, counted: PolicyLimit[], hits?: string): Action[] => {
+    if (guard?.problem || counted.some(({ problem }) => problem)) return [];
+    const conditionalData = counted.map((limit) => ({
       predicates: unlessEmpty(predicatesOf(limit)),
       data: [
         { expression: { key: limit.identifier, value: "1" } },
         ...limit.counters.map((counter) => ({ expression: { key: counter.trim(), value: counter } })),
+        ...(hits ? [{ expression: { key: HITS_KEY, value: hits } }] : []),
       ],
     }));
-  const sources = unique(limits.map(({ source }) => locatorOf(source))).sort();
-  return { service: RATE_LIMIT_SERVICE, scope: path.route.name, conditionalData, sources };
+    const sources = unique(counted.map(({ source }) => locatorOf(source))).sort();
+    return [{ service, scope: path.route.name, conditionalData, sources }];
+  };
+
+  const byName = [...limits.values()].sort((left, right) => compareBytes(left.name, right.name));
+  // A request only asks whether a token limit is used up. Its response says how much to count.
+  if (countsTokens({ kind })) {
+    return byName.flatMap((limit) => [
+      ...action(CHECK_SERVICE, [limit], "0"),
+      ...action(REPORT_SERVICE, [limit], TOKENS_USED),
+    ]);
+  }
+  return action(
+    RATE_LIMIT_SERVICE,
+    byName.sort((left, right) => compareBytes(predicatesOf(left).join("|"), predicatesOf(right).join("|"))),
+  );
 }
 
 function compareBytes(left: string, right: string): number {

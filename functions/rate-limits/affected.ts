@@ -3,30 +3,34 @@ import { type Condition, findCondition, holds, withConditions } from "../../shar
 import { type ParentStatus, parentGatewayName } from "../../shared/api/gateway-api.ts";
 import { GATEWAY_API_GROUP } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { POLICY_KINDS } from "../../shared/api/rate-limit-policy.ts";
 import { unique } from "../../shared/collections.ts";
 import { updateStatus, type Write } from "../../shared/engine/plan.ts";
 import type { Attachment } from "./attachment.ts";
 import { nameList } from "./enforcement.ts";
 import { type Gateway, type Graph, type NodeId, nodeId, type Route } from "./graph.ts";
 
-const AFFECTED = "kuadrant.io/RateLimitPolicyAffected";
 const CONTROLLER_NAME = "kuadrant.io/policy-controller";
 
-/** Sets or removes the condition, by the policies on `nodes`. */
+/** Sets or removes each kind's condition, by the policies on `nodes`. */
 type Marker = (conditions: Condition[] | undefined, nodes: NodeId[]) => Condition[] | undefined;
 
 export function affectedWrites({ gateways, routes, invalid }: Graph, { byNode }: Attachment, now: Date): Write[] {
   const markerFor =
     ({ metadata }: KubeObject): Marker =>
-    (conditions, nodes) => {
-      const policies = nodes.flatMap((node) => byNode.get(node) ?? []).map(({ object }) => object);
-      if (policies.length === 0 && !findCondition(conditions, AFFECTED)) return conditions;
-      const verdict = {
-        ...holds("Accepted", `Object affected by RateLimitPolicy ${nameList(policies)}`),
-        observedGeneration: metadata.generation,
-      };
-      return withConditions(conditions, { [AFFECTED]: policies.length > 0 ? verdict : undefined }, now);
-    };
+    (stored, nodes) =>
+      POLICY_KINDS.reduce((conditions, { kind }) => {
+        const type = `kuadrant.io/${kind}Affected`;
+        const policies = nodes
+          .flatMap((node) => byNode.get(node) ?? [])
+          .flatMap(({ object }) => (object.kind === kind ? object : []));
+        if (policies.length === 0 && !findCondition(conditions, type)) return conditions;
+        const verdict = {
+          ...holds("Accepted", `Object affected by ${kind} ${nameList(policies)}`),
+          observedGeneration: metadata.generation,
+        };
+        return withConditions(conditions, { [type]: policies.length > 0 ? verdict : undefined }, now);
+      }, stored);
   return [
     ...gateways
       .filter(({ object }) => !invalid.has(object))

@@ -34,7 +34,7 @@ export function attachPolicies(objects: KubeObject[], graph: Graph, missing: Ver
 }
 
 function targetProblem(
-  { target, targetRef }: Policy,
+  { object, target, targetRef }: Policy,
   graph: Graph,
   invalidTargets: Map<NodeId, string>,
 ): Verdict | undefined {
@@ -43,5 +43,5 @@ function targetProblem(
   // A name with a # in it is no object's, though it could spell a section's id.
   if (graph.nodes.has(target) && !targetRef.name.includes("#")) return undefined;
   const section = targetRef.sectionName ? `#${targetRef.sectionName}` : "";
-  return fails("TargetNotFound", `RateLimitPolicy target ${targetRef.name}${section} was not found`);
+  return fails("TargetNotFound", `${object.kind} target ${targetRef.name}${section} was not found`);
 }

@@ -5,6 +5,8 @@ import type { Path } from "./paths.ts";
 import type { Entry, Policy, PolicyLimit } from "./policies.ts";
 
 export interface Effective {
+  /** Each kind of policy is merged apart from the other. */
+  kind: string;
   /** Every policy on the path, least specific first, whether or not anything of it is left. */
   policies: Policy[];
   limits: Map<string, PolicyLimit>;
@@ -15,11 +17,11 @@ export interface Effective {
 /** One for each kind of policy that is on the path. */
 export function effectivePolicies(path: Path, { byNode }: Attachment): Effective[] {
   const policies = path.nodes.flatMap((node) => byNode.get(node) ?? []).filter(({ object }) => !isTerminating(object));
-  return [...groupBy(policies, ({ object }) => object.kind).values()].map(merged);
+  return [...groupBy(policies, ({ object }) => object.kind)].map(([kind, ofKind]) => merged(kind, ofKind));
 }
 
 /** The most specific defaults win, and the least specific overrides. */
-function merged(policies: Policy[]): Effective {
+function merged(kind: string, policies: Policy[]): Effective {
   const limits = new Map<string, PolicyLimit>();
   let guard: Entry | undefined;
   for (const policy of policies.toReversed()) {
@@ -33,7 +35,7 @@ function merged(policies: Policy[]): Effective {
     }
     guard = policy.overrides ? (policy.guard ?? guard) : (guard ?? policy.guard);
   }
-  return { policies, limits, guard };
+  return { kind, policies, limits, guard };
 }
 
 export function entriesOf({ guard, limits }: Effective): Entry[] {

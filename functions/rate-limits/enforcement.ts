@@ -9,7 +9,7 @@ import { type Contest, contestOf } from "./effective.ts";
 import type { GatewayState } from "./gateway-state.ts";
 import type { LimitadorState } from "./limitador-state.ts";
 import { limitKey } from "./limits.ts";
-import type { PathState } from "./path-state.ts";
+import type { PathState, Share } from "./path-state.ts";
 import { locatorOf, type Policy } from "./policies.ts";
 import type { Rollout } from "./rollout.ts";
 
@@ -20,6 +20,7 @@ interface Showing extends Contest {
   policy: Policy;
   gateway: GatewayState;
   state: PathState;
+  share: Share;
 }
 
 interface Pending {
@@ -36,9 +37,13 @@ export function enforcement(
 ): Enforcement {
   const showings = gateways.flatMap((gateway) =>
     gateway.paths.flatMap((state) =>
-      state.effectives.flatMap((effective) =>
-        effective.policies.map((policy) => ({ ...contestOf(policy, effective), policy, gateway, state })),
-      ),
+      state.shares.flatMap((share) => {
+        const { effective } = share;
+        return (
+          effective?.policies.map((policy) => ({ ...contestOf(policy, effective), policy, gateway, state, share })) ??
+          []
+        );
+      }),
     ),
   );
   const byPolicy = groupBy(showings, ({ policy }) => policy);
@@ -67,19 +72,19 @@ function verdictOn(
   limitador: LimitadorState | undefined,
   rollout: Rollout,
 ): Verdict {
+  const { kind } = policy.object;
   const live = showings.filter(({ state }) => state.path.live);
   const wins = live.filter((showing) => showing.wins);
   const winners = unique(live.flatMap(({ lostTo }) => lostTo));
-  if (live.length === 0) return fails("Unknown", "RateLimitPolicy is not in the path to any existing routes");
-  if (wins.length === 0)
-    return fails("Overridden", `RateLimitPolicy is overridden by ${nameList(winners.sort(byName))}`);
+  if (live.length === 0) return fails("Unknown", `${kind} is not in the path to any existing routes`);
+  if (wins.length === 0) return fails("Overridden", `${kind} is overridden by ${nameList(winners.sort(byName))}`);
   if (!limitador) return fails("MissingResource", "limitador is not installed, please create resource");
 
   const frozen = unique(present(wins.map(({ gateway }) => gateway.frozen?.cause)));
   if (frozen.length > 0) return fails(FROZEN, summarise(frozen));
-  const celProblems = unique(present(showings.map(({ state }) => state.celProblem)));
+  const celProblems = unique(present(showings.map(({ share }) => share.celProblem)));
   if (celProblems.length > 0) return fails("InvalidCelExpression", `validation issues: [${summarise(celProblems)}]`);
-  const [held] = present(wins.map(({ state }) => state.held));
+  const [held] = present(wins.map(({ share }) => share.held));
   if (held) return held;
 
   const pending = [
@@ -89,10 +94,11 @@ function verdictOn(
     ),
   ];
   if (pending.length > 0) {
-    const waiting = `RateLimitPolicy waiting for the following components to sync: [${pending.map(({ component }) => component).join(" ")}]`;
-    return fails("Unknown", [waiting, ...present(pending.map(({ error }) => error))].join("; "));
+    const waiting = `${kind} waiting for the following components to sync: [${pending.map(({ component }) => component).join(" ")}]`;
+    const errors = present(pending.map(({ error }) => error));
+    return { ...fails("Unknown", [waiting, ...errors].join("; ")), isPassing: errors.length === 0 };
   }
-  return holds("Enforced", `RateLimitPolicy has been ${winners.length > 0 ? "partially" : "successfully"} enforced`);
+  return holds("Enforced", `${kind} has been ${winners.length > 0 ? "partially" : "successfully"} enforced`);
 }
 
 export function nameList(policies: KubeObject[]): string {
@@ -114,13 +120,18 @@ function pendingLimitador({ object }: Policy, wins: Showing[], limitador: Limita
 
 function pendingFilters(gateway: GatewayState, wins: Showing[], rollout: Rollout): Pending[] {
   const item = (kind: string, error?: string): Pending => ({ component: `${kind} (${gateway.gateway.name})`, error });
-  if (!gateway.isIstio) return [item("Gateway")];
-  const { clusterLag, wasmLag, leftover } = rollout.gateways.get(gateway) ?? {};
+  const { provider } = gateway;
+  if (!provider) return [item("Gateway")];
+  const { clusterLag, wasmLag, leftover, objects = [] } = rollout.gateways.get(gateway) ?? {};
   const isStored = ({ state }: Showing): boolean =>
     state.slots.every((slot) => sameJson(gateway.storedByName.get(slot.name), actionSetOf(slot, state.actions)));
   return present([
-    clusterLag && item("EnvoyFilter", clusterLag.error),
+    clusterLag && item(provider.clusterPlace(gateway.places).ref.kind, clusterLag.error),
     wasmLag && !wins.every(isStored) && item(wasmLag.kind, wasmLag.error),
     leftover !== undefined && item("Gateway", leftover),
+    ...objects.map((object) => {
+      const awaited = provider.awaits(object);
+      return awaited && item(object.kind, awaited.error);
+    }),
   ]);
 }

@@ -5,24 +5,25 @@ export interface Address {
   port: number;
 }
 
-/** An EnvoyFilter patch that adds an HTTP/2 cluster. `fields` add to it or replace its own. */
-export function clusterPatch(name: string, { host, port }: Address, fields: JsonRecord = {}): JsonRecord {
+/** An HTTP/2 cluster. */
+export function envoyCluster(name: string, { host, port }: Address): JsonRecord {
   const endpoint = { address: { socket_address: { address: host, port_value: port } } };
   return {
+    name,
+    type: "STRICT_DNS",
+    connect_timeout: "1s",
+    lb_policy: "ROUND_ROBIN",
+    http2_protocol_options: {},
+    load_assignment: { cluster_name: name, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
+  };
+}
+
+/** An EnvoyFilter patch that adds one. `fields` add to it or replace its own. */
+export function clusterPatch(name: string, address: Address, fields: JsonRecord = {}): JsonRecord {
+  return {
     applyTo: "CLUSTER",
-    match: { cluster: { service: host } },
-    patch: {
-      operation: "ADD",
-      value: {
-        name,
-        type: "STRICT_DNS",
-        connect_timeout: "1s",
-        lb_policy: "ROUND_ROBIN",
-        http2_protocol_options: {},
-        load_assignment: { cluster_name: name, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
-        ...fields,
-      },
-    },
+    match: { cluster: { service: address.host } },
+    patch: { operation: "ADD", value: { ...envoyCluster(name, address), ...fields } },
   };
 }
 

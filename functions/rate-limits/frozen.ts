@@ -4,10 +4,9 @@ import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { compareText } from "../../shared/collections.ts";
 import { type Gateway, type Graph, type NodeId, nodeId } from "./graph.ts";
 
-/** These share a gateway's wasm object. Writing it from RateLimitPolicies alone would switch them off. */
+/** These share a gateway's wasm object. Writing it from rate limits alone would switch them off. */
 export const FOREIGN_POLICY_KINDS = [
   kinds.AuthPolicy,
-  kinds.TokenRateLimitPolicy,
   kinds.OIDCPolicy,
   kinds.PlanPolicy,
   kinds.TelemetryPolicy,

@@ -6,23 +6,25 @@ import { actAlike, actionSetOf, byPrecedence } from "./action-sets.ts";
 import { type Attachment, INVALID } from "./attachment.ts";
 import { effectivePolicies } from "./effective.ts";
 import { frozenBecause, touchedGateways } from "./frozen.ts";
+import { type Places, placesOf } from "./gateway-objects.ts";
 import type { Gateway, Graph } from "./graph.ts";
-import { type Places, placesOf } from "./istio-objects.ts";
 import { type Obstacles, type PathState, pathState, pathWithoutActions } from "./path-state.ts";
 import { pathsOf } from "./paths.ts";
 import { locatorOf } from "./policies.ts";
+import { type Provider, providerOf } from "./providers.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { type ActionSet, readConfig } from "./wasm-config.ts";
 import { readStoredWasm, type StoredWasm } from "./wasm-forms.ts";
 
-const ISTIO_CONTROLLERS = ["istio.io/gateway-controller", "openshift.io/gateway-controller/v1"];
-
 export interface GatewayState {
   gateway: Gateway;
-  isIstio: boolean;
+  /** Undefined if Sluice cannot program this gateway. */
+  provider: Provider | undefined;
   paths: PathState[];
   places: Places;
   storedWasm: StoredWasm;
+  /** Whether it has a cluster that leads to Limitador. */
+  hasCluster: boolean;
   storedSets: ActionSet[];
   storedByName: Map<string, ActionSet>;
   /** In order. On a frozen gateway, the stored ones. */
@@ -42,10 +44,7 @@ export function gatewayStates(
   { snapshot, graph, attachment, settings }: Inputs,
   oversized: Obstacles["oversized"],
 ): GatewayState[] {
-  const istioControllers = [...ISTIO_CONTROLLERS, ...settings.ISTIO_GATEWAY_CONTROLLER_NAMES];
-  const objects = new Map(
-    [...snapshot.envoyFilters, ...snapshot.wasmPlugins].map((object) => [formatRef(object), object]),
-  );
+  const objects = new Map(snapshot.gatewayObjects.map((object) => [formatRef(object), object]));
   const paths = groupBy(graph.routes.flatMap(pathsOf), (path) => path.gateway);
   const touched = touchedGateways(snapshot.foreignPolicies, graph);
   const obstacles = { sources: sourcesOf(attachment), oversized };
@@ -53,24 +52,27 @@ export function gatewayStates(
   const invalidRoutes = new Set(unreadable.map(({ metadata }) => qualifiedName(metadata)));
 
   return graph.gateways.map((gateway) => {
-    const isIstio = istioControllers.includes(gateway.gatewayClass?.controllerName ?? "");
+    const provider = providerOf(gateway.gatewayClass?.controllerName, settings);
     const places = placesOf(gateway.object, objects);
     const storedWasm = readStoredWasm(places);
-    const configs = [storedWasm.pluginConfig, storedWasm.filterConfig?.value].map(readConfig);
+    const configs = [storedWasm.pluginConfig, storedWasm.filterConfig?.value, storedWasm.extensionConfig].map(
+      readConfig,
+    );
     const storedSets = configs.flatMap((config) => config.actionSets);
     const cause = frozenBecause(gateway, touched.get(gateway), configs.find((config) => config.foreign)?.foreign);
 
     const storedByName = new Map(storedSets.map((set) => [set.name, set]));
     const states = (paths.get(gateway) ?? []).map((path): PathState => {
       const effectives = attachment ? effectivePolicies(path, attachment) : [];
-      return isIstio && !cause
+      return provider && !cause
         ? pathState(path, effectives, storedByName, obstacles)
         : pathWithoutActions(path, effectives, obstacles);
     });
 
-    const state = { gateway, isIstio, paths: states, places, storedWasm, storedSets, storedByName };
+    const hasCluster = provider?.clusterPlace(places).stored !== undefined;
+    const state = { gateway, provider, paths: states, places, storedWasm, hasCluster, storedSets, storedByName };
     if (!cause) {
-      const wanted = isIstio ? withInvalidRoutes(orderedSets(states), storedByName, invalidRoutes) : [];
+      const wanted = provider ? withInvalidRoutes(orderedSets(states), storedByName, invalidRoutes) : [];
       const isReordered = wanted.some(({ name }, index) => name !== storedSets[index]?.name);
       return { ...state, wantedSets: isReordered && actAlike(wanted, storedSets) ? storedSets : wanted };
     }

@@ -1,14 +1,12 @@
 import type { KuadrantSpec } from "../../shared/api/kuadrant.ts";
-import { present } from "../../shared/collections.ts";
 import { remove, type Write } from "../../shared/engine/plan.ts";
 import type { Parsed } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
-import { type Address, clusterPatch, MESH_TLS_SOCKET } from "./envoy-cluster.ts";
+import type { Address } from "./envoy-cluster.ts";
+import { type Place, writeTo } from "./gateway-objects.ts";
 import type { GatewayState } from "./gateway-state.ts";
-import { type Place, writeTo } from "./istio-objects.ts";
 import { wantsMtls } from "./mtls.ts";
-import { RATE_LIMIT_CLUSTER, wasmConfig } from "./wasm-config.ts";
-import { wasmObject } from "./wasm-forms.ts";
+import { wasmConfig } from "./wasm-config.ts";
 
 /** A gateway's writes, in the order in which they are safe under traffic. */
 export interface GatewayWrites {
@@ -18,8 +16,8 @@ export interface GatewayWrites {
   wasm?: Parsed<Write> & { kind: string };
   /** The wasm objects that `wasm` replaces, or all of them if the gateway needs none. */
   oldWasm: Write[];
-  /** To go once nothing calls it. */
-  oldCluster?: Write;
+  /** To go once nothing calls them. */
+  oldClusters: Write[];
 }
 
 export function gatewayWrites(
@@ -28,27 +26,26 @@ export function gatewayWrites(
   address: Address | undefined,
   settings: Settings,
 ): GatewayWrites {
-  const { places, frozen, wantedSets } = state;
+  const { provider, places, frozen, wantedSets } = state;
   const needsCluster = frozen
-    ? places.cluster.stored !== undefined
-    : state.isIstio && (wantedSets.length > 0 || state.paths.some(({ effectives }) => effectives.length > 0));
-  const transport = wantsMtls(kuadrant) ? { transport_socket: MESH_TLS_SOCKET } : {};
+    ? state.hasCluster
+    : wantedSets.length > 0 || state.paths.some(({ effectives }) => effectives.length > 0);
+  const clusterPlace = needsCluster ? provider?.clusterPlace(places) : undefined;
   const cluster =
-    needsCluster && address
-      ? writeTo(places.cluster, { configPatches: [clusterPatch(RATE_LIMIT_CLUSTER, address, transport)] })
-      : undefined;
-  if (frozen) return { state, cluster, oldWasm: [] };
+    provider && clusterPlace && address && writeTo(clusterPlace, provider.clusterSpec(address, wantsMtls(kuadrant)));
+  if (frozen) return { state, cluster, oldWasm: [], oldClusters: [] };
 
   const wanted =
     wantedSets.length > 0
-      ? wasmObject(wasmConfig(wantedSets, kuadrant, settings), places, state.storedWasm, settings)
+      ? provider?.wasmObject(wasmConfig(wantedSets, kuadrant, settings), places, state.storedWasm, settings)
       : undefined;
-  const removal = ({ stored }: Place): Write | undefined => stored && remove(stored);
+  const removals = (candidates: Place[], kept: Place | undefined): Write[] =>
+    candidates.flatMap((place) => (place.stored && place !== kept ? remove(place.stored) : []));
   return {
     state,
     cluster,
     wasm: wanted && { ...writeTo(wanted.place, wanted.spec), kind: wanted.place.ref.kind },
-    oldWasm: present([places.filter, places.plugin].filter((place) => place !== wanted?.place).map(removal)),
-    oldCluster: needsCluster ? undefined : removal(places.cluster),
+    oldWasm: removals([places.filter, places.plugin, places.extensionPolicy], wanted?.place),
+    oldClusters: removals([places.cluster, places.patchPolicy], clusterPlace),
   };
 }

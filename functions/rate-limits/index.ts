@@ -1,11 +1,12 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
 import type { Metadata } from "../../shared/api/object.ts";
+import { POLICY_KINDS } from "../../shared/api/rate-limit-policy.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { FOREIGN_POLICY_KINDS } from "./frozen.ts";
-import { NAME_PREFIX } from "./istio-objects.ts";
+import { GATEWAY_OBJECT_KINDS, NAME_PREFIX } from "./gateway-objects.ts";
 import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
 import { planRateLimits } from "./plan.ts";
 import { readSnapshot } from "./read.ts";
@@ -13,7 +14,7 @@ import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
 const INPUT_KINDS = [
-  kinds.RateLimitPolicy,
+  ...POLICY_KINDS,
   kinds.GatewayClass,
   kinds.Gateway,
   kinds.HTTPRoute,
@@ -28,16 +29,16 @@ const whenNamed =
     name === wanted ? [CLUSTER_KEY] : [];
 const whenManaged = ({ name }: Metadata): string[] => (name.startsWith(NAME_PREFIX) ? [CLUSTER_KEY] : []);
 
-/** Turns the Gateway API graph and its RateLimitPolicies into limits, gateway filters and statuses. */
+/** Turns the Gateway API graph and its rate limit policies into limits, gateway filters and statuses. */
 export function rateLimits(settings: Settings): Reconciler<Snapshot> {
   return {
     name: "rate-limits",
     scope: "cluster",
     access: [
-      { kinds: [...INPUT_KINDS, ...FOREIGN_POLICY_KINDS, kinds.EnvoyPatchPolicy], verbs: ["list"] },
+      { kinds: [...INPUT_KINDS, ...FOREIGN_POLICY_KINDS], verbs: ["list"] },
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Gateway, kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
-      { kinds: [kinds.EnvoyFilter, kinds.WasmPlugin], verbs: ["list", "create", "patch", "delete"] },
+      { kinds: GATEWAY_OBJECT_KINDS, verbs: ["list", "create", "patch", "delete"] },
       { kinds: [kinds.PeerAuthentication, kinds.ConfigMap], verbs: ["create"] },
       { kinds: [kinds.PeerAuthentication], names: [PEER_AUTHENTICATION_NAME], verbs: ["list", "delete"] },
       { kinds: [kinds.Limitador], names: [MANAGED_LIMITADOR_NAME], verbs: ["list", "patch"] },
@@ -47,8 +48,7 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
     watches: [
       ...[...INPUT_KINDS, ...FOREIGN_POLICY_KINDS].map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME) },
-      { kind: kinds.EnvoyFilter, keys: whenManaged },
-      { kind: kinds.WasmPlugin, keys: whenManaged },
+      ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
       { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(LIMITADOR_DEPLOYMENT) },
       {
@@ -56,8 +56,6 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
         selector: { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME },
         keys: always,
       },
-      // Only its CRD matters, whose coming or going causes a resync.
-      { kind: kinds.EnvoyPatchPolicy, keys: () => [] },
     ],
     read: (reader) => readSnapshot(reader, settings),
     plan: (snapshot, now) => planRateLimits(snapshot, settings, now),

@@ -5,6 +5,7 @@ import { unlessEmpty } from "../../shared/collections.ts";
 import { updateField, type Write } from "../../shared/engine/plan.ts";
 import { fieldAt } from "../../shared/json.ts";
 import { ownershipProblem } from "../../shared/kuadrant-installation.ts";
+import { isPaused, pauseMessage } from "../../shared/pause.ts";
 import type { Address } from "./envoy-cluster.ts";
 import { changedKeys, type LimitKey, type LimitsByKey, sortedLimits, storedLimits } from "./limits.ts";
 
@@ -31,7 +32,7 @@ export function limitadorState(object: KubeObject): LimitadorState {
     address: serviceAddress.safeParse(fieldAt(object, ["status", "service"])).data,
     ready: isTrue(conditionsOf(object), "Ready") && !isTerminating(object),
     current: isStatusCurrent(object),
-    problem: ownershipProblem(object),
+    problem: isPaused(object) ? pauseMessage(object) : ownershipProblem(object),
   };
 }
 
@@ -44,5 +45,10 @@ export interface LimitsUpdate {
 export function updateLimits({ object, limits: stored, problem }: LimitadorState, limits: LimitsByKey): LimitsUpdate {
   const changed = changedKeys(stored, limits);
   if (problem || changed.size === 0) return { limits, changed };
-  return { limits, changed, write: updateField(object, ["spec", "limits"], unlessEmpty(sortedLimits(limits))) };
+  // The Limitador gets its own Event when the new file is written.
+  return {
+    limits,
+    changed,
+    write: { ...updateField(object, ["spec", "limits"], unlessEmpty(sortedLimits(limits))), quiet: true },
+  };
 }

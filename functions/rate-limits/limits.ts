@@ -5,8 +5,8 @@ import { compareText, groupBy } from "../../shared/collections.ts";
 import { fieldAt } from "../../shared/json.ts";
 import { readableItems } from "../../shared/parse.ts";
 import type { GatewayState } from "./gateway-state.ts";
-import { IDENTIFIER_PREFIX, type PolicyLimit } from "./policies.ts";
-import type { ActionSet } from "./wasm-config.ts";
+import type { PolicyLimit } from "./policies.ts";
+import { type ActionSet, HITS_KEY, RATE_LIMIT_SERVICE } from "./wasm-config.ts";
 
 /** Names the requests that a limit counts. A policy's limit gives one item for each of its rates, all with one key. */
 export type LimitKey = string;
@@ -39,9 +39,11 @@ export function secondsOf(window: string): number {
 /** What the effective policies ask for. A limit without rates has a key and no items. */
 export function wantedLimits(gateways: GatewayState[]): LimitsByKey {
   const wanted: LimitsByKey = new Map();
-  for (const { path, effectives, keepsLastGood } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
-    if (keepsLastGood) continue;
-    for (const { name, identifier, counters, rates } of effectives.flatMap(({ limits }) => [...limits.values()])) {
+  for (const { path, shares } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
+    const fresh = shares.flatMap(({ effective, keepsLastGood }) =>
+      effective && !keepsLastGood ? [...effective.limits.values()] : [],
+    );
+    for (const { name, identifier, counters, rates } of fresh) {
       const selection = selectionOf(path.route.name, identifier, counters);
       const items = rates.map(({ limit, window }) => ({
         ...selection,
@@ -65,9 +67,11 @@ export function storedLimits(limitador: KubeObject | undefined): LimitsByKey {
 /** The limits that these action sets send requests to. */
 export function keysUsedBy(sets: ActionSet[]): Set<LimitKey> {
   const keys = sets.flatMap(({ actions }) =>
-    actions.flatMap(({ scope, conditionalData }) =>
+    actions.flatMap(({ service, scope, conditionalData }) =>
       conditionalData.map(({ data }) => {
-        const [identifier = "", ...counters] = data.map(({ expression }) => expression.key);
+        const [identifier = "", ...counters] = data
+          .map(({ expression }) => expression.key)
+          .filter((key, index) => service === RATE_LIMIT_SERVICE || key !== HITS_KEY || index < data.length - 1);
         return keyOf(selectionOf(scope, identifier, counters));
       }),
     ),
@@ -83,7 +87,7 @@ export function frozenLimits(gateways: GatewayState[], stored: LimitsByKey): Lim
   );
   const inUse = keysUsedBy(gateways.flatMap(({ frozen, storedSets }) => (frozen ? storedSets : [])));
   const isForeign = ({ conditions }: Limit): boolean =>
-    !conditions[0]?.startsWith(`descriptors[0]["${IDENTIFIER_PREFIX}`);
+    !/^descriptors\[0\]\["(token)?limit\./.test(conditions[0] ?? "");
   const stays = (key: LimitKey, limit: Limit): boolean =>
     scopes.has(limit.namespace) && (!shared.has(limit.namespace) || inUse.has(key) || isForeign(limit));
   return new Map([...stored].filter(([key, items]) => items.some((limit) => stays(key, limit))));

@@ -6,8 +6,8 @@ import { present } from "../../shared/collections.ts";
 import { remove, updateField, updateStatus, type Write } from "../../shared/engine/plan.ts";
 import { fieldAt, isRecord } from "../../shared/json.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
+import { MANAGED_LABEL } from "./gateway-objects.ts";
 import type { GatewayState } from "./gateway-state.ts";
-import { MANAGED_LABEL } from "./istio-objects.ts";
 import type { LimitadorState } from "./limitador-state.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -42,11 +42,8 @@ export function mtlsWrites(mesh: Mesh): Write[] {
   ]);
 }
 
-function mayCallLimitador({ frozen, places, paths, wantedSets }: GatewayState): boolean {
-  return (
-    paths.some(({ effectives }) => effectives.length > 0) ||
-    (frozen ? places.cluster.stored !== undefined : wantedSets.length > 0)
-  );
+function mayCallLimitador({ frozen, hasCluster, paths, wantedSets }: GatewayState): boolean {
+  return paths.some(({ effectives }) => effectives.length > 0) || (frozen ? hasCluster : wantedSets.length > 0);
 }
 
 function labelPods(deployment: KubeObject, on: boolean): Write {

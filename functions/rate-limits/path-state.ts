@@ -1,19 +1,27 @@
 // What one path should count. A bad edit must not lift a limit, so a path that cannot get new actions keeps its stored ones.
 import { fails, type Verdict } from "../../shared/api/conditions.ts";
-import { actionOf, type Slot, slotsOf } from "./action-sets.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { actionsOf, type Slot, slotsOf } from "./action-sets.ts";
 import { type Effective, entriesOf } from "./effective.ts";
 import type { Path } from "./paths.ts";
-import type { Action, ActionSet } from "./wasm-config.ts";
+import { type Action, type ActionSet, RATE_LIMIT_SERVICE } from "./wasm-config.ts";
 
-export interface PathState {
-  path: Path;
-  effectives: Effective[];
+/** What one kind of policy does on a path. A bad policy of one kind does not hold up the other. */
+export interface Share {
+  effective?: Effective;
   /** The first bad expression in its effective policy. */
   celProblem?: string;
   /** Any other reason that it gets no new actions. */
   held?: Verdict;
   /** Its actions are the stored ones. */
   keepsLastGood: boolean;
+  actions: Action[];
+}
+
+export interface PathState {
+  path: Path;
+  effectives: Effective[];
+  shares: Share[];
   /** Empty if it gets no action sets. */
   slots: Slot[];
   actions: Action[];
@@ -28,37 +36,48 @@ export interface Obstacles {
 
 /** For a gateway whose wasm object Sluice does not write. */
 export function pathWithoutActions(path: Path, effectives: Effective[], { oversized }: Obstacles): PathState {
-  return {
-    path,
-    effectives,
-    held: heldBecause(path, oversized.get(path.route.name)),
-    keepsLastGood: false,
-    slots: [],
-    actions: [],
-  };
+  const held = heldBecause(path, oversized.get(path.route.name));
+  const shares = effectives.map((effective) => ({ effective, held, keepsLastGood: false, actions: [] }));
+  return { path, effectives, shares, slots: [], actions: [] };
 }
 
 export function pathState(
   path: Path,
   effectives: Effective[],
   stored: Map<string, ActionSet>,
-  { sources, oversized }: Obstacles,
+  obstacles: Obstacles,
 ): PathState {
   const slots = slotsOf(path);
   const lastGood = slots.map(({ name }) => stored.get(name)).find(Boolean)?.actions ?? [];
+  // Token limits go first, as in Kuadrant.
+  const shares = [kinds.TokenRateLimitPolicy, kinds.RateLimitPolicy].map((kind) =>
+    shareOf(
+      path,
+      effectives.find((effective) => effective.kind === kind.kind),
+      lastGood.filter(({ service }) => (service === RATE_LIMIT_SERVICE) === (kind === kinds.RateLimitPolicy)),
+      obstacles,
+    ),
+  );
+  const actions = shares.flatMap((share) => share.actions);
+  return { path, effectives, shares, slots: actions.length > 0 ? slots : [], actions };
+}
+
+function shareOf(
+  path: Path,
+  effective: Effective | undefined,
+  lastGood: Action[],
+  { sources, oversized }: Obstacles,
+): Share {
   const lastSources = lastGood.flatMap((action) => action.sources ?? []);
-  const celProblem = effectives.flatMap(entriesOf).find(({ problem }) => problem)?.problem;
+  const celProblem = effective && entriesOf(effective).find(({ problem }) => problem)?.problem;
   const held = heldBecause(
     path,
     oversized.get(path.route.name) ?? lastSources.map((locator) => sources.get(locator)).find(Boolean),
   );
-
-  const blocked = Boolean(celProblem ?? held);
   // Actions whose policies have all been deleted are no longer good.
-  const keepsLastGood = blocked && lastSources.some((locator) => sources.has(locator));
-  const fresh = blocked ? [] : effectives.map((effective) => actionOf(path, effective));
-  const actions = keepsLastGood ? lastGood : fresh;
-  return { path, effectives, celProblem, held, keepsLastGood, slots: actions.length > 0 ? slots : [], actions };
+  const keepsLastGood = Boolean(celProblem ?? held) && lastSources.some((locator) => sources.has(locator));
+  const fresh = effective && !held ? actionsOf(path, effective) : [];
+  return { effective, celProblem, held, keepsLastGood, actions: keepsLastGood ? lastGood : fresh };
 }
 
 function heldBecause({ route }: Path, problem: string | undefined): Verdict | undefined {

@@ -6,6 +6,7 @@ import { present } from "../../shared/collections.ts";
 import { type Plan, reportStatus, type Write } from "../../shared/engine/plan.ts";
 import { activeKuadrant, limitadorOf, missingDependency } from "../../shared/kuadrant-installation.ts";
 import { parseObject } from "../../shared/parse.ts";
+import { isPaused, pauseMessage } from "../../shared/pause.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { affectedWrites } from "./affected.ts";
 import { type Attachment, attachPolicies } from "./attachment.ts";
@@ -19,28 +20,37 @@ import type { Snapshot } from "./snapshot.ts";
 import { writeTopology } from "./topology.ts";
 
 const NO_KUADRANT = fails("MissingResource", "kuadrant is not installed, please create resource");
-const ACCEPTED = holds("Accepted", "RateLimitPolicy has been accepted");
 
 const gatewaySettings = z.object({ spec: kuadrantSpec.pick({ mtls: true, observability: true }).default({}) });
 
 /** Limits and filters first, then the statuses that say how those went. */
 export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date): Plan {
+  const kuadrant = activeKuadrant(snapshot.kuadrants);
+  if (kuadrant && isPaused(kuadrant)) return { writes: [], warnings: [pauseMessage(kuadrant)] };
   const graph = buildGraph(snapshot);
   const missing = missingDependency(snapshot.installed);
   const attachment = attachPolicies(snapshot.policies, graph, missing);
-  const report = (enforced: Enforcement, rollout?: Rollout, others: Write[] = []): Plan => ({
-    writes: [
-      ...others,
-      ...policyStatuses(attachment, enforced, now),
-      ...affectedWrites(graph, attachment, now),
-      ...writeTopology(snapshot, graph, attachment, rollout, settings.OPERATOR_NAMESPACE),
-    ],
-    warnings: present([...graph.invalid.values(), snapshot.topology.problem]),
-  });
+  const report = (enforced: Enforcement, rollout?: Rollout, others: Write[] = []): Plan => {
+    const verdicts = new Map(attachment.accepted.map((policy) => [policy.object, enforced(policy)]));
+    const lapses = [...verdicts.values()].filter((verdict) => !verdict.holds && verdict.reason !== "Overridden");
+    return {
+      writes: [
+        ...others,
+        ...policyStatuses(verdicts, attachment, now),
+        ...affectedWrites(graph, attachment, now),
+        ...writeTopology(snapshot, graph, attachment, rollout, settings.OPERATOR_NAMESPACE).map((write) => ({
+          ...write,
+          quiet: true,
+        })),
+      ],
+      warnings: present([...graph.invalid.values(), snapshot.topology.problem]),
+      subject: kuadrant,
+      gauges: { policies_not_enforced: lapses.length + attachment.rejected.size },
+    };
+  };
 
   // With part of the picture missing or unreadable, every limit and filter stays as it is.
   if (missing) return report(() => missing);
-  const kuadrant = activeKuadrant(snapshot.kuadrants);
   const parsed = kuadrant && parseObject(gatewaySettings, kuadrant);
   if (parsed?.problem) return report(() => fails("Unknown", parsed.problem));
   const spec: KuadrantSpec = parsed?.value?.spec ?? {};
@@ -58,11 +68,13 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
   });
 }
 
-function policyStatuses({ accepted, rejected }: Attachment, enforced: Enforcement, now: Date): Write[] {
+function policyStatuses(verdicts: Map<KubeObject, Verdict>, { rejected }: Attachment, now: Date): Write[] {
   const statusOf = (policy: KubeObject, Accepted: Verdict, Enforced?: Verdict): Write[] =>
     isTerminating(policy) ? [] : [reportStatus(policy, { Accepted, Enforced }, now)];
   return [
-    ...accepted.flatMap((policy) => statusOf(policy.object, ACCEPTED, enforced(policy))),
+    ...[...verdicts].flatMap(([policy, verdict]) =>
+      statusOf(policy, holds("Accepted", `${policy.kind} has been accepted`), verdict),
+    ),
     ...[...rejected].flatMap(([policy, verdict]) => statusOf(policy, verdict)),
   ];
 }

@@ -1,6 +1,13 @@
 import * as z from "zod";
 import { formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
-import { type PolicyBody, type PolicySpec, policySpec, type Rate } from "../../shared/api/rate-limit-policy.ts";
+import {
+  countsTokens,
+  type PolicyBody,
+  type PolicySpec,
+  policySpec,
+  type Rate,
+  tokenPolicySpec,
+} from "../../shared/api/rate-limit-policy.ts";
 import { syntaxProblem } from "../../shared/cel.ts";
 import { formatField } from "../../shared/errors.ts";
 import { sha256 } from "../../shared/hash.ts";
@@ -36,16 +43,17 @@ export interface PolicyLimit extends Entry {
 }
 
 const policySchema = z.object({ spec: policySpec });
+const tokenPolicySchema = z.object({ spec: tokenPolicySpec });
 
-export const LOCATOR_PREFIX = "ratelimitpolicy.kuadrant.io:";
+export const OWN_LOCATOR = /^(token)?ratelimitpolicy\.kuadrant\.io:/;
 
 /** How an action names the policies that it came from. */
 export function locatorOf(policy: KubeObject): string {
-  return LOCATOR_PREFIX + qualifiedName(policy.metadata);
+  return `${policy.kind.toLowerCase()}.kuadrant.io:${qualifiedName(policy.metadata)}`;
 }
 
 export function readPolicy(object: KubeObject): Parsed<Policy> {
-  const { value, problem } = parseObject(policySchema, object);
+  const { value, problem } = parseObject(countsTokens(object) ? tokenPolicySchema : policySchema, object);
   if (!value) return { problem };
   const { targetRef, defaults, overrides } = value.spec;
   const explicit = defaults ?? overrides;
@@ -107,10 +115,8 @@ function firstProblem(
   return undefined;
 }
 
-export const IDENTIFIER_PREFIX = "limit.";
-
 /** Limitador keys its counters by this, so it must equal Kuadrant's byte for byte. */
 function identifierOf(source: KubeObject, limitName: string): string {
   const hash = sha256(`${qualifiedName(source.metadata)}/${limitName}`).slice(0, 8);
-  return `${IDENTIFIER_PREFIX}${limitName.replace(/[^\p{L}\p{Nd}_]/gu, "_")}__${hash}`;
+  return `${countsTokens(source) ? "token" : ""}limit.${limitName.replace(/[^\p{L}\p{Nd}_]/gu, "_")}__${hash}`;
 }

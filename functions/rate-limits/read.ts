@@ -1,21 +1,23 @@
-import { kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
 import { refTo } from "../../shared/api/object.ts";
+import { POLICY_KINDS } from "../../shared/api/rate-limit-policy.ts";
+import { present } from "../../shared/collections.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
 import type { Settings } from "../../shared/settings.ts";
 import type { Reader } from "../../shared/stores/store.ts";
 import { FOREIGN_POLICY_KINDS } from "./frozen.ts";
+import { GATEWAY_OBJECT_KINDS } from "./gateway-objects.ts";
 import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
 export async function readSnapshot(reader: Reader, settings: Settings): Promise<Snapshot> {
-  const [limitadors, envoyFilters, wasmPlugins = [], peerAuthentications = [], limitadorDeployments = [], topology] =
-    await Promise.all([
+  const [limitadors, gatewayObjects, peerAuthentications = [], limitadorDeployments = [], topology] = await Promise.all(
+    [
       reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
-      reader.list(kinds.EnvoyFilter),
-      reader.list(kinds.WasmPlugin),
+      Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
       reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
       reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: LIMITADOR_DEPLOYMENT }),
       // The one read that may fail: a picture must not hold up limits.
@@ -23,43 +25,35 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
         (value) => ({ value }),
         (error) => ({ problem: messageOf(error) }),
       ),
+    ],
+  );
+  const [policies, httpRoutes = [], grpcRoutes = [], gateways, gatewayClasses = [], kuadrants = [], foreign] =
+    await Promise.all([
+      Promise.all(POLICY_KINDS.map((kind) => reader.list(kind))),
+      reader.list(kinds.HTTPRoute),
+      reader.list(kinds.GRPCRoute),
+      reader.list(kinds.Gateway),
+      reader.list(kinds.GatewayClass),
+      reader.list(kinds.Kuadrant),
+      Promise.all(FOREIGN_POLICY_KINDS.map((kind) => reader.list(kind))),
     ]);
-  const [
-    policies = [],
-    httpRoutes = [],
-    grpcRoutes = [],
-    gateways,
-    gatewayClasses = [],
-    kuadrants = [],
-    envoyGateway,
-    foreign,
-  ] = await Promise.all([
-    reader.list(kinds.RateLimitPolicy),
-    reader.list(kinds.HTTPRoute),
-    reader.list(kinds.GRPCRoute),
-    reader.list(kinds.Gateway),
-    reader.list(kinds.GatewayClass),
-    reader.list(kinds.Kuadrant),
-    reader.serves(kinds.EnvoyPatchPolicy),
-    Promise.all(FOREIGN_POLICY_KINDS.map((kind) => reader.list(kind))),
-  ]);
+  const isInstalled = (kind: Kind): boolean => Boolean(gatewayObjects[GATEWAY_OBJECT_KINDS.indexOf(kind)]);
   return {
     installed: {
       gatewayApi: Boolean(gateways),
-      istio: Boolean(envoyFilters),
-      envoyGateway,
+      istio: isInstalled(kinds.EnvoyFilter),
+      envoyGateway: isInstalled(kinds.EnvoyPatchPolicy),
       limitador: Boolean(limitadors),
     },
     kuadrants,
     gatewayClasses,
     gateways: gateways ?? [],
     routes: [...httpRoutes, ...grpcRoutes],
-    policies,
-    foreignPolicies: foreign.flatMap((objects) => objects ?? []),
+    policies: present(policies).flat(),
+    foreignPolicies: present(foreign).flat(),
     limitadors: limitadors ?? [],
     limitadorDeployments,
-    envoyFilters: envoyFilters ?? [],
-    wasmPlugins,
+    gatewayObjects: present(gatewayObjects).flat(),
     peerAuthentications,
     topology,
   };

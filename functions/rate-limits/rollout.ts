@@ -4,6 +4,7 @@ import type { KubeObject } from "../../shared/api/object.ts";
 import { present } from "../../shared/collections.ts";
 import { errorsOf, type Plan, type ResultOf, type Write } from "../../shared/engine/plan.ts";
 import type { Parsed } from "../../shared/parse.ts";
+import { isPaused } from "../../shared/pause.ts";
 import type { Settings } from "../../shared/settings.ts";
 import type { DesiredState } from "./desired-state.ts";
 import type { GatewayState } from "./gateway-state.ts";
@@ -26,7 +27,7 @@ export interface GatewayRollout {
   wasmLag?: { kind: string; error?: string };
   /** Set if a wasm object that should have gone is still there. */
   leftover?: string;
-  /** Its Istio objects as they are stored now. */
+  /** Its objects as they are stored now. */
   objects: KubeObject[];
 }
 
@@ -55,7 +56,8 @@ export function planRollout(
 /** Then the wasm objects, and after each the other form of it. */
 function switchWasm(work: Work, resultOf: ResultOf): Plan {
   const { limitador, addition } = work;
-  const [limitsError] = errorsOf([addition?.write], resultOf);
+  const paused = limitador && isPaused(limitador.object) && addition?.changed.size ? limitador.problem : undefined;
+  const [limitsError = paused] = errorsOf([addition?.write], resultOf);
   const lacksLimits = ({ state }: GatewayWrites): boolean =>
     [...keysUsedBy(state.wantedSets)].some((key) => addition?.changed.has(key) && !limitador?.limits.has(key));
   const ready = limitsError ? work.gateways.filter((gateway) => !lacksLimits(gateway)) : work.gateways;
@@ -92,7 +94,7 @@ function removeUnused(
     removal = updateLimits(current, combineLimits(wanted, current.limits, inUse)).write;
   }
   return {
-    writes: present([removal, ...gateways.filter(isDone).map(({ oldCluster }) => oldCluster)]),
+    writes: present([removal, ...gateways.filter(isDone).flatMap(({ oldClusters }) => oldClusters)]),
     followUp: (resultOf) =>
       work.finish({
         changedLimits: addition?.changed ?? new Set(),
@@ -105,17 +107,17 @@ function removeUnused(
 }
 
 function outcomeOf(
-  { state, cluster, wasm, oldWasm, oldCluster }: GatewayWrites,
+  { state, cluster, wasm, oldWasm, oldClusters }: GatewayWrites,
   switched: boolean,
   resultOf: ResultOf,
 ): GatewayRollout {
-  const writes = present([cluster?.value, wasm?.value, ...oldWasm, oldCluster]);
+  const writes = present([cluster?.value, wasm?.value, ...oldWasm, ...oldClusters]);
   const untouched = Object.values(state.places)
     .map(({ stored }) => stored)
     .filter((stored) => !writes.some(({ observed }) => observed === stored));
   const clusterError = failureOf(cluster, resultOf);
   return {
-    clusterLag: clusterError || !(cluster ?? state.places.cluster.stored) ? { error: clusterError } : undefined,
+    clusterLag: clusterError || !(cluster ?? state.hasCluster) ? { error: clusterError } : undefined,
     wasmLag: wasm && !switched ? { kind: wasm.kind, error: failureOf(wasm, resultOf) } : undefined,
     leftover: errorsOf(oldWasm, resultOf)[0],
     objects: present([...untouched, ...writes.map((write) => resultOf(write).object)]),

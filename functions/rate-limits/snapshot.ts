@@ -14,8 +14,8 @@ export interface Snapshot {
   foreignPolicies: KubeObject[];
   limitadors: KubeObject[];
   limitadorDeployments: KubeObject[];
-  envoyFilters: KubeObject[];
-  wasmPlugins: KubeObject[];
+  /** Filters, plugins and the like, of every provider. */
+  gatewayObjects: KubeObject[];
   peerAuthentications: KubeObject[];
   topology: Parsed<KubeObject | undefined>;
 }

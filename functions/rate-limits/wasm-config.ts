@@ -4,20 +4,25 @@ import type { KuadrantSpec } from "../../shared/api/kuadrant.ts";
 import { fieldAt, type JsonRecord } from "../../shared/json.ts";
 import { readableItems } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
-import { LOCATOR_PREFIX } from "./policies.ts";
+import { OWN_LOCATOR } from "./policies.ts";
 
 export const RATE_LIMIT_SERVICE = "ratelimit-service";
+export const CHECK_SERVICE = "ratelimit-check-service";
+export const REPORT_SERVICE = "ratelimit-report-service";
+const OWN_SERVICES = [RATE_LIMIT_SERVICE, CHECK_SERVICE, REPORT_SERVICE];
+/** How much a call counts for, where that is not 1. */
+export const HITS_KEY = "ratelimit.hits_addend";
 export const RATE_LIMIT_CLUSTER = "kuadrant-ratelimit-service";
 
 const texts = z.array(z.string()).optional();
 const datum = z.object({ expression: z.object({ key: z.string(), value: z.string() }) });
 
-/** An action that came from RateLimitPolicies alone. */
+/** An action that came from the two kinds of rate limit policy alone. */
 const actionSchema = z.object({
-  service: z.literal(RATE_LIMIT_SERVICE),
+  service: z.enum(OWN_SERVICES),
   scope: z.string(),
   conditionalData: z.array(z.object({ predicates: texts, data: z.array(datum) })).default([]),
-  sources: z.array(z.string().startsWith(LOCATOR_PREFIX)).optional(),
+  sources: z.array(z.string().regex(OWN_LOCATOR)).optional(),
 });
 
 const actionSetSchema = z.object({
@@ -58,10 +63,10 @@ export function readConfig(config: unknown): StoredConfig {
 }
 
 function foreignOrigin(action: unknown): string | undefined {
-  const source = listAt(action, "sources").find((locator) => !String(locator).startsWith(LOCATOR_PREFIX));
+  const source = listAt(action, "sources").find((locator) => !OWN_LOCATOR.test(String(locator)));
   if (source) return `an action from ${source}`;
   const service = fieldAt(action, ["type"]) ?? fieldAt(action, ["service"]);
-  return service === RATE_LIMIT_SERVICE ? undefined : `an action for ${service}`;
+  return OWN_SERVICES.includes(String(service)) ? undefined : `an action for ${service}`;
 }
 
 type ServicePrefix = "AUTH" | "RATELIMIT" | "RATELIMIT_CHECK" | "RATELIMIT_REPORT" | "TRACING";
@@ -82,8 +87,8 @@ export function wasmConfig(actionSets: ActionSet[], { observability }: KuadrantS
     services: {
       "auth-service": service("auth", "kuadrant-auth-service", "AUTH"),
       [RATE_LIMIT_SERVICE]: service("ratelimit", RATE_LIMIT_CLUSTER, "RATELIMIT"),
-      "ratelimit-check-service": service("ratelimit-check", RATE_LIMIT_CLUSTER, "RATELIMIT_CHECK"),
-      "ratelimit-report-service": service("ratelimit-report", RATE_LIMIT_CLUSTER, "RATELIMIT_REPORT"),
+      [CHECK_SERVICE]: service("ratelimit-check", RATE_LIMIT_CLUSTER, "RATELIMIT_CHECK"),
+      [REPORT_SERVICE]: service("ratelimit-report", RATE_LIMIT_CLUSTER, "RATELIMIT_REPORT"),
       "tracing-service": traces ? service("tracing", "kuadrant-tracing-service", "TRACING") : undefined,
     },
     actionSets,

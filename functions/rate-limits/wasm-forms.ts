@@ -5,8 +5,9 @@ import { fieldAt, type JsonRecord, sameJson } from "../../shared/json.ts";
 import { parseJsonAs } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { clusterPatch, tlsSocket } from "./envoy-cluster.ts";
-import type { Place, Places } from "./istio-objects.ts";
+import type { Place, Places } from "./gateway-objects.ts";
 
+export const MODULE_NAMES = { name: "kuadrant-wasm-shim", rootId: "kuadrant_wasm_shim" };
 const MODULE_CLUSTER = "kuadrant-operator-wasm";
 
 interface Module {
@@ -18,6 +19,7 @@ interface Module {
 export interface StoredWasm {
   filterConfig?: { text: string; value: unknown };
   pluginConfig?: unknown;
+  extensionConfig?: unknown;
   module?: Module;
 }
 
@@ -25,12 +27,14 @@ const remoteModule = z
   .object({ sha256: z.string().min(1), http_uri: z.object({ uri: z.url() }) })
   .transform(({ sha256, http_uri }): Module => ({ url: http_uri.uri, sha256 }));
 
-export function readStoredWasm({ filter, plugin }: Places): StoredWasm {
+export function readStoredWasm({ filter, plugin, extensionPolicy }: Places): StoredWasm {
+  const modules = fieldAt(extensionPolicy.stored, ["spec", "wasm"]);
   const config = filterSettingsOf(filter.stored);
   const text = fieldAt(config, ["configuration", "value"]);
   return {
     filterConfig: typeof text === "string" ? { text, value: parseJsonAs(z.unknown(), text).value } : undefined,
     pluginConfig: fieldAt(plugin.stored, ["spec", "pluginConfig"]),
+    extensionConfig: Array.isArray(modules) ? fieldAt(modules[0], ["config"]) : undefined,
     module: remoteModule.safeParse(fieldAt(config, ["vm_config", "code", "remote"])).data,
   };
 }
@@ -61,15 +65,22 @@ export function wasmObject(
 }
 
 function pluginSpec(pluginConfig: JsonRecord, settings: Settings): JsonRecord {
-  const url = settings.RELATED_IMAGE_WASMSHIM;
-  const imagePullSecret = url.includes(settings.PROTECTED_REGISTRY) ? "wasm-plugin-pull-secret" : undefined;
-  return { url, phase: "STATS", pluginConfig, imagePullSecret };
+  return {
+    url: settings.RELATED_IMAGE_WASMSHIM,
+    phase: "STATS",
+    pluginConfig,
+    imagePullSecret: pullSecretFor(settings),
+  };
+}
+
+export function pullSecretFor({ RELATED_IMAGE_WASMSHIM, PROTECTED_REGISTRY }: Settings): string | undefined {
+  return RELATED_IMAGE_WASMSHIM.includes(PROTECTED_REGISTRY) ? "wasm-plugin-pull-secret" : undefined;
 }
 
 function filterPatch(configuration: string, { url, sha256 }: Module): JsonRecord {
   const config = {
-    name: "kuadrant-wasm-shim",
-    root_id: "kuadrant_wasm_shim",
+    name: MODULE_NAMES.name,
+    root_id: MODULE_NAMES.rootId,
     failure_policy: "FAIL_RELOAD",
     vm_config: {
       runtime: "envoy.wasm.runtime.v8",

@@ -1,17 +1,22 @@
 import * as z from "zod";
 import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { keySchema, newMessage, type Queue } from "../../shared/queues/queue.ts";
+import type { Receipt } from "../../shared/queues/batch.ts";
+import { keySchema, newMessage, type Queue, stamped } from "../../shared/queues/queue.ts";
 import type { Reader } from "../../shared/stores/store.ts";
 
 interface ResyncRequest {
   function?: string;
   key?: string;
+  wait?: boolean;
 }
+
+/** With the outcome, if it was waited for and the queue can tell. */
+type Queued = { function: string; key: string } & Partial<Pick<Receipt, "outcome" | "error">>;
 
 /** Strict, so that a misspelt field is not taken to mean everything. */
 export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncRequest> {
   return z
-    .strictObject({ function: z.enum(reconcilers.map(({ name }) => name)), key: keySchema })
+    .strictObject({ function: z.enum(reconcilers.map(({ name }) => name)), key: keySchema, wait: z.boolean() })
     .partial()
     .superRefine((request, context) => {
       if (request.key === undefined) return;
@@ -25,12 +30,18 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 export async function resync(
   request: ResyncRequest,
   host: { reconcilers: Reconciler[]; store: Reader; queue: Queue },
-): Promise<Required<ResyncRequest>[]> {
-  const queued: Required<ResyncRequest>[] = [];
-  for (const reconciler of host.reconcilers.filter(({ name }) => name === (request.function ?? name))) {
+): Promise<Queued[]> {
+  const { queue } = host;
+  const send = async (name: string, key: string): Promise<Queued> => {
+    const message = stamped(newMessage(name, key, "manual resync"));
+    if (!request.wait || !queue.sendAndWait) return queue.send(message).then(() => ({ function: name, key }));
+    const { outcome, error } = await queue.sendAndWait(message);
+    return { function: name, key, outcome, error };
+  };
+  const chosen = host.reconcilers.filter(({ name }) => name === (request.function ?? name));
+  const targets = chosen.map(async (reconciler) => {
     const keys = request.key ? [request.key] : await allKeys(reconciler, host.store);
-    await Promise.all(keys.map((key) => host.queue.send(newMessage(reconciler.name, key, "manual resync"))));
-    queued.push(...keys.map((key) => ({ function: reconciler.name, key })));
-  }
-  return queued;
+    return keys.map((key) => [reconciler.name, key] as const);
+  });
+  return Promise.all((await Promise.all(targets)).flat().map((target) => send(...target)));
 }

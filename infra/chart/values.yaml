@@ -56,6 +56,14 @@ aws:
   # The IAM role of the watcher's ServiceAccount.
   roleArn: ""
 
+# Both need the Prometheus Operator's CRDs.
+monitoring:
+  serviceMonitor: false
+  # The rules of alerts.yaml.
+  alerts: false
+  # For your Prometheus to select the two by.
+  labels: {}
+
 resources:
   requests: { cpu: 50m, memory: 128Mi }
   limits: { memory: 1Gi }

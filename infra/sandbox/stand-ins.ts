@@ -1,6 +1,12 @@
 // What a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and a gateway's controller.
 import * as z from "zod";
-import { deploymentController, gatewayController, routeController, standIn } from "../../cli/preview/controllers.ts";
+import {
+  deploymentController,
+  envoyGatewayController,
+  gatewayController,
+  routeController,
+  standIn,
+} from "../../cli/preview/controllers.ts";
 import { conditionsOf, holds, isTrue, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
@@ -88,6 +94,7 @@ export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeC
 export const memoryStandIns: Reconciler[] = [
   gatewayController,
   routeController,
+  envoyGatewayController,
   limitadorPods,
   deploymentController,
   replicaSetController,

@@ -1,6 +1,7 @@
 import { messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
-import { groupOfMessage, type Message, type Queue } from "../../shared/queues/queue.ts";
+import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
+import { groupOfMessage, type Message, type Queue, stamped } from "../../shared/queues/queue.ts";
 import { RESTLESS_GAP_MS, Restlessness } from "./restlessness.ts";
 
 const SHORTEST_GAP_MS = 15;
@@ -39,6 +40,7 @@ export class Coalescer {
   constructor(
     private readonly queue: Queue,
     private readonly log: Log,
+    private readonly metrics: Metrics = NO_METRICS,
   ) {}
 
   wake(message: Message): void {
@@ -87,13 +89,14 @@ export class Coalescer {
     state.dirty = undefined;
     state.sending = true;
     state.restlessness.forgetRested(now);
+    const message = { ...stamped(dirty.message), seenAt: new Date(dirty.since).toISOString() };
+    const { id, function: name, key, cause } = message;
+    this.log.info({ id, function: name, key, cause }, "change");
+    if (dirty.slowed) this.metrics.record("hot_keys_total", 1, { function: name });
     try {
-      await this.queue.send(dirty.message);
+      await this.queue.send(message);
     } catch (error) {
-      this.log.error(
-        { function: dirty.message.function, key: dirty.message.key, error: messageOf(error) },
-        "send failed",
-      );
+      this.log.error({ id, function: name, key, error: messageOf(error) }, "send failed");
       state.dirty ??= dirty;
       state.resendAt = Date.now() + RESEND_MS;
     }

@@ -5,6 +5,7 @@ import { type Metadata, metadataSchema } from "../../shared/api/object.ts";
 import { backoffMs, pause } from "../../shared/backoff.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
+import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
 import type { Connection } from "../../shared/stores/connection.ts";
 import { listAll, METADATA_LIST, selecting } from "../../shared/stores/requests.ts";
 import { ApiError, type Selector } from "../../shared/stores/store.ts";
@@ -41,6 +42,7 @@ export class MetadataStream<Kept> {
     readonly source: { kind: Kind; selector?: Selector },
     private readonly listener: StreamListener<Kept>,
     private readonly log: Log,
+    private readonly metrics: Metrics = NO_METRICS,
   ) {}
 
   async run(): Promise<void> {
@@ -51,6 +53,7 @@ export class MetadataStream<Kept> {
       } catch (error) {
         if (this.#stop.signal.aborted) return;
         this.log.warn({ kind: this.source.kind.kind, error: messageOf(error) }, "watch lost");
+        this.metrics.record("watch_restarts_total", 1, { kind: this.source.kind.kind });
         await this.#wait(LONGEST_PAUSE_MS.failed, error instanceof ApiError ? error.retryAfterMs : 0);
       }
     }

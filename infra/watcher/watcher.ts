@@ -3,6 +3,7 @@ import { formatRef, type Metadata, qualifiedName } from "../../shared/api/object
 import { groupBy } from "../../shared/collections.ts";
 import { CLUSTER_KEY, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
 import type { Log } from "../../shared/log.ts";
+import type { Metrics } from "../../shared/metrics.ts";
 import { groupOfMessage, type Message, newMessage, type Queue } from "../../shared/queues/queue.ts";
 import type { Connection } from "../../shared/stores/connection.ts";
 import { Coalescer } from "./coalescer.ts";
@@ -18,6 +19,7 @@ export interface WatcherOptions {
   reconcilers: Reconciler[];
   queue: Queue;
   log: Log;
+  metrics?: Metrics;
   resyncSeconds: number;
 }
 
@@ -29,8 +31,8 @@ export class Watcher {
   readonly #indexes: Map<string, Target[]>[] = [];
   readonly #resyncTimer: NodeJS.Timeout;
 
-  constructor({ connection, reconcilers, queue, log, resyncSeconds }: WatcherOptions) {
-    this.#coalescer = new Coalescer(queue, log);
+  constructor({ connection, reconcilers, queue, log, metrics, resyncSeconds }: WatcherOptions) {
+    this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap(({ name, scope }) =>
       scope === "cluster" ? [{ function: name, key: CLUSTER_KEY }] : [],
     );
@@ -41,9 +43,11 @@ export class Watcher {
     const sameSource = [...groupBy(subscriptions, ({ kind, selector }) => JSON.stringify([kind, selector])).values()];
     this.#streams = [
       ...sameSource.flatMap((group) =>
-        group[0] ? [new MetadataStream(connection, group[0], this.#keyListener(group[0].kind, group), log)] : [],
+        group[0]
+          ? [new MetadataStream(connection, group[0], this.#keyListener(group[0].kind, group), log, metrics)]
+          : [],
       ),
-      new MetadataStream(connection, { kind: kinds.CustomResourceDefinition }, this.#crdListener(), log),
+      new MetadataStream(connection, { kind: kinds.CustomResourceDefinition }, this.#crdListener(), log, metrics),
     ];
     for (const stream of this.#streams) void stream.run();
 

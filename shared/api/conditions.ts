@@ -37,6 +37,8 @@ export interface Verdict {
   reason: string;
   message: string;
   observedGeneration?: number;
+  /** A state that every change goes through, and that gets no Event. */
+  isPassing?: boolean;
 }
 
 export function holds(reason: string, message: string): Verdict {

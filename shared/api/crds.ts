@@ -8,7 +8,7 @@ import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant.ts";
 import { limitadorSpec, limitadorStatus } from "./limitador.ts";
 import type { KubeObject } from "./object.ts";
-import { policySpec, policyStatus } from "./rate-limit-policy.ts";
+import { policySpec, policyStatus, tokenPolicySpec } from "./rate-limit-policy.ts";
 
 function conditionColumn(name: string, type: string, field: string): Column {
   const priority = field === "message" ? 1 : undefined;
@@ -20,6 +20,20 @@ const readyColumns = [
   conditionColumn("Reason", "Ready", "reason"),
   conditionColumn("Message", "Ready", "message"),
 ];
+
+const policyParts = {
+  status: policyStatus,
+  labels: { "gateway.networking.k8s.io/policy": "inherited" },
+  columns: [
+    { name: "TargetKind", type: "string", jsonPath: ".spec.targetRef.kind" },
+    { name: "TargetName", type: "string", jsonPath: ".spec.targetRef.name" },
+    { name: "TargetSection", type: "string", jsonPath: ".spec.targetRef.sectionName", priority: 1 },
+    conditionColumn("Accepted", "Accepted", "status"),
+    conditionColumn("Enforced", "Enforced", "status"),
+    conditionColumn("Reason", "Enforced", "reason"),
+    conditionColumn("Message", "Enforced", "message"),
+  ],
+};
 
 export const definitions: Definition[] = [
   {
@@ -40,17 +54,13 @@ export const definitions: Definition[] = [
     kind: kinds.RateLimitPolicy,
     description: "Rate limits for a Gateway, a route, or one listener or rule.",
     spec: policySpec,
-    status: policyStatus,
-    labels: { "gateway.networking.k8s.io/policy": "inherited" },
-    columns: [
-      { name: "TargetKind", type: "string", jsonPath: ".spec.targetRef.kind" },
-      { name: "TargetName", type: "string", jsonPath: ".spec.targetRef.name" },
-      { name: "TargetSection", type: "string", jsonPath: ".spec.targetRef.sectionName", priority: 1 },
-      conditionColumn("Accepted", "Accepted", "status"),
-      conditionColumn("Enforced", "Enforced", "status"),
-      conditionColumn("Reason", "Enforced", "reason"),
-      conditionColumn("Message", "Enforced", "message"),
-    ],
+    ...policyParts,
+  },
+  {
+    kind: kinds.TokenRateLimitPolicy,
+    description: "Limits on the tokens that a language model's responses report, for a Gateway or an HTTPRoute.",
+    spec: tokenPolicySpec,
+    ...policyParts,
   },
   ...keptnVersions.definitions,
   ...keptnChecks.definitions,

@@ -2,22 +2,47 @@ import pMap from "p-map";
 import { kinds } from "../api/kinds.ts";
 import { withSuffix } from "../api/names.ts";
 import { formatRef, type KubeObject, timestamp } from "../api/object.ts";
-import { present } from "../collections.ts";
-import { messageOf } from "../errors.ts";
+import { compareText, present } from "../collections.ts";
+import { messageOf, summarise } from "../errors.ts";
 import { sha256 } from "../hash.ts";
 import { ApiError, type Store } from "../stores/store.ts";
-import { create, type Notice } from "./plan.ts";
+import { create, isStatusWrite, type Notice, type Result, targetOf, type Write } from "./plan.ts";
 
 const EVENTS_AT_ONCE = 4;
+/** Of each sort, in one pass. A start on thousands of policies must not take as many writes again. */
+const MOST_EVENTS = 100;
 const LONGEST_MESSAGE = 1024;
 
+interface Story {
+  /** What has just happened. */
+  announced: Notice[];
+  /** What holds now, and may have been said before. */
+  standing: Notice[];
+}
+
+export function storyOf(about: KubeObject, results: Map<Write, Result>): Story {
+  const changes = [...results].flatMap(([write, { outcome, error }]) =>
+    error || outcome === "gone" || write.quiet || isStatusWrite(write)
+      ? []
+      : `${outcome} ${formatRef(targetOf(write))}`,
+  );
+  const errors = [...results.values()].flatMap(({ error, isConflict }) => (error && !isConflict ? error : []));
+  return {
+    announced:
+      changes.length > 0 ? [{ about, type: "Normal", reason: "Reconciled", message: summarise(changes.sort()) }] : [],
+    standing: errors.map((message) => ({ about, type: "Warning", reason: "WriteFailed", message })),
+  };
+}
+
+/** Warnings first, if some must be left out. */
+function mostTelling(notices: Notice[]): Notice[] {
+  if (notices.length <= MOST_EVENTS) return notices;
+  return notices.toSorted((left, right) => compareText(right.type, left.type)).slice(0, MOST_EVENTS);
+}
+
 /** An Event that cannot be written stops nothing: the problems are returned, for the log. */
-export async function recordEvents(
-  store: Store,
-  { announced, standing }: { announced: Notice[]; standing: Notice[] },
-  now: Date,
-  mustStop?: () => boolean,
-): Promise<string[]> {
+export async function recordEvents(store: Store, story: Story, now: Date, mustStop?: () => boolean): Promise<string[]> {
+  const [announced, standing] = [mostTelling(story.announced), mostTelling(story.standing)];
   const record = async (notice: Notice, index: number): Promise<string | undefined> => {
     if (mustStop?.()) return undefined;
     const isStanding = index >= announced.length;

@@ -3,7 +3,7 @@ import { formatRef, type KubeObject, type Ref, refTo } from "../api/object.ts";
 import { present } from "../collections.ts";
 import { messageOf } from "../errors.ts";
 import { ApiError, type Reader, type Store } from "../stores/store.ts";
-import { recordEvents } from "./events.ts";
+import { recordEvents, storyOf } from "./events.ts";
 import { isStatusWrite, type Lookup, type Notice, type Plan, type Result, targetOf, type Write } from "./plan.ts";
 import type { Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./write.ts";
@@ -20,6 +20,7 @@ export interface Pass {
   errors: string[];
   warnings: string[];
   notices: Notice[];
+  gauges?: Plan["gauges"];
   wakeAt?: Date;
   /** The API server's `Retry-After`. */
   retryAfterMs?: number;
@@ -34,6 +35,7 @@ export interface PassOptions {
 interface Progress extends Omit<Pass, "outcome"> {
   results: Map<Write, Result>;
   announced: Notice[];
+  subject?: KubeObject;
   failed?: boolean;
   endedBy?: "conflict" | "interrupted";
 }
@@ -61,15 +63,25 @@ export async function runPass(
   } catch (error) {
     noteFailure(progress, messageOf(error), error);
   }
-  const { results, announced, failed, endedBy, ...report } = progress;
+  const { results, announced, subject, failed, endedBy, ...report } = progress;
+  const story = subject ? storyOf(subject, results) : { announced: [], standing: [] };
   // Last, so that no change waits for its story.
-  report.warnings.push(...(await recordEvents(store, { announced, standing: report.notices }, now, mustStop)));
+  report.warnings.push(
+    ...(await recordEvents(
+      store,
+      { announced: [...story.announced, ...announced], standing: [...story.standing, ...report.notices] },
+      now,
+      mustStop,
+    )),
+  );
   const calmOutcome = report.changes.length > 0 ? "changed" : "unchanged";
   return { outcome: failed ? "failed" : (endedBy ?? calmOutcome), ...report };
 }
 
 async function carryOut(plan: Plan, store: Store, options: PassOptions, progress: Progress): Promise<void> {
   progress.warnings.push(...(plan.warnings ?? []));
+  progress.subject ??= plan.subject;
+  progress.gauges ??= plan.gauges;
   progress.notices.push(...(plan.notices ?? []));
   if (plan.wakeAt && !(progress.wakeAt && progress.wakeAt < plan.wakeAt)) progress.wakeAt = plan.wakeAt;
 
@@ -111,7 +123,12 @@ async function attemptWrite(write: Write, store: Store, progress: Progress): Pro
     else noteFailure(progress, error, cause);
     // An overloaded server is not helped by the remaining writes, nor by statuses that report it.
     if (cause instanceof ApiError && cause.code === 429) progress.endedBy = "interrupted";
-    return { outcome: "failed", object: write.observed, error };
+    return {
+      outcome: "failed",
+      object: write.observed,
+      error,
+      isConflict: cause instanceof ApiError && cause.code === 409,
+    };
   }
 }
 

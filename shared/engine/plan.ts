@@ -1,12 +1,16 @@
-import { conditionsOf, type Verdict, withConditions } from "../api/conditions.ts";
+import { conditionsOf, findCondition, type Verdict, withConditions } from "../api/conditions.ts";
 import type { Kind } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { fieldAt, isRecord, type JsonRecord, withField } from "../json.ts";
+import type { MetricName } from "../metrics.ts";
 import type { Selector } from "../stores/store.ts";
 import type { Claim } from "./field-ownership.ts";
 
 /** `observed` is the object as the pass read it. The engine compares with it, and a write fails if it is out of date. */
-export type Write = Apply | Create | Update | Delete;
+export type Write = (Apply | Create | Update | Delete) & {
+  /** Left out of the Event on the plan's subject. */
+  quiet?: boolean;
+};
 
 /** Server-side apply: `desired` holds only the fields that `manager` owns. */
 export interface Apply {
@@ -48,6 +52,8 @@ export interface Result {
   object: KubeObject | undefined;
   /** Names the object. */
   error?: string;
+  /** Another writer got there first, which is nobody's fault. */
+  isConflict?: boolean;
 }
 
 /** For any earlier write of the pass. */
@@ -73,6 +79,9 @@ export interface Plan {
   followUp?(resultOf: ResultOf, found: ReadonlyMap<Lookup, KubeObject[]>): Plan;
   /** What holds now. Each is recorded unless its Event is still there. */
   notices?: Notice[];
+  /** Gets one Event for what the pass changed, besides statuses, and one for each write that failed. */
+  subject?: KubeObject;
+  gauges?: Partial<Record<MetricName, number>>;
   /** For the log: problems that no condition can carry. */
   warnings?: string[];
   wakeAt?: Date;
@@ -102,10 +111,26 @@ export function reportStatus(
   observed: KubeObject,
   verdicts: Record<string, Verdict | undefined>,
   now: Date,
-  fields: JsonRecord = {},
+  { observedGeneration, ...fields }: JsonRecord = {},
 ): Update {
-  const conditions = withConditions(conditionsOf(observed), verdicts, now);
-  return updateStatus(observed, { ...fields, conditions, observedGeneration: observed.metadata.generation });
+  const stored = conditionsOf(observed);
+  const conditions = withConditions(stored, verdicts, now);
+  const news = Object.entries(verdicts).flatMap(([type, verdict]): Notice[] => {
+    const before = findCondition(stored, type);
+    const isKnown = before?.reason === verdict?.reason && before?.message === verdict?.message;
+    // That a policy is accepted says nothing that its next condition does not.
+    if (!verdict || verdict.isPassing || isKnown || (type === "Accepted" && verdict.holds)) return [];
+    const reason = verdict.reason === "Unknown" ? `Not${type}` : verdict.reason;
+    return [{ about: observed, type: verdict.holds ? "Normal" : "Warning", reason, message: verdict.message }];
+  });
+  return {
+    ...updateStatus(observed, {
+      ...fields,
+      conditions,
+      observedGeneration: observedGeneration ?? observed.metadata.generation,
+    }),
+    announces: news,
+  };
 }
 
 export function errorsOf(writes: (Write | undefined)[], resultOf: ResultOf): string[] {

@@ -19,7 +19,7 @@ export interface Access {
   kinds: Kind[];
   verbs: Verb[];
   /** `update` on `finalizers` is what some clusters demand before an object may name its owner. */
-  subresource?: "status" | "finalizers";
+  subresource?: "status" | "finalizers" | "proxy";
   names?: string[];
 }
 

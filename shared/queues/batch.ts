@@ -16,6 +16,18 @@ const receiptSchema = z.object({
   /** `rejected` is a message that can never run. The rest are the outcomes of a pass. */
   outcome: z.enum(["unchanged", "changed", "interrupted", "conflict", "failed", "rejected"]),
   error: z.string().optional(),
+  /** For the metrics. Only the message that a pass ran for has them. */
+  measures: z
+    .object({
+      function: z.string(),
+      key: z.string(),
+      writes: z.number(),
+      seconds: z.number(),
+      lagSeconds: z.number().optional(),
+      sinceEventSeconds: z.number().optional(),
+      gauges: z.record(z.string(), z.number().optional()).optional(),
+    })
+    .optional(),
   /** A retry or a timer. The host must queue it before it acknowledges the message. */
   next: z.object({ message: messageSchema, notBefore: z.iso.datetime() }).optional(),
 });

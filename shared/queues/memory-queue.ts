@@ -1,7 +1,7 @@
 import { backoffMs } from "../backoff.ts";
 import { messageOf } from "../errors.ts";
 import type { Log } from "../log.ts";
-import type { Deliver } from "./batch.ts";
+import type { Deliver, Receipt } from "./batch.ts";
 import { type Consumer, groupOfMessage, KEYS_AT_ONCE, type Message, type Queue } from "./queue.ts";
 
 interface Waiting {
@@ -18,6 +18,7 @@ interface Waiting {
 export class MemoryQueue implements Queue, Consumer {
   readonly #waiting = new Map<string, Waiting>();
   readonly #running = new Map<string, { stop: AbortController; done: Promise<void> }>();
+  readonly #waiters = new Map<string, ((receipt: Receipt) => void)[]>();
   #started = false;
 
   constructor(
@@ -29,7 +30,10 @@ export class MemoryQueue implements Queue, Consumer {
     const group = groupOfMessage(message);
     const dueAt = notBefore?.getTime() ?? 0;
     const earlier = this.#waiting.get(group);
-    if (earlier && earlier.dueAt <= dueAt) return;
+    if (earlier && earlier.dueAt <= dueAt) {
+      if (message.seenAt) this.log.info({ id: message.id, into: earlier.message.id }, "change merged");
+      return;
+    }
     clearTimeout(earlier?.timer);
     const waiting: Waiting = { message, dueAt };
     this.#waiting.set(group, waiting);
@@ -40,6 +44,17 @@ export class MemoryQueue implements Queue, Consumer {
       }, dueAt - Date.now()).unref();
     }
     this.#startDue();
+  }
+
+  sendAndWait(message: Message): Promise<Receipt> {
+    return new Promise((resolve) => {
+      this.#addWaiters(groupOfMessage(message), [resolve]);
+      void this.send(message);
+    });
+  }
+
+  #addWaiters(group: string, waiters: ((receipt: Receipt) => void)[]): void {
+    if (waiters.length > 0) this.#waiters.set(group, [...(this.#waiters.get(group) ?? []), ...waiters]);
   }
 
   start(): void {
@@ -71,11 +86,18 @@ export class MemoryQueue implements Queue, Consumer {
   }
 
   async #run(message: Message, signal: AbortSignal): Promise<void> {
+    const group = groupOfMessage(message);
+    const waiters = this.#waiters.get(group) ?? [];
+    this.#waiters.delete(group);
     try {
       const [receipt] = await this.deliver({ messages: [{ id: "0", body: JSON.stringify(message) }] }, signal);
       if (!receipt) throw new Error("the functions gave no receipt");
+      // These two leave the rest to the next pass.
+      if (receipt.outcome === "conflict" || receipt.outcome === "interrupted") this.#addWaiters(group, waiters);
+      else for (const resolve of waiters) resolve(receipt);
       if (receipt.next) await this.send(receipt.next.message, new Date(receipt.next.notBefore));
     } catch (error) {
+      for (const resolve of waiters) resolve({ id: "0", outcome: "failed", error: messageOf(error) });
       this.log.error({ function: message.function, key: message.key, error: messageOf(error) }, "delivery failed");
       const notBefore = new Date(Date.now() + backoffMs(message.attempt, 1000, 60_000));
       await this.send({ ...message, attempt: message.attempt + 1 }, notBefore);

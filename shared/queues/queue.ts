@@ -1,4 +1,6 @@
+import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import type { Receipt } from "./batch.ts";
 
 const MESSAGE_VERSION = 1;
 
@@ -16,6 +18,11 @@ export const messageSchema = z.object({
   attempt: z.int().min(0),
   /** For the log. */
   cause: z.string(),
+  /** Follows a change through the logs, from the watcher to its pass and that one's retries. */
+  id: z.string().optional(),
+  /** When the watcher saw the earliest change that this covers. */
+  seenAt: z.iso.datetime().optional(),
+  dueAt: z.iso.datetime().optional(),
 });
 
 export type Message = z.infer<typeof messageSchema>;
@@ -32,6 +39,8 @@ export function groupOfMessage(message: Pick<Message, "function" | "key">): stri
 export interface Queue {
   /** Resolves once the queue has the message. */
   send(message: Message, notBefore?: Date): Promise<void>;
+  /** Resolves once a pass that began after this call has come to an end. Only a queue that sees every pass has it. */
+  sendAndWait?(message: Message): Promise<Receipt>;
 }
 
 /** Takes messages off a queue and delivers them. */
@@ -39,4 +48,9 @@ export interface Consumer {
   start(): void;
   /** Resolves once nothing runs. */
   stop(): Promise<void>;
+}
+
+/** With an id of its own, and due now. */
+export function stamped(message: Message): Message {
+  return { ...message, id: randomUUID().slice(0, 8), dueAt: new Date().toISOString() };
 }

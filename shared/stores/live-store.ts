@@ -10,6 +10,7 @@ import { ApiError, type Selector, type Store, unlessNotFound } from "./store.ts"
 
 /** The field manager of every write but an apply. */
 const MANAGER = "sluice";
+const POD_SILENCE_MS = 2000;
 
 export class LiveStore implements Store {
   constructor(private readonly connection: Connection) {}
@@ -30,6 +31,10 @@ export class LiveStore implements Store {
   async serves(kind: Kind): Promise<boolean> {
     const probe = this.connection.json({ path: collectionPath(kind), query: { limit: "1" }, accept: METADATA_LIST });
     return (await reading(`the list of ${kind.kind}`, unlessNotFound(probe))) !== undefined;
+  }
+
+  askPod(pod: Ref, port: number, path: string): Promise<unknown> {
+    return this.connection.json({ path: `${objectPath(pod)}:${port}/proxy${path}`, silenceMs: POD_SILENCE_MS });
   }
 
   async write(write: Write): Promise<KubeObject | undefined> {

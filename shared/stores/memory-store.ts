@@ -73,6 +73,10 @@ export class MemoryStore implements Store {
     return !this.options.missingKinds?.some((missing) => isOfKind(missing, kind));
   }
 
+  async askPod(_pod: Ref, _port: number, _path: string): Promise<unknown> {
+    throw new Error("no pod runs in memory");
+  }
+
   async write(write: Write): Promise<KubeObject | undefined> {
     const target = targetOf(write);
     if (!(await this.serves(target))) throw new ApiError(404, `the CRD of ${target.kind} is not installed`);

@@ -39,6 +39,10 @@ export class OverlayStore extends MemoryStore {
     return this.#readOnce(kind, kind.kind, async (reader) => ((await reader.serves(kind)) ? [] : undefined));
   }
 
+  override askPod(pod: Ref, port: number, path: string): Promise<unknown> {
+    return this.beneath?.askPod(pod, port, path) ?? super.askPod(pod, port, path);
+  }
+
   /** Get the object first, so that what is beneath it is known. */
   override put(object: KubeObject): KubeObject {
     this.#seen.add(formatRef(object));

@@ -18,6 +18,8 @@ export interface Reader {
   /** Undefined if the kind's CRD is not installed. */
   list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined>;
   serves(kind: Kind): Promise<boolean>;
+  /** The JSON that a pod answers to a GET through the API server's proxy. */
+  askPod(pod: Ref, port: number, path: string): Promise<unknown>;
 }
 
 export interface Store extends Reader {

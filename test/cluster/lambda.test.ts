@@ -102,6 +102,9 @@ onCluster(
           await expect
             .poll(() => reconcile.log())
             .toContainEqual(expect.objectContaining({ key: "shop/a", cause: "timer" }));
+          expect(reconcile.log()).toContainEqual(
+            expect.objectContaining({ function: "rate-limits", passes_total: 1, _aws: expect.anything() }),
+          );
         }));
 
       test("a pod is gated by the watcher's webhook and released from the queue", () =>
@@ -125,7 +128,12 @@ onCluster(
           expect(await relay.invoke(sqsEvent([record("e", "{")]))).toEqual({ batchItemFailures: [] });
           expect([await aws.depth(urls.mainDead), await aws.depth(urls.delayDead)]).toEqual([3, 1]);
           await expect
-            .poll(() => reconcile.log().map(({ msg, outcome }) => outcome ?? msg))
+            .poll(() =>
+              reconcile
+                .log()
+                .filter(({ msg }) => msg)
+                .map(({ msg, outcome }) => outcome ?? msg),
+            )
             .toEqual([...Array(3).fill("message rejected"), "unchanged"]);
         }));
 

@@ -52,6 +52,9 @@ onCluster(
     test("a pod is gated by the watcher's webhook and released by the functions", async () => {
       await start();
       await shipRelease(cluster);
+      expect(await (await fetch(`${cluster.sluice.url}/metrics`)).text()).toContain(
+        'sluice_writes_total{function="gates"}',
+      );
     });
 
     /** A webhook that never answers holds a pass between its write of the limits and that of the wasm object. */

@@ -16,7 +16,7 @@ put:
   RateLimitPolicy shop/free:
     { spec: { targetRef: Gateway free, limits: { free: { rates: [{ limit: 20, window: 1s }] } } } }
 ---
-about: An action that is not ours freezes it too, and token limits stay
+about: An action that is not ours freezes it too, and limits that are not ours stay
 delete: [AuthPolicy shop/login]
 patch:
   WasmPlugin shop/kuadrant-gw:
@@ -25,13 +25,13 @@ patch:
         actionSets:
           - name: x
             routeRuleConditions: { hostnames: [b.com] }
-            actions: [{ service: ratelimit-check-service, scope: shop/both }]
+            actions: [{ service: auth-service, scope: shop/both }]
   Limitador kuadrant-system/limitador:
     spec:
       limits:
         - {
             namespace: shop/both,
-            conditions: ['descriptors[0]["tokenlimit.t__00000000"] == "1"'],
+            conditions: ['descriptors[0]["extension.t"] == "1"'],
             variables: [],
             max_value: 7,
             seconds: 1,

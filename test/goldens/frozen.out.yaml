@@ -26,15 +26,15 @@ Limitador kuadrant-system/limitador limits:
   - 'shop/both: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
 RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: AuthPolicy shop/login touches it, and Sluice does not serve that kind"
 ---
-# An action that is not ours freezes it too, and token limits stay
+# An action that is not ours freezes it too, and limits that are not ours stay
 Limitador kuadrant-system/limitador limits:
+  - 'shop/both: 7 in 1 s if descriptors[0]["extension.t"] == "1"'
   - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
-  - 'shop/both: 7 in 1 s if descriptors[0]["tokenlimit.t__00000000"] == "1"'
-RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: its wasm configuration holds an action for ratelimit-check-service, which Sluice would erase"
+RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: its wasm configuration holds an action for auth-service, which Sluice would erase"
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: b.com
     count:
-      - ratelimit-check-service
+      - auth-service
 ---
 # It stays even without a Kuadrant
 EnvoyFilter shop/kuadrant-ratelimiting-free exists: null

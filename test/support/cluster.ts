@@ -13,7 +13,7 @@ const NAMESPACES = ["kuadrant-system", "shop"];
 
 // Owners first, so that nothing is made again while it is being cleared.
 const CLEARED =
-  `ValidatingAdmissionPolicyBinding Kuadrant Limitador RateLimitPolicy AuthPolicy HTTPRoute GRPCRoute Gateway EnvoyFilter
+  `ValidatingAdmissionPolicyBinding Kuadrant Limitador RateLimitPolicy TokenRateLimitPolicy AuthPolicy HTTPRoute GRPCRoute Gateway EnvoyFilter
   WasmPlugin PeerAuthentication Deployment StatefulSet ReplicaSet KeptnWorkload KeptnAppCreationRequest KeptnApp KeptnAppContext
   KeptnTaskDefinition KeptnWorkloadVersion KeptnAppVersion KeptnTask KeptnEvaluation KeptnEvaluationDefinition KeptnMetric Job InProcessConfiguration Pod Service ConfigMap Secret PodDisruptionBudget PersistentVolumeClaim`.split(
     /\s+/,

@@ -1,6 +1,6 @@
 import { createLog } from "../../shared/log.ts";
 
-export function recordingLog() {
+export function recordingLog(level = "debug") {
   const lines = [];
-  return { lines, log: createLog("debug", { write: (line) => lines.push(JSON.parse(line)) }) };
+  return { lines, log: createLog(level, { write: (line) => lines.push(JSON.parse(line)) }) };
 }

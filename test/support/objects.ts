@@ -65,7 +65,7 @@ export const moduleSettingsOf = (filter) => filter?.spec.configPatches?.[0]?.pat
 /** Of an EnvoyFilter or a WasmPlugin. */
 export function wasmConfigOf(stored) {
   const text = moduleSettingsOf(stored)?.configuration.value;
-  return text ? JSON.parse(text) : stored?.spec.pluginConfig;
+  return text ? JSON.parse(text) : (stored?.spec.pluginConfig ?? stored?.spec.wasm?.[0].config);
 }
 
 export const ENVOY_FILTER_FORM = {

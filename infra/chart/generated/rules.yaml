@@ -50,6 +50,7 @@ watcher:
   - apiGroups:
       - gateway.envoyproxy.io
     resources:
+      - envoyextensionpolicies
       - envoypatchpolicies
     verbs:
       - list
@@ -209,6 +210,13 @@ admission:
     verbs:
       - list
       - watch
+proof:
+  - apiGroups:
+      - ""
+    resources:
+      - pods/proxy
+    verbs:
+      - get
 lease:
   - apiGroups:
       - coordination.k8s.io
@@ -293,6 +301,13 @@ functions:
         - f139389e.kuadrant.io
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
   limitador:
     - apiGroups:
         - ""
@@ -362,6 +377,13 @@ functions:
         - 3745a16e.kuadrant.io
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
   rate-limits:
     - apiGroups:
         - extensions.kuadrant.io
@@ -370,12 +392,6 @@ functions:
         - planpolicies
         - telemetrypolicies
         - threatpolicies
-      verbs:
-        - list
-    - apiGroups:
-        - gateway.envoyproxy.io
-      resources:
-        - envoypatchpolicies
       verbs:
         - list
     - apiGroups:
@@ -409,6 +425,7 @@ functions:
       resources:
         - kuadrants/status
         - ratelimitpolicies/status
+        - tokenratelimitpolicies/status
       verbs:
         - patch
     - apiGroups:
@@ -427,6 +444,16 @@ functions:
         - extensions.istio.io
       resources:
         - wasmplugins
+      verbs:
+        - list
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - gateway.envoyproxy.io
+      resources:
+        - envoyextensionpolicies
+        - envoypatchpolicies
       verbs:
         - list
         - create
@@ -497,6 +524,13 @@ functions:
         - f139389e.kuadrant.io
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
   gates:
     - apiGroups:
         - ""
@@ -633,13 +667,6 @@ functions:
       verbs:
         - patch
     - apiGroups:
-        - ""
-      resources:
-        - events
-      verbs:
-        - get
-        - create
-    - apiGroups:
         - coordination.k8s.io
       resources:
         - leases
@@ -647,3 +674,10 @@ functions:
         - 6b866dd9.keptn.sh
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create

@@ -49,6 +49,9 @@ metadata:
 {{- $_ := set $roles $function (list $granted $runners) }}
 {{- end }}
 {{- end }}
+{{- if has (toString .Values.settings.SLUICE_VERIFY_LIMITS | lower) (list "true" "t" "1") }}
+{{- $_ := set $roles "proof" (list $rules.proof $runners) }}
+{{- end }}
 {{- if include "sluice.hasWebhook" . }}
 {{- $_ := set $roles "admission" (list $rules.admission (list $watcher)) }}
 {{- end }}

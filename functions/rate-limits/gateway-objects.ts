@@ -1,4 +1,4 @@
-// The three Istio objects that a gateway can have: their names and labels, and how a stored one is told from someone else's.
+// The objects that a gateway can have: their names and labels, and how a stored one is told from someone else's.
 import { GATEWAY_API_GROUP, type Kind, kinds } from "../../shared/api/kinds.ts";
 import {
   controllerOf,
@@ -10,6 +10,7 @@ import {
   type Ref,
   refTo,
 } from "../../shared/api/object.ts";
+import { unique } from "../../shared/collections.ts";
 import type { Write } from "../../shared/engine/plan.ts";
 import type { JsonRecord } from "../../shared/json.ts";
 import type { Parsed } from "../../shared/parse.ts";
@@ -23,15 +24,20 @@ interface Role {
   labels: Record<string, string>;
 }
 
+const CLUSTER = {
+  prefix: `${NAME_PREFIX}ratelimiting-`,
+  labels: { ...MANAGED_LABEL, "kuadrant.io/ratelimit": "true" },
+};
+
 const ROLES = {
-  cluster: {
-    kind: kinds.EnvoyFilter,
-    prefix: `${NAME_PREFIX}ratelimiting-`,
-    labels: { ...MANAGED_LABEL, "kuadrant.io/ratelimit": "true" },
-  },
+  cluster: { kind: kinds.EnvoyFilter, ...CLUSTER },
   filter: { kind: kinds.EnvoyFilter, prefix: NAME_PREFIX, labels: { ...MANAGED_LABEL, "kuadrant.io/wasm": "true" } },
   plugin: { kind: kinds.WasmPlugin, prefix: NAME_PREFIX, labels: MANAGED_LABEL },
+  patchPolicy: { kind: kinds.EnvoyPatchPolicy, ...CLUSTER },
+  extensionPolicy: { kind: kinds.EnvoyExtensionPolicy, prefix: NAME_PREFIX, labels: MANAGED_LABEL },
 } satisfies Record<string, Role>;
+
+export const GATEWAY_OBJECT_KINDS: Kind[] = unique(Object.values(ROLES).map(({ kind }) => kind));
 
 /** Where one of a gateway's objects belongs, and what is there. */
 export interface Place {
@@ -45,7 +51,7 @@ export interface Place {
 
 export type Places = Record<keyof typeof ROLES, Place>;
 
-/** `objects` holds EnvoyFilters and WasmPlugins by their printed reference. */
+/** `objects` holds those of the `GATEWAY_OBJECT_KINDS` by their printed reference. */
 export function placesOf(gateway: KubeObject, objects: Map<string, KubeObject>): Places {
   const place = (role: Role): Place => {
     const ref = refTo(role.kind, gateway.metadata.namespace, role.prefix + gateway.metadata.name);
@@ -53,7 +59,13 @@ export function placesOf(gateway: KubeObject, objects: Map<string, KubeObject>):
     const ours = found !== undefined && (hasLabels(found, role.labels) || isControlledBy(found, gateway));
     return { gateway, role, ref, stored: ours ? found : undefined, taken: found !== undefined && !ours };
   };
-  return { cluster: place(ROLES.cluster), filter: place(ROLES.filter), plugin: place(ROLES.plugin) };
+  return {
+    cluster: place(ROLES.cluster),
+    filter: place(ROLES.filter),
+    plugin: place(ROLES.plugin),
+    patchPolicy: place(ROLES.patchPolicy),
+    extensionPolicy: place(ROLES.extensionPolicy),
+  };
 }
 
 /** The spec is replaced whole. Labels, annotations and owners that others added stay. */
@@ -62,7 +74,8 @@ export function writeTo({ gateway, role, ref, stored, taken }: Place, fields: Js
     return {
       problem: `${formatRef(ref)} exists but lacks the labels ${Object.keys(role.labels).join(" and ")}, so it is left alone`,
     };
-  const spec = { ...fields, targetRefs: [{ group: GATEWAY_API_GROUP, kind: "Gateway", name: gateway.metadata.name }] };
+  const targetRef = { group: GATEWAY_API_GROUP, kind: "Gateway", name: gateway.metadata.name };
+  const spec = { ...fields, ...(role === ROLES.patchPolicy ? { targetRef } : { targetRefs: [targetRef] }) };
   const owner = controllerReference(gateway);
   if (!stored) {
     // The gateway's deletion waits for what it owns, so making this again would hold it up for ever.
