@@ -2,6 +2,7 @@
 rule_files: [../infra/chart/alerts.yaml]
 tests:
   - name: a calm cluster
+    interval: 1m
     input_series:
       - { series: sluice_policies_not_enforced, values: 0+0x40 }
       - { series: sluice_oldest_gated_pod_age_seconds, values: 20+0x40 }
@@ -10,6 +11,7 @@ tests:
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 20m, exp_samples: [] }
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 40m, exp_samples: [] }
   - name: everything wrong
+    interval: 1m
     input_series:
       - { series: sluice_policies_not_enforced, values: 2+0x40 }
       - { series: sluice_oldest_gated_pod_age_seconds, values: 0+60x40 }
@@ -23,6 +25,7 @@ tests:
     promql_expr_test:
       - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 40m, exp_samples: [{ value: 7 }] }
   - name: no pod answers
+    interval: 1m
     input_series: []
     promql_expr_test:
       - {

@@ -9,7 +9,7 @@ import { shortName } from "./apps.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "./names.ts";
 import type { App, AppVersion } from "./states.ts";
 import { type Step, warn } from "./steps.ts";
-import type { World } from "./world.ts";
+import { byApp, type World } from "./world.ts";
 
 const DEPRECATED = {
   status: "Deprecated",
@@ -32,7 +32,7 @@ export function keepAppVersions(world: World): Step[] {
     const current = currentVersionOf(world, app);
     if (!current) return newVersion(world, app);
     const superseded = world
-      .all(keptnAppVersion)
+      .where(keptnAppVersion, byApp, app.name)
       .filter((other) => other !== current && isControlledBy(other.object, app.object))
       .filter((other) => other.spec.version === app.spec.version && other.status?.status !== "Deprecated")
       .filter((other) => generationOf(world, other) > 0);
@@ -87,8 +87,8 @@ export function oldestAppVersionFirst(world: World): (left: AppVersion, right: A
 /** The one whose checks a workload version waits for: the newest that lists it and is not deprecated. */
 export function appVersionFor(world: World, id: VersionId): AppVersion | undefined {
   return world
-    .all(keptnAppVersion)
-    .filter(({ spec, status }) => spec.appName === id.app && status?.status !== "Deprecated")
+    .where(keptnAppVersion, byApp, id.app)
+    .filter(({ status }) => status?.status !== "Deprecated")
     .filter(({ spec }) => spec.workloads?.some((listed) => isReferenceTo(id, listed)))
     .sort(oldestAppVersionFirst(world))
     .at(-1);

@@ -10,7 +10,7 @@ import { optionsOf } from "./options.ts";
 import { cohortsOf, isSingleService } from "./pods.ts";
 import type { Workload } from "./states.ts";
 import type { Step } from "./steps.ts";
-import type { World } from "./world.ts";
+import { byApp, type World } from "./world.ts";
 
 const GENERATED = { "app.kubernetes.io/managed-by": "keptn" };
 const APP_TYPE = "keptn.sh/app-type";
@@ -66,10 +66,7 @@ export function fulfilRequests(world: World): Step[] {
 }
 
 function workloadsOf(world: World, app: string): Workload[] {
-  return world
-    .all(keptnWorkload)
-    .filter(({ spec }) => spec.app === app)
-    .sort((left, right) => compareText(left.name, right.name));
+  return world.where(keptnWorkload, byApp, app).sort((left, right) => compareText(left.name, right.name));
 }
 
 function isOutOfDate(world: World, name: string): boolean {

@@ -12,7 +12,7 @@ import { present } from "../../shared/collections.ts";
 import type { JsonRecord } from "../../shared/json.ts";
 import type { Parsed } from "../../shared/parse.ts";
 import { durationMs, formatDuration, notADuration } from "./durations.ts";
-import type { World } from "./world.ts";
+import { byController, type World } from "./world.ts";
 
 const DEFAULT_ATTEMPTS = 10;
 
@@ -31,7 +31,7 @@ export type Subject = Required<Omit<TaskContext, "taskType" | "metadata">> & Pic
 
 export interface CheckKind {
   kind: Kind;
-  all(world: World): Check[];
+  ownedBy(world: World, version: KubeObject): Check[];
   draft(
     world: World,
     definition: string,
@@ -42,8 +42,8 @@ export interface CheckKind {
 
 export const tasks: CheckKind = {
   kind: keptnTask.kind,
-  all: (world) =>
-    world.all(keptnTask).map(({ object, spec, status }) => ({
+  ownedBy: (world, version) =>
+    world.where(keptnTask, byController, version.metadata.uid).map(({ object, spec, status }) => ({
       object,
       type: spec.checkType,
       definition: spec.taskDefinition,
@@ -66,8 +66,8 @@ export const tasks: CheckKind = {
 
 export const evaluations: CheckKind = {
   kind: keptnEvaluation.kind,
-  all: (world) =>
-    world.all(keptnEvaluation).map(({ object, spec, status }) => ({
+  ownedBy: (world, version) =>
+    world.where(keptnEvaluation, byController, version.metadata.uid).map(({ object, spec, status }) => ({
       object,
       type: spec.checkType,
       definition: spec.evaluationDefinition,

@@ -1,5 +1,5 @@
 import type { CheckItem } from "../../shared/api/keptn-versions.ts";
-import { controllerReference, isControlledBy, timestamp } from "../../shared/api/object.ts";
+import { controllerReference, timestamp } from "../../shared/api/object.ts";
 import { present, splitList, unique, unlessEmpty } from "../../shared/collections.ts";
 import { create } from "../../shared/engine/plan.ts";
 import { summarise } from "../../shared/errors.ts";
@@ -38,8 +38,7 @@ export function checkPhase(world: World, version: Version, subject: Subject, pha
   /** By its owner, not by the item's name: the item may not have been stored yet. */
   function checkOf(definition: string | undefined): Check | undefined {
     const owned = checks
-      .all(world)
-      .filter((check) => isControlledBy(check.object, version.object))
+      .ownedBy(world, version.object)
       .filter((check) => check.type === checkType && check.definition === definition);
     return owned.find(({ object }) => items.some((item) => item.name === object.metadata.name)) ?? owned[0];
   }

@@ -5,19 +5,31 @@ import { evaluations, type Subject, tasks } from "./check-kinds.ts";
 import { checkPhase } from "./check-phase.ts";
 import { assessPods, assessWorkloads } from "./deploy-phases.ts";
 import { advance, type Course, type Phase } from "./phase-machine.ts";
-import { type AppVersion, hasPassedPreChecks, type Version, type WorkloadVersion } from "./states.ts";
+import { type AppVersion, hasPassedPreChecks, isFinished, type Version, type WorkloadVersion } from "./states.ts";
 import type { Step } from "./steps.ts";
 import type { World } from "./world.ts";
 
+/** Most versions have ended with all their checks, and need no look. */
+function isOpen({ status }: Version): boolean {
+  const items = Object.values(status ?? {}).flatMap((field) => (Array.isArray(field) ? field : []));
+  return !isFinished(status?.status) || items.some((item) => !isFinished(item.status));
+}
+
 export function advanceApps(world: World): Step[] {
-  return world.all(keptnAppVersion).flatMap((version) => advance(appCourse(world, version), world.now));
+  return world
+    .all(keptnAppVersion)
+    .filter(isOpen)
+    .flatMap((version) => advance(appCourse(world, version), world.now));
 }
 
 export function advanceWorkloads(world: World): Step[] {
-  return world.all(keptnWorkloadVersion).flatMap((version) => {
-    const course = workloadCourse(world, version);
-    return course ? advance(course, world.now) : [];
-  });
+  return world
+    .all(keptnWorkloadVersion)
+    .filter(isOpen)
+    .flatMap((version) => {
+      const course = workloadCourse(world, version);
+      return course ? advance(course, world.now) : [];
+    });
 }
 
 /** Undefined while it waits for its app. */

@@ -11,7 +11,7 @@ import { optionsOf } from "./options.ts";
 import type { Assessment } from "./phase-machine.ts";
 import { type AppVersion, combined, type WorkloadVersion } from "./states.ts";
 import { poll, warn } from "./steps.ts";
-import type { World } from "./world.ts";
+import { byApp, type World } from "./world.ts";
 
 const count = z.number().default(0);
 
@@ -62,7 +62,7 @@ function isReady(world: World, reference: { kind: string; name: string }): boole
 }
 
 export function assessWorkloads(world: World, { spec: { appName, workloads = [] } }: AppVersion): Assessment {
-  const versions = world.all(keptnWorkloadVersion).filter(({ spec }) => spec.app === appName);
+  const versions = world.where(keptnWorkloadVersion, byApp, appName);
   const items = workloads.map((workload) => ({
     workload,
     status: versions.find(({ spec }) => isReferenceTo(spec, workload))?.status?.status ?? "Pending",

@@ -76,9 +76,7 @@ export function planGates(world: World, failures: Failures = new Map(), round = 
     const writes = steps.filter((step) => "action" in step).filter((write) => isNeeded(world, write, failures));
     const lookups = world.takeWanted();
     if (lookups.length > 0) {
-      const followUp: Plan["followUp"] = (_resultOf, found) => {
-        return planGates(world.learn(found), failures, round + 1);
-      };
+      const followUp: Plan["followUp"] = (_resultOf, found) => planGates(world.learn(found), failures, round + 1);
       return { writes: [], lookups, followUp };
     }
     if (writes.length > 0) {

@@ -8,7 +8,7 @@ import { groupBy, splitList, unique, unlessEmpty } from "../../shared/collection
 import { fieldAt } from "../../shared/json.ts";
 import { keptnName, nameChoices } from "./names.ts";
 import type { WorkloadVersion } from "./states.ts";
-import type { World } from "./world.ts";
+import { byApp, type World } from "./world.ts";
 
 export const UNSCHEDULED = { "spec.nodeName": "" };
 
@@ -83,8 +83,8 @@ export function versionOf(
   version: string,
 ): WorkloadVersion | undefined {
   return world
-    .all(keptnWorkloadVersion)
-    .find(({ spec }) => spec.version === version && spec.workloadName === workloadName && spec.app === app);
+    .where(keptnWorkloadVersion, byApp, app)
+    .find(({ spec }) => spec.version === version && spec.workloadName === workloadName);
 }
 
 export function isSingleService({ metadata }: KubeObject): boolean {

@@ -1,6 +1,7 @@
 import type { Definition } from "../../shared/api/definition.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
-import { isTerminating, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import { controllerOf, isTerminating, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import { groupBy } from "../../shared/collections.ts";
 import type { Lookup } from "../../shared/engine/plan.ts";
 import { type Parsed, parseAs, type Typed } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
@@ -13,6 +14,8 @@ import type { Settings } from "../../shared/settings.ts";
 export class World {
   readonly keptnNamespace: string;
   readonly #read = new Map<string, { lookup: Lookup; objects: Map<string, KubeObject> }>();
+  /** By kind, then by the function that made them. Dropped when an object of that kind changes. */
+  readonly #groups = new Map<string, Map<unknown, unknown>>();
   readonly #wanted = new Map<string, Lookup>();
 
   constructor(
@@ -48,6 +51,21 @@ export class World {
     );
   }
 
+  /** Those for which `keyOf`, which must be the same function each time, gives `key`. A namespace can hold thousands. */
+  where<Spec, Status>(
+    definition: Definition<Spec, Status>,
+    keyOf: (typed: Typed<Spec, Status>) => string | undefined,
+    key: string | undefined,
+  ): Typed<Spec, Status>[] {
+    const ofKind = this.#groups.get(definition.kind.kind) ?? new Map();
+    const groups: Map<string | undefined, Typed<Spec, Status>[]> =
+      ofKind.get(keyOf) ?? groupBy(this.all(definition), keyOf);
+    if (this.#read.has(idOf({ kind: definition.kind, namespace: this.namespace }))) {
+      this.#groups.set(definition.kind.kind, ofKind.set(keyOf, groups));
+    }
+    return [...(groups.get(key) ?? [])];
+  }
+
   /** Looks in this namespace, then in the Keptn namespace. */
   find<Spec, Status>(definition: Definition<Spec, Status>, name: string): Parsed<Typed<Spec, Status>> {
     const { kind } = definition;
@@ -79,6 +97,7 @@ export class World {
 
   /** `stored` is undefined if the object is gone. */
   record(ref: Ref, stored: KubeObject | undefined): void {
+    this.#groups.delete(ref.kind);
     for (const { lookup, objects } of this.#read.values()) {
       const { kind, namespace, name = ref.metadata.name } = lookup;
       if (kind.kind !== ref.kind || namespace !== ref.metadata.namespace || name !== ref.metadata.name) continue;
@@ -101,3 +120,7 @@ function idOf({ kind, namespace, name, labels, fields }: Lookup): string {
 function keyOf({ metadata }: Ref): string {
   return `${metadata.namespace}/${metadata.name}`;
 }
+
+export const byController = ({ object }: { object: KubeObject }): string | undefined => controllerOf(object)?.uid;
+export const byApp = ({ spec }: { spec: { app: string } | { appName: string } }): string =>
+  "app" in spec ? spec.app : spec.appName;

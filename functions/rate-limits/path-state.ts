@@ -49,7 +49,6 @@ export function pathState(
 ): PathState {
   const slots = slotsOf(path);
   const lastGood = slots.map(({ name }) => stored.get(name)).find(Boolean)?.actions ?? [];
-  // Token limits go first, as in Kuadrant.
   const shares = [kinds.TokenRateLimitPolicy, kinds.RateLimitPolicy].map((kind) =>
     shareOf(
       path,
@@ -58,8 +57,16 @@ export function pathState(
       obstacles,
     ),
   );
-  const actions = shares.flatMap((share) => share.actions);
+  const [tokens = [], requests = []] = shares.map((share) => share.actions);
+  // Kuadrant's order, so that a take-over reloads no gateway.
+  const actions = tokens.some(mentionsAuth) ? [...requests, ...tokens] : [...tokens, ...requests];
   return { path, effectives, shares, slots: actions.length > 0 ? slots : [], actions };
+}
+
+function mentionsAuth({ conditionalData }: Action): boolean {
+  return conditionalData.some(({ predicates = [], data }) =>
+    [...predicates, ...data.map(({ expression }) => expression.value)].some((text) => text.includes("auth.")),
+  );
 }
 
 function shareOf(
