@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { memoryCluster } from "./support/memory.ts";
+import { runPass } from "../shared/engine/pass.ts";
+import { memoryCluster, NOW } from "./support/memory.ts";
 import { object, rawLimit, verdict } from "./support/objects.ts";
 
 const FILE = "ConfigMap shop/limitador-limits-config-a";
@@ -45,7 +46,9 @@ test("every pod is asked until it has the limits, and Ready does not wait for th
   expect(await proof()).toBe("True Loaded: every ready pod reports these limits");
   await proof(server([rawLimit(2)]));
   await reload(0);
-  expect(await proof()).toBe("False NotLoaded: limitador-a-1 has other limits in the namespace toys, polling");
+  expect(await proof()).toBe("False Loading: limitador-a-1 has other limits in the namespace toys, polling");
+  await runPass(cluster.functions[1], "shop/a", cluster.store, { now: new Date(NOW.getTime() + 10_000) });
+  expect(verdict(await cluster.get("Limitador shop/a"), "LimitsLoaded")).toMatch(/^False NotLoaded/);
   expect((await cluster.get(FILE)).data["limitador-config.yaml"]).not.toContain("sluice-proof");
 });
 
@@ -58,6 +61,6 @@ test.each(["shop/r", "plain"])(
     await reload(0, 1);
     expect(await proof()).toBe("True Loaded: every ready pod has loaded this file");
     expect(new Set(asked).size).toBe(prefix === "plain" ? 11 : 1);
-    expect(await proof(server(limits(2)))).toMatch(/^False NotLoaded: limitador-a-0 has not loaded this file/);
+    expect(await proof(server(limits(2)))).toMatch(/^False Loading: limitador-a-0 has not loaded this file/);
   },
 );

@@ -10,7 +10,7 @@ import { applyDeployment } from "./deployment.ts";
 import { writeDisruptionBudget } from "./disruption-budget.ts";
 import { ineffectiveLimits } from "./limit-checks.ts";
 import { annotatePods } from "./pods.ts";
-import { LIMITS_LOADED, nextQuestion, proofOf } from "./proof.ts";
+import { LIMITS_LOADED, nextQuestion, proofOf, waitedMsOf } from "./proof.ts";
 import { notReconciled, readiness } from "./readiness.ts";
 import { portsOf, type Server, type Snapshot } from "./server.ts";
 import { applyService } from "./service.ts";
@@ -51,7 +51,10 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
       return {
         writes: present([...annotations, removal]),
         followUp(resultOf) {
-          const proof = settings.SLUICE_VERIFY_LIMITS ? proofOf(spec.limits ?? [], server.answers) : undefined;
+          const waitedMs = waitedMsOf(limitador, now);
+          const proof = settings.SLUICE_VERIFY_LIMITS
+            ? proofOf(spec.limits ?? [], server.answers, waitedMs)
+            : undefined;
           const verdicts = {
             Paused: undefined,
             Ready: readiness([...problems, ...errorsOf(annotations, resultOf)], deployment),
@@ -63,7 +66,7 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
           const host = `${serverName(name)}.${namespace}.svc.${settings.SLUICE_CLUSTER_DOMAIN}`;
           return {
             writes: [reportStatus(limitador, verdicts, now, { service: { host, ports: portsOf(spec) } })],
-            wakeAt: proof?.holds === false && server.answers?.length !== 0 ? nextQuestion(limitador, now) : undefined,
+            wakeAt: proof?.holds === false && server.answers?.length !== 0 ? nextQuestion(waitedMs, now) : undefined,
           };
         },
       };

@@ -14,6 +14,8 @@ import { isLive } from "./pods.ts";
 export const LIMITS_LOADED = "LimitsLoaded";
 const MOST_NAMESPACES = 10;
 const MARK_NAMESPACE = "sluice-proof";
+/** A reload that takes no longer is no news. */
+const RELOAD_MS = 10_000;
 const RETRY_MS = { shortest: 500, longest: 60_000 };
 
 export const loadedLimits = z.array(
@@ -66,7 +68,7 @@ export function areLoaded(wanted: Limit[], loaded: Limit[]): boolean {
 }
 
 /** `answers` is undefined if the pods were not asked, since the limits were only now written. */
-export function proofOf(limits: Limit[], answers: Answer[] | undefined): Verdict {
+export function proofOf(limits: Limit[], answers: Answer[] | undefined, waitedMs: number): Verdict {
   if (!answers) return { ...fails("NotAsked", "the pods have not been asked about these limits yet"), isPassing: true };
   if (answers.length === 0) return fails("NoReadyPod", "there is no ready pod to ask");
   const errors = present(answers.map(({ pod, error }) => error && `${pod}: ${error}`));
@@ -75,17 +77,21 @@ export function proofOf(limits: Limit[], answers: Answer[] | undefined): Verdict
     if (lacks === undefined) return [];
     return `${pod} ${lacks === MARK_NAMESPACE ? "has not loaded this file" : `has other limits in the namespace ${lacks}`}`;
   });
-  if (behind.length > 0) return fails("NotLoaded", summarise(behind));
+  const isPassing = waitedMs < RELOAD_MS;
+  if (behind.length > 0) return { ...fails(isPassing ? "Loading" : "NotLoaded", summarise(behind)), isPassing };
   return holds(
     "Loaded",
     `every ready pod ${isWhollyAskable(limits) ? "reports these limits" : "has loaded this file"}`,
   );
 }
 
-/** The longer it has been false, the rarer the questions. */
-export function nextQuestion(limitador: KubeObject, now: Date): Date {
+/** How long the condition has been false. */
+export function waitedMsOf(limitador: KubeObject, now: Date): number {
   const condition = findCondition(conditionsOf(limitador), LIMITS_LOADED);
-  const waitedMs =
-    condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;
+  return condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;
+}
+
+/** The longer the wait has been, the rarer the questions. */
+export function nextQuestion(waitedMs: number, now: Date): Date {
   return new Date(now.getTime() + Math.min(Math.max(waitedMs / 4, RETRY_MS.shortest), RETRY_MS.longest));
 }

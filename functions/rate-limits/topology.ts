@@ -39,7 +39,10 @@ export function writeTopology(
   namespace: string,
 ): Write[] {
   const { value: stored, problem } = snapshot.topology;
-  if (problem) return [];
+  // A cluster that uses no rate limiting may not even have the namespace.
+  const isUnused =
+    !stored && [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
+  if (problem || isUnused) return [];
   const ref = refTo(kinds.ConfigMap, namespace, TOPOLOGY_NAME);
   const filters = [...(rollout?.gateways ?? [])].map(([{ gateway }, { objects }]) => ({ gateway, objects }));
   const dot = toDot([...topologyNodes(snapshot, graph, attachment, filters), nodeOf(ref, "other")]);
