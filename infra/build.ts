@@ -13,8 +13,22 @@ const onlyKubeConfig: Plugin = {
   },
 };
 
+/** Few kubeconfigs name a SOCKS proxy, so its client is a file of its own, read on first use. */
+const socksOnDemand: Plugin = {
+  name: "socks-on-demand",
+  setup(builder) {
+    builder.onResolve({ filter: /^socks-proxy-agent$/ }, ({ path }) => ({ path, namespace: "on-demand" }));
+    builder.onLoad({ filter: /./, namespace: "on-demand" }, () => ({
+      contents:
+        'export function SocksProxyAgent(...args) { return new (require("./socks.cjs").SocksProxyAgent)(...args); }',
+    }));
+  },
+};
+
 async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
+  const socks = { entryPoints: ["socks-proxy-agent"], outfile: `${outdir}/socks.cjs` };
+  await build({ ...socks, bundle: true, minify: true, platform: "node", logLevel: "warning" });
   await build({
     entryPoints: [entry],
     outdir,
@@ -23,11 +37,13 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     minify: true,
     format: "esm",
     platform: "node",
-    // ES modules first, since only those can lose their unused parts.
+    // ES modules first, since only those can lose their unused parts. `yaml` keeps its own under another name.
     mainFields: ["module", "main"],
     // The CommonJS dependencies call require.
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-    plugins: [onlyKubeConfig],
+    alias: { yaml: "./node_modules/yaml/browser/index.js" },
+    external: ["./socks.cjs"],
+    plugins: [onlyKubeConfig, socksOnDemand],
     logLevel: "warning",
     ...options,
   });

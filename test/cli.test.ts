@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { SLUICE_COMMAND } from "../infra/sandbox/sandbox.ts";
+import { sluice } from "./support/command.ts";
 
 const node = (args, env) => spawnSync(process.execPath, args, { env, encoding: "utf8" });
 
@@ -32,4 +33,15 @@ test("with no control plane to be had, the demo says how to get one and plays in
   expect(stdout).toContain("limit per-user on shop/toys: 20 in 10 s");
   expect(stdout).toMatch(/The pod of 1.1 is held.*FLAGD_RESOLVER=in-process/s);
   expect(status).toBe(0);
+});
+
+test("a kubeconfig's SOCKS proxy is called", () => {
+  const kubeconfig = {
+    "current-context": "a",
+    contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
+    clusters: [{ name: "a", cluster: { server: "https://127.0.0.1:1", "proxy-url": "socks5://127.0.0.1:9" } }],
+    users: [{ name: "a", user: {} }],
+  };
+  const { stderr } = sluice(["topology", "--kubeconfig=config"], { files: { config: JSON.stringify(kubeconfig) } });
+  expect(stderr).toContain("ECONNREFUSED 127.0.0.1:9");
 });

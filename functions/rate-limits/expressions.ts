@@ -1,4 +1,4 @@
-import type { ASTNode } from "@marcbachmann/cel-js";
+import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { celEnvironment, syntaxProblem } from "../../shared/cel.ts";
 
 /** The module's own functions, and those of standard CEL and its string extension that the library lacks. */
@@ -27,7 +27,7 @@ const environment = celEnvironment(["request", "source", "destination", "connect
 // Nothing is evaluated here, so the functions need no bodies.
 for (const declaration of DECLARATIONS) environment.registerFunction(declaration, () => undefined);
 
-const withAuth = environment.clone().registerVariable("auth", "dyn");
+let withAuth: Environment | undefined;
 
 /** The library's own additions. In the module they would fail on every request, which lets it pass unlimited. */
 const UNKNOWN_TO_MODULE = new Set(["at", "base64", "bind", "hex", "json", "none", "of", "string"]);
@@ -38,7 +38,8 @@ function unknownMethod(node: ASTNode): string | undefined {
 
 /** In a pass `auth` is unknown, since a gateway that has an AuthPolicy is frozen. */
 export function predicateProblem(predicate: string, auth?: "with auth"): string | undefined {
-  return syntaxProblem(predicate, unknownMethod) ?? (auth ? withAuth : environment).check(predicate).error?.summary;
+  if (auth) withAuth ??= environment.clone().registerVariable("auth", "dyn");
+  return syntaxProblem(predicate, unknownMethod) ?? ((auth && withAuth) || environment).check(predicate).error?.summary;
 }
 
 export function readsAuth(expression: string): boolean {
