@@ -105,6 +105,13 @@ describe("phases", () => {
     expect([cluster.pods(), (await statusOf(cluster)).postDeploymentStatus]).toEqual([["1 released"], "Pending"]);
   });
 
+  test("every held pod of a large namespace is told", async () => {
+    const cluster = await settled(
+      Array.from({ length: 120 }, (_, index) => workload(`w${index}`, keys({ workload: `w${index}`, pre: "absent" }))),
+    );
+    expect(cluster.events().filter((event) => event.startsWith("Pod Warning Held"))).toHaveLength(120);
+  });
+
   test("an Event that has expired is written again, and one that is there is not", async () => {
     const cluster = await settled([web("1", { pre: "absent" })]);
     const held = () => cluster.all("Event").filter(({ reason }) => reason === "Held");
@@ -448,6 +455,11 @@ describe("evaluations", () => {
     }
     expect(seen).toEqual(["1 Progressing", "2 Progressing", "2 Progressing", "2 Failed"]);
     expect(cluster.events()).toContainEqual(said(/^KeptnEvaluation Warning MetricUnavailable: .*"absent" not found/));
+  });
+
+  test("an interval of months sets no timer that would overflow", async () => {
+    const cluster = await evaluated([["absent", ">1"]], { retryInterval: "9000h" });
+    expect((await cluster.pass()).wakeAt - cluster.now).toBe(86_400_000);
   });
 
   test("an objective that has passed stays passed, and a pass on the last attempt counts", async () => {

@@ -3,6 +3,8 @@ import type { Notice, Write } from "../../shared/engine/plan.ts";
 import type { World } from "./world.ts";
 
 const POLL_MS = { shortest: 250, longest: 15_000 };
+/** Users choose the intervals, and a timer in Node holds 24 days at most. */
+export const LONGEST_SLEEP_MS = 86_400_000;
 
 /** A write to make, something to say, or a time to run again. */
 export type Step = Write | Notice | Date;

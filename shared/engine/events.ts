@@ -9,7 +9,7 @@ import { ApiError, type Store } from "../stores/store.ts";
 import { create, isStatusWrite, type Notice, type Result, targetOf, type Write } from "./plan.ts";
 
 const EVENTS_AT_ONCE = 4;
-/** Of each sort, in one pass. A start on thousands of policies must not take as many writes again. */
+/** For changes and failures in one pass; every wait gets its Event. A start on thousands of policies must not take as many writes again. */
 const MOST_EVENTS = 100;
 const LONGEST_MESSAGE = 1024;
 
@@ -30,7 +30,9 @@ export function storyOf(about: KubeObject, results: Map<Write, Result>): Story {
   return {
     announced:
       changes.length > 0 ? [{ about, type: "Normal", reason: "Reconciled", message: summarise(changes.sort()) }] : [],
-    standing: errors.map((message) => ({ about, type: "Warning", reason: "WriteFailed", message })),
+    standing: errors
+      .slice(0, MOST_EVENTS)
+      .map((message) => ({ about, type: "Warning", reason: "WriteFailed", message })),
   };
 }
 
@@ -42,7 +44,7 @@ function mostTelling(notices: Notice[]): Notice[] {
 
 /** An Event that cannot be written stops nothing: the problems are returned, for the log. */
 export async function recordEvents(store: Store, story: Story, now: Date, mustStop?: () => boolean): Promise<string[]> {
-  const [announced, standing] = [mostTelling(story.announced), mostTelling(story.standing)];
+  const [announced, standing] = [mostTelling(story.announced), story.standing];
   const record = async (notice: Notice, index: number): Promise<string | undefined> => {
     if (mustStop?.()) return undefined;
     const isStanding = index >= announced.length;

@@ -53,6 +53,11 @@ onCluster(
         { pdb: { minAvailable: 0, maxUnavailable: "1%" } },
         "maxUnavailable and minAvailable are mutually exclusive",
       ],
+      [
+        "TokenRateLimitPolicy",
+        { targetRef: { ...target, kind: "GRPCRoute" }, limits },
+        "are 'HTTPRoute' and 'Gateway'",
+      ],
       ["KeptnTaskDefinition", undefined, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { retries: 1 }, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { deno: {}, container: { name: "a" } }, "Only one of Container, Python, or Deno field"],
@@ -128,7 +133,9 @@ onCluster(
         );
         const samples = files
           .flatMap((file) => documentsOf(readFileSync(join(UPSTREAM, "samples", file), "utf8")))
-          .filter((sample) => SCHEMAS[sample?.kind] && sample.spec);
+          .filter((sample) => SCHEMAS[sample?.kind] && sample.spec)
+          // Kuadrant's own CRD refuses the sample with this window too.
+          .filter((sample) => !JSON.stringify(sample).includes('"window":"1d"'));
         expect(new Set(samples.map(({ kind }) => kind)).size).toBeGreaterThan(8);
         for (const sample of samples) {
           const { spec } = await dryRun(sample);
