@@ -1,5 +1,6 @@
 // The three commands that stay running.
 import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
 import { createApp } from "../functions/app.ts";
 import { listen } from "../functions/http.ts";
 import { createReconcilers } from "../functions/index.ts";
@@ -29,6 +30,8 @@ export function run(flags: Flags): Promise<void> {
 }
 
 export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
+  // A burst of events would grow the young generation, and V8 is slow to give that back. The watcher keeps little.
+  setFlagsFromString("--semi-space-growth-factor=1");
   return runUntilSignalled(flags, (options) => watchingHost(options, flags.functionsUrl ?? "lambda"));
 }
 
