@@ -12,7 +12,7 @@ import { createLog } from "../shared/log.ts";
 import { readSettings } from "../shared/settings.ts";
 import { Connection } from "../shared/stores/connection.ts";
 import { localKubeconfig } from "../shared/stores/kubeconfig.ts";
-import { LiveStore } from "../shared/stores/live-store.ts";
+import { WarmStore } from "../shared/stores/warm-store.ts";
 
 const STOP_GRACE_MS = 10_000;
 
@@ -38,7 +38,7 @@ export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
 /** It needs a queue only for its own `POST /resync`: each reply carries the retries and timers back to the pump. */
 export function serve(flags: Flags): Promise<void> {
   return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log, metrics }) => {
-    const store = new LiveStore(connection);
+    const store = new WarmStore(connection);
     const url = settings.SLUICE_QUEUE_URL;
     const queue = url ? new (await import("../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
     const app = createApp({

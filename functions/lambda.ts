@@ -10,7 +10,7 @@ import { relayRecords, type SqsRecord, settleRecords } from "../shared/queues/sq
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
 import { readSettings, requiredQueueUrl } from "../shared/settings.ts";
 import { Connection } from "../shared/stores/connection.ts";
-import { LiveStore } from "../shared/stores/live-store.ts";
+import { WarmStore } from "../shared/stores/warm-store.ts";
 import { createApp } from "./app.ts";
 import { createReconcilers } from "./index.ts";
 
@@ -40,7 +40,7 @@ let resyncApp: Hono | undefined;
 
 /** Made on first use, since `relay` has no access to the cluster. IAM stands in for the token. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
-  const store = new LiveStore(new Connection(remoteKubeconfig(settings)));
+  const store = new WarmStore(new Connection(remoteKubeconfig(settings)));
   return createApp({
     ...routes,
     reconcilers: createReconcilers(settings),

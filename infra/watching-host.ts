@@ -9,8 +9,7 @@ import { MemoryQueue } from "../shared/queues/memory-queue.ts";
 import type { Consumer, Queue } from "../shared/queues/queue.ts";
 import type { Settings } from "../shared/settings.ts";
 import type { Connection } from "../shared/stores/connection.ts";
-import { LiveStore } from "../shared/stores/live-store.ts";
-import type { Store } from "../shared/stores/store.ts";
+import { WarmStore } from "../shared/stores/warm-store.ts";
 import { Leadership } from "./lease.ts";
 import type { PrometheusMetrics } from "./prometheus.ts";
 import { Watcher } from "./watcher/watcher.ts";
@@ -42,7 +41,9 @@ interface Backlog {
 export async function watchingHost(options: HostOptions, functionsAt: FunctionsAt): Promise<Host> {
   const { connection, reconcilers, settings, log, metrics } = options;
   const token = settings.SLUICE_TOKEN;
-  const store = new LiveStore(connection);
+  let watcher: Watcher | undefined;
+  // Behind SQS another process may have acted on newer changes than this watcher has seen.
+  const store = new WarmStore(connection, settings.SLUICE_QUEUE_URL ? undefined : (kind) => watcher?.versionsOf(kind));
   const post = (path: string, init: RequestInit): Response | Promise<Response> =>
     functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
   const deliver: Deliver = async (batch, signal) => {
@@ -56,7 +57,6 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     functionsAt === "lambda" ? undefined : deliver,
   );
 
-  let watcher: Watcher | undefined;
   const app = createApp({
     reconcilers,
     store,
@@ -79,6 +79,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
         log,
         metrics,
         resyncSeconds: settings.SLUICE_RESYNC_SECONDS,
+        onResync: () => store.forget(),
       });
       consumer?.start();
     },
@@ -90,7 +91,11 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   };
 }
 
-async function backlogOf({ settings, log }: HostOptions, store: Store, deliver: Deliver | undefined): Promise<Backlog> {
+async function backlogOf(
+  { settings, log }: HostOptions,
+  store: WarmStore,
+  deliver: Deliver | undefined,
+): Promise<Backlog> {
   if (settings.SLUICE_QUEUE_URL) {
     // Loaded only here, since the AWS SDK costs memory.
     const [{ SqsQueue }, { SqsPump }] = await Promise.all([
@@ -103,7 +108,15 @@ async function backlogOf({ settings, log }: HostOptions, store: Store, deliver: 
   if (!deliver) throw new Error("nowhere to send changes: set SLUICE_QUEUE_URL, or pass --functions-url");
   // A standby watches too, so every key that it may have to run is waiting when it takes over.
   const queue = new MemoryQueue(deliver, log);
-  const leadership = new Leadership(store, settings.POD_NAMESPACE ?? settings.OPERATOR_NAMESPACE, queue, log);
+  const work: Consumer = {
+    start() {
+      // The last holder may have acted on changes that this watcher has yet to see.
+      store.forget();
+      queue.start();
+    },
+    stop: () => queue.stop(),
+  };
+  const leadership = new Leadership(store, settings.POD_NAMESPACE ?? settings.OPERATOR_NAMESPACE, work, log);
   return { queue, consumer: leadership, leadership };
 }
 

@@ -11,7 +11,12 @@ export function parseJson(text: string): unknown {
 }
 
 export function stringifyJson(value: unknown, indent?: number): string {
-  return stringify(value, null, indent) ?? "null";
+  try {
+    return JSON.stringify(value, null, indent) ?? "null";
+  } catch {
+    // The native one is far quicker, but refuses a bigint.
+    return stringify(value, null, indent) ?? "null";
+  }
 }
 
 export function isRecord(value: unknown): value is JsonRecord {
@@ -25,10 +30,9 @@ export function sameJson(left: unknown, right: unknown): boolean {
     return left.length === right.length && left.every((item, index) => sameJson(item, right[index]));
   }
   if (!isRecord(left) || !isRecord(right)) return false;
-  return (
-    Object.keys(left).every((key) => sameJson(left[key], right[key])) &&
-    Object.keys(right).every((key) => key in left || right[key] === undefined)
-  );
+  for (const key in left) if (!sameJson(left[key], right[key])) return false;
+  for (const key in right) if (!(key in left) && right[key] !== undefined) return false;
+  return true;
 }
 
 export function fieldAt(value: unknown, path: readonly string[]): unknown {

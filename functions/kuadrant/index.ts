@@ -26,6 +26,8 @@ export function kuadrant(): Reconciler<Snapshot> {
     ],
     read,
     plan: planKuadrant,
+    // Every policy edit wakes it twice, and the watched view is enough to see that nothing is to do.
+    toleratesLag: () => false,
   };
 }
 

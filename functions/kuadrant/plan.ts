@@ -9,7 +9,7 @@ import {
   type Verdict,
 } from "../../shared/api/conditions.ts";
 import { kuadrantSpec } from "../../shared/api/kuadrant.ts";
-import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
 import { unlessEmpty } from "../../shared/collections.ts";
 import { type Plan, reportStatus, updateField, type Write } from "../../shared/engine/plan.ts";
 import { fieldAt } from "../../shared/json.ts";
@@ -102,10 +102,7 @@ function readiness(limitador: KubeObject): Verdict {
 function reloadGraceEnd(kuadrant: KubeObject, limitador: KubeObject, now: Date): Date | undefined {
   const bothWereReady = [kuadrant, limitador].every((object) => isTrue(conditionsOf(object), "Ready"));
   if (!bothWereReady || !isStatusCurrent(kuadrant) || isStatusCurrent(limitador)) return undefined;
-  const edits = (limitador.metadata.managedFields ?? []).flatMap(({ subresource, time }) =>
-    time && !subresource ? Date.parse(time) : [],
-  );
-  return new Date((edits.length > 0 ? Math.max(...edits) : now.getTime()) + RELOAD_GRACE_MS);
+  return new Date((lastEditOf(limitador) || now.getTime()) + RELOAD_GRACE_MS);
 }
 
 /** The mTLS fields are always present. `rate-limits` decides mtlsLimitador, since that takes the graph. */

@@ -1,6 +1,7 @@
 import type { Limit } from "../../shared/api/limitador.ts";
 import { celEnvironment, syntaxProblem } from "../../shared/cel.ts";
 import { groupBy, unique } from "../../shared/collections.ts";
+import { respelled } from "./spellings.ts";
 
 /** The names that the server binds. */
 const ENVIRONMENTS = {
@@ -8,6 +9,9 @@ const ENVIRONMENTS = {
   variables: celEnvironment(["descriptors"]),
 };
 const EXPRESSION_FIELDS = ["conditions", "variables"] as const;
+
+/** Valid as it stands, and most of what a large file holds, so it is not parsed. */
+const FROM_A_POLICY = /^descriptors\[0\]\["[\w.]{1,1000}"\]( == "1")?$/;
 
 interface Located {
   limit: Limit;
@@ -27,7 +31,7 @@ function checkExpressions(
 ): string[] {
   return EXPRESSION_FIELDS.flatMap((field) =>
     limit[field].flatMap((expression, index) => {
-      const problem = problemOf(expression, field);
+      const problem = !FROM_A_POLICY.test(expression) && problemOf(respelled(expression), field);
       return problem ? [`${at(`${field}[${index}]`)}: ${problem}`] : [];
     }),
   );

@@ -4,6 +4,7 @@ import { countsTokens } from "../../shared/api/rate-limit-policy.ts";
 import { compareText, groupBy, unique, unlessEmpty } from "../../shared/collections.ts";
 import { sha256 } from "../../shared/hash.ts";
 import { sameJson } from "../../shared/json.ts";
+import { memoised } from "../../shared/memo.ts";
 import type { Effective } from "./effective.ts";
 import type { Path } from "./paths.ts";
 import { locatorOf, type PolicyLimit } from "./policies.ts";
@@ -31,7 +32,7 @@ export interface Slot {
 const TOKENS_USED = 'responseBodyJSON("/usage/total_tokens")';
 const PATH_TYPES = ["Exact", "PathPrefix", "RegularExpression"];
 
-export function slotsOf(path: Path): Slot[] {
+export const slotsOf = memoised((path: Path): Slot[] => {
   const { route, ruleIndex } = path;
   const matches =
     route.kind === "HTTPRoute"
@@ -52,7 +53,7 @@ export function slotsOf(path: Path): Slot[] {
       name: sha256(`${path.id}|${matchIndex + 1}|${hostname}`),
     })),
   );
-}
+});
 
 function rankOf({ path, method, headers, queryParams }: HttpMatch): number[] {
   const type = PATH_TYPES.indexOf(path.type);
@@ -115,18 +116,24 @@ export function actAlike(left: ActionSet[], right: ActionSet[]): boolean {
 function byHostname(left: string, right: string): number {
   if (left === right) return 0;
   return (
-    right.split(".").length - left.split(".").length ||
+    dotsIn(right) - dotsIn(left) ||
     Number(left.startsWith("*")) - Number(right.startsWith("*")) ||
     compareText(left, right)
   );
 }
 
-export function actionSetOf({ name, hostname, predicates }: Slot, actions: Action[]): ActionSet {
-  return { name, routeRuleConditions: { hostnames: [hostname], predicates: unlessEmpty(predicates) }, actions };
+function dotsIn(hostname: string): number {
+  let dots = 0;
+  for (let at = hostname.indexOf("."); at >= 0; at = hostname.indexOf(".", at + 1)) dots++;
+  return dots;
 }
 
+export const actionSetOf = memoised(({ name, hostname, predicates }: Slot, actions: Action[]): ActionSet => {
+  return { name, routeRuleConditions: { hostnames: [hostname], predicates: unlessEmpty(predicates) }, actions };
+});
+
 /** An action with a bad expression is left out: the module would refuse its whole configuration. */
-export function actionsOf(path: Path, { kind, guard, limits }: Effective): Action[] {
+export const actionsOf = memoised(({ kind, guard, limits }: Effective, path: Path): Action[] => {
   const predicatesOf = (limit: PolicyLimit): string[] => [...(guard?.when ?? []), ...limit.when];
   const action = (service: string, counted: PolicyLimit[], hits?: string): Action[] => {
     if (guard?.problem || counted.some(({ problem }) => problem)) return [];
@@ -154,7 +161,7 @@ export function actionsOf(path: Path, { kind, guard, limits }: Effective): Actio
     RATE_LIMIT_SERVICE,
     byName.sort((left, right) => compareBytes(predicatesOf(left).join("|"), predicatesOf(right).join("|"))),
   );
-}
+});
 
 function compareBytes(left: string, right: string): number {
   return Buffer.compare(Buffer.from(left), Buffer.from(right));

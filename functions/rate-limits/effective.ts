@@ -1,5 +1,6 @@
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { groupBy, present, unique } from "../../shared/collections.ts";
+import { memoised } from "../../shared/memo.ts";
 import type { Attachment } from "./attachment.ts";
 import type { Path } from "./paths.ts";
 import type { Entry, Policy, PolicyLimit } from "./policies.ts";
@@ -16,9 +17,18 @@ export interface Effective {
 
 /** One for each kind of policy that is on the path. */
 export function effectivePolicies(path: Path, { byNode }: Attachment): Effective[] {
-  const policies = path.nodes.flatMap((node) => byNode.get(node) ?? []).filter(({ object }) => !isTerminating(object));
-  return [...groupBy(policies, ({ object }) => object.kind)].map(([kind, ofKind]) => merged(kind, ofKind));
+  return mergedByKind(
+    path,
+    path.nodes.map((node) => byNode.get(node)),
+  );
 }
+
+const mergedByKind = memoised((_path: Path, byNode: (Policy[] | undefined)[]): Effective[] => {
+  const policies = present(byNode)
+    .flat()
+    .filter(({ object }) => !isTerminating(object));
+  return [...groupBy(policies, ({ object }) => object.kind)].map(([kind, ofKind]) => merged(kind, ofKind));
+});
 
 /** The most specific defaults win, and the least specific overrides. */
 function merged(kind: string, policies: Policy[]): Effective {

@@ -1,12 +1,15 @@
 // Whether each accepted policy is in force, and if not, why.
+
 import { conditionsOf, fails, holds, isStatusCurrent, isTrue, type Verdict } from "../../shared/api/conditions.ts";
 import { byName, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
 import { groupBy, present, unique } from "../../shared/collections.ts";
 import { summarise } from "../../shared/errors.ts";
 import { sameJson } from "../../shared/json.ts";
+import { memoised } from "../../shared/memo.ts";
 import { actionSetOf } from "./action-sets.ts";
 import { type Contest, contestOf } from "./effective.ts";
 import type { GatewayState } from "./gateway-state.ts";
+import type { Gateway } from "./graph.ts";
 import type { LimitadorState } from "./limitador-state.ts";
 import { limitKey } from "./limits.ts";
 import type { PathState, Share } from "./path-state.ts";
@@ -14,11 +17,11 @@ import { locatorOf, type Policy } from "./policies.ts";
 import type { Rollout } from "./rollout.ts";
 
 const FROZEN = "GatewayFrozen";
+export const NO_LIMITADOR = fails("MissingResource", "limitador is not installed, please create resource");
 
 /** One path through a policy's target. */
 interface Showing extends Contest {
   policy: Policy;
-  gateway: GatewayState;
   state: PathState;
   share: Share;
 }
@@ -35,25 +38,23 @@ export function enforcement(
   limitador: LimitadorState | undefined,
   rollout: Rollout,
 ): Enforcement {
-  const showings = gateways.flatMap((gateway) =>
-    gateway.paths.flatMap((state) =>
-      state.shares.flatMap((share) => {
-        const { effective } = share;
-        return (
-          effective?.policies.map((policy) => ({ ...contestOf(policy, effective), policy, gateway, state, share })) ??
-          []
-        );
-      }),
-    ),
-  );
+  const showings = gateways.flatMap(({ paths }) => paths.flatMap((state) => showingsOn(state)));
   const byPolicy = groupBy(showings, ({ policy }) => policy);
+  const states = new Map(gateways.map((state) => [state.gateway, state]));
   const frozenWith = frozenSources(gateways);
   return (policy) => {
     // A gateway that cannot be read is on no path, yet still enforces what it had.
     const cause = byPolicy.has(policy) ? undefined : frozenWith.get(locatorOf(policy.object));
-    return cause ? fails(FROZEN, cause) : verdictOn(policy, byPolicy.get(policy) ?? [], limitador, rollout);
+    return cause ? fails(FROZEN, cause) : verdictOn(policy, byPolicy.get(policy) ?? [], states, limitador, rollout);
   };
 }
+
+const showingsOn = memoised((state: PathState): Showing[] =>
+  state.shares.flatMap((share) => {
+    const { effective } = share;
+    return effective?.policies.map((policy) => ({ ...contestOf(policy, effective), policy, state, share })) ?? [];
+  }),
+);
 
 /** The policies that frozen gateways' stored actions came from, each with the cause. */
 function frozenSources(gateways: GatewayState[]): Map<string, string | undefined> {
@@ -69,6 +70,7 @@ function frozenSources(gateways: GatewayState[]): Map<string, string | undefined
 function verdictOn(
   policy: Policy,
   showings: Showing[],
+  states: Map<Gateway, GatewayState>,
   limitador: LimitadorState | undefined,
   rollout: Rollout,
 ): Verdict {
@@ -78,9 +80,10 @@ function verdictOn(
   const winners = unique(live.flatMap(({ lostTo }) => lostTo));
   if (live.length === 0) return fails("Unknown", `${kind} is not in the path to any existing routes`);
   if (wins.length === 0) return fails("Overridden", `${kind} is overridden by ${nameList(winners.sort(byName))}`);
-  if (!limitador) return fails("MissingResource", "limitador is not installed, please create resource");
+  if (!limitador) return NO_LIMITADOR;
 
-  const frozen = unique(present(wins.map(({ gateway }) => gateway.frozen?.cause)));
+  const byGateway = groupBy(wins, ({ state }) => states.get(state.path.gateway));
+  const frozen = present([...byGateway.keys()].map((gateway) => gateway?.frozen?.cause));
   if (frozen.length > 0) return fails(FROZEN, summarise(frozen));
   const celProblems = unique(present(showings.map(({ share }) => share.celProblem)));
   if (celProblems.length > 0) return fails("InvalidCelExpression", `validation issues: [${summarise(celProblems)}]`);
@@ -89,9 +92,7 @@ function verdictOn(
 
   const pending = [
     ...pendingLimitador(policy, wins, limitador, rollout),
-    ...[...groupBy(wins, ({ gateway }) => gateway)].flatMap(([gateway, there]) =>
-      pendingFilters(gateway, there, rollout),
-    ),
+    ...[...byGateway].flatMap(([gateway, there]) => (gateway ? pendingFilters(gateway, there, rollout) : [])),
   ];
   if (pending.length > 0) {
     const waiting = `${kind} waiting for the following components to sync: [${pending.map(({ component }) => component).join(" ")}]`;
@@ -105,16 +106,19 @@ export function nameList(policies: KubeObject[]): string {
   return `[${policies.map(({ metadata }) => qualifiedName(metadata)).join(" ")}]`;
 }
 
+export function claimsEnforcement(policy: KubeObject): boolean {
+  return isStatusCurrent(policy) && isTrue(conditionsOf(policy), "Enforced");
+}
+
 /** While the Limitador reloads for someone else's edit, a policy that was enforced still is. That keeps an edit to a few writes. */
 function pendingLimitador({ object }: Policy, wins: Showing[], limitador: LimitadorState, rollout: Rollout): Pending[] {
   const ownLimitsChanged =
     rollout.changedLimits.size > 0 &&
     wins.some(({ state, winningLimits }) =>
-      winningLimits.some((limit) => rollout.changedLimits.has(limitKey(state.path.route.name, limit))),
+      winningLimits.some((limit) => rollout.changedLimits.has(limitKey(limit, state.path.route.name))),
     );
   if (ownLimitsChanged) return [{ component: "Limitador", error: rollout.limitsError }];
-  const loaded =
-    limitador.ready && (limitador.current || (isStatusCurrent(object) && isTrue(conditionsOf(object), "Enforced")));
+  const loaded = limitador.ready && (limitador.current || claimsEnforcement(object));
   return loaded ? [] : [{ component: "Limitador" }];
 }
 

@@ -17,6 +17,7 @@ const targeting = z.object({ spec: z.object({ targetRef: z.object({ kind: z.stri
 
 /** For each gateway that a foreign policy touches, itself or through a route, the first such policy. */
 export function touchedGateways(foreignPolicies: KubeObject[], graph: Graph): Map<Gateway, KubeObject> {
+  if (foreignPolicies.length === 0) return new Map();
   const reach = new Map<NodeId, Gateway[]>([
     ...graph.gateways.map((gateway): [NodeId, Gateway[]] => [nodeId(gateway.object), [gateway]]),
     ...graph.routes.map(({ object, parents }): [NodeId, Gateway[]] => [

@@ -1,6 +1,8 @@
 // What each gateway should have, worked out from the graph, the policies and what it has now.
+
 import { formatRef, qualifiedName } from "../../shared/api/object.ts";
 import { groupBy } from "../../shared/collections.ts";
+import { memoised } from "../../shared/memo.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { actAlike, actionSetOf, byPrecedence } from "./action-sets.ts";
 import { type Attachment, INVALID } from "./attachment.ts";
@@ -45,23 +47,26 @@ export function gatewayStates(
   oversized: Obstacles["oversized"],
 ): GatewayState[] {
   const objects = new Map(snapshot.gatewayObjects.map((object) => [formatRef(object), object]));
-  const paths = groupBy(graph.routes.flatMap(pathsOf), (path) => path.gateway);
+  const paths = groupBy(
+    graph.routes.flatMap((route) => pathsOf(route)),
+    (path) => path.gateway,
+  );
   const touched = touchedGateways(snapshot.foreignPolicies, graph);
-  const obstacles = { sources: sourcesOf(attachment), oversized };
+  const obstacles = obstaclesOf(settings, sourcesOf(attachment), [...oversized]);
   const unreadable = attachment ? snapshot.routes.filter((route) => graph.invalid.has(route)) : [];
   const invalidRoutes = new Set(unreadable.map(({ metadata }) => qualifiedName(metadata)));
 
   return graph.gateways.map((gateway) => {
     const provider = providerOf(gateway.gatewayClass?.controllerName, settings);
     const places = placesOf(gateway.object, objects);
-    const storedWasm = readStoredWasm(places);
-    const configs = [storedWasm.pluginConfig, storedWasm.filterConfig?.value, storedWasm.extensionConfig].map(
-      readConfig,
+    const { storedWasm, configs, storedSets, storedByName } = storedOn(
+      gateway,
+      places.filter.stored,
+      places.plugin.stored,
+      places.extensionPolicy.stored,
     );
-    const storedSets = configs.flatMap((config) => config.actionSets);
     const cause = frozenBecause(gateway, touched.get(gateway), configs.find((config) => config.foreign)?.foreign);
 
-    const storedByName = new Map(storedSets.map((set) => [set.name, set]));
     const states = (paths.get(gateway) ?? []).map((path): PathState => {
       const effectives = attachment ? effectivePolicies(path, attachment) : [];
       return provider && !cause
@@ -72,7 +77,7 @@ export function gatewayStates(
     const hasCluster = provider?.clusterPlace(places).stored !== undefined;
     const state = { gateway, provider, paths: states, places, storedWasm, hasCluster, storedSets, storedByName };
     if (!cause) {
-      const wanted = provider ? withInvalidRoutes(orderedSets(states), storedByName, invalidRoutes) : [];
+      const wanted = provider ? withInvalidRoutes(orderedSets(gateway, states), storedByName, invalidRoutes) : [];
       const isReordered = wanted.some(({ name }, index) => name !== storedSets[index]?.name);
       return { ...state, wantedSets: isReordered && actAlike(wanted, storedSets) ? storedSets : wanted };
     }
@@ -81,21 +86,38 @@ export function gatewayStates(
   });
 }
 
-function sourcesOf(attachment: Attachment | undefined): Obstacles["sources"] {
-  const sources: Obstacles["sources"] = new Map();
-  for (const { object } of attachment?.accepted ?? []) sources.set(locatorOf(object), undefined);
-  for (const [object, { reason, message }] of attachment?.rejected ?? []) {
-    sources.set(locatorOf(object), reason === INVALID ? message : undefined);
-  }
-  return sources;
+const storedOn = memoised((_gateway: Gateway, ...objects: Parameters<typeof readStoredWasm>) => {
+  const storedWasm = readStoredWasm(...objects);
+  const configs = [storedWasm.pluginConfig, storedWasm.filterConfig?.value, storedWasm.extensionConfig].map(readConfig);
+  const storedSets = configs.flatMap((config) => config.actionSets);
+  return { storedWasm, configs, storedSets, storedByName: new Map(storedSets.map((set) => [set.name, set])) };
+});
+
+type Source = [locator: string, problem: string | undefined];
+
+function sourcesOf(attachment: Attachment | undefined): Source[] {
+  return [
+    ...(attachment?.accepted ?? []).map(({ object }): Source => [locatorOf(object), undefined]),
+    ...[...(attachment?.rejected ?? [])].map(
+      ([object, { reason, message }]): Source => [locatorOf(object), reason === INVALID ? message : undefined],
+    ),
+  ];
 }
 
-function orderedSets(paths: PathState[]): ActionSet[] {
-  return paths
+/** One value for as long as nothing in it changes, so that every path can keep its state. */
+const obstaclesOf = memoised(
+  (_lifetime: Settings, sources: Source[], oversized: [string, string][]): Obstacles => ({
+    sources: new Map(sources),
+    oversized: new Map(oversized),
+  }),
+);
+
+const orderedSets = memoised((_gateway: Gateway, paths: PathState[]): ActionSet[] =>
+  paths
     .flatMap(({ slots, actions }) => slots.map((slot) => ({ slot, actions })))
     .sort((left, right) => byPrecedence(left.slot, right.slot))
-    .map(({ slot, actions }) => actionSetOf(slot, actions));
-}
+    .map(({ slot, actions }) => actionSetOf(slot, actions)),
+);
 
 /** A route that cannot be read keeps its stored sets, each behind the set that it followed. */
 function withInvalidRoutes(

@@ -10,6 +10,7 @@ import {
 } from "../../shared/api/gateway-api.ts";
 import { byName, formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
 import { compareText, groupBy } from "../../shared/collections.ts";
+import { memoised } from "../../shared/memo.ts";
 import { parseObject } from "../../shared/parse.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -56,50 +57,52 @@ export interface Graph {
   invalid: Map<KubeObject, string>;
 }
 
+const parseRoute = memoised((object: KubeObject) => parseObject(routeSchema, object));
+
 export function buildGraph(snapshot: Snapshot): Graph {
   const invalid = new Map<KubeObject, string>();
-  const classes = new Map(snapshot.gatewayClasses.map((object) => [object.metadata.name, object]));
-  const gateways = snapshot.gateways.toSorted(byName).map((object) => readGateway(object, classes));
+  const gateways = snapshot.gateways.toSorted(byName).map((object) => readGateway(object, snapshot.gatewayClasses));
   for (const { object, problem } of gateways) if (problem) invalid.set(object, problem);
 
   const gatewaysByName = new Map(gateways.map((gateway) => [gateway.name, gateway]));
   const routes = snapshot.routes
     .toSorted((left, right) => byName(left, right) || compareText(left.kind, right.kind))
     .flatMap((object): Route[] => {
-      const { value, problem } = parseObject(routeSchema, object);
+      const { value, problem } = parseRoute(object);
       if (!value) invalid.set(object, problem);
-      return value ? [linkRoute(object, value, gatewaysByName)] : [];
+      return value
+        ? [
+            linkRoute(
+              object,
+              value,
+              value.spec.parentRefs.map((ref) =>
+                gatewaysByName.get(parentGatewayName(ref, object.metadata.namespace) ?? ""),
+              ),
+            ),
+          ]
+        : [];
     });
 
-  const withSections = (object: KubeObject, sections: string[]): NodeId[] =>
-    [undefined, ...sections].map((section) => nodeId(object, section));
-  const nodes = new Set([
-    ...gateways.flatMap(({ object, listeners }) =>
-      withSections(
-        object,
-        listeners.map(({ name }) => name),
-      ),
-    ),
-    ...routes.flatMap(({ object, ruleNames }) => withSections(object, ruleNames)),
-  ]);
+  const nodes = new Set([...gateways, ...routes].flatMap((holder) => nodesOf(holder)));
   return { gateways, routes, nodes, invalid };
 }
 
-function readGateway(object: KubeObject, classes: Map<string, KubeObject>): Gateway {
+const readGateway = memoised((object: KubeObject, classes: KubeObject[]): Gateway => {
   const name = qualifiedName(object.metadata);
   const { value, problem } = parseObject(gatewaySchema, object);
   if (!value) return { object, name, listeners: [], status: {}, problem };
   const gateway = { object, name, listeners: value.spec.listeners, status: value.status };
-  const classObject = classes.get(value.spec.gatewayClassName);
+  const classObject = classes.find(({ metadata }) => metadata.name === value.spec.gatewayClassName);
   if (!classObject) return gateway;
   const parsedClass = parseObject(gatewayClassSchema, classObject);
   if (!parsedClass.value) return { ...gateway, problem: parsedClass.problem };
   return { ...gateway, gatewayClass: { object: classObject, controllerName: parsedClass.value.spec.controllerName } };
-}
+});
 
-function linkRoute(object: KubeObject, fields: RouteFields, gateways: Map<string, Gateway>): Route {
-  const links = fields.spec.parentRefs.flatMap((ref) => {
-    const gateway = gateways.get(parentGatewayName(ref, object.metadata.namespace) ?? "");
+/** `gateways` holds what each of its parentRefs names. */
+const linkRoute = memoised((object: KubeObject, fields: RouteFields, gateways: (Gateway | undefined)[]): Route => {
+  const links = fields.spec.parentRefs.flatMap((ref, index) => {
+    const gateway = gateways[index];
     if (!gateway) return [];
     return gateway.listeners
       .filter(({ name }) => name === (ref.sectionName ?? name))
@@ -110,4 +113,9 @@ function linkRoute(object: KubeObject, fields: RouteFields, gateways: Map<string
   );
   const ruleNames = fields.spec.rules.map((rule, index) => rule.name ?? `rule-${index + 1}`);
   return { ...fields, object, name: qualifiedName(object.metadata), ruleNames, parents };
-}
+});
+
+const nodesOf = memoised((holder: Gateway | Route): NodeId[] => {
+  const sections = "listeners" in holder ? holder.listeners.map(({ name }) => name) : holder.ruleNames;
+  return [undefined, ...sections].map((section) => nodeId(holder.object, section));
+});

@@ -2,25 +2,21 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import { POLICY_KINDS } from "../../shared/api/rate-limit-policy.ts";
+import { isOnlySluices } from "../../shared/engine/field-ownership.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { FOREIGN_POLICY_KINDS } from "./frozen.ts";
 import { GATEWAY_OBJECT_KINDS, NAME_PREFIX } from "./gateway-objects.ts";
+import { toleratesLag } from "./lag.ts";
 import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
 import { planRateLimits } from "./plan.ts";
 import { readSnapshot } from "./read.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
-const INPUT_KINDS = [
-  ...POLICY_KINDS,
-  kinds.GatewayClass,
-  kinds.Gateway,
-  kinds.HTTPRoute,
-  kinds.GRPCRoute,
-  kinds.Kuadrant,
-];
+const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.Kuadrant];
+const INPUT_KINDS = [...POLICY_KINDS, ...GRAPH_KINDS];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed =
@@ -28,6 +24,15 @@ const whenNamed =
   ({ name }: Metadata): string[] =>
     name === wanted ? [CLUSTER_KEY] : [];
 const whenManaged = ({ name }: Metadata): string[] => (name.startsWith(NAME_PREFIX) ? [CLUSTER_KEY] : []);
+
+function isOwnStatus(metadata: Metadata, hasNewGeneration: boolean): boolean {
+  return !hasNewGeneration && isOnlySluices(metadata, ["status", "conditions"]);
+}
+
+/** Of any other change to the spec, the status that follows will tell. */
+function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
+  return hasNewGeneration && !metadata.deletionTimestamp && isOnlySluices(metadata, ["spec", "limits"]);
+}
 
 /** Turns the Gateway API graph and its rate limit policies into limits, gateway filters and statuses. */
 export function rateLimits(settings: Settings): Reconciler<Snapshot> {
@@ -46,8 +51,9 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
     ],
     watches: [
-      ...[...INPUT_KINDS, ...FOREIGN_POLICY_KINDS].map((kind) => ({ kind, keys: always })),
-      { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME) },
+      ...POLICY_KINDS.map((kind) => ({ kind, keys: always, isEcho: isOwnStatus })),
+      ...[...GRAPH_KINDS, ...FOREIGN_POLICY_KINDS].map((kind) => ({ kind, keys: always })),
+      { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), isEcho: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
       { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(LIMITADOR_DEPLOYMENT) },
@@ -59,5 +65,6 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
     ],
     read: (reader) => readSnapshot(reader, settings),
     plan: (snapshot, now) => planRateLimits(snapshot, settings, now),
+    toleratesLag,
   };
 }

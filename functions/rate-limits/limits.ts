@@ -1,9 +1,11 @@
 import { type Limit, limitSchema } from "../../shared/api/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { celString } from "../../shared/cel.ts";
-import { compareText, groupBy } from "../../shared/collections.ts";
+import { compareText, groupBy, unique } from "../../shared/collections.ts";
 import { fieldAt } from "../../shared/json.ts";
+import { memoised } from "../../shared/memo.ts";
 import { readableItems } from "../../shared/parse.ts";
+import type { Effective } from "./effective.ts";
 import type { GatewayState } from "./gateway-state.ts";
 import type { PolicyLimit } from "./policies.ts";
 import { type ActionSet, HITS_KEY, RATE_LIMIT_SERVICE } from "./wasm-config.ts";
@@ -25,9 +27,9 @@ function selectionOf(routeName: string, identifier: string, counters: string[]):
   return { namespace: routeName, conditions: [`${entry(identifier)} == "1"`], variables: counters.map(entry) };
 }
 
-export function limitKey(routeName: string, { identifier, counters }: PolicyLimit): LimitKey {
+export const limitKey = memoised(({ identifier, counters }: PolicyLimit, routeName: string): LimitKey => {
   return keyOf(selectionOf(routeName, identifier, counters));
-}
+});
 
 export function secondsOf(window: string): number {
   const parts = [...window.matchAll(/(\d+)(ms|h|m|s)/g)];
@@ -40,48 +42,54 @@ export function secondsOf(window: string): number {
 export function wantedLimits(gateways: GatewayState[]): LimitsByKey {
   const wanted: LimitsByKey = new Map();
   for (const { path, shares } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
-    const fresh = shares.flatMap(({ effective, keepsLastGood }) =>
-      effective && !keepsLastGood ? [...effective.limits.values()] : [],
-    );
-    for (const { name, identifier, counters, rates } of fresh) {
-      const selection = selectionOf(path.route.name, identifier, counters);
-      const items = rates.map(({ limit, window }) => ({
-        ...selection,
-        name: name || undefined,
-        // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint.
-        max_value: limit < 0 ? 0 : limit,
-        seconds: secondsOf(window),
-      }));
-      wanted.set(keyOf(selection), items);
+    for (const { effective, keepsLastGood } of shares) {
+      if (effective && !keepsLastGood)
+        for (const [key, items] of limitsOf(effective, path.route.name)) wanted.set(key, items);
     }
   }
   return wanted;
 }
 
+const limitsOf = memoised(({ limits }: Effective, routeName: string): [LimitKey, Limit[]][] =>
+  [...limits.values()].map(({ name, identifier, counters, rates }) => {
+    const selection = selectionOf(routeName, identifier, counters);
+    const items = rates.map(({ limit, window }) => ({
+      ...selection,
+      name: name || undefined,
+      // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint.
+      max_value: limit < 0 ? 0 : limit,
+      seconds: secondsOf(window),
+    }));
+    return [keyOf(selection), items];
+  }),
+);
+
 const storedItems = readableItems(limitSchema);
 
-export function storedLimits(limitador: KubeObject | undefined): LimitsByKey {
-  return groupBy(storedItems.parse(fieldAt(limitador, ["spec", "limits"])), keyOf);
-}
+export const storedLimits = memoised(
+  (limitador: KubeObject): LimitsByKey => groupBy(storedItems.parse(fieldAt(limitador, ["spec", "limits"])), keyOf),
+);
 
 /** The limits that these action sets send requests to. */
 export function keysUsedBy(sets: ActionSet[]): Set<LimitKey> {
-  const keys = sets.flatMap(({ actions }) =>
-    actions.flatMap(({ service, scope, conditionalData }) =>
-      conditionalData.map(({ data }) => {
-        const [identifier = "", ...counters] = data
-          .map(({ expression }) => expression.key)
-          .filter((key, index) => service === RATE_LIMIT_SERVICE || key !== HITS_KEY || index < data.length - 1);
-        return keyOf(selectionOf(scope, identifier, counters));
-      }),
-    ),
-  );
-  return new Set(keys);
+  return new Set(sets.flatMap((set) => keysOf(set)));
 }
+
+const keysOf = memoised(({ actions }: ActionSet): LimitKey[] =>
+  actions.flatMap(({ service, scope, conditionalData }) =>
+    conditionalData.map(({ data }) => {
+      const [identifier = "", ...counters] = data
+        .map(({ expression }) => expression.key)
+        .filter((key, index) => service === RATE_LIMIT_SERVICE || key !== HITS_KEY || index < data.length - 1);
+      return keyOf(selectionOf(scope, identifier, counters));
+    }),
+  ),
+);
 
 /** The stored limits of frozen gateways' routes. Of a route that is served elsewhere too, only those that they may use. */
 export function frozenLimits(gateways: GatewayState[], stored: LimitsByKey): LimitsByKey {
   const scopes = new Set(gateways.flatMap(({ frozen }) => frozen?.scopes ?? []));
+  if (scopes.size === 0) return new Map();
   const shared = new Set(
     gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths.map(({ path }) => path.route.name))),
   );
@@ -103,13 +111,16 @@ export function combineLimits(wanted: LimitsByKey, stored: LimitsByKey, inUse: S
 
 /** Order means nothing to Limitador, so a list that Kuadrant shuffled is no change. */
 export function changedKeys(before: LimitsByKey, after: LimitsByKey): Set<LimitKey> {
-  const rates = (items: Limit[] = []): string =>
-    items
-      .map(({ name, max_value, seconds }) => JSON.stringify([name || "", `${max_value}`, `${seconds}`]))
-      .sort()
-      .join();
-  return new Set([...before.keys(), ...after.keys()].filter((key) => rates(before.get(key)) !== rates(after.get(key))));
+  const keys = unique([...before.keys(), ...after.keys()]);
+  return new Set(keys.filter((key) => ratesOf(before.get(key) ?? []) !== ratesOf(after.get(key) ?? [])));
 }
+
+const ratesOf = memoised((items: Limit[]): string =>
+  items
+    .map(({ name, max_value, seconds }) => JSON.stringify([name || "", `${max_value}`, `${seconds}`]))
+    .sort()
+    .join(),
+);
 
 /** By namespace, then identifier, then position in `rates`. */
 export function sortedLimits(limits: LimitsByKey): Limit[] {

@@ -1,6 +1,8 @@
 // What one path should count. A bad edit must not lift a limit, so a path that cannot get new actions keeps its stored ones.
+
 import { fails, type Verdict } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
+import { memoised } from "../../shared/memo.ts";
 import { actionsOf, type Slot, slotsOf } from "./action-sets.ts";
 import { type Effective, entriesOf } from "./effective.ts";
 import type { Path } from "./paths.ts";
@@ -41,27 +43,24 @@ export function pathWithoutActions(path: Path, effectives: Effective[], { oversi
   return { path, effectives, shares, slots: [], actions: [] };
 }
 
-export function pathState(
-  path: Path,
-  effectives: Effective[],
-  stored: Map<string, ActionSet>,
-  obstacles: Obstacles,
-): PathState {
-  const slots = slotsOf(path);
-  const lastGood = slots.map(({ name }) => stored.get(name)).find(Boolean)?.actions ?? [];
-  const shares = [kinds.TokenRateLimitPolicy, kinds.RateLimitPolicy].map((kind) =>
-    shareOf(
-      path,
-      effectives.find((effective) => effective.kind === kind.kind),
-      lastGood.filter(({ service }) => (service === RATE_LIMIT_SERVICE) === (kind === kinds.RateLimitPolicy)),
-      obstacles,
-    ),
-  );
-  const [tokens = [], requests = []] = shares.map((share) => share.actions);
-  // Kuadrant's order, so that a take-over reloads no gateway.
-  const actions = tokens.some(mentionsAuth) ? [...requests, ...tokens] : [...tokens, ...requests];
-  return { path, effectives, shares, slots: actions.length > 0 ? slots : [], actions };
-}
+export const pathState = memoised(
+  (path: Path, effectives: Effective[], stored: Map<string, ActionSet>, obstacles: Obstacles): PathState => {
+    const slots = slotsOf(path);
+    const lastGood = slots.map(({ name }) => stored.get(name)).find(Boolean)?.actions ?? [];
+    const shares = [kinds.TokenRateLimitPolicy, kinds.RateLimitPolicy].map((kind) =>
+      shareOf(
+        path,
+        effectives.find((effective) => effective.kind === kind.kind),
+        lastGood.filter(({ service }) => (service === RATE_LIMIT_SERVICE) === (kind === kinds.RateLimitPolicy)),
+        obstacles,
+      ),
+    );
+    const [tokens = [], requests = []] = shares.map((share) => share.actions);
+    // Kuadrant's order, so that a take-over reloads no gateway.
+    const actions = tokens.some(mentionsAuth) ? [...requests, ...tokens] : [...tokens, ...requests];
+    return { path, effectives, shares, slots: actions.length > 0 ? slots : [], actions };
+  },
+);
 
 function mentionsAuth({ conditionalData }: Action): boolean {
   return conditionalData.some(({ predicates = [], data }) =>
@@ -83,7 +82,7 @@ function shareOf(
   );
   // Actions whose policies have all been deleted are no longer good.
   const keepsLastGood = Boolean(celProblem ?? held) && lastSources.some((locator) => sources.has(locator));
-  const fresh = effective && !held ? actionsOf(path, effective) : [];
+  const fresh = effective && !held ? actionsOf(effective, path) : [];
   return { effective, celProblem, held, keepsLastGood, actions: keepsLastGood ? lastGood : fresh };
 }
 

@@ -1,6 +1,7 @@
 import { findCondition, isTrue } from "../../shared/api/conditions.ts";
 import { type Listener, type ParentRef, type ParentStatus, parentGatewayName } from "../../shared/api/gateway-api.ts";
 import { isTerminating } from "../../shared/api/object.ts";
+import { memoised } from "../../shared/memo.ts";
 import { type Gateway, type NodeId, nodeId, type Parent, type Route } from "./graph.ts";
 
 /** One way for a request to reach a rule: class, gateway, listener, route, rule. */
@@ -18,7 +19,7 @@ export interface Path {
   live: boolean;
 }
 
-export function pathsOf(route: Route): Path[] {
+export const pathsOf = memoised((route: Route): Path[] => {
   return route.parents.flatMap((parent) => {
     const { gateway, listener, refs } = parent;
     const { gatewayClass } = gateway;
@@ -57,7 +58,7 @@ export function pathsOf(route: Route): Path[] {
       live,
     }));
   });
-}
+});
 
 function hostnamesOf(listener: string, route: string[]): string[] {
   if (route.length === 0) return [listener];

@@ -1,15 +1,15 @@
 import * as z from "zod";
-import { fails, holds, type Verdict } from "../../shared/api/conditions.ts";
+import { fails } from "../../shared/api/conditions.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant.ts";
-import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { lastEditOf } from "../../shared/api/object.ts";
 import { present } from "../../shared/collections.ts";
-import { type Plan, reportStatus, type Write } from "../../shared/engine/plan.ts";
+import type { Plan, Write } from "../../shared/engine/plan.ts";
 import { activeKuadrant, limitadorOf, missingDependency } from "../../shared/kuadrant-installation.ts";
 import { parseObject } from "../../shared/parse.ts";
 import { isPaused, pauseMessage } from "../../shared/pause.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { affectedWrites } from "./affected.ts";
-import { type Attachment, attachPolicies } from "./attachment.ts";
+import { attachPolicies } from "./attachment.ts";
 import { desiredState } from "./desired-state.ts";
 import { type Enforcement, enforcement } from "./enforcement.ts";
 import { buildGraph } from "./graph.ts";
@@ -17,9 +17,13 @@ import { limitadorState } from "./limitador-state.ts";
 import { mtlsWrites } from "./mtls.ts";
 import { planRollout, type Rollout } from "./rollout.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { policyStatuses } from "./statuses.ts";
 import { writeTopology } from "./topology.ts";
 
 const NO_KUADRANT = fails("MissingResource", "kuadrant is not installed, please create resource");
+
+/** How long after an edit of the Limitador a waiting policy is not yet told so. */
+const RELOAD_GRACE_MS = 3000;
 
 const gatewaySettings = z.object({ spec: kuadrantSpec.pick({ mtls: true, observability: true }).default({}) });
 
@@ -30,14 +34,17 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
   const graph = buildGraph(snapshot);
   const missing = missingDependency(snapshot.installed);
   const attachment = attachPolicies(snapshot.policies, graph, missing);
+  const stored = kuadrant && limitadorOf(kuadrant, snapshot.limitadors);
   const report = (enforced: Enforcement, rollout?: Rollout, others: Write[] = []): Plan => {
     const verdicts = new Map(attachment.accepted.map((policy) => [policy.object, enforced(policy)]));
     const lapses = [...verdicts.values()].filter((verdict) => !verdict.holds && verdict.reason !== "Overridden");
+    const { lasting, passing } = policyStatuses(verdicts, attachment, now);
+    const marks = affectedWrites(graph, attachment, now);
     return {
       writes: [
         ...others,
-        ...policyStatuses(verdicts, attachment, now),
-        ...affectedWrites(graph, attachment, now),
+        ...lasting,
+        ...marks,
         ...writeTopology(snapshot, graph, attachment, rollout, settings.OPERATOR_NAMESPACE).map((write) => ({
           ...write,
           quiet: true,
@@ -46,6 +53,16 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
       warnings: present([...graph.invalid.values(), snapshot.topology.problem]),
       subject: kuadrant,
       gauges: { policies_not_enforced: lapses.length + attachment.rejected.size },
+      followUp(resultOf) {
+        // Most waits are over by the next pass, and each policy is then written once, not twice.
+        const isUnderWay =
+          (Boolean(rollout?.changedLimits.size) && !rollout?.limitsError) ||
+          marks.some((write) => resultOf(write).outcome === "configured") ||
+          (stored && lastEditOf(stored) > now.getTime() - RELOAD_GRACE_MS);
+        return isUnderWay && passing.length > 0
+          ? { writes: [], wakeAt: new Date(now.getTime() + RELOAD_GRACE_MS) }
+          : { writes: passing };
+      },
     };
   };
 
@@ -55,7 +72,6 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
   if (parsed?.problem) return report(() => fails("Unknown", parsed.problem));
   const spec: KuadrantSpec = parsed?.value?.spec ?? {};
 
-  const stored = kuadrant && limitadorOf(kuadrant, snapshot.limitadors);
   const desired = desiredState(
     { snapshot, graph, attachment: kuadrant && attachment, settings },
     stored && limitadorState(stored),
@@ -66,15 +82,4 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
     const mesh = mtlsWrites({ kuadrant, spec, snapshot, gateways, limitador });
     return report(enforcement(gateways, limitador, rollout), rollout, mesh);
   });
-}
-
-function policyStatuses(verdicts: Map<KubeObject, Verdict>, { rejected }: Attachment, now: Date): Write[] {
-  const statusOf = (policy: KubeObject, Accepted: Verdict, Enforced?: Verdict): Write[] =>
-    isTerminating(policy) ? [] : [reportStatus(policy, { Accepted, Enforced }, now)];
-  return [
-    ...[...verdicts].flatMap(([policy, verdict]) =>
-      statusOf(policy, holds("Accepted", `${policy.kind} has been accepted`), verdict),
-    ),
-    ...[...rejected].flatMap(([policy, verdict]) => statusOf(policy, verdict)),
-  ];
 }

@@ -12,6 +12,7 @@ import { syntaxProblem } from "../../shared/cel.ts";
 import { formatField } from "../../shared/errors.ts";
 import { sha256 } from "../../shared/hash.ts";
 import { fieldAt, isRecord } from "../../shared/json.ts";
+import { memoised } from "../../shared/memo.ts";
 import { type Parsed, parseObject } from "../../shared/parse.ts";
 import { predicateProblem } from "./expressions.ts";
 import { type NodeId, nodeId } from "./graph.ts";
@@ -52,7 +53,7 @@ export function locatorOf(policy: KubeObject): string {
   return `${policy.kind.toLowerCase()}.kuadrant.io:${qualifiedName(policy.metadata)}`;
 }
 
-export function readPolicy(object: KubeObject): Parsed<Policy> {
+export const readPolicy = memoised((object: KubeObject): Parsed<Policy> => {
   const { value, problem } = parseObject(countsTokens(object) ? tokenPolicySchema : policySchema, object);
   if (!value) return { problem };
   const { targetRef, defaults, overrides } = value.spec;
@@ -79,7 +80,7 @@ export function readPolicy(object: KubeObject): Parsed<Policy> {
       guard: body.when?.length ? readEntry(object, body, field) : undefined,
     },
   };
-}
+});
 
 function readLimits(source: KubeObject, body: PolicyBody, bodyField: string[]): PolicyLimit[] {
   return Object.entries(body.limits ?? {}).map(([name, limit]) => {

@@ -1,12 +1,14 @@
 // The graph as Graphviz text, in the ConfigMap that Kuadrant's console plugin reads.
+
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
 import { compareText, present } from "../../shared/collections.ts";
 import { updateField, type Write } from "../../shared/engine/plan.ts";
-import { withField } from "../../shared/json.ts";
+import { sameJson, withField } from "../../shared/json.ts";
 import { limitadorOf } from "../../shared/kuadrant-installation.ts";
+import { memoised } from "../../shared/memo.ts";
 import type { Attachment } from "./attachment.ts";
-import { type Gateway, type Graph, type NodeId, nodeId } from "./graph.ts";
+import { type Gateway, type Graph, type NodeId, nodeId, type Route } from "./graph.ts";
 import type { Rollout } from "./rollout.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -45,8 +47,8 @@ export function writeTopology(
   if (problem || isUnused) return [];
   const ref = refTo(kinds.ConfigMap, namespace, TOPOLOGY_NAME);
   const filters = [...(rollout?.gateways ?? [])].map(([{ gateway }, { objects }]) => ({ gateway, objects }));
-  const dot = toDot([...topologyNodes(snapshot, graph, attachment, filters), nodeOf(ref, "other")]);
-  const topology = Buffer.byteLength(dot) > LARGEST_BYTES ? TOO_LARGE : dot;
+  const nodes = [...topologyNodes(snapshot, graph, attachment, filters), nodeOf(ref, "other")];
+  const topology = textOf(nodes);
   if (!stored)
     return [
       {
@@ -56,6 +58,16 @@ export function writeTopology(
     ];
   const update = updateField(stored, ["data", "topology"], topology);
   return [{ ...update, desired: withField(update.desired, ["metadata", "labels", LABEL], "true") }];
+}
+
+let drawn: { nodes: Node[]; text: string } | undefined;
+
+/** Few edits change the picture, and drawing it takes longer than comparing its nodes. */
+function textOf(nodes: Node[]): string {
+  if (drawn && sameJson(drawn.nodes, nodes)) return drawn.text;
+  const dot = toDot(nodes);
+  drawn = { nodes, text: Buffer.byteLength(dot) > LARGEST_BYTES ? TOO_LARGE : dot };
+  return drawn.text;
 }
 
 type Filters = { gateway: Gateway; objects: KubeObject[] }[];
@@ -85,16 +97,18 @@ function graphNodes({ kuadrants, gatewayClasses }: Snapshot, { gateways, routes 
       nodeOf(object, "targetable", present([gatewayClass && formatRef(gatewayClass.object)])),
       ...listeners.map(({ name }) => sectionOf(object, "Listener", name)),
     ]),
-    ...routes.flatMap(({ object, parents, ruleNames }) => [
-      nodeOf(
-        object,
-        "targetable",
-        parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name)),
-      ),
-      ...ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name)),
-    ]),
+    ...routes.flatMap((route) => routeNodes(route)),
   ];
 }
+
+const routeNodes = memoised(({ object, parents, ruleNames }: Route): Node[] => [
+  nodeOf(
+    object,
+    "targetable",
+    parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name)),
+  ),
+  ...ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name)),
+]);
 
 function policyNodes({ accepted, rejected }: Attachment): Node[] {
   return [

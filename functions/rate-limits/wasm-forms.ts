@@ -27,13 +27,13 @@ const remoteModule = z
   .object({ sha256: z.string().min(1), http_uri: z.object({ uri: z.url() }) })
   .transform(({ sha256, http_uri }): Module => ({ url: http_uri.uri, sha256 }));
 
-export function readStoredWasm({ filter, plugin, extensionPolicy }: Places): StoredWasm {
-  const modules = fieldAt(extensionPolicy.stored, ["spec", "wasm"]);
-  const config = filterSettingsOf(filter.stored);
+export function readStoredWasm(filter?: KubeObject, plugin?: KubeObject, extensionPolicy?: KubeObject): StoredWasm {
+  const modules = fieldAt(extensionPolicy, ["spec", "wasm"]);
+  const config = filterSettingsOf(filter);
   const text = fieldAt(config, ["configuration", "value"]);
   return {
     filterConfig: typeof text === "string" ? { text, value: parseJsonAs(z.unknown(), text).value } : undefined,
-    pluginConfig: fieldAt(plugin.stored, ["spec", "pluginConfig"]),
+    pluginConfig: fieldAt(plugin, ["spec", "pluginConfig"]),
     extensionConfig: Array.isArray(modules) ? fieldAt(modules[0], ["config"]) : undefined,
     module: remoteModule.safeParse(fieldAt(config, ["vm_config", "code", "remote"])).data,
   };

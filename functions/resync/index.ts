@@ -2,7 +2,7 @@ import * as z from "zod";
 import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
 import { keySchema, newMessage, type Queue, stamped } from "../../shared/queues/queue.ts";
-import type { Reader } from "../../shared/stores/store.ts";
+import type { Store } from "../../shared/stores/store.ts";
 
 interface ResyncRequest {
   function?: string;
@@ -29,7 +29,7 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 /** Queues everything, one function or one key, and says what it queued. */
 export async function resync(
   request: ResyncRequest,
-  host: { reconcilers: Reconciler[]; store: Reader; queue: Queue },
+  host: { reconcilers: Reconciler[]; store: Store; queue: Queue },
 ): Promise<Queued[]> {
   const { queue } = host;
   const send = async (name: string, key: string): Promise<Queued> => {
@@ -43,5 +43,8 @@ export async function resync(
     const keys = request.key ? [request.key] : await allKeys(reconciler, host.store);
     return keys.map((key) => [reconciler.name, key] as const);
   });
-  return Promise.all((await Promise.all(targets)).flat().map((target) => send(...target)));
+  const all = (await Promise.all(targets)).flat();
+  // Whoever asks for a resync doubts what Sluice knows.
+  host.store.forget?.();
+  return Promise.all(all.map((target) => send(...target)));
 }

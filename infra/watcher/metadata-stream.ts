@@ -33,6 +33,8 @@ export interface StreamListener<Kept> {
 export class MetadataStream<Kept> {
   /** Undefined until the first list has been answered. */
   served: boolean | undefined;
+  /** False from a lost watch until the next list. */
+  isFollowing = false;
   readonly #stop = new AbortController();
   #pause = new AbortController();
   #setbacks = 0;
@@ -51,6 +53,7 @@ export class MetadataStream<Kept> {
         await this.#listAndWatch();
         await this.#wait(LONGEST_PAUSE_MS.unserved);
       } catch (error) {
+        this.isFollowing = false;
         if (this.#stop.signal.aborted) return;
         this.log.warn({ kind: this.source.kind.kind, error: messageOf(error) }, "watch lost");
         this.metrics.record("watch_restarts_total", 1, { kind: this.source.kind.kind });
@@ -78,6 +81,7 @@ export class MetadataStream<Kept> {
     );
     const stillUnserved = !listing && this.served === false;
     this.served = listing !== undefined;
+    this.isFollowing = true;
     if (!stillUnserved) this.listener.listed(listing?.items ?? []);
     if (!listing) return;
 

@@ -6,13 +6,20 @@ import type { Log } from "../../shared/log.ts";
 import type { Metrics } from "../../shared/metrics.ts";
 import { groupOfMessage, type Message, newMessage, type Queue } from "../../shared/queues/queue.ts";
 import type { Connection } from "../../shared/stores/connection.ts";
+import type { WatchedVersions } from "../../shared/stores/warm-store.ts";
 import { Coalescer } from "./coalescer.ts";
 import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 
 type Target = Pick<Message, "function" | "key">;
 type Subscription = Watch & { function: string };
-/** An object's name, and the keys that it woke when last seen. */
-type Entry = [name: string, targets: Target[]];
+/** An object as it was last seen. */
+interface Sighting {
+  version: string | undefined;
+  generation: number | undefined;
+  targets: Target[];
+}
+type Entry = [name: string, sighting: Sighting];
+type Index = Map<string, Sighting>;
 
 export interface WatcherOptions {
   connection: Connection;
@@ -21,17 +28,21 @@ export interface WatcherOptions {
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
+  /** Called before every key is woken. */
+  onResync?(): void;
 }
 
-/** Turns changes in the cluster into messages. It knows only what the functions declare, and keeps only names and keys. */
+/** Turns changes in the cluster into messages. It knows only what the functions declare, and keeps only names, versions and keys. */
 export class Watcher {
   readonly #coalescer: Coalescer;
   readonly #singletons: Target[];
   readonly #streams: MetadataStream<unknown>[];
-  readonly #indexes: Map<string, Target[]>[] = [];
+  readonly #indexes = new Map<MetadataStream<unknown>, Index>();
+  readonly #onResync: WatcherOptions["onResync"];
   readonly #resyncTimer: NodeJS.Timeout;
 
-  constructor({ connection, reconcilers, queue, log, metrics, resyncSeconds }: WatcherOptions) {
+  constructor({ connection, reconcilers, queue, log, metrics, resyncSeconds, onResync }: WatcherOptions) {
+    this.#onResync = onResync;
     this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap(({ name, scope }) =>
       scope === "cluster" ? [{ function: name, key: CLUSTER_KEY }] : [],
@@ -40,23 +51,32 @@ export class Watcher {
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
       watches.map((watch) => ({ ...watch, function: name })),
     );
-    const sameSource = [...groupBy(subscriptions, ({ kind, selector }) => JSON.stringify([kind, selector])).values()];
+    for (const group of groupBy(subscriptions, ({ kind, selector }) => JSON.stringify([kind, selector])).values()) {
+      const [source] = group;
+      if (!source) continue;
+      const index: Index = new Map();
+      const listener = this.#keyListener(source.kind, group, index);
+      this.#indexes.set(new MetadataStream(connection, source, listener, log, metrics), index);
+    }
     this.#streams = [
-      ...sameSource.flatMap((group) =>
-        group[0]
-          ? [new MetadataStream(connection, group[0], this.#keyListener(group[0].kind, group), log, metrics)]
-          : [],
-      ),
+      ...this.#indexes.keys(),
       new MetadataStream(connection, { kind: kinds.CustomResourceDefinition }, this.#crdListener(), log, metrics),
     ];
     for (const stream of this.#streams) void stream.run();
 
-    const everything = (): Target[] => this.#indexes.flatMap((index) => [...index.values()].flat());
+    const everything = (): Target[] => [...this.#indexes.values()].flatMap(targetsIn);
     this.#resyncTimer = setInterval(() => this.#resync(everything(), "periodic resync"), resyncSeconds * 1000);
   }
 
   isReady(): boolean {
     return this.#streams.every((stream) => stream.served !== undefined);
+  }
+
+  versionsOf(kind: Kind): ReturnType<WatchedVersions> {
+    for (const [{ source, isFollowing }, index] of this.#indexes) {
+      if (source.kind.kind === kind.kind && !source.selector && isFollowing) return index;
+    }
+    return undefined;
   }
 
   stop(): void {
@@ -65,28 +85,35 @@ export class Watcher {
     this.#coalescer.stop();
   }
 
-  #keyListener(kind: Kind, subscriptions: Subscription[]): StreamListener<Entry> {
-    const index = new Map<string, Target[]>();
-    this.#indexes.push(index);
+  #keyListener(kind: Kind, subscriptions: Subscription[], index: Index): StreamListener<Entry> {
+    const targetsOf = (metadata: Metadata): Target[] =>
+      subscriptions.flatMap((watch) => watch.keys(metadata).map((key) => ({ function: watch.function, key })));
     const entryOf = (metadata: Metadata): Entry => [
       qualifiedName(metadata),
-      subscriptions.flatMap((watch) => watch.keys(metadata).map((key) => ({ function: watch.function, key }))),
+      { version: metadata.resourceVersion, generation: metadata.generation, targets: targetsOf(metadata) },
     ];
     return {
       keep: entryOf,
       listed: (entries) => {
         // The old keys too, for what was deleted while nobody watched.
-        const before = [...index.values()].flat();
+        const before = targetsIn(index);
         index.clear();
-        for (const [name, targets] of entries) index.set(name, targets);
-        this.#resync([...before, ...[...index.values()].flat()], `${kind.kind} listed`);
+        for (const [name, sighting] of entries) index.set(name, sighting);
+        this.#resync([...before, ...targetsIn(index)], `${kind.kind} listed`);
       },
       changed: (change, metadata) => {
-        const [name, targets] = entryOf(metadata);
-        const before = index.get(name) ?? [];
+        const [name, sighting] = entryOf(metadata);
+        const before = index.get(name);
         if (change === "deleted") index.delete(name);
-        else index.set(name, targets);
-        this.#wake([...before, ...targets], `${formatRef({ ...kind, metadata })} ${change}`);
+        else index.set(name, sighting);
+        const isEcho = (watch: Subscription): boolean | undefined =>
+          change === "modified" && watch.isEcho?.(metadata, metadata.generation !== before?.generation);
+        const writers = subscriptions.filter(isEcho).map((watch) => watch.function);
+        const targets = [...(before?.targets ?? []), ...sighting.targets];
+        this.#wake(
+          targets.filter((target) => !writers.includes(target.function)),
+          `${formatRef({ ...kind, metadata })} ${change}`,
+        );
       },
     };
   }
@@ -101,6 +128,7 @@ export class Watcher {
   }
 
   #resync(targets: Target[], cause: string): void {
+    this.#onResync?.();
     this.#wake([...this.#singletons, ...targets], cause);
   }
 
@@ -108,4 +136,8 @@ export class Watcher {
     const distinct = new Map(targets.map((target) => [groupOfMessage(target), target]));
     for (const target of distinct.values()) this.#coalescer.wake(newMessage(target.function, target.key, cause));
   }
+}
+
+function targetsIn(index: Index): Target[] {
+  return [...index.values()].flatMap(({ targets }) => targets);
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { fieldAt } from "../json.ts";
+import { memoised } from "../memo.ts";
 import { int64 } from "./fields.ts";
 import { type KubeObject, timestamp } from "./object.ts";
 
@@ -49,9 +50,9 @@ export function fails(reason: string, message: string): Verdict {
   return { holds: false, reason, message };
 }
 
-export function conditionsOf(object: KubeObject): Condition[] {
+export const conditionsOf = memoised((object: KubeObject): Condition[] => {
   return storedConditions.safeParse(fieldAt(object, ["status", "conditions"])).data ?? [];
-}
+});
 
 export function findCondition(conditions: Condition[] | undefined, type: string): Condition | undefined {
   return conditions?.find((condition) => condition.type === type);

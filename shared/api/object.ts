@@ -74,6 +74,14 @@ export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }
 
+/** To the second, when anything but its status was last written; 0 if that is not recorded. */
+export function lastEditOf({ metadata }: KubeObject): number {
+  const edits = (metadata.managedFields ?? []).flatMap(({ subresource, time }) =>
+    time && !subresource ? Date.parse(time) : [],
+  );
+  return Math.max(0, ...edits);
+}
+
 export function hasLabels(object: KubeObject, labels: Record<string, string>): boolean {
   return Object.entries(labels).every(([name, value]) => object.metadata.labels?.[name] === value);
 }

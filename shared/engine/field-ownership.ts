@@ -1,7 +1,10 @@
 // Who owns which field, as `metadata.managedFields` records it. A field set is a tree whose steps are
 // `f:<field>`, `k:<JSON of a list item's keys>`, and `.` for the node itself.
-import type { KubeObject, ManagedFieldsEntry } from "../api/object.ts";
+import type { KubeObject, ManagedFieldsEntry, Metadata } from "../api/object.ts";
 import { fieldAt, isRecord, type JsonRecord, withField } from "../json.ts";
+
+/** The field manager of every write but an apply. */
+export const OWN_MANAGER = "sluice";
 
 /** A field, or the identifying fields of a list item, in alphabetical order. */
 export type Step = string | JsonRecord;
@@ -25,8 +28,14 @@ export function appliedFields(object: KubeObject, manager: string): JsonRecord {
   return object.metadata.managedFields?.find((entry) => isApplyBy(manager, entry))?.fieldsV1 ?? {};
 }
 
-export function managersOf(object: KubeObject, path: Step[]): ManagedFieldsEntry[] {
+export function managersOf(object: Pick<KubeObject, "metadata">, path: Step[]): ManagedFieldsEntry[] {
   return (object.metadata.managedFields ?? []).filter((entry) => fieldAt(entry.fieldsV1, path.map(encodeStep)));
+}
+
+/** Whoever else sets a part of the field becomes one of its managers, and whoever removes it leaves it none. */
+export function isOnlySluices(metadata: Metadata, path: Step[]): boolean {
+  const managers = managersOf({ metadata }, path);
+  return managers.length > 0 && managers.every(({ manager }) => manager === OWN_MANAGER);
 }
 
 export function withAppliedFields(object: KubeObject, manager: string, fieldsV1: JsonRecord): KubeObject {

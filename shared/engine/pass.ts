@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { formatRef, type KubeObject, type Ref, refTo } from "../api/object.ts";
-import { present } from "../collections.ts";
+import { present, unique } from "../collections.ts";
 import { messageOf } from "../errors.ts";
 import { ApiError, type Reader, type Store } from "../stores/store.ts";
 import { recordEvents, storyOf } from "./events.ts";
@@ -58,8 +58,11 @@ export async function runPass(
   };
   const { now = new Date(), mustStop } = options;
   try {
-    const snapshot = await reconciler.read(store, key);
-    await carryOut(reconciler.plan(snapshot, now), store, options, progress);
+    const { toleratesLag } = reconciler;
+    const runOn = async (reader: Reader, allows?: (write: Write) => boolean): Promise<boolean> =>
+      carryOut(reconciler.plan(await reconciler.read(reader, key), now), store, { mustStop, allows }, progress);
+    const isOver = store.watched && toleratesLag && (await runOn(store.watched, toleratesLag));
+    if (!isOver) await runOn(store);
   } catch (error) {
     noteFailure(progress, messageOf(error), error);
   }
@@ -78,8 +81,17 @@ export async function runPass(
   return { outcome: failed ? "failed" : (endedBy ?? calmOutcome), ...report };
 }
 
-async function carryOut(plan: Plan, store: Store, options: PassOptions, progress: Progress): Promise<void> {
-  progress.warnings.push(...(plan.warnings ?? []));
+/** False if it stopped before writes that are not all allowed. */
+async function carryOut(
+  plan: Plan,
+  store: Store,
+  options: PassOptions & { allows?(write: Write): boolean },
+  progress: Progress,
+): Promise<boolean> {
+  const needed = plan.writes.filter((write) => !changesNothing(write));
+  if (options.allows && !needed.every(options.allows)) return false;
+
+  progress.warnings = unique([...progress.warnings, ...(plan.warnings ?? [])]);
   progress.subject ??= plan.subject;
   progress.gauges ??= plan.gauges;
   progress.notices.push(...(plan.notices ?? []));
@@ -90,13 +102,12 @@ async function carryOut(plan: Plan, store: Store, options: PassOptions, progress
     if (options.mustStop?.()) progress.endedBy = "interrupted";
     if (progress.endedBy !== "interrupted") results.set(write, await attemptWrite(write, store, progress));
   };
-  const needed = plan.writes.filter((write) => !changesNothing(write));
   await pMap(needed, attempt, { concurrency: WRITES_AT_ONCE });
 
-  if (progress.endedBy || !plan.followUp) return;
+  if (progress.endedBy || !plan.followUp) return true;
   const found = await pMap(plan.lookups ?? [], (lookup) => lookUp(store, lookup), { concurrency: READS_AT_ONCE });
   const resultOf = (write: Write): Result => results.get(write) ?? { outcome: "unchanged", object: write.observed };
-  await carryOut(plan.followUp(resultOf, new Map(found)), store, options, progress);
+  return carryOut(plan.followUp(resultOf, new Map(found)), store, options, progress);
 }
 
 export async function lookUp(reader: Reader, lookup: Lookup): Promise<[Lookup, KubeObject[]]> {

@@ -3,13 +3,15 @@ import { isNamespaceName } from "../api/names.ts";
 import type { Metadata } from "../api/object.ts";
 import { unique } from "../collections.ts";
 import type { Reader, Selector } from "../stores/store.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan, Write } from "./plan.ts";
 
 export interface Watch {
   kind: Kind;
   selector?: Selector;
   /** The keys that a change to this object wakes. */
   keys(metadata: Metadata): string[];
+  /** True for a modification that wakes nothing, since the function made it itself. */
+  isEcho?(metadata: Metadata, hasNewGeneration: boolean): boolean;
 }
 
 export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
@@ -35,6 +37,8 @@ export interface Reconciler<Snapshot = unknown> {
   /** Reads outputs before inputs, so that a plan made from old inputs meets a conflict rather than undoing a newer one. */
   read(reader: Reader, key: string): Promise<Snapshot>;
   plan(snapshot: Snapshot, now: Date): Plan;
+  /** Lets a pass start from the store's `watched` view. At the first write that fails this test, it starts again from a full read. */
+  toleratesLag?(write: Write): boolean;
 }
 
 /** Every key that a function has work for. */

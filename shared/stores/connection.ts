@@ -1,19 +1,28 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { text } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import { parseJson, stringifyJson } from "../json.ts";
 import type { KubeconfigSource } from "./kubeconfig.ts";
 import { ApiError } from "./store.ts";
 
 const SILENCE_MS = 30_000;
+const ACCESS_KEPT_MS = 1000;
+
+interface Access {
+  server: string;
+  credentials: https.RequestOptions;
+}
 
 export interface ApiRequest {
   method?: string;
   path: string;
   query?: Record<string, string | undefined>;
   accept?: string;
+  /** Lets the server compress a large answer, which `json` undoes. */
+  gzip?: boolean;
   body?: unknown;
   contentType?: string;
   /** How long the server may say nothing before the request is given up. */
@@ -27,11 +36,14 @@ export interface ApiRequest {
  */
 export class Connection {
   readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
+  #access?: { value: Promise<Access>; until: number };
 
   constructor(private readonly kubeconfig: KubeconfigSource) {}
 
   async json(request: ApiRequest): Promise<unknown> {
-    return parseJson(await text(await this.open(request)));
+    const response = await this.open(request);
+    const body = await buffer(response);
+    return parseJson((response.headers["content-encoding"] === "gzip" ? gunzipSync(body) : body).toString());
   }
 
   /** Throws an `ApiError` unless the server answers with success. */
@@ -47,22 +59,39 @@ export class Connection {
     this.#pool.destroy();
   }
 
+  /** Tokens rotate, but asking for them costs as much as a small request. */
+  #currentAccess(): Promise<Access> {
+    if (!this.#access || Date.now() > this.#access.until) {
+      this.#access = { value: this.#newAccess(), until: Date.now() + ACCESS_KEPT_MS };
+    }
+    return this.#access.value;
+  }
+
+  async #newAccess(): Promise<Access> {
+    const config = await this.kubeconfig();
+    const { server = "", proxyUrl } = config.getCurrentCluster() ?? {};
+    const credentials: https.RequestOptions = { headers: {} };
+    await config.applyToHTTPSOptions(credentials);
+    if (server.startsWith("https:") && !proxyUrl) credentials.agent = this.#pool;
+    return { server: server.replace(/\/$/, ""), credentials };
+  }
+
   async #send(request: ApiRequest): Promise<IncomingMessage> {
     const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
-    const config = await this.kubeconfig();
-    const cluster = config.getCurrentCluster();
-    const url = new URL(`${cluster?.server.replace(/\/$/, "")}${request.path}`);
+    const { server, credentials } = await this.#currentAccess();
+    const url = new URL(server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
-
-    const headers = { accept, "content-type": contentType, "user-agent": "sluice" };
-    const options: https.RequestOptions = { method, headers, signal };
-    // Asked each time, since tokens rotate.
-    await config.applyToHTTPSOptions(options);
-    const isHttps = url.protocol === "https:";
-    if (isHttps && !cluster?.proxyUrl) options.agent = this.#pool;
+    const headers = {
+      ...credentials.headers,
+      accept,
+      "accept-encoding": request.gzip ? "gzip" : "identity",
+      "content-type": contentType,
+      "user-agent": "sluice",
+    };
+    const options: https.RequestOptions = { ...credentials, method, headers, signal };
 
     const silenceMs = request.silenceMs ?? SILENCE_MS;
-    const outgoing = (isHttps ? https : http).request(url, { ...options, timeout: silenceMs });
+    const outgoing = (url.protocol === "https:" ? https : http).request(url, { ...options, timeout: silenceMs });
     outgoing.on("timeout", () => outgoing.destroy(new Error(`the API server said nothing for ${silenceMs / 1000} s`)));
     // An error after the response has begun also ends the response's stream, where the caller sees it.
     outgoing.on("error", () => {});

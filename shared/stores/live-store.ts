@@ -1,6 +1,7 @@
 import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName, isObjectName } from "../api/names.ts";
 import { formatRef, type KubeObject, objectSchema, type Ref } from "../api/object.ts";
+import { OWN_MANAGER } from "../engine/field-ownership.ts";
 import type { Write } from "../engine/plan.ts";
 import { messageOf } from "../errors.ts";
 import { type JsonRecord, mergePatch, withField } from "../json.ts";
@@ -8,8 +9,6 @@ import type { ApiRequest, Connection } from "./connection.ts";
 import { collectionPath, listAll, METADATA_LIST, objectPath, selecting } from "./requests.ts";
 import { ApiError, type Selector, type Store, unlessNotFound } from "./store.ts";
 
-/** The field manager of every write but an apply. */
-const MANAGER = "sluice";
 const POD_SILENCE_MS = 2000;
 
 export class LiveStore implements Store {
@@ -44,7 +43,7 @@ export class LiveStore implements Store {
         return this.#object({
           method: "POST",
           path: collectionPath(write.desired, write.desired.metadata.namespace),
-          query: { fieldManager: MANAGER },
+          query: { fieldManager: OWN_MANAGER },
           body: write.desired,
         });
       case "apply":
@@ -61,7 +60,7 @@ export class LiveStore implements Store {
           this.#object({
             method: "PATCH",
             path: objectPath(write.observed) + (write.subresource ? `/${write.subresource}` : ""),
-            query: { fieldManager: MANAGER },
+            query: { fieldManager: OWN_MANAGER },
             contentType: "application/merge-patch+json",
             body: withPreconditions(patch, uid, write.overAnyVersion ? undefined : resourceVersion),
           }),

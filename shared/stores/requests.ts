@@ -53,7 +53,7 @@ export async function listAll<Kept>(
 ): Promise<{ items: Kept[]; resourceVersion: string } | undefined> {
   const fetchPage = async (token?: string): Promise<z.infer<typeof pageSchema>> =>
     pageSchema.parse(
-      await connection.json({ ...request, query: { ...request.query, limit: PAGE_SIZE, continue: token } }),
+      await connection.json({ ...request, gzip: true, query: { ...request.query, limit: PAGE_SIZE, continue: token } }),
     );
 
   let page = await unlessNotFound(fetchPage());

@@ -25,6 +25,10 @@ export interface Reader {
 export interface Store extends Reader {
   /** Returns what is stored now. Throws an `ApiError` with code 409 if `observed` is out of date. */
   write(write: Write): Promise<KubeObject | undefined>;
+  /** Lists as of what the watcher in this process has seen, which is quick but can be behind. */
+  watched?: Reader;
+  /** Drops whatever it remembers, so that the next reads are those of a cold start. */
+  forget?(): void;
 }
 
 export class ApiError extends Error {
