@@ -1,9 +1,10 @@
 import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
+import { beyondTheGrammar } from "./cel-grammar.ts";
 import { messageOf } from "./errors.ts";
 import { isRecord } from "./json.ts";
 
 /** The limits of Kuadrant's own parser. */
-const LONGEST_EXPRESSION = 100_000;
+export const LONGEST_EXPRESSION = 100_000;
 const DEEPEST_NESTING = 250;
 
 /** The library's checker recurses once for each operator of `a || b || ...`, and must stay well within the stack. */
@@ -43,50 +44,13 @@ export function syntaxProblem(
   } catch (error) {
     if (error instanceof RangeError) return TOO_DEEP;
     if (!(error instanceof ParseError)) return messageOf(error);
+    if (error.summary.includes("maxDepth")) return `nested deeper than the limit of ${DEEPEST_NESTING} levels`;
     return `${error.summary}${error.range ? ` at character ${error.range.start + 1}` : ""}`;
   }
 }
 
 function isNode(value: unknown): value is ASTNode {
   return isRecord(value) && "op" in value;
-}
-
-/** What this library parses, but Limitador and the wasm module do not. One such expression makes them refuse everything. */
-function beyondTheGrammar(node: ASTNode): string | undefined {
-  const between = (from: number, to: number): string => node.input.slice(from, to).replace(/\/\/.*/g, "");
-  switch (node.op) {
-    case "value":
-      if (node.input.startsWith("0X", node.start)) return "a hexadecimal number starts with 0x";
-      return typeof node.args === "bigint" && !fitsInt64(node.args, node.input[node.start - 1] === "-")
-        ? "integer out of range"
-        : undefined;
-    case "!_":
-    case "-_":
-      return /^(!\s*-|-\s*!)/.test(between(node.start, node.args.start + 1))
-        ? "! and - need brackets to be combined"
-        : undefined;
-    case "?:": {
-      const [condition, then] = node.args;
-      return then.op === "?:" && /\?\s*$/.test(between(condition.end, then.start))
-        ? "a ?: between ? and : needs brackets"
-        : undefined;
-    }
-    case "call":
-    case "rcall": {
-      const last = (node.op === "call" ? node.args[1] : node.args[2]).at(-1);
-      if (node.op === "call" && node.args[0] === "has" && last?.op !== ".")
-        return "has() takes a field, as in has(a.b)";
-      return last && between(last.end, node.end).includes(",")
-        ? "a call takes no comma after its last argument"
-        : undefined;
-    }
-    default:
-      return undefined;
-  }
-}
-
-function fitsInt64(digits: bigint, negated: boolean): boolean {
-  return digits < 2n ** 63n || (digits === 2n ** 63n && negated);
 }
 
 const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r" };

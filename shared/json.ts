@@ -57,3 +57,8 @@ export function mergePatch(before: JsonRecord, after: JsonRecord): JsonRecord {
     }),
   );
 }
+
+/** Of JSON text as the API server stores it, with each of these characters as an escape of six bytes. */
+export function storedBytes(json: string): number {
+  return Buffer.byteLength(json.replace(/[<>&\u2028\u2029]/g, "\\u0000"));
+}

@@ -1,7 +1,7 @@
 import type { Limit } from "./api/limitador.ts";
 
 /** What a ConfigMap can hold, less room for the key and for the limit that proves a reload. */
-const LARGEST_FILE_BYTES = 1_048_000;
+export const LARGEST_FILE_BYTES = 1_048_000;
 
 export const LIMITS_FILE_HEADER = "# Written by Sluice from the Limitador's spec.limits. Edits are undone.\n";
 
@@ -29,11 +29,7 @@ export function limitsFile(limits: Limit[]): string {
   return LIMITS_FILE_HEADER + (limits.map(fileItem).join("") || "[]\n");
 }
 
-export function excessBytes(file: string): number {
-  return Buffer.byteLength(file) - LARGEST_FILE_BYTES;
-}
-
 export function fileSizeProblem(file: string): string | undefined {
-  if (excessBytes(file) <= 0) return undefined;
+  if (Buffer.byteLength(file) <= LARGEST_FILE_BYTES) return undefined;
   return `spec.limits would make a file of ${Buffer.byteLength(file)} bytes, over the limit of ${LARGEST_FILE_BYTES} for a ConfigMap`;
 }

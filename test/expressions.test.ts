@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { unloadableLimits } from "../functions/limitador/limit-checks.ts";
 import { predicateProblem } from "../functions/rate-limits/expressions.ts";
 import { syntaxProblem } from "../shared/cel.ts";
+import { rawLimit } from "./support/objects.ts";
 
 test.each([
   "request.headers.exists(h, h.lowerAscii() == 'a') && !has(request.auth)",
@@ -41,6 +43,13 @@ test.each([
   "f(1,)",
   "a.f(1, )",
   "a ? b ? 1 : 2 : 3",
+  "-0x1F",
+  "'''it's'''",
+  String.raw`'\X41'`,
+  String.raw`b'\n'`,
+  String.raw`r'it\'s'`,
+  "r'a\\\nb'",
+  "r'''\0'''",
 ])("%j does not parse", (expression) => {
   expect(syntaxProblem(expression)).toMatch(/at character \d+$/);
 });
@@ -52,4 +61,17 @@ test("a chain too long to check is refused, not waved through", () => {
     "chains more than the limit of 1000 operators",
   ]);
   expect(syntaxProblem(`${"!".repeat(50_000)}true`)).toContain("limit of 1000 operators");
+});
+
+const problemsOfLimit = (condition) => unloadableLimits([rawLimit(1, { conditions: [condition] })]);
+
+test.each([".5 < 1", ".descriptors[0].a", "br'a' == b'a'", "if == a.package", "a.`x-y`", "[,] == {,}", "\fa", "r'\\'"])(
+  "%j is a spelling that Limitador loads",
+  (condition) => {
+    expect(problemsOfLimit(condition)).toEqual([]);
+  },
+);
+
+test.each(["a.5", ".5e999", "`a`", "br'\\n'", "[1,,]", ".true", "'.5"])("%j is one that it refuses", (condition) => {
+  expect(problemsOfLimit(condition)).toEqual([expect.stringContaining("spec.limits[0].conditions[0]: not valid CEL")]);
 });

@@ -1,9 +1,8 @@
-// What a golden cannot show: the steps on the way, failures, and sizes.
-import { describe, expect, test } from "vitest";
-import { runPass } from "../shared/engine/pass.ts";
+// What a golden cannot show: the steps on the way, and failures.
+import { expect, test } from "vitest";
 import { withField } from "../shared/json.ts";
 import { ApiError } from "../shared/stores/store.ts";
-import { changesOf, memoryCluster, NOW } from "./support/memory.ts";
+import { changesOf, memoryCluster, NOW, shop } from "./support/memory.ts";
 import {
   ENFORCED,
   ENVOY_FILTER_FORM,
@@ -19,22 +18,7 @@ import {
   verdict,
 } from "./support/objects.ts";
 
-async function shop(names = ["a", "b"], settings = {}) {
-  const objects = names.flatMap((name) => [route(name), routePolicy(name, { l: limit(1) })]);
-  const cluster = memoryCluster([kuadrant(), istioClass(), gateway(), ...objects], { settings });
-  await cluster.settle();
-  const pass = (name, now = NOW) =>
-    runPass(
-      cluster.functions.find((item) => item.name === name),
-      "cluster",
-      cluster.store,
-      { now },
-    );
-  const enforced = async (name) => verdict(await cluster.get(`RateLimitPolicy shop/${name}`), "Enforced");
-  return { ...cluster, pass, enforced };
-}
-
-test("an edit costs six writes, and only its own policy is ever pending", async () => {
+test("an edit that the Limitador is slow to take makes only its own policy pending", async () => {
   const cluster = await shop(Array.from({ length: 50 }, (_, index) => `r${index}`));
   cluster.store.put(routePolicy("r7", { l: limit(2) }));
   const early = [await cluster.pass("rate-limits"), await cluster.pass("kuadrant"), await cluster.pass("rate-limits")];
@@ -48,6 +32,15 @@ test("an edit costs six writes, and only its own policy is ever pending", async 
     "configured status of RateLimitPolicy shop/r7",
   ]);
   expect(await cluster.enforced("r7")).toBe(ENFORCED);
+});
+
+test("an edit that the Limitador takes in time writes its policy's status once", async () => {
+  const cluster = await shop();
+  cluster.store.put(routePolicy("a", { l: limit(2) }));
+  const first = await cluster.pass("rate-limits");
+  expect([first.changes, first.wakeAt - NOW]).toEqual([[`configured ${LIMITADOR}`], 3000]);
+  const statuses = changesOf(await cluster.settle()).filter((change) => change.includes("RateLimitPolicy"));
+  expect([statuses.length, await cluster.enforced("a")]).toEqual([1, ENFORCED]);
 });
 
 test("a Kuadrant stops trusting a Limitador whose status stays behind", async () => {
@@ -134,62 +127,6 @@ test("no limit is dropped for its name", async () => {
   expect(verdict(await cluster.get("RateLimitPolicy shop/a"), "Accepted")).toContain(
     "spec.limits: no limit can be named __proto__",
   );
-});
-
-describe("past a size limit", () => {
-  test("a filter keeps its content and its limits, and only the policy that changed says so", async () => {
-    const cluster = await shop();
-    const before = await cluster.get("WasmPlugin shop/kuadrant-gw");
-    const when = Array(20).fill({ predicate: `request.path == '${"x".repeat(90_000)}'` });
-    await cluster.settle(routePolicy("a", { renamed: limit(2, { when }) }), routePolicy("b", { l: limit(3) }));
-    expect(await cluster.get("WasmPlugin shop/kuadrant-gw")).toBe(before);
-    expect((await cluster.get(LIMITADOR)).spec.limits.map(({ name, max_value }) => `${name} ${max_value}`)).toEqual([
-      "l 1",
-      "renamed 2",
-      "l 3",
-    ]);
-    expect(await cluster.enforced("a")).toMatch(
-      /\[WasmPlugin \(shop\/gw\)\]; WasmPlugin shop\/kuadrant-gw would be \d+ bytes, over the limit of 1500000/,
-    );
-    expect(await cluster.enforced("b")).toBe(ENFORCED);
-  });
-
-  test("a policy whose limits do not fit keeps its old ones and its filter, and other policies go on", async () => {
-    const cluster = await shop();
-    const before = await cluster.get("WasmPlugin shop/kuadrant-gw");
-    const rates = Array.from({ length: 9000 }, (_, index) => ({ limit: 1, window: `${index + 1}s` }));
-    await cluster.settle(routePolicy("a", { renamed: { rates } }), routePolicy("b", { l: limit(3) }));
-    expect(await cluster.get("WasmPlugin shop/kuadrant-gw")).toBe(before);
-    expect((await cluster.get(LIMITADOR)).spec.limits.map(({ name, max_value }) => `${name} ${max_value}`)).toEqual([
-      "l 1",
-      "l 3",
-    ]);
-    expect(await cluster.enforced("a")).toMatch(
-      /Limitador kuadrant-system\/limitador spec.limits would make a file of \d+ bytes/,
-    );
-    expect(await cluster.enforced("b")).toBe(ENFORCED);
-  });
-
-  test("the topology becomes a placeholder", async () => {
-    const cluster = await shop([]);
-    const rules = Array.from({ length: 16 }, (_, index) => ({ name: `${"n".repeat(200)}${index}` }));
-    await cluster.settle(...Array.from({ length: 200 }, (_, index) => route(`r${index}`, { rules })));
-    expect((await cluster.get("ConfigMap kuadrant-system/topology")).data.topology).toBe(
-      'digraph { "error" [label="Topology exceeds ConfigMap 1MB limit"] }',
-    );
-  });
-
-  test.each([
-    ["x".repeat(100_001), "longer than the limit of 100000 characters"],
-    [`${"(".repeat(5000)}true${")".repeat(5000)}`, "maxDepth"],
-    ["e".repeat(90_000), "Unknown variable: eee"],
-  ])("expression %# is refused in a message that fits a condition", async (predicate, message) => {
-    const cluster = await shop(["a"]);
-    await cluster.settle(routePolicy("a", { l: limit(1, { when: [{ predicate }] }) }));
-    const [, condition] = (await cluster.get("RateLimitPolicy shop/a")).status.conditions;
-    expect(condition.message).toContain(message);
-    expect(Buffer.byteLength(condition.message)).toBeLessThanOrEqual(32_768);
-  });
 });
 
 test("action sets that Kuadrant shuffled stay, unless the order decides which limits count", async () => {

@@ -43,6 +43,7 @@ export function lossOf(limit: PolicyLimit, policy: Policy, effective: Effective)
   if (winner === limit) return undefined;
   const sources = winner ? [winner.source] : contestOf(policy, effective).lostTo;
   const rivals = effective.policies.filter((other) => other !== policy && sources.includes(other.object));
+  if (rivals.length === 0) return "is part of policies that are too large to work out";
   const why = (rival: Policy): string => {
     if (rival.overrides) return "which overrides";
     return rival.target === policy.target ? "which is newer" : "which is more specific";

@@ -1,5 +1,5 @@
 import type { Limit } from "../../shared/api/limitador.ts";
-import { celEnvironment, syntaxProblem } from "../../shared/cel.ts";
+import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel.ts";
 import { groupBy, unique } from "../../shared/collections.ts";
 import { respelled } from "./spellings.ts";
 
@@ -31,7 +31,9 @@ function checkExpressions(
 ): string[] {
   return EXPRESSION_FIELDS.flatMap((field) =>
     limit[field].flatMap((expression, index) => {
-      const problem = !FROM_A_POLICY.test(expression) && problemOf(respelled(expression), field);
+      const problem =
+        !FROM_A_POLICY.test(expression) &&
+        problemOf(expression.length > LONGEST_EXPRESSION ? expression : respelled(expression), field);
       return problem ? [`${at(`${field}[${index}]`)}: ${problem}`] : [];
     }),
   );

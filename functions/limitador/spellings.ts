@@ -5,6 +5,7 @@ const TOKEN = new RegExp(
     String.raw`//[^\n]*`,
     String.raw`[bB]?[rR](?:"""[^]*?"""|'''[^]*?'''|"[^"\n\r]*"|'[^'\n\r]*')`,
     String.raw`"""(?:\\[^]|[^\\])*?"""|'''(?:\\[^]|[^\\])*?'''|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?`,
+    "`[\\w./ -]+`",
     String.raw`\d+\.\d\w*|\.\d+(?:[eE][+-]?\d+)?|\w+|[^]`,
   ].join("|"),
   "g",
@@ -28,9 +29,10 @@ export function respelled(expression: string): string {
 }
 
 function swap(before: string, token: string, after: string): string {
-  if (/^[bB]?[rR]["']/.test(token)) return " ''";
-  if (/^\.\d/.test(token) && BEFORE_AN_OPERAND.test(before)) return " 0";
-  if (RESERVED.test(token)) return "_";
+  if (/^br["'][^\0]*$/i.test(token)) return ` b${token.slice(2)}`;
+  if (/^r("[^"]*\\"|'[^']*\\')$/i.test(token)) return " ''";
+  if (/^\.\d/.test(token) && Number.isFinite(Number(token)) && BEFORE_AN_OPERAND.test(before)) return " 0";
+  if (RESERVED.test(token) || (before === "." && /^`.+`$/.test(token))) return "_";
   if (token === "," && ["[]", "{}"].includes(before + after)) return "";
   const isName = /^[a-zA-Z_]/.test(after) && !/^(true|false|null|in)$|["']/.test(after);
   return token === "." && isName && BEFORE_AN_OPERAND.test(before) ? "" : token;

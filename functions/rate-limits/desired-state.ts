@@ -1,18 +1,12 @@
 import type { Limit } from "../../shared/api/limitador.ts";
 import { formatRef } from "../../shared/api/object.ts";
-import { groupBy } from "../../shared/collections.ts";
-import { excessBytes, fileItem, fileSizeProblem, limitsFile } from "../../shared/limits-file.ts";
+import { storedBytes } from "../../shared/json.ts";
+import { fileItem, LARGEST_FILE_BYTES, LIMITS_FILE_HEADER } from "../../shared/limits-file.ts";
+import { memoised } from "../../shared/memo.ts";
 import { type GatewayState, gatewayStates, type Inputs } from "./gateway-state.ts";
 import { type LimitadorState, type LimitsUpdate, updateLimits } from "./limitador-state.ts";
-import {
-  combineLimits,
-  frozenLimits,
-  keysUsedBy,
-  type LimitKey,
-  type LimitsByKey,
-  sortedLimits,
-  wantedLimits,
-} from "./limits.ts";
+import { combineLimits, frozenLimits, keysUsedBy, type LimitKey, type LimitsByKey, wantedLimits } from "./limits.ts";
+import { type Charge, overgrownRoutes } from "./sizes.ts";
 
 export interface DesiredState {
   gateways: GatewayState[];
@@ -41,7 +35,7 @@ function stateWithout(
   const isOversized = ([, items]: [LimitKey, Limit[]]): boolean =>
     items.some(({ namespace }) => oversized.has(namespace));
   const wanted = new Map([
-    ...[...wantedLimits(gateways)].filter((entry) => !isOversized(entry)),
+    ...wantedLimits(gateways),
     ...[...stored].filter(isOversized),
     ...frozenLimits(gateways, stored),
   ]);
@@ -54,24 +48,17 @@ function stateWithout(
   };
 }
 
-function oversizedRoutes(limitador: LimitadorState, limits: LimitsByKey): Map<string, string> {
-  const file = limitsFile(sortedLimits(limits));
-  const oversized = new Map<string, string>();
-  let excess = excessBytes(file);
-  if (excess <= 0) return oversized;
-
-  const message = `${formatRef(limitador.object)} ${fileSizeProblem(file)}`;
-  const [before, after] = [bytesByRoute(limitador.limits), bytesByRoute(limits)];
-  const growths = [...after].map(([route, bytes]) => ({ route, growth: bytes - (before.get(route) ?? 0) }));
-  for (const { route, growth } of growths.sort((left, right) => right.growth - left.growth)) {
-    if (excess <= 0 || growth <= 0) break;
-    oversized.set(route, message);
-    excess -= growth;
-  }
-  return oversized;
+function oversizedRoutes({ object, limits: stored }: LimitadorState, limits: LimitsByKey): Map<string, string> {
+  const charges = (all: LimitsByKey): Charge[] => [...all.values()].map((items) => chargeOfItems(items));
+  const room = LARGEST_FILE_BYTES - LIMITS_FILE_HEADER.length;
+  const message = `${formatRef(object)} spec.limits would make a file over the limit of ${LARGEST_FILE_BYTES} bytes`;
+  return new Map([...overgrownRoutes(charges(limits), room, () => charges(stored))].map((route) => [route, message]));
 }
 
-function bytesByRoute(limits: LimitsByKey): Map<string, number> {
-  const byRoute = groupBy(sortedLimits(limits), ({ namespace }) => namespace);
-  return new Map([...byRoute].map(([route, items]) => [route, Buffer.byteLength(items.map(fileItem).join(""))]));
-}
+/** The items must also fit in the Limitador resource, which stores some characters at more length than the file. */
+const chargeOfItems = memoised(
+  (items: Limit[]): Charge => [
+    items[0]?.namespace ?? "",
+    items.reduce((sum, item) => sum + storedBytes(fileItem(item)), 0),
+  ],
+);

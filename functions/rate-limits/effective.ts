@@ -15,38 +15,47 @@ export interface Effective {
   guard?: Entry;
 }
 
-/** One for each kind of policy that is on the path. */
-export function effectivePolicies(path: Path, { byNode }: Attachment): Effective[] {
-  return mergedByKind(
+/** The policies of one kind on a path. */
+export interface Chain {
+  kind: string;
+  policies: Policy[];
+  /** Those that no atomic policy displaces, most specific first. */
+  contenders: Policy[];
+}
+
+export function chainsOn(path: Path, { byNode }: Attachment): Chain[] {
+  return chainsOf(
     path,
     path.nodes.map((node) => byNode.get(node)),
   );
 }
 
-const mergedByKind = memoised((_path: Path, byNode: (Policy[] | undefined)[]): Effective[] => {
-  const policies = present(byNode)
+const chainsOf = memoised((_path: Path, byNode: (Policy[] | undefined)[]): Chain[] => {
+  const all = present(byNode)
     .flat()
     .filter(({ object }) => !isTerminating(object));
-  return [...groupBy(policies, ({ object }) => object.kind)].map(([kind, ofKind]) => merged(kind, ofKind));
+  return [...groupBy(all, ({ object }) => object.kind)].map(([kind, policies]) => {
+    const heard = policies.filter((policy) => policy.merges || policy.overrides || policy === policies.at(-1));
+    const lastWord = heard.findIndex(({ merges }) => !merges);
+    return { kind, policies, contenders: (lastWord < 0 ? heard : heard.slice(0, lastWord + 1)).reverse() };
+  });
 });
 
 /** The most specific defaults win, and the least specific overrides. */
-function merged(kind: string, policies: Policy[]): Effective {
+export const merged = memoised(({ kind, policies, contenders }: Chain): Effective => {
   const limits = new Map<string, PolicyLimit>();
   let guard: Entry | undefined;
-  for (const policy of policies.toReversed()) {
-    if (!policy.merges) {
-      if (!policy.overrides && policy !== policies.at(-1)) continue;
-      limits.clear();
-      guard = undefined;
-    }
+  for (const policy of contenders) {
     for (const limit of policy.limits) {
       if (policy.overrides || !limits.has(limit.name)) limits.set(limit.name, limit);
     }
     guard = policy.overrides ? (policy.guard ?? guard) : (guard ?? policy.guard);
   }
   return { kind, policies, limits, guard };
-}
+});
+
+/** For policies that are too large to merge. */
+export const unmerged = memoised(({ kind, policies }: Chain): Effective => ({ kind, policies, limits: new Map() }));
 
 export function entriesOf({ guard, limits }: Effective): Entry[] {
   return present([guard, ...limits.values()]);
@@ -61,16 +70,17 @@ export interface Contest {
 
 /** How one of a path's policies fared. An entry that is simply absent lost to every policy that is left. */
 export function contestOf(policy: Policy, effective: Effective): Contest {
-  const pairs: [own: Entry, winner: Entry | undefined][] = policy.limits.map((limit) => [
-    limit,
-    effective.limits.get(limit.name),
-  ]);
-  if (policy.guard) pairs.push([policy.guard, effective.guard]);
-  const winners = pairs.filter(([own, winner]) => own !== winner).map(([, winner]) => winner);
-  const lostTo = winners.includes(undefined) ? entriesOf(effective) : present(winners);
+  const left = entriesOf(effective);
+  // Nothing was merged, so nothing has lost.
+  if (left.length === 0) return { wins: true, winningLimits: [], lostTo: [] };
+  const winners: (Entry | undefined)[] =
+    policy.limits.length > left.length ? [undefined] : policy.limits.map(({ name }) => effective.limits.get(name));
+  if (policy.guard) winners.push(effective.guard);
+  const isOwn = ({ source }: Entry): boolean => source === policy.object;
+  const lostTo = winners.includes(undefined) ? left : present(winners).filter((winner) => !isOwn(winner));
   return {
-    wins: winners.length < pairs.length,
-    winningLimits: policy.limits.filter((limit) => effective.limits.get(limit.name) === limit),
+    wins: left.some(isOwn),
+    winningLimits: [...effective.limits.values()].filter(isOwn),
     lostTo: unique(lostTo.map(({ source }) => source)),
   };
 }

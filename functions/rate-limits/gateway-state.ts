@@ -6,11 +6,11 @@ import { memoised } from "../../shared/memo.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { actAlike, actionSetOf, byPrecedence } from "./action-sets.ts";
 import { type Attachment, INVALID } from "./attachment.ts";
-import { effectivePolicies } from "./effective.ts";
+import { fitPaths } from "./fitting.ts";
 import { frozenBecause, touchedGateways } from "./frozen.ts";
 import { type Places, placesOf } from "./gateway-objects.ts";
 import type { Gateway, Graph } from "./graph.ts";
-import { type Obstacles, type PathState, pathState, pathWithoutActions } from "./path-state.ts";
+import { type PathState, pathState, pathWithoutActions, type Sources } from "./path-state.ts";
 import { pathsOf } from "./paths.ts";
 import { locatorOf } from "./policies.ts";
 import { type Provider, providerOf } from "./providers.ts";
@@ -42,9 +42,10 @@ export interface Inputs {
   settings: Settings;
 }
 
+/** `oversized` has the routes whose new limits do not fit in the limits file, and the message that says so. */
 export function gatewayStates(
   { snapshot, graph, attachment, settings }: Inputs,
-  oversized: Obstacles["oversized"],
+  oversized: Map<string, string>,
 ): GatewayState[] {
   const objects = new Map(snapshot.gatewayObjects.map((object) => [formatRef(object), object]));
   const paths = groupBy(
@@ -52,9 +53,9 @@ export function gatewayStates(
     (path) => path.gateway,
   );
   const touched = touchedGateways(snapshot.foreignPolicies, graph);
-  const obstacles = obstaclesOf(settings, sourcesOf(attachment), [...oversized]);
+  const sources = sourceMap(settings, sourcesOf(attachment));
   const unreadable = attachment ? snapshot.routes.filter((route) => graph.invalid.has(route)) : [];
-  const invalidRoutes = new Set(unreadable.map(({ metadata }) => qualifiedName(metadata)));
+  const invalidRoutes = unreadable.map(({ metadata }) => qualifiedName(metadata));
 
   return graph.gateways.map((gateway) => {
     const provider = providerOf(gateway.gatewayClass?.controllerName, settings);
@@ -67,17 +68,25 @@ export function gatewayStates(
     );
     const cause = frozenBecause(gateway, touched.get(gateway), configs.find((config) => config.foreign)?.foreign);
 
-    const states = (paths.get(gateway) ?? []).map((path): PathState => {
-      const effectives = attachment ? effectivePolicies(path, attachment) : [];
-      return provider && !cause
-        ? pathState(path, effectives, storedByName, obstacles)
-        : pathWithoutActions(path, effectives, obstacles);
+    const { states, pinned } = fitPaths(paths.get(gateway) ?? [], {
+      gateway,
+      attachment,
+      storedSets,
+      asText: provider?.wasmObject({}, places, storedWasm, settings).place === places.filter,
+      stateOf: (path, effectives, sizeProblem = oversized.get(path.route.name)) =>
+        provider && !cause
+          ? pathState(path, effectives, storedByName, sources, sizeProblem)
+          : pathWithoutActions(path, effectives, sizeProblem),
     });
 
     const hasCluster = provider?.clusterPlace(places).stored !== undefined;
     const state = { gateway, provider, paths: states, places, storedWasm, hasCluster, storedSets, storedByName };
     if (!cause) {
-      const wanted = provider ? withInvalidRoutes(orderedSets(gateway, states), storedByName, invalidRoutes) : [];
+      const fresh = orderedSets(
+        gateway,
+        states.filter(({ path }) => !pinned.has(path.route.name)),
+      );
+      const wanted = provider ? withStoredSets(fresh, storedByName, new Set([...invalidRoutes, ...pinned])) : [];
       const isReordered = wanted.some(({ name }, index) => name !== storedSets[index]?.name);
       return { ...state, wantedSets: isReordered && actAlike(wanted, storedSets) ? storedSets : wanted };
     }
@@ -105,12 +114,7 @@ function sourcesOf(attachment: Attachment | undefined): Source[] {
 }
 
 /** One value for as long as nothing in it changes, so that every path can keep its state. */
-const obstaclesOf = memoised(
-  (_lifetime: Settings, sources: Source[], oversized: [string, string][]): Obstacles => ({
-    sources: new Map(sources),
-    oversized: new Map(oversized),
-  }),
-);
+const sourceMap = memoised((_lifetime: Settings, sources: Source[]): Sources => new Map(sources));
 
 const orderedSets = memoised((_gateway: Gateway, paths: PathState[]): ActionSet[] =>
   paths
@@ -119,19 +123,15 @@ const orderedSets = memoised((_gateway: Gateway, paths: PathState[]): ActionSet[
     .map(({ slot, actions }) => actionSetOf(slot, actions)),
 );
 
-/** A route that cannot be read keeps its stored sets, each behind the set that it followed. */
-function withInvalidRoutes(
-  wanted: ActionSet[],
-  stored: Map<string, ActionSet>,
-  invalidRoutes: Set<string>,
-): ActionSet[] {
-  if (invalidRoutes.size === 0) return wanted;
+/** Adds the stored sets of these routes, each behind the set that it followed. */
+function withStoredSets(wanted: ActionSet[], stored: Map<string, ActionSet>, routes: Set<string>): ActionSet[] {
+  if (routes.size === 0) return wanted;
   const wantedNames = new Set(wanted.map(({ name }) => name));
   const kept: { after: string; set: ActionSet }[] = [];
   let after = "";
   for (const set of stored.values()) {
     if (wantedNames.has(set.name)) after = set.name;
-    else if (set.actions.some(({ scope }) => invalidRoutes.has(scope))) kept.push({ after, set });
+    else if (set.actions.some(({ scope }) => routes.has(scope))) kept.push({ after, set });
   }
   const followers = groupBy(kept, (item) => item.after);
   const behind = (name: string): ActionSet[] => (followers.get(name) ?? []).map(({ set }) => set);

@@ -1,10 +1,10 @@
 import { type Limit, limitSchema } from "../../shared/api/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
-import { celString } from "../../shared/cel.ts";
 import { compareText, groupBy, unique } from "../../shared/collections.ts";
 import { fieldAt } from "../../shared/json.ts";
 import { memoised } from "../../shared/memo.ts";
 import { readableItems } from "../../shared/parse.ts";
+import { conditionFor, variableFor } from "./descriptors.ts";
 import type { Effective } from "./effective.ts";
 import type { GatewayState } from "./gateway-state.ts";
 import type { PolicyLimit } from "./policies.ts";
@@ -23,8 +23,7 @@ function keyOf({ namespace, conditions, variables }: Selection): LimitKey {
 }
 
 function selectionOf(routeName: string, identifier: string, counters: string[]): Selection {
-  const entry = (key: string): string => `descriptors[0][${celString(key.trim(), '"')}]`;
-  return { namespace: routeName, conditions: [`${entry(identifier)} == "1"`], variables: counters.map(entry) };
+  return { namespace: routeName, conditions: [conditionFor(identifier)], variables: counters.map(variableFor) };
 }
 
 export const limitKey = memoised(({ identifier, counters }: PolicyLimit, routeName: string): LimitKey => {
@@ -42,8 +41,8 @@ export function secondsOf(window: string): number {
 export function wantedLimits(gateways: GatewayState[]): LimitsByKey {
   const wanted: LimitsByKey = new Map();
   for (const { path, shares } of gateways.flatMap(({ frozen, paths }) => (frozen ? [] : paths))) {
-    for (const { effective, keepsLastGood } of shares) {
-      if (effective && !keepsLastGood)
+    for (const { effective, keepsLastGood, held } of shares) {
+      if (effective && !keepsLastGood && !held)
         for (const [key, items] of limitsOf(effective, path.route.name)) wanted.set(key, items);
     }
   }

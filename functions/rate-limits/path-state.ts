@@ -29,22 +29,24 @@ export interface PathState {
   actions: Action[];
 }
 
-export interface Obstacles {
-  /** Every policy by its locator, with its problem if it is invalid. */
-  sources: Map<string, string | undefined>;
-  /** The routes whose new limits do not fit in the limits file, and the message that says so. */
-  oversized: Map<string, string>;
-}
+/** Every policy by its locator, with its problem if it is invalid. */
+export type Sources = Map<string, string | undefined>;
 
 /** For a gateway whose wasm object Sluice does not write. */
-export function pathWithoutActions(path: Path, effectives: Effective[], { oversized }: Obstacles): PathState {
-  const held = heldBecause(path, oversized.get(path.route.name));
+export function pathWithoutActions(path: Path, effectives: Effective[], sizeProblem?: string): PathState {
+  const held = heldBecause(path, sizeProblem);
   const shares = effectives.map((effective) => ({ effective, held, keepsLastGood: false, actions: [] }));
   return { path, effectives, shares, slots: [], actions: [] };
 }
 
 export const pathState = memoised(
-  (path: Path, effectives: Effective[], stored: Map<string, ActionSet>, obstacles: Obstacles): PathState => {
+  (
+    path: Path,
+    effectives: Effective[],
+    stored: Map<string, ActionSet>,
+    sources: Sources,
+    sizeProblem: string | undefined,
+  ): PathState => {
     const slots = slotsOf(path);
     const lastGood = slots.map(({ name }) => stored.get(name)).find(Boolean)?.actions ?? [];
     const shares = [kinds.TokenRateLimitPolicy, kinds.RateLimitPolicy].map((kind) =>
@@ -52,7 +54,8 @@ export const pathState = memoised(
         path,
         effectives.find((effective) => effective.kind === kind.kind),
         lastGood.filter(({ service }) => (service === RATE_LIMIT_SERVICE) === (kind === kinds.RateLimitPolicy)),
-        obstacles,
+        sources,
+        sizeProblem,
       ),
     );
     const [tokens = [], requests = []] = shares.map((share) => share.actions);
@@ -72,14 +75,12 @@ function shareOf(
   path: Path,
   effective: Effective | undefined,
   lastGood: Action[],
-  { sources, oversized }: Obstacles,
+  sources: Sources,
+  sizeProblem: string | undefined,
 ): Share {
   const lastSources = lastGood.flatMap((action) => action.sources ?? []);
   const celProblem = effective && entriesOf(effective).find(({ problem }) => problem)?.problem;
-  const held = heldBecause(
-    path,
-    oversized.get(path.route.name) ?? lastSources.map((locator) => sources.get(locator)).find(Boolean),
-  );
+  const held = heldBecause(path, sizeProblem ?? lastSources.map((locator) => sources.get(locator)).find(Boolean));
   // Actions whose policies have all been deleted are no longer good.
   const keepsLastGood = Boolean(celProblem ?? held) && lastSources.some((locator) => sources.has(locator));
   const fresh = effective && !held ? actionsOf(effective, path) : [];

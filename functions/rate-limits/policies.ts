@@ -8,12 +8,13 @@ import {
   type Rate,
   tokenPolicySpec,
 } from "../../shared/api/rate-limit-policy.ts";
-import { syntaxProblem } from "../../shared/cel.ts";
+import { LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel.ts";
 import { formatField } from "../../shared/errors.ts";
 import { sha256 } from "../../shared/hash.ts";
 import { fieldAt, isRecord } from "../../shared/json.ts";
 import { memoised } from "../../shared/memo.ts";
 import { type Parsed, parseObject } from "../../shared/parse.ts";
+import { conditionFor, variableFor } from "./descriptors.ts";
 import { predicateProblem } from "./expressions.ts";
 import { type NodeId, nodeId } from "./graph.ts";
 
@@ -68,6 +69,16 @@ export const readPolicy = memoised((object: KubeObject): Parsed<Policy> => {
       problem: `${formatRef(object)} is invalid: ${formatField([...field, "limits"])}: no limit can be named __proto__`,
     };
   }
+  const limits = readLimits(object, body, field);
+  // One such limit would make the whole limits file unloadable.
+  const overlong = limits.find(({ identifier, counters }) =>
+    [conditionFor(identifier), ...counters.map(variableFor)].some(({ length }) => length > LONGEST_EXPRESSION),
+  );
+  if (overlong) {
+    const at = formatField([...field, "limits", overlong.name.slice(0, 100)]);
+    const why = `its name or a counter, once quoted, is longer than the limit of ${LONGEST_EXPRESSION} characters`;
+    return { problem: `${formatRef(object)} is invalid: ${at}: ${why}` };
+  }
   const target = { kind: targetRef.kind, metadata: { namespace: object.metadata.namespace, name: targetRef.name } };
   return {
     value: {
@@ -76,7 +87,7 @@ export const readPolicy = memoised((object: KubeObject): Parsed<Policy> => {
       target: nodeId(target, targetRef.sectionName),
       overrides: overrides !== undefined,
       merges: explicit?.strategy === "merge",
-      limits: readLimits(object, body, field),
+      limits,
       guard: body.when?.length ? readEntry(object, body, field) : undefined,
     },
   };

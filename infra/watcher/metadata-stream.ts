@@ -11,7 +11,8 @@ import { listAll, METADATA_LIST, selecting } from "../../shared/stores/requests.
 import { ApiError, type Selector } from "../../shared/stores/store.ts";
 
 const METADATA_EVENTS = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-const WATCH_SECONDS = 120;
+/** The server ends each watch after this long, so one that says nothing for longer is dead. */
+const WATCH_SECONDS = 40;
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = { failed: 5000, unserved: 300_000 };
 
@@ -107,7 +108,7 @@ export class MetadataStream<Kept> {
         timeoutSeconds: `${WATCH_SECONDS}`,
       },
       accept: METADATA_EVENTS,
-      silenceMs: (WATCH_SECONDS + 10) * 1000,
+      silenceMs: (WATCH_SECONDS + 5) * 1000,
       signal: this.#stop.signal,
     });
     let latest = resourceVersion;

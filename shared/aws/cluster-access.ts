@@ -37,8 +37,8 @@ async function fromSecret(id: string): Promise<KubeConfig> {
 /** By the clock and not by a timer, which stands still while Lambda freezes the process. A failure is not kept. */
 function renewedOnUse(load: () => Promise<KubeConfig>): KubeconfigSource {
   let current: { config: Promise<KubeConfig>; since: number } | undefined;
-  return () => {
-    if (!current || Date.now() - current.since >= RENEW_AFTER_MS) {
+  return (wasRefused) => {
+    if (!current || wasRefused || Date.now() - current.since >= RENEW_AFTER_MS) {
       current = { config: load(), since: Date.now() };
       current.config.catch(() => {
         current = undefined;

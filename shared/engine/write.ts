@@ -1,5 +1,5 @@
 import { formatRef, type KubeObject } from "../api/object.ts";
-import { sameJson, stringifyJson } from "../json.ts";
+import { sameJson, storedBytes, stringifyJson } from "../json.ts";
 import type { Store } from "../stores/store.ts";
 import { withClaims } from "./field-ownership.ts";
 import { type Apply, isStatusWrite, type Result, targetOf, type Write } from "./plan.ts";
@@ -21,7 +21,7 @@ export function changesNothing(write: Write): boolean {
 export async function sendWrite(store: Store, write: Write): Promise<Result> {
   const { observed, desired } = write;
   // A status must get through, if only to say that its object is too large.
-  const bytes = isStatusWrite(write) ? 0 : Buffer.byteLength(stringifyJson(desired));
+  const bytes = isStatusWrite(write) ? 0 : storedBytes(stringifyJson(desired));
   if (bytes > LARGEST_OBJECT_BYTES) {
     const error = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
     return { outcome: "refused", object: observed, error };

@@ -37,6 +37,7 @@ export interface ApiRequest {
 export class Connection {
   readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
   #access?: { value: Promise<Access>; until: number };
+  #wasRefused = false;
 
   constructor(private readonly kubeconfig: KubeconfigSource) {}
 
@@ -51,6 +52,7 @@ export class Connection {
     const response = await this.#send(request);
     const code = response.statusCode ?? 0;
     if (code >= 200 && code < 300) return response;
+    if (code === 401) this.#wasRefused = true;
     const retryAfterMs = Number(response.headers["retry-after"]) * 1000 || undefined;
     throw new ApiError(code, await failureMessage(response), retryAfterMs);
   }
@@ -68,7 +70,9 @@ export class Connection {
   }
 
   async #newAccess(): Promise<Access> {
-    const config = await this.kubeconfig();
+    const loading = this.kubeconfig(this.#wasRefused);
+    this.#wasRefused = false;
+    const config = await loading;
     const { server = "", proxyUrl } = config.getCurrentCluster() ?? {};
     const credentials: https.RequestOptions = { headers: {} };
     await config.applyToHTTPSOptions(credentials);

@@ -1,8 +1,8 @@
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf } from "../errors.ts";
 
-/** Asked before each request, so that a credential can be renewed on use. */
-export type KubeconfigSource = () => KubeConfig | Promise<KubeConfig>;
+/** Asked as requests are made, so that a credential can be renewed on use, and at once if the last one `wasRefused`. */
+export type KubeconfigSource = (wasRefused?: boolean) => KubeConfig | Promise<KubeConfig>;
 
 export function loadKubeconfig(origin: string, load: (config: KubeConfig) => void): KubeConfig {
   const config = new KubeConfig();
@@ -22,13 +22,17 @@ export function loadKubeconfig(origin: string, load: (config: KubeConfig) => voi
 }
 
 /** Without a file: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
-export function localKubeconfig(file?: string, context?: string): () => KubeConfig {
-  const config = loadKubeconfig("the kubeconfig", (loading) => {
+export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => KubeConfig {
+  let config = loadKubeconfig("the kubeconfig", (loading) => {
     if (file) loading.loadFromFile(file);
     else loading.loadFromDefault();
     if (context === undefined) return;
     if (!loading.getContextObject(context)) throw new Error(`it has no context ${JSON.stringify(context)}`);
     loading.setCurrentContext(context);
   });
-  return () => config;
+  return (wasRefused) => {
+    // A copy holds no token yet. The file is not read again, since it may name another cluster by now.
+    if (wasRefused) config = loadKubeconfig("the kubeconfig", (copy) => copy.loadFromOptions(config));
+    return config;
+  };
 }

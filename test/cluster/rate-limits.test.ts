@@ -48,7 +48,7 @@ onCluster(
         .toEqual([["false"], [], ENFORCED, ENFORCED]);
     }
 
-    test("a policy edit ends in the limits file and on the pod, in six writes", async () => {
+    test("a policy edit ends in the limits file and on the pod, in five writes", async () => {
       await openShop();
       const before = cluster.writes().length;
       await cluster.apply(routePolicy("a", { a: limit(77) }));
@@ -58,7 +58,7 @@ onCluster(
       const [pod] = await cluster.list("Pod", "kuadrant-system");
       expect(file.data["limitador-config.yaml"]).toContain("max_value: 77");
       expect(pod.metadata.annotations["limits-cm-resource-version"]).toBe(file.metadata.resourceVersion);
-      expect(cluster.writes().slice(before)).toHaveLength(6);
+      expect(cluster.writes().slice(before)).toHaveLength(5);
       expect(cluster.log()).toContainEqual(
         expect.objectContaining({
           function: "rate-limits",

@@ -60,13 +60,16 @@ export class TestCluster {
     for (const item of rbac) await this.sandbox.apply(item);
   }
 
+  async tokenOf(account) {
+    const path = `/api/v1/namespaces/kuadrant-system/serviceaccounts/${account}/token`;
+    return (await this.sandbox.connection.json({ method: "POST", path, body: { spec: {} } })).status.token;
+  }
+
   /** The path of a kubeconfig for one of those ServiceAccounts. */
   async kubeconfigOf(account) {
     if (this.asAdmin) return this.sandbox.plane.kubeconfig;
-    const path = `/api/v1/namespaces/kuadrant-system/serviceaccounts/${account}/token`;
-    const { status } = await this.sandbox.connection.json({ method: "POST", path, body: { spec: {} } });
     const file = join(this.sandbox.plane.folder, `${account}.kubeconfig`);
-    this.sandbox.plane.writeKubeconfig(file, status.token);
+    this.sandbox.plane.writeKubeconfig(file, await this.tokenOf(account));
     return file;
   }
 
@@ -78,8 +81,8 @@ export class TestCluster {
     );
   }
 
-  async stopSluice() {
-    if (this.sluice) await endProcess(this.sluice.process, "SIGTERM");
+  async stopSluice(signal = "SIGTERM") {
+    if (this.sluice) await endProcess(this.sluice.process, signal);
   }
 
   /** Resolves once every key has had a pass that began after this call. Returns what was written meanwhile. */

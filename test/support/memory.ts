@@ -1,9 +1,10 @@
 import { createReconcilers } from "../../functions/index.ts";
 import { memoryStandIns } from "../../infra/sandbox/stand-ins.ts";
+import { runPass } from "../../shared/engine/pass.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { readSettings } from "../../shared/settings.ts";
 import { MemoryStore } from "../../shared/stores/memory-store.ts";
-import { object } from "./objects.ts";
+import { gateway, istioClass, kuadrant, limit, object, route, routePolicy, verdict } from "./objects.ts";
 
 export const NOW = new Date("2026-01-01T00:00:00Z");
 
@@ -26,3 +27,19 @@ export function memoryCluster(objects = [], { settings = {}, missingKinds = [] }
 }
 
 export const changesOf = (passes) => passes.flatMap(({ changes }) => changes);
+
+/** A gateway with a route and an enforced policy for each name. */
+export async function shop(names = ["a", "b"], settings = {}) {
+  const objects = names.flatMap((name) => [route(name), routePolicy(name, { l: limit(1) })]);
+  const cluster = memoryCluster([kuadrant(), istioClass(), gateway(), ...objects], { settings });
+  await cluster.settle();
+  const pass = (name, now = NOW) =>
+    runPass(
+      cluster.functions.find((item) => item.name === name),
+      "cluster",
+      cluster.store,
+      { now },
+    );
+  const enforced = async (name) => verdict(await cluster.get(`RateLimitPolicy shop/${name}`), "Enforced");
+  return { ...cluster, pass, enforced };
+}
