@@ -10,9 +10,7 @@ import { limitsFile } from "../shared/limits-file.ts";
 import { graphs } from "./support/graphs.ts";
 import { changesOf, memoryCluster, NOW } from "./support/memory.ts";
 import { ENVOY_FILTER_FORM, LIMITADOR, rawLimit, wasmConfigOf } from "./support/objects.ts";
-
-const SEED = 20260101;
-const check = (numRuns, ...parts) => fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns });
+import { anyText, check } from "./support/properties.ts";
 
 /** What Sluice decided, without the versions and ids that depend on the order of writes. */
 function outcome({ store }) {
@@ -100,9 +98,6 @@ test("an edit ends where a fresh start would, and after each of its writes every
   });
   expect(limitsChecked).toBeGreaterThan(1000);
 });
-
-const awkward = fc.constantFrom(..."'\"\\\n\r\t #:&=+%.*[]$é😀\u0085\u2028\x7f\0");
-const anyText = fc.string({ unit: fc.oneof(awkward, fc.string({ unit: "binary", minLength: 1, maxLength: 1 })) });
 
 test("any text is itself in a CEL string", () =>
   check(300, anyText, fc.constantFrom("'", '"'), async (text, quote) => {

@@ -1,5 +1,6 @@
 // Past each stated limit: a refusal that names it, the last good output, and no harm to any other route.
 import { describe, expect, test } from "vitest";
+import { EXCESSES, manyLimits, predicates, SETS, times, widest } from "./support/excesses.ts";
 import { changesOf, shop } from "./support/memory.ts";
 import {
   ENFORCED,
@@ -14,49 +15,6 @@ import {
   wasmConfigOf,
 } from "./support/objects.ts";
 
-const times = (length, make) => Array.from({ length }, (_, index) => make(index));
-const manyLimits = (count, fields) => Object.fromEntries(times(count, (index) => [`l${index}`, limit(2, fields)]));
-const predicates = (count, text) => times(count, () => ({ predicate: `request.path == '${text}'` }));
-
-/** As large as the Gateway API lets a route be. */
-const widest = (match = (index) => ({ path: { value: `/${index}` } })) => ({
-  hostnames: times(16, (index) => (index ? `h${index}.example.com` : "a.example.com")),
-  rules: times(16, () => ({ matches: times(8, match) })),
-});
-
-const SETS = "the action sets of Gateway shop/gw would be over the limit of 1490000 bytes";
-const BULK =
-  "the policies on Gateway shop/gw, written out for each route match, would be over the limit of 8000000 bytes";
-const FILE = `${LIMITADOR} spec.limits would make a file over the limit of 1048000 bytes`;
-
-const ONE_TENANTS_EXCESSES = [
-  ["long predicates", SETS, routePolicy("a", { new: limit(2, { when: predicates(20, "x".repeat(90_000)) }) })],
-  [
-    "predicates that etcd stores at six times their length",
-    SETS,
-    routePolicy("a", { new: limit(2, { when: predicates(3, "<".repeat(90_000)) }) }),
-  ],
-  [
-    "a guard that each limit repeats",
-    BULK,
-    policy("a", "HTTPRoute a", { when: predicates(2000, ""), limits: manyLimits(2000) }),
-  ],
-  ["many limits on many matches", BULK, routePolicy("a", manyLimits(10_000)), route("a", widest())],
-  [
-    "many long matches",
-    SETS,
-    route(
-      "a",
-      widest((index) => ({ headers: [{ name: `h${index}`, value: "v".repeat(4000) }] })),
-    ),
-  ],
-  [
-    "many rates",
-    FILE,
-    routePolicy("a", { new: { rates: times(9000, (index) => ({ limit: 1, window: `${index + 1}s` })) } }),
-  ],
-];
-
 describe.each([
   ["WasmPlugin", {}],
   ["EnvoyFilter", ENVOY_FILTER_FORM],
@@ -70,30 +28,27 @@ describe.each([
       ({ namespace, name, max_value }) => `${namespace} ${name} ${max_value}`,
     );
 
-  test.each(ONE_TENANTS_EXCESSES)(
-    "%s keep the route's last good limits, and other routes go on",
-    async (_, message, ...edits) => {
-      const cluster = await shop(["a", "b"], settings);
-      const [{ name, actions }] = await setsOf(cluster, "a");
-      await cluster.settle(
-        ...edits,
-        routePolicy("b", { renamed: limit(3) }),
-        route("c"),
-        routePolicy("c", { l: limit(4) }),
-      );
-      expect(await limitsOf(cluster)).toEqual(["shop/a l 1", "shop/b renamed 3", "shop/c l 4"]);
-      expect((await setsOf(cluster, "a")).find((set) => set.name === name).actions).toEqual(actions);
-      expect(await Promise.all(["a", "b", "c"].map(cluster.enforced))).toEqual([
-        `False Unknown: HTTPRoute shop/a keeps its last good limits: ${message}`,
-        ENFORCED,
-        ENFORCED,
-      ]);
-      expect([(await setsOf(cluster, "c")).length, changesOf(await cluster.settle())]).toEqual([1, []]);
+  test.each(EXCESSES)("%s keep the route's last good limits, and other routes go on", async (_, message, ...edits) => {
+    const cluster = await shop(["a", "b"], settings);
+    const [{ name, actions }] = await setsOf(cluster, "a");
+    await cluster.settle(
+      ...edits,
+      routePolicy("b", { renamed: limit(3) }),
+      route("c"),
+      routePolicy("c", { l: limit(4) }),
+    );
+    expect(await limitsOf(cluster)).toEqual(["shop/a l 1", "shop/b renamed 3", "shop/c l 4"]);
+    expect((await setsOf(cluster, "a")).find((set) => set.name === name).actions).toEqual(actions);
+    expect(await Promise.all(["a", "b", "c"].map(cluster.enforced))).toEqual([
+      `False Unknown: HTTPRoute shop/a keeps its last good limits: ${message}`,
+      ENFORCED,
+      ENFORCED,
+    ]);
+    expect([(await setsOf(cluster, "c")).length, changesOf(await cluster.settle())]).toEqual([1, []]);
 
-      await cluster.settle(route("a"), routePolicy("a", { mended: limit(5) }));
-      expect([await cluster.enforced("a"), (await limitsOf(cluster))[0]]).toEqual([ENFORCED, "shop/a mended 5"]);
-    },
-  );
+    await cluster.settle(route("a"), routePolicy("a", { mended: limit(5) }));
+    expect([await cluster.enforced("a"), (await limitsOf(cluster))[0]]).toEqual([ENFORCED, "shop/a mended 5"]);
+  });
 
   test("a gateway that is full serves the routes that fit, and refuses only the others", async () => {
     const names = times(30, (index) => `r${index}`);

@@ -110,7 +110,7 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;
   for (const step of path) {
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && `${key.value}` === step) : undefined;
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
     node = isSeq(node) && typeof step === "number" ? node.items[step] : pair?.value;
     const start = pair?.key ?? node;
     if (!isNode(start)) break;

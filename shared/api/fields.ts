@@ -16,7 +16,7 @@ export const intOrString = z
   .custom<Int64 | string>((value) => isInteger(value) || typeof value === "string", "expected an integer or a string")
   .meta(INT_OR_STRING);
 
-const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+))([KMGTPE]i|[numkMGTPE]|[eE][+-]?(?:\d+\.?\d*|\.\d+))?$/;
+const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))([KMGTPE]i|[numkMGTPE]|[eE][+-]?(?:\d+(?:\.\d*)?|\.\d+))?$/;
 
 export const quantity = z
   .custom<Int64 | string>(
