@@ -1,0 +1,133 @@
+// An API server that misbehaves, under the built command.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { edit, open, randomFrom, SEEDS, underFaults } from "../faults/story.ts";
+import { gateway, limit, route, routePolicy } from "../support/objects.ts";
+
+const isSecondPage = ({ url }) => url.searchParams.has("continue");
+
+/** What each may strike, how often, and how. */
+const FAULTS = {
+  409: [({ isWrite }) => isWrite, 0.2, (call) => call.fail(409)],
+  429: [() => true, 0.02, (call) => call.fail(429, { "retry-after": "1" })],
+  "500 on a read": [({ isWrite }) => !isWrite, 0.02, (call) => call.fail(500)],
+  "500 on a write": [({ isWrite }) => isWrite, 0.2, (call) => call.fail(500)],
+  "reset before the work": [() => true, 0.03, (call) => call.reset()],
+  "reset after the write": [({ isWrite }) => isWrite, 0.3, (call) => call.forward(call.reset)],
+  "500 on page two": [isSecondPage, 0.05, (call) => call.fail(500)],
+  "410 on page two": [isSecondPage, 0.05, (call) => call.fail(410)],
+};
+const GROUPS = [
+  ["409", "429", "500 on a read", "500 on a write"],
+  ["reset before the work", "reset after the write"],
+  ["500 on page two", "410 on page two"],
+];
+/** Of each fault in a run. More would only wait out longer backoffs. */
+const MOST_STRIKES = 12;
+
+underFaults("a faulty API server", (cluster, stage) => {
+  test.each(SEEDS.flatMap((seed) => GROUPS.map((names) => [names.join(", "), seed, names])))(
+    "%s (seed %i)",
+    async (_, seed, names) => {
+      const [random, struck] = [randomFrom(seed), []];
+      stage.proxy.intercept = (call) => {
+        if (call.url.searchParams.has("limit") && names[0].includes("page")) call.url.searchParams.set("limit", "1");
+        const name = names.find((candidate) => {
+          const [applies, chance] = FAULTS[candidate];
+          return (
+            applies(call) && struck.filter((item) => item === candidate).length < MOST_STRIKES && random() < chance
+          );
+        });
+        if (!name) return call.forward();
+        struck.push(name);
+        return FAULTS[name][2](call);
+      };
+      await stage.survive();
+      expect(struck.length).toBeGreaterThan(0);
+    },
+  );
+
+  test.each(SEEDS)("watches that lag, are reset, and expire with a 410 (seed %i)", async (seed) => {
+    const random = randomFrom(seed);
+    const from = cluster.log().length;
+    stage.proxy.holdWatch = () => sleep(random() * 100);
+    const breaking = setInterval(() => {
+      for (const watch of stage.proxy.watches) if (random() < 0.05) watch[random() < 0.5 ? "expire" : "reset"]();
+    }, 300);
+    await stage.survive().finally(() => clearInterval(breaking));
+    expect(cluster.log().slice(from)).toContainEqual(
+      expect.objectContaining({ msg: "watch lost", error: "injected 410" }),
+    );
+  });
+
+  test("a route whose watch is behind its gateway's keeps its limit", async () => {
+    const moved = [{ name: "next", port: 81 }];
+    const on = (...sections) =>
+      route("a", { parentRefs: sections.map((sectionName) => ({ name: "gw", sectionName })) });
+    await stage.start();
+    await stage.survive(async () => {
+      await open(cluster);
+      await cluster.apply(on("http"));
+      await cluster.expectRest();
+      let catchUp;
+      const behind = new Promise((resolve) => {
+        catchUp = resolve;
+      });
+      stage.proxy.holdWatch = ({ url }) => url.pathname.endsWith("httproutes") && behind;
+      const from = cluster.writes().length;
+      await cluster.apply(on("http", "next"), gateway("gw", moved));
+      await expect.poll(() => cluster.writes().slice(from)).toContain("configured WasmPlugin shop/kuadrant-gw");
+      catchUp();
+      await cluster.apply(route("a"), gateway());
+      await edit(cluster);
+    });
+  });
+
+  test("a retry waits for Retry-After", async () => {
+    await open(cluster);
+    await cluster.expectRest();
+    const tries = [];
+    stage.proxy.intercept = (call) => {
+      if (!call.isWrite || tries.push(Date.now()) > 1) return call.forward();
+      return call.fail(429, { "retry-after": "3" });
+    };
+    await cluster.apply(routePolicy("a", { l: limit(2) }));
+    await expect.poll(() => tries.length).toBeGreaterThan(1);
+    expect(tries[1] - tries[0]).toBeGreaterThanOrEqual(2990);
+  });
+
+  test.skipIf(cluster.asAdmin)("a token that expires, and is renewed in its file", async () => {
+    const tokenFile = join(cluster.sandbox.plane.folder, "token");
+    const expiring = await cluster.tokenOf("sluice");
+    writeFileSync(tokenFile, expiring);
+    const user = { "auth-provider": { name: "tokenFile", config: { tokenFile } } };
+    await cluster.startSluice({ KUBECONFIG: stage.proxy.kubeconfigFrom(cluster.sandbox.plane.kubeconfig, user) });
+    await stage.survive(async () => {
+      await open(cluster);
+      // The API server issues no token for less than ten minutes, so it is shown a spoilt one.
+      stage.proxy.intercept = (call) => {
+        if (call.headers.authorization.endsWith(expiring)) call.headers.authorization += "x";
+        return call.forward();
+      };
+      await edit(cluster);
+      await expect.poll(() => JSON.stringify(cluster.log())).toContain("Unauthorized");
+      writeFileSync(tokenFile, await cluster.tokenOf("sluice"));
+      await expect
+        .poll(() => cluster.writes())
+        .toContain("created PersistentVolumeClaim kuadrant-system/limitador-limitador");
+    });
+    await stage.start();
+  });
+
+  test.each(SEEDS)("the API server restarts in the middle of the work (seed %i)", async (seed) => {
+    await stage.survive(async () => {
+      await open(cluster);
+      await edit(cluster);
+      await sleep(randomFrom(seed)() * 500);
+      await cluster.sandbox.plane.stopApiServer();
+      await cluster.sandbox.plane.startApiServer();
+    });
+  });
+});
