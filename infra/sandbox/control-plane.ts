@@ -18,13 +18,14 @@ export class ControlPlane {
   private constructor(
     private readonly programs: Programs,
     private readonly ports: { etcd: number; peer: number; api: number },
+    private readonly apiServerFlags: string[],
   ) {
     process.once("exit", this.#removeFolder);
   }
 
-  static async start(programs: Programs): Promise<ControlPlane> {
+  static async start(programs: Programs, apiServerFlags: string[] = []): Promise<ControlPlane> {
     const [etcd, peer, api] = await Promise.all([freePort(), freePort(), freePort()]);
-    const plane = new ControlPlane(programs, { etcd, peer, api });
+    const plane = new ControlPlane(programs, { etcd, peer, api }, apiServerFlags);
     try {
       plane.#writeCredentials();
       plane.#startEtcd();
@@ -72,6 +73,7 @@ export class ControlPlane {
       // As on OpenShift, where an owner reference takes more rights.
       "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
       "--disable-admission-plugins=ServiceAccount",
+      ...this.apiServerFlags,
     ]);
     const connection = new Connection(localKubeconfig(this.kubeconfig));
     const dead = (): string | undefined => [...this.#running].find(([, child]) => hasEnded(child))?.[0];

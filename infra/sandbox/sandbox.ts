@@ -8,6 +8,7 @@ import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { createLog } from "../../shared/log.ts";
 import { deliverThrough } from "../../shared/queues/batch.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
@@ -28,6 +29,11 @@ export interface RunningSluice {
   logLines(): string[];
 }
 
+interface SandboxOptions {
+  standIns?: Reconciler[];
+  apiServerFlags?: string[];
+}
+
 /** A throw-away cluster with the CRDs and stand-ins that Sluice needs. It never reads the user's kubeconfig. */
 export class Sandbox {
   readonly connection: Connection;
@@ -39,11 +45,15 @@ export class Sandbox {
     this.store = new LiveStore(this.connection);
   }
 
-  static async start(programs: Programs, crds = [...customResourceDefinitions(), ...standInCrds]): Promise<Sandbox> {
-    const sandbox = new Sandbox(await ControlPlane.start(programs));
+  static async start(
+    programs: Programs,
+    crds = [...customResourceDefinitions(), ...standInCrds],
+    { standIns = clusterStandIns, apiServerFlags }: SandboxOptions = {},
+  ): Promise<Sandbox> {
+    const sandbox = new Sandbox(await ControlPlane.start(programs, apiServerFlags));
     await sandbox.installCrds(crds);
     sandbox.plane.startControllers();
-    sandbox.#startStandIns();
+    sandbox.#startStandIns(standIns);
     return sandbox;
   }
 
@@ -62,10 +72,10 @@ export class Sandbox {
   }
 
   /** Sends every new pod to a webhook on loopback, and returns the flags that make Sluice serve it. */
-  async registerWebhook(): Promise<string[]> {
+  async registerWebhook(fixedPort?: number): Promise<string[]> {
     // The API server's own certificate is good for this address too.
     const [cert, key] = [join(this.plane.folder, "apiserver.crt"), join(this.plane.folder, "apiserver.key")];
-    const port = await freePort();
+    const port = fixedPort ?? (await freePort());
     const webhook = {
       name: "pods.sandbox.internal",
       admissionReviewVersions: ["v1"],
@@ -101,9 +111,9 @@ export class Sandbox {
     await this.plane.stop();
   }
 
-  #startStandIns(): void {
+  #startStandIns(reconcilers: Reconciler[]): void {
     const { connection, store } = this;
-    const [reconcilers, log] = [clusterStandIns, createLog("silent")];
+    const log = createLog("silent");
     const app = createApp({ reconcilers, store, log, token: undefined, runsBatches: true, isReady: () => true });
     const queue = new MemoryQueue(deliverThrough(app.request, undefined), log);
     this.#standIns = { queue, watcher: new Watcher({ connection, reconcilers, queue, log, resyncSeconds: 600 }) };

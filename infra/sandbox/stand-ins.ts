@@ -48,7 +48,7 @@ function endOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
   return command === "false" ? "Failed" : "Succeeded";
 }
 
-const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
+export const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
   const hasEnded = ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
   if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
   const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && endOf(pod.spec);

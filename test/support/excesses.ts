@@ -12,24 +12,32 @@ export const widest = (match = (index) => ({ path: { value: `/${index}` } })) =>
   rules: times(16, () => ({ matches: times(8, match) })),
 });
 
+const onTwoHosts = route("a", { hostnames: ["a.example.com", "a.example.org"] });
+
 export const SETS = "the action sets of Gateway shop/gw would be over the limit of 1490000 bytes";
 const BULK =
   "the policies on Gateway shop/gw, written out for each route match, would be over the limit of 8000000 bytes";
 const FILE = `${LIMITADOR} spec.limits would make a file over the limit of 1048000 bytes`;
 
 export const EXCESSES = [
-  ["long predicates", SETS, routePolicy("a", { new: limit(2, { when: predicates(20, "x".repeat(90_000)) }) })],
+  [
+    "long predicates",
+    SETS,
+    routePolicy("a", { new: limit(2, { when: predicates(10, "x".repeat(90_000)) }) }),
+    onTwoHosts,
+  ],
   [
     "predicates that etcd stores at six times their length",
     SETS,
-    routePolicy("a", { new: limit(2, { when: predicates(3, "<".repeat(90_000)) }) }),
+    routePolicy("a", { new: limit(2, { when: predicates(2, "<".repeat(90_000)) }) }),
+    onTwoHosts,
   ],
   [
     "a guard that each limit repeats",
     BULK,
     policy("a", "HTTPRoute a", { when: predicates(2000, ""), limits: manyLimits(2000) }),
   ],
-  ["many limits on many matches", BULK, routePolicy("a", manyLimits(10_000)), route("a", widest())],
+  ["many limits on many matches", BULK, routePolicy("a", manyLimits(5000)), route("a", widest())],
   [
     "many long matches",
     SETS,

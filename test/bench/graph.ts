@@ -1,0 +1,58 @@
+// Gateways of 250 routes, each route with two rules and a policy of its own.
+import pMap from "p-map";
+import { gateway, istioClass, kuadrant, limit, route, routePolicy, verdict } from "../support/objects.ts";
+import { timeUntil } from "./arena.ts";
+
+const ROUTES_ON_A_GATEWAY = 250;
+const FILE = "limitador-limits-config-limitador";
+
+const holding = (...types) =>
+  types.map((type) => ({
+    type,
+    status: "True",
+    reason: type,
+    message: "",
+    lastTransitionTime: "2026-01-01T00:00:00Z",
+  }));
+
+export const countedPolicy = (name, count) =>
+  routePolicy(name, { l: limit(count, { counters: [{ expression: "source.address" }] }) });
+
+/** With the status that the gateway's controller would write. */
+export async function addRoute(arena, name, gatewayName = "gw0") {
+  const parentRef = { group: "gateway.networking.k8s.io", kind: "Gateway", name: gatewayName };
+  const rules = ["/a", "/bb"].map((value) => ({ matches: [{ path: { type: "PathPrefix", value } }] }));
+  await arena.apply(route(name, { parentRefs: [parentRef], rules }), countedPolicy(name, 5));
+  const parents = [{ parentRef, controllerName: istioClass().spec.controllerName, conditions: holding("Accepted") }];
+  await arena.patch(route(name), { status: { parents } }, "/status");
+}
+
+export async function buildGraph(arena, routes) {
+  await arena.apply(kuadrant(), istioClass());
+  for (let index = 0; index * ROUTES_ON_A_GATEWAY < routes; index++) {
+    const made = gateway(`gw${index}`, [{ name: "http", port: 80, protocol: "HTTP" }]);
+    const conditions = holding("Accepted", "Programmed");
+    await arena.apply(made);
+    const listeners = [{ name: "http", attachedRoutes: 0, supportedKinds: [], conditions }];
+    await arena.patch(made, { status: { conditions, listeners } }, "/status");
+  }
+  const add = (_, index) => addRoute(arena, `r${index}`, `gw${Math.floor(index / ROUTES_ON_A_GATEWAY)}`);
+  await pMap(Array(routes), add, { concurrency: 8 });
+
+  const [policies, files] = [await arena.mirror("RateLimitPolicy"), await arena.mirror("ConfigMap", "kuadrant-system")];
+  const isEnforced = (policy) => verdict(policy, "Enforced")?.startsWith("True");
+  let edits = 0;
+  return {
+    allEnforced: () => policies.size === routes && [...policies.values()].every(isEnforced),
+    /** Changes one policy's count. Returns the milliseconds to the limits file, and to `Enforced`. */
+    timeEdit(meanwhile = undefined) {
+      const [name, count] = [`r${edits % routes}`, 700_000 + edits++];
+      const edited = countedPolicy(name, count);
+      return timeUntil(
+        () => Promise.all([arena.patch(edited, { spec: edited.spec }), meanwhile?.()]),
+        () => files.get(FILE).data["limitador-config.yaml"].includes(`max_value: ${count}`),
+        () => policies.get(name).spec.limits.l.rates[0].limit === count && isEnforced(policies.get(name)),
+      );
+    },
+  };
+}

@@ -1,0 +1,37 @@
+// What it costs to refuse input that is far past a limit, while other routes are edited.
+import { EXCESSES } from "../support/excesses.ts";
+import { route, verdict } from "../support/objects.ts";
+import { inArena, timeUntil } from "./arena.ts";
+import { addRoute, buildGraph } from "./graph.ts";
+import { report } from "./report.ts";
+
+export function refusals(setup) {
+  // The stand-in CRDs let through what the Gateway API's own would stop.
+  return inArena({ programs: setup.programs }, async (arena) => {
+    const graph = await buildGraph(arena, 10);
+    await arena.start();
+    await timeUntil(() => {}, graph.allEnforced);
+    const policies = await arena.mirror("RateLimitPolicy");
+    const enforced = () => verdict(policies.get("a"), "Enforced") ?? "";
+    const [refused, others] = [[], []];
+    for (const [, message, ...edits] of EXCESSES) {
+      await addRoute(arena, "a");
+      await timeUntil(
+        () => {},
+        () => enforced().startsWith("True"),
+      );
+      const send = () =>
+        Promise.all(edits.map((item) => arena.patch(item, { spec: { ...item.spec, parentRefs: undefined } })));
+      refused.push(...(await timeUntil(send, () => enforced().endsWith(message.replace("shop/gw", "shop/gw0")))));
+      others.push((await graph.timeEdit())[1]);
+      await Promise.all([arena.delete(route("a")), arena.delete(policies.get("a"))]);
+      await timeUntil(
+        () => {},
+        () => !policies.has("a"),
+      );
+    }
+    report("past a limit: the slowest refusal", Math.max(...refused), "ms", { most: 10_000 });
+    report("past a limit: the slowest edit of another route meanwhile", Math.max(...others), "ms", { most: 5000 });
+    report("past a limit: peak memory", arena.memoryMiB("VmHWM"), "MiB", { most: 384 });
+  });
+}

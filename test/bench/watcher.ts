@@ -1,0 +1,61 @@
+// What the always-on part costs.
+import { execFileSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import pMap from "p-map";
+import { endProcess } from "../../infra/sandbox/processes.ts";
+import { Sandbox } from "../../infra/sandbox/sandbox.ts";
+import { objectPath } from "../../shared/stores/requests.ts";
+import { startAws } from "../rigs/aws.ts";
+import { NO_AWS } from "../rigs/rigs.ts";
+import { object } from "../support/objects.ts";
+import { report } from "./report.ts";
+
+async function measure(sandbox, aws) {
+  const { main } = await aws.createQueues();
+  const start = () => sandbox.startSluice({ ...NO_AWS, SLUICE_QUEUE_URL: main }, ["watch"]);
+  const sent = () =>
+    aws.calls.flatMap(({ request }) => request.Entries ?? []).map(({ MessageBody }) => JSON.parse(MessageBody));
+  const idleMiB = async ({ process: { pid } }) => {
+    await sleep(45_000);
+    return Number(execFileSync("ps", ["-o", "rss=", "-p", `${pid}`])) / 1024;
+  };
+  const limitador = object("Limitador shop/a");
+  const patch = { method: "PATCH", path: objectPath(limitador), contentType: "application/merge-patch+json" };
+  const edit = (replicas) => sandbox.connection.json({ ...patch, body: { spec: { replicas } } });
+
+  await sandbox.apply(object("Namespace shop"));
+  await sandbox.apply(limitador);
+  const first = await start();
+  const idle = await idleMiB(first);
+  report("sluice watch, idle", idle, "MiB", { most: 75 });
+
+  // Longer than a watch lasts, so that it includes their renewal.
+  aws.calls.length = 0;
+  await sleep(130_000);
+  report("a quiet cluster, 130 s", sent().length, "messages", { most: 0 });
+
+  const began = performance.now();
+  for (let index = 1; index <= 1000; index++)
+    await Promise.all([edit(index), sleep(began + index * 10 - performance.now())]);
+  const seconds = ((performance.now() - began) / 1000).toFixed(1);
+  await sleep(3000);
+  report(`1,000 edits to one key in ${seconds} s`, sent().filter(({ key }) => key === "shop/a").length, "messages", {
+    most: 20,
+  });
+
+  const filters = Array.from({ length: 10_000 }, (_, index) =>
+    object(`EnvoyFilter shop/kuadrant-${index}`, { spec: { priority: index } }),
+  );
+  await pMap(filters, (item) => sandbox.apply(item), { concurrency: 8 });
+  report("10,000 objects, made while it watches", (await idleMiB(first)) - idle, "MiB more", { most: 20 });
+  await endProcess(first.process);
+  const second = await start();
+  report("10,000 objects, listed at its start", (await idleMiB(second)) - idle, "MiB more", { most: 20 });
+  await endProcess(second.process);
+}
+
+export async function watcher({ programs }) {
+  const [sandbox, aws] = await Promise.all([Sandbox.start(programs), startAws("fauxqs")]);
+  await measure(sandbox, aws);
+  await Promise.all([sandbox.stop(), aws.stop()]);
+}
