@@ -6,11 +6,12 @@ import { memoised } from "../../shared/memo.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { actAlike, actionSetOf, byPrecedence } from "./action-sets.ts";
 import { type Attachment, INVALID } from "./attachment.ts";
-import { fitPaths } from "./fitting.ts";
+import { chainsOn } from "./effective.ts";
+import { type Conditions, fitPaths } from "./fitting.ts";
 import { frozenBecause, touchedGateways } from "./frozen.ts";
 import { type Places, placesOf } from "./gateway-objects.ts";
 import type { Gateway, Graph } from "./graph.ts";
-import { type PathState, pathState, pathWithoutActions, type Sources } from "./path-state.ts";
+import type { PathState, Sources } from "./path-state.ts";
 import { pathsOf } from "./paths.ts";
 import { locatorOf } from "./policies.ts";
 import { type Provider, providerOf } from "./providers.ts";
@@ -42,10 +43,9 @@ export interface Inputs {
   settings: Settings;
 }
 
-/** `oversized` has the routes whose new limits do not fit in the limits file, and the message that says so. */
 export function gatewayStates(
   { snapshot, graph, attachment, settings }: Inputs,
-  oversized: Map<string, string>,
+  oversized: Conditions["oversized"],
 ): GatewayState[] {
   const objects = new Map(snapshot.gatewayObjects.map((object) => [formatRef(object), object]));
   const paths = groupBy(
@@ -68,16 +68,13 @@ export function gatewayStates(
     );
     const cause = frozenBecause(gateway, touched.get(gateway), configs.find((config) => config.foreign)?.foreign);
 
-    const { states, pinned } = fitPaths(paths.get(gateway) ?? [], {
+    const isText = provider?.wasmObject({}, places, storedWasm, settings).place === places.filter;
+    const form = isText ? "text" : "object";
+    const { states, pinned } = fitPaths(
       gateway,
-      attachment,
-      storedSets,
-      asText: provider?.wasmObject({}, places, storedWasm, settings).place === places.filter,
-      stateOf: (path, effectives, sizeProblem = oversized.get(path.route.name)) =>
-        provider && !cause
-          ? pathState(path, effectives, storedByName, sources, sizeProblem)
-          : pathWithoutActions(path, effectives, sizeProblem),
-    });
+      (paths.get(gateway) ?? []).map((path) => [path, attachment ? chainsOn(path, attachment) : []]),
+      conditionsFor(storedByName, sources, [...oversized], provider && !cause ? form : undefined),
+    );
 
     const hasCluster = provider?.clusterPlace(places).stored !== undefined;
     const state = { gateway, provider, paths: states, places, storedWasm, hasCluster, storedSets, storedByName };
@@ -115,6 +112,20 @@ function sourcesOf(attachment: Attachment | undefined): Source[] {
 
 /** One value for as long as nothing in it changes, so that every path can keep its state. */
 const sourceMap = memoised((_lifetime: Settings, sources: Source[]): Sources => new Map(sources));
+
+const conditionsFor = memoised(
+  (
+    storedByName: Conditions["storedByName"],
+    sources: Sources,
+    oversized: [string, string][],
+    form: Conditions["form"],
+  ): Conditions => ({
+    storedByName,
+    sources,
+    oversized: new Map(oversized),
+    form,
+  }),
+);
 
 const orderedSets = memoised((_gateway: Gateway, paths: PathState[]): ActionSet[] =>
   paths

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { fails } from "../../shared/api/conditions.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant.ts";
-import { lastEditOf } from "../../shared/api/object.ts";
+import { type KubeObject, lastEditOf } from "../../shared/api/object.ts";
 import { present } from "../../shared/collections.ts";
 import type { Plan, Write } from "../../shared/engine/plan.ts";
 import { activeKuadrant, limitadorOf, missingDependency } from "../../shared/kuadrant-installation.ts";
+import { memoised } from "../../shared/memo.ts";
 import { parseObject } from "../../shared/parse.ts";
 import { isPaused, pauseMessage } from "../../shared/pause.ts";
 import type { Settings } from "../../shared/settings.ts";
@@ -26,6 +27,8 @@ const NO_KUADRANT = fails("MissingResource", "kuadrant is not installed, please 
 const RELOAD_GRACE_MS = 3000;
 
 const gatewaySettings = z.object({ spec: kuadrantSpec.pick({ mtls: true, observability: true }).default({}) });
+
+const settingsOf = memoised((kuadrant: KubeObject) => parseObject(gatewaySettings, kuadrant));
 
 /** Limits and filters first, then the statuses that say how those went. */
 export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date): Plan {
@@ -68,7 +71,7 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
 
   // With part of the picture missing or unreadable, every limit and filter stays as it is.
   if (missing) return report(() => missing);
-  const parsed = kuadrant && parseObject(gatewaySettings, kuadrant);
+  const parsed = kuadrant && settingsOf(kuadrant);
   if (parsed?.problem) return report(() => fails("Unknown", parsed.problem));
   const spec: KuadrantSpec = parsed?.value?.spec ?? {};
 

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { KuadrantSpec } from "../../shared/api/kuadrant.ts";
 import { fieldAt, type JsonRecord } from "../../shared/json.ts";
+import { memoised } from "../../shared/memo.ts";
 import { readableItems } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { OWN_LOCATOR } from "./policies.ts";
@@ -71,31 +72,33 @@ function foreignOrigin(action: unknown): string | undefined {
 
 type ServicePrefix = "AUTH" | "RATELIMIT" | "RATELIMIT_CHECK" | "RATELIMIT_REPORT" | "TRACING";
 
-export function wasmConfig(actionSets: ActionSet[], { observability }: KuadrantSpec, settings: Settings): JsonRecord {
-  const service = (type: string, endpoint: string, prefix: ServicePrefix): JsonRecord => ({
-    type,
-    endpoint,
-    failureMode: settings[`${prefix}_SERVICE_FAILURE_MODE`],
-    timeout: settings[`${prefix}_SERVICE_TIMEOUT`],
-  });
-  const dataPlane = observability?.dataPlane;
-  const traces = Boolean(dataPlane && observability?.tracing?.defaultEndpoint);
-  const level = (["debug", "info", "warn"] as const).find((name) =>
-    dataPlane?.defaultLevels?.some((levels) => name in levels),
-  );
-  return {
-    services: {
-      "auth-service": service("auth", "kuadrant-auth-service", "AUTH"),
-      [RATE_LIMIT_SERVICE]: service("ratelimit", RATE_LIMIT_CLUSTER, "RATELIMIT"),
-      [CHECK_SERVICE]: service("ratelimit-check", RATE_LIMIT_CLUSTER, "RATELIMIT_CHECK"),
-      [REPORT_SERVICE]: service("ratelimit-report", RATE_LIMIT_CLUSTER, "RATELIMIT_REPORT"),
-      "tracing-service": traces ? service("tracing", "kuadrant-tracing-service", "TRACING") : undefined,
-    },
-    actionSets,
-    observability: dataPlane && {
-      defaultLevel: (level ?? "error").toUpperCase(),
-      httpHeaderIdentifier: dataPlane.httpHeaderIdentifier,
-      tracing: traces ? { service: "tracing-service" } : undefined,
-    },
-  };
-}
+export const wasmConfig = memoised(
+  (actionSets: ActionSet[], { observability }: KuadrantSpec, settings: Settings): JsonRecord => {
+    const service = (type: string, endpoint: string, prefix: ServicePrefix): JsonRecord => ({
+      type,
+      endpoint,
+      failureMode: settings[`${prefix}_SERVICE_FAILURE_MODE`],
+      timeout: settings[`${prefix}_SERVICE_TIMEOUT`],
+    });
+    const dataPlane = observability?.dataPlane;
+    const traces = Boolean(dataPlane && observability?.tracing?.defaultEndpoint);
+    const level = (["debug", "info", "warn"] as const).find((name) =>
+      dataPlane?.defaultLevels?.some((levels) => name in levels),
+    );
+    return {
+      services: {
+        "auth-service": service("auth", "kuadrant-auth-service", "AUTH"),
+        [RATE_LIMIT_SERVICE]: service("ratelimit", RATE_LIMIT_CLUSTER, "RATELIMIT"),
+        [CHECK_SERVICE]: service("ratelimit-check", RATE_LIMIT_CLUSTER, "RATELIMIT_CHECK"),
+        [REPORT_SERVICE]: service("ratelimit-report", RATE_LIMIT_CLUSTER, "RATELIMIT_REPORT"),
+        "tracing-service": traces ? service("tracing", "kuadrant-tracing-service", "TRACING") : undefined,
+      },
+      actionSets,
+      observability: dataPlane && {
+        defaultLevel: (level ?? "error").toUpperCase(),
+        httpHeaderIdentifier: dataPlane.httpHeaderIdentifier,
+        tracing: traces ? { service: "tracing-service" } : undefined,
+      },
+    };
+  },
+);

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { fieldAt, type JsonRecord, sameJson } from "../../shared/json.ts";
+import { memoised } from "../../shared/memo.ts";
 import { parseJsonAs } from "../../shared/parse.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { clusterPatch, tlsSocket } from "./envoy-cluster.ts";
@@ -56,13 +57,14 @@ export function wasmObject(
   const module = url && sha256 ? { url, sha256 } : stored.module;
   if (!module || settings.SLUICE_WASM_FORM === "WasmPlugin")
     return { place: places.plugin, spec: pluginSpec(config, settings) };
-  // Another spelling of the same JSON is no reason to make Envoy reload.
-  const text =
-    stored.filterConfig && sameJson(stored.filterConfig.value, config)
-      ? stored.filterConfig.text
-      : JSON.stringify(config);
+  const text = textOf(config, stored);
   return { place: places.filter, spec: { configPatches: [filterPatch(text, module), moduleClusterPatch(module)] } };
 }
+
+/** Another spelling of the same JSON is no reason to make Envoy reload. */
+const textOf = memoised((config: JsonRecord, { filterConfig }: StoredWasm): string =>
+  filterConfig && sameJson(filterConfig.value, config) ? filterConfig.text : JSON.stringify(config),
+);
 
 function pluginSpec(pluginConfig: JsonRecord, settings: Settings): JsonRecord {
   return {
