@@ -67,17 +67,12 @@ function webhookAddressOf({
 
 async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions) => Promise<Host>): Promise<void> {
   const settings = readSettings(process.env);
+  const reconcilers = createReconcilers(settings);
   const log = createLog(settings.SLUICE_LOG_LEVEL);
   const webhookAddress = webhookAddressOf(flags);
   const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
   const metrics = new PrometheusMetrics(1500 * settings.SLUICE_RESYNC_SECONDS);
-  const options = {
-    metrics,
-    connection: new Connection(kubeconfig),
-    reconcilers: createReconcilers(settings),
-    settings,
-    log,
-  };
+  const options = { connection: new Connection(kubeconfig), reconcilers, settings, log, metrics };
   const host = await createHost(options);
   const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
 

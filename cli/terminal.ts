@@ -1,11 +1,11 @@
+import { styleText } from "node:util";
 import { stringify } from "yaml";
 import { unique } from "../shared/collections.ts";
 import type { Findings } from "./preview/findings.ts";
 
-const COLOURS = { red: 31, green: 32, yellow: 33, cyan: 36, bold: 1 };
 const SEVERITY_COLOURS = { error: "red", warning: "yellow", note: "cyan" } as const;
 
-export type Colour = keyof typeof COLOURS;
+export type Colour = "red" | "green" | "yellow" | "cyan" | "bold";
 
 /** Users' text cannot move the cursor, or start a line of its own. */
 export function print(
@@ -20,7 +20,7 @@ export function print(
       (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`,
     );
     const colour = isColoured ? colourOf?.(line) : undefined;
-    return colour ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m\n` : `${text}\n`;
+    return `${colour ? styleText(colour, text, { validateStream: false }) : text}\n`;
   });
   stream.write(shown.join(""));
 }

@@ -8,13 +8,11 @@ import { messageOf } from "../shared/errors.ts";
 import type { Log } from "../shared/log.ts";
 import type { Metrics } from "../shared/metrics.ts";
 import { parseJsonAs } from "../shared/parse.ts";
-import { BATCH_PATH, batchSchema } from "../shared/queues/batch.ts";
+import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
 import type { Store } from "../shared/stores/store.ts";
 import { runBatch } from "./batch.ts";
 import { resync, resyncRequest } from "./resync/index.ts";
-
-const LARGEST_BODY_BYTES = 262_144;
 
 export interface AppOptions {
   reconcilers: Reconciler[];

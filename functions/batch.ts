@@ -5,16 +5,16 @@ import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
 import type { Log } from "../shared/log.ts";
 import { type Metrics, recordPass } from "../shared/metrics.ts";
 import { type Parsed, parseJsonAs } from "../shared/parse.ts";
-import type { Batch, Receipt } from "../shared/queues/batch.ts";
+import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
 import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/queue.ts";
 import type { Store } from "../shared/stores/store.ts";
 
-const DEFAULT_DEADLINE_MS = 30_000;
 /** How long past the deadline a request in flight is waited for. */
 const OVERRUN_MS = 3000;
 const LONGEST_RETRY_MS = 60_000;
 const FIRST_RETRY_MS = { conflict: 100, failed: 500 };
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Users choose some intervals. A timer in Node holds 24 days at most, and one in SQS costs a request every 15 minutes. */
+const LONGEST_TIMER_MS = 86_400_000;
 const LOGGED_ITEMS = 20;
 
 interface Host {
@@ -32,7 +32,7 @@ interface Job {
 
 /** Runs each key once, however many of the messages name it. */
 export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal): Promise<Receipt[]> {
-  const deadline = batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEFAULT_DEADLINE_MS;
+  const deadline = batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEADLINE_MS;
 
   const jobs: Job[] = [];
   const rejections: Receipt[] = [];
@@ -149,7 +149,8 @@ function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: Pass
     };
   };
   if (outcome === "interrupted") return again("unfinished pass", Date.now());
-  if (outcome === "changed" || outcome === "unchanged") return wakeAt && again("timer", wakeAt.getTime());
+  if (outcome === "changed" || outcome === "unchanged")
+    return wakeAt && again("timer", Math.min(wakeAt.getTime(), Date.now() + LONGEST_TIMER_MS));
   const retryAt = Date.now() + backoffMs(message.attempt, FIRST_RETRY_MS[outcome], LONGEST_RETRY_MS);
   const time = Math.max(Math.min(retryAt, wakeAt?.getTime() ?? retryAt), Date.now() + retryAfterMs);
   return again("retry", time, message.attempt + 1);

@@ -18,6 +18,7 @@ import { createReconcilers } from "./index.ts";
 const RESERVE_MS = 6000;
 
 const settings = readSettings(process.env);
+const reconcilers = createReconcilers(settings);
 const log = createLog(settings.SLUICE_LOG_LEVEL);
 const queue = new SqsQueue(requiredQueueUrl(settings));
 
@@ -43,7 +44,7 @@ function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Ho
   const store = new WarmStore(new Connection(remoteKubeconfig(settings)));
   return createApp({
     ...routes,
-    reconcilers: createReconcilers(settings),
+    reconcilers,
     store,
     log,
     metrics: embeddedMetrics((line) => process.stdout.write(line)),

@@ -9,3 +9,8 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
 export function backoffMs(attempt: number, firstMs: number, longestMs: number): number {
   return Math.min(firstMs * 2 ** attempt, longestMs);
 }
+
+/** When to look again for what cannot be watched. The longer the wait has been, the rarer the looks. */
+export function nextLook(now: Date, waitedMs: number, gapMs: { shortest: number; longest: number }): Date {
+  return new Date(now.getTime() + Math.min(Math.max(waitedMs / 4, gapMs.shortest), gapMs.longest));
+}

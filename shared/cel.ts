@@ -13,7 +13,9 @@ const TOO_DEEP = `chains more than the limit of ${LONGEST_CHAIN} operators`;
 
 /** An environment for checking expressions, in which each of `names` can have any type. */
 export function celEnvironment(names: string[]): Environment {
-  const limits = { maxDepth: DEEPEST_NESTING, maxListElements: LONGEST_EXPRESSION, maxMapEntries: LONGEST_EXPRESSION };
+  // The library's own bounds on lists, maps and arguments would refuse what the servers take.
+  const most = LONGEST_EXPRESSION;
+  const limits = { maxDepth: DEEPEST_NESTING, maxListElements: most, maxMapEntries: most, maxCallArguments: most };
   const environment = new Environment({ homogeneousAggregateLiterals: false, limits });
   for (const name of names) environment.registerVariable(name, "dyn");
   return environment;

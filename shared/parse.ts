@@ -3,6 +3,7 @@ import type { Definition } from "./api/definition.ts";
 import { formatRef, type KubeObject } from "./api/object.ts";
 import { present } from "./collections.ts";
 import { describeIssues, messageOf } from "./errors.ts";
+import { memoised } from "./memo.ts";
 
 /** A problem is a sentence for the user that names the field. */
 export type Parsed<Value> = { value: Value; problem?: undefined } | { value?: undefined; problem: string };
@@ -24,29 +25,27 @@ export interface Typed<Spec, Status> {
 
 export type ObjectOf<Some> = Some extends Definition<infer Spec, infer Status> ? Typed<Spec, Status> : never;
 
-const parsedObjects = new WeakMap<KubeObject, Parsed<Typed<unknown, unknown>>>();
-
 /** Each object is parsed once, however often a planner looks at it. A missing spec counts as an empty one. */
 export function parseAs<Spec, Status>(
   definition: Definition<Spec, Status>,
   object: KubeObject,
 ): Parsed<Typed<Spec, Status>> {
-  // An object has one kind, so what is kept for it came from this definition.
-  const known = parsedObjects.get(object) as Parsed<Typed<Spec, Status>> | undefined;
-  if (known) return known;
-  const spec = definition.spec.safeParse(object.spec ?? {});
-  const status = object.status ? definition.status.safeParse(object.status) : undefined;
-  const problems = present([
-    spec.error && describeIssues(spec.error, "spec"),
-    status?.error && describeIssues(status.error, "status"),
-  ]);
-  const parsed =
-    spec.success && problems.length === 0
+  return parseOnce(object, definition);
+}
+
+const parseOnce = memoised(
+  <Spec, Status>(object: KubeObject, definition: Definition<Spec, Status>): Parsed<Typed<Spec, Status>> => {
+    const spec = definition.spec.safeParse(object.spec ?? {});
+    const status = object.status ? definition.status.safeParse(object.status) : undefined;
+    const problems = present([
+      spec.error && describeIssues(spec.error, "spec"),
+      status?.error && describeIssues(status.error, "status"),
+    ]);
+    return spec.success && problems.length === 0
       ? { value: { object, name: object.metadata.name, spec: spec.data, status: status?.data } }
       : { problem: `${formatRef(object)} is invalid: ${problems.join("; ")}` };
-  parsedObjects.set(object, parsed);
-  return parsed;
-}
+  },
+);
 
 export function parseJsonAs<Value>(schema: z.ZodType<Value>, text: string): Parsed<Value> {
   try {

@@ -5,9 +5,6 @@ import { describeIssues } from "./errors.ts";
 
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
-/** `gates` includes its half of the pod webhook, and `flags` is the other half. `admission` is both halves. */
-const FUNCTIONS = ["limitador", "kuadrant", "rate-limits", "gates", "flags"] as const;
-
 const namespace = z.string().refine(isNamespaceName, "must be the name of a namespace");
 const timeout = z.string().regex(/^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/, "must be a duration such as 100ms");
 const failureMode = z.enum(["allow", "deny"]);
@@ -23,7 +20,7 @@ const variables = z.object({
     .string()
     .regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =")
     .optional(),
-  SLUICE_FUNCTIONS: commaList.pipe(z.array(z.enum([...FUNCTIONS, "admission"])).min(1)).default([...FUNCTIONS]),
+  SLUICE_FUNCTIONS: commaList.pipe(z.array(z.string()).min(1)).optional(),
   SLUICE_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   SLUICE_RESYNC_SECONDS: z.coerce.number().int().min(1).max(86_400).default(600),
   SLUICE_CLUSTER_DOMAIN: z.string().regex(DNS_NAME, "must be a DNS name").default("cluster.local"),
@@ -102,6 +99,11 @@ export function readSettings(environment: Record<string, string | undefined>): S
   const parsed = consistentVariables.safeParse({ ...Object.fromEntries(values), IN_PROCESS_ENV_VAR_PREFIX });
   if (!parsed.success) throw new Error(`invalid settings: ${describeIssues(parsed.error)}`);
   return parsed.data;
+}
+
+/** Whether `SLUICE_FUNCTIONS` lists any of these names. Unset, it lists all. */
+export function isChosen({ SLUICE_FUNCTIONS }: Settings, ...names: string[]): boolean {
+  return SLUICE_FUNCTIONS?.some((chosen) => names.includes(chosen)) ?? true;
 }
 
 export function requiredQueueUrl({ SLUICE_QUEUE_URL }: Settings): string {

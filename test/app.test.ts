@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createApp } from "../functions/app.ts";
+import { deliverThrough } from "../shared/queues/batch.ts";
 import { newMessage } from "../shared/queues/queue.ts";
 import { ApiError } from "../shared/stores/store.ts";
 import { recordingLog } from "./support/log.ts";
@@ -22,7 +23,7 @@ function setUp({ token = undefined, ready = true, spec = {} } = {}) {
     const { receipts } = await (await post("/batch", { messages, deadline })).json();
     return receipts.toSorted((left, right) => left.id - right.id);
   };
-  return { app, store, sent, lines, post, batch };
+  return { app, functions, store, sent, lines, post, batch };
 }
 
 const message = (fields = {}) => ({ ...newMessage("limitador", "a/one", "a test"), ...fields });
@@ -58,6 +59,15 @@ describe("resync", () => {
     expect(response.status).toBe(202);
     expect((await response.json()).queued).toEqual(sent.map(({ function: name, key }) => ({ function: name, key })));
     expect(sent.map((item) => `${item.function} ${item.key}`)).toEqual(expected);
+  });
+
+  test("skips a label that is no Limitador's name", async () => {
+    const { post, sent, store } = setUp();
+    store.put(
+      object("Pod a/stray", { metadata: { labels: { app: "limitador", "limitador-resource": "Not_A_Name" } } }),
+    );
+    await post("/resync", { function: "limitador" });
+    expect(sent.map(({ key }) => key)).toEqual(["a/one", "b/two"]);
   });
 
   test.each([
@@ -108,6 +118,33 @@ describe("a batch", () => {
       "rejected key",
       "changed undefined",
     ]);
+  });
+
+  test("loses only the message that is as large as SQS allows", async () => {
+    const bodies = [message({ cause: "x".repeat(1_000_000) }), message()];
+    const messages = bodies.map((body, index) => ({ id: `${index}`, body: JSON.stringify(body) }));
+    expect(await deliverThrough(setUp().app.request, undefined)({ messages })).toMatchObject([
+      { id: "0", outcome: "rejected", error: "the message is over the limit of 25000 bytes" },
+      { id: "1", outcome: "changed" },
+    ]);
+  });
+
+  test("counts its time from when it was sent, however long the functions took to start", async () => {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+    const { app } = setUp();
+    const afterColdStart = (...request) => {
+      vi.setSystemTime(afterMs(31_000));
+      return app.request(...request);
+    };
+    const messages = [{ id: "0", body: JSON.stringify(message()) }];
+    expect(await deliverThrough(afterColdStart, undefined)({ messages })).toMatchObject([{ outcome: "interrupted" }]);
+  });
+
+  test("sets no timer for longer than a day", async () => {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+    const { batch, functions } = setUp();
+    functions.find(({ name }) => name === "limitador").plan = () => ({ writes: [], wakeAt: new Date("2030-01-01") });
+    expect(await batch([message()])).toMatchObject([{ next: { notBefore: afterMs(86_400_000) } }]);
   });
 
   test("writes nothing past its deadline, and asks to go on", async () => {

@@ -75,3 +75,7 @@ test.each([".5 < 1", ".descriptors[0].a", "br'a' == b'a'", "if == a.package", "a
 test.each(["a.5", ".5e999", "`a`", "br'\\n'", "[1,,]", ".true", "'.5"])("%j is one that it refuses", (condition) => {
   expect(problemsOfLimit(condition)).toEqual([expect.stringContaining("spec.limits[0].conditions[0]: not valid CEL")]);
 });
+
+test("a call may have any number of arguments", () => {
+  expect(syntaxProblem(`f(${Array(40).fill(1)})`)).toBeUndefined();
+});

@@ -457,9 +457,9 @@ describe("evaluations", () => {
     expect(cluster.events()).toContainEqual(said(/^KeptnEvaluation Warning MetricUnavailable: .*"absent" not found/));
   });
 
-  test("an interval of months sets no timer that would overflow", async () => {
+  test("an interval of months is waited out", async () => {
     const cluster = await evaluated([["absent", ">1"]], { retryInterval: "9000h" });
-    expect((await cluster.pass()).wakeAt - cluster.now).toBe(86_400_000);
+    expect((await cluster.pass()).wakeAt - cluster.now).toBe(9000 * 3_600_000);
   });
 
   test("an objective that has passed stays passed, and a pass on the last attempt counts", async () => {

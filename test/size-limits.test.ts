@@ -1,5 +1,6 @@
 // Past each stated limit: a refusal that names it, the last good output, and no harm to any other route.
 import { describe, expect, test } from "vitest";
+import { sluice, yamlOf } from "./support/command.ts";
 import { EXCESSES, manyLimits, predicates, SETS, times, widest } from "./support/excesses.ts";
 import { changesOf, shop } from "./support/memory.ts";
 import {
@@ -113,4 +114,13 @@ test.each([
   const [, condition] = (await cluster.get("RateLimitPolicy shop/a")).status.conditions;
   expect(condition.message).toContain(message);
   expect(Buffer.byteLength(condition.message)).toBeLessThanOrEqual(32_768);
+});
+
+test("plan fails on a route that does not fit", () => {
+  const [[, message, ...edits]] = EXCESSES;
+  const { status, stderr } = sluice(["plan", "-f", "-"], { input: yamlOf(gateway(), ...edits) });
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(new RegExp(`error: RateLimitPolicy shop/a: .*${message}`)),
+  ]);
 });

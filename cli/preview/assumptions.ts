@@ -1,7 +1,8 @@
 // What a working cluster would have, though the files leave it out.
 import { REDIS_URL_KEY, redisOf } from "../../functions/limitador/storage.ts";
-import { ENVOY_GATEWAY_CONTROLLER } from "../../functions/rate-limits/providers.ts";
+import { CONTROLLERS } from "../../functions/rate-limits/providers.ts";
 import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
+import { OPT_IN } from "../../shared/api/keptn-keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/limitador.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
@@ -63,11 +64,8 @@ function gatewayClasses(objects: KubeObject[]): Assumption[] {
   );
   return unique(names).map((name) => {
     const [saying, controllerName] = /^(eg$|envoy)/.test(name)
-      ? ["is an Envoy Gateway class", ENVOY_GATEWAY_CONTROLLER]
-      : [
-          "is an Istio class",
-          name === "openshift-default" ? "openshift.io/gateway-controller/v1" : "istio.io/gateway-controller",
-        ];
+      ? ["is an Envoy Gateway class", CONTROLLERS.envoyGateway]
+      : ["is an Istio class", name === "openshift-default" ? CONTROLLERS.openShift : CONTROLLERS.istio];
     return { object: { ...refTo(kinds.GatewayClass, undefined, name), spec: { controllerName } }, saying };
   });
 }
@@ -90,9 +88,9 @@ function redisSecrets(objects: KubeObject[]): Assumption[] {
 }
 
 function optedInNamespaces(objects: KubeObject[]): Assumption[] {
-  const annotations = { "keptn.sh/lifecycle-toolkit": "enabled" };
+  const annotations = { [OPT_IN]: "enabled" };
   return objects.filter(asksForChecks).map(({ metadata: { namespace: name = "" } }) => ({
     object: { ...kinds.Namespace, metadata: { name, annotations } },
-    saying: "has the annotation keptn.sh/lifecycle-toolkit: enabled",
+    saying: `has the annotation ${OPT_IN}: enabled`,
   }));
 }

@@ -37,8 +37,8 @@ export async function review(preview: Preview, { snapshot, graph }: Decisions): 
 
 function reportFailures(object: KubeObject, conditions: Condition[], findings: Findings): void {
   for (const { status, reason = "", message = "" } of conditions) {
-    if (status === "False")
-      findings.about(object, INVALID_REASONS.includes(reason) ? "error" : "warning", `${reason}: ${message}`);
+    const isError = INVALID_REASONS.includes(reason) || message.includes("over the limit of");
+    if (status === "False") findings.about(object, isError ? "error" : "warning", `${reason}: ${message}`);
   }
 }
 

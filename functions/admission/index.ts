@@ -7,7 +7,7 @@ import { describeIssues, messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
 import { parseJsonAs } from "../../shared/parse.ts";
-import type { Settings } from "../../shared/settings.ts";
+import { isChosen, type Settings } from "../../shared/settings.ts";
 import { flagReferences } from "./flag-references.ts";
 import { withFlagVariables } from "./flag-variables.ts";
 import { withGate } from "./gate.ts";
@@ -34,8 +34,7 @@ const podCreation = z.object({ request: z.object({ namespace: z.string().min(1),
 
 /** The pod as it is to be stored. Throws a `Refusal`, or what a reader throws. */
 export async function admit(pod: Pod, namespace: string, readers: Readers, settings: Settings): Promise<Admitted> {
-  const isOn = (half: "gates" | "flags"): boolean =>
-    settings.SLUICE_FUNCTIONS.some((chosen) => chosen === half || chosen === "admission");
+  const isOn = (half: "gates" | "flags"): boolean => isChosen(settings, half, "admission");
   const references = isOn("flags") && flagReferences(pod, namespace, settings.SLUICE_FLAGS_SHARED_NAMESPACES);
   const [keyed, configurations] = await Promise.all([
     isOn("gates") && readKeys(readers, pod, namespace),

@@ -15,7 +15,7 @@ import { arrivalOf, gatedPods } from "./pods.ts";
 import { pruneVersions } from "./prune.ts";
 import { releasePods } from "./release.ts";
 import { TASK_LABEL } from "./runtimes.ts";
-import { LONGEST_SLEEP_MS, type Stage, type Step, warn } from "./steps.ts";
+import { type Stage, type Step, warn } from "./steps.ts";
 import { releaseJobs, runTasks } from "./tasks.ts";
 import { followPods, keepWorkloadVersions } from "./workloads.ts";
 import type { World } from "./world.ts";
@@ -93,7 +93,7 @@ export function planGates(world: World, failures: Failures = new Map(), round = 
     said.push(...steps);
   }
   const times = said.filter((step) => step instanceof Date).map((time) => time.getTime());
-  const wakeAt = times.length > 0 ? new Date(Math.min(...times, world.now.getTime() + LONGEST_SLEEP_MS)) : undefined;
+  const wakeAt = times.length > 0 ? new Date(Math.min(...times)) : undefined;
   const oldest = Math.min(...gatedPods(world).map((pod) => arrivalOf(pod)[0]));
   // At least a moment, since 0 means that no pod is gated.
   const gauges = {

@@ -1,10 +1,9 @@
 import type { KubeObject } from "../../shared/api/object.ts";
+import { nextLook } from "../../shared/backoff.ts";
 import type { Notice, Write } from "../../shared/engine/plan.ts";
 import type { World } from "./world.ts";
 
 const POLL_MS = { shortest: 250, longest: 15_000 };
-/** Users choose the intervals, and a timer in Node holds 24 days at most. */
-export const LONGEST_SLEEP_MS = 86_400_000;
 
 /** A write to make, something to say, or a time to run again. */
 export type Step = Write | Notice | Date;
@@ -20,10 +19,8 @@ export function inform(about: KubeObject, reason: string, message: string): Noti
   return { about, type: "Normal", reason, message };
 }
 
-/** For what cannot be watched. The longer the wait has been, the rarer the looks. */
 export function poll({ now }: World, since: string | undefined): Date {
-  const waitedMs = since ? now.getTime() - Date.parse(since) : 0;
-  return new Date(now.getTime() + Math.min(Math.max(waitedMs / 4, POLL_MS.shortest), POLL_MS.longest));
+  return nextLook(now, since ? now.getTime() - Date.parse(since) : 0, POLL_MS);
 }
 
 /** For a definition, or its code, which may turn up in another namespace. */

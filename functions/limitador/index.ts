@@ -1,5 +1,6 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
+import { isObjectName } from "../../shared/api/names.ts";
 import { type Metadata, qualifiedName } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/settings.ts";
@@ -17,7 +18,8 @@ const OWNED_KINDS = [
 
 function labelledKeys({ namespace, labels }: Metadata): string[] {
   const name = labels?.[RESOURCE_LABEL];
-  return name ? [qualifiedName({ namespace, name })] : [];
+  // A label can hold what no name can, and such a key would become a dead letter.
+  return name && isObjectName(name) ? [qualifiedName({ namespace, name })] : [];
 }
 
 /** Runs a Limitador server for each Limitador resource, and gets its limits to the pods at once. */

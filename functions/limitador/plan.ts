@@ -1,5 +1,6 @@
 import { fails, type Verdict } from "../../shared/api/conditions.ts";
 import { serverName } from "../../shared/api/limitador.ts";
+import { nextLook } from "../../shared/backoff.ts";
 import { present } from "../../shared/collections.ts";
 import { errorsOf, type Plan, reportStatus } from "../../shared/engine/plan.ts";
 import { summarise } from "../../shared/errors.ts";
@@ -10,7 +11,7 @@ import { applyDeployment } from "./deployment.ts";
 import { writeDisruptionBudget } from "./disruption-budget.ts";
 import { ineffectiveLimits } from "./limit-checks.ts";
 import { annotatePods } from "./pods.ts";
-import { LIMITS_LOADED, nextQuestion, proofOf, waitedMsOf } from "./proof.ts";
+import { LIMITS_LOADED, proofOf, QUESTION_GAP_MS, waitedMsOf } from "./proof.ts";
 import { notReconciled, readiness } from "./readiness.ts";
 import { portsOf, type Server, type Snapshot } from "./server.ts";
 import { applyService } from "./service.ts";
@@ -66,7 +67,10 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
           const host = `${serverName(name)}.${namespace}.svc.${settings.SLUICE_CLUSTER_DOMAIN}`;
           return {
             writes: [reportStatus(limitador, verdicts, now, { service: { host, ports: portsOf(spec) } })],
-            wakeAt: proof?.holds === false && server.answers?.length !== 0 ? nextQuestion(waitedMs, now) : undefined,
+            wakeAt:
+              proof?.holds === false && server.answers?.length !== 0
+                ? nextLook(now, waitedMs, QUESTION_GAP_MS)
+                : undefined,
           };
         },
       };

@@ -16,7 +16,7 @@ const MOST_NAMESPACES = 10;
 const MARK_NAMESPACE = "sluice-proof";
 /** A reload that takes no longer is no news. */
 const RELOAD_MS = 10_000;
-const RETRY_MS = { shortest: 500, longest: 60_000 };
+export const QUESTION_GAP_MS = { shortest: 500, longest: 60_000 };
 
 export const loadedLimits = z.array(
   limitSchema.extend({ name: z.string().nullish() }).transform(({ name, ...limit }): Limit => limit),
@@ -89,9 +89,4 @@ export function proofOf(limits: Limit[], answers: Answer[] | undefined, waitedMs
 export function waitedMsOf(limitador: KubeObject, now: Date): number {
   const condition = findCondition(conditionsOf(limitador), LIMITS_LOADED);
   return condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;
-}
-
-/** The longer the wait has been, the rarer the questions. */
-export function nextQuestion(waitedMs: number, now: Date): Date {
-  return new Date(now.getTime() + Math.min(Math.max(waitedMs / 4, RETRY_MS.shortest), RETRY_MS.longest));
 }

@@ -10,8 +10,11 @@ import type { Place, Places } from "./gateway-objects.ts";
 import { RATE_LIMIT_CLUSTER } from "./wasm-config.ts";
 import { MODULE_NAMES, pullSecretFor, type StoredWasm, wasmObject } from "./wasm-forms.ts";
 
-export const ENVOY_GATEWAY_CONTROLLER = "gateway.envoyproxy.io/gatewayclass-controller";
-const ISTIO_CONTROLLERS = ["istio.io/gateway-controller", "openshift.io/gateway-controller/v1"];
+export const CONTROLLERS = {
+  envoyGateway: "gateway.envoyproxy.io/gatewayclass-controller",
+  istio: "istio.io/gateway-controller",
+  openShift: "openshift.io/gateway-controller/v1",
+};
 
 export interface Provider {
   clusterPlace(places: Places): Place;
@@ -79,8 +82,10 @@ const envoyGateway: Provider = {
 };
 
 export function providerOf(controllerName: string | undefined, settings: Settings): Provider | undefined {
-  if (controllerName === ENVOY_GATEWAY_CONTROLLER) return envoyGateway;
-  return [...ISTIO_CONTROLLERS, ...settings.ISTIO_GATEWAY_CONTROLLER_NAMES].includes(controllerName ?? "")
+  if (controllerName === CONTROLLERS.envoyGateway) return envoyGateway;
+  return [CONTROLLERS.istio, CONTROLLERS.openShift, ...settings.ISTIO_GATEWAY_CONTROLLER_NAMES].includes(
+    controllerName ?? "",
+  )
     ? istio
     : undefined;
 }

@@ -161,7 +161,7 @@ export const keptnEvaluation = define({
   ],
 });
 
-export const keptnMetric = define({
+const keptnMetric = define({
   kind: kinds.KeptnMetric,
   description: "A measured value. Sluice only reads it: something else must fill in its status.",
   spec: z.object({

@@ -3,6 +3,9 @@ import type { Metadata, OwnerReference } from "./object.ts";
 
 export const GATE = "keptn-prechecks-gate";
 
+/** The annotation of a namespace, which must be `enabled`. */
+export const OPT_IN = "keptn.sh/lifecycle-toolkit";
+
 /** On every pod that the webhook has gated: the watcher sees metadata only, and gates are not in it. */
 export const GATED = "sluice/gated";
 

@@ -4,6 +4,13 @@ import { messageSchema } from "./queue.ts";
 
 export const BATCH_PATH = "/batch";
 
+export const LARGEST_BODY_BYTES = 262_144;
+/** SQS takes a message of 1 MiB, and hands out ten at a time. One that large must not fail the other nine. */
+const LARGEST_MESSAGE_BYTES = 25_000;
+
+/** How long a pass may go on starting writes, unless its host has less time. */
+export const DEADLINE_MS = 30_000;
+
 export const batchSchema = z.object({
   /** Each body is the text that the queue held, so that a bad one spoils only itself. */
   messages: z.array(z.object({ id: z.string(), body: z.string() })).max(100),
@@ -51,10 +58,15 @@ export function deliverThrough(
   token: string | undefined,
 ): Deliver {
   const headers = requestHeaders(token);
-  return async (batch, signal) => {
-    const response = await post(BATCH_PATH, { method: "POST", headers, body: JSON.stringify(batch), signal });
+  // The deadline is set here, since a caller that gives up does not stop a pass behind a proxy.
+  return async ({ messages, deadline = new Date(Date.now() + DEADLINE_MS).toISOString() }, signal) => {
+    const oversized = messages.filter(({ body }) => Buffer.byteLength(JSON.stringify(body)) > LARGEST_MESSAGE_BYTES);
+    const body = JSON.stringify({ messages: messages.filter((message) => !oversized.includes(message)), deadline });
+    const response = await post(BATCH_PATH, { method: "POST", headers, body, signal });
     if (!response.ok)
       throw new Error(`the functions answered ${response.status}: ${(await response.text()).slice(0, 200)}`);
-    return batchReplySchema.parse(await response.json()).receipts;
+    const error = `the message is over the limit of ${LARGEST_MESSAGE_BYTES} bytes`;
+    const rejections = oversized.map(({ id }): Receipt => ({ id, outcome: "rejected", error }));
+    return [...rejections, ...batchReplySchema.parse(await response.json()).receipts];
   };
 }

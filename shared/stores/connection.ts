@@ -115,7 +115,7 @@ export class Connection {
 }
 
 function isReset(error: unknown): boolean {
-  return error instanceof Error && "code" in error && error.code === "ECONNRESET";
+  return error instanceof Error && "code" in error && (error.code === "ECONNRESET" || error.code === "EPIPE");
 }
 
 const failureStatus = z.object({ message: z.string() });

@@ -3,8 +3,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { Connection } from "../../shared/stores/connection.ts";
+import { localKubeconfig } from "../../shared/stores/kubeconfig.ts";
+import { LiveStore } from "../../shared/stores/live-store.ts";
 import { edit, open, randomFrom, SEEDS, underFaults } from "../faults/story.ts";
-import { gateway, limit, route, routePolicy } from "../support/objects.ts";
+import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
 
 const isSecondPage = ({ url }) => url.searchParams.has("continue");
 
@@ -83,6 +86,18 @@ underFaults("a faulty API server", (cluster, stage) => {
       await cluster.apply(route("a"), gateway());
       await edit(cluster);
     });
+  });
+
+  test("a write outlives a connection that was closed while its process was frozen", async () => {
+    const store = new LiveStore(
+      new Connection(localKubeconfig(stage.proxy.kubeconfigFrom(cluster.sandbox.plane.kubeconfig))),
+    );
+    const desired = object("ConfigMap shop/large", { data: { text: "x".repeat(900_000) } });
+    await store.get(desired);
+    await sleep(100);
+    // In the same turn as the write, so that the client cannot have noticed.
+    stage.proxy.server.closeIdleConnections();
+    expect((await store.write({ action: "create", desired })).data).toEqual(desired.data);
   });
 
   test("a retry waits for Retry-After", async () => {

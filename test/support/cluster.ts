@@ -19,7 +19,7 @@ const CLEARED =
     /\s+/,
   );
 
-export class TestCluster {
+class TestCluster {
   sandbox;
   sluice;
   webhookFlags = [];

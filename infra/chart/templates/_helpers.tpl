@@ -22,7 +22,8 @@ imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, 
 
 {{/* As a JSON list. */}}
 {{- define "sluice.functions" -}}
-{{ .Values.settings.SLUICE_FUNCTIONS | default "limitador,kuadrant,rate-limits,gates,flags" | nospace | splitList "," | toJson }}
+{{- $all := append (keys (.Files.Get "generated/rules.yaml" | fromYaml).functions) "flags" -}}
+{{ .Values.settings.SLUICE_FUNCTIONS | default (join "," $all) | nospace | splitList "," | toJson }}
 {{- end }}
 
 {{- define "sluice.hasWebhook" -}}

@@ -2,14 +2,13 @@ import { backoffMs, pause } from "../../backoff.ts";
 import { groupBy } from "../../collections.ts";
 import { messageOf } from "../../errors.ts";
 import type { Log } from "../../log.ts";
-import type { Deliver, Receipt } from "../batch.ts";
+import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
 import { type Consumer, KEYS_AT_ONCE } from "../queue.ts";
 import { LONG_POLL_SECONDS } from "./client.ts";
 import { acknowledge, type Received, receive } from "./receiving.ts";
 import { relayRecords, settleRecords } from "./records.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
 
-const DEADLINE_MS = 30_000;
 /** Past the deadline, so that a key is not handed out again while its pass may still write. */
 const HIDE_SECONDS = 45;
 
