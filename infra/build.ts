@@ -1,5 +1,6 @@
 // Bundles the command and the Lambda handlers: loading the Kubernetes client file by file costs about a second.
-import { rm } from "node:fs/promises";
+// So the package needs no other at run time, and every library is a devDependency.
+import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
 /** Sluice uses only the client's `KubeConfig`. Its generated API and `node-fetch` would be half of the bundle, and are never called. */
@@ -25,11 +26,32 @@ const socksOnDemand: Plugin = {
   },
 };
 
+/** The licence of each package that any of these files belong to. */
+async function licencesOf(files: string[]): Promise<string> {
+  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  const sections = [...folders].sort().map(async (folder) => {
+    const { name, version, license } = JSON.parse(await readFile(`${folder}/package.json`, "utf8"));
+    const texts = (await readdir(folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [
+      `${name} ${version} (${license})`,
+      ...(await Promise.all(texts.map((file) => readFile(`${folder}/${file}`)))),
+    ];
+  });
+  return (await Promise.all(sections)).map((section) => section.join("\n\n")).join("\n\n---\n\n");
+}
+
 async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   const socks = { entryPoints: ["socks-proxy-agent"], outfile: `${outdir}/socks.cjs` };
-  await build({ ...socks, bundle: true, minify: true, platform: "node", logLevel: "warning" });
-  await build({
+  const onDemand = await build({
+    ...socks,
+    metafile: true,
+    bundle: true,
+    minify: true,
+    platform: "node",
+    logLevel: "warning",
+  });
+  const main = await build({
     entryPoints: [entry],
     outdir,
     bundle: true,
@@ -46,7 +68,10 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     plugins: [onlyKubeConfig, socksOnDemand],
     logLevel: "warning",
     ...options,
+    metafile: true,
   });
+  const bundled = Object.keys({ ...main.metafile.inputs, ...onDemand.metafile.inputs });
+  await writeFile(`${outdir}/THIRD-PARTY-LICENSES.txt`, await licencesOf(bundled));
 }
 
 await bundle("cli/sluice.ts", "dist", { target: "node20.19" });
