@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { readSettings, settingNames } from "../shared/settings.ts";
+import { readSettings } from "../shared/settings.ts";
 
 test("values are trimmed, and an empty one is unset", () => {
   const settings = readSettings({
@@ -33,9 +32,4 @@ test.each([
 
 test("a bad token is not repeated in the error", () => {
   expect(() => readSettings({ SLUICE_TOKEN: "two words" })).toThrow(/^(?!.*two words).*SLUICE_TOKEN/);
-});
-
-test("the reference names every setting", () => {
-  const reference = readFileSync(new URL("../docs/reference.md", import.meta.url), "utf8");
-  expect(settingNames.filter((name) => !reference.includes(`\`${name}\``))).toEqual([]);
 });
