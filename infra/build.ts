@@ -1,6 +1,7 @@
 // Bundles the command and the Lambda handlers: loading the Kubernetes client file by file costs about a second.
 // So the package needs no other at run time, and every library is a devDependency.
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
 /** Sluice uses only the client's `KubeConfig`. Its generated API and `node-fetch` would be half of the bundle, and are never called. */
@@ -14,15 +15,25 @@ const onlyKubeConfig: Plugin = {
   },
 };
 
-/** Few kubeconfigs name a SOCKS proxy, so its client is a file of its own, read on first use. */
-const socksOnDemand: Plugin = {
-  name: "socks-on-demand",
+/** What only an unusual kubeconfig or an old operator's limits file needs, by library. */
+const RARELY_USED = { "socks-proxy-agent": "SocksProxyAgent", "jsonpath-plus": "JSONPath", yaml: "parseDocument" };
+const RARELY_USED_FILE = "./rarely-used.cjs";
+
+/** Those are in a file of their own, which is read on first use. */
+const onDemand: Plugin = {
+  name: "on-demand",
   setup(builder) {
-    builder.onResolve({ filter: /^socks-proxy-agent$/ }, ({ path }) => ({ path, namespace: "on-demand" }));
-    builder.onLoad({ filter: /./, namespace: "on-demand" }, () => ({
-      contents:
-        'export function SocksProxyAgent(...args) { return new (require("./socks.cjs").SocksProxyAgent)(...args); }',
-    }));
+    const importers = /(client-node.dist.\w+\.js|functions.limitador.config-map\.ts)$/;
+    builder.onResolve({ filter: /./ }, ({ importer, path }) =>
+      path in RARELY_USED && importers.test(importer) ? { path, namespace: "on-demand" } : undefined,
+    );
+    const standIns = Object.values(RARELY_USED).map(
+      (name) => `export function ${name}(...args) {
+        const real = require("${RARELY_USED_FILE}").${name};
+        return new.target ? new real(...args) : real(...args);
+      }`,
+    );
+    builder.onLoad({ filter: /./, namespace: "on-demand" }, () => ({ contents: standIns.join("\n") }));
   },
 };
 
@@ -42,9 +53,10 @@ async function licencesOf(files: string[]): Promise<string> {
 
 async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
-  const socks = { entryPoints: ["socks-proxy-agent"], outfile: `${outdir}/socks.cjs` };
-  const onDemand = await build({
-    ...socks,
+  const contents = Object.entries(RARELY_USED).map(([library, name]) => `export { ${name} } from "${library}";`);
+  const rare = await build({
+    stdin: { contents: contents.join("\n"), resolveDir: "." },
+    outfile: join(outdir, RARELY_USED_FILE),
     metafile: true,
     bundle: true,
     minify: true,
@@ -64,13 +76,13 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     // The CommonJS dependencies call require.
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
     alias: { yaml: "./node_modules/yaml/browser/index.js" },
-    external: ["./socks.cjs"],
-    plugins: [onlyKubeConfig, socksOnDemand],
+    external: [RARELY_USED_FILE],
+    plugins: [onlyKubeConfig, onDemand],
     logLevel: "warning",
     ...options,
     metafile: true,
   });
-  const bundled = Object.keys({ ...main.metafile.inputs, ...onDemand.metafile.inputs });
+  const bundled = Object.keys({ ...main.metafile.inputs, ...rare.metafile.inputs });
   await writeFile(`${outdir}/THIRD-PARTY-LICENSES.txt`, await licencesOf(bundled));
 }
 

@@ -35,13 +35,23 @@ test("with no control plane to be had, the demo says how to get one and plays in
   expect(status).toBe(0);
 });
 
-test("a kubeconfig's SOCKS proxy is called", () => {
+function topologyWith(cluster, user) {
   const kubeconfig = {
     "current-context": "a",
     contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
-    clusters: [{ name: "a", cluster: { server: "https://127.0.0.1:1", "proxy-url": "socks5://127.0.0.1:9" } }],
-    users: [{ name: "a", user: {} }],
+    clusters: [{ name: "a", cluster: { server: "https://127.0.0.1:1", ...cluster } }],
+    users: [{ name: "a", user }],
   };
-  const { stderr } = sluice(["topology", "--kubeconfig=config"], { files: { config: JSON.stringify(kubeconfig) } });
+  return sluice(["topology", "--kubeconfig=config"], { files: { config: JSON.stringify(kubeconfig) } });
+}
+
+test("a kubeconfig's SOCKS proxy is called", () => {
+  const { stderr } = topologyWith({ "proxy-url": "socks5://127.0.0.1:9" }, {});
   expect(stderr).toContain("ECONNREFUSED 127.0.0.1:9");
+});
+
+test("a kubeconfig's token command is read", () => {
+  const config = { "cmd-path": "/bin/echo", "cmd-args": "{}", "token-key": "{.token}", "expiry-key": "{.expiry}" };
+  const { stderr } = topologyWith({}, { "auth-provider": { name: "gcp", config } });
+  expect(stderr).toContain("ECONNREFUSED 127.0.0.1:1");
 });
