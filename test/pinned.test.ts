@@ -20,6 +20,8 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   const read = (file) => JSON.parse(readFileSync(new URL(`${release}/${file}`, FOLDER), "utf8"));
   const { messages, timers } = read("queue.json");
   const { savedAt, objects } = read("cluster.json");
+  // A later function has work of its own to do.
+  const itsFunctions = reconcilers.filter(({ name }) => messages.some((body) => JSON.parse(body).function === name));
 
   /** On the objects just as they were saved, versions included. */
   async function passesAfter(ms) {
@@ -30,7 +32,7 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
       }
     })();
     const now = new Date(Date.parse(savedAt) + ms);
-    return settle(reconcilers, new OverlayStore(saved, () => now), { now });
+    return settle(itsFunctions, new OverlayStore(saved, () => now), { now });
   }
 
   test("each message and timer is read whole", () => {
