@@ -36,6 +36,7 @@ export async function inArena(setup, measure) {
     await arena.prepare();
     return await measure(arena);
   } finally {
+    arena.isOver = true;
     await Promise.all(arena.processes.map((child) => endProcess(child)));
     await sandbox.stop();
     rmSync(folder, { recursive: true });
@@ -44,6 +45,7 @@ export async function inArena(setup, measure) {
 
 class Arena {
   processes = [];
+  isOver = false;
   #audited = 0;
 
   constructor(sandbox, peers, auditLog) {
@@ -102,19 +104,22 @@ class Arena {
   /** A map by name that a watch keeps current. */
   async mirror(kind, namespace) {
     const current = new Map();
-    const request = {
-      path: collectionPath(kindNamed(kind), namespace),
-      query: { watch: "true", resourceVersion: "0", timeoutSeconds: "7200" },
-      silenceMs: PATIENCE_MS,
+    const path = collectionPath(kindNamed(kind), namespace);
+    const query = { watch: "true", resourceVersion: "0" };
+    const follow = async () => {
+      createInterface({ input: await this.sandbox.connection.open({ path, query, silenceMs: PATIENCE_MS }) })
+        .on("error", () => {})
+        .on("line", (line) => {
+          const { type, object: found } = JSON.parse(line);
+          if (type === "ERROR") throw new Error(`the watch of ${kind} failed: ${found.message}`);
+          query.resourceVersion = found.metadata.resourceVersion;
+          if (type === "DELETED") current.delete(found.metadata.name);
+          else current.set(found.metadata.name, found);
+        })
+        // The server ends a watch that falls behind.
+        .on("close", () => this.isOver || follow());
     };
-    createInterface({ input: await this.sandbox.connection.open(request) })
-      .on("error", () => {})
-      .on("line", (line) => {
-        const { type, object: found } = JSON.parse(line);
-        if (type === "ERROR") throw new Error(`the watch of ${kind} failed: ${found.message}`);
-        if (type === "DELETED") current.delete(found.metadata.name);
-        else current.set(found.metadata.name, found);
-      });
+    await follow();
     return current;
   }
 

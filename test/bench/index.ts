@@ -5,13 +5,26 @@ import { findPrograms } from "../../infra/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
 import { commands } from "./commands.ts";
 import { peersCrds } from "./peers.ts";
-import { admission, growth, idle, release, routes100, routes1000, sync } from "./races.ts";
+import { admission, growth, idle, release, rollout, routes100, routes1000, sync } from "./races.ts";
 import { refusals } from "./refusals.ts";
 import { soak } from "./soak.ts";
 import { sqs } from "./sqs.ts";
 import { watcher } from "./watcher.ts";
 
-const USUAL = { sync, routes100, routes1000, idle, release, admission, growth, sqs, refusals, commands, watcher };
+const USUAL = {
+  sync,
+  routes100,
+  routes1000,
+  idle,
+  release,
+  rollout,
+  admission,
+  growth,
+  sqs,
+  refusals,
+  commands,
+  watcher,
+};
 const PARTS = { ...USUAL, soak };
 
 const options = { peers: { type: "string" }, "no-cluster": { type: "boolean" } };

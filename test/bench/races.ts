@@ -5,7 +5,7 @@ import { Agent, request } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { asksForFlags, isGated, keys, optedIn, task, workload } from "../support/keptn.ts";
+import { asksForFlags, isGated, keys, optedIn, task, web, workload } from "../support/keptn.ts";
 import { object, rawLimit } from "../support/objects.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { buildGraph } from "./graph.ts";
@@ -126,7 +126,24 @@ export async function release(setup) {
     return { "a new version": median(first), "a scale-up": median(later) };
   });
   show("a new version", "ms", { ratio: 10 });
-  show("a scale-up", "ms");
+  show("a scale-up", "ms", { ratio: 0.67 });
+}
+
+/** Sluice alone. */
+export function rollout({ programs }) {
+  return inArena({ programs }, async (arena) => {
+    await arena.start([], { admitsPods: true });
+    await arena.apply(optedIn(), task("check"));
+    const [pods, jobs] = [await arena.mirror("Pod", "shop"), await arena.mirror("Job", "shop")];
+    await arena.writes();
+    const [ms] = await timeUntil(
+      () => arena.apply(web("1", { pre: "check" }, { replicas: 500 })),
+      () => [...pods.values()].filter((pod) => pod.metadata.labels?.app === "web" && !isGated(pod)).length === 500,
+    );
+    report("a rollout of 500 pods: to the last release", ms / 1000, "s");
+    report("a rollout of 500 pods: cost", await arena.writes(), "writes", { most: 600 });
+    report("a rollout of 500 pods: runs of its check", jobs.size, "Jobs", { most: 1 });
+  });
 }
 
 export async function admission(setup) {
