@@ -83,9 +83,9 @@ export class ControlPlane {
     if (program) throw new Error(`${program} stopped: ${readFileSync(this.#logOf(program), "utf8").slice(-600)}`);
   }
 
-  async stopApiServer(): Promise<void> {
-    const child = this.#running.get(this.programs.apiServer);
-    this.#running.delete(this.programs.apiServer);
+  async stopProgram(name: keyof Programs): Promise<void> {
+    const child = this.#running.get(this.programs[name]);
+    this.#running.delete(this.programs[name]);
     if (child) await endProcess(child);
   }
 

@@ -141,8 +141,13 @@ underFaults("a faulty API server", (cluster, stage) => {
       await open(cluster);
       await edit(cluster);
       await sleep(randomFrom(seed)() * 500);
-      await cluster.sandbox.plane.stopApiServer();
-      await cluster.sandbox.plane.startApiServer();
+      const { plane } = cluster.sandbox;
+      // Left running, Kubernetes' own controllers would back off for minutes after a few such restarts.
+      await Promise.all([plane.stopProgram("apiServer"), plane.stopProgram("controllerManager")]);
+      await plane.startApiServer();
+      plane.startControllers();
     });
+    // A fresh log: a server that is starting forbids everything, which is no missing right.
+    await stage.start();
   });
 });

@@ -41,7 +41,7 @@ onCluster(
       await openShopWithCrds();
       const filters = async () => (await cluster.list("WasmPlugin")).map(({ metadata }) => metadata.uid);
       const before = await filters();
-      await cluster.sandbox.plane.stopApiServer();
+      await cluster.sandbox.plane.stopProgram("apiServer");
       await fetch(`${cluster.sluice.url}/resync`, { method: "POST", body: '{"function":"rate-limits"}' });
       await expect.poll(() => cluster.log().some(({ outcome }) => outcome === "failed")).toBe(true);
       expect((await fetch(`${cluster.sluice.url}/healthz`)).status).toBe(200);

@@ -70,7 +70,8 @@ export class History {
     const [passed, early] = [new Set(), new Set()];
     for (const { changed } of this.#states()) {
       const { name, annotations = {} } = changed.metadata;
-      if (changed.kind === "Job" && changed.status?.succeeded) passed.add(commandOf(changed));
+      // By its pod, since a Job can have its verdict before it has counted that pod.
+      if (changed.kind === "Pod" && changed.status?.phase === "Succeeded") passed.add(commandOf(changed));
       const check = changed.kind === "Pod" && annotations["keptn.sh/pre-deployment-tasks"];
       if (check && !isGated(changed) && !passed.has(check)) early.add(name);
     }
@@ -80,11 +81,11 @@ export class History {
   /** The command of each Job that ever existed. */
   checksRun() {
     const jobs = this.#changes.map(({ object }) => object).filter(({ kind }) => kind === "Job");
-    return [...new Map(jobs.map((job) => [job.metadata.uid, commandOf(job)])).values()].sort();
+    return [...new Map(jobs.map((job) => [job.metadata.uid, commandOf(job.spec.template)])).values()].sort();
   }
 }
 
-const commandOf = (job) => job.spec.template.spec.containers[0].command[0];
+const commandOf = (pod) => pod.spec.containers[0].command[0];
 
 function isLimited(state, route) {
   const sets = wasmConfigOf(state.get(PLUGIN))?.actionSets ?? [];
