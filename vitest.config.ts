@@ -7,7 +7,10 @@ export default defineConfig({
     fileParallelism: false,
     env: { KUBECONFIG: "/dev/null", AWS_PROFILE: "", AWS_SESSION_TOKEN: "", ...NO_AWS },
     projects: [
-      { extends: true, test: { name: "unit", include: ["test/*.test.ts"], testTimeout: 60_000 } },
+      {
+        extends: true,
+        test: { name: "unit", include: ["test/{cli,functions,hosts,project}/*.test.ts"], testTimeout: 60_000 },
+      },
       {
         extends: true,
         test: {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/util/errors.ts";
 
 const DEFAULT_PORT = 8080;
 
@@ -47,7 +47,7 @@ readingCommand("plan", true)
   .addOption(new Option("-o, --output <format>", "print the objects that it would write").choices(["yaml", "json"]))
   .option("--strict", "exit with 1 on warnings too")
   .addHelpText("after", examples("plan -f gateway.yaml -f policies/ -n shop", "plan -f - -o json < all.yaml"))
-  .action(async (flags) => (await import("./plan.ts")).plan(flags));
+  .action(async (flags) => (await import("./commands/plan.ts")).plan(flags));
 
 const diffCommand = readingCommand("diff")
   .description("show what Sluice would change in a cluster, and what blocks a take-over; writes nothing")
@@ -57,7 +57,7 @@ const diffCommand = readingCommand("diff")
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .action(async (flags) =>
-    (await import("./diff.ts"))
+    (await import("./commands/diff.ts"))
       .diff(withGlobals(flags))
       .catch((error) => diffCommand.error(`error: ${messageOf(error)}`)),
   );
@@ -74,7 +74,7 @@ readingCommand("explain")
       "explain ratelimitpolicy/list-toys -n shop",
     ),
   )
-  .action(async (words, flags) => (await import("./explain.ts")).explain(words, withGlobals(flags)));
+  .action(async (words, flags) => (await import("./commands/explain.ts")).explain(words, withGlobals(flags)));
 
 readingCommand("topology")
   .description("draw the gateways, routes and policies, from files or a cluster")
@@ -84,7 +84,7 @@ readingCommand("topology")
       .default("text"),
   )
   .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
-  .action(async (flags) => (await import("./topology.ts")).topology(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/topology.ts")).topology(withGlobals(flags)));
 
 function watchingCommand(name: string): Command {
   return program
@@ -97,18 +97,18 @@ function watchingCommand(name: string): Command {
 
 watchingCommand("run")
   .description("watch the cluster of the current kubeconfig and reconcile it, in one process")
-  .action(async (flags) => (await import("./hosts.ts")).run(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/hosts.ts")).run(withGlobals(flags)));
 
 watchingCommand("watch")
   .description("run the watcher alone, sending to the SQS queue at SLUICE_QUEUE_URL")
   .option("--functions-url <url>", "also pump the queue, or one in memory, to `sluice serve` there", parseUrl)
-  .action(async (flags) => (await import("./hosts.ts")).watch(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/hosts.ts")).watch(withGlobals(flags)));
 
 program
   .command("serve")
   .description("run the functions alone, for `sluice watch --functions-url`")
   .addOption(new Option("--port <port>", "port to listen on").env("PORT").argParser(parsePort).default(DEFAULT_PORT))
-  .action(async (flags) => (await import("./hosts.ts")).serve(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/hosts.ts")).serve(withGlobals(flags)));
 
 program
   .command("resync")
@@ -122,19 +122,19 @@ program
       .default(new URL(`http://127.0.0.1:${DEFAULT_PORT}`)),
   )
   .addHelpText("after", examples("resync", "resync limitador kuadrant-system/limitador"))
-  .action(async (name, key, flags) => (await import("./resync.ts")).resync(name, key, flags));
+  .action(async (name, key, flags) => (await import("./commands/resync.ts")).resync(name, key, flags));
 
 program
   .command("dead-letters")
   .description("list the dead letters of the SQS queue at SLUICE_QUEUE_URL")
   .option("--redrive", "queue them again")
-  .action(async (flags) => (await import("./dead-letters.ts")).deadLetters(flags));
+  .action(async (flags) => (await import("./commands/dead-letters.ts")).deadLetters(flags));
 
 program
   .command("crds")
   .description("print the CRDs of the kinds that Sluice serves")
   .addHelpText("after", examples("crds | kubectl apply --server-side -f -"))
-  .action(async () => (await import("./crds.ts")).printCrds());
+  .action(async () => (await import("./commands/crds.ts")).printCrds());
 
 // A reader such as `head` may stop early.
 process.stdout.on("error", (error) =>

@@ -2,21 +2,21 @@ import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
-import { limitBody } from "../shared/body-limit.ts";
+import { parseJsonAs } from "../shared/api/parse.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
-import { messageOf } from "../shared/errors.ts";
-import type { Log } from "../shared/log.ts";
-import type { Metrics } from "../shared/metrics.ts";
-import { parseJsonAs } from "../shared/parse.ts";
+import type { Client } from "../shared/kube/client.ts";
 import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
-import type { Store } from "../shared/stores/store.ts";
+import { limitBody } from "../shared/runtime/body-limit.ts";
+import type { Log } from "../shared/runtime/log.ts";
+import type { Metrics } from "../shared/runtime/metrics.ts";
+import { messageOf } from "../shared/util/errors.ts";
 import { runBatch } from "./batch.ts";
 import { resync, resyncRequest } from "./resync/index.ts";
 
 export interface AppOptions {
   reconcilers: Reconciler[];
-  store: Store;
+  client: Client;
   /** Where `POST /resync` sends. */
   queue?: Queue;
   log: Log;

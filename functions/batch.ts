@@ -1,13 +1,13 @@
-import { backoffMs } from "../shared/backoff.ts";
-import { groupBy, unlessEmpty } from "../shared/collections.ts";
-import { type Pass, runPass } from "../shared/engine/pass.ts";
+import { type Parsed, parseJsonAs } from "../shared/api/parse.ts";
 import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
-import type { Log } from "../shared/log.ts";
-import { type Metrics, recordPass } from "../shared/metrics.ts";
-import { type Parsed, parseJsonAs } from "../shared/parse.ts";
+import { type ReconcileResult, runReconcile } from "../shared/engine/run.ts";
+import type { Client } from "../shared/kube/client.ts";
 import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
 import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/queue.ts";
-import type { Store } from "../shared/stores/store.ts";
+import type { Log } from "../shared/runtime/log.ts";
+import { type Metrics, recordReconcile } from "../shared/runtime/metrics.ts";
+import { backoffMs } from "../shared/util/backoff.ts";
+import { groupBy, unlessEmpty } from "../shared/util/collections.ts";
 
 /** How long past the deadline a request in flight is waited for. */
 const OVERRUN_MS = 3000;
@@ -19,7 +19,7 @@ const LOGGED_ITEMS = 20;
 
 interface Host {
   reconcilers: Reconciler[];
-  store: Store;
+  client: Client;
   log: Log;
   metrics?: Metrics;
 }
@@ -54,7 +54,7 @@ export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal)
       if (message.id && message !== job.message)
         host.log.info({ id: message.id, into: job.message.id }, "change merged");
     }
-    if (host.metrics) recordPass(host.metrics, receipt);
+    if (host.metrics) recordReconcile(host.metrics, receipt);
     return sameKey.map(({ id }) => (id === job.id ? receipt : { id, outcome: receipt.outcome }));
   });
   return [...rejections, ...(await Promise.all(runs)).flat()];
@@ -78,7 +78,7 @@ async function runJob(
   const began = performance.now();
   const lagSeconds = secondsSince(message.dueAt);
   const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
-  const pass = await unlessOverrun(runPass(reconciler, message.key, host.store, { mustStop }), deadline);
+  const pass = await unlessOverrun(runReconcile(reconciler, message.key, host.client, { mustStop }), deadline);
   const next = nextAfter(message, pass);
   host.log[levelOf(pass)](
     {
@@ -115,8 +115,8 @@ function secondsSince(time: string | undefined): number | undefined {
 }
 
 /** A silent API server must not run the host out of time, which would fail the whole batch. The pass starts no more writes. */
-function unlessOverrun(pass: Promise<Pass>, deadline: number): Promise<Pass> {
-  const overrun: Pass = {
+function unlessOverrun(pass: Promise<ReconcileResult>, deadline: number): Promise<ReconcileResult> {
+  const overrun: ReconcileResult = {
     outcome: "failed",
     changes: [],
     written: [],
@@ -133,12 +133,12 @@ function unlessOverrun(pass: Promise<Pass>, deadline: number): Promise<Pass> {
   });
 }
 
-function levelOf({ outcome, errors, warnings }: Pass): "error" | "warn" | "info" {
+function levelOf({ outcome, errors, warnings }: ReconcileResult): "error" | "warn" | "info" {
   if (outcome === "failed") return "error";
   return errors.length + warnings.length > 0 ? "warn" : "info";
 }
 
-function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: Pass): Receipt["next"] {
+function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: ReconcileResult): Receipt["next"] {
   const again = (cause: string, time: number, attempt = 0): Receipt["next"] => {
     const notBefore = new Date(time).toISOString();
     // A timer is no part of the change that set it.

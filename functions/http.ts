@@ -3,7 +3,7 @@ import { createServer, type Server } from "node:http";
 import type { Server as NetServer } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/util/errors.ts";
 
 /** Without a token anyone who can connect could start work, so only this machine can. */
 export async function listen(app: Hono, port: number, token: string | undefined): Promise<Server> {

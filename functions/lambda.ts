@@ -2,15 +2,15 @@
 import type { Hono } from "hono";
 import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import * as z from "zod";
-import { remoteKubeconfig } from "../shared/aws/cluster-access.ts";
-import { createLog } from "../shared/log.ts";
-import { embeddedMetrics } from "../shared/metrics.ts";
+import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
+import { CachingClient } from "../shared/kube/caching-client.ts";
+import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
 import { relayRecords, type SqsRecord, settleRecords } from "../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
-import { readSettings, requiredQueueUrl } from "../shared/settings.ts";
-import { Connection } from "../shared/stores/connection.ts";
-import { WarmStore } from "../shared/stores/warm-store.ts";
+import { createLog } from "../shared/runtime/log.ts";
+import { embeddedMetrics } from "../shared/runtime/metrics.ts";
+import { readSettings, requiredQueueUrl } from "../shared/runtime/settings.ts";
 import { createApp } from "./app.ts";
 import { createReconcilers } from "./index.ts";
 
@@ -41,11 +41,11 @@ let resyncApp: Hono | undefined;
 
 /** Made on first use, since `relay` has no access to the cluster. IAM stands in for the token. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
-  const store = new WarmStore(new Connection(remoteKubeconfig(settings)));
+  const client = new CachingClient(new Connection(remoteKubeconfig(settings)));
   return createApp({
     ...routes,
     reconcilers,
-    store,
+    client,
     log,
     metrics: embeddedMetrics((line) => process.stdout.write(line)),
     token: undefined,

@@ -1,15 +1,16 @@
 // What a working cluster would have, though the files leave it out.
+
+import { CONTROLLERS } from "../../functions/data-plane/providers.ts";
 import { REDIS_URL_KEY, redisOf } from "../../functions/limitador/storage.ts";
-import { CONTROLLERS } from "../../functions/rate-limits/providers.ts";
 import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
-import { OPT_IN } from "../../shared/api/keptn-keys.ts";
+import { OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { limitadorSpec } from "../../shared/api/limitador.ts";
+import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
-import { groupBy, unique } from "../../shared/collections.ts";
-import { fieldAt } from "../../shared/json.ts";
-import type { Settings } from "../../shared/settings.ts";
-import type { Findings } from "./findings.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { groupBy, unique } from "../../shared/util/collections.ts";
+import { fieldAt } from "../../shared/util/json.ts";
+import type { Findings } from "../manifests/findings.ts";
 import { asksForChecks } from "./pods.ts";
 
 interface Assumption {

@@ -2,20 +2,20 @@
 import * as z from "zod";
 import { flagReferences } from "../../functions/admission/flag-references.ts";
 import { podSchema } from "../../functions/admission/pod.ts";
-import type { Decisions } from "../../functions/rate-limits/decisions.ts";
+import type { Decisions } from "../../functions/data-plane/decisions.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { present } from "../../shared/collections.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { fieldAt } from "../../shared/json.ts";
-import { OLD_OPERATORS, signOfLife } from "../../shared/old-operators.ts";
-import { readableItems } from "../../shared/parse.ts";
-import type { Settings } from "../../shared/settings.ts";
-import type { Connection } from "../../shared/stores/connection.ts";
-import { LiveStore } from "../../shared/stores/live-store.ts";
-import { listAll, METADATA_LIST } from "../../shared/stores/requests.ts";
-import type { Reader } from "../../shared/stores/store.ts";
+import { readableItems } from "../../shared/api/parse.ts";
+import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import type { Reader } from "../../shared/kube/client.ts";
+import type { Connection } from "../../shared/kube/connection.ts";
+import { listAll, METADATA_LIST } from "../../shared/kube/requests.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { present } from "../../shared/util/collections.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 
 const THEIR_GROUPS = /(^|\.)(kuadrant\.io|keptn\.sh|openfeature\.dev)$/;
 /** Keptn's metrics-operator stays, and so do its webhooks. */
@@ -38,10 +38,10 @@ export async function blockersOf(
   { gateways }: Decisions,
   settings: Settings,
 ): Promise<string[]> {
-  const cluster = new LiveStore(connection);
+  const cluster = new ApiClient(connection);
   const found = await Promise.allSettled([
     ...Object.entries(OLD_OPERATORS).map(async ([operator, lease]) => {
-      const sign = await signOfLife(cluster, operator, lease, new Date());
+      const sign = await runningOperator(cluster, operator, lease, new Date());
       return sign ? [`${sign}. Scale it to zero`] : [];
     }),
     gateways.flatMap(({ frozen }) => frozen?.cause ?? []),

@@ -2,11 +2,11 @@
 import { conditionsOf, holds, withConditions } from "../../shared/api/conditions.ts";
 import { gatewaySchema, type ParentRef, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, hasLabels, type KubeObject } from "../../shared/api/object.ts";
 import { updateStatus, type Write } from "../../shared/engine/plan.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { fieldAt } from "../../shared/json.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 
 /** `all` holds the objects of the watched kinds by their printed reference. */
 export function standIn(
@@ -17,7 +17,7 @@ export function standIn(
   return {
     name,
     scope: "cluster",
-    access: [],
+    permissions: [],
     watches: watched.map((kind) => ({ kind, keys: () => [CLUSTER_KEY] })),
     read: async (reader) =>
       (await Promise.all(watched.map((kind) => reader.list(kind)))).flatMap((objects) => objects ?? []),

@@ -1,17 +1,17 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, type KubeObject } from "../../shared/api/object.ts";
-import { fieldAt, isRecord, type JsonRecord, sameJson } from "../../shared/json.ts";
-import type { OverlayStore } from "../../shared/stores/overlay-store.ts";
+import type { OverlayClient } from "../../shared/kube/overlay-client.ts";
+import { fieldAt, isRecord, type JsonRecord, sameJson } from "../../shared/util/json.ts";
 import { makesPods } from "./pods.ts";
 
 /** Stores an object as applying it would. Returns it, unless it is a workload whose pods stay as they are. */
-export async function layOver(store: OverlayStore, written: KubeObject): Promise<KubeObject[]> {
-  const live = await store.get(written);
-  if (!live) return [store.put(withSecretData(written))];
+export async function layOver(client: OverlayClient, written: KubeObject): Promise<KubeObject[]> {
+  const live = await client.get(written);
+  if (!live) return [client.put(withSecretData(written))];
   const { metadata, status } = live;
   const labels = { ...metadata.labels, ...written.metadata.labels };
   const annotations = { ...metadata.annotations, ...written.metadata.annotations };
-  const stored = store.put({
+  const stored = client.put({
     ...withSecretData(written),
     metadata: { ...metadata, labels, annotations },
     spec: written.spec && isKuadrants(live) ? { ...recordOf(live.spec), ...recordOf(written.spec) } : written.spec,

@@ -5,11 +5,11 @@ import { podSchema } from "../../functions/admission/pod.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { withSuffix } from "../../shared/api/names.ts";
 import { controllerReference, formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
-import { describeIssues } from "../../shared/errors.ts";
-import { sha256 } from "../../shared/hash.ts";
-import { fieldAt, stringifyJson } from "../../shared/json.ts";
-import type { Settings } from "../../shared/settings.ts";
-import type { MemoryStore } from "../../shared/stores/memory-store.ts";
+import type { MemoryClient } from "../../shared/kube/memory-client.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { describeIssues } from "../../shared/util/errors.ts";
+import { sha256 } from "../../shared/util/hash.ts";
+import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 
 const THROUGH_REPLICA_SETS = [kinds.Deployment.kind, kinds.Rollout.kind];
 const WORKLOAD_KINDS = [...THROUGH_REPLICA_SETS, "ReplicaSet", "StatefulSet", "DaemonSet", "Job"];
@@ -35,7 +35,7 @@ export function asksForChecks(object: KubeObject): boolean {
 
 /** Stores one pod of a stored workload. Throws if the pod is invalid or refused. */
 export async function startPod(
-  store: MemoryStore,
+  client: MemoryClient,
   workload: KubeObject,
   settings: Settings,
   suffix = "0",
@@ -46,7 +46,7 @@ export async function startPod(
   const { namespace = "default" } = workload.metadata;
   const name = withSuffix(workload.metadata.name, `-${sha256(stringifyJson(template)).slice(0, 10)}`, 240);
   const owner = THROUGH_REPLICA_SETS.includes(workload.kind)
-    ? store.put({
+    ? client.put({
         ...kinds.ReplicaSet,
         metadata: { namespace, name, ownerReferences: [controllerReference(workload)] },
       })
@@ -55,9 +55,9 @@ export async function startPod(
   const { labels, annotations } = template.metadata;
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
   const home = refTo(kinds.Namespace, undefined, namespace);
-  if (!(await store.get(home))) store.put({ ...home });
-  const readers = { live: store, recent: store };
+  if (!(await client.get(home))) client.put({ ...home });
+  const readers = { live: client, recent: client };
   const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings);
   const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };
-  return { pod: store.put({ ...kinds.Pod, metadata: named, spec: pod.spec }), warnings };
+  return { pod: client.put({ ...kinds.Pod, metadata: named, spec: pod.spec }), warnings };
 }

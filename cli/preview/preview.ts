@@ -1,26 +1,26 @@
 // The production functions and engine, run to rest on an overlay. Every command that looks ahead starts here.
 import { Refusal } from "../../functions/admission/pod.ts";
+import { type Decisions, decide } from "../../functions/data-plane/decisions.ts";
+import { readSnapshot } from "../../functions/data-plane/read.ts";
 import { optionsOf } from "../../functions/gates/options.ts";
 import { consult } from "../../functions/gates/read.ts";
 import { World } from "../../functions/gates/world.ts";
 import { createReconcilers } from "../../functions/index.ts";
-import { type Decisions, decide } from "../../functions/rate-limits/decisions.ts";
-import { readSnapshot } from "../../functions/rate-limits/read.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
-import { compareText, unique } from "../../shared/collections.ts";
-import type { Pass } from "../../shared/engine/pass.ts";
 import { targetOf } from "../../shared/engine/plan.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import type { ReconcileResult } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { readSettings, type Settings } from "../../shared/settings.ts";
-import { OverlayStore } from "../../shared/stores/overlay-store.ts";
-import type { Reader } from "../../shared/stores/store.ts";
+import type { Reader } from "../../shared/kube/client.ts";
+import { OverlayClient } from "../../shared/kube/overlay-client.ts";
+import { readSettings, type Settings } from "../../shared/runtime/settings.ts";
+import { compareText, unique } from "../../shared/util/collections.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { Findings } from "../manifests/findings.ts";
+import { readObjects } from "../manifests/intake.ts";
 import { withAssumptions } from "./assumptions.ts";
 import { deploymentController, envoyGatewayController, gatewayController, routeController } from "./controllers.ts";
-import { Findings } from "./findings.ts";
-import { readObjects } from "./intake.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
 
@@ -36,20 +36,20 @@ export interface Change {
 export class Preview {
   readonly findings = new Findings();
   readonly settings: Settings = readSettings(process.env);
-  readonly store: OverlayStore;
+  readonly client: OverlayClient;
   /** The user's objects, and the pod that each of their workloads would get. */
   objects: KubeObject[] = [];
   readonly pods = new Map<KubeObject, KubeObject>();
   now = new Date();
-  #passes: Pass[] = [];
+  #passes: ReconcileResult[] = [];
 
   constructor(private readonly cluster: Reader | undefined) {
-    this.store = new OverlayStore(cluster, () => this.now);
+    this.client = new OverlayClient(cluster, () => this.now);
   }
 
   /** On a cluster the files are laid over it. Otherwise what they lack is assumed. */
   async load(paths: string[], namespace: string): Promise<void> {
-    const { store, findings, settings } = this;
+    const { client, findings, settings } = this;
     this.objects = await readObjects(paths, namespace, findings);
     if (!this.cluster) {
       const times = this.objects.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") + 1000 || 0);
@@ -57,7 +57,7 @@ export class Preview {
     }
     const changed: KubeObject[] = [];
     for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
-      if (await store.serves(object)) changed.push(...(await layOver(store, object)));
+      if (await client.serves(object)) changed.push(...(await layOver(client, object)));
       else findings.about(object, "error", `the cluster does not have the CRD of ${object.kind}`);
     }
     for (const workload of changed.filter(makesPods)) await this.#admit(workload);
@@ -65,7 +65,7 @@ export class Preview {
 
   async #admit(workload: KubeObject): Promise<void> {
     try {
-      const { pod, warnings } = await startPod(this.store, workload, this.settings);
+      const { pod, warnings } = await startPod(this.client, workload, this.settings);
       this.pods.set(workload, pod);
       for (const warning of warnings) this.findings.about(workload, "warning", warning);
     } catch (error) {
@@ -82,11 +82,11 @@ export class Preview {
       this.#forNewObjects(one),
     );
     const rest = async (): Promise<void> => {
-      const passes = await settle([...standIns, ...functions], this.store, { now: this.now });
-      this.#passes.push(...passes.filter(({ reconciler }) => functions.includes(reconciler)));
+      const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now });
+      this.#passes.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
     };
     await rest();
-    if (this.pods.size === 0 || !(await this.store.list(kinds.KeptnAppCreationRequest))?.length) return;
+    if (this.pods.size === 0 || !(await this.client.list(kinds.KeptnAppCreationRequest))?.length) return;
     const { discoveryMs } = await this.ask("default", optionsOf);
     this.now = new Date(this.now.getTime() + discoveryMs);
     await rest();
@@ -95,7 +95,7 @@ export class Preview {
   /** What a real controller has already seen is left as that one left it. */
   #forNewObjects(standIn: Reconciler<KubeObject[]>): Reconciler<KubeObject[]> {
     const plan: typeof standIn.plan = (objects, now) => ({
-      writes: standIn.plan(objects, now).writes.filter((write) => this.store.isNew(targetOf(write))),
+      writes: standIn.plan(objects, now).writes.filter((write) => this.client.isNew(targetOf(write))),
     });
     return { ...standIn, plan };
   }
@@ -110,18 +110,18 @@ export class Preview {
     const sorted = [...refs].sort(([left], [right]) => compareText(left, right));
     const changes = sorted.map(async ([, ref]) => ({
       ref,
-      before: this.store.before(ref),
-      after: await this.store.get(ref),
+      before: this.client.before(ref),
+      after: await this.client.get(ref),
     }));
     return (await Promise.all(changes)).filter(({ before, after }) => before ?? after);
   }
 
   async decisions(): Promise<Decisions> {
-    return decide(await readSnapshot(this.store, this.settings), this.settings);
+    return decide(await readSnapshot(this.client, this.settings), this.settings);
   }
 
   ask<Answer>(namespace: string, question: (world: World) => Answer): Promise<Answer> {
     const world = new World(namespace, this.settings, this.now);
-    return consult(this.store, world, () => question(world));
+    return consult(this.client, world, () => question(world));
   }
 }

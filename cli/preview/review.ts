@@ -1,31 +1,32 @@
 // What is wrong with the user's objects, once the functions have come to rest.
+
+import { adviceOn } from "../../functions/data-plane/advice.ts";
+import type { Decisions } from "../../functions/data-plane/decisions.ts";
+import type { Route } from "../../functions/data-plane/graph.ts";
 import { checksOf } from "../../functions/gates/advice.ts";
 import { ineffectiveLimits, unloadableLimits } from "../../functions/limitador/limit-checks.ts";
-import { LIMITS_LOADED } from "../../functions/limitador/proof.ts";
-import { adviceOn } from "../../functions/rate-limits/advice.ts";
-import type { Decisions } from "../../functions/rate-limits/decisions.ts";
-import type { Route } from "../../functions/rate-limits/graph.ts";
+import { LIMITS_LOADED } from "../../functions/limitador/verification.ts";
 import { type Condition, conditionsOf } from "../../shared/api/conditions.ts";
-import { GATED } from "../../shared/api/keptn-keys.ts";
+import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { limitadorSpec } from "../../shared/api/limitador.ts";
+import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
+import { policySpec } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { policySpec } from "../../shared/api/rate-limit-policy.ts";
-import { fieldAt } from "../../shared/json.ts";
-import type { Findings } from "./findings.ts";
+import { fieldAt } from "../../shared/util/json.ts";
+import type { Findings } from "../manifests/findings.ts";
 import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
 
 const INVALID_REASONS = ["Invalid", "ReconcilliationError"];
 
 export async function review(preview: Preview, { snapshot, graph }: Decisions): Promise<void> {
-  const { findings, store } = preview;
+  const { findings, client } = preview;
   for (const message of preview.errors()) findings.add({ severity: "error", message });
   const authPolicies = snapshot.foreignPolicies.filter(({ kind }) =>
     [kinds.AuthPolicy.kind, kinds.OIDCPolicy.kind].includes(kind),
   );
   for (const given of preview.objects) {
-    const object = await store.get(given);
+    const object = await client.get(given);
     if (!object) continue;
     if (object.kind.endsWith(kinds.RateLimitPolicy.kind)) reviewPolicy(object, authPolicies, findings);
     if (object.kind === kinds.Limitador.kind) reviewLimitador(given, object, findings);

@@ -1,6 +1,6 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { type Ref, refTo } from "../../shared/api/object.ts";
-import { splitList } from "../../shared/collections.ts";
+import { splitList } from "../../shared/util/collections.ts";
 import { type Pod, Refusal } from "./pod.ts";
 
 const ENABLED = "openfeature.dev/enabled";

@@ -1,8 +1,8 @@
 import { milliValue } from "../../shared/api/fields.ts";
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
 import { type EnvVar, envVar } from "../../shared/api/pod-fields.ts";
-import { sameJson } from "../../shared/json.ts";
-import type { Settings } from "../../shared/settings.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { sameJson } from "../../shared/util/json.ts";
 import type { Container, Pod } from "./pod.ts";
 
 export function withFlagVariables(pod: Pod, configurations: InProcessSpec[], settings: Settings): Pod {

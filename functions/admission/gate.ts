@@ -1,4 +1,4 @@
-import { GATE, GATED, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn-keys.ts";
+import { GATE, GATED, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn/keys.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Admitted, Container, Pod } from "./pod.ts";
 

@@ -1,13 +1,13 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
-import { limitBody } from "../../shared/body-limit.ts";
-import type { Access } from "../../shared/engine/reconciler.ts";
-import { describeIssues, messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/log.ts";
-import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
-import { parseJsonAs } from "../../shared/parse.ts";
-import { isChosen, type Settings } from "../../shared/settings.ts";
+import { parseJsonAs } from "../../shared/api/parse.ts";
+import type { Permission } from "../../shared/engine/reconciler.ts";
+import { limitBody } from "../../shared/runtime/body-limit.ts";
+import type { Log } from "../../shared/runtime/log.ts";
+import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
+import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
+import { describeIssues, messageOf } from "../../shared/util/errors.ts";
 import { flagReferences } from "./flag-references.ts";
 import { withFlagVariables } from "./flag-variables.ts";
 import { withGate } from "./gate.ts";
@@ -22,7 +22,7 @@ const LARGEST_REVIEW_BYTES = 7 * 2 ** 20;
 
 const { Namespace, ReplicaSet, Deployment, StatefulSet, DaemonSet, Rollout, InProcessConfiguration } = kinds;
 
-export const admissionAccess: Access[] = [
+export const admissionPermissions: Permission[] = [
   {
     kinds: [Namespace, ReplicaSet, Deployment, StatefulSet, DaemonSet, Rollout, InProcessConfiguration],
     verbs: ["get"],

@@ -1,9 +1,9 @@
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
-import { keptnValue, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn-keys.ts";
+import { keptnValue, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Metadata, type Ref, refTo } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/parse.ts";
-import type { Reader } from "../../shared/stores/store.ts";
+import { parseAs } from "../../shared/api/parse.ts";
+import type { Reader } from "../../shared/kube/client.ts";
 import { IN_PROCESS } from "./flag-references.ts";
 import { type Pod, Refusal } from "./pod.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { sameJson } from "../../shared/json.ts";
+import { sameJson } from "../../shared/util/json.ts";
 import type { Admitted, Pod, Refusal } from "./pod.ts";
 
 const REVIEW = { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview" } as const;

@@ -1,9 +1,9 @@
 // What a version will be checked by, and which of those checks cannot run, before any has started.
-import { keptnEvaluationDefinition } from "../../shared/api/keptn-checks.ts";
-import { keptnAppContext } from "../../shared/api/keptn-versions.ts";
+import { keptnEvaluationDefinition } from "../../shared/api/keptn/checks.ts";
+import { keptnAppContext } from "../../shared/api/keptn/versions.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { present } from "../../shared/collections.ts";
-import { parseAs } from "../../shared/parse.ts";
+import { parseAs } from "../../shared/api/parse.ts";
+import { present } from "../../shared/util/collections.ts";
 import { metricOf, targetProblem } from "./evaluations.ts";
 import { type Cohort, cohortsOf, declaredBy } from "./pods.ts";
 import { runtimeOf } from "./runtimes.ts";

@@ -1,10 +1,10 @@
 // One KeptnAppVersion for each generation of a KeptnApp.
-import { keptnApp, keptnAppContext, keptnAppVersion, type WorkloadReference } from "../../shared/api/keptn-versions.ts";
+import { keptnApp, keptnAppContext, keptnAppVersion, type WorkloadReference } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../shared/api/object.ts";
-import { compareText } from "../../shared/collections.ts";
+import { parseAs } from "../../shared/api/parse.ts";
 import { create, updateStatus } from "../../shared/engine/plan.ts";
-import { parseAs } from "../../shared/parse.ts";
+import { compareText } from "../../shared/util/collections.ts";
 import { shortName } from "./apps.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "./names.ts";
 import type { App, AppVersion } from "./states.ts";

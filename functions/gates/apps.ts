@@ -1,11 +1,11 @@
 // App discovery: a request stands while an app's workloads appear, and then becomes a KeptnApp.
-import { keptnApp, keptnAppCreationRequest, keptnWorkload } from "../../shared/api/keptn-versions.ts";
+import { keptnApp, keptnAppCreationRequest, keptnWorkload } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { hasLabels, type KubeObject } from "../../shared/api/object.ts";
-import { compareText, groupBy } from "../../shared/collections.ts";
+import { parseAs } from "../../shared/api/parse.ts";
 import { create, remove, updateField } from "../../shared/engine/plan.ts";
-import { sha256 } from "../../shared/hash.ts";
-import { parseAs } from "../../shared/parse.ts";
+import { compareText, groupBy } from "../../shared/util/collections.ts";
+import { sha256 } from "../../shared/util/hash.ts";
 import { optionsOf } from "./options.ts";
 import { cohortsOf, isSingleService } from "./pods.ts";
 import type { Workload } from "./states.ts";

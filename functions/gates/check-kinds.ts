@@ -5,12 +5,12 @@ import {
   keptnTask,
   keptnTaskDefinition,
   type TaskContext,
-} from "../../shared/api/keptn-checks.ts";
+} from "../../shared/api/keptn/checks.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Metadata } from "../../shared/api/object.ts";
-import { present } from "../../shared/collections.ts";
-import type { JsonRecord } from "../../shared/json.ts";
-import type { Parsed } from "../../shared/parse.ts";
+import type { Parsed } from "../../shared/api/parse.ts";
+import { present } from "../../shared/util/collections.ts";
+import type { JsonRecord } from "../../shared/util/json.ts";
 import { durationMs, formatDuration, notADuration } from "./durations.ts";
 import { byController, type World } from "./world.ts";
 

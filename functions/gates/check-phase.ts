@@ -1,8 +1,8 @@
-import type { CheckItem } from "../../shared/api/keptn-versions.ts";
+import type { CheckItem } from "../../shared/api/keptn/versions.ts";
 import { controllerReference, timestamp } from "../../shared/api/object.ts";
-import { present, splitList, unique, unlessEmpty } from "../../shared/collections.ts";
 import { create } from "../../shared/engine/plan.ts";
-import { summarise } from "../../shared/errors.ts";
+import { present, splitList, unique, unlessEmpty } from "../../shared/util/collections.ts";
+import { summarise } from "../../shared/util/errors.ts";
 import type { Check, CheckKind, Subject } from "./check-kinds.ts";
 import { checkName } from "./names.ts";
 import { optionsOf } from "./options.ts";

@@ -1,9 +1,9 @@
 // The ConfigMaps from which Jobs mount their scripts.
-import { keptnTaskDefinition } from "../../shared/api/keptn-checks.ts";
+import { keptnTaskDefinition } from "../../shared/api/keptn/checks.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject, type OwnerReference } from "../../shared/api/object.ts";
 import { create, updateStatus, type Write } from "../../shared/engine/plan.ts";
-import { withField } from "../../shared/json.ts";
+import { withField } from "../../shared/util/json.ts";
 import { codeIn, codeMapName, runtimeOf, scriptOf, TASK_LABEL } from "./runtimes.ts";
 import type { TaskDefinition } from "./states.ts";
 import type { Step } from "./steps.ts";

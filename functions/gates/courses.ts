@@ -1,5 +1,5 @@
 // Which phases each kind of version has, and when it may begin them.
-import { keptnAppVersion, keptnWorkloadVersion } from "../../shared/api/keptn-versions.ts";
+import { keptnAppVersion, keptnWorkloadVersion } from "../../shared/api/keptn/versions.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { evaluations, type Subject, tasks } from "./check-kinds.ts";
 import { checkPhase } from "./check-phase.ts";

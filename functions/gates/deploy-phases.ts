@@ -1,10 +1,10 @@
 // The phase between the checks: a workload waits for its pods, and an app for its workloads.
 import * as z from "zod";
-import { keptnWorkloadVersion } from "../../shared/api/keptn-versions.ts";
+import { keptnWorkloadVersion } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { timestamp } from "../../shared/api/object.ts";
-import { unlessEmpty } from "../../shared/collections.ts";
-import { summarise } from "../../shared/errors.ts";
+import { unlessEmpty } from "../../shared/util/collections.ts";
+import { summarise } from "../../shared/util/errors.ts";
 import { isReferenceTo } from "./app-versions.ts";
 import { formatDuration } from "./durations.ts";
 import { optionsOf } from "./options.ts";

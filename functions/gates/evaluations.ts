@@ -3,12 +3,12 @@ import {
   keptnEvaluationDefinition,
   type Objective,
   type ObjectiveResult,
-} from "../../shared/api/keptn-checks.ts";
+} from "../../shared/api/keptn/checks.ts";
 import { crdNameOf, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, timestamp } from "../../shared/api/object.ts";
-import { groupBy } from "../../shared/collections.ts";
 import { updateField, updateStatus } from "../../shared/engine/plan.ts";
-import { fieldAt } from "../../shared/json.ts";
+import { groupBy } from "../../shared/util/collections.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { durationMs, notADuration } from "./durations.ts";
 import { type Evaluation, isFinished } from "./states.ts";
 import { awaitDefinition, type Step, warn } from "./steps.ts";

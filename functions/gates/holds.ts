@@ -1,8 +1,8 @@
 // Says of every pod that is still gated what it waits for.
-import { GATE } from "../../shared/api/keptn-keys.ts";
+import { GATE } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { timestamp } from "../../shared/api/object.ts";
-import { present } from "../../shared/collections.ts";
+import { present } from "../../shared/util/collections.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { discoveryEnd, shortName } from "./apps.ts";
 import { appCourse, workloadCourse } from "./courses.ts";

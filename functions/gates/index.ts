@@ -1,8 +1,8 @@
-import { GATED } from "../../shared/api/keptn-keys.ts";
+import { GATED } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import type { Settings } from "../../shared/settings.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
 import { planGates } from "./plan.ts";
 import { UNSCHEDULED } from "./pods.ts";
 import { readSnapshot, type Snapshot } from "./read.ts";
@@ -44,7 +44,7 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
   return {
     name: "gates",
     scope: "namespace",
-    access: [
+    permissions: [
       { kinds: [...WATCHED_KINDS, kinds.Job, kinds.ConfigMap], verbs: ["get", "list"] },
       { kinds: [kinds.KeptnConfig, kinds.Pod], verbs: ["list"] },
       {

@@ -1,9 +1,9 @@
-import type { TaskContainer } from "../../shared/api/keptn-checks.ts";
+import type { TaskContainer } from "../../shared/api/keptn/checks.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import { compareText, present, unique, unlessEmpty } from "../../shared/collections.ts";
-import type { JsonRecord } from "../../shared/json.ts";
-import type { Settings } from "../../shared/settings.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { compareText, present, unique, unlessEmpty } from "../../shared/util/collections.ts";
+import type { JsonRecord } from "../../shared/util/json.ts";
 import { type Runtime, type ScriptRun, TASK_LABEL } from "./runtimes.ts";
 import type { Task } from "./states.ts";
 

@@ -1,6 +1,6 @@
 import type { Kind } from "../../shared/api/kinds.ts";
 import { hashedName, isObjectName, LONGEST_NAME, withSuffix } from "../../shared/api/names.ts";
-import { sha256 } from "../../shared/hash.ts";
+import { sha256 } from "../../shared/util/hash.ts";
 import type { World } from "./world.ts";
 
 const SHORTEST_PART = 80;

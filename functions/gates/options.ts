@@ -1,6 +1,6 @@
-import { keptnConfig } from "../../shared/api/keptn-versions.ts";
+import { keptnConfig } from "../../shared/api/keptn/versions.ts";
 import { formatRef, isTerminating, oldestFirst } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/parse.ts";
+import { parseAs } from "../../shared/api/parse.ts";
 import { durationMs, notADuration } from "./durations.ts";
 import type { World } from "./world.ts";
 

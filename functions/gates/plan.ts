@@ -1,10 +1,10 @@
-import { keptnTask, keptnTaskDefinition } from "../../shared/api/keptn-checks.ts";
-import { keptnApp } from "../../shared/api/keptn-versions.ts";
+import { keptnTask, keptnTaskDefinition } from "../../shared/api/keptn/checks.ts";
+import { keptnApp } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { isStatusWrite, type Notice, type Plan, targetOf, type Write } from "../../shared/engine/plan.ts";
-import { sameJson } from "../../shared/json.ts";
-import { parseAs } from "../../shared/parse.ts";
+import { parseAs } from "../../shared/api/parse.ts";
+import { isStatusWrite, type NewEvent, type Plan, targetOf, type Write } from "../../shared/engine/plan.ts";
+import { sameJson } from "../../shared/util/json.ts";
 import { keepAppVersions } from "./app-versions.ts";
 import { fulfilRequests, requestApps } from "./apps.ts";
 import { keepCode } from "./code.ts";
@@ -65,7 +65,7 @@ const STAGES: Stage[] = [
 ];
 
 /** The writes that have failed in this pass, by what they were aimed at. They are left to the next. */
-type Failures = Map<string, Notice>;
+type Failures = Map<string, NewEvent>;
 
 export function planGates(world: World, failures: Failures = new Map(), round = 0): Plan {
   if (round > MOST_ROUNDS)

@@ -1,11 +1,11 @@
 // What a gated pod declares, and which objects speak for it.
 import * as z from "zod";
-import { GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../shared/api/keptn-keys.ts";
-import { keptnWorkloadVersion, type WorkloadSpec } from "../../shared/api/keptn-versions.ts";
+import { GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
+import { keptnWorkloadVersion, type WorkloadSpec } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { isTerminating, type KubeObject, type OwnerReference } from "../../shared/api/object.ts";
-import { groupBy, splitList, unique, unlessEmpty } from "../../shared/collections.ts";
-import { fieldAt } from "../../shared/json.ts";
+import { groupBy, splitList, unique, unlessEmpty } from "../../shared/util/collections.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { keptnName, nameChoices } from "./names.ts";
 import type { WorkloadVersion } from "./states.ts";
 import { byApp, type World } from "./world.ts";

@@ -1,7 +1,7 @@
-import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../shared/api/keptn-versions.ts";
+import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { groupBy } from "../../shared/collections.ts";
 import { remove } from "../../shared/engine/plan.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 import { appVersionFor, currentVersionOf, isReferenceTo, oldestAppVersionFirst } from "./app-versions.ts";
 import { arrivalOf, cohortsOf, compareArrivals } from "./pods.ts";
 import { isFinished, type Version, type WorkloadVersion } from "./states.ts";

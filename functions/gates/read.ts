@@ -1,8 +1,8 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
-import { lookUp } from "../../shared/engine/pass.ts";
 import type { Lookup } from "../../shared/engine/plan.ts";
-import type { Reader } from "../../shared/stores/store.ts";
+import { lookUp } from "../../shared/engine/run.ts";
+import type { Reader } from "../../shared/kube/client.ts";
 import { UNSCHEDULED } from "./pods.ts";
 import type { World } from "./world.ts";
 

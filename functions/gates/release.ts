@@ -1,6 +1,6 @@
-import { GATE, keptnKey } from "../../shared/api/keptn-keys.ts";
-import { unlessEmpty } from "../../shared/collections.ts";
-import { withField } from "../../shared/json.ts";
+import { GATE, keptnKey } from "../../shared/api/keptn/keys.ts";
+import { unlessEmpty } from "../../shared/util/collections.ts";
+import { withField } from "../../shared/util/json.ts";
 import { cohortsOf, gatesOf } from "./pods.ts";
 import { hasPassedPreChecks } from "./states.ts";
 import type { Step } from "./steps.ts";

@@ -1,10 +1,10 @@
 // From a task's definition to what its Job runs.
-import { keptnTaskDefinition, type Script, type TaskContainer } from "../../shared/api/keptn-checks.ts";
+import { keptnTaskDefinition, type Script, type TaskContainer } from "../../shared/api/keptn/checks.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { withSuffix } from "../../shared/api/names.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { fieldAt } from "../../shared/json.ts";
-import type { Parsed } from "../../shared/parse.ts";
+import type { Parsed } from "../../shared/api/parse.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import type { Task, TaskDefinition } from "./states.ts";
 import type { World } from "./world.ts";
 

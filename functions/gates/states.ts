@@ -1,11 +1,11 @@
-import type { keptnEvaluation, keptnTask, keptnTaskDefinition } from "../../shared/api/keptn-checks.ts";
+import type { keptnEvaluation, keptnTask, keptnTaskDefinition } from "../../shared/api/keptn/checks.ts";
 import type {
   keptnApp,
   keptnAppVersion,
   keptnWorkload,
   keptnWorkloadVersion,
-} from "../../shared/api/keptn-versions.ts";
-import type { ObjectOf } from "../../shared/parse.ts";
+} from "../../shared/api/keptn/versions.ts";
+import type { ObjectOf } from "../../shared/api/parse.ts";
 
 export type Workload = ObjectOf<typeof keptnWorkload>;
 export type WorkloadVersion = ObjectOf<typeof keptnWorkloadVersion>;

@@ -1,11 +1,11 @@
 // Each KeptnTask gets one Job, and takes its verdict.
 import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
-import { keptnTask } from "../../shared/api/keptn-checks.ts";
+import { keptnTask } from "../../shared/api/keptn/checks.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isControlledBy, isTerminating, type KubeObject, timestamp } from "../../shared/api/object.ts";
-import { unlessEmpty } from "../../shared/collections.ts";
 import { create, updateField, updateStatus } from "../../shared/engine/plan.ts";
-import type { JsonRecord } from "../../shared/json.ts";
+import { unlessEmpty } from "../../shared/util/collections.ts";
+import type { JsonRecord } from "../../shared/util/json.ts";
 import { durationMs, notADuration } from "./durations.ts";
 import { jobFor, VERDICT_FINALIZER } from "./job.ts";
 import { jobName } from "./names.ts";

@@ -1,11 +1,11 @@
 // From gated pods to KeptnWorkloads, and from both to KeptnWorkloadVersions.
-import { keptnWorkload, type WorkloadSpec } from "../../shared/api/keptn-versions.ts";
+import { keptnWorkload, type WorkloadSpec } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference } from "../../shared/api/object.ts";
-import { groupBy } from "../../shared/collections.ts";
+import { parseAs } from "../../shared/api/parse.ts";
 import { create, updateField, updateStatus } from "../../shared/engine/plan.ts";
-import { sameJson, withField } from "../../shared/json.ts";
-import { parseAs } from "../../shared/parse.ts";
+import { groupBy } from "../../shared/util/collections.ts";
+import { sameJson, withField } from "../../shared/util/json.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { isUsersApp } from "./apps.ts";
 import { firstFree, nameChoices } from "./names.ts";

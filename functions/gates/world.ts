@@ -1,10 +1,10 @@
 import type { Definition } from "../../shared/api/definition.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { controllerOf, isTerminating, type KubeObject, type Ref } from "../../shared/api/object.ts";
-import { groupBy } from "../../shared/collections.ts";
+import { type Parsed, parseAs, type Typed } from "../../shared/api/parse.ts";
 import type { Lookup } from "../../shared/engine/plan.ts";
-import { type Parsed, parseAs, type Typed } from "../../shared/parse.ts";
-import type { Settings } from "../../shared/settings.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 
 /**
  * What one pass knows of its namespace: what it has read, with its own writes folded in.

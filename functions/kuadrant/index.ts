@@ -1,7 +1,7 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant-installation.ts";
-import type { Reader } from "../../shared/stores/store.ts";
+import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import type { Reader } from "../../shared/kube/client.ts";
 import { planKuadrant, type Snapshot } from "./plan.ts";
 
 const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
@@ -11,7 +11,7 @@ export function kuadrant(): Reconciler<Snapshot> {
   return {
     name: "kuadrant",
     scope: "cluster",
-    access: [
+    permissions: [
       { kinds: [kinds.Kuadrant, kinds.Limitador, ...DEPENDENCIES], verbs: ["list"] },
       { kinds: [kinds.Kuadrant], verbs: ["patch"] },
       { kinds: [kinds.Kuadrant], subresource: "status", verbs: ["patch"] },
@@ -27,7 +27,7 @@ export function kuadrant(): Reconciler<Snapshot> {
     read,
     plan: planKuadrant,
     // Every policy edit wakes it twice, and the watched view is enough to see that nothing is to do.
-    toleratesLag: () => false,
+    isSafeOnWatchedView: () => false,
   };
 }
 

@@ -1,27 +1,27 @@
 import * as z from "zod";
 import {
   conditionsOf,
+  type DesiredCondition,
   fails,
   findCondition,
   holds,
   isStatusCurrent,
   isTrue,
-  type Verdict,
 } from "../../shared/api/conditions.ts";
-import { kuadrantSpec } from "../../shared/api/kuadrant.ts";
+import { kuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
-import { unlessEmpty } from "../../shared/collections.ts";
+import { parseObject } from "../../shared/api/parse.ts";
 import { type Plan, reportStatus, updateField, type Write } from "../../shared/engine/plan.ts";
-import { fieldAt } from "../../shared/json.ts";
 import {
   activeKuadrant,
   type Installed,
   limitadorOf,
   missingDependency,
   ownershipProblem,
-} from "../../shared/kuadrant-installation.ts";
-import { parseObject } from "../../shared/parse.ts";
-import { isPaused, planPause } from "../../shared/pause.ts";
+} from "../../shared/kuadrant/installation.ts";
+import { isPaused, planPause } from "../../shared/kuadrant/pause.ts";
+import { unlessEmpty } from "../../shared/util/collections.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { applyLimitador, delegateFields } from "./managed-limitador.ts";
 
 export interface Snapshot {
@@ -58,7 +58,7 @@ export function planKuadrant(snapshot: Snapshot, now: Date): Plan {
 function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, now: Date): Plan {
   if (isPaused(kuadrant)) return planPause(kuadrant, now);
   const missing = missingDependency(installed);
-  const report = (verdict: Verdict): Plan => ({ writes: [writeStatus(kuadrant, missing ?? verdict, now)] });
+  const report = (verdict: DesiredCondition): Plan => ({ writes: [writeStatus(kuadrant, missing ?? verdict, now)] });
   const failure = (error = "limitador resource not in topology"): Plan => report(fails("LimitadorNotReady", error));
 
   const { value, problem } = parseObject(kuadrantSchema, kuadrant);
@@ -89,9 +89,9 @@ function planActive(kuadrant: KubeObject, { limitadors, installed }: Snapshot, n
   };
 }
 
-function readiness(limitador: KubeObject): Verdict {
+function readiness(limitador: KubeObject): DesiredCondition {
   const ready = findCondition(conditionsOf(limitador), "Ready");
-  if (!ready) return { ...fails("LimitadorNotReady", "Ready condition not found"), isPassing: true };
+  if (!ready) return { ...fails("LimitadorNotReady", "Ready condition not found"), isTransient: true };
   if (ready.status !== "True") return fails("LimitadorNotReady", ready.message ?? "");
   if (!isStatusCurrent(limitador))
     return fails("LimitadorNotReady", `${formatRef(limitador)} has not acted on its latest spec`);
@@ -106,7 +106,7 @@ function reloadGraceEnd(kuadrant: KubeObject, limitador: KubeObject, now: Date):
 }
 
 /** The mTLS fields are always present. `rate-limits` decides mtlsLimitador, since that takes the graph. */
-function writeStatus(kuadrant: KubeObject, ready: Verdict, now: Date): Write {
+function writeStatus(kuadrant: KubeObject, ready: DesiredCondition, now: Date): Write {
   const stored = (field: string): unknown => fieldAt(kuadrant, ["status", field]) ?? false;
   return reportStatus(kuadrant, { Ready: ready, Paused: undefined }, now, {
     mtlsLimitador: stored("mtlsLimitador"),

@@ -1,15 +1,15 @@
 import { parseDocument } from "yaml";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
-import { limitSchema } from "../../shared/api/limitador.ts";
+import { limitSchema } from "../../shared/api/kuadrant/limitador.ts";
+import type { Parsed } from "../../shared/api/parse.ts";
 import type { Apply } from "../../shared/engine/plan.ts";
-import { summarise } from "../../shared/errors.ts";
-import { fieldAt } from "../../shared/json.ts";
-import { fileSizeProblem, LIMITS_FILE_HEADER, limitsFile } from "../../shared/limits-file.ts";
-import type { Parsed } from "../../shared/parse.ts";
+import { fileSizeProblem, LIMITS_FILE_HEADER, limitsFile } from "../../shared/kuadrant/limits-file.ts";
+import { summarise } from "../../shared/util/errors.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { unloadableLimits } from "./limit-checks.ts";
-import { withMark } from "./proof.ts";
 import { apply, configMapName, ownedBy, type Server } from "./server.ts";
+import { withMark } from "./verification.ts";
 
 export const FILE_NAME = "limitador-config.yaml";
 

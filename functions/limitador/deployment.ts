@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { milliValue, type Quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";
+import { type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { type ResourceRequirements, resourceRequirements } from "../../shared/api/pod-fields.ts";
-import { present, unlessEmpty } from "../../shared/collections.ts";
-import type { Claim } from "../../shared/engine/field-ownership.ts";
 import type { Apply } from "../../shared/engine/plan.ts";
-import { fieldAt, isRecord, type JsonRecord } from "../../shared/json.ts";
-import type { Settings } from "../../shared/settings.ts";
+import type { Claim } from "../../shared/kube/field-ownership.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { present, unlessEmpty } from "../../shared/util/collections.ts";
+import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
 import { FILE_NAME } from "./config-map.ts";
 import {
   apply,

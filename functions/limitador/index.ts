@@ -1,9 +1,9 @@
 import { kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/limitador.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { isObjectName } from "../../shared/api/names.ts";
 import { type Metadata, qualifiedName } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import type { Settings } from "../../shared/settings.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
 import { planLimitador } from "./plan.ts";
 import { readLimitador } from "./read.ts";
 import { RESOURCE_LABEL, type Snapshot } from "./server.ts";
@@ -27,7 +27,7 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
   return {
     name: "limitador",
     scope: "object",
-    access: [
+    permissions: [
       { kinds: [kinds.Limitador, kinds.Secret], verbs: ["get"] },
       { kinds: [kinds.Limitador], subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Limitador], subresource: "finalizers", verbs: ["update"] },

@@ -1,6 +1,6 @@
-import type { Limit } from "../../shared/api/limitador.ts";
-import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel.ts";
-import { groupBy, unique } from "../../shared/collections.ts";
+import type { Limit } from "../../shared/api/kuadrant/limitador.ts";
+import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel/syntax.ts";
+import { groupBy, unique } from "../../shared/util/collections.ts";
 import { respelled } from "./spellings.ts";
 
 /** The names that the server binds. */

@@ -1,20 +1,20 @@
-import { fails, type Verdict } from "../../shared/api/conditions.ts";
-import { serverName } from "../../shared/api/limitador.ts";
-import { nextLook } from "../../shared/backoff.ts";
-import { present } from "../../shared/collections.ts";
+import { type DesiredCondition, fails } from "../../shared/api/conditions.ts";
+import { serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { errorsOf, type Plan, reportStatus } from "../../shared/engine/plan.ts";
-import { summarise } from "../../shared/errors.ts";
-import { isPaused, planPause } from "../../shared/pause.ts";
-import type { Settings } from "../../shared/settings.ts";
+import { isPaused, planPause } from "../../shared/kuadrant/pause.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { nextPoll } from "../../shared/util/backoff.ts";
+import { present } from "../../shared/util/collections.ts";
+import { summarise } from "../../shared/util/errors.ts";
 import { applyConfigMap } from "./config-map.ts";
 import { applyDeployment } from "./deployment.ts";
 import { writeDisruptionBudget } from "./disruption-budget.ts";
 import { ineffectiveLimits } from "./limit-checks.ts";
 import { annotatePods } from "./pods.ts";
-import { LIMITS_LOADED, proofOf, QUESTION_GAP_MS, waitedMsOf } from "./proof.ts";
 import { notReconciled, readiness } from "./readiness.ts";
 import { portsOf, type Server, type Snapshot } from "./server.ts";
 import { applyService } from "./service.ts";
+import { LIMITS_LOADED, proofOf, QUESTION_GAP_MS, waitedMsOf } from "./verification.ts";
 import { planVolumeClaim, removeUnusedClaim } from "./volume-claim.ts";
 
 /** Secrets cannot be watched without the right to read them all. */
@@ -69,7 +69,7 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
             writes: [reportStatus(limitador, verdicts, now, { service: { host, ports: portsOf(spec) } })],
             wakeAt:
               proof?.holds === false && server.answers?.length !== 0
-                ? nextLook(now, waitedMs, QUESTION_GAP_MS)
+                ? nextPoll(now, waitedMs, QUESTION_GAP_MS)
                 : undefined,
           };
         },
@@ -79,6 +79,6 @@ function planServer(server: Server, settings: Settings, now: Date): Plan {
 }
 
 /** A condition that is there only while something is wrong. */
-function warning(reason: string, problems: string[]): Verdict | undefined {
+function warning(reason: string, problems: string[]): DesiredCondition | undefined {
   return problems.length > 0 ? fails(reason, summarise(problems)) : undefined;
 }

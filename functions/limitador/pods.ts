@@ -1,6 +1,6 @@
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { updateField, type Write } from "../../shared/engine/plan.ts";
-import { fieldAt } from "../../shared/json.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 
 const LIMITS_VERSION = ["metadata", "annotations", "limits-cm-resource-version"];
 

@@ -1,15 +1,15 @@
 import * as z from "zod";
 import { isStatusCurrent } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/limitador.ts";
+import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { fieldAt } from "../../shared/json.ts";
-import { parseObject } from "../../shared/parse.ts";
-import type { Reader } from "../../shared/stores/store.ts";
-import { type Answer, areLoaded, isAskable, loadedLimits, questionsOn } from "./proof.ts";
+import { parseObject } from "../../shared/api/parse.ts";
+import type { Reader } from "../../shared/kube/client.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
 import { REDIS_URL_KEY, redisOf } from "./storage.ts";
+import { type Answer, areLoaded, isAskable, loadedLimits, questionsOn } from "./verification.ts";
 
 const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(({ spec }) => spec);
 

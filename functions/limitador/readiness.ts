@@ -1,26 +1,26 @@
 import {
   conditionsOf,
+  type DesiredCondition,
   fails,
   findCondition,
   holds,
   isStatusCurrent,
-  type Verdict,
 } from "../../shared/api/conditions.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
-import { summarise } from "../../shared/errors.ts";
-import { fieldAt } from "../../shared/json.ts";
+import { summarise } from "../../shared/util/errors.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 
 /** The misspelling is limitador-operator's, and alerts match on it. */
-export function notReconciled(problems: string[]): Verdict {
+export function notReconciled(problems: string[]): DesiredCondition {
   return fails("ReconcilliationError", summarise(problems));
 }
 
 /** `problems` holds every step that failed, so none means that each live pod carries the current limits. */
-export function readiness(problems: string[], deployment: KubeObject | undefined): Verdict {
+export function readiness(problems: string[], deployment: KubeObject | undefined): DesiredCondition {
   if (problems.length > 0) return notReconciled(problems);
   const unavailable = deployment ? unavailability(deployment) : "Deployment not found";
   if (unavailable === undefined) return holds("Ready", "Limitador is ready");
-  return { ...fails("LimitadorNotAvailable", unavailable), isPassing: deployment && !isStatusCurrent(deployment) };
+  return { ...fails("LimitadorNotAvailable", unavailable), isTransient: deployment && !isStatusCurrent(deployment) };
 }
 
 function unavailability(deployment: KubeObject): string | undefined {

@@ -1,12 +1,12 @@
 // What is known of one Limitador, and the names and labels that its objects share.
 
 import type { Kind } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";
+import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import type { Claim, Step } from "../../shared/engine/field-ownership.ts";
+import type { Parsed } from "../../shared/api/parse.ts";
 import type { Apply } from "../../shared/engine/plan.ts";
-import type { Parsed } from "../../shared/parse.ts";
-import type { Answer } from "./proof.ts";
+import type { Claim, Step } from "../../shared/kube/field-ownership.ts";
+import type { Answer } from "./verification.ts";
 
 export interface Snapshot {
   limitador: KubeObject;

@@ -1,8 +1,8 @@
 import { kinds } from "../../shared/api/kinds.ts";
-import type { LimitadorSpec } from "../../shared/api/limitador.ts";
-import type { Step } from "../../shared/engine/field-ownership.ts";
+import type { LimitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import type { Apply } from "../../shared/engine/plan.ts";
-import { fieldAt, isRecord } from "../../shared/json.ts";
+import type { Step } from "../../shared/kube/field-ownership.ts";
+import { fieldAt, isRecord } from "../../shared/util/json.ts";
 import { apply, ownedBy, portsOf, type Server, selectorLabels } from "./server.ts";
 
 export function applyService({ limitador, spec, service }: Server): Apply {

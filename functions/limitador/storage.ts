@@ -1,5 +1,5 @@
-import { type LimitadorSpec, serverName } from "../../shared/api/limitador.ts";
-import type { JsonRecord } from "../../shared/json.ts";
+import { type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
+import type { JsonRecord } from "../../shared/util/json.ts";
 import type { Server } from "./server.ts";
 
 export const REDIS_URL_KEY = "URL";

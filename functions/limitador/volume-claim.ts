@@ -2,9 +2,9 @@ import * as z from "zod";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isControlledBy, type KubeObject } from "../../shared/api/object.ts";
-import { present } from "../../shared/collections.ts";
 import { remove, updateField, type Write } from "../../shared/engine/plan.ts";
-import { fieldAt } from "../../shared/json.ts";
+import { present } from "../../shared/util/collections.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { isLive } from "./pods.ts";
 import { ownedBy, type Server } from "./server.ts";
 

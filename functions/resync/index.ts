@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Client } from "../../shared/kube/client.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
 import { keySchema, newMessage, type Queue, stamped } from "../../shared/queues/queue.ts";
-import type { Store } from "../../shared/stores/store.ts";
 
 interface ResyncRequest {
   function?: string;
@@ -29,7 +29,7 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 /** Queues everything, one function or one key, and says what it queued. */
 export async function resync(
   request: ResyncRequest,
-  host: { reconcilers: Reconciler[]; store: Store; queue: Queue },
+  host: { reconcilers: Reconciler[]; client: Client; queue: Queue },
 ): Promise<Queued[]> {
   const { queue } = host;
   const send = async (name: string, key: string): Promise<Queued> => {
@@ -40,11 +40,11 @@ export async function resync(
   };
   const chosen = host.reconcilers.filter(({ name }) => name === (request.function ?? name));
   const targets = chosen.map(async (reconciler) => {
-    const keys = request.key ? [request.key] : await allKeys(reconciler, host.store);
+    const keys = request.key ? [request.key] : await allKeys(reconciler, host.client);
     return keys.map((key) => [reconciler.name, key] as const);
   });
   const all = (await Promise.all(targets)).flat();
   // Whoever asks for a resync doubts what Sluice knows.
-  host.store.forget?.();
+  host.client.forget?.();
   return Promise.all(all.map((target) => send(...target)));
 }

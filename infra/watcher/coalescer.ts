@@ -1,15 +1,15 @@
-import { messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/log.ts";
-import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
 import { groupOfMessage, type Message, type Queue, stamped } from "../../shared/queues/queue.ts";
-import { RESTLESS_GAP_MS, Restlessness } from "./restlessness.ts";
+import type { Log } from "../../shared/runtime/log.ts";
+import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { HotLoopDetector, THROTTLE_MS } from "./hot-loop.ts";
 
 const SHORTEST_GAP_MS = 15;
 const HOTTEST = 4;
 const COOLING_MS = 1000;
 const LONGEST_WAIT_MS = 1500;
 const RESEND_MS = 1000;
-const FORGET_MS = 2 * RESTLESS_GAP_MS;
+const FORGET_MS = 2 * THROTTLE_MS;
 
 /** The changes that no confirmed message covers. */
 interface Dirty {
@@ -29,7 +29,7 @@ interface KeyState {
   /** One more for each send, one less for each second. */
   heat: number;
   timer?: NodeJS.Timeout;
-  restlessness: Restlessness;
+  hotLoops: HotLoopDetector;
 }
 
 /** Turns changes into few messages. A quiet key goes at once; a busy one goes when its changes pause. */
@@ -51,12 +51,12 @@ export class Coalescer {
       sentAt: 0,
       resendAt: 0,
       heat: 0,
-      restlessness: new Restlessness(),
+      hotLoops: new HotLoopDetector(),
     };
     this.#keys.set(group, state);
 
     const now = Date.now();
-    const mood = state.restlessness.note(cause, now);
+    const mood = state.hotLoops.note(cause, now);
     if (mood === "newly restless") this.log.warn({ function: name, key, cause }, "key never rests, so it is slowed");
     if (mood === "calm" || !state.dirty) {
       state.dirty = { message, since: state.dirty?.since ?? now, changedAt: now, slowed: mood !== "calm" };
@@ -88,7 +88,7 @@ export class Coalescer {
     state.sentAt = now;
     state.dirty = undefined;
     state.sending = true;
-    state.restlessness.forgetRested(now);
+    state.hotLoops.forgetRested(now);
     const message = { ...stamped(dirty.message), seenAt: new Date(dirty.since).toISOString() };
     const { id, function: name, key, cause } = message;
     this.log.info({ id, function: name, key, cause }, "change");
@@ -107,7 +107,7 @@ export class Coalescer {
 
 /** The hotter the key, the longer the gap between messages, and the longer a pause must be to count. */
 function dueAt({ sentAt, heat }: KeyState, dirty: Dirty): number {
-  if (dirty.slowed) return sentAt + RESTLESS_GAP_MS;
+  if (dirty.slowed) return sentAt + THROTTLE_MS;
   const gapMs = SHORTEST_GAP_MS * 2 ** heat;
   const wasQuiet = dirty.since >= sentAt + gapMs;
   if (wasQuiet) return dirty.since;

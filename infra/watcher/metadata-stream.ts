@@ -2,13 +2,13 @@ import { createInterface } from "node:readline";
 import * as z from "zod";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { type Metadata, metadataSchema } from "../../shared/api/object.ts";
-import { backoffMs, pause } from "../../shared/backoff.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/log.ts";
-import { type Metrics, NO_METRICS } from "../../shared/metrics.ts";
-import type { Connection } from "../../shared/stores/connection.ts";
-import { listAll, METADATA_LIST, selecting } from "../../shared/stores/requests.ts";
-import { ApiError, type Selector } from "../../shared/stores/store.ts";
+import { ApiError, type Selector } from "../../shared/kube/client.ts";
+import type { Connection } from "../../shared/kube/connection.ts";
+import { listAll, METADATA_LIST, selecting } from "../../shared/kube/requests.ts";
+import type { Log } from "../../shared/runtime/log.ts";
+import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
+import { backoffMs, pause } from "../../shared/util/backoff.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 
 const METADATA_EVENTS = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 /** The server ends each watch after this long, so one that says nothing for longer is dead. */

@@ -1,12 +1,12 @@
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Metadata, qualifiedName } from "../../shared/api/object.ts";
-import { groupBy } from "../../shared/collections.ts";
 import { CLUSTER_KEY, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
-import type { Log } from "../../shared/log.ts";
-import type { Metrics } from "../../shared/metrics.ts";
+import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
+import type { Connection } from "../../shared/kube/connection.ts";
 import { groupOfMessage, type Message, newMessage, type Queue } from "../../shared/queues/queue.ts";
-import type { Connection } from "../../shared/stores/connection.ts";
-import type { WatchedVersions } from "../../shared/stores/warm-store.ts";
+import type { Log } from "../../shared/runtime/log.ts";
+import type { Metrics } from "../../shared/runtime/metrics.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 import { Coalescer } from "./coalescer.ts";
 import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 
@@ -106,9 +106,9 @@ export class Watcher {
         const before = index.get(name);
         if (change === "deleted") index.delete(name);
         else index.set(name, sighting);
-        const isEcho = (watch: Subscription): boolean | undefined =>
-          change === "modified" && watch.isEcho?.(metadata, metadata.generation !== before?.generation);
-        const writers = subscriptions.filter(isEcho).map((watch) => watch.function);
+        const isOwnWrite = (watch: Subscription): boolean | undefined =>
+          change === "modified" && watch.isOwnWrite?.(metadata, metadata.generation !== before?.generation);
+        const writers = subscriptions.filter(isOwnWrite).map((watch) => watch.function);
         const targets = [...(before?.targets ?? []), ...sighting.targets];
         this.#wake(
           targets.filter((target) => !writers.includes(target.function)),

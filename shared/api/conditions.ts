@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { fieldAt } from "../json.ts";
 import { memoised } from "../memo.ts";
+import { fieldAt } from "../util/json.ts";
 import { int64 } from "./fields.ts";
 import { type KubeObject, timestamp } from "./object.ts";
 
@@ -33,20 +33,20 @@ export const storedConditions = z.array(storedCondition).optional();
 
 export type Condition = z.infer<typeof storedCondition>;
 
-export interface Verdict {
+export interface DesiredCondition {
   holds: boolean;
   reason: string;
   message: string;
   observedGeneration?: number;
   /** A state that every change goes through, and that gets no Event. */
-  isPassing?: boolean;
+  isTransient?: boolean;
 }
 
-export function holds(reason: string, message: string): Verdict {
+export function holds(reason: string, message: string): DesiredCondition {
   return { holds: true, reason, message };
 }
 
-export function fails(reason: string, message: string): Verdict {
+export function fails(reason: string, message: string): DesiredCondition {
   return { holds: false, reason, message };
 }
 
@@ -69,7 +69,7 @@ export function isStatusCurrent(object: KubeObject): boolean {
 /** Sets each type that has a verdict and removes each that has none. Other conditions keep their place. */
 export function withConditions(
   stored: Condition[] | undefined,
-  verdicts: Record<string, Verdict | undefined>,
+  verdicts: Record<string, DesiredCondition | undefined>,
   now: Date,
 ): Condition[] {
   let conditions = stored ?? [];
@@ -81,7 +81,7 @@ export function withConditions(
   return conditions;
 }
 
-function toCondition(type: string, verdict: Verdict, before: Condition | undefined, now: Date): Condition {
+function toCondition(type: string, verdict: DesiredCondition, before: Condition | undefined, now: Date): Condition {
   const status = verdict.holds ? "True" : "False";
   return {
     type,

@@ -1,14 +1,14 @@
 import * as z from "zod";
-import type { JsonRecord } from "../json.ts";
+import type { JsonRecord } from "../util/json.ts";
 import type { Column, Definition } from "./definition.ts";
 import { inProcessConfiguration } from "./in-process-configuration.ts";
-import * as keptnChecks from "./keptn-checks.ts";
-import * as keptnVersions from "./keptn-versions.ts";
+import * as keptnChecks from "./keptn/checks.ts";
+import * as keptnVersions from "./keptn/versions.ts";
 import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
-import { kuadrantSpec, kuadrantStatus } from "./kuadrant.ts";
-import { limitadorSpec, limitadorStatus } from "./limitador.ts";
+import { kuadrantSpec, kuadrantStatus } from "./kuadrant/kuadrant.ts";
+import { limitadorSpec, limitadorStatus } from "./kuadrant/limitador.ts";
+import { policySpec, policyStatus, tokenPolicySpec } from "./kuadrant/rate-limit-policy.ts";
 import type { KubeObject } from "./object.ts";
-import { policySpec, policyStatus, tokenPolicySpec } from "./rate-limit-policy.ts";
 
 function conditionColumn(name: string, type: string, field: string): Column {
   const priority = field === "message" ? 1 : undefined;

@@ -1,4 +1,4 @@
-import { sha256 } from "../hash.ts";
+import { sha256 } from "../util/hash.ts";
 
 export const LONGEST_NAME = 253;
 const HASH_DIGITS = 8;

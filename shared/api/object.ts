@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { compareText } from "../collections.ts";
-import { isRecord, type JsonRecord } from "../json.ts";
+import { compareText } from "../util/collections.ts";
+import { isRecord, type JsonRecord } from "../util/json.ts";
 import type { Kind } from "./kinds.ts";
 
 const textMap = z.record(z.string(), z.string());

@@ -1,10 +1,10 @@
-import { conditionsOf, findCondition, type Verdict, withConditions } from "../api/conditions.ts";
+import { conditionsOf, type DesiredCondition, findCondition, withConditions } from "../api/conditions.ts";
 import type { Kind } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { fieldAt, isRecord, type JsonRecord, withField } from "../json.ts";
-import type { MetricName } from "../metrics.ts";
-import type { Selector } from "../stores/store.ts";
-import type { Claim } from "./field-ownership.ts";
+import type { Selector } from "../kube/client.ts";
+import type { Claim } from "../kube/field-ownership.ts";
+import type { MetricName } from "../runtime/metrics.ts";
+import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
 
 /** `observed` is the object as the pass read it. The engine compares with it, and a write fails if it is out of date. */
 export type Write = (Apply | Create | Update | Delete) & {
@@ -36,7 +36,7 @@ export interface Update {
   /** For a field that nobody else writes, on an object that changes all the time. */
   overAnyVersion?: boolean;
   /** Recorded as Events if the write succeeds. */
-  announces?: Notice[];
+  announces?: NewEvent[];
 }
 
 export interface Delete {
@@ -60,7 +60,7 @@ export interface Result {
 export type ResultOf = (write: Write) => Result;
 
 /** What a planner has to say about an object. It becomes an Event. */
-export interface Notice {
+export interface NewEvent {
   about: KubeObject;
   type: "Normal" | "Warning";
   reason: string;
@@ -78,7 +78,7 @@ export interface Plan {
   /** What to do once the writes have succeeded or failed. After a conflict it is not called: the pass starts again. */
   followUp?(resultOf: ResultOf, found: ReadonlyMap<Lookup, KubeObject[]>): Plan;
   /** What holds now. Each is recorded unless its Event is still there. */
-  notices?: Notice[];
+  notices?: NewEvent[];
   /** Gets one Event for what the pass changed, besides statuses, and one for each write that failed. */
   subject?: KubeObject;
   gauges?: Partial<Record<MetricName, number>>;
@@ -109,17 +109,17 @@ export function updateStatus(observed: KubeObject, fields: JsonRecord): Update {
 /** The status of one of Sluice's own kinds: its verdicts on the generation that was read. */
 export function reportStatus(
   observed: KubeObject,
-  verdicts: Record<string, Verdict | undefined>,
+  verdicts: Record<string, DesiredCondition | undefined>,
   now: Date,
   { observedGeneration, ...fields }: JsonRecord = {},
 ): Update {
   const stored = conditionsOf(observed);
   const conditions = withConditions(stored, verdicts, now);
-  const news = Object.entries(verdicts).flatMap(([type, verdict]): Notice[] => {
+  const news = Object.entries(verdicts).flatMap(([type, verdict]): NewEvent[] => {
     const before = findCondition(stored, type);
     const isKnown = before?.reason === verdict?.reason && before?.message === verdict?.message;
     // That a policy is accepted says nothing that its next condition does not.
-    if (!verdict || verdict.isPassing || isKnown || (type === "Accepted" && verdict.holds)) return [];
+    if (!verdict || verdict.isTransient || isKnown || (type === "Accepted" && verdict.holds)) return [];
     const reason = verdict.reason === "Unknown" ? `Not${type}` : verdict.reason;
     return [{ about: observed, type: verdict.holds ? "Normal" : "Warning", reason, message: verdict.message }];
   });

@@ -1,8 +1,8 @@
 import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName } from "../api/names.ts";
 import type { Metadata } from "../api/object.ts";
-import { unique } from "../collections.ts";
-import type { Reader, Selector } from "../stores/store.ts";
+import type { Reader, Selector } from "../kube/client.ts";
+import { unique } from "../util/collections.ts";
 import type { Plan, Write } from "./plan.ts";
 
 export interface Watch {
@@ -11,13 +11,13 @@ export interface Watch {
   /** The keys that a change to this object wakes. */
   keys(metadata: Metadata): string[];
   /** True for a modification that wakes nothing, since the function made it itself. */
-  isEcho?(metadata: Metadata, hasNewGeneration: boolean): boolean;
+  isOwnWrite?(metadata: Metadata, hasNewGeneration: boolean): boolean;
 }
 
 export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
 
 /** What a function may do, in every namespace. The chart's roles are made from this. */
-export interface Access {
+export interface Permission {
   kinds: Kind[];
   verbs: Verb[];
   /** `update` on `finalizers` is what some clusters demand before an object may name its owner. */
@@ -32,13 +32,13 @@ export interface Reconciler<Snapshot = unknown> {
   name: string;
   /** What one pass covers. Every resync wakes `CLUSTER_KEY`; an object's key is its `namespace/name`. */
   scope: "cluster" | "namespace" | "object";
-  access: Access[];
+  permissions: Permission[];
   watches: Watch[];
   /** Reads outputs before inputs, so that a plan made from old inputs meets a conflict rather than undoing a newer one. */
   read(reader: Reader, key: string): Promise<Snapshot>;
   plan(snapshot: Snapshot, now: Date): Plan;
   /** Lets a pass start from the store's `watched` view. At the first write that fails this test, it starts again from a full read. */
-  toleratesLag?(write: Write): boolean;
+  isSafeOnWatchedView?(write: Write): boolean;
 }
 
 /** Every key that a function has work for. */

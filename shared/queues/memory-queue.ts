@@ -1,6 +1,6 @@
-import { backoffMs } from "../backoff.ts";
-import { messageOf } from "../errors.ts";
-import type { Log } from "../log.ts";
+import type { Log } from "../runtime/log.ts";
+import { backoffMs } from "../util/backoff.ts";
+import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
 import { type Consumer, groupOfMessage, KEYS_AT_ONCE, type Message, type Queue } from "./queue.ts";
 

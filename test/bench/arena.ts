@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { endProcess, freePort } from "../../infra/sandbox/processes.ts";
-import { Sandbox } from "../../infra/sandbox/sandbox.ts";
-import { kubelet } from "../../infra/sandbox/stand-ins.ts";
-import { collectionPath, objectPath } from "../../shared/stores/requests.ts";
+import { endProcess, freePort } from "../../scripts/sandbox/processes.ts";
+import { Sandbox } from "../../scripts/sandbox/sandbox.ts";
+import { kubelet } from "../../scripts/sandbox/stand-ins.ts";
+import { collectionPath, objectPath } from "../../shared/kube/requests.ts";
 import { kindNamed, object } from "../support/objects.ts";
 import { startPeer, WEBHOOK_PORT } from "./peers.ts";
 

@@ -1,7 +1,7 @@
 // How long the bundles take to load, and `sluice plan` to run.
 import { execFileSync } from "node:child_process";
 import { stringify } from "yaml";
-import { SLUICE_COMMAND } from "../../infra/sandbox/sandbox.ts";
+import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { NO_AWS, rig } from "../rigs/rigs.ts";
 import { gateway, limit, route, routePolicy } from "../support/objects.ts";
 import { median, report } from "./report.ts";

@@ -1,6 +1,6 @@
 // Gateways of 250 routes, each route with two rules and a policy of its own.
 import pMap from "p-map";
-import { gateway, istioClass, kuadrant, limit, route, routePolicy, verdict } from "../support/objects.ts";
+import { conditionOf, gateway, istioClass, kuadrant, limit, route, routePolicy } from "../support/objects.ts";
 import { timeUntil } from "./arena.ts";
 
 const ROUTES_ON_A_GATEWAY = 250;
@@ -40,7 +40,7 @@ export async function buildGraph(arena, routes) {
   await pMap(Array(routes), add, { concurrency: 8 });
 
   const [policies, files] = [await arena.mirror("RateLimitPolicy"), await arena.mirror("ConfigMap", "kuadrant-system")];
-  const isEnforced = (policy) => verdict(policy, "Enforced")?.startsWith("True");
+  const isEnforced = (policy) => conditionOf(policy, "Enforced")?.startsWith("True");
   let edits = 0;
   return {
     allEnforced: () => policies.size === routes && [...policies.values()].every(isEnforced),

@@ -1,7 +1,7 @@
 // npm run bench -- [--peers DIR] [PART...]. docs/performance.md has the figures.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { findPrograms } from "../../infra/sandbox/programs.ts";
+import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
 import { commands } from "./commands.ts";
 import { peersCrds } from "./peers.ts";

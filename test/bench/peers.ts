@@ -1,8 +1,8 @@
 // What it takes to run the four Go operators from a folder of their programs.
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePort, hasEnded, spawnLogged, until } from "../../infra/sandbox/processes.ts";
-import { openCrd } from "../../infra/sandbox/stand-ins.ts";
+import { freePort, hasEnded, spawnLogged, until } from "../../scripts/sandbox/processes.ts";
+import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
 
 export const KUADRANT = ["limitador-operator", "kuadrant-operator"];

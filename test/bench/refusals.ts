@@ -1,6 +1,6 @@
 // What it costs to refuse input that is far past a limit, while other routes are edited.
 import { EXCESSES } from "../support/excesses.ts";
-import { route, verdict } from "../support/objects.ts";
+import { conditionOf, route } from "../support/objects.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { addRoute, buildGraph } from "./graph.ts";
 import { report } from "./report.ts";
@@ -12,7 +12,7 @@ export function refusals(setup) {
     await arena.start();
     await timeUntil(() => {}, graph.allEnforced);
     const policies = await arena.mirror("RateLimitPolicy");
-    const enforced = () => verdict(policies.get("a"), "Enforced") ?? "";
+    const enforced = () => conditionOf(policies.get("a"), "Enforced") ?? "";
     const [refused, others] = [[], []];
     for (const [, message, ...edits] of EXCESSES) {
       await addRoute(arena, "a");

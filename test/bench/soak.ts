@@ -37,12 +37,12 @@ export function soak(setup) {
     }
 
     const resident = (from, to) => median(samples.slice(from, to).flat());
-    const passes = arena.sluice.logLines().filter((line) => line.includes('"msg":"pass"')).length;
+    const reconciles = arena.sluice.logLines().filter((line) => line.includes('"msg":"pass"')).length;
     console.log(
       `     MiB in each minute: ${samples.map((_, index) => Math.round(resident(index, index + 1))).join(" ")}`,
     );
     report(
-      `soak of ${rounds} rounds and ${passes} passes: minutes 16 to 20 against 6 to 10`,
+      `soak of ${rounds} rounds and ${reconciles} passes: minutes 16 to 20 against 6 to 10`,
       resident(15, 20) / resident(5, 10),
       "times",
       { most: 1.1 },

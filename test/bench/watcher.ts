@@ -2,9 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
-import { endProcess } from "../../infra/sandbox/processes.ts";
-import { Sandbox } from "../../infra/sandbox/sandbox.ts";
-import { objectPath } from "../../shared/stores/requests.ts";
+import { endProcess } from "../../scripts/sandbox/processes.ts";
+import { Sandbox } from "../../scripts/sandbox/sandbox.ts";
+import { objectPath } from "../../shared/kube/requests.ts";
 import { startAws } from "../rigs/aws.ts";
 import { NO_AWS } from "../rigs/rigs.ts";
 import { object } from "../support/objects.ts";

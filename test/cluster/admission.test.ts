@@ -5,9 +5,9 @@ import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { expect, test } from "vitest";
-import { freePort } from "../../infra/sandbox/processes.ts";
+import { freePort } from "../../scripts/sandbox/processes.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { collectionPath } from "../../shared/stores/requests.ts";
+import { collectionPath } from "../../shared/kube/requests.ts";
 import { documentsOf, hasRigs, renderChart } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { asksForFlags, GATE, keys, optedIn } from "../support/keptn.ts";

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
-import { collectionPath, objectPath } from "../../shared/stores/requests.ts";
+import { collectionPath, objectPath } from "../../shared/kube/requests.ts";
 import { documentsOf, helm, renderChart, UPSTREAM } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { object } from "../support/objects.ts";
@@ -146,7 +146,7 @@ onCluster(
       const owners = () =>
         Promise.all(
           crds.map(
-            async (crd) => (await cluster.sandbox.store.get(crd)).metadata.annotations?.["meta.helm.sh/release-name"],
+            async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["meta.helm.sh/release-name"],
           ),
         );
       await cluster.sandbox.installCrds(crds.slice(0, 1));

@@ -8,7 +8,7 @@ test.skipIf(!inject("programs"))("the demo plays on a real control plane and lea
   const scratch = mkdtempSync(join(tmpdir(), "sluice-demo-"));
   onTestFinished(() => rmSync(scratch, { recursive: true }));
   const env = { ...process.env, TMPDIR: scratch, TSX_DISABLE_CACHE: "1" };
-  const { status, stdout } = spawnSync(process.execPath, ["--import=tsx", "infra/sandbox/demo.ts"], {
+  const { status, stdout } = spawnSync(process.execPath, ["--import=tsx", "scripts/demo/index.ts"], {
     env,
     encoding: "utf8",
   });

@@ -3,9 +3,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Connection } from "../../shared/stores/connection.ts";
-import { localKubeconfig } from "../../shared/stores/kubeconfig.ts";
-import { LiveStore } from "../../shared/stores/live-store.ts";
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Connection } from "../../shared/kube/connection.ts";
+import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { edit, open, randomFrom, SEEDS, underFaults } from "../faults/story.ts";
 import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
 
@@ -89,15 +89,15 @@ underFaults("a faulty API server", (cluster, stage) => {
   });
 
   test("a write outlives a connection that was closed while its process was frozen", async () => {
-    const store = new LiveStore(
+    const client = new ApiClient(
       new Connection(localKubeconfig(stage.proxy.kubeconfigFrom(cluster.sandbox.plane.kubeconfig))),
     );
     const desired = object("ConfigMap shop/large", { data: { text: "x".repeat(900_000) } });
-    await store.get(desired);
+    await client.get(desired);
     await sleep(100);
     // In the same turn as the write, so that the client cannot have noticed.
     stage.proxy.server.closeIdleConnections();
-    expect((await store.write({ action: "create", desired })).data).toEqual(desired.data);
+    expect((await client.write({ action: "create", desired })).data).toEqual(desired.data);
   });
 
   test("a retry waits for Retry-After", async () => {

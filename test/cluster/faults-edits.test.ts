@@ -47,7 +47,7 @@ onCluster("chains of edits", (cluster) => {
     const kinds = ["Deployment", "Service", "PodDisruptionBudget", "PersistentVolumeClaim", "ConfigMap"];
     const objects = (await Promise.all(kinds.map((kind) => cluster.list(kind, namespace)))).flat();
     return {
-      ready: await cluster.verdict(`Limitador ${namespace}/a`, "Ready"),
+      ready: await cluster.conditionOf(`Limitador ${namespace}/a`, "Ready"),
       objects: objects
         .filter(({ metadata }) => metadata.labels?.app)
         .map(({ kind, spec, data }) => ({ kind, spec, data })),
@@ -67,7 +67,7 @@ onCluster("chains of edits", (cluster) => {
       await sleep(random() * 400);
     }
     await cluster.apply(object("Limitador kuadrant-system/a", { spec: chain.at(-1) }));
-    await expect.poll(() => cluster.verdict("Limitador kuadrant-system/a", "Ready")).toContain("True");
+    await expect.poll(() => cluster.conditionOf("Limitador kuadrant-system/a", "Ready")).toContain("True");
     await expect.poll(() => serverIn("shop")).toEqual(await serverIn("kuadrant-system"));
     await cluster.expectRest();
   });
@@ -75,7 +75,7 @@ onCluster("chains of edits", (cluster) => {
   async function restingState() {
     await expect
       .poll(async () => [
-        await cluster.verdict("Kuadrant kuadrant-system/kuadrant", "Ready"),
+        await cluster.conditionOf("Kuadrant kuadrant-system/kuadrant", "Ready"),
         await cluster.resync(),
         JSON.stringify(await cluster.list("RateLimitPolicy")).includes("waiting for"),
       ])

@@ -5,20 +5,20 @@ import { runBatch } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { Watcher } from "../../infra/watcher/watcher.ts";
 import { formatRef } from "../../shared/api/object.ts";
-import { createLog } from "../../shared/log.ts";
+import { CachingClient } from "../../shared/kube/caching-client.ts";
+import { Connection } from "../../shared/kube/connection.ts";
+import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import { groupOfMessage } from "../../shared/queues/queue.ts";
-import { readSettings } from "../../shared/settings.ts";
-import { Connection } from "../../shared/stores/connection.ts";
-import { localKubeconfig } from "../../shared/stores/kubeconfig.ts";
-import { WarmStore } from "../../shared/stores/warm-store.ts";
+import { createLog } from "../../shared/runtime/log.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
 import { History } from "../faults/history.ts";
 import { EDITS, edit, OPENING, open, randomFrom, SEEDS, underFaults } from "../faults/story.ts";
 import { LIMITADOR } from "../support/objects.ts";
 
 const [reconcilers, log] = [createReconcilers(readSettings({})), createLog("silent")];
-const run = (batch, store, signal = new AbortController().signal) =>
-  runBatch(batch, { reconcilers, store, log }, signal);
+const run = (batch, client, signal = new AbortController().signal) =>
+  runBatch(batch, { reconcilers, client, log }, signal);
 
 underFaults("faulty processes", (cluster, stage) => {
   /** The watcher and the functions run in this process, on the test's own queue. The command serves only the webhook. */
@@ -43,14 +43,14 @@ underFaults("faulty processes", (cluster, stage) => {
     let cuts = 0;
     await surviveOn((connection) => {
       const deliver = async (batch) => {
-        const [store, cut] = [new WarmStore(connection), new AbortController()];
-        const write = store.write.bind(store);
-        store.write = (planned) => {
+        const [client, cut] = [new CachingClient(connection), new AbortController()];
+        const write = client.write.bind(client);
+        client.write = (planned) => {
           if (cut.signal.aborted) throw new Error("cut off");
           cut.abort();
           return write(planned);
         };
-        const [receipt] = await run(batch, store, cut.signal);
+        const [receipt] = await run(batch, client, cut.signal);
         if (!cut.signal.aborted) return [receipt];
         cuts++;
         // No receipt leaves a process that has died, so the queue hands the same message out again.
@@ -72,7 +72,10 @@ underFaults("faulty processes", (cluster, stage) => {
       let overlaps = 0;
       stage.proxy.intercept = (call) => call.forward(() => call.isRead && random() < 0.02 && sleep(random() * 1000));
       await surviveOn((connection) => {
-        const [instances, stop] = [[new WarmStore(connection), new WarmStore(connection)], new AbortController()];
+        const [instances, stop] = [
+          [new CachingClient(connection), new CachingClient(connection)],
+          new AbortController(),
+        ];
         const deliver = async (message, notBefore) => {
           await sleep(Math.max(0, notBefore - Date.now()) + random() * 600, undefined, { ref: false });
           if (stop.signal.aborted) return;

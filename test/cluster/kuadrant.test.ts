@@ -8,7 +8,7 @@ const OWNED = { metricLabelsDefault: "descriptors[1]" };
 
 onCluster("kuadrant", (cluster) => {
   const spec = async () => (await cluster.get(LIMITADOR))?.spec;
-  const ready = () => cluster.verdict(KUADRANT, "Ready");
+  const ready = () => cluster.conditionOf(KUADRANT, "Ready");
 
   async function reach(wanted) {
     await cluster.apply(kuadrant(wanted));

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { endProcess } from "../../infra/sandbox/processes.ts";
+import { endProcess } from "../../scripts/sandbox/processes.ts";
 import { onCluster } from "../support/cluster.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
 

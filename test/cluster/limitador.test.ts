@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { controllerReference, formatRef } from "../../shared/api/object.ts";
-import { collectionPath } from "../../shared/stores/requests.ts";
+import { collectionPath } from "../../shared/kube/requests.ts";
 import { onCluster } from "../support/cluster.ts";
 import { object, rawLimit } from "../support/objects.ts";
 
@@ -19,7 +19,7 @@ const secret = object("Secret shop/redis", { stringData: { URL: "redis://redis" 
 const redis = { configSecretRef: { name: "redis" } };
 
 onCluster("limitador", (cluster) => {
-  const ready = () => cluster.verdict(SERVER, "Ready");
+  const ready = () => cluster.conditionOf(SERVER, "Ready");
   const specOf = async (reference) => (await cluster.get(reference))?.spec;
   const fileText = async () => (await cluster.get(FILE))?.data["limitador-config.yaml"];
 
@@ -168,7 +168,7 @@ onCluster("limitador", (cluster) => {
   test("a claim that the API server will not grow is reported, and Ready stays", async () => {
     await reach({ storage: { disk: {} } });
     await reach({ storage: { disk: { persistentVolumeClaim: { resources: { requests: "2Gi" } } } } });
-    expect(await cluster.verdict(SERVER, "StorageApplied")).toContain(`False ClaimDiffers: cannot update ${CLAIM}`);
+    expect(await cluster.conditionOf(SERVER, "StorageApplied")).toContain(`False ClaimDiffers: cannot update ${CLAIM}`);
   });
 
   test("a claim and a budget that are someone else's stay", async () => {
@@ -188,7 +188,7 @@ onCluster("limitador", (cluster) => {
     const text = await fileText();
     await cluster.apply(server({ limits: [rawLimit(2, { name: "n".repeat(1_100_000) })] }), object("Limitador shop/b"));
     await expect.poll(ready).toMatch(/spec.limits would make a file of \d+ bytes, over the limit/);
-    await expect.poll(() => cluster.verdict("Limitador shop/b", "Ready")).toBe(READY);
+    await expect.poll(() => cluster.conditionOf("Limitador shop/b", "Ready")).toBe(READY);
     expect(await fileText()).toBe(text);
   });
 

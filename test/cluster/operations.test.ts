@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openCrd } from "../../infra/sandbox/stand-ins.ts";
+import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import { sluice } from "../support/command.ts";
@@ -22,7 +22,9 @@ onCluster(
     test("Events tell of each change and failure once, and one id follows a change to its pass", async () => {
       await openShop(cluster);
       await cluster.apply(policy("p", "Gateway gw", { limits: { l: limit(2, { when: [{ predicate: "a ==" }] }) } }));
-      await expect.poll(() => cluster.verdict("RateLimitPolicy shop/p", "Enforced")).toContain("InvalidCelExpression");
+      await expect
+        .poll(() => cluster.conditionOf("RateLimitPolicy shop/p", "Enforced"))
+        .toContain("InvalidCelExpression");
       await cluster.expectRest();
       expect((await eventsOn("RateLimitPolicy shop/p")).slice(-2)).toEqual([
         expect.stringMatching(/Normal Enforced: /),
@@ -77,7 +79,9 @@ onCluster(
         cluster.patch("Kuadrant kuadrant-system/kuadrant", { metadata: { annotations: { "sluice/paused": value } } });
       await openShop(cluster);
       await pause("true");
-      await expect.poll(() => cluster.verdict("Kuadrant kuadrant-system/kuadrant", "Paused")).toMatch(/^True Paused/);
+      await expect
+        .poll(() => cluster.conditionOf("Kuadrant kuadrant-system/kuadrant", "Paused"))
+        .toMatch(/^True Paused/);
       await cluster.apply(shopPolicy(2));
       const waited = sluice(["resync", "rate-limits", "--wait", `--url=${cluster.sluice.url}`]);
       expect(waited).toEqual({ status: 0, stdout: "unchanged rate-limits cluster\n", stderr: "" });
@@ -96,7 +100,7 @@ onCluster(
       );
       await cluster.sandbox.installCrds([openCrd(kinds.EnvoyPatchPolicy), openCrd(kinds.EnvoyExtensionPolicy)]);
       await cluster.patch("Gateway shop/gw", { spec: { gatewayClassName: "eg" } });
-      const enforced = () => cluster.verdict("TokenRateLimitPolicy shop/t", "Enforced");
+      const enforced = () => cluster.conditionOf("TokenRateLimitPolicy shop/t", "Enforced");
       await expect.poll(enforced).toMatch(/sync: \[EnvoyPatchPolicy \(shop\/gw\) EnvoyExtensionPolicy \(shop\/gw\)\]$/);
       for (const [reference, type] of [
         ["EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw", "Programmed"],

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { promisify } from "node:util";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { endProcess, freePort } from "../../infra/sandbox/processes.ts";
-import { SLUICE_COMMAND } from "../../infra/sandbox/sandbox.ts";
+import { endProcess, freePort } from "../../scripts/sandbox/processes.ts";
+import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { newMessage } from "../../shared/queues/queue.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
@@ -142,7 +142,7 @@ onCluster(
         await expect.poll(() => serve.logLines().some((line) => line.includes('"cause":"timer"'))).toBe(true);
         await cluster.apply(object("Secret shop/late", { stringData: { URL: "redis://redis" } }));
         await expect
-          .poll(async () => [await cluster.verdict("Limitador shop/a", "Ready"), await aws.depth(urls.mainDead)])
+          .poll(async () => [await cluster.conditionOf("Limitador shop/a", "Ready"), await aws.depth(urls.mainDead)])
           .toEqual(["True Ready: Limitador is ready", 1]);
       });
 

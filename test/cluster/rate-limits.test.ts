@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openCrd } from "../../infra/sandbox/stand-ins.ts";
+import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import {
@@ -24,7 +24,7 @@ const CLUSTER_FILTER = "EnvoyFilter shop/kuadrant-ratelimiting-gw";
 onCluster(
   "rate-limits",
   (cluster) => {
-    const enforced = (name = "a") => cluster.verdict(`RateLimitPolicy shop/${name}`, "Enforced");
+    const enforced = (name = "a") => cluster.conditionOf(`RateLimitPolicy shop/${name}`, "Enforced");
     const limits = async () =>
       (await cluster.get(LIMITADOR)).spec.limits.map(({ name, max_value }) => `${name} ${max_value}`);
 

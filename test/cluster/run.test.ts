@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { standInCrds } from "../../infra/sandbox/stand-ins.ts";
+import { standInCrds } from "../../scripts/sandbox/stand-ins.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { remove, updateField } from "../../shared/engine/plan.ts";
-import { MemoryStore } from "../../shared/stores/memory-store.ts";
+import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { onCluster } from "../support/cluster.ts";
 import { kuadrant, LIMITADOR, object } from "../support/objects.ts";
 import { openShop, shopPolicy } from "../support/story.ts";
@@ -25,16 +25,16 @@ onCluster(
     }
 
     test("a missing CRD is a status, and is noticed once installed", async () => {
-      const kuadrantReady = () => cluster.verdict("Kuadrant kuadrant-system/kuadrant", "Ready");
+      const kuadrantReady = () => cluster.conditionOf("Kuadrant kuadrant-system/kuadrant", "Ready");
       await cluster.apply(kuadrant(), shopPolicy(1));
       await expect
-        .poll(() => cluster.verdict(POLICY, "Accepted"))
+        .poll(() => cluster.conditionOf(POLICY, "Accepted"))
         .toContain("False MissingDependency: [Gateway API, Gateway API provider");
       await expect.poll(kuadrantReady).toContain("False MissingDependency");
-      await expect.poll(() => cluster.verdict(LIMITADOR, "Ready")).toContain("True");
+      await expect.poll(() => cluster.conditionOf(LIMITADOR, "Ready")).toContain("True");
       await cluster.sandbox.installCrds(standInCrds);
       await expect.poll(kuadrantReady).toContain("True Ready");
-      await expect.poll(() => cluster.verdict(POLICY, "Accepted")).toContain("TargetNotFound");
+      await expect.poll(() => cluster.conditionOf(POLICY, "Accepted")).toContain("TargetNotFound");
     });
 
     test("an API server that goes away and comes back needs no restart, and costs no limit", async () => {
@@ -95,14 +95,14 @@ onCluster(
         await post("secret", " ".repeat(300_000)),
       ]).toEqual([401, 202, 400, 413]);
       await cluster.apply(object("Limitador shop/a"));
-      await expect.poll(() => cluster.verdict("Limitador shop/a", "Ready")).toContain("True");
+      await expect.poll(() => cluster.conditionOf("Limitador shop/a", "Ready")).toContain("True");
     });
 
     test.each(["live", "memory"])("the %s store refuses a write that is based on an old read", async (name) => {
-      const store = name === "live" ? cluster.sandbox.store : new MemoryStore();
+      const client = name === "live" ? cluster.sandbox.client : new MemoryClient();
       const desired = object("ConfigMap shop/contested", { data: { a: "1" } });
-      const old = await store.write({ action: "create", desired });
-      const current = await store.write(updateField(old, ["data", "a"], "2"));
+      const old = await client.write({ action: "create", desired });
+      const current = await client.write(updateField(old, ["data", "a"], "2"));
       const apply = { action: "apply", manager: "test", desired };
       for (const write of [
         { action: "create", desired },
@@ -110,12 +110,12 @@ onCluster(
         { ...apply, observed: old },
         remove(old),
       ]) {
-        await expect(store.write(write)).rejects.toMatchObject({ code: 409 });
+        await expect(client.write(write)).rejects.toMatchObject({ code: 409 });
       }
-      await store.write(remove(current));
-      expect(await store.write(updateField(current, ["data", "a"], "4"))).toBeUndefined();
-      await expect(store.write({ ...apply, observed: current })).rejects.toMatchObject({ code: 409 });
-      expect([await store.get(desired), await store.list(kinds.ConfigMap, { name: "contested" })]).toEqual([
+      await client.write(remove(current));
+      expect(await client.write(updateField(current, ["data", "a"], "4"))).toBeUndefined();
+      await expect(client.write({ ...apply, observed: current })).rejects.toMatchObject({ code: 409 });
+      expect([await client.get(desired), await client.list(kinds.ConfigMap, { name: "contested" })]).toEqual([
         undefined,
         [],
       ]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openCrd } from "../../infra/sandbox/stand-ins.ts";
+import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
@@ -64,7 +64,7 @@ onCluster(
       await cluster.apply(lease("f139389e.kuadrant.io"), lease("3745a16e.kuadrant.io", 601));
       await cluster.resync();
       await cluster.apply(shopPolicy(2), object("Limitador shop/a"));
-      await expect.poll(() => cluster.verdict("Limitador shop/a", "Ready")).toMatch(/^True/);
+      await expect.poll(() => cluster.conditionOf("Limitador shop/a", "Ready")).toMatch(/^True/);
       await cluster.resync();
       expect((await cluster.get(LIMITADOR)).spec.limits[0].max_value).toBe(1);
       expect(cluster.log().flatMap(({ warnings = [] }) => warnings)).toContainEqual(

@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatRef } from "../../shared/api/object.ts";
-import { collectionPath } from "../../shared/stores/requests.ts";
+import { collectionPath } from "../../shared/kube/requests.ts";
 import { isGated } from "../support/keptn.ts";
 import { kindNamed, LIMITADOR, wasmConfigOf } from "../support/objects.ts";
 

@@ -46,9 +46,9 @@ export const EDITS = [
 
 export async function open(cluster) {
   await cluster.apply(...OPENING);
-  const verdicts = () =>
-    Promise.all(["a", "b", "c"].map((name) => cluster.verdict(`RateLimitPolicy shop/${name}`, "Enforced")));
-  await expect.poll(verdicts).toEqual([ENFORCED, ENFORCED, ENFORCED]);
+  const conditions = () =>
+    Promise.all(["a", "b", "c"].map((name) => cluster.conditionOf(`RateLimitPolicy shop/${name}`, "Enforced")));
+  await expect.poll(conditions).toEqual([ENFORCED, ENFORCED, ENFORCED]);
 }
 
 export async function edit(cluster) {

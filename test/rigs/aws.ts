@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { CreateQueueCommand, GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
-import { endProcess, freePort, spawnLogged, until } from "../../infra/sandbox/processes.ts";
+import { endProcess, freePort, spawnLogged, until } from "../../scripts/sandbox/processes.ts";
 import { queueUrls, sqsClient } from "../../shared/queues/sqs/client.ts";
 import { NO_AWS, RIGS, rig } from "./rigs.ts";
 

@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { endProcess, spawnLogged } from "../../infra/sandbox/processes.ts";
+import { endProcess, spawnLogged } from "../../scripts/sandbox/processes.ts";
 import { sqsClient } from "../../shared/queues/sqs/client.ts";
 import { acknowledge, receive } from "../../shared/queues/sqs/receiving.ts";
 import { NO_AWS, RIGS, rig } from "./rigs.ts";

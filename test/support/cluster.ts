@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, inject } from "vitest";
-import { endProcess } from "../../infra/sandbox/processes.ts";
-import { Sandbox } from "../../infra/sandbox/sandbox.ts";
+import { endProcess } from "../../scripts/sandbox/processes.ts";
+import { Sandbox } from "../../scripts/sandbox/sandbox.ts";
 import { formatRef } from "../../shared/api/object.ts";
-import { isRecord } from "../../shared/json.ts";
-import { objectPath } from "../../shared/stores/requests.ts";
-import { unlessNotFound } from "../../shared/stores/store.ts";
+import { unlessNotFound } from "../../shared/kube/client.ts";
+import { objectPath } from "../../shared/kube/requests.ts";
+import { isRecord } from "../../shared/util/json.ts";
 import { hasRigs, renderChart } from "../rigs/rigs.ts";
-import { kindNamed, object, verdict } from "./objects.ts";
+import { conditionOf, kindNamed, object } from "./objects.ts";
 
 const NAMESPACES = ["kuadrant-system", "shop"];
 
@@ -25,16 +25,16 @@ class TestCluster {
   webhookFlags = [];
   asAdmin = !hasRigs;
 
-  get = (reference) => this.sandbox.store.get(object(reference));
-  list = async (kind, namespace = undefined) => (await this.sandbox.store.list(kindNamed(kind), { namespace })) ?? [];
-  verdict = async (reference, type) => verdict(await this.get(reference), type);
+  get = (reference) => this.sandbox.client.get(object(reference));
+  list = async (kind, namespace = undefined) => (await this.sandbox.client.list(kindNamed(kind), { namespace })) ?? [];
+  conditionOf = async (reference, type) => conditionOf(await this.get(reference), type);
   log = () => this.sluice.logLines().map((line) => JSON.parse(line));
   writes = () => this.log().flatMap(({ changes = [] }) => changes);
 
   async apply(...objects) {
     for (const item of objects) {
       // An apply that empties a map of a custom resource is refused, so an edit replaces the spec.
-      const edits = item.spec && (await this.sandbox.store.get(item));
+      const edits = item.spec && (await this.sandbox.client.get(item));
       await (edits
         ? this.patch(formatRef(item), [{ op: "add", path: "/spec", value: item.spec }])
         : this.sandbox.apply(item));

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { SLUICE_COMMAND } from "../../infra/sandbox/sandbox.ts";
+import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 
 export const yamlOf = (...objects) =>
   objects.map((item) => stringify(item, { aliasDuplicateObjects: false })).join("---\n");

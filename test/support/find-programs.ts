@@ -1,4 +1,4 @@
-import { findPrograms } from "../../infra/sandbox/programs.ts";
+import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs } from "../rigs/rigs.ts";
 
 export default async function setup(project) {

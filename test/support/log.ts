@@ -1,4 +1,4 @@
-import { createLog } from "../../shared/log.ts";
+import { createLog } from "../../shared/runtime/log.ts";
 
 export function recordingLog(level = "debug") {
   const lines = [];

@@ -54,7 +54,7 @@ export const rawLimit = (count, fields = {}) => ({
 export const describeCondition = ({ status, reason, message }) => `${status} ${reason}: ${message}`;
 
 /** Such as `True Ready: Limitador is ready`, or undefined while the status is about an older spec. */
-export function verdict(stored, type) {
+export function conditionOf(stored, type) {
   if (stored?.status?.observedGeneration !== stored?.metadata.generation) return undefined;
   const condition = stored?.status?.conditions?.find((item) => item.type === type);
   return condition && describeCondition(condition);

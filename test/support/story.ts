@@ -16,7 +16,7 @@ export function expectInForce(cluster, count) {
     const file = await cluster.get("ConfigMap kuadrant-system/limitador-limits-config-limitador");
     const pods = await cluster.list("Pod", "kuadrant-system");
     return {
-      enforced: await cluster.verdict("RateLimitPolicy shop/p", "Enforced"),
+      enforced: await cluster.conditionOf("RateLimitPolicy shop/p", "Enforced"),
       file: file?.data["limitador-config.yaml"],
       told: pods.map(
         ({ metadata }) => metadata.annotations?.["limits-cm-resource-version"] === file?.metadata.resourceVersion,

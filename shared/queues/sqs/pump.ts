@@ -1,7 +1,7 @@
-import { backoffMs, pause } from "../../backoff.ts";
-import { groupBy } from "../../collections.ts";
-import { messageOf } from "../../errors.ts";
-import type { Log } from "../../log.ts";
+import type { Log } from "../../runtime/log.ts";
+import { backoffMs, pause } from "../../util/backoff.ts";
+import { groupBy } from "../../util/collections.ts";
+import { messageOf } from "../../util/errors.ts";
 import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
 import { type Consumer, KEYS_AT_ONCE } from "../queue.ts";
 import { LONG_POLL_SECONDS } from "./client.ts";

@@ -1,8 +1,9 @@
 // What to do with received messages, for Lambda and for the pump. Both functions return the records that are not
 // dealt with, which SQS must deliver again.
-import { messageOf } from "../../errors.ts";
-import type { Log } from "../../log.ts";
-import { parseJsonAs } from "../../parse.ts";
+
+import { parseJsonAs } from "../../api/parse.ts";
+import type { Log } from "../../runtime/log.ts";
+import { messageOf } from "../../util/errors.ts";
 import type { Receipt } from "../batch.ts";
 import { type SqsQueue, timerSchema } from "./sqs-queue.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
-import { sha256 } from "../../hash.ts";
+import { sha256 } from "../../util/hash.ts";
 import { groupOfMessage, type Message, messageSchema, type Queue } from "../queue.ts";
 import { BatchSender } from "./batch-sender.ts";
 import { type QueueUrls, queueUrls, sqsClient } from "./client.ts";

@@ -1,0 +1,88 @@
+import { formatPatch, structuredPatch } from "diff";
+import * as z from "zod";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { parseJsonAs } from "../../shared/api/parse.ts";
+import { summarise } from "../../shared/util/errors.ts";
+import { isRecord } from "../../shared/util/json.ts";
+import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
+import { section } from "../output/wording.ts";
+import { blockersOf } from "../preview/blockers.ts";
+import { hasStandInStatus } from "../preview/controllers.ts";
+import type { Change } from "../preview/preview.ts";
+import { review } from "../preview/review.ts";
+import { fromCluster, type SourceFlags } from "../preview/source.ts";
+
+/** Past this many changed lines, finding the smallest diff would take minutes. The object is shown as replaced. */
+const MOST_EDITS = 5000;
+const BOOKKEEPING = [
+  "resourceVersion",
+  "uid",
+  "generation",
+  "observedGeneration",
+  "managedFields",
+  "creationTimestamp",
+  "lastTransitionTime",
+];
+
+/** Exits as `kubectl diff` does: 0 for no change, 1 for some, and 2 on an error. */
+export async function diff(flags: SourceFlags): Promise<void> {
+  const { preview, namespace, connection } = fromCluster(flags);
+  if (flags.filename) await preview.load(flags.filename, namespace);
+  await preview.run();
+  if (preview.errors().length > 0) throw new Error(summarise(preview.errors()));
+  const decisions = await preview.decisions();
+  await review(preview, decisions);
+
+  const lines = (await preview.changes()).flatMap(unifiedDiff);
+  print(process.stdout, lines, colourOf);
+  printAssumptions(preview.findings);
+  printFindings(preview.findings);
+  print(process.stderr, section("What blocks a take-over:", await blockersOf(connection, decisions, preview.settings)));
+  process.exitCode = preview.findings.has("error") ? 2 : Number(lines.length > 0);
+}
+
+function unifiedDiff({ ref, before, after }: Change): string[] {
+  const [old, fresh] = [textOf(before), textOf(after)];
+  if (old === fresh) return [];
+  const path = formatRef(ref).replace(" ", "/");
+  const [from, to] = [before ? `live/${path}` : "/dev/null", after ? `planned/${path}` : "/dev/null"];
+  const smallest = structuredPatch(from, to, old, fresh, undefined, undefined, {
+    context: 3,
+    maxEditLength: MOST_EDITS,
+  });
+  const hunks = smallest ? formatPatch(smallest).trimEnd().split("\n").slice(3) : replacement(old, fresh);
+  return [`--- ${from}`, `+++ ${to}`, ...hunks];
+}
+
+function replacement(old: string, fresh: string): string[] {
+  const marked = (text: string, sign: string): string[] =>
+    text
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => sign + line);
+  const [removed, added] = [marked(old, "-"), marked(fresh, "+")];
+  const range = ({ length }: string[]): string => `${Math.min(length, 1)},${length}`;
+  return [`@@ -${range(removed)} +${range(added)} @@`, ...removed, ...added];
+}
+
+function textOf(object: KubeObject | undefined): string {
+  const shown = object && hasStandInStatus(object) ? { ...object, status: undefined } : object;
+  return shown ? toYaml(readable(shown), { sortMapEntries: true }) : "";
+}
+
+/** The wasm configuration is JSON in one string, and is spread over lines. */
+function readable(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(readable);
+  if (typeof value === "string" && value.startsWith('{"')) {
+    const { value: json } = parseJsonAs(z.looseObject({ actionSets: z.array(z.unknown()) }), value);
+    return json ? toYaml(json, { sortMapEntries: true }) : value;
+  }
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value).filter(([key, field]) => field !== undefined && !BOOKKEEPING.includes(key));
+  return Object.fromEntries(fields.map(([key, field]) => [key, readable(field)]));
+}
+
+function colourOf(line: string): Colour | undefined {
+  if (/^(---|\+\+\+) /.test(line)) return "bold";
+  return ({ "-": "red", "+": "green", "@": "cyan" } as const)[line.charAt(0)];
+}

@@ -1,0 +1,77 @@
+import { type Kind, kinds, pluralOf } from "../../shared/api/kinds.ts";
+import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
+import { explainPolicy } from "../output/explain-policy.ts";
+import { explainRequest, type Request } from "../output/explain-request.ts";
+import { explainWorkload, podsOf } from "../output/explain-workload.ts";
+import { print, printAssumptions, printFindings } from "../output/terminal.ts";
+import { section } from "../output/wording.ts";
+import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
+
+const SHORT_NAMES = new Map<Kind, string[]>([
+  [kinds.RateLimitPolicy, ["policy", "rlp"]],
+  [kinds.TokenRateLimitPolicy, ["trlp"]],
+  [kinds.Pod, ["po"]],
+  [kinds.Deployment, ["deploy"]],
+  [kinds.StatefulSet, ["sts"]],
+  [kinds.DaemonSet, ["ds"]],
+  [kinds.ReplicaSet, ["rs"]],
+  [kinds.Rollout, []],
+]);
+
+type Flags = SourceFlags & { header?: string[] };
+
+/** On a cluster it tells of what is stored, so that it says why things are as they are, whoever reconciles them. */
+export async function explain(words: string[], flags: Flags): Promise<void> {
+  const subject = words.join(" ").trim();
+  const question = subject.includes("://") ? requestOf(subject, flags.header) : objectOf(subject);
+  const source = flags.filename ? await fromFiles(flags) : fromCluster(flags);
+  printAssumptions(source.preview.findings);
+  printFindings(source.preview.findings);
+  const lines =
+    "url" in question
+      ? explainRequest(await source.preview.decisions(), question)
+      : await explainObject(source, question, flags);
+  print(process.stdout, lines);
+}
+
+function requestOf(subject: string, headerFlags: string[] = []): Request {
+  const [, method = "GET", url = ""] = /^(?:([A-Za-z]+)\s+)?(https?:\/\/\S+)$/.exec(subject) ?? [];
+  if (!URL.canParse(url))
+    throw new Error(`${JSON.stringify(subject)} is not a request such as GET https://api.example.com/toys`);
+  const headers = new Headers();
+  for (const header of headerFlags) {
+    const [, name, value = ""] = /^([\w!#$%&'*+.^`|~-]+):(.*)$/.exec(header) ?? [];
+    if (!name) throw new Error(`${JSON.stringify(header)} is not a header such as "x-user: alice"`);
+    headers.append(name, value);
+  }
+  return { method: method.toUpperCase(), url: new URL(url), headers: Object.fromEntries(headers) };
+}
+
+/** `KIND/NAME` or `KIND NAME`, where the name can have its namespace in front. */
+function objectOf(subject: string): Ref {
+  const [, type = "", namespace, name = ""] = /^([a-z]+)[\w.]*[/ ](?:([^/]+)\/)?([^/]+)$/i.exec(subject) ?? [];
+  const spelt = ([kind, shortNames]: [Kind, string[]]): boolean =>
+    [kind.kind.toLowerCase(), pluralOf(kind), ...shortNames].includes(type.toLowerCase());
+  const [kind] = [...SHORT_NAMES].find(spelt) ?? [];
+  if (kind) return refTo(kind, namespace, name);
+  const known = [...SHORT_NAMES.keys()].map((one) => one.kind.toLowerCase()).join(", ");
+  throw new Error(`cannot explain ${JSON.stringify(subject)}: give a URL, or KIND/NAME for one of ${known}`);
+}
+
+async function explainObject({ preview, namespace }: Source, named: Ref, flags: Flags): Promise<string[]> {
+  const { name, namespace: given = flags.namespace } = named.metadata;
+  const ref = refTo(named, given ?? namespace, name);
+  const isNamesake = (object: KubeObject): boolean => object.kind === ref.kind && object.metadata.name === name;
+  const [inFiles, ...more] = given ? [] : preview.objects.filter(isNamesake);
+  const object = await preview.client.get(inFiles && more.length === 0 ? inFiles : ref);
+  if (!object) throw new Error(`${formatRef(ref)} was not found`);
+  if (object.kind.endsWith("Policy")) return explainPolicy(await preview.decisions(), object);
+  const age = flags.filename ? undefined : (time: string): string => ageOf(preview.now.getTime() - Date.parse(time));
+  return section(formatRef(object), await explainWorkload(preview, await podsOf(preview.client, object), age));
+}
+
+function ageOf(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 120) return `${seconds}s ago`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)}m ago` : `${Math.round(seconds / 3600)}h ago`;
+}

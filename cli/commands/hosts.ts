@@ -1,0 +1,94 @@
+// The three commands that stay running.
+import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { createApp } from "../../functions/app.ts";
+import { listen } from "../../functions/http.ts";
+import { createReconcilers } from "../../functions/index.ts";
+import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
+import { type Host, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
+import { serveWebhook, type WebhookAddress } from "../../infra/hosts/webhook-host.ts";
+import { CachingClient } from "../../shared/kube/caching-client.ts";
+import { Connection } from "../../shared/kube/connection.ts";
+import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { createLog } from "../../shared/runtime/log.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
+import { present } from "../../shared/util/collections.ts";
+
+const STOP_GRACE_MS = 10_000;
+
+interface Flags {
+  port: number;
+  kubeconfig?: string;
+  context?: string;
+  webhookPort?: number;
+  tlsCert?: string;
+  tlsKey?: string;
+}
+
+export function run(flags: Flags): Promise<void> {
+  return runUntilSignalled(flags, (options) => watchingHost(options, "here"));
+}
+
+export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
+  // A burst of events would grow the young generation, and V8 is slow to give that back. The watcher keeps little.
+  setFlagsFromString("--semi-space-growth-factor=1");
+  return runUntilSignalled(flags, (options) => watchingHost(options, flags.functionsUrl ?? "lambda"));
+}
+
+/** It needs a queue only for its own `POST /resync`: each reply carries the retries and timers back to the pump. */
+export function serve(flags: Flags): Promise<void> {
+  return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log, metrics }) => {
+    const client = new CachingClient(connection);
+    const url = settings.SLUICE_QUEUE_URL;
+    const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
+    const app = createApp({
+      reconcilers,
+      client,
+      queue,
+      log,
+      metrics,
+      token: settings.SLUICE_TOKEN,
+      runsBatches: true,
+      isReady: () => true,
+    });
+    return { app, start() {}, async stop() {} };
+  });
+}
+
+function webhookAddressOf({
+  webhookPort: port,
+  tlsCert: certFile,
+  tlsKey: keyFile,
+}: Flags): WebhookAddress | undefined {
+  if (port !== undefined && certFile && keyFile) return { port, certFile, keyFile };
+  if (port === undefined && !certFile && !keyFile) return undefined;
+  throw new Error("the pod webhook needs all of --webhook-port, --tls-cert and --tls-key");
+}
+
+async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions) => Promise<Host>): Promise<void> {
+  const settings = readSettings(process.env);
+  const reconcilers = createReconcilers(settings);
+  const log = createLog(settings.SLUICE_LOG_LEVEL);
+  const webhookAddress = webhookAddressOf(flags);
+  const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
+  const metrics = new PrometheusMetrics(1500 * settings.SLUICE_RESYNC_SECONDS);
+  const options = { connection: new Connection(kubeconfig), reconcilers, settings, log, metrics };
+  const host = await createHost(options);
+  const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
+
+  // The webhook first, so that a process that is ready also answers it.
+  const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
+  const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
+  host.start();
+  log.info(
+    { server: kubeconfig().getCurrentCluster()?.server, listening: server.address(), webhook: webhook?.address() },
+    "started",
+  );
+
+  log.info({ signal: await stopSignal }, "stopping");
+  const answered = present([server, webhook]).map((open) => new Promise((resolve) => open.close(resolve)));
+  // A peer that has gone silent must not hold the stop up.
+  await Promise.race([Promise.all([host.stop(), ...answered]), sleep(STOP_GRACE_MS)]);
+  log.info("stopped");
+  process.exit(0);
+}

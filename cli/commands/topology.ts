@@ -1,0 +1,61 @@
+import { type Node, toDot, topologyNodes } from "../../functions/data-plane/topology.ts";
+import { compareText, groupBy, present } from "../../shared/util/collections.ts";
+import { print, printAssumptions, printFindings } from "../output/terminal.ts";
+import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
+
+/** Graphviz takes minutes to lay out more, and nobody could read the picture. */
+const MOST_DRAWN_NODES = 2000;
+
+export async function topology(flags: SourceFlags & { output: "text" | "dot" | "svg" }): Promise<void> {
+  const { preview } = flags.filename ? await fromFiles(flags) : fromCluster(flags);
+  printAssumptions(preview.findings);
+  printFindings(preview.findings);
+  const { snapshot, graph, attachment, gateways } = await preview.decisions();
+  const filters = gateways.map(({ gateway, places }) => ({
+    gateway,
+    objects: present(Object.values(places).map(({ stored }) => stored)),
+  }));
+  const everything = topologyNodes(snapshot, graph, attachment, filters);
+  const nodes = flags.namespace && !flags.filename ? around(everything, flags.namespace) : everything;
+  if (flags.output === "text") print(process.stdout, treeOf(nodes));
+  else process.stdout.write(flags.output === "dot" ? toDot(nodes) : await svgOf(nodes));
+}
+
+/** The namespace's objects, what they hang from, and the policies on any of those. */
+function around(nodes: Node[], namespace: string): Node[] {
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const kept = new Set(nodes.filter(({ name }) => name.startsWith(`${namespace}/`)));
+  for (const node of kept) for (const parent of present(node.parents.map((id) => byId.get(id)))) kept.add(parent);
+  const ids = new Set([...kept].map(({ id }) => id));
+  return nodes.filter((node) => kept.has(node) || (node.look === "policy" && node.parents.some((id) => ids.has(id))));
+}
+
+/** A route stands under each of its listeners. */
+function treeOf(nodes: Node[]): string[] {
+  const policiesFirst = nodes.toSorted(
+    (left, right) => Number(right.look === "policy") - Number(left.look === "policy") || compareText(left.id, right.id),
+  );
+  const edges = policiesFirst.flatMap((node) =>
+    (node.parents.length > 0 ? node.parents : [""]).map((parent) => ({ parent, node })),
+  );
+  const children = groupBy(edges, ({ parent }) => parent);
+  const linesOf = ({ id, kind, name }: Node): string[] => [
+    `${kind} ${/^Listener$|Rule$/.test(kind) ? name.replace(/^[^#]*#/, "") : name}`,
+    ...(children.get(id) ?? []).flatMap(({ node }, index, { length }) => {
+      const [branch, trunk] = index === length - 1 ? ["└── ", "    "] : ["├── ", "│   "];
+      return linesOf(node).map((line, row) => (row === 0 ? branch : trunk) + line);
+    }),
+  ];
+  return (children.get("") ?? []).flatMap(({ node }) => linesOf(node));
+}
+
+async function svgOf(nodes: Node[]): Promise<string> {
+  if (nodes.length > MOST_DRAWN_NODES) {
+    throw new Error(`${nodes.length} nodes are over the limit of ${MOST_DRAWN_NODES} for a picture: use -n, or -o dot`);
+  }
+  const graphviz = await (await import("@viz-js/viz")).instance();
+  return graphviz.renderString(toDot(nodes), {
+    format: "svg",
+    nodeAttributes: { fontname: "Helvetica", fontsize: 11 },
+  });
+}

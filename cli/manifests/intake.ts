@@ -1,0 +1,95 @@
+// From the user's files to the objects that a cluster would hold.
+import { definitions } from "../../shared/api/crds.ts";
+import { GATEWAY_API_GROUP, groupOf, type Kind, kinds } from "../../shared/api/kinds.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { fieldAt, isRecord, type JsonRecord, sameJson } from "../../shared/util/json.ts";
+import { type Entry, readDocuments } from "./documents.ts";
+import { readFiles } from "./files.ts";
+import type { Findings } from "./findings.ts";
+import { withoutKustomize } from "./kustomize.ts";
+import { validate } from "./validation.ts";
+
+const READ_KINDS: Kind[] = Object.values(kinds).filter(
+  (kind) =>
+    ![kinds.Event, kinds.Lease, kinds.CustomResourceDefinition, kinds.MutatingWebhookConfiguration].includes(kind),
+);
+const CLUSTER_SCOPED = [kinds.Namespace, kinds.GatewayClass];
+
+/** The valid objects of the kinds that Sluice reads. `namespace` is for those that name none. */
+export async function readObjects(paths: string[], namespace: string, findings: Findings): Promise<KubeObject[]> {
+  const entries = readDocuments(await readFiles(paths, findings), findings);
+  if (!entries.some(({ value }) => fieldAt(value, ["kind"])) && !findings.has("error")) {
+    throw new Error(`there are no Kubernetes objects in ${paths.join(", ")}`);
+  }
+
+  const objects = new Map<string, KubeObject>();
+  const refusals: { entry: Entry; id: string; report(): void }[] = [];
+  for (const entry of withoutKustomize(entries, findings)) {
+    const { value, origin } = entry;
+    const kind = kindOf(entry, findings);
+    if (!kind || !isRecord(value)) continue;
+    const written = { ...value, ...kind, metadata: placed(value, kind, entry.namespace ?? namespace, findings) };
+    const ref = {
+      ...kind,
+      metadata: {
+        namespace: written.metadata.namespace?.toString(),
+        name: `${written.metadata.name ?? "without a name"}`,
+      },
+    };
+    const id = formatRef(ref);
+    const { object, findings: found } = validate(written);
+    const report = (): void => {
+      for (const { severity, message } of found) findings.at(origin, severity, `${id}: ${message}`);
+    };
+    if (!object) {
+      refusals.push({ entry, id, report });
+      continue;
+    }
+    report();
+    const earlier = findings.originOf(ref);
+    if (earlier && !sameJson(objects.get(id), object)) {
+      findings.at(origin, "warning", `${id}: replaces the one at ${earlier.file}:${earlier.lineOf([])}`, []);
+    }
+    findings.place(ref, origin);
+    objects.set(id, object);
+  }
+
+  for (const { entry, id, report } of refusals) {
+    if (objects.has(id) && /patch/i.test(entry.origin.file)) {
+      findings.at(entry.origin, "note", `${id}: taken for a patch, and not applied`, []);
+    } else {
+      findings.refused.push(id);
+      report();
+    }
+  }
+  return [...objects.values()];
+}
+
+/** Undefined if Sluice does not read the document, which is a finding if it should. */
+function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined {
+  const [apiVersion, name] = [fieldAt(value, ["apiVersion"]), fieldAt(value, ["kind"])];
+  const known = READ_KINDS.find(({ kind }) => kind === name);
+  const subject = `${name} ${fieldAt(value, ["metadata", "name"])}`;
+  if (typeof apiVersion !== "string" || typeof name !== "string") {
+    if (known) findings.at(origin, "error", `${subject}: apiVersion is missing: it is ${known.apiVersion}`);
+    else if (apiVersion && fieldAt(value, ["metadata"])) findings.at(origin, "error", "kind is missing");
+    else findings.at(origin, "note", "skipped: this is no Kubernetes object");
+    return undefined;
+  }
+  if (!known || groupOf(known) !== groupOf({ apiVersion, kind: name })) return undefined;
+
+  // Of other projects' kinds Sluice reads too little for the version to matter.
+  const isStrict = definitions.some(({ kind }) => kind === known) || groupOf(known) === GATEWAY_API_GROUP;
+  if (!isStrict || apiVersion === known.apiVersion || apiVersion === `${GATEWAY_API_GROUP}/v1beta1`) return known;
+  findings.at(origin, "error", `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`);
+  return undefined;
+}
+
+function placed(value: JsonRecord, kind: Kind, namespace: string, findings: Findings): JsonRecord {
+  const { resourceVersion, managedFields, ...metadata } = isRecord(value.metadata) ? value.metadata : {};
+  if (typeof metadata.generateName === "string") metadata.name ??= `${metadata.generateName}xxxxx`;
+  if (CLUSTER_SCOPED.includes(kind)) return { ...metadata, namespace: undefined };
+  if (metadata.namespace) return metadata;
+  findings.assume(`objects that name no namespace are in ${namespace}`);
+  return { ...metadata, namespace };
+}

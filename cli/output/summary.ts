@@ -1,0 +1,142 @@
+// What `sluice plan` prints unless it is asked for the objects.
+import { podSchema } from "../../functions/admission/pod.ts";
+import type { Decisions } from "../../functions/data-plane/decisions.ts";
+import type { GatewayState } from "../../functions/data-plane/gateway-state.ts";
+import type { PathState } from "../../functions/data-plane/path-state.ts";
+import { checksOf, type DeclaredCheck } from "../../functions/gates/advice.ts";
+import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
+import { GATED } from "../../shared/api/keptn/keys.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
+import { byName, formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
+import { groupBy, present, unique } from "../../shared/util/collections.ts";
+import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
+import type { Preview } from "../preview/preview.ts";
+import { explainWorkload } from "./explain-workload.ts";
+import { count, describeLimit, describeVerdict, indented, section } from "./wording.ts";
+
+export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
+  const pods: string[] = [];
+  for (const [workload, pod] of preview.pods) {
+    pods.push(...section(formatRef(workload), [...(await gatesOn(preview, pod)), ...variablesOf(workload, pod)]));
+  }
+  const sections = [
+    section("Assumed", unique(preview.findings.assumptions)),
+    section("Limits", decisions.gateways.flatMap(limitsOn)),
+    section("Policies", policies(decisions)),
+    section("Invalid", preview.findings.refused),
+    section(
+      "Limitadors",
+      ((await preview.client.list(kinds.Limitador)) ?? []).flatMap((one) => limitador(one, preview)),
+    ),
+    section("Pods", pods),
+    [`Sluice would write ${count(await preview.changes(), "object")}. -o yaml prints them.`],
+  ];
+  return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
+}
+
+function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
+  const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, states]) => {
+    const hostnames = unique(states.flatMap(({ path }) => path.hostnames)).join(", ");
+    const listeners = unique(states.map(({ path }) => path.listener.name));
+    const rules = unique(states.map(({ path }) => path.ruleIndex));
+    // Rules and listeners are named only where they differ.
+    const alike = groupBy(states, (state) => JSON.stringify(limitsOf(state)));
+    const lines = [...alike.values()].flatMap((same) => {
+      const limits = same.slice(0, 1).flatMap(limitsOf);
+      if (alike.size === 1) return limits;
+      const byListener = [...groupBy(same, ({ path }) => path.listener.name)].map(([listener, there]) => ({
+        listener,
+        rules:
+          there.length === rules.length
+            ? "every rule"
+            : `rule ${there.map(({ path }) => route.ruleNames[path.ruleIndex]).join(", ")}`,
+      }));
+      const places = [...groupBy(byListener, (place) => place.rules)].map(([which, on]) =>
+        on.length === listeners.length
+          ? which
+          : `${which} on listener ${on.map(({ listener }) => listener).join(", ")}`,
+      );
+      return section(places.join("; "), limits);
+    });
+    return section(`${formatRef(route.object)} (${hostnames})`, lines);
+  });
+  return section(
+    `${formatRef(gateway.object)}${frozen ? ", which is frozen: Sluice would not write these" : ""}`,
+    routes,
+  );
+}
+
+function limitsOf({ effectives }: PathState): string[] {
+  const lines = effectives.flatMap(({ limits, guard }) =>
+    [...limits.values()].map(
+      (limit) => `${describeLimit(limit, guard?.when)} (${qualifiedName(limit.source.metadata)})`,
+    ),
+  );
+  return lines.length > 0 ? lines : ["no limits"];
+}
+
+/** A policy that is on no route shows its limits here, since nothing else does. */
+function policies({ snapshot, gateways, attachment }: Decisions): string[] {
+  const onRoutes = new Set(
+    gateways.flatMap(({ paths }) => paths.flatMap(({ effectives }) => effectives.flatMap((one) => one.policies))),
+  );
+  const unplaced = new Map(
+    attachment.readable.filter((policy) => !onRoutes.has(policy)).map((policy) => [policy.object, policy]),
+  );
+  return snapshot.policies.toSorted(byName).flatMap((object) => {
+    const { limits = [], guard } = unplaced.get(object) ?? {};
+    return [
+      `${formatRef(object)}: ${describeVerdict(object)}`,
+      ...indented(limits.map((limit) => describeLimit(limit, guard?.when))),
+    ];
+  });
+}
+
+function limitador(object: KubeObject, { objects }: Preview): string[] {
+  const { limits = [] } = limitadorSpec.safeParse(object.spec).data ?? {};
+  const ready = findCondition(conditionsOf(object), "Ready");
+  const isUsers = !object.metadata.ownerReferences && objects.some((given) => formatRef(given) === formatRef(object));
+  const lines = (isUsers ? limits : []).map(({ namespace, max_value, seconds, variables, conditions }) =>
+    present([
+      `${namespace}: ${max_value} per ${seconds}s`,
+      variables.length > 0 && `for each ${variables.join(" and ")}`,
+      conditions.length > 0 && `if ${conditions.join(" and ")}`,
+    ]).join(", "),
+  );
+  const problem = ready?.status === "False" ? `, not ready: ${ready.message}` : "";
+  return [`${formatRef(object)}: ${count(limits, "limit")}${problem}`, ...indented(lines)];
+}
+
+async function gatesOn(preview: Preview, pod: KubeObject): Promise<string[]> {
+  const declared =
+    pod.metadata.annotations?.[GATED] &&
+    (await preview.ask(pod.metadata.namespace ?? "", (world) => checksOf(world, pod)));
+  if (!declared) return [];
+  const { cohort, checks } = declared;
+  const listed = (wanted: (check: DeclaredCheck) => boolean): string =>
+    checks
+      .filter(wanted)
+      .map(({ label, context }) => (context ? `the app's ${label}` : label))
+      .join(", ");
+  const [before, after] = [listed(({ when }) => when === "pre"), listed(({ when }) => when !== "pre")];
+  const current = (await preview.client.get(pod)) ?? pod;
+  const isHeld = fieldAt(current, ["metadata", "annotations", "keptn.sh/scheduling-gate-removed"]) === undefined;
+  const gated = `version ${cohort.version} of ${cohort.workloadName} is gated`;
+  if (!before && isHeld)
+    return [`${gated}, with no checks before it`, ...(await explainWorkload(preview, [current])).slice(1)];
+  return present([
+    before ? `${gated} until these pass: ${before}` : `${gated}, and released at once: it has no checks before it`,
+    after !== "" && `checked afterwards by: ${after}`,
+  ]);
+}
+
+function variablesOf(workload: KubeObject, pod: KubeObject): string[] {
+  const envOf = (holder: unknown): { name: string; value?: string; valueFrom?: unknown }[] =>
+    podSchema.safeParse(holder).data?.spec.containers[0]?.env ?? [];
+  const injected = envOf(pod).slice(envOf(fieldAt(workload, ["spec", "template"])).length);
+  const lines = injected.map(({ name, value = "", valueFrom }) =>
+    valueFrom ? `${name} from ${stringifyJson(valueFrom)}` : `${name}=${value}`,
+  );
+  return section("every container gets", lines);
+}

@@ -1,0 +1,34 @@
+// Where a command gets its objects: files, or else a cluster.
+
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Connection } from "../../shared/kube/connection.ts";
+import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { Preview } from "./preview.ts";
+
+export interface SourceFlags {
+  filename?: string[];
+  namespace?: string;
+  kubeconfig?: string;
+  context?: string;
+}
+
+export interface Source {
+  preview: Preview;
+  namespace: string;
+}
+
+export async function fromFiles({ filename = [], namespace = "default" }: SourceFlags): Promise<Source> {
+  const preview = new Preview(undefined);
+  await preview.load(filename, namespace);
+  await preview.run();
+  return { preview, namespace };
+}
+
+/** Nothing has been run on it yet. */
+export function fromCluster(flags: SourceFlags): Source & { connection: Connection } {
+  const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
+  const connection = new Connection(kubeconfig);
+  const namespace =
+    flags.namespace ?? kubeconfig().getContextObject(kubeconfig().getCurrentContext())?.namespace ?? "default";
+  return { preview: new Preview(new ApiClient(connection)), namespace, connection };
+}

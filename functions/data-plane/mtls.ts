@@ -1,0 +1,82 @@
+import { kinds } from "../../shared/api/kinds.ts";
+import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
+import { serverName } from "../../shared/api/kuadrant/limitador.ts";
+import { controllerOf, controllerReference, hasLabels, type KubeObject } from "../../shared/api/object.ts";
+import { remove, updateField, updateStatus, type Write } from "../../shared/engine/plan.ts";
+import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import { present } from "../../shared/util/collections.ts";
+import { fieldAt, isRecord } from "../../shared/util/json.ts";
+import { MANAGED_LABEL } from "./gateway-objects.ts";
+import type { GatewayState } from "./gateway-state.ts";
+import type { LimitadorState } from "./limitador-state.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+export const PEER_AUTHENTICATION_NAME = "default";
+export const LIMITADOR_DEPLOYMENT = serverName(MANAGED_LIMITADOR_NAME);
+
+const POD_LABELS = ["spec", "template", "metadata", "labels"];
+
+export function wantsMtls({ mtls }: KuadrantSpec): boolean {
+  return mtls?.enable === true && mtls.limitador !== false;
+}
+
+interface Mesh {
+  kuadrant: KubeObject;
+  spec: KuadrantSpec;
+  snapshot: Snapshot;
+  gateways: GatewayState[];
+  limitador: LimitadorState | undefined;
+}
+
+/** Limitador joins the mesh only while some gateway may call it. */
+export function mtlsWrites(mesh: Mesh): Write[] {
+  const { kuadrant, spec, snapshot, gateways, limitador } = mesh;
+  const on = wantsMtls(spec) && gateways.some(mayCallLimitador);
+  const reported = fieldAt(kuadrant, ["status", "mtlsLimitador"]) === true;
+  const deployment =
+    limitador && !limitador.problem ? inNamespaceOf(kuadrant, snapshot.limitadorDeployments) : undefined;
+  return present([
+    reported !== on && updateStatus(kuadrant, { mtlsLimitador: on }),
+    snapshot.installed.istio && deployment && labelPods(deployment, on),
+    snapshot.installed.istio && writePeerAuthentication(mesh, on),
+  ]);
+}
+
+function mayCallLimitador({ frozen, hasCluster, paths, wantedSets }: GatewayState): boolean {
+  return paths.some(({ effectives }) => effectives.length > 0) || (frozen ? hasCluster : wantedSets.length > 0);
+}
+
+function labelPods(deployment: KubeObject, on: boolean): Write {
+  const stored = fieldAt(deployment, POD_LABELS);
+  return updateField(deployment, POD_LABELS, {
+    ...(isRecord(stored) ? stored : {}),
+    ...MANAGED_LABEL,
+    "sidecar.istio.io/inject": String(on),
+  });
+}
+
+/** Created and deleted, never updated. */
+function writePeerAuthentication({ kuadrant, spec, snapshot, gateways }: Mesh, on: boolean): Write | undefined {
+  const stored = inNamespaceOf(kuadrant, snapshot.peerAuthentications);
+  if (stored) {
+    const ours = hasLabels(stored, MANAGED_LABEL) && controllerOf(stored)?.kind === kuadrant.kind;
+    const guardsAuthorino = spec.mtls?.enable && gateways.some(({ frozen }) => frozen);
+    return ours && !on && !guardsAuthorino ? remove(stored) : undefined;
+  }
+  const { namespace } = kuadrant.metadata;
+  const desired = {
+    ...kinds.PeerAuthentication,
+    metadata: {
+      namespace,
+      name: PEER_AUTHENTICATION_NAME,
+      labels: MANAGED_LABEL,
+      ownerReferences: [controllerReference(kuadrant)],
+    },
+    spec: { selector: { matchLabels: MANAGED_LABEL }, mtls: { mode: "STRICT" } },
+  };
+  return on ? { action: "create", desired } : undefined;
+}
+
+function inNamespaceOf(kuadrant: KubeObject, objects: KubeObject[]): KubeObject | undefined {
+  return objects.find(({ metadata }) => metadata.namespace === kuadrant.metadata.namespace);
+}

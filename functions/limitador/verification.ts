@@ -1,0 +1,100 @@
+// Whether the servers have loaded their limits, by what they say themselves.
+import * as z from "zod";
+import {
+  conditionsOf,
+  type DesiredCondition,
+  fails,
+  findCondition,
+  holds,
+  isTrue,
+} from "../../shared/api/conditions.ts";
+import { type Limit, limitSchema } from "../../shared/api/kuadrant/limitador.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { limitsFile } from "../../shared/kuadrant/limits-file.ts";
+import { groupBy, present, unique } from "../../shared/util/collections.ts";
+import { summarise } from "../../shared/util/errors.ts";
+import { sha256 } from "../../shared/util/hash.ts";
+import { sameJson } from "../../shared/util/json.ts";
+import { identityOf } from "./limit-checks.ts";
+import { isLive } from "./pods.ts";
+
+export const LIMITS_LOADED = "LimitsLoaded";
+const MOST_NAMESPACES = 10;
+const MARK_NAMESPACE = "sluice-proof";
+/** A reload that takes no longer is no news. */
+const RELOAD_MS = 10_000;
+export const QUESTION_GAP_MS = { shortest: 500, longest: 60_000 };
+
+export const loadedLimits = z.array(
+  limitSchema.extend({ name: z.string().nullish() }).transform(({ name, ...limit }): Limit => limit),
+);
+
+/** What one pod said: nothing if it has every limit that it was asked about. */
+export interface Answer {
+  pod: string;
+  lacks?: string;
+  error?: string;
+}
+
+/** The API server's proxy turns `%2F` back into a slash, so a route's namespace cannot be asked about. */
+function askable(limits: Limit[]): string[] {
+  return unique(limits.map(({ namespace }) => namespace))
+    .filter((namespace) => /^[^/]*[^/.][^/]*$/.test(namespace))
+    .slice(0, MOST_NAMESPACES);
+}
+
+function isWhollyAskable(limits: Limit[]): boolean {
+  const namespaces = askable(limits);
+  return limits.length > 0 && limits.every(({ namespace }) => namespaces.includes(namespace));
+}
+
+/** Where asking cannot cover the limits, the file ends with one that counts nothing and carries a hash of the others. */
+export function withMark(limits: Limit[]): Limit[] {
+  if (isWhollyAskable(limits)) return limits;
+  const conditions = [`'${sha256(limitsFile(limits)).slice(0, 16)}' == ''`];
+  return [...limits, { namespace: MARK_NAMESPACE, conditions, variables: [], max_value: 0, seconds: 1 }];
+}
+
+/** The namespaces to ask each pod about, with the limits that it must have there. */
+export function questionsOn(limits: Limit[]): [namespace: string, Limit[]][] {
+  const asked = [...askable(limits), MARK_NAMESPACE];
+  return [...groupBy(withMark(limits), ({ namespace }) => namespace)].filter(([namespace]) =>
+    asked.includes(namespace),
+  );
+}
+
+export function isAskable(pod: KubeObject): boolean {
+  return isLive(pod) && isTrue(conditionsOf(pod), "Ready");
+}
+
+/** Of limits for the same requests and window, the server keeps the first. */
+export function areLoaded(wanted: Limit[], loaded: Limit[]): boolean {
+  const counts = (limits: Limit[]): unknown =>
+    Object.fromEntries(limits.toReversed().map((limit) => [identityOf(limit), `${limit.max_value}`]));
+  return sameJson(counts(wanted), counts(loaded));
+}
+
+/** `answers` is undefined if the pods were not asked, since the limits were only now written. */
+export function proofOf(limits: Limit[], answers: Answer[] | undefined, waitedMs: number): DesiredCondition {
+  if (!answers)
+    return { ...fails("NotAsked", "the pods have not been asked about these limits yet"), isTransient: true };
+  if (answers.length === 0) return fails("NoReadyPod", "there is no ready pod to ask");
+  const errors = present(answers.map(({ pod, error }) => error && `${pod}: ${error}`));
+  if (errors.length > 0) return fails("Unreachable", summarise(errors));
+  const behind = answers.flatMap(({ pod, lacks }) => {
+    if (lacks === undefined) return [];
+    return `${pod} ${lacks === MARK_NAMESPACE ? "has not loaded this file" : `has other limits in the namespace ${lacks}`}`;
+  });
+  const isTransient = waitedMs < RELOAD_MS;
+  if (behind.length > 0) return { ...fails(isTransient ? "Loading" : "NotLoaded", summarise(behind)), isTransient };
+  return holds(
+    "Loaded",
+    `every ready pod ${isWhollyAskable(limits) ? "reports these limits" : "has loaded this file"}`,
+  );
+}
+
+/** How long the condition has been false. */
+export function waitedMsOf(limitador: KubeObject, now: Date): number {
+  const condition = findCondition(conditionsOf(limitador), LIMITS_LOADED);
+  return condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;
+}

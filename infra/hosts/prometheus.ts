@@ -1,0 +1,49 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { METRICS, type MetricName, type Metrics } from "../../shared/runtime/metrics.ts";
+
+const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];
+
+type Recorder = (value: number, labels: Record<string, string>, source: string) => void;
+
+export class PrometheusMetrics implements Metrics {
+  readonly #registry = new Registry();
+  readonly #recorders = new Map<string, Recorder>();
+
+  /** A gauge's value is dropped after `staleMs`: another replica has been running that key. */
+  constructor(private readonly staleMs: number) {
+    for (const [name, { type, labels, help }] of Object.entries(METRICS)) {
+      const options = { name: `sluice_${name}`, help, labelNames: [...labels], registers: [this.#registry] };
+      if (type === "counter") {
+        const counter = new Counter<string>(options);
+        this.#recorders.set(name, (value, given) => counter.inc(given, value));
+      } else if (type === "histogram") {
+        const histogram = new Histogram<string>({ ...options, buckets: BUCKETS });
+        this.#recorders.set(name, (value, given) => histogram.observe(given, value));
+      } else {
+        this.#recorders.set(name, this.#gauge(options));
+      }
+    }
+  }
+
+  record(name: MetricName, value: number, labels: Record<string, string> = {}, source = ""): void {
+    this.#recorders.get(name)?.(value, labels, source);
+  }
+
+  async response(): Promise<Response> {
+    return new Response(await this.#registry.metrics(), { headers: { "content-type": this.#registry.contentType } });
+  }
+
+  #gauge(options: { name: string; help: string; registers: Registry[] }): Recorder {
+    const readings = new Map<string, { value: number; at: number }>();
+    // An age goes on growing between passes.
+    const growth = options.name.endsWith("_age_seconds") ? 1 / 1000 : 0;
+    const collect = (): void => {
+      const now = Date.now();
+      for (const [source, { at }] of readings) if (now - at > this.staleMs) readings.delete(source);
+      gauge.set(Math.max(0, ...[...readings.values()].map(({ value, at }) => value + (now - at) * growth)));
+    };
+    const gauge = new Gauge({ ...options, collect });
+    return (value, _labels, source) =>
+      value > 0 ? readings.set(source, { value, at: Date.now() }) : readings.delete(source);
+  }
+}

@@ -1,0 +1,133 @@
+// What `sluice run` and `sluice watch` are made of: the watcher, a queue, and whatever takes messages off it.
+import type { Hono } from "hono";
+import { createApp } from "../../functions/app.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { CachingClient } from "../../shared/kube/caching-client.ts";
+import type { Connection } from "../../shared/kube/connection.ts";
+import { type Deliver, deliverThrough } from "../../shared/queues/batch.ts";
+import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
+import type { Consumer, Queue } from "../../shared/queues/queue.ts";
+import type { Log } from "../../shared/runtime/log.ts";
+import { recordReconcile } from "../../shared/runtime/metrics.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { Watcher } from "../watcher/watcher.ts";
+import { Leadership } from "./lease.ts";
+import type { PrometheusMetrics } from "./prometheus.ts";
+
+/** Covers a pass that runs to its deadline. A call that takes longer has been lost. */
+const FUNCTIONS_TIMEOUT_MS = 40_000;
+
+export interface Host extends Consumer {
+  app: Hono;
+}
+
+export interface HostOptions {
+  connection: Connection;
+  reconcilers: Reconciler[];
+  settings: Settings;
+  log: Log;
+  metrics: PrometheusMetrics;
+}
+
+/** Where the functions run. With `lambda`, this process only sends. */
+export type FunctionsAt = "here" | "lambda" | URL;
+
+interface Backlog {
+  queue: Queue;
+  consumer?: Consumer;
+  leadership?: Leadership;
+}
+
+export async function watchingHost(options: HostOptions, functionsAt: FunctionsAt): Promise<Host> {
+  const { connection, reconcilers, settings, log, metrics } = options;
+  const token = settings.SLUICE_TOKEN;
+  let watcher: Watcher | undefined;
+  // Behind SQS another process may have acted on newer changes than this watcher has seen.
+  const client = new CachingClient(
+    connection,
+    settings.SLUICE_QUEUE_URL ? undefined : (kind) => watcher?.versionsOf(kind),
+  );
+  const post = (path: string, init: RequestInit): Response | Promise<Response> =>
+    functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
+  const deliver: Deliver = async (batch, signal) => {
+    const receipts = await deliverThrough(post, token)(batch, signal);
+    if (functionsAt instanceof URL) for (const receipt of receipts) recordReconcile(metrics, receipt);
+    return receipts;
+  };
+  const { queue, consumer, leadership } = await backlogOf(
+    options,
+    client,
+    functionsAt === "lambda" ? undefined : deliver,
+  );
+
+  const app = createApp({
+    reconcilers,
+    client,
+    queue,
+    log,
+    metrics,
+    token,
+    runsBatches: functionsAt === "here",
+    // A standby is ready too, or a rolling update would wait for ever for the old pod's Lease.
+    isReady: () => Boolean(watcher?.isReady()) && (leadership?.decided ?? true),
+    standby: () => leadership?.standby(),
+  });
+  return {
+    app,
+    start() {
+      watcher = new Watcher({
+        connection,
+        reconcilers,
+        queue,
+        log,
+        metrics,
+        resyncSeconds: settings.SLUICE_RESYNC_SECONDS,
+        onResync: () => client.forget(),
+      });
+      consumer?.start();
+    },
+    async stop() {
+      watcher?.stop();
+      watcher = undefined;
+      await consumer?.stop();
+    },
+  };
+}
+
+async function backlogOf(
+  { settings, log }: HostOptions,
+  client: CachingClient,
+  deliver: Deliver | undefined,
+): Promise<Backlog> {
+  if (settings.SLUICE_QUEUE_URL) {
+    // Loaded only here, since the AWS SDK costs memory.
+    const [{ SqsQueue }, { SqsPump }] = await Promise.all([
+      import("../../shared/queues/sqs/sqs-queue.ts"),
+      import("../../shared/queues/sqs/pump.ts"),
+    ]);
+    const queue = new SqsQueue(settings.SLUICE_QUEUE_URL);
+    return { queue, consumer: deliver && new SqsPump(queue, deliver, log) };
+  }
+  if (!deliver) throw new Error("nowhere to send changes: set SLUICE_QUEUE_URL, or pass --functions-url");
+  // A standby watches too, so every key that it may have to run is waiting when it takes over.
+  const queue = new MemoryQueue(deliver, log);
+  const work: Consumer = {
+    start() {
+      // The last holder may have acted on changes that this watcher has yet to see.
+      client.forget();
+      queue.start();
+    },
+    stop: () => queue.stop(),
+  };
+  const leadership = new Leadership(client, settings.POD_NAMESPACE ?? settings.OPERATOR_NAMESPACE, work, log);
+  return { queue, consumer: leadership, leadership };
+}
+
+async function postTo(base: URL, path: string, init: RequestInit): Promise<Response> {
+  const call = new AbortController();
+  const timer = setTimeout(() => call.abort(new Error(`no answer from ${base.origin}`)), FUNCTIONS_TIMEOUT_MS);
+  init.signal?.addEventListener("abort", () => call.abort());
+  return fetch(base.href.replace(/\/$/, "") + path, { ...init, signal: call.signal }).finally(() =>
+    clearTimeout(timer),
+  );
+}

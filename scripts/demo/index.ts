@@ -1,0 +1,99 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { parseAllDocuments } from "yaml";
+import { conditionsOf, findCondition, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { LIMITADOR_APP_LABEL, limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
+import { formatRef, type KubeObject, objectSchema, refTo } from "../../shared/api/object.ts";
+import type { Reader } from "../../shared/kube/client.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { fieldAt, withField } from "../../shared/util/json.ts";
+import { until } from "../sandbox/processes.ts";
+import { findPrograms } from "../sandbox/programs.ts";
+import { clusterStage, memoryStage, type Stage } from "./cluster.ts";
+import { playPods } from "./pods.ts";
+
+const EXAMPLES = new URL("../../examples/", import.meta.url);
+const NAMESPACE = "kuadrant-system";
+const EDIT = {
+  policy: "list-toys",
+  field: ["spec", "limits", "per-user", "rates"],
+  rates: [{ limit: 20, window: "10s" }],
+};
+
+function readExamples(): KubeObject[] {
+  return readdirSync(EXAMPLES)
+    .flatMap((file) => [...parseAllDocuments(readFileSync(new URL(file, EXAMPLES), "utf8"))])
+    .map((document) => objectSchema.parse(document.toJS()));
+}
+
+async function allEnforced(reader: Reader): Promise<boolean> {
+  const policies = (await reader.list(kinds.RateLimitPolicy)) ?? [];
+  return policies.every((policy) => isStatusCurrent(policy) && isTrue(conditionsOf(policy), "Enforced"));
+}
+
+/** How many pods there are, once each has been told of a limits file that holds `text`. */
+async function podsWith(reader: Reader, text: string): Promise<number | undefined> {
+  const file = await reader.get(refTo(kinds.ConfigMap, NAMESPACE, "limitador-limits-config-limitador"));
+  const pods = (await reader.list(kinds.Pod, { namespace: NAMESPACE, labels: LIMITADOR_APP_LABEL })) ?? [];
+  const told = pods.every(
+    ({ metadata }) => metadata.annotations?.["limits-cm-resource-version"] === file?.metadata.resourceVersion,
+  );
+  return told && String(fieldAt(file, ["data", "limitador-config.yaml"])).includes(text) ? pods.length : undefined;
+}
+
+async function showLimits(reader: Reader): Promise<void> {
+  const limitador = await reader.get(refTo(kinds.Limitador, NAMESPACE, "limitador"));
+  for (const { name, namespace, max_value, seconds } of limitadorSpec.parse(limitador?.spec).limits ?? []) {
+    console.log(`  limit ${name} on ${namespace}: ${max_value} in ${seconds} s`);
+  }
+}
+
+async function playRateLimits({ reader, apply, takeChanges }: Stage, examples: KubeObject[]): Promise<void> {
+  console.log(`\nApplying the ${examples.length} objects of examples/`);
+  await apply(examples);
+  await until("the policies to be enforced", () => allEnforced(reader));
+  for (const change of (await takeChanges()).filter((change) => change.startsWith("created")))
+    console.log(`  ${change}`);
+  await showLimits(reader);
+
+  const policy = examples.find(({ metadata }) => metadata.name === EDIT.policy);
+  if (!policy) throw new Error(`examples/ has no policy named ${EDIT.policy}`);
+  console.log(`\nRaising per-user to 20 in ${formatRef(policy)}`);
+  const began = performance.now();
+  const elapsed = (): string => `${Math.round(performance.now() - began)} ms`;
+  await apply([withField(policy, EDIT.field, EDIT.rates)]);
+  const pods = await until("the pods", () => podsWith(reader, "max_value: 20"), 10);
+  const toPods = elapsed();
+  await until("the policy to be enforced", () => allEnforced(reader), 10);
+  const toEnforced = elapsed();
+
+  const changes = await takeChanges();
+  for (const change of changes) console.log(`  ${change}`);
+  await showLimits(reader);
+  const verdict = findCondition(conditionsOf((await reader.get(policy)) ?? policy), "Enforced");
+  console.log(
+    `\n${changes.length} writes. ${pods} Limitador pods were told in ${toPods}. After ${toEnforced}: ${verdict?.message}.`,
+  );
+}
+
+// Exiting runs the clean-up of whatever has been started.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
+
+try {
+  const { value: programs, problem } = await findPrograms(console.log);
+  if (programs)
+    console.log("Starting a throw-away Kubernetes control plane, with stand-ins for the kubelet and Istio...");
+  else
+    console.log(
+      `${problem}\nPlaying on the in-memory store instead: the same functions, but no API server, watcher or queue.`,
+    );
+  const stage = programs ? await clusterStage(programs) : memoryStage();
+  const examples = readExamples();
+  await playRateLimits(stage, examples);
+  await playPods(stage, examples);
+  await stage.close();
+  if (programs) console.log("The control plane is gone again.");
+} catch (error) {
+  console.error(`error: ${messageOf(error)}`);
+  process.exit(1);
+}

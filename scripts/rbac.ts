@@ -1,0 +1,58 @@
+// The rules of the chart's roles, from what the functions declare.
+import { admissionPermissions } from "../functions/admission/index.ts";
+import { LEASE_NAME } from "../infra/hosts/lease.ts";
+import { groupOf, kinds, pluralOf } from "../shared/api/kinds.ts";
+import type { Permission, Reconciler } from "../shared/engine/reconciler.ts";
+import { compareText, groupBy, unique } from "../shared/util/collections.ts";
+
+interface PolicyRule {
+  apiGroups: string[];
+  resources: string[];
+  resourceNames?: string[];
+  verbs: string[];
+}
+
+export interface Rules {
+  watcher: PolicyRule[];
+  /** For the resync function on Lambda. */
+  resync: PolicyRule[];
+  /** For the pod webhook, which the watcher's pod serves. */
+  admission: PolicyRule[];
+  /** For SLUICE_VERIFY_LIMITS. It reaches any pod, so it is granted only with that setting. */
+  proof: PolicyRule[];
+  /** In the Lease's namespace only. */
+  lease: PolicyRule[];
+  functions: Record<string, PolicyRule[]>;
+}
+
+/** The engine records Events for every function. */
+const EVENTS: Permission = { kinds: [kinds.Event], verbs: ["get", "create"] };
+
+export function rbacRules(reconcilers: Reconciler[]): Rules {
+  const watchedBy = (some: Reconciler[]): Permission["kinds"] =>
+    some.flatMap(({ watches }) => watches.map(({ kind }) => kind));
+  return {
+    watcher: rulesOf({ kinds: [...watchedBy(reconcilers), kinds.CustomResourceDefinition], verbs: ["list", "watch"] }),
+    resync: rulesOf({ kinds: watchedBy(reconcilers.filter(({ scope }) => scope !== "cluster")), verbs: ["list"] }),
+    admission: admissionPermissions.flatMap(rulesOf),
+    proof: rulesOf({ kinds: [kinds.Pod], subresource: "proxy", verbs: ["get"] }),
+    lease: [
+      ...rulesOf({ kinds: [kinds.Lease], verbs: ["create"] }),
+      ...rulesOf({ kinds: [kinds.Lease], names: [LEASE_NAME], verbs: ["get", "patch"] }),
+    ],
+    functions: Object.fromEntries(
+      reconcilers.map(({ name, permissions }) => [name, [...permissions, EVENTS].flatMap(rulesOf)]),
+    ),
+  };
+}
+
+function rulesOf({ kinds: granted, verbs, subresource, names }: Permission): PolicyRule[] {
+  return [...groupBy(granted, groupOf)]
+    .sort(([left], [right]) => compareText(left, right))
+    .map(([group, inGroup]) => ({
+      apiGroups: [group],
+      resources: unique(inGroup.map((kind) => pluralOf(kind) + (subresource ? `/${subresource}` : ""))).sort(),
+      resourceNames: names,
+      verbs,
+    }));
+}

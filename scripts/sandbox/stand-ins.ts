@@ -1,0 +1,102 @@
+// What a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and a gateway's controller.
+import * as z from "zod";
+import {
+  deploymentController,
+  envoyGatewayController,
+  gatewayController,
+  routeController,
+  standIn,
+} from "../../cli/preview/controllers.ts";
+import { conditionsOf, holds, isTrue, withConditions } from "../../shared/api/conditions.ts";
+import { definitionOf } from "../../shared/api/crds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
+import {
+  controllerReference,
+  hasLabels,
+  isControlledBy,
+  type KubeObject,
+  metadataSchema,
+} from "../../shared/api/object.ts";
+import { create, remove, updateStatus } from "../../shared/engine/plan.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { fieldAt, withField } from "../../shared/util/json.ts";
+
+/** A CRD that stores anything. */
+export function openCrd(kind: Kind): KubeObject {
+  const scope = kind.kind === kinds.GatewayClass.kind ? "Cluster" : undefined;
+  const crd = definitionOf(kind, { type: "object", "x-kubernetes-preserve-unknown-fields": true }, { scope });
+  // The API server demands this of every group under k8s.io.
+  return withField(crd, ["metadata", "annotations"], { "api-approved.kubernetes.io": "unapproved, a stand-in" });
+}
+
+export const standInCrds: KubeObject[] = [
+  kinds.GatewayClass,
+  kinds.Gateway,
+  kinds.HTTPRoute,
+  kinds.GRPCRoute,
+  kinds.EnvoyFilter,
+  kinds.WasmPlugin,
+  kinds.PeerAuthentication,
+].map(openCrd);
+
+/** No container runs. One that would end does so at once: badly if its command is `false`, and never if it is `sleep`. */
+function endOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
+  const command = z.object({ containers: z.array(z.object({ command: z.array(z.string()) })) }).safeParse(podSpec).data
+    ?.containers[0]?.command[0];
+  if (command === "sleep") return undefined;
+  return command === "false" ? "Failed" : "Succeeded";
+}
+
+export const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
+  const hasEnded = ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
+  if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
+  const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && endOf(pod.spec);
+  if (end) return [updateStatus(pod, { phase: end })];
+  return [updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: holds("Ready", "") }, now) })];
+});
+
+/** Keeps the count of a Limitador's pods. It never replaces one. */
+const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod], (deployment, _now, all) => {
+  if (deployment.kind !== kinds.Deployment.kind || !hasLabels(deployment, LIMITADOR_APP_LABEL)) return [];
+  const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
+  const pods = [...all.values()].filter((pod) => isControlledBy(pod, deployment));
+  const { namespace, name } = deployment.metadata;
+  const labels = metadataSchema.shape.labels.parse(fieldAt(deployment, ["spec", "selector", "matchLabels"]));
+  const metadata = {
+    namespace,
+    name: `${name}-${pods.length}`,
+    labels,
+    ownerReferences: [controllerReference(deployment)],
+  };
+  return pods.length < replicas ? [create({ ...kinds.Pod, metadata })] : pods.slice(replicas).map(remove);
+});
+
+const jobController = standIn("job controller", [kinds.Job], (job, now) => {
+  const end = endOf(fieldAt(job, ["spec", "template", "spec"]));
+  if (!end || job.status) return [];
+  const failed = holds("BackoffLimitExceeded", "Job has reached the specified backoff limit");
+  const verdict = end === "Failed" ? { Failed: failed } : { Complete: holds("CompletionsReached", "") };
+  return [updateStatus(job, { conditions: withConditions([], verdict, now) })];
+});
+
+const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet, kinds.Pod], (set, _now, all) => {
+  if (set.kind !== kinds.ReplicaSet.kind) return [];
+  const isAvailable = [...all.values()].some(
+    (pod) => isControlledBy(pod, set) && !fieldAt(pod, ["spec", "schedulingGates"]),
+  );
+  return [updateStatus(set, { observedGeneration: set.metadata.generation, availableReplicas: Number(isAvailable) })];
+});
+
+/** Beside a real controller manager. */
+export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeController];
+
+export const memoryStandIns: Reconciler[] = [
+  gatewayController,
+  routeController,
+  envoyGatewayController,
+  limitadorPods,
+  deploymentController,
+  replicaSetController,
+  jobController,
+];

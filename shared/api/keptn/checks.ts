@@ -1,0 +1,191 @@
+// Keptn's tasks and evaluations, and what they are made from.
+import * as z from "zod";
+import { type Definition, define, textColumns } from "../definition.ts";
+import { int32, int64, quantity, withRules } from "../fields.ts";
+import { kinds } from "../kinds.ts";
+import { localReference } from "../pod-fields.ts";
+import { duration, state, text, textMap, time, unusedStatus } from "./fields.ts";
+
+const NO_RUNTIME = "Forbidden! Either Container, Python, or Deno field must be defined";
+
+/** The rest of a container is checked by the API server when its Job is made. */
+function open<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$loose> {
+  return z.looseObject(shape).meta({ "x-kubernetes-preserve-unknown-fields": true, additionalProperties: undefined });
+}
+
+const container = open({
+  name: z.string(),
+  image: text,
+  env: z.array(open({ name: z.string() })).optional(),
+  volumeMounts: z.array(open({ name: z.string(), mountPath: z.string() })).optional(),
+  resources: open({ limits: z.record(z.string(), quantity).optional() }).optional(),
+});
+
+const parameters = {
+  parameters: z.object({ map: textMap }).optional(),
+  secureParameters: z.object({ secret: text }).optional(),
+};
+
+const script = z.object({
+  inline: z.object({ code: text }).optional(),
+  configMapRef: z.object({ name: text }).optional(),
+  httpRef: z.object({ url: text }).optional(),
+  functionRef: z.object({ name: text }).optional(),
+  cmdParameters: text,
+  ...parameters,
+});
+
+const taskLimits = { retries: int32.default(10), timeout: duration.default("5m") };
+const evaluationLimits = { retries: int64.default(10), retryInterval: duration.default("5s") };
+
+const taskContext = z
+  .object({
+    workloadName: z.string(),
+    appName: z.string(),
+    appVersion: z.string(),
+    workloadVersion: z.string(),
+    taskType: z.string(),
+    objectType: z.string(),
+    metadata: textMap,
+  })
+  .partial();
+
+const objective = z.object({
+  keptnMetricRef: z.object({ name: z.string(), namespace: text }),
+  evaluationTarget: z.string(),
+});
+const objectiveResult = z.object({ value: z.string(), status: z.string(), message: text });
+
+const metricRange = z.object({
+  interval: z.string().default("5m"),
+  step: text,
+  aggregation: z.enum(["p90", "p95", "p99", "max", "min", "avg", "median"]).optional(),
+  storedResults: int64.optional(),
+});
+
+export type TaskContainer = z.infer<typeof container>;
+export type Script = z.infer<typeof script>;
+export type TaskContext = z.infer<typeof taskContext>;
+export type Objective = z.infer<typeof objective>;
+export type ObjectiveResult = z.infer<typeof objectiveResult>;
+
+export const keptnTaskDefinition = define({
+  kind: kinds.KeptnTaskDefinition,
+  description: "A check that runs as a Job: a container, or a Deno or Python script.",
+  spec: withRules(
+    z.object({
+      container: container.optional(),
+      deno: script.optional(),
+      python: script.optional(),
+      ...taskLimits,
+      ttlSecondsAfterFinished: int32.default(300),
+      serviceAccount: z.object({ name: z.string() }).optional(),
+      automountServiceAccountToken: z.object({ type: z.boolean() }).optional(),
+      imagePullSecrets: z.array(localReference).optional(),
+    }),
+    [
+      {
+        cel: "has(self.container) || has(self.deno) || has(self.python)",
+        holds: (spec) => Boolean(spec.container ?? spec.deno ?? spec.python),
+        message: NO_RUNTIME,
+      },
+      {
+        cel: "[has(self.container), has(self.deno), has(self.python)].filter(given, given).size() <= 1",
+        holds: (spec) => [spec.container, spec.deno, spec.python].filter(Boolean).length <= 1,
+        message: "Forbidden! Only one of Container, Python, or Deno field can be defined",
+      },
+    ],
+  ),
+  rules: [{ rule: "has(self.spec)", message: NO_RUNTIME }],
+  status: z.object({ function: z.object({ configMap: text }).optional() }),
+});
+
+export const keptnTask = define({
+  kind: kinds.KeptnTask,
+  description: "One run of a KeptnTaskDefinition.",
+  spec: z.object({
+    taskDefinition: z.string(),
+    checkType: text,
+    context: taskContext.optional(),
+    ...parameters,
+    ...taskLimits,
+  }),
+  status: z.object({ status: state, jobName: text, reason: text, message: text, startTime: time, endTime: time }),
+  columns: textColumns({
+    AppName: ".spec.context.appName",
+    AppVersion: ".spec.context.appVersion",
+    WorkloadName: ".spec.context.workloadName",
+    WorkloadVersion: ".spec.context.workloadVersion",
+    "Job Name": ".status.jobName",
+    Status: ".status.status",
+  }),
+});
+
+export const keptnEvaluationDefinition = define({
+  kind: kinds.KeptnEvaluationDefinition,
+  description: "A check that compares KeptnMetrics with targets.",
+  spec: z.object({ objectives: z.array(objective), ...evaluationLimits }),
+  status: unusedStatus,
+  shortNames: ["ked"],
+});
+
+export const keptnEvaluation = define({
+  kind: kinds.KeptnEvaluation,
+  description: "One run of a KeptnEvaluationDefinition.",
+  spec: z.object({
+    evaluationDefinition: z.string(),
+    checkType: text,
+    appName: text,
+    appVersion: text,
+    workload: text,
+    workloadVersion: z.string(),
+    ...evaluationLimits,
+  }),
+  status: z.object({
+    overallStatus: state,
+    retryCount: int64.default(0),
+    evaluationStatus: z.record(z.string(), objectiveResult).optional(),
+    startTime: time,
+    endTime: time,
+  }),
+  shortNames: ["ke"],
+  columns: [
+    ...textColumns({
+      AppName: ".spec.appName",
+      AppVersion: ".spec.appVersion",
+      WorkloadName: ".spec.workload",
+      WorkloadVersion: ".spec.workloadVersion",
+      OverallStatus: ".status.overallStatus",
+    }),
+    { name: "RetryCount", type: "integer", jsonPath: ".status.retryCount" },
+  ],
+});
+
+const keptnMetric = define({
+  kind: kinds.KeptnMetric,
+  description: "A measured value. Sluice only reads it: something else must fill in its status.",
+  spec: z.object({
+    provider: z.object({ name: z.string() }),
+    query: z.string(),
+    fetchIntervalSeconds: int64,
+    range: metricRange.optional(),
+  }),
+  status: z.object({
+    value: text,
+    rawValue: z.string().meta({ format: "byte" }).optional(),
+    lastUpdated: time,
+    errMsg: text,
+    intervalResults: z
+      .array(z.object({ value: z.string(), range: metricRange, lastUpdated: time, errMsg: text }))
+      .optional(),
+  }),
+  columns: textColumns({ Provider: ".spec.provider.name", Query: ".spec.query", Value: ".status.value" }),
+});
+
+export const definitions: Definition[] = [
+  keptnTaskDefinition,
+  keptnTask,
+  keptnEvaluationDefinition,
+  keptnEvaluation,
+  keptnMetric,
+];

@@ -1,0 +1,49 @@
+// The annotations and labels by which a pod, or its parent, asks for checks.
+import type { Metadata, OwnerReference } from "../object.ts";
+
+export const GATE = "keptn-prechecks-gate";
+
+/** The annotation of a namespace, which must be `enabled`. */
+export const OPT_IN = "keptn.sh/lifecycle-toolkit";
+
+/** On every pod that the webhook has gated: the watcher sees metadata only, and gates are not in it. */
+export const GATED = "sluice/gated";
+
+/** On a pod whose `keptn.sh/app` was filled in at admission: its app has no other workloads to wait for. */
+export const SINGLE_SERVICE = "sluice/single-service";
+
+export const INHERITED_KEYS = [
+  "workload",
+  "version",
+  "app",
+  "pre-deployment-tasks",
+  "post-deployment-tasks",
+  "pre-deployment-evaluations",
+  "post-deployment-evaluations",
+  "metadata",
+] as const;
+
+type Key = (typeof INHERITED_KEYS)[number] | "container" | "scheduling-gate-removed";
+type Keyed = Pick<Metadata, "annotations" | "labels">;
+
+const FALLBACKS: Partial<Record<Key, string>> = {
+  workload: "app.kubernetes.io/name",
+  version: "app.kubernetes.io/version",
+  app: "app.kubernetes.io/part-of",
+};
+
+const OWNER_KINDS = ["ReplicaSet", "StatefulSet", "DaemonSet", "Deployment", "Rollout"];
+
+export function keptnKey(key: Key): string {
+  return `keptn.sh/${key}`;
+}
+
+export function keptnValue({ annotations, labels }: Keyed, key: Key): string | undefined {
+  const under = (name: string): string | undefined => annotations?.[name] || labels?.[name] || undefined;
+  const fallback = FALLBACKS[key];
+  return under(keptnKey(key)) ?? (fallback && under(fallback));
+}
+
+export function workloadOwnerOf({ ownerReferences }: Pick<Metadata, "ownerReferences">): OwnerReference | undefined {
+  return ownerReferences?.findLast(({ kind }) => OWNER_KINDS.includes(kind));
+}

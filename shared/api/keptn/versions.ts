@@ -1,0 +1,154 @@
+// Keptn's workloads and apps, and the versions of both.
+import * as z from "zod";
+import { type Definition, define, textColumns } from "../definition.ts";
+import { int64 } from "../fields.ts";
+import { kinds } from "../kinds.ts";
+import { duration, names, state, text, textMap, time, unusedStatus } from "./fields.ts";
+
+const checkLists = {
+  preDeploymentTasks: names,
+  preDeploymentEvaluations: names,
+  postDeploymentTasks: names,
+  postDeploymentEvaluations: names,
+  metadata: textMap,
+};
+
+const checkItem = z.object({ definitionName: text, name: text, status: state, startTime: time, endTime: time });
+const checkItems = z.array(checkItem).optional();
+
+const versionStatus = z.object({
+  status: state,
+  currentPhase: text,
+  startTime: time,
+  endTime: time,
+  phaseTraceIDs: z.record(z.string(), z.record(z.string(), z.string())).optional(),
+  preDeploymentStatus: state,
+  preDeploymentTaskStatus: checkItems,
+  preDeploymentEvaluationStatus: state,
+  preDeploymentEvaluationTaskStatus: checkItems,
+  postDeploymentStatus: state,
+  postDeploymentTaskStatus: checkItems,
+  postDeploymentEvaluationStatus: state,
+  postDeploymentEvaluationTaskStatus: checkItems,
+});
+
+const workloadSpec = z.object({
+  app: z.string(),
+  version: z.string(),
+  resourceReference: z.object({ uid: z.string(), kind: z.string(), name: z.string() }),
+  ...checkLists,
+});
+
+const workloadReference = z.object({ name: z.string(), version: z.string() });
+const appSpec = z.object({
+  version: z.string(),
+  revision: int64.default(1),
+  workloads: z.array(workloadReference).optional(),
+});
+const appContextSpec = z.object({ ...checkLists, promotionTasks: names, spanLinks: names });
+const lineage = { previousVersion: text, traceId: textMap };
+
+export type WorkloadSpec = z.infer<typeof workloadSpec>;
+export type WorkloadReference = z.infer<typeof workloadReference>;
+export type CheckItem = z.infer<typeof checkItem>;
+
+const progressColumns = textColumns({ Phase: ".status.currentPhase", Status: ".status.status" });
+const checkColumns = textColumns(
+  {
+    PreDeploymentStatus: ".status.preDeploymentStatus",
+    PreDeploymentEvaluationStatus: ".status.preDeploymentEvaluationStatus",
+    PostDeploymentStatus: ".status.postDeploymentStatus",
+    PostDeploymentEvaluationStatus: ".status.postDeploymentEvaluationStatus",
+  },
+  1,
+);
+
+export const keptnWorkload = define({
+  kind: kinds.KeptnWorkload,
+  description: "A workload, as its most recent pod declares it.",
+  spec: workloadSpec,
+  status: z.object({ currentVersion: text }),
+  columns: textColumns({ AppName: ".spec.app", Version: ".spec.version" }),
+});
+
+export const keptnWorkloadVersion = define({
+  kind: kinds.KeptnWorkloadVersion,
+  description: "The checks of one version of a workload, and the verdict that releases its pods.",
+  spec: workloadSpec.extend({ workloadName: z.string(), ...lineage }),
+  status: versionStatus.extend({ deploymentStatus: state, deploymentStartTime: time, appContextMetadata: textMap }),
+  shortNames: ["kwv"],
+  columns: [
+    ...textColumns({ AppName: ".spec.app", WorkloadName: ".spec.workloadName", WorkloadVersion: ".spec.version" }),
+    ...progressColumns,
+    ...checkColumns,
+    ...textColumns({ DeploymentStatus: ".status.deploymentStatus" }, 1),
+  ],
+});
+
+export const keptnAppCreationRequest = define({
+  kind: kinds.KeptnAppCreationRequest,
+  description: "Asks for a KeptnApp to be made from its workloads, once they have had time to appear.",
+  spec: z.object({ appName: z.string() }),
+  status: unusedStatus,
+});
+
+export const keptnApp = define({
+  kind: kinds.KeptnApp,
+  description: "The versions of the workloads that are deployed together.",
+  spec: appSpec,
+  status: z.object({ currentVersion: text }),
+  columns: textColumns({ Version: ".spec.version" }),
+});
+
+export const keptnAppContext = define({
+  kind: kinds.KeptnAppContext,
+  description: "The checks and metadata of the KeptnApp of the same name.",
+  spec: appContextSpec,
+  status: z.object({ status: text }),
+});
+
+export const keptnAppVersion = define({
+  kind: kinds.KeptnAppVersion,
+  description: "The checks of one generation of a KeptnApp.",
+  spec: z.object({ ...appSpec.shape, ...appContextSpec.shape, appName: z.string(), ...lineage }),
+  status: versionStatus.extend({
+    workloadOverallStatus: state,
+    workloadStatus: z.array(z.object({ workload: workloadReference.optional(), status: state })).optional(),
+    promotionStatus: state,
+    promotionTaskStatus: checkItems,
+  }),
+  shortNames: ["kav"],
+  columns: [
+    ...textColumns({ AppName: ".spec.appName", Version: ".spec.version" }),
+    ...progressColumns,
+    ...checkColumns,
+    ...textColumns(
+      { WorkloadOverallStatus: ".status.workloadOverallStatus", PromotionStatus: ".status.promotionStatus" },
+      1,
+    ),
+  ],
+});
+
+export const keptnConfig = define({
+  kind: kinds.KeptnConfig,
+  description: "Options of the deployment checks, for the whole cluster.",
+  spec: z.object({
+    blockDeployment: z.boolean().default(true),
+    observabilityTimeout: duration.default("5m"),
+    keptnAppCreationRequestTimeoutSeconds: int64.default(30),
+    OTelCollectorUrl: text,
+    cloudEventsEndpoint: text,
+    restApiEnabled: z.boolean().default(false),
+  }),
+  status: unusedStatus,
+});
+
+export const definitions: Definition[] = [
+  keptnWorkload,
+  keptnWorkloadVersion,
+  keptnAppCreationRequest,
+  keptnApp,
+  keptnAppContext,
+  keptnAppVersion,
+  keptnConfig,
+];

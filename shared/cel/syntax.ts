@@ -1,0 +1,64 @@
+import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
+import { messageOf } from "../util/errors.ts";
+import { isRecord } from "../util/json.ts";
+import { beyondTheGrammar } from "./grammar.ts";
+
+/** The limits of Kuadrant's own parser. */
+export const LONGEST_EXPRESSION = 100_000;
+const DEEPEST_NESTING = 250;
+
+/** The library's checker recurses once for each operator of `a || b || ...`, and must stay well within the stack. */
+const LONGEST_CHAIN = 1000;
+const TOO_DEEP = `chains more than the limit of ${LONGEST_CHAIN} operators`;
+
+/** An environment for checking expressions, in which each of `names` can have any type. */
+export function celEnvironment(names: string[]): Environment {
+  // The library's own bounds on lists, maps and arguments would refuse what the servers take.
+  const most = LONGEST_EXPRESSION;
+  const limits = { maxDepth: DEEPEST_NESTING, maxListElements: most, maxMapEntries: most, maxCallArguments: most };
+  const environment = new Environment({ homogeneousAggregateLiterals: false, limits });
+  for (const name of names) environment.registerVariable(name, "dyn");
+  return environment;
+}
+
+const parser = celEnvironment([]);
+
+/** `objection` can refuse any node of an expression that parses. */
+export function syntaxProblem(
+  expression: string,
+  objection?: (node: ASTNode) => string | undefined,
+): string | undefined {
+  if (expression.length > LONGEST_EXPRESSION) return `longer than the limit of ${LONGEST_EXPRESSION} characters`;
+  try {
+    const nodes = [{ node: parser.parse(expression).ast, depth: 1 }];
+    for (const { node, depth } of nodes) {
+      if (depth > LONGEST_CHAIN) return TOO_DEEP;
+      const problem = beyondTheGrammar(node) ?? objection?.(node);
+      if (problem) return `${problem} at character ${node.start + 1}`;
+      nodes.push(
+        ...[node.args]
+          .flat(3)
+          .filter(isNode)
+          .map((child) => ({ node: child, depth: depth + 1 })),
+      );
+    }
+    return undefined;
+  } catch (error) {
+    if (error instanceof RangeError) return TOO_DEEP;
+    if (!(error instanceof ParseError)) return messageOf(error);
+    if (error.summary.includes("maxDepth")) return `nested deeper than the limit of ${DEEPEST_NESTING} levels`;
+    return `${error.summary}${error.range ? ` at character ${error.range.start + 1}` : ""}`;
+  }
+}
+
+function isNode(value: unknown): value is ASTNode {
+  return isRecord(value) && "op" in value;
+}
+
+const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r" };
+
+/** Escapes no more than it must: Limitador keys its counters by the exact text of an expression. */
+export function celString(text: string, quote: "'" | '"' = "'"): string {
+  const special = quote === "'" ? /['\\\n\r]/g : /["\\\n\r]/g;
+  return quote + text.replace(special, (character) => ESCAPES[character] ?? `\\${character}`) + quote;
+}

@@ -1,0 +1,57 @@
+// The Go operators that Sluice takes over from, and how it keeps out of their way until they have stopped.
+import * as z from "zod";
+import { kinds } from "../api/kinds.ts";
+import { formatRef } from "../api/object.ts";
+import type { Reader } from "../kube/client.ts";
+import type { Reconciler } from "./reconciler.ts";
+
+const POLL_MS = 5000;
+
+/** Each with the name of its Lease, which can be in any namespace. */
+export const OLD_OPERATORS = {
+  "limitador-operator": "3745a16e.kuadrant.io",
+  "kuadrant-operator": "f139389e.kuadrant.io",
+  "lifecycle-operator": "6b866dd9.keptn.sh",
+  "open-feature-operator": "131bf64c.openfeature.dev",
+};
+
+const heldLease = z.object({
+  spec: z.object({ holderIdentity: z.string().min(1), renewTime: z.string(), leaseDurationSeconds: z.number() }),
+});
+
+/** Says so if the operator runs. One that was killed counts until its Lease expires. */
+export async function runningOperator(
+  reader: Reader,
+  operator: string,
+  lease: string,
+  now: Date,
+): Promise<string | undefined> {
+  for (const object of (await reader.list(kinds.Lease, { name: lease, mayLag: true })) ?? []) {
+    const spec = heldLease.safeParse(object).data?.spec;
+    if (spec && Date.parse(spec.renewTime) + spec.leaseDurationSeconds * 1000 > now.getTime()) {
+      return `${operator} is running: ${spec.holderIdentity} holds ${formatRef(object)}`;
+    }
+  }
+  return undefined;
+}
+
+/** The same function, but one that writes nothing while the operator runs: two writers would undo each other's work. */
+export function pausedWhileRunning(operator: keyof typeof OLD_OPERATORS, reconciler: Reconciler): Reconciler {
+  const lease = OLD_OPERATORS[operator];
+  const yielding: Reconciler<{ rival: string | undefined; snapshot: unknown }> = {
+    ...reconciler,
+    permissions: [...reconciler.permissions, { kinds: [kinds.Lease], names: [lease], verbs: ["list"] }],
+    async read(reader, key) {
+      const [rival, snapshot] = await Promise.all([
+        runningOperator(reader, operator, lease, new Date()),
+        reconciler.read(reader, key),
+      ]);
+      return { rival, snapshot };
+    },
+    plan({ rival, snapshot }, now) {
+      if (!rival) return reconciler.plan(snapshot, now);
+      return { writes: [], warnings: [`nothing is written while ${rival}`], wakeAt: new Date(now.getTime() + POLL_MS) };
+    },
+  };
+  return yielding;
+}

@@ -1,0 +1,42 @@
+// What the kuadrant and rate-limits functions must agree on.
+import { type DesiredCondition, fails } from "../api/conditions.ts";
+import { kinds } from "../api/kinds.ts";
+import { controllerOf, formatRef, isTerminating, type KubeObject, oldestFirst } from "../api/object.ts";
+import { present } from "../util/collections.ts";
+
+export const MANAGED_LIMITADOR_NAME = "limitador";
+
+export function activeKuadrant(kuadrants: KubeObject[]): KubeObject | undefined {
+  return kuadrants.filter((kuadrant) => !isTerminating(kuadrant)).sort(oldestFirst)[0];
+}
+
+export function limitadorOf(kuadrant: KubeObject, limitadors: KubeObject[]): KubeObject | undefined {
+  return limitadors.find(
+    ({ metadata }) => metadata.name === MANAGED_LIMITADOR_NAME && metadata.namespace === kuadrant.metadata.namespace,
+  );
+}
+
+/** Set if the Limitador belongs to another controller. One that an earlier Kuadrant left behind is adopted. */
+export function ownershipProblem(limitador: KubeObject): string | undefined {
+  const owner = controllerOf(limitador);
+  if (!owner || (owner.kind === kinds.Kuadrant.kind && owner.apiVersion.startsWith("kuadrant.io/"))) return undefined;
+  return `${formatRef(limitador)} is controlled by ${owner.kind} ${owner.name}, so it is left alone`;
+}
+
+/** Which CRDs the cluster has. */
+export interface Installed {
+  gatewayApi: boolean;
+  istio: boolean;
+  envoyGateway: boolean;
+  limitador: boolean;
+}
+
+export function missingDependency(installed: Installed): DesiredCondition | undefined {
+  const missing = present([
+    !installed.gatewayApi && "Gateway API",
+    !installed.istio && !installed.envoyGateway && "Gateway API provider (istio / envoy gateway)",
+    !installed.limitador && "Limitador Operator",
+  ]);
+  if (missing.length === 0) return undefined;
+  return fails("MissingDependency", `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`);
+}

@@ -1,0 +1,95 @@
+import type { Kind } from "../api/kinds.ts";
+import { isNamespaceName, isObjectName } from "../api/names.ts";
+import { formatRef, type KubeObject, objectSchema, type Ref } from "../api/object.ts";
+import type { Write } from "../engine/plan.ts";
+import { messageOf } from "../util/errors.ts";
+import { type JsonRecord, mergePatch, withField } from "../util/json.ts";
+import { ApiError, type Client, type Selector, unlessNotFound } from "./client.ts";
+import type { ApiRequest, Connection } from "./connection.ts";
+import { OWN_MANAGER } from "./field-ownership.ts";
+import { collectionPath, listAll, METADATA_LIST, objectPath, selecting } from "./requests.ts";
+
+const POD_SILENCE_MS = 2000;
+
+export class ApiClient implements Client {
+  constructor(private readonly connection: Connection) {}
+
+  async get(ref: Ref): Promise<KubeObject | undefined> {
+    // Names come from users' fields. Text that is no name could address something else.
+    const { namespace, name } = ref.metadata;
+    if (!isObjectName(name) || (namespace !== undefined && !isNamespaceName(namespace))) return undefined;
+    return reading(formatRef(ref), unlessNotFound(this.#object({ path: objectPath(ref) })));
+  }
+
+  async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
+    // Items of built-in kinds come without their kind.
+    const listing = listAll(this.connection, selecting(kind, selector), (item) => ({ ...item, ...kind }));
+    return (await reading(`the list of ${kind.kind}`, listing))?.items;
+  }
+
+  async serves(kind: Kind): Promise<boolean> {
+    const probe = this.connection.json({ path: collectionPath(kind), query: { limit: "1" }, accept: METADATA_LIST });
+    return (await reading(`the list of ${kind.kind}`, unlessNotFound(probe))) !== undefined;
+  }
+
+  askPod(pod: Ref, port: number, path: string): Promise<unknown> {
+    return this.connection.json({ path: `${objectPath(pod)}:${port}/proxy${path}`, silenceMs: POD_SILENCE_MS });
+  }
+
+  async write(write: Write): Promise<KubeObject | undefined> {
+    const { uid, resourceVersion } = write.observed?.metadata ?? {};
+    switch (write.action) {
+      case "create":
+        return this.#object({
+          method: "POST",
+          path: collectionPath(write.desired, write.desired.metadata.namespace),
+          query: { fieldManager: OWN_MANAGER },
+          body: write.desired,
+        });
+      case "apply":
+        return this.#object({
+          method: "PATCH",
+          path: objectPath(write.desired),
+          query: { fieldManager: write.manager, force: "true" },
+          contentType: "application/apply-patch+yaml",
+          body: withPreconditions(write.desired, uid, resourceVersion),
+        });
+      case "update": {
+        const patch = mergePatch(write.observed, write.desired);
+        return unlessNotFound(
+          this.#object({
+            method: "PATCH",
+            path: objectPath(write.observed) + (write.subresource ? `/${write.subresource}` : ""),
+            query: { fieldManager: OWN_MANAGER },
+            contentType: "application/merge-patch+json",
+            body: withPreconditions(patch, uid, write.overAnyVersion ? undefined : resourceVersion),
+          }),
+        );
+      }
+      case "delete": {
+        const body = { preconditions: { uid, resourceVersion } };
+        await unlessNotFound(this.connection.json({ method: "DELETE", path: objectPath(write.observed), body }));
+        return undefined;
+      }
+    }
+  }
+
+  async #object(request: ApiRequest): Promise<KubeObject> {
+    return objectSchema.parse(await this.connection.json(request));
+  }
+}
+
+function withPreconditions(body: JsonRecord, uid?: string, resourceVersion?: string): JsonRecord {
+  return withField(withField(body, ["metadata", "uid"], uid), ["metadata", "resourceVersion"], resourceVersion);
+}
+
+async function reading<Value>(subject: string, request: Promise<Value>): Promise<Value> {
+  try {
+    return await request;
+  } catch (cause) {
+    const message = `cannot read ${subject}: ${messageOf(cause)}`;
+    throw cause instanceof ApiError
+      ? new ApiError(cause.code, message, cause.retryAfterMs)
+      : new Error(message, { cause });
+  }
+}

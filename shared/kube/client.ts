@@ -1,0 +1,51 @@
+import type { Kind } from "../api/kinds.ts";
+import type { KubeObject, Ref } from "../api/object.ts";
+import type { Write } from "../engine/plan.ts";
+
+export interface Selector {
+  namespace?: string;
+  name?: string;
+  labels?: Record<string, string>;
+  /** By dotted path. An empty value matches an absent field. */
+  fields?: Record<string, string>;
+  /** Takes the API server's cache as it is, which spares a wait for etcd. */
+  mayLag?: boolean;
+}
+
+/** A read that fails throws: it never looks like an absent object or an empty list. */
+export interface Reader {
+  get(ref: Ref): Promise<KubeObject | undefined>;
+  /** Undefined if the kind's CRD is not installed. */
+  list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined>;
+  serves(kind: Kind): Promise<boolean>;
+  /** The JSON that a pod answers to a GET through the API server's proxy. */
+  askPod(pod: Ref, port: number, path: string): Promise<unknown>;
+}
+
+export interface Client extends Reader {
+  /** Returns what is stored now. Throws an `ApiError` with code 409 if `observed` is out of date. */
+  write(write: Write): Promise<KubeObject | undefined>;
+  /** Lists as of what the watcher in this process has seen, which is quick but can be behind. */
+  watched?: Reader;
+  /** Drops whatever it remembers, so that the next reads are those of a cold start. */
+  forget?(): void;
+}
+
+export class ApiError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
+
+export async function unlessNotFound<Value>(request: Promise<Value>): Promise<Value | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof ApiError && error.code === 404) return undefined;
+    throw error;
+  }
+}

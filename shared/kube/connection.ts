@@ -1,0 +1,128 @@
+import { once } from "node:events";
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { buffer, text } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
+import * as z from "zod";
+import { parseJson, stringifyJson } from "../util/json.ts";
+import { ApiError } from "./client.ts";
+import type { KubeconfigSource } from "./kubeconfig.ts";
+
+const SILENCE_MS = 30_000;
+const ACCESS_KEPT_MS = 1000;
+
+interface Access {
+  server: string;
+  credentials: https.RequestOptions;
+}
+
+export interface ApiRequest {
+  method?: string;
+  path: string;
+  query?: Record<string, string | undefined>;
+  accept?: string;
+  /** Lets the server compress a large answer, which `json` undoes. */
+  gzip?: boolean;
+  body?: unknown;
+  contentType?: string;
+  /** How long the server may say nothing before the request is given up. */
+  silenceMs?: number;
+  signal?: AbortSignal;
+}
+
+/**
+ * Plain JSON over one keep-alive pool. The client library supplies only credentials,
+ * since its typed calls drop unknown fields and open a connection each.
+ */
+export class Connection {
+  readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
+  #access?: { value: Promise<Access>; until: number };
+  #wasRefused = false;
+
+  constructor(private readonly kubeconfig: KubeconfigSource) {}
+
+  async json(request: ApiRequest): Promise<unknown> {
+    const response = await this.open(request);
+    const body = await buffer(response);
+    return parseJson((response.headers["content-encoding"] === "gzip" ? gunzipSync(body) : body).toString());
+  }
+
+  /** Throws an `ApiError` unless the server answers with success. */
+  async open(request: ApiRequest): Promise<IncomingMessage> {
+    const response = await this.#send(request);
+    const code = response.statusCode ?? 0;
+    if (code >= 200 && code < 300) return response;
+    if (code === 401) this.#wasRefused = true;
+    const retryAfterMs = Number(response.headers["retry-after"]) * 1000 || undefined;
+    throw new ApiError(code, await failureMessage(response), retryAfterMs);
+  }
+
+  close(): void {
+    this.#pool.destroy();
+  }
+
+  /** Tokens rotate, but asking for them costs as much as a small request. */
+  #currentAccess(): Promise<Access> {
+    if (!this.#access || Date.now() > this.#access.until) {
+      this.#access = { value: this.#newAccess(), until: Date.now() + ACCESS_KEPT_MS };
+    }
+    return this.#access.value;
+  }
+
+  async #newAccess(): Promise<Access> {
+    const loading = this.kubeconfig(this.#wasRefused);
+    this.#wasRefused = false;
+    const config = await loading;
+    const { server = "", proxyUrl } = config.getCurrentCluster() ?? {};
+    const credentials: https.RequestOptions = { headers: {} };
+    await config.applyToHTTPSOptions(credentials);
+    if (server.startsWith("https:") && !proxyUrl) credentials.agent = this.#pool;
+    return { server: server.replace(/\/$/, ""), credentials };
+  }
+
+  async #send(request: ApiRequest): Promise<IncomingMessage> {
+    const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
+    const { server, credentials } = await this.#currentAccess();
+    const url = new URL(server + request.path);
+    for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
+    const headers = {
+      ...credentials.headers,
+      accept,
+      "accept-encoding": request.gzip ? "gzip" : "identity",
+      "content-type": contentType,
+      "user-agent": "sluice",
+    };
+    const options: https.RequestOptions = { ...credentials, method, headers, signal };
+
+    const silenceMs = request.silenceMs ?? SILENCE_MS;
+    const outgoing = (url.protocol === "https:" ? https : http).request(url, { ...options, timeout: silenceMs });
+    outgoing.on("timeout", () => outgoing.destroy(new Error(`the API server said nothing for ${silenceMs / 1000} s`)));
+    // An error after the response has begun also ends the response's stream, where the caller sees it.
+    outgoing.on("error", () => {});
+    const payload = body === undefined ? "" : stringifyJson(body);
+    // Node sends a DELETE's body unframed unless it is given a length.
+    if (payload) outgoing.setHeader("content-length", Buffer.byteLength(payload));
+    outgoing.end(payload);
+    try {
+      const [response] = await once(outgoing, "response");
+      return response;
+    } catch (error) {
+      // The server may close an idle connection just as it is used again. Preconditions make any write safe to repeat.
+      if (outgoing.reusedSocket && isReset(error)) return this.#send(request);
+      throw error;
+    }
+  }
+}
+
+function isReset(error: unknown): boolean {
+  return error instanceof Error && "code" in error && (error.code === "ECONNRESET" || error.code === "EPIPE");
+}
+
+const failureStatus = z.object({ message: z.string() });
+
+async function failureMessage(response: IncomingMessage): Promise<string> {
+  const body = await text(response);
+  const isJson = response.headers["content-type"]?.startsWith("application/json");
+  const status = isJson ? failureStatus.safeParse(parseJson(body)).data : undefined;
+  return status?.message ?? `HTTP ${response.statusCode}: ${body.trim().slice(0, 200)}`;
+}

@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { type Kind, pluralOf } from "../api/kinds.ts";
+import { metadataSchema, type Ref } from "../api/object.ts";
+import { type Selector, unlessNotFound } from "./client.ts";
+import type { ApiRequest, Connection } from "./connection.ts";
+
+const PAGE_SIZE = "1000";
+
+export const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+export function collectionPath(kind: Kind, namespace?: string): string {
+  const root = kind.apiVersion === "v1" ? "api" : "apis";
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  return `/${root}/${kind.apiVersion}${scope}/${pluralOf(kind)}`;
+}
+
+export function objectPath(ref: Ref): string {
+  const { namespace, name } = ref.metadata;
+  return `${collectionPath(ref, namespace)}/${encodeURIComponent(name)}`;
+}
+
+export function selecting(
+  kind: Kind,
+  { namespace, name, labels = {}, fields = {}, mayLag }: Selector = {},
+): ApiRequest {
+  const equalities = (values: Record<string, string>): string =>
+    Object.entries(values)
+      .map((entry) => entry.join("="))
+      .join();
+  return {
+    path: collectionPath(kind, namespace),
+    query: {
+      resourceVersion: mayLag ? "0" : undefined,
+      labelSelector: equalities(labels),
+      fieldSelector: equalities(name ? { ...fields, "metadata.name": name } : fields),
+    },
+  };
+}
+
+const pageSchema = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  // Null in an empty metadata list.
+  items: z.array(z.looseObject({ metadata: metadataSchema })).nullable(),
+});
+
+type Item = NonNullable<z.infer<typeof pageSchema>["items"]>[number];
+
+/** Every page, keeping what `keep` takes from each item. Undefined if the kind is not served. */
+export async function listAll<Kept>(
+  connection: Connection,
+  request: ApiRequest,
+  keep: (item: Item) => Kept,
+): Promise<{ items: Kept[]; resourceVersion: string } | undefined> {
+  const fetchPage = async (token?: string): Promise<z.infer<typeof pageSchema>> =>
+    pageSchema.parse(
+      await connection.json({ ...request, gzip: true, query: { ...request.query, limit: PAGE_SIZE, continue: token } }),
+    );
+
+  let page = await unlessNotFound(fetchPage());
+  if (!page) return undefined;
+  const items: Kept[] = [];
+  for (;;) {
+    items.push(...(page.items ?? []).map(keep));
+    if (!page.metadata.continue) return { items, resourceVersion: page.metadata.resourceVersion };
+    page = await fetchPage(page.metadata.continue);
+  }
+}

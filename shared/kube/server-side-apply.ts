@@ -1,0 +1,69 @@
+// Predicts what a server-side apply does, so that one which would change nothing is never sent.
+// It knows the merge rules of the fields that Sluice applies, not those of every kind.
+import { type KubeObject, objectSchema } from "../api/object.ts";
+import { isRecord, type JsonRecord } from "../util/json.ts";
+import { appliedFields, encodeStep, withAppliedFields } from "./field-ownership.ts";
+
+/** Lists that merge item by item, and the fields that identify an item. Any other list is replaced whole. */
+const LIST_KEYS: Record<string, string[]> = {
+  claims: ["name"],
+  containers: ["name"],
+  env: ["name"],
+  imagePullSecrets: ["name"],
+  ownerReferences: ["uid"],
+  ports: ["containerPort", "port", "protocol"],
+  volumeMounts: ["mountPath"],
+  volumes: ["name"],
+};
+
+const REPLACED_WHOLE = new Set(["selector", "secretKeyRef"]);
+
+/** `observed` without what `manager` no longer asks for, and with all that it does. */
+export function predictApply(observed: KubeObject, desired: KubeObject, manager: string): KubeObject {
+  return objectSchema.parse(merge("", observed, desired, appliedFields(observed, manager)));
+}
+
+export function recordApply(object: KubeObject, desired: KubeObject, manager: string): KubeObject {
+  const { apiVersion, kind, metadata, ...body } = desired;
+  const { name, namespace, ...ownedMetadata } = metadata;
+  return withAppliedFields(object, manager, fieldSet("", { ...body, metadata: ownedMetadata }));
+}
+
+interface Child {
+  field: string;
+  value: unknown;
+}
+
+/** The parts of a value that are owned one by one, by their step in a field set; undefined if it is owned whole. */
+function childrenOf(field: string, value: unknown): Map<string, Child> | undefined {
+  if (isRecord(value) && !REPLACED_WHOLE.has(field)) {
+    const fields = Object.entries(value).filter(([, child]) => child !== undefined);
+    return new Map(fields.map(([name, child]) => [encodeStep(name), { field: name, value: child }]));
+  }
+  const keys = LIST_KEYS[field];
+  if (!Array.isArray(value) || !keys) return undefined;
+  const stepOf = (item: JsonRecord): string => encodeStep(Object.fromEntries(keys.map((key) => [key, item[key]])));
+  return new Map(value.filter(isRecord).map((item) => [stepOf(item), { field: "", value: item }]));
+}
+
+function merge(field: string, observed: unknown, desired: unknown, owned: unknown): unknown {
+  const stored = childrenOf(field, observed);
+  const wanted = childrenOf(field, desired);
+  const ownedSteps = isRecord(owned) ? owned : {};
+  if (desired === undefined && owned === undefined) return observed;
+  if (!stored || (desired !== undefined && !wanted)) return desired;
+  if (desired === undefined && ("." in ownedSteps || Object.keys(ownedSteps).length === 0)) return undefined;
+
+  const children = [...new Map([...stored, ...(wanted ?? [])])].flatMap(([step, child]) => {
+    const value = merge(child.field, stored.get(step)?.value, wanted?.get(step)?.value, ownedSteps[step]);
+    return value === undefined ? [] : [{ ...child, value }];
+  });
+  if (desired === undefined && children.length === 0) return undefined;
+  if (Array.isArray(observed)) return children.map((child) => child.value);
+  return Object.fromEntries(children.map((child) => [child.field, child.value]));
+}
+
+function fieldSet(field: string, value: unknown): JsonRecord {
+  const children = [...(childrenOf(field, value) ?? [])];
+  return Object.fromEntries(children.map(([step, child]) => [step, fieldSet(child.field, child.value)]));
+}

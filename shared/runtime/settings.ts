@@ -1,0 +1,112 @@
+import * as z from "zod";
+import { isNamespaceName } from "../api/names.ts";
+import { splitList } from "../util/collections.ts";
+import { describeIssues } from "../util/errors.ts";
+
+const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
+
+const namespace = z.string().refine(isNamespaceName, "must be the name of a namespace");
+const timeout = z.string().regex(/^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/, "must be a duration such as 100ms");
+const failureMode = z.enum(["allow", "deny"]);
+const commaList = z.string().transform(splitList);
+const boolean = z.stringbool({
+  truthy: ["true", "t", "1"],
+  falsy: ["false", "f", "0"],
+  error: "must be true or false",
+});
+
+const variables = z.object({
+  SLUICE_TOKEN: z
+    .string()
+    .regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =")
+    .optional(),
+  SLUICE_FUNCTIONS: commaList.pipe(z.array(z.string()).min(1)).optional(),
+  SLUICE_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
+  SLUICE_RESYNC_SECONDS: z.coerce.number().int().min(1).max(86_400).default(600),
+  SLUICE_CLUSTER_DOMAIN: z.string().regex(DNS_NAME, "must be a DNS name").default("cluster.local"),
+  SLUICE_WASM_URL: z.url({ protocol: /^https?$/, error: "must be an http or https URL" }).optional(),
+  SLUICE_WASM_SHA256: z
+    .string()
+    .toLowerCase()
+    .regex(/^[0-9a-f]{64}$/, "must be 64 hex digits")
+    .optional(),
+  SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
+  SLUICE_QUEUE_URL: z
+    .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
+    .endsWith(".fifo", "must name a FIFO queue")
+    .optional(),
+  SLUICE_EKS_CLUSTER: z.string().optional(),
+  SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
+  SLUICE_EKS_CA: z.base64().optional(),
+  SLUICE_KUBECONFIG_SECRET: z.string().optional(),
+  SLUICE_VERIFY_LIMITS: boolean.default(false),
+  SLUICE_KEPTN_NAMESPACE: namespace.optional(),
+  SLUICE_KEEP_VERSIONS: z.coerce.number().int().min(1).optional(),
+  SLUICE_FLAGS_SHARED_NAMESPACES: commaList
+    .refine((names) => names.every((name) => name === "*" || isNamespaceName(name)), "must list namespaces, or be *")
+    .default([]),
+  AWS_REGION: z.string().optional(),
+  POD_NAMESPACE: namespace.optional(),
+  K_SERVICE: z.string().optional(),
+  OPERATOR_NAMESPACE: namespace.default("kuadrant-system"),
+  RELATED_IMAGE_LIMITADOR: z.string().default("quay.io/kuadrant/limitador:v2.4.0"),
+  RELATED_IMAGE_WASMSHIM: z.string().default("quay.io/kuadrant/wasm-shim:v0.14.1"),
+  PROTECTED_REGISTRY: z.string().default("registry.redhat.io"),
+  ISTIO_GATEWAY_CONTROLLER_NAMES: commaList.default([]),
+  AUTH_SERVICE_TIMEOUT: timeout.default("200ms"),
+  AUTH_SERVICE_FAILURE_MODE: failureMode.default("deny"),
+  RATELIMIT_SERVICE_TIMEOUT: timeout.default("100ms"),
+  RATELIMIT_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  RATELIMIT_CHECK_SERVICE_TIMEOUT: timeout.default("100ms"),
+  RATELIMIT_CHECK_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  RATELIMIT_REPORT_SERVICE_TIMEOUT: timeout.default("100ms"),
+  RATELIMIT_REPORT_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  TRACING_SERVICE_TIMEOUT: timeout.default("100ms"),
+  TRACING_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  FUNCTION_RUNNER_IMAGE: z.string().default("ghcr.io/keptn/deno-runtime:v3.0.1"),
+  PYTHON_RUNNER_IMAGE: z.string().default("ghcr.io/keptn/python-runtime:v1.0.8"),
+  PROMOTION_TASKS_ENABLED: boolean.default(false),
+  IN_PROCESS_HOST: z.string().optional(),
+  IN_PROCESS_PORT: z.coerce.number().int().min(0).max(65_535).optional(),
+  IN_PROCESS_TLS: boolean.optional(),
+  IN_PROCESS_CACHE: z.enum(["lru", "disabled"]).optional(),
+  IN_PROCESS_CACHE_MAX_SIZE: z.coerce.number().int().min(0).optional(),
+  IN_PROCESS_ENV_VAR_PREFIX: z.string().optional(),
+  IN_PROCESS_SOCKET_PATH: z.string().optional(),
+  IN_PROCESS_OFFLINE_FLAG_SOURCE_PATH: z.string().optional(),
+  IN_PROCESS_SELECTOR: z.string().optional(),
+});
+
+export type Settings = z.infer<typeof variables>;
+export const settingNames: string[] = Object.keys(variables.shape);
+
+const consistentVariables = variables
+  .refine((set) => !set.SLUICE_WASM_URL === !set.SLUICE_WASM_SHA256, {
+    error: "SLUICE_WASM_URL and SLUICE_WASM_SHA256 must be set together",
+  })
+  .refine((set) => set.SLUICE_WASM_FORM !== "EnvoyFilter" || set.SLUICE_WASM_URL, {
+    error: "SLUICE_WASM_FORM=EnvoyFilter needs SLUICE_WASM_URL and SLUICE_WASM_SHA256",
+  })
+  .refine((set) => !set.K_SERVICE || set.SLUICE_TOKEN, {
+    error: "SLUICE_TOKEN is required under Knative, whose proxy forwards every caller over loopback",
+  });
+
+/** Values are trimmed, since one from a Secret often ends in a line break, and an empty one counts as unset. */
+export function readSettings(environment: Record<string, string | undefined>): Settings {
+  const values = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
+  // The one exception: an empty prefix means no prefix.
+  const IN_PROCESS_ENV_VAR_PREFIX = environment.IN_PROCESS_ENV_VAR_PREFIX?.trim();
+  const parsed = consistentVariables.safeParse({ ...Object.fromEntries(values), IN_PROCESS_ENV_VAR_PREFIX });
+  if (!parsed.success) throw new Error(`invalid settings: ${describeIssues(parsed.error)}`);
+  return parsed.data;
+}
+
+/** Whether `SLUICE_FUNCTIONS` lists any of these names. Unset, it lists all. */
+export function isChosen({ SLUICE_FUNCTIONS }: Settings, ...names: string[]): boolean {
+  return SLUICE_FUNCTIONS?.some((chosen) => names.includes(chosen)) ?? true;
+}
+
+export function requiredQueueUrl({ SLUICE_QUEUE_URL }: Settings): string {
+  if (!SLUICE_QUEUE_URL) throw new Error("invalid settings: SLUICE_QUEUE_URL is not set");
+  return SLUICE_QUEUE_URL;
+}

@@ -1,0 +1,70 @@
+// What a release stored, read by today's code. The files in pinned/ are never edited.
+import { readdirSync, readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { readMessage } from "../../functions/batch.ts";
+import { createReconcilers } from "../../functions/index.ts";
+import { definitions } from "../../shared/api/crds.ts";
+import { formatRef } from "../../shared/api/object.ts";
+import { parseAs } from "../../shared/api/parse.ts";
+import { settle } from "../../shared/engine/settle.ts";
+import { MemoryClient } from "../../shared/kube/memory-client.ts";
+import { OverlayClient } from "../../shared/kube/overlay-client.ts";
+import { timerSchema } from "../../shared/queues/sqs/sqs-queue.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
+import { changesOf } from "../support/memory.ts";
+
+const FOLDER = new URL("../pinned/", import.meta.url);
+const reconcilers = createReconcilers(readSettings({}));
+
+describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
+  const read = (file) => JSON.parse(readFileSync(new URL(`${release}/${file}`, FOLDER), "utf8"));
+  const { messages, timers } = read("queue.json");
+  const { savedAt, objects } = read("cluster.json");
+  // A later function has work of its own to do.
+  const itsFunctions = reconcilers.filter(({ name }) => messages.some((body) => JSON.parse(body).function === name));
+
+  /** On the objects just as they were saved, versions included. */
+  async function passesAfter(ms) {
+    const saved = new (class extends MemoryClient {
+      constructor() {
+        super();
+        for (const item of objects) this.keep(item);
+      }
+    })();
+    const now = new Date(Date.parse(savedAt) + ms);
+    return settle(itsFunctions, new OverlayClient(saved, () => now), { now });
+  }
+
+  test("each message and timer is read whole", () => {
+    expect(messages.map((body) => readMessage(body, reconcilers).value?.message)).toEqual(
+      messages.map((body) => JSON.parse(body)),
+    );
+    for (const body of timers) expect(timerSchema.parse(JSON.parse(body))).toEqual(JSON.parse(body));
+  });
+
+  test("each spec and status is read whole, and every kind that Sluice writes a status for has one", () => {
+    const withStatus = new Set();
+    for (const item of objects) {
+      const definition = definitions.find(({ kind }) => kind.kind === item.kind);
+      if (!definition) continue;
+      const { value, problem } = parseAs(definition, item);
+      expect([problem, value?.spec, value?.status], formatRef(item)).toEqual([undefined, item.spec, item.status]);
+      if (item.status) withStatus.add(item.kind);
+    }
+    expect([...withStatus].sort().join(" ")).toBe(
+      "KeptnApp KeptnAppVersion KeptnEvaluation KeptnTask KeptnTaskDefinition KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador RateLimitPolicy TokenRateLimitPolicy",
+    );
+  });
+
+  // A misread mark would end the pause, release or re-follow a held pod, start a Job again or restart a wait.
+  test("an upgrade writes nothing", async () => {
+    const reconciles = await passesAfter(0);
+    expect([changesOf(reconciles), reconciles.flatMap(({ errors }) => errors)]).toEqual([[], []]);
+  });
+
+  test("an evaluation goes on when its interval is over, and not before", async () => {
+    const attempts = async (minutes) =>
+      changesOf(await passesAfter(minutes * 60_000)).filter((change) => change.includes("status of KeptnEvaluation"));
+    expect([await attempts(58), await attempts(61)]).toEqual([[], [expect.any(String)]]);
+  });
+});

@@ -1,0 +1,68 @@
+// The expected signatures are botocore's for the same requests.
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { resyncCall } from "../../cli/commands/resync.ts";
+import { remoteKubeconfig } from "../../shared/aws/remote-kubeconfig.ts";
+import { sqsClient } from "../../shared/queues/sqs/client.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
+import { NOW } from "../support/memory.ts";
+
+const EKS = {
+  SLUICE_EKS_CLUSTER: "prod",
+  SLUICE_EKS_ENDPOINT: "https://eks.example",
+  SLUICE_EKS_CA: "YQ==",
+  AWS_REGION: "eu-west-1",
+};
+
+beforeEach(() => {
+  vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+  vi.stubEnv("AWS_SESSION_TOKEN", "to/ken+=");
+});
+afterEach(() => {
+  vi.useRealTimers();
+  vi.unstubAllEnvs();
+});
+
+test("EKS gets a presigned token for the cluster, which is renewed on use", async () => {
+  const kubeconfig = remoteKubeconfig(readSettings(EKS));
+  const presigned = async () => {
+    const options = {};
+    await (await kubeconfig()).applyToHTTPSOptions(options);
+    expect(String(options.ca)).toBe("a");
+    const [, encoded] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec(options.headers.Authorization);
+    const url = new URL(Buffer.from(encoded, "base64url").toString());
+    return { origin: url.origin, ...Object.fromEntries(url.searchParams) };
+  };
+  const first = await presigned();
+  expect(first).toMatchObject({
+    origin: "https://sts.eu-west-1.amazonaws.com",
+    "X-Amz-SignedHeaders": "host;x-k8s-aws-id",
+    "X-Amz-Security-Token": "to/ken+=",
+    "X-Amz-Signature": "270d46434424f78519a4798f65555c9bcc98c7a50c10e8055c5d073c4adee2ad",
+  });
+  vi.setSystemTime(NOW.getTime() + 4 * 60_000);
+  expect(await presigned()).toEqual(first);
+  vi.setSystemTime(NOW.getTime() + 16 * 60_000);
+  expect((await presigned())["X-Amz-Date"]).toBe("20260101T001600Z");
+});
+
+test.each([{}, { SLUICE_EKS_CLUSTER: "prod" }, { ...EKS, SLUICE_KUBECONFIG_SECRET: "both" }])(
+  "%j is no way to a cluster",
+  (environment) => {
+    expect(() => remoteKubeconfig(readSettings(environment))).toThrow(
+      "set either SLUICE_KUBECONFIG_SECRET, or SLUICE_EKS_CLUSTER",
+    );
+  },
+);
+
+test("a resync at a Function URL is signed, and never carries the bearer token", async () => {
+  vi.stubEnv("SLUICE_TOKEN", "secret");
+  const call = await resyncCall(new URL("https://id.lambda-url.eu-west-1.on.aws/"), { function: "kuadrant" });
+  expect([call.url, call.headers.get("authorization")]).toEqual([
+    "https://id.lambda-url.eu-west-1.on.aws/resync",
+    "AWS4-HMAC-SHA256 Credential=test/20260101/eu-west-1/lambda/aws4_request, SignedHeaders=content-type;host;x-amz-content-sha256;x-amz-date;x-amz-security-token, Signature=a54f9ee5a80796585f60bd08b0df96293d93ca7b8426af40fb0ddd37f4630449",
+  ]);
+});
+
+test("a queue's region comes from its URL", async () => {
+  expect(await sqsClient("https://sqs.ap-south-1.amazonaws.com/1/a.fifo").config.region()).toBe("ap-south-1");
+});

@@ -1,0 +1,86 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { parse } from "yaml";
+import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
+import { embeddedMetrics, METRICS, recordReconcile } from "../../shared/runtime/metrics.ts";
+import { hasRigs, PROMTOOL, renderChart } from "../rigs/rigs.ts";
+
+const alerts = parse(readFileSync("infra/chart/alerts.yaml", "utf8"));
+const gated = (key, age) => ({
+  outcome: "unchanged",
+  measures: { function: "gates", key, writes: 0, seconds: 0.1, gauges: { oldest_gated_pod_age_seconds: age } },
+});
+
+test("the oldest gated pod is the oldest of any namespace, ages between passes, and is forgotten once stale", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const metrics = new PrometheusMetrics(100_000);
+  const age = async () =>
+    (await (await metrics.response()).text()).match(/^sluice_oldest_gated_pod_age_seconds (.*)/m)[1];
+  for (const receipt of [gated("a", 50), gated("b", 5)]) recordReconcile(metrics, receipt);
+  vi.advanceTimersByTime(10_000);
+  expect(await age()).toBe("60");
+  recordReconcile(metrics, gated("a", 0));
+  expect(await age()).toBe("15");
+  vi.advanceTimersByTime(100_000);
+  expect(await age()).toBe("0");
+});
+
+test("each embedded metric has its dimensions and its value in its own line, and never a key", () => {
+  const lines = [];
+  recordReconcile(
+    embeddedMetrics((line) => lines.push(JSON.parse(line))),
+    gated("shop", 5),
+  );
+  expect(lines).toHaveLength(4);
+  expect(lines[0]).toEqual({
+    _aws: {
+      Timestamp: expect.any(Number),
+      CloudWatchMetrics: [
+        {
+          Namespace: "Sluice",
+          Dimensions: [["function", "outcome"]],
+          Metrics: [{ Name: "passes_total", Unit: "Count" }],
+        },
+      ],
+    },
+    function: "gates",
+    outcome: "unchanged",
+    passes_total: 1,
+  });
+  expect(JSON.stringify(lines)).not.toContain("shop");
+});
+
+test("the alerts use metrics that exist, and the operations page has every alert and metric", () => {
+  const page = readFileSync("docs/operations.md", "utf8");
+  const { rules } = alerts.groups[0];
+  const used = rules.map(({ expr }) => expr.match(/sluice_(\w+?)(_bucket)?\b/)[1]);
+  expect(used.filter((name) => !METRICS[name])).toEqual([]);
+  expect([...rules.map(({ alert }) => alert), ...Object.keys(METRICS)].filter((name) => !page.includes(name))).toEqual(
+    [],
+  );
+});
+
+test.skipIf(!existsSync(PROMTOOL))(
+  "promtool accepts the rules and the exposition, and each alert fires when it should",
+  async () => {
+    const promtool = (args, input = "") => execFileSync(PROMTOOL, args, { input, encoding: "utf8" });
+    const metrics = new PrometheusMetrics(1000);
+    recordReconcile(metrics, gated("a", 5));
+    expect(promtool(["check", "metrics"], await (await metrics.response()).text())).toBe("");
+    expect(promtool(["check", "rules", "infra/chart/alerts.yaml"])).toContain("8 rules found");
+    expect(promtool(["test", "rules", "test/alerts.yaml"])).toContain("SUCCESS");
+  },
+);
+
+test.skipIf(!hasRigs)("the chart ships the monitor and the rules only when asked", () => {
+  const monitoring = (values) => renderChart(values).filter(({ apiVersion }) => apiVersion.startsWith("monitoring."));
+  expect(monitoring({})).toEqual([]);
+  expect(
+    monitoring({ "monitoring.serviceMonitor": true, "monitoring.alerts": true, "monitoring.labels.release": "a" }),
+  ).toMatchObject([
+    { kind: "PrometheusRule", metadata: { labels: { release: "a" } }, spec: alerts },
+    { kind: "ServiceMonitor", spec: { endpoints: [{ port: "http", path: "/metrics" }] } },
+  ]);
+});

@@ -1,0 +1,84 @@
+// What osls packages without a warning, although AWS would refuse it or lose work over it.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { queueUrls } from "../../shared/queues/sqs/client.ts";
+import { packageService } from "../rigs/lambda.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "sluice-package-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const template = packageService(folder);
+const { Resources: resources } = template;
+const ofType = (type) =>
+  Object.values(resources).flatMap(({ Type, Properties }) => (Type === `AWS::${type}` ? [Properties] : []));
+const named = (reference) => resources[reference["Fn::GetAtt"]?.[0] ?? reference.Ref].Properties;
+
+test("the queues have the names that Sluice derives, and each source a dead-letter queue of its own type", () => {
+  expect(ofType("SQS::Queue").map(({ QueueName }) => QueueName)).toEqual(Object.values(queueUrls("sluice-dev.fifo")));
+  for (const source of [resources.Queue.Properties, resources.DelayQueue.Properties]) {
+    const dead = named(source.RedrivePolicy.deadLetterTargetArn);
+    expect([dead.FifoQueue, dead.MessageRetentionPeriod, source.ContentBasedDeduplication]).toEqual([
+      source.FifoQueue,
+      1_209_600,
+      undefined,
+    ]);
+  }
+});
+
+test("each mapping reports item failures, and its function is allowed to loop and ends well within the visibility timeout", () => {
+  const mappings = ofType("Lambda::EventSourceMapping");
+  expect(mappings).toHaveLength(2);
+  for (const { BatchSize, FunctionResponseTypes, FunctionName, EventSourceArn } of mappings) {
+    expect([BatchSize, FunctionResponseTypes, named(FunctionName).RecursiveLoop]).toEqual([
+      10,
+      ["ReportBatchItemFailures"],
+      "Allow",
+    ]);
+    expect(named(EventSourceArn).VisibilityTimeout).toBeGreaterThanOrEqual(6 * named(FunctionName).Timeout);
+  }
+});
+
+test("each function has its own role without wildcards, the URL is behind IAM, and logs expire", () => {
+  expect(new Set(ofType("Lambda::Function").map(({ Role }) => named(Role))).size).toBe(3);
+  expect(JSON.stringify([ofType("IAM::Role"), ofType("IAM::ManagedPolicy")])).not.toContain("*");
+  expect([ofType("Lambda::Url").map(({ AuthType }) => AuthType), ofType("Lambda::Permission")]).toEqual([
+    ["AWS_IAM"],
+    [],
+  ]);
+  expect(ofType("Logs::LogGroup").map(({ RetentionInDays }) => RetentionInDays)).toEqual([14, 14, 14]);
+});
+
+test("alarms watch both dead-letter queues, the age of messages and both looping functions", () => {
+  const watched = ofType("CloudWatch::Alarm").map(
+    ({ MetricName, Dimensions: [{ Name, Value }] }) => `${MetricName} ${named(Value)[Name]}`,
+  );
+  expect(watched).toEqual([
+    "ApproximateNumberOfMessagesVisible sluice-dev-dead.fifo",
+    "ApproximateNumberOfMessagesVisible sluice-dev-delay-dead",
+    "ApproximateAgeOfOldestMessage sluice-dev.fifo",
+    "Invocations sluice-dev-reconcile",
+    "Invocations sluice-dev-relay",
+  ]);
+});
+
+test("parameters turn the VPC on and reach the functions", () => {
+  const inVpc = ({ Conditions }) => new Set(Conditions.InVpc["Fn::Not"][0]["Fn::Equals"]).size === 2;
+  const custom = packageService(folder, {
+    subnetIds: "a,b",
+    securityGroupIds: "c",
+    eksCa: "YQ==",
+    logRetentionDays: 30,
+  });
+  const { VpcConfig, Environment } = custom.Resources.ReconcileLambdaFunction.Properties;
+  expect([inVpc(template), inVpc(custom), VpcConfig["Fn::If"][1].SubnetIds]).toEqual([
+    false,
+    true,
+    { "Fn::Split": [",", "a,b"] },
+  ]);
+  expect([Environment.Variables.SLUICE_EKS_CA, custom.Resources.RelayLogGroup.Properties.RetentionInDays]).toEqual([
+    "YQ==",
+    30,
+  ]);
+});

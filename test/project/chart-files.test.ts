@@ -1,0 +1,25 @@
+// Helm cannot run the code, so what the chart takes from it is committed. `npm run test:update` rewrites it.
+import { expect, test } from "vitest";
+import { stringify } from "yaml";
+import { createReconcilers } from "../../functions/index.ts";
+import { rbacRules } from "../../scripts/rbac.ts";
+import { customResourceDefinitions } from "../../shared/api/crds.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
+
+const rules = rbacRules(createReconcilers(readSettings({})));
+
+test("the chart's rules are those that the functions declare", () =>
+  expect(stringify(rules, { aliasDuplicateObjects: false })).toMatchFileSnapshot(
+    "../../infra/chart/generated/rules.yaml",
+  ));
+
+test("the chart's CRDs are those of the schemas", () =>
+  expect(`${JSON.stringify(customResourceDefinitions(), null, 1)}\n`).toMatchFileSnapshot(
+    "../../infra/chart/generated/crds.json",
+  ));
+
+test("the watcher only lists and watches, and nothing can list Secrets", () => {
+  expect(new Set(rules.watcher.flatMap(({ verbs }) => verbs))).toEqual(new Set(["list", "watch"]));
+  const all = [rules.watcher, rules.resync, ...Object.values(rules.functions)].flat();
+  expect(all.filter(({ resources }) => resources.includes("secrets")).flatMap(({ verbs }) => verbs)).toEqual(["get"]);
+});
