@@ -4,6 +4,7 @@ import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { parseJsonAs } from "../shared/api/parse.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
+import type { Cache } from "../shared/kube/cache.ts";
 import type { Client } from "../shared/kube/client.ts";
 import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
@@ -17,6 +18,8 @@ import { resync, resyncRequest } from "./resync/index.ts";
 export interface AppOptions {
   reconcilers: Reconciler[];
   client: Client;
+  /** What this host remembers about the cluster between reconciles. */
+  cache: Cache;
   /** Where `POST /resync` sends. */
   queue?: Queue;
   log: Log;

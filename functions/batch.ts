@@ -1,6 +1,7 @@
 import { type Parsed, parseJsonAs } from "../shared/api/parse.ts";
 import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
 import { type ReconcileResult, runReconcile } from "../shared/engine/run.ts";
+import type { Cache } from "../shared/kube/cache.ts";
 import type { Client } from "../shared/kube/client.ts";
 import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
 import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/queue.ts";
@@ -20,6 +21,7 @@ const LOGGED_ITEMS = 20;
 interface Host {
   reconcilers: Reconciler[];
   client: Client;
+  cache: Cache;
   log: Log;
   metrics?: Metrics;
 }
@@ -60,7 +62,7 @@ export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal)
   return [...rejections, ...(await Promise.all(runs)).flat()];
 }
 
-export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omit<Job, "id">> {
+export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omit<Job, "id">, string> {
   const { value: message, problem } = parseJsonAs(messageSchema, body);
   if (!message) return { problem };
   const reconciler = reconcilers.find(({ name }) => name === message.function);
@@ -78,7 +80,10 @@ async function runJob(
   const began = performance.now();
   const lagSeconds = secondsSince(message.dueAt);
   const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
-  const pass = await unlessOverrun(runReconcile(reconciler, message.key, host.client, { mustStop }), deadline);
+  const pass = await unlessOverrun(
+    runReconcile(reconciler, message.key, host.client, { cache: host.cache, mustStop }),
+    deadline,
+  );
   const next = nextAfter(message, pass);
   host.log[levelOf(pass)](
     {
@@ -122,7 +127,7 @@ function unlessOverrun(pass: Promise<ReconcileResult>, deadline: number): Promis
     written: [],
     errors: ["the API server had not answered by the deadline"],
     warnings: [],
-    notices: [],
+    problems: [],
   };
   return new Promise((resolve) => {
     const timer = setTimeout(

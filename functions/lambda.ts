@@ -3,6 +3,8 @@ import type { Hono } from "hono";
 import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import * as z from "zod";
 import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
+import { ApiClient } from "../shared/kube/api-client.ts";
+import { Cache } from "../shared/kube/cache.ts";
 import { CachingClient } from "../shared/kube/caching-client.ts";
 import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
@@ -41,11 +43,13 @@ let resyncApp: Hono | undefined;
 
 /** Made on first use, since `relay` has no access to the cluster. IAM stands in for the token. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
-  const client = new CachingClient(new Connection(remoteKubeconfig(settings)));
+  const cache = new Cache();
+  const client = new CachingClient(new ApiClient(new Connection(remoteKubeconfig(settings))), cache);
   return createApp({
     ...routes,
     reconcilers,
     client,
+    cache,
     log,
     metrics: embeddedMetrics((line) => process.stdout.write(line)),
     token: undefined,

@@ -7,6 +7,8 @@ import { createReconcilers } from "../../functions/index.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
 import { type Host, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
 import { serveWebhook, type WebhookAddress } from "../../infra/hosts/webhook-host.ts";
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Cache } from "../../shared/kube/cache.ts";
 import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
@@ -38,12 +40,14 @@ export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
 /** It needs a queue only for its own `POST /resync`: each reply carries the retries and timers back to the pump. */
 export function serve(flags: Flags): Promise<void> {
   return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log, metrics }) => {
-    const client = new CachingClient(connection);
+    const cache = new Cache();
+    const client = new CachingClient(new ApiClient(connection), cache);
     const url = settings.SLUICE_QUEUE_URL;
     const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
     const app = createApp({
       reconcilers,
       client,
+      cache,
       queue,
       log,
       metrics,

@@ -1,19 +1,29 @@
 // Stand-ins for the other controllers that Sluice waits for: each reports that all is well.
-import { conditionsOf, holds, withConditions } from "../../shared/api/conditions.ts";
+import { conditionsOf, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import { gatewaySchema, type ParentRef, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, hasLabels, type KubeObject } from "../../shared/api/object.ts";
-import { updateStatus, type Write } from "../../shared/engine/plan.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { write } from "../../shared/engine/steps.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { updateStatus } from "../../shared/kube/writes.ts";
 import { fieldAt } from "../../shared/util/json.ts";
+
+export interface StandIn extends Reconciler<KubeObject[]> {
+  plan(objects: KubeObject[], now: Date): Write[];
+}
 
 /** `all` holds the objects of the watched kinds by their printed reference. */
 export function standIn(
   name: string,
   watched: Kind[],
   writesFor: (object: KubeObject, now: Date, all: Map<string, KubeObject>) => Write[],
-): Reconciler<KubeObject[]> {
+): StandIn {
+  const plan: StandIn["plan"] = (objects, now) => {
+    const all = new Map(objects.map((object) => [formatRef(object), object]));
+    return objects.flatMap((object) => writesFor(object, now, all));
+  };
   return {
     name,
     scope: "cluster",
@@ -21,9 +31,9 @@ export function standIn(
     watches: watched.map((kind) => ({ kind, keys: () => [CLUSTER_KEY] })),
     read: async (reader) =>
       (await Promise.all(watched.map((kind) => reader.list(kind)))).flatMap((objects) => objects ?? []),
-    plan(objects, now) {
-      const all = new Map(objects.map((object) => [formatRef(object), object]));
-      return { writes: objects.flatMap((object) => writesFor(object, now, all)) };
+    plan,
+    *reconcile(objects, { now }) {
+      yield* write(plan(objects, now));
     },
   };
 }
@@ -31,7 +41,7 @@ export function standIn(
 export const gatewayController = standIn("gateway controller", [kinds.Gateway], (gateway, now) => {
   const fields = gatewaySchema.safeParse(gateway).data;
   if (!fields) return [];
-  const fresh = { conditions: withConditions([], { Programmed: holds("Programmed", "") }, now) };
+  const fresh = { conditions: withConditions([], { Programmed: trueCondition("Programmed", "") }, now) };
   const listeners = fields.spec.listeners.map(
     ({ name }) => fields.status.listeners?.find((item) => item.name === name) ?? { name, ...fresh },
   );
@@ -46,7 +56,7 @@ export const routeController = standIn("route controller", ROUTING_KINDS, (route
   if (!fields) return [];
   const { parents } = fields.status;
   const gatewayOf = (ref: ParentRef): string | undefined => parentGatewayName(ref, route.metadata.namespace);
-  const conditions = withConditions([], { Accepted: holds("Accepted", "") }, now);
+  const conditions = withConditions([], { Accepted: trueCondition("Accepted", "") }, now);
   const answers = fields.spec.parentRefs.flatMap((parentRef) => {
     const className = fieldAt(all.get(`Gateway ${gatewayOf(parentRef)}`), ["spec", "gatewayClassName"]);
     const controllerName = fieldAt(all.get(`GatewayClass ${className}`), ["spec", "controllerName"]);
@@ -66,7 +76,7 @@ export const deploymentController = standIn("deployment controller", [kinds.Depl
   const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
   const conditions = withConditions(
     conditionsOf(deployment),
-    { Available: holds("MinimumReplicasAvailable", "") },
+    { Available: trueCondition("MinimumReplicasAvailable", "") },
     now,
   );
   const counts = { replicas, readyReplicas: replicas, unavailableReplicas: undefined };
@@ -79,7 +89,7 @@ export const envoyGatewayController = standIn(
   (policy, now) => {
     const conditions = withConditions(
       [],
-      { Accepted: holds("Accepted", ""), Programmed: holds("Programmed", "") },
+      { Accepted: trueCondition("Accepted", ""), Programmed: trueCondition("Programmed", "") },
       now,
     );
     return policy.status ? [] : [updateStatus(policy, { ancestors: [{ conditions }] })];

@@ -8,18 +8,20 @@ import { World } from "../../functions/gates/world.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
-import { targetOf } from "../../shared/engine/plan.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { ReconcileResult } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
+import { write } from "../../shared/engine/steps.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { OverlayClient } from "../../shared/kube/overlay-client.ts";
+import { targetOf } from "../../shared/kube/writes.ts";
 import { readSettings, type Settings } from "../../shared/runtime/settings.ts";
 import { compareText, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
 import { withAssumptions } from "./assumptions.ts";
+import type { StandIn } from "./controllers.ts";
 import { deploymentController, envoyGatewayController, gatewayController, routeController } from "./controllers.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
@@ -93,11 +95,14 @@ export class Preview {
   }
 
   /** What a real controller has already seen is left as that one left it. */
-  #forNewObjects(standIn: Reconciler<KubeObject[]>): Reconciler<KubeObject[]> {
-    const plan: typeof standIn.plan = (objects, now) => ({
-      writes: standIn.plan(objects, now).writes.filter((write) => this.client.isNew(targetOf(write))),
-    });
-    return { ...standIn, plan };
+  #forNewObjects(standIn: StandIn): Reconciler<KubeObject[]> {
+    const { client } = this;
+    return {
+      ...standIn,
+      *reconcile(objects, { now }) {
+        yield* write(standIn.plan(objects, now).filter((one) => client.isNew(targetOf(one))));
+      },
+    };
   }
 
   errors(): string[] {

@@ -5,7 +5,6 @@ import type { Decisions } from "../../functions/data-plane/decisions.ts";
 import type { Route } from "../../functions/data-plane/graph.ts";
 import { checksOf } from "../../functions/gates/advice.ts";
 import { ineffectiveLimits, unloadableLimits } from "../../functions/limitador/limit-checks.ts";
-import { LIMITS_LOADED } from "../../functions/limitador/verification.ts";
 import { type Condition, conditionsOf } from "../../shared/api/conditions.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -59,13 +58,13 @@ function reviewPolicy(policy: KubeObject, authPolicies: KubeObject[], findings: 
 
 function reviewLimitador(given: KubeObject, stored: KubeObject, findings: Findings): void {
   const { limits = [] } = limitadorSpec.parse(given.spec);
-  const unloadable = unloadableLimits(limits);
-  for (const problem of unloadable) findings.about(given, "error", problem);
+  const unloadable = unloadableLimits(given, limits);
+  for (const problem of unloadable) findings.about(given, "error", problem.message);
   if (unloadable.length > 0) return;
-  for (const problem of ineffectiveLimits(limits)) findings.about(given, "warning", problem);
+  for (const problem of ineffectiveLimits(given, limits)) findings.about(given, "warning", problem.message);
   reportFailures(
     stored,
-    conditionsOf(stored).filter(({ type }) => type !== "LimitsEffective" && type !== LIMITS_LOADED),
+    conditionsOf(stored).filter(({ type }) => type !== "LimitsEffective" && type !== "LimitsLoaded"),
     findings,
   );
 }

@@ -52,7 +52,7 @@ export async function readConfigurations(reader: Getter, references: Ref[]): Pro
     const object = found[index];
     if (!object) throw new Refusal(404, `${IN_PROCESS}: ${formatRef(ref)} not found`);
     const { value, problem } = parseAs(inProcessConfiguration, object);
-    if (!value) throw new Refusal(500, problem);
+    if (!value) throw new Refusal(500, problem.message);
     return value.spec;
   });
 }

@@ -11,7 +11,7 @@ import {
   refTo,
 } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import type { Write } from "../../shared/engine/plan.ts";
+import type { Write } from "../../shared/kube/writes.ts";
 import { unique } from "../../shared/util/collections.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
 
@@ -69,7 +69,7 @@ export function placesOf(gateway: KubeObject, objects: Map<string, KubeObject>):
 }
 
 /** The spec is replaced whole. Labels, annotations and owners that others added stay. */
-export function writeTo({ gateway, role, ref, stored, taken }: Place, fields: JsonRecord): Parsed<Write> {
+export function writeTo({ gateway, role, ref, stored, taken }: Place, fields: JsonRecord): Parsed<Write, string> {
   if (taken)
     return {
       problem: `${formatRef(ref)} exists but lacks the labels ${Object.keys(role.labels).join(" and ")}, so it is left alone`,

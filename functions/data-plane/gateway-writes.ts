@@ -1,6 +1,7 @@
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import { remove, type Write } from "../../shared/engine/plan.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { remove } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import type { Address } from "./envoy-cluster.ts";
 import { type Place, writeTo } from "./gateway-objects.ts";
@@ -12,8 +13,8 @@ import { wasmConfig } from "./wasm-config.ts";
 export interface GatewayWrites {
   state: GatewayState;
   /** Undefined if it needs no cluster, or the Limitador has no address yet. */
-  cluster?: Parsed<Write>;
-  wasm?: Parsed<Write> & { kind: string };
+  cluster?: Parsed<Write, string>;
+  wasm?: Parsed<Write, string> & { kind: string };
   /** The wasm objects that `wasm` replaces, or all of them if the gateway needs none. */
   oldWasm: Write[];
   /** To go once nothing calls them. */

@@ -2,6 +2,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { POLICY_KINDS } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { Metadata } from "../../shared/api/object.ts";
+import { stepsOf } from "../../shared/engine/plan.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
@@ -64,7 +65,7 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
       },
     ],
     read: (reader) => readSnapshot(reader, settings),
-    plan: (snapshot, now) => planRateLimits(snapshot, settings, now),
+    reconcile: (snapshot, { now }) => stepsOf(planRateLimits(snapshot, settings, now)),
     isSafeOnWatchedView,
   };
 }

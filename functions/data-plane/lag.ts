@@ -1,5 +1,6 @@
 import { kinds } from "../../shared/api/kinds.ts";
-import { isStatusWrite, targetOf, type Write } from "../../shared/engine/plan.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { isStatusWrite, targetOf } from "../../shared/kube/writes.ts";
 import { storedLimits } from "./limits.ts";
 
 /**

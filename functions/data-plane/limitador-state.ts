@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { conditionsOf, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
-import { updateField, type Write } from "../../shared/engine/plan.ts";
 import { ownershipProblem } from "../../shared/kuadrant/installation.ts";
-import { isPaused, pauseMessage } from "../../shared/kuadrant/pause.ts";
+import { isPaused, pauseProblem } from "../../shared/kuadrant/pause.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { updateField } from "../../shared/kube/writes.ts";
 import { unlessEmpty } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Address } from "./envoy-cluster.ts";
@@ -32,7 +33,7 @@ export function limitadorState(object: KubeObject): LimitadorState {
     address: serviceAddress.safeParse(fieldAt(object, ["status", "service"])).data,
     ready: isTrue(conditionsOf(object), "Ready") && !isTerminating(object),
     current: isStatusCurrent(object),
-    problem: isPaused(object) ? pauseMessage(object) : ownershipProblem(object),
+    problem: (isPaused(object) ? pauseProblem(object) : ownershipProblem(object))?.message,
   };
 }
 

@@ -1,6 +1,6 @@
 // What one path should count. A bad edit must not lift a limit, so a path that cannot get new actions keeps its stored ones.
 
-import { type DesiredCondition, fails } from "../../shared/api/conditions.ts";
+import { type DesiredCondition, falseCondition } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { memoised } from "../../shared/memo.ts";
 import { actionsOf, type Slot, slotsOf } from "./action-sets.ts";
@@ -88,5 +88,7 @@ function shareOf(
 }
 
 function heldBecause({ route }: Path, problem: string | undefined): DesiredCondition | undefined {
-  return problem ? fails("Unknown", `${route.kind} ${route.name} keeps its last good limits: ${problem}`) : undefined;
+  return problem
+    ? falseCondition("Unknown", `${route.kind} ${route.name} keeps its last good limits: ${problem}`)
+    : undefined;
 }

@@ -1,11 +1,12 @@
 import * as z from "zod";
-import { fails } from "../../shared/api/conditions.ts";
+import { falseCondition } from "../../shared/api/conditions.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { type KubeObject, lastEditOf } from "../../shared/api/object.ts";
 import { parseObject } from "../../shared/api/parse.ts";
-import type { Plan, Write } from "../../shared/engine/plan.ts";
+import type { Plan } from "../../shared/engine/plan.ts";
 import { activeKuadrant, limitadorOf, missingDependency } from "../../shared/kuadrant/installation.ts";
-import { isPaused, pauseMessage } from "../../shared/kuadrant/pause.ts";
+import { isPaused, pauseProblem } from "../../shared/kuadrant/pause.ts";
+import type { Write } from "../../shared/kube/writes.ts";
 import { memoised } from "../../shared/memo.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
@@ -21,7 +22,7 @@ import type { Snapshot } from "./snapshot.ts";
 import { policyStatuses } from "./statuses.ts";
 import { writeTopology } from "./topology.ts";
 
-const NO_KUADRANT = fails("MissingResource", "kuadrant is not installed, please create resource");
+const NO_KUADRANT = falseCondition("MissingResource", "kuadrant is not installed, please create resource");
 
 /** How long after an edit of the Limitador a waiting policy is not yet told so. */
 const RELOAD_GRACE_MS = 3000;
@@ -33,14 +34,16 @@ const settingsOf = memoised((kuadrant: KubeObject) => parseObject(gatewaySetting
 /** Limits and filters first, then the statuses that say how those went. */
 export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date): Plan {
   const kuadrant = activeKuadrant(snapshot.kuadrants);
-  if (kuadrant && isPaused(kuadrant)) return { writes: [], warnings: [pauseMessage(kuadrant)] };
+  if (kuadrant && isPaused(kuadrant)) return { writes: [], warnings: [pauseProblem(kuadrant).message] };
   const graph = buildGraph(snapshot);
   const missing = missingDependency(snapshot.installed);
   const attachment = attachPolicies(snapshot.policies, graph, missing);
   const stored = kuadrant && limitadorOf(kuadrant, snapshot.limitadors);
   const report = (enforced: Enforcement, rollout?: Rollout, others: Write[] = []): Plan => {
     const verdicts = new Map(attachment.accepted.map((policy) => [policy.object, enforced(policy)]));
-    const lapses = [...verdicts.values()].filter((verdict) => !verdict.holds && verdict.reason !== "Overridden");
+    const lapses = [...verdicts.values()].filter(
+      (verdict) => verdict.status === "False" && verdict.reason !== "Overridden",
+    );
     const { lasting, passing } = policyStatuses(verdicts, attachment, now);
     const marks = affectedWrites(graph, attachment, now);
     return {
@@ -72,7 +75,7 @@ export function planRateLimits(snapshot: Snapshot, settings: Settings, now: Date
   // With part of the picture missing or unreadable, every limit and filter stays as it is.
   if (missing) return report(() => missing);
   const parsed = kuadrant && settingsOf(kuadrant);
-  if (parsed?.problem) return report(() => fails("Unknown", parsed.problem));
+  if (parsed?.problem) return report(() => falseCondition("Unknown", parsed.problem.message));
   const spec: KuadrantSpec = parsed?.value?.spec ?? {};
 
   const desired = desiredState(

@@ -54,9 +54,9 @@ export function locatorOf(policy: KubeObject): string {
   return `${policy.kind.toLowerCase()}.kuadrant.io:${qualifiedName(policy.metadata)}`;
 }
 
-export const readPolicy = memoised((object: KubeObject): Parsed<Policy> => {
+export const readPolicy = memoised((object: KubeObject): Parsed<Policy, string> => {
   const { value, problem } = parseObject(countsTokens(object) ? tokenPolicySchema : policySchema, object);
-  if (!value) return { problem };
+  if (!value) return { problem: problem.message };
   const { targetRef, defaults, overrides } = value.spec;
   const explicit = defaults ?? overrides;
   const body = explicit ?? value.spec;

@@ -1,6 +1,7 @@
-import { type DesiredCondition, holds } from "../../shared/api/conditions.ts";
+import { type DesiredCondition, trueCondition } from "../../shared/api/conditions.ts";
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
-import { reportStatus, type Write } from "../../shared/engine/plan.ts";
+import { updateConditions } from "../../shared/engine/status.ts";
+import type { Write } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
 import type { Attachment } from "./attachment.ts";
 import { claimsEnforcement, NO_LIMITADOR } from "./enforcement.ts";
@@ -14,12 +15,14 @@ export function policyStatuses(
   const [lasting, passing]: [Write[], Write[]] = [[], []];
   for (const [policy, Enforced] of verdicts) {
     if (isTerminating(policy)) continue;
-    const Accepted = holds("Accepted", `${policy.kind} has been accepted`);
+    const Accepted = trueCondition("Accepted", `${policy.kind} has been accepted`);
     const waits = Enforced.isTransient || Enforced === NO_LIMITADOR;
-    (waits && !claimsEnforcement(policy) ? passing : lasting).push(reportStatus(policy, { Accepted, Enforced }, now));
+    (waits && !claimsEnforcement(policy) ? passing : lasting).push(
+      updateConditions(policy, { Accepted, Enforced }, now),
+    );
   }
   const rejections = [...rejected].map(
-    ([policy, Accepted]) => !isTerminating(policy) && reportStatus(policy, { Accepted, Enforced: undefined }, now),
+    ([policy, Accepted]) => !isTerminating(policy) && updateConditions(policy, { Accepted, Enforced: undefined }, now),
   );
   return { lasting: [...lasting, ...present(rejections)], passing };
 }

@@ -2,8 +2,9 @@
 
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
-import { updateField, type Write } from "../../shared/engine/plan.ts";
 import { limitadorOf } from "../../shared/kuadrant/installation.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { updateField } from "../../shared/kube/writes.ts";
 import { memoised } from "../../shared/memo.ts";
 import { compareText, present } from "../../shared/util/collections.ts";
 import { sameJson, withField } from "../../shared/util/json.ts";

@@ -2,12 +2,12 @@
 import { keptnEvaluationDefinition } from "../../shared/api/keptn/checks.ts";
 import { keptnAppContext } from "../../shared/api/keptn/versions.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
 import { present } from "../../shared/util/collections.ts";
 import { metricOf, targetProblem } from "./evaluations.ts";
 import { type Cohort, cohortsOf, declaredBy } from "./pods.ts";
 import { runtimeOf } from "./runtimes.ts";
 import type { World } from "./world.ts";
+import { parseAs } from "./world.ts";
 
 export interface DeclaredCheck {
   when: "pre" | "post" | "promotion";

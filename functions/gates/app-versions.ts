@@ -2,14 +2,13 @@
 import { keptnApp, keptnAppContext, keptnAppVersion, type WorkloadReference } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
-import { create, updateStatus } from "../../shared/engine/plan.ts";
+import { create, updateStatus } from "../../shared/kube/writes.ts";
 import { compareText } from "../../shared/util/collections.ts";
 import { shortName } from "./apps.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "./names.ts";
 import type { App, AppVersion } from "./states.ts";
 import { type Step, warn } from "./steps.ts";
-import { byApp, type World } from "./world.ts";
+import { byApp, parseAs, type World } from "./world.ts";
 
 const DEPRECATED = {
   status: "Deprecated",
@@ -58,7 +57,7 @@ function newVersion(world: World, { object, name: appName, spec, status }: App):
   const written = world.get(kinds.KeptnAppContext, appName);
   const context = written && parseAs(keptnAppContext, written);
   // Going on without it would skip its checks.
-  if (context?.problem !== undefined) return [warn(object, "ContextInvalid", context.problem)];
+  if (context?.problem !== undefined) return [warn(object, "ContextInvalid", context.problem.message)];
   const previousVersion = status?.currentVersion === spec.version ? undefined : status?.currentVersion;
   const name = firstFree(world, kinds.KeptnAppVersion, namesOf(appName, spec.version, object.metadata.generation));
   const metadata = { namespace: world.namespace, name, ownerReferences: [controllerReference(object)] };

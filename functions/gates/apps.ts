@@ -2,15 +2,14 @@
 import { keptnApp, keptnAppCreationRequest, keptnWorkload } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { hasLabels, type KubeObject } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
-import { create, remove, updateField } from "../../shared/engine/plan.ts";
+import { create, remove, updateField } from "../../shared/kube/writes.ts";
 import { compareText, groupBy } from "../../shared/util/collections.ts";
 import { sha256 } from "../../shared/util/hash.ts";
 import { optionsOf } from "./options.ts";
 import { cohortsOf, isSingleService } from "./pods.ts";
 import type { Workload } from "./states.ts";
 import type { Step } from "./steps.ts";
-import { byApp, type World } from "./world.ts";
+import { byApp, parseAs, type World } from "./world.ts";
 
 const GENERATED = { "app.kubernetes.io/managed-by": "keptn" };
 const APP_TYPE = "keptn.sh/app-type";

@@ -37,7 +37,7 @@ export interface CheckKind {
     definition: string,
     checkType: string,
     subject: Subject,
-  ): Parsed<{ spec: JsonRecord; metadata?: Pick<Metadata, "labels" | "annotations"> }>;
+  ): Parsed<{ spec: JsonRecord; metadata?: Pick<Metadata, "labels" | "annotations"> }, string>;
 }
 
 export const tasks: CheckKind = {

@@ -1,6 +1,6 @@
 import type { CheckItem } from "../../shared/api/keptn/versions.ts";
 import { controllerReference, timestamp } from "../../shared/api/object.ts";
-import { create } from "../../shared/engine/plan.ts";
+import { create } from "../../shared/kube/writes.ts";
 import { present, splitList, unique, unlessEmpty } from "../../shared/util/collections.ts";
 import { summarise } from "../../shared/util/errors.ts";
 import type { Check, CheckKind, Subject } from "./check-kinds.ts";

@@ -2,7 +2,8 @@
 import { keptnTaskDefinition } from "../../shared/api/keptn/checks.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject, type OwnerReference } from "../../shared/api/object.ts";
-import { create, updateStatus, type Write } from "../../shared/engine/plan.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { create, updateStatus } from "../../shared/kube/writes.ts";
 import { withField } from "../../shared/util/json.ts";
 import { codeIn, codeMapName, runtimeOf, scriptOf, TASK_LABEL } from "./runtimes.ts";
 import type { TaskDefinition } from "./states.ts";

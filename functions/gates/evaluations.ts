@@ -6,7 +6,7 @@ import {
 } from "../../shared/api/keptn/checks.ts";
 import { crdNameOf, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, timestamp } from "../../shared/api/object.ts";
-import { updateField, updateStatus } from "../../shared/engine/plan.ts";
+import { updateField, updateStatus } from "../../shared/kube/writes.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { durationMs, notADuration } from "./durations.ts";
@@ -66,9 +66,7 @@ function attempt(world: World, { object, spec, status }: Evaluation, retryCount:
     endTime: hasPassed ? timestamp(world.now) : undefined,
   });
   const missing = entries.flatMap(([, result]) => (result?.value === "" && result.message) || []);
-  return [
-    { ...report, announces: retryCount === 1 ? missing.map((why) => warn(object, "MetricUnavailable", why)) : [] },
-  ];
+  return [{ ...report, events: retryCount === 1 ? missing.map((why) => warn(object, "MetricUnavailable", why)) : [] }];
 }
 
 export function metricOf(world: World, { name, namespace }: Objective["keptnMetricRef"]): KubeObject | undefined {

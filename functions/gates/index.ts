@@ -1,6 +1,7 @@
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
+import { stepsOf } from "../../shared/engine/plan.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { planGates } from "./plan.ts";
@@ -67,6 +68,6 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       ...WATCHED_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
     ],
     read: readSnapshot,
-    plan: ({ namespace, found }, now) => planGates(new World(namespace, settings, now).learn(found)),
+    reconcile: ({ namespace, found }, { now }) => stepsOf(planGates(new World(namespace, settings, now).learn(found))),
   };
 }

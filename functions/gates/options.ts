@@ -1,8 +1,8 @@
 import { keptnConfig } from "../../shared/api/keptn/versions.ts";
 import { formatRef, isTerminating, oldestFirst } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
 import { durationMs, notADuration } from "./durations.ts";
 import type { World } from "./world.ts";
+import { parseAs } from "./world.ts";
 
 const DEFAULT_TIMEOUT_MS = 300_000;
 const LONGEST_DISCOVERY_SECONDS = 2 ** 31;
@@ -33,6 +33,6 @@ export function optionsOf(world: World): Options {
     problem:
       chosen && timeoutMs === undefined
         ? notADuration(formatRef(chosen), "observabilityTimeout", spec.observabilityTimeout)
-        : parsed?.problem,
+        : parsed?.problem?.message,
   };
 }

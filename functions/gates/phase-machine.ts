@@ -1,6 +1,7 @@
 // The one machine that takes a workload's version, or an app's, through its phases.
 import { timestamp } from "../../shared/api/object.ts";
-import { type NewEvent, updateStatus } from "../../shared/engine/plan.ts";
+import type { NewEvent } from "../../shared/kube/writes.ts";
+import { updateStatus } from "../../shared/kube/writes.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
 import { hasPassed, isFinished, type State, type Version } from "./states.ts";
 import { inform, type Step, warn } from "./steps.ts";
@@ -47,7 +48,10 @@ export function advance({ version, level, phases, startFields }: Course, now: Da
   for (const { stateField } of phases) status[stateField] = stored[stateField] ?? "Pending";
   status.startTime = stored.startTime ?? timestamp(now);
   const announces: NewEvent[] = [];
-  const store = (fields: JsonRecord): Step => ({ ...updateStatus(object, { ...status, ...fields }), announces });
+  const store = (fields: JsonRecord): Step => ({
+    ...updateStatus(object, { ...status, ...fields }),
+    events: announces,
+  });
 
   for (const [index, { name, stateField, off, assess }] of phases.entries()) {
     if (off || hasPassed(stored[stateField])) continue;

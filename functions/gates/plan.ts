@@ -2,8 +2,9 @@ import { keptnTask, keptnTaskDefinition } from "../../shared/api/keptn/checks.ts
 import { keptnApp } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
-import { isStatusWrite, type NewEvent, type Plan, targetOf, type Write } from "../../shared/engine/plan.ts";
+import type { Plan } from "../../shared/engine/plan.ts";
+import type { NewEvent, Write } from "../../shared/kube/writes.ts";
+import { isStatusWrite, targetOf } from "../../shared/kube/writes.ts";
 import { sameJson } from "../../shared/util/json.ts";
 import { keepAppVersions } from "./app-versions.ts";
 import { fulfilRequests, requestApps } from "./apps.ts";
@@ -19,6 +20,7 @@ import { type Stage, type Step, warn } from "./steps.ts";
 import { releaseJobs, runTasks } from "./tasks.ts";
 import { followPods, keepWorkloadVersions } from "./workloads.ts";
 import type { World } from "./world.ts";
+import { parseAs } from "./world.ts";
 
 /** Far more than a pass needs. Past it, something is undoing the writes. */
 const MOST_ROUNDS = 200;
@@ -36,7 +38,7 @@ function reportInvalid(world: World): Step[] {
   return [keptnApp, keptnTask, keptnTaskDefinition].flatMap((definition) =>
     world.list(definition.kind).flatMap((object) => {
       const { problem } = parseAs<unknown, unknown>(definition, object);
-      return problem ? warn(object, "Invalid", problem) : [];
+      return problem ? warn(object, "Invalid", problem.message) : [];
     }),
   );
 }

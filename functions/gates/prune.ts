@@ -1,6 +1,6 @@
 import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { remove } from "../../shared/engine/plan.ts";
+import { remove } from "../../shared/kube/writes.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { appVersionFor, currentVersionOf, isReferenceTo, oldestAppVersionFirst } from "./app-versions.ts";
 import { arrivalOf, cohortsOf, compareArrivals } from "./pods.ts";

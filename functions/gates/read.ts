@@ -1,7 +1,8 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
-import type { Lookup } from "../../shared/engine/plan.ts";
-import { lookUp } from "../../shared/engine/run.ts";
+import { runReads } from "../../shared/engine/run.ts";
+import type { Lookup } from "../../shared/engine/steps.ts";
+import { read } from "../../shared/engine/steps.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { UNSCHEDULED } from "./pods.ts";
 import type { World } from "./world.ts";
@@ -12,12 +13,17 @@ export interface Snapshot {
 }
 
 /** Only what it takes to release a pod. What else a pass needs depends on what it finds, so its plan asks for that. */
+async function lookUp(reader: Reader, lookups: Lookup[]): Promise<Snapshot["found"]> {
+  const found = await runReads(reader, read(lookups));
+  return lookups.map((lookup, index) => [lookup, found[index] ?? []]);
+}
+
 export async function readSnapshot(reader: Reader, namespace: string): Promise<Snapshot> {
   const lookups = [
     { kind: kinds.Pod, namespace, fields: UNSCHEDULED },
     ...[kinds.KeptnWorkload, kinds.KeptnWorkloadVersion, kinds.KeptnApp].map((kind) => ({ kind, namespace })),
   ];
-  return { namespace, found: await Promise.all(lookups.map((lookup) => lookUp(reader, lookup))) };
+  return { namespace, found: await lookUp(reader, lookups) };
 }
 
 /** Puts a planner's question outside a pass, reading what it asks for. */
@@ -26,6 +32,6 @@ export async function consult<Answer>(reader: Reader, world: World, question: ()
     const answer = question();
     const wanted = world.takeWanted();
     if (wanted.length === 0) return answer;
-    world.learn(await Promise.all(wanted.map((lookup) => lookUp(reader, lookup))));
+    world.learn(await lookUp(reader, wanted));
   }
 }

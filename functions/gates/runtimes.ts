@@ -43,7 +43,7 @@ export function codeIn(configMap: KubeObject | undefined): string | undefined {
 export function runtimeOf(
   world: World,
   spec: Pick<Task["spec"], "taskDefinition" | "parameters" | "secureParameters">,
-): Parsed<Runtime> {
+): Parsed<Runtime, string> {
   const { value: definition, problem } = world.find(keptnTaskDefinition, spec.taskDefinition);
   if (!definition) return { problem };
   const { container } = definition.spec;
@@ -67,7 +67,7 @@ export function runtimeOf(
   return { value: { definition, run } };
 }
 
-function sourceOf(world: World, definition: TaskDefinition): Parsed<Source> {
+function sourceOf(world: World, definition: TaskDefinition): Parsed<Source, string> {
   const { inline, configMapRef, httpRef } = scriptOf(definition) ?? {};
   if (inline?.code) return { value: { configMap: codeMapName(definition), code: inline.code } };
 

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../shared/api/object.ts";
-import type { NewEvent, Write } from "../../shared/engine/plan.ts";
+import type { NewEvent, Write } from "../../shared/kube/writes.ts";
 import { nextPoll } from "../../shared/util/backoff.ts";
 import type { World } from "./world.ts";
 

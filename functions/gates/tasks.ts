@@ -3,7 +3,7 @@ import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
 import { keptnTask } from "../../shared/api/keptn/checks.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isControlledBy, isTerminating, type KubeObject, timestamp } from "../../shared/api/object.ts";
-import { create, updateField, updateStatus } from "../../shared/engine/plan.ts";
+import { create, updateField, updateStatus } from "../../shared/kube/writes.ts";
 import { unlessEmpty } from "../../shared/util/collections.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
 import { durationMs, notADuration } from "./durations.ts";

@@ -2,8 +2,7 @@
 import { keptnWorkload, type WorkloadSpec } from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
-import { create, updateField, updateStatus } from "../../shared/engine/plan.ts";
+import { create, updateField, updateStatus } from "../../shared/kube/writes.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { sameJson, withField } from "../../shared/util/json.ts";
 import { appVersionFor } from "./app-versions.ts";
@@ -13,6 +12,7 @@ import { type Arrival, arrivalOf, type Cohort, cohortsOf, compareArrivals, decla
 import type { Workload } from "./states.ts";
 import type { Step } from "./steps.ts";
 import type { World } from "./world.ts";
+import { parseAs } from "./world.ts";
 
 /** The arrival of the pod that a workload last followed. Without it, an older pod that is still held would win it back. */
 const FOLLOWED = "sluice/followed-pod";

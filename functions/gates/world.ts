@@ -1,10 +1,16 @@
 import type { Definition } from "../../shared/api/definition.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { controllerOf, isTerminating, type KubeObject, type Ref } from "../../shared/api/object.ts";
-import { type Parsed, parseAs, type Typed } from "../../shared/api/parse.ts";
-import type { Lookup } from "../../shared/engine/plan.ts";
+import { type Parsed, parseAs as parseAfresh, type Typed } from "../../shared/api/parse.ts";
+import type { Lookup } from "../../shared/engine/steps.ts";
+import { memoised } from "../../shared/memo.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy } from "../../shared/util/collections.ts";
+
+const parseOnce = memoised(<Spec, Status>(object: KubeObject, definition: Definition<Spec, Status>) =>
+  parseAfresh(definition, object),
+);
+export const parseAs: typeof parseAfresh = (definition, object) => parseOnce(object, definition);
 
 /**
  * What one pass knows of its namespace: what it has read, with its own writes folded in.
@@ -67,10 +73,11 @@ export class World {
   }
 
   /** Looks in this namespace, then in the Keptn namespace. */
-  find<Spec, Status>(definition: Definition<Spec, Status>, name: string): Parsed<Typed<Spec, Status>> {
+  find<Spec, Status>(definition: Definition<Spec, Status>, name: string): Parsed<Typed<Spec, Status>, string> {
     const { kind } = definition;
     const object = this.get(kind, name) ?? this.get(kind, name, this.keptnNamespace);
-    if (object) return parseAs(definition, object);
+    const parsed = object && parseAs(definition, object);
+    if (parsed) return parsed.problem ? { problem: parsed.problem.message } : parsed;
     const places = [...new Set([this.namespace, this.keptnNamespace])].join(" or ");
     return { problem: `there is no ${kind.kind} ${JSON.stringify(name)} in ${places}` };
   }

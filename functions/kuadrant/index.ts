@@ -2,7 +2,8 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import { planKuadrant, type Snapshot } from "./plan.ts";
+import type { Snapshot } from "./reconcile.ts";
+import { reconcileKuadrants } from "./reconcile.ts";
 
 const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
 
@@ -25,7 +26,7 @@ export function kuadrant(): Reconciler<Snapshot> {
       ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
     ],
     read,
-    plan: planKuadrant,
+    reconcile: reconcileKuadrants,
     // Every policy edit wakes it twice, and the watched view is enough to see that nothing is to do.
     isSafeOnWatchedView: () => false,
   };

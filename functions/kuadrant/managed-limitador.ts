@@ -2,9 +2,9 @@ import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { delegableFields } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import type { Apply, Update } from "../../shared/engine/plan.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
+import type { Apply, Update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
 /** kuadrant-operator's name, so that a take-over inherits its fields. */

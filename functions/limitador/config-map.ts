@@ -3,24 +3,30 @@ import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitSchema } from "../../shared/api/kuadrant/limitador.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import type { Apply } from "../../shared/engine/plan.ts";
-import { fileSizeProblem, LIMITS_FILE_HEADER, limitsFile } from "../../shared/kuadrant/limits-file.ts";
-import { summarise } from "../../shared/util/errors.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { newProblem, TOO_LARGE } from "../../shared/api/problem.ts";
+import { LARGEST_FILE_BYTES, LIMITS_FILE_HEADER, limitsFile } from "../../shared/kuadrant/limits-file.ts";
+import type { Apply } from "../../shared/kube/writes.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { unloadableLimits } from "./limit-checks.ts";
 import { apply, configMapName, ownedBy, type Server } from "./server.ts";
-import { withMark } from "./verification.ts";
+import { withMarker } from "./verification.ts";
 
 export const FILE_NAME = "limitador-config.yaml";
 
 /** A file that the server would refuse is never written: running pods would ignore it, and new ones would crash. */
-export function applyConfigMap({ limitador, spec, configMap }: Server, isProved: boolean): Parsed<Apply> {
+export function applyConfigMap({ limitador, spec, configMap }: Server, isVerified: boolean): Parsed<Apply, Problem[]> {
   const limits = spec.limits ?? [];
   const plainFile = limitsFile(limits);
-  const problem = fileSizeProblem(plainFile) ?? summarise(unloadableLimits(limits));
-  if (problem) return { problem };
+  const bytes = Buffer.byteLength(plainFile);
+  if (bytes > LARGEST_FILE_BYTES) {
+    const message = `spec.limits would make a file of ${bytes} bytes, over the limit of ${LARGEST_FILE_BYTES} for a ConfigMap`;
+    return { problem: [newProblem(limitador, TOO_LARGE, message, { field: ["spec", "limits"] })] };
+  }
+  const unloadable = unloadableLimits(limitador, limits);
+  if (unloadable.length > 0) return { problem: unloadable };
 
-  const file = isProved ? limitsFile(withMark(limits)) : plainFile;
+  const file = isVerified ? limitsFile(withMarker(limits)) : plainFile;
   const stored = fieldAt(configMap, ["data", FILE_NAME]);
   const data = { [FILE_NAME]: typeof stored === "string" && meansTheSame(stored, file) ? stored : file };
   return {

@@ -4,8 +4,8 @@ import { isObjectName } from "../../shared/api/names.ts";
 import { type Metadata, qualifiedName } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { planLimitador } from "./plan.ts";
 import { readLimitador } from "./read.ts";
+import { reconcileLimitador } from "./reconcile.ts";
 import { RESOURCE_LABEL, type Snapshot } from "./server.ts";
 
 const OWNED_KINDS = [
@@ -44,6 +44,8 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
       })),
     ],
     read: (reader, key) => readLimitador(reader, key, settings.SLUICE_VERIFY_LIMITS),
-    plan: (snapshot, now) => (snapshot ? planLimitador(snapshot, settings, now) : { writes: [] }),
+    *reconcile(snapshot, { now }) {
+      if (snapshot) yield* reconcileLimitador(snapshot, settings, now);
+    },
   };
 }

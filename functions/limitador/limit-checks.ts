@@ -1,6 +1,11 @@
 import type { Limit } from "../../shared/api/kuadrant/limitador.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { newProblem } from "../../shared/api/problem.ts";
 import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel/syntax.ts";
 import { groupBy, unique } from "../../shared/util/collections.ts";
+import type { FieldPath } from "../../shared/util/errors.ts";
+import { formatField } from "../../shared/util/errors.ts";
 import { respelled } from "./spellings.ts";
 
 /** The names that the server binds. */
@@ -13,57 +18,75 @@ const EXPRESSION_FIELDS = ["conditions", "variables"] as const;
 /** Valid as it stands, and most of what a large file holds, so it is not parsed. */
 const FROM_A_POLICY = /^descriptors\[0\]\["[\w.]{1,1000}"\]( == "1")?$/;
 
-interface Located {
+/** A limit with its position in `spec.limits`. */
+interface Item {
   limit: Limit;
-  at(field: string): string;
+  index: number;
 }
 
-function locate(limit: Limit, index: number): Located {
-  return {
-    limit,
-    at: (field) => `spec.limits[${index}].${field}${limit.name ? ` (limit ${JSON.stringify(limit.name)})` : ""}`,
-  };
+/** Such as `spec.limits[3].seconds (limit "per-user")`, since an index alone is hard to find in a long list. */
+function describeField({ limit, index }: Item, field: FieldPath): string {
+  return (
+    formatField(["spec", "limits", index, ...field]) + (limit.name ? ` (limit ${JSON.stringify(limit.name)})` : "")
+  );
+}
+
+/** What a check finds wrong with one field of a limit. */
+type Fault = [item: Item, field: FieldPath, text: string];
+
+function asProblems(limitador: KubeObject, faults: Fault[], code: string, severity: Problem["severity"]): Problem[] {
+  return faults.map(([item, field, text]) =>
+    newProblem(limitador, code, `${describeField(item, field)}: ${text}`, {
+      field: ["spec", "limits", item.index, ...field],
+      severity,
+    }),
+  );
 }
 
 function checkExpressions(
-  { limit, at }: Located,
-  problemOf: (expression: string, field: keyof typeof ENVIRONMENTS) => string | undefined,
-): string[] {
+  item: Item,
+  check: (expression: string, field: keyof typeof ENVIRONMENTS) => string | undefined,
+): Fault[] {
   return EXPRESSION_FIELDS.flatMap((field) =>
-    limit[field].flatMap((expression, index) => {
-      const problem =
-        !FROM_A_POLICY.test(expression) &&
-        problemOf(expression.length > LONGEST_EXPRESSION ? expression : respelled(expression), field);
-      return problem ? [`${at(`${field}[${index}]`)}: ${problem}`] : [];
+    item.limit[field].flatMap((expression, index): Fault[] => {
+      if (FROM_A_POLICY.test(expression)) return [];
+      const text = check(expression.length > LONGEST_EXPRESSION ? expression : respelled(expression), field);
+      return text ? [[item, [field, index], text]] : [];
     }),
   );
 }
 
 /** One of these makes the server refuse the whole file. */
-export function unloadableLimits(limits: Limit[]): string[] {
-  return limits.map(locate).flatMap((located) => [
+export function unloadableLimits(limitador: KubeObject, limits: Limit[]): Problem[] {
+  const faults = limits.flatMap((limit, index) => [
     ...(["max_value", "seconds"] as const)
-      .filter((field) => located.limit[field] < 0)
-      .map((field) => `${located.at(field)}: must not be negative`),
-    ...checkExpressions(located, (expression) => {
-      const problem = syntaxProblem(expression);
-      return problem && `not valid CEL: ${problem}`;
+      .filter((field) => limit[field] < 0)
+      .map((field): Fault => [{ limit, index }, [field], "must not be negative"]),
+    ...checkExpressions({ limit, index }, (expression) => {
+      const text = syntaxProblem(expression);
+      return text && `not valid CEL: ${text}`;
     }),
   ]);
+  return asProblems(limitador, faults, "UnloadableLimit", "error");
 }
 
 /** The server loads these without a word and never enforces them. */
-export function ineffectiveLimits(limits: Limit[]): string[] {
-  const located = limits.map(locate);
-  const unbound = located.flatMap((item) => checkExpressions(item, unboundName));
-  const shadowed = [...groupBy(located, ({ limit }) => identityOf(limit)).values()].flatMap(([first, ...repeats]) =>
-    repeats
-      .filter(({ limit }) => limit.max_value !== first?.limit.max_value)
-      .map(
-        ({ at }) => `${at("max_value")}: ignored, since ${first?.at("max_value")} is for the same requests and window`,
-      ),
+export function ineffectiveLimits(limitador: KubeObject, limits: Limit[]): Problem[] {
+  const items = limits.map((limit, index) => ({ limit, index }));
+  const unbound = items.flatMap((item) => checkExpressions(item, unboundName));
+  const shadowed = [...groupBy(items, ({ limit }) => identityOf(limit)).values()].flatMap(([first, ...repeats]) =>
+    repeats.flatMap((item): Fault[] => {
+      if (!first || item.limit.max_value === first.limit.max_value) return [];
+      return [
+        [
+          item,
+          ["max_value"],
+          `ignored, since ${describeField(first, ["max_value"])} is for the same requests and window`,
+        ],
+      ];
+    }),
   );
-  return [...unbound, ...shadowed];
+  return asProblems(limitador, [...unbound, ...shadowed], "NeverEnforced", "warning");
 }
 
 function unboundName(expression: string, field: keyof typeof ENVIRONMENTS): string | undefined {

@@ -4,8 +4,10 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { parseObject } from "../../shared/api/parse.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { fieldProblem } from "../../shared/api/problem.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import { messageOf } from "../../shared/util/errors.ts";
+import { formatField, messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
 import { REDIS_URL_KEY, redisOf } from "./storage.ts";
@@ -16,6 +18,8 @@ const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(
 /** Undefined if the Limitador is gone or going: garbage collection does the rest. */
 export async function readLimitador(reader: Reader, key: string, asksPods: boolean): Promise<Snapshot | undefined> {
   const [namespace = "", name = ""] = key.split("/");
+  const ref = refTo(kinds.Limitador, namespace, name);
+  const problem = nameProblem(ref);
   const [deployment, service, volumeClaim, disruptionBudget, configMap, pods = []] = await Promise.all([
     reader.get(refTo(kinds.Deployment, namespace, serverName(name))),
     reader.get(refTo(kinds.Service, namespace, serverName(name))),
@@ -23,15 +27,14 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
     reader.get(refTo(kinds.PodDisruptionBudget, namespace, serverName(name))),
     reader.get(refTo(kinds.ConfigMap, namespace, configMapName(name))),
     // The API server refuses a selector whose value is too long.
-    nameProblem(name) ? [] : reader.list(kinds.Pod, { namespace, labels: selectorLabels(name) }),
+    problem ? [] : reader.list(kinds.Pod, { namespace, labels: selectorLabels(name) }),
   ]);
-  const limitador = await reader.get(refTo(kinds.Limitador, namespace, name));
+  const limitador = await reader.get(ref);
   if (!limitador || isTerminating(limitador)) return undefined;
 
-  const problem = nameProblem(name);
   const spec = problem ? { problem } : parseObject(specOfLimitador, limitador);
-  const secretProblem = spec.value && (await checkSecret(reader, namespace, spec.value));
-  // Not before an edit has been written, which a slow pod must not hold up.
+  const secretProblem = spec.value && (await checkSecret(reader, limitador, spec.value));
+  // The pods are asked only once an edit has been written, so that a slow pod cannot hold the edit up.
   const answers =
     asksPods && spec.value && isStatusCurrent(limitador)
       ? await askPods(reader, pods.filter(isAskable), spec.value)
@@ -71,18 +74,20 @@ function askPods(reader: Reader, pods: KubeObject[], spec: LimitadorSpec): Promi
   return Promise.all(pods.map(ask));
 }
 
-/** Only the verdict leaves here, never the URL. A Secret that cannot be read must not hold up new limits. */
-async function checkSecret(reader: Reader, namespace: string, spec: LimitadorSpec): Promise<string | undefined> {
+/** The URL itself never leaves this function. A Secret that cannot be read must not hold up new limits. */
+async function checkSecret(reader: Reader, limitador: KubeObject, spec: LimitadorSpec): Promise<Problem | undefined> {
   const redis = redisOf(spec);
   if (!redis) return undefined;
-  const field = `spec.storage.${redis.field}.configSecretRef`;
-  if (!redis.secretName) return `${field}: there's no ConfigSecretRef set`;
+  const field = ["spec", "storage", redis.field, "configSecretRef"];
+  const unusable = (text: string): Problem => fieldProblem(limitador, field, "SecretUnusable", text);
+  if (!redis.secretName) return unusable("there's no ConfigSecretRef set");
   try {
-    const secret = await reader.get(refTo(kinds.Secret, namespace, redis.secretName));
-    if (!secret) return `${field}: secrets "${redis.secretName}" not found`;
+    const secret = await reader.get(refTo(kinds.Secret, limitador.metadata.namespace, redis.secretName));
+    if (!secret) return unusable(`secrets "${redis.secretName}" not found`);
     if (fieldAt(secret, ["data", REDIS_URL_KEY]) !== undefined) return undefined;
-    return `${field} "${redis.secretName}": the storage config Secret doesn't have the \`URL\` field`;
+    const message = `${formatField(field)} "${redis.secretName}": the storage config Secret doesn't have the \`URL\` field`;
+    return { ...unusable(""), message };
   } catch (error) {
-    return `${field}: ${messageOf(error)}`;
+    return unusable(messageOf(error));
   }
 }

@@ -1,26 +1,30 @@
 import {
+  conditionFrom,
   conditionsOf,
   type DesiredCondition,
-  fails,
+  falseCondition,
   findCondition,
-  holds,
   isStatusCurrent,
+  trueCondition,
 } from "../../shared/api/conditions.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
-import { summarise } from "../../shared/util/errors.ts";
+import type { Problem } from "../../shared/api/problem.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 
 /** The misspelling is limitador-operator's, and alerts match on it. */
-export function notReconciled(problems: string[]): DesiredCondition {
-  return fails("ReconcilliationError", summarise(problems));
+export function notReconciled(problems: Problem[]): DesiredCondition {
+  return conditionFrom("ReconcilliationError", problems, "error");
 }
 
 /** `problems` holds every step that failed, so none means that each live pod carries the current limits. */
-export function readiness(problems: string[], deployment: KubeObject | undefined): DesiredCondition {
+export function readiness(problems: Problem[], deployment: KubeObject | undefined): DesiredCondition {
   if (problems.length > 0) return notReconciled(problems);
   const unavailable = deployment ? unavailability(deployment) : "Deployment not found";
-  if (unavailable === undefined) return holds("Ready", "Limitador is ready");
-  return { ...fails("LimitadorNotAvailable", unavailable), isTransient: deployment && !isStatusCurrent(deployment) };
+  if (unavailable === undefined) return trueCondition("Ready", "Limitador is ready");
+  return {
+    ...falseCondition("LimitadorNotAvailable", unavailable),
+    isTransient: deployment && !isStatusCurrent(deployment),
+  };
 }
 
 function unavailability(deployment: KubeObject): string | undefined {

@@ -2,10 +2,13 @@
 
 import type { Kind } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
+import type { Ref } from "../../shared/api/object.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import type { Apply } from "../../shared/engine/plan.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { fieldProblem } from "../../shared/api/problem.ts";
 import type { Claim, Step } from "../../shared/kube/field-ownership.ts";
+import type { Apply } from "../../shared/kube/writes.ts";
 import type { Answer } from "./verification.ts";
 
 export interface Snapshot {
@@ -18,7 +21,7 @@ export interface Snapshot {
   disruptionBudget: KubeObject | undefined;
   pods: KubeObject[];
   /** Why the Redis Secret cannot be used. */
-  secretProblem: string | undefined;
+  secretProblem: Problem | undefined;
   /** What the ready pods said of their limits, if they were asked. */
   answers?: Answer[];
 }
@@ -34,9 +37,11 @@ const MANAGER = "limitador-operator";
 /** Who owns what limitador-operator wrote up to v0.16, and what was written before fields had owners. */
 const OLDER_MANAGERS = ["manager", "before-first-apply"];
 
-export function nameProblem(limitadorName: string): string | undefined {
-  if (/^[a-z0-9-]{1,63}$/.test(serverName(limitadorName))) return undefined;
-  return `metadata.name: "${serverName(limitadorName)}" cannot name a Service, which takes 63 characters at most and no dot`;
+export function nameProblem(limitador: Ref): Problem | undefined {
+  const name = serverName(limitador.metadata.name);
+  if (/^[a-z0-9-]{1,63}$/.test(name)) return undefined;
+  const text = `"${name}" cannot name a Service, which takes 63 characters at most and no dot`;
+  return fieldProblem(limitador, ["metadata", "name"], "InvalidName", text);
 }
 
 export function configMapName(limitadorName: string): string {

@@ -1,7 +1,7 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import type { LimitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import type { Apply } from "../../shared/engine/plan.ts";
 import type { Step } from "../../shared/kube/field-ownership.ts";
+import type { Apply } from "../../shared/kube/writes.ts";
 import { fieldAt, isRecord } from "../../shared/util/json.ts";
 import { apply, ownedBy, portsOf, type Server, selectorLabels } from "./server.ts";
 

@@ -3,10 +3,10 @@ import * as z from "zod";
 import {
   conditionsOf,
   type DesiredCondition,
-  fails,
+  falseCondition,
   findCondition,
-  holds,
   isTrue,
+  trueCondition,
 } from "../../shared/api/conditions.ts";
 import { type Limit, limitSchema } from "../../shared/api/kuadrant/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
@@ -18,10 +18,9 @@ import { sameJson } from "../../shared/util/json.ts";
 import { identityOf } from "./limit-checks.ts";
 import { isLive } from "./pods.ts";
 
-export const LIMITS_LOADED = "LimitsLoaded";
 const MOST_NAMESPACES = 10;
-const MARK_NAMESPACE = "sluice-proof";
-/** A reload that takes no longer is no news. */
+const MARKER_NAMESPACE = "sluice-proof";
+/** Pods that have been loading for less than this get no Event. */
 const RELOAD_MS = 10_000;
 export const QUESTION_GAP_MS = { shortest: 500, longest: 60_000 };
 
@@ -48,17 +47,17 @@ function isWhollyAskable(limits: Limit[]): boolean {
   return limits.length > 0 && limits.every(({ namespace }) => namespaces.includes(namespace));
 }
 
-/** Where asking cannot cover the limits, the file ends with one that counts nothing and carries a hash of the others. */
-export function withMark(limits: Limit[]): Limit[] {
+/** If the pods cannot be asked about every limit, the file ends with a marker: a limit that counts nothing and holds a hash of the others. */
+export function withMarker(limits: Limit[]): Limit[] {
   if (isWhollyAskable(limits)) return limits;
   const conditions = [`'${sha256(limitsFile(limits)).slice(0, 16)}' == ''`];
-  return [...limits, { namespace: MARK_NAMESPACE, conditions, variables: [], max_value: 0, seconds: 1 }];
+  return [...limits, { namespace: MARKER_NAMESPACE, conditions, variables: [], max_value: 0, seconds: 1 }];
 }
 
 /** The namespaces to ask each pod about, with the limits that it must have there. */
 export function questionsOn(limits: Limit[]): [namespace: string, Limit[]][] {
-  const asked = [...askable(limits), MARK_NAMESPACE];
-  return [...groupBy(withMark(limits), ({ namespace }) => namespace)].filter(([namespace]) =>
+  const asked = [...askable(limits), MARKER_NAMESPACE];
+  return [...groupBy(withMarker(limits), ({ namespace }) => namespace)].filter(([namespace]) =>
     asked.includes(namespace),
   );
 }
@@ -75,19 +74,20 @@ export function areLoaded(wanted: Limit[], loaded: Limit[]): boolean {
 }
 
 /** `answers` is undefined if the pods were not asked, since the limits were only now written. */
-export function proofOf(limits: Limit[], answers: Answer[] | undefined, waitedMs: number): DesiredCondition {
+export function loadedCondition(limits: Limit[], answers: Answer[] | undefined, waitedMs: number): DesiredCondition {
   if (!answers)
-    return { ...fails("NotAsked", "the pods have not been asked about these limits yet"), isTransient: true };
-  if (answers.length === 0) return fails("NoReadyPod", "there is no ready pod to ask");
+    return { ...falseCondition("NotAsked", "the pods have not been asked about these limits yet"), isTransient: true };
+  if (answers.length === 0) return falseCondition("NoReadyPod", "there is no ready pod to ask");
   const errors = present(answers.map(({ pod, error }) => error && `${pod}: ${error}`));
-  if (errors.length > 0) return fails("Unreachable", summarise(errors));
+  if (errors.length > 0) return falseCondition("Unreachable", summarise(errors));
   const behind = answers.flatMap(({ pod, lacks }) => {
     if (lacks === undefined) return [];
-    return `${pod} ${lacks === MARK_NAMESPACE ? "has not loaded this file" : `has other limits in the namespace ${lacks}`}`;
+    return `${pod} ${lacks === MARKER_NAMESPACE ? "has not loaded this file" : `has other limits in the namespace ${lacks}`}`;
   });
   const isTransient = waitedMs < RELOAD_MS;
-  if (behind.length > 0) return { ...fails(isTransient ? "Loading" : "NotLoaded", summarise(behind)), isTransient };
-  return holds(
+  if (behind.length > 0)
+    return { ...falseCondition(isTransient ? "Loading" : "NotLoaded", summarise(behind)), isTransient };
+  return trueCondition(
     "Loaded",
     `every ready pod ${isWhollyAskable(limits) ? "reports these limits" : "has loaded this file"}`,
   );
@@ -95,6 +95,6 @@ export function proofOf(limits: Limit[], answers: Answer[] | undefined, waitedMs
 
 /** How long the condition has been false. */
 export function waitedMsOf(limitador: KubeObject, now: Date): number {
-  const condition = findCondition(conditionsOf(limitador), LIMITS_LOADED);
+  const condition = findCondition(conditionsOf(limitador), "LimitsLoaded");
   return condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;
 }

@@ -2,19 +2,22 @@ import * as z from "zod";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isControlledBy, type KubeObject } from "../../shared/api/object.ts";
-import { remove, updateField, type Write } from "../../shared/engine/plan.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { fieldProblem } from "../../shared/api/problem.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { remove, updateField } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { isLive } from "./pods.ts";
 import { ownedBy, type Server } from "./server.ts";
 
 const SIZE = ["spec", "resources", "requests", "storage"];
-const FIELD = "spec.storage.disk.persistentVolumeClaim";
+const FIELD = ["spec", "storage", "disk", "persistentVolumeClaim"];
 
 export interface VolumeClaimPlan {
   write?: Write;
   /** Settings that the existing claim cannot take. */
-  problems: string[];
+  problems: Problem[];
 }
 
 /** Creates or grows the claim. Someone else's claim of that name is mounted as it is. */
@@ -38,15 +41,19 @@ export function planVolumeClaim({ limitador, spec, volumeClaim: stored }: Server
   const storedSize = quantity.safeParse(fieldAt(stored, SIZE)).data ?? 0;
   const growth = resources ? milliValue(size) - milliValue(storedSize) : 0;
   const grows = growth > 0 && isControlledBy(stored, limitador);
-  const fixed = (field: string, wanted: string | undefined): string | false =>
+  const differs = (field: string[], text: string): Problem =>
+    fieldProblem(limitador, [...FIELD, ...field], "ClaimDiffers", text, "warning");
+  const fixed = (field: string, wanted: string | undefined): Problem | false =>
     wanted !== undefined &&
     wanted !== (fieldAt(stored, ["spec", field]) ?? "") &&
-    `${FIELD}.${field}: cannot change on ${formatRef(stored)}`;
+    differs([field], `cannot change on ${formatRef(stored)}`);
   return {
     write: grows ? updateField(stored, SIZE, size) : undefined,
     problems: present([
-      growth < 0 && `${FIELD}.resources.requests: ${formatRef(stored)} cannot shrink from ${storedSize}`,
-      growth > 0 && !grows && `${FIELD}.resources.requests: ${formatRef(stored)} is not this Limitador's to resize`,
+      growth < 0 && differs(["resources", "requests"], `${formatRef(stored)} cannot shrink from ${storedSize}`),
+      growth > 0 &&
+        !grows &&
+        differs(["resources", "requests"], `${formatRef(stored)} is not this Limitador's to resize`),
       fixed("storageClassName", storageClassName),
       fixed("volumeName", volumeName),
     ]),

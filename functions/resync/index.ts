@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Cache } from "../../shared/kube/cache.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
 import { keySchema, newMessage, type Queue, stamped } from "../../shared/queues/queue.ts";
@@ -29,7 +30,7 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 /** Queues everything, one function or one key, and says what it queued. */
 export async function resync(
   request: ResyncRequest,
-  host: { reconcilers: Reconciler[]; client: Client; queue: Queue },
+  host: { reconcilers: Reconciler[]; client: Client; cache: Cache; queue: Queue },
 ): Promise<Queued[]> {
   const { queue } = host;
   const send = async (name: string, key: string): Promise<Queued> => {
@@ -44,7 +45,7 @@ export async function resync(
     return keys.map((key) => [reconciler.name, key] as const);
   });
   const all = (await Promise.all(targets)).flat();
-  // Whoever asks for a resync doubts what Sluice knows.
-  host.client.forget?.();
+  // A manual resync must not depend on anything that this process remembers.
+  host.cache.clear();
   return Promise.all(all.map((target) => send(...target)));
 }

@@ -2,6 +2,9 @@
 import type { Hono } from "hono";
 import { createApp } from "../../functions/app.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Cache } from "../../shared/kube/cache.ts";
+import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
 import { CachingClient } from "../../shared/kube/caching-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { type Deliver, deliverThrough } from "../../shared/queues/batch.ts";
@@ -32,7 +35,7 @@ export interface HostOptions {
 /** Where the functions run. With `lambda`, this process only sends. */
 export type FunctionsAt = "here" | "lambda" | URL;
 
-interface Backlog {
+interface Queueing {
   queue: Queue;
   consumer?: Consumer;
   leadership?: Leadership;
@@ -43,10 +46,11 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const token = settings.SLUICE_TOKEN;
   let watcher: Watcher | undefined;
   // Behind SQS another process may have acted on newer changes than this watcher has seen.
-  const client = new CachingClient(
-    connection,
-    settings.SLUICE_QUEUE_URL ? undefined : (kind) => watcher?.versionsOf(kind),
-  );
+  const versionsOf: WatchedVersions | undefined = settings.SLUICE_QUEUE_URL
+    ? undefined
+    : (kind) => watcher?.versionsOf(kind);
+  const cache = new Cache();
+  const client = new CachingClient(new ApiClient(connection), cache, versionsOf);
   const post = (path: string, init: RequestInit): Response | Promise<Response> =>
     functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
   const deliver: Deliver = async (batch, signal) => {
@@ -54,15 +58,17 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     if (functionsAt instanceof URL) for (const receipt of receipts) recordReconcile(metrics, receipt);
     return receipts;
   };
-  const { queue, consumer, leadership } = await backlogOf(
+  const { queue, consumer, leadership } = await queueingFor(
     options,
     client,
+    cache,
     functionsAt === "lambda" ? undefined : deliver,
   );
 
   const app = createApp({
     reconcilers,
     client,
+    cache,
     queue,
     log,
     metrics,
@@ -82,7 +88,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
         log,
         metrics,
         resyncSeconds: settings.SLUICE_RESYNC_SECONDS,
-        onResync: () => client.forget(),
+        onResync: () => cache.clear(),
       });
       consumer?.start();
     },
@@ -94,11 +100,12 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   };
 }
 
-async function backlogOf(
+async function queueingFor(
   { settings, log }: HostOptions,
   client: CachingClient,
+  cache: Cache,
   deliver: Deliver | undefined,
-): Promise<Backlog> {
+): Promise<Queueing> {
   if (settings.SLUICE_QUEUE_URL) {
     // Loaded only here, since the AWS SDK costs memory.
     const [{ SqsQueue }, { SqsPump }] = await Promise.all([
@@ -114,7 +121,7 @@ async function backlogOf(
   const work: Consumer = {
     start() {
       // The last holder may have acted on changes that this watcher has yet to see.
-      client.forget();
+      cache.clear();
       queue.start();
     },
     stop: () => queue.stop(),

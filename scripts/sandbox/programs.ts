@@ -37,7 +37,7 @@ function programsIn(folders: string[]): Programs | undefined {
 }
 
 /** From PATH, else from the cache, which is filled from conda-forge. The problem is one line that says what to do. */
-export async function findPrograms(say: (line: string) => void): Promise<Parsed<Programs>> {
+export async function findPrograms(say: (line: string) => void): Promise<Parsed<Programs, string>> {
   const path = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "sluice", "kubernetes-1.34");
   const found = programsIn(path) ?? programsIn([join(cache, "bin")]);

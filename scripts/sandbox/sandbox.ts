@@ -11,6 +11,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Cache } from "../../shared/kube/cache.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { deliverThrough } from "../../shared/queues/batch.ts";
@@ -114,7 +115,15 @@ export class Sandbox {
   #startStandIns(reconcilers: Reconciler[]): void {
     const { connection, client } = this;
     const log = createLog("silent");
-    const app = createApp({ reconcilers, client, log, token: undefined, runsBatches: true, isReady: () => true });
+    const app = createApp({
+      reconcilers,
+      client,
+      cache: new Cache(),
+      log,
+      token: undefined,
+      runsBatches: true,
+      isReady: () => true,
+    });
     const queue = new MemoryQueue(deliverThrough(app.request, undefined), log);
     this.#standIns = { queue, watcher: new Watcher({ connection, reconcilers, queue, log, resyncSeconds: 600 }) };
     queue.start();

@@ -7,7 +7,7 @@ import {
   routeController,
   standIn,
 } from "../../cli/preview/controllers.ts";
-import { conditionsOf, holds, isTrue, withConditions } from "../../shared/api/conditions.ts";
+import { conditionsOf, isTrue, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
@@ -18,8 +18,8 @@ import {
   type KubeObject,
   metadataSchema,
 } from "../../shared/api/object.ts";
-import { create, remove, updateStatus } from "../../shared/engine/plan.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { create, remove, updateStatus } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
 /** A CRD that stores anything. */
@@ -53,7 +53,9 @@ export const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
   if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
   const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && endOf(pod.spec);
   if (end) return [updateStatus(pod, { phase: end })];
-  return [updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: holds("Ready", "") }, now) })];
+  return [
+    updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: trueCondition("Ready", "") }, now) }),
+  ];
 });
 
 /** Keeps the count of a Limitador's pods. It never replaces one. */
@@ -75,8 +77,8 @@ const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod],
 const jobController = standIn("job controller", [kinds.Job], (job, now) => {
   const end = endOf(fieldAt(job, ["spec", "template", "spec"]));
   if (!end || job.status) return [];
-  const failed = holds("BackoffLimitExceeded", "Job has reached the specified backoff limit");
-  const verdict = end === "Failed" ? { Failed: failed } : { Complete: holds("CompletionsReached", "") };
+  const failed = trueCondition("BackoffLimitExceeded", "Job has reached the specified backoff limit");
+  const verdict = end === "Failed" ? { Failed: failed } : { Complete: trueCondition("CompletionsReached", "") };
   return [updateStatus(job, { conditions: withConditions([], verdict, now) })];
 });
 

@@ -1,8 +1,10 @@
 import * as z from "zod";
-import { memoised } from "../memo.ts";
+import { present } from "../util/collections.ts";
 import { fieldAt } from "../util/json.ts";
 import { int64 } from "./fields.ts";
-import { type KubeObject, timestamp } from "./object.ts";
+import { formatRef, type KubeObject, timestamp } from "./object.ts";
+import type { Problem } from "./problem.ts";
+import { describeProblems, newProblem, TOO_LARGE } from "./problem.ts";
 
 const LONGEST_MESSAGE = 32_768;
 
@@ -33,26 +35,55 @@ export const storedConditions = z.array(storedCondition).optional();
 
 export type Condition = z.infer<typeof storedCondition>;
 
+/** A condition as a reconcile wants it. Its `lastTransitionTime` is filled in when it is written. */
 export interface DesiredCondition {
-  holds: boolean;
+  status: "True" | "False";
   reason: string;
   message: string;
   observedGeneration?: number;
   /** A state that every change goes through, and that gets no Event. */
   isTransient?: boolean;
+  /** How `sluice plan` rates a false condition. It is a warning unless this says otherwise. */
+  severity?: Problem["severity"];
+  cause?: Problem;
 }
 
-export function holds(reason: string, message: string): DesiredCondition {
-  return { holds: true, reason, message };
+/** By type. An undefined one is to be removed. */
+export type DesiredConditions = Record<string, DesiredCondition | undefined>;
+
+export function trueCondition(reason: string, message: string): DesiredCondition {
+  return { status: "True", reason, message };
 }
 
-export function fails(reason: string, message: string): DesiredCondition {
-  return { holds: false, reason, message };
+export function falseCondition(
+  reason: string,
+  message: string,
+  more: Partial<DesiredCondition> = {},
+): DesiredCondition {
+  return { status: "False", reason, message, ...more };
 }
 
-export const conditionsOf = memoised((object: KubeObject): Condition[] => {
+/** A false condition whose message lists these problems. */
+export function conditionFrom(reason: string, problems: Problem[], severity?: Problem["severity"]): DesiredCondition {
+  const isTooLarge = problems.some(({ code }) => code === TOO_LARGE);
+  return falseCondition(reason, describeProblems(problems), {
+    cause: problems[0],
+    severity: isTooLarge ? "error" : severity,
+  });
+}
+
+/** Each false condition, as a problem of the object that gets it. */
+export function problemsIn(object: KubeObject, conditions: (DesiredCondition | undefined)[]): Problem[] {
+  return present(conditions).flatMap(({ status, reason, message, severity = "warning", cause }) => {
+    if (status === "True") return [];
+    const field = cause && formatRef(cause.object) === formatRef(object) ? cause.field : [];
+    return newProblem(object, reason, `${reason}: ${message}`, { severity, field, cause });
+  });
+}
+
+export function conditionsOf(object: KubeObject): Condition[] {
   return storedConditions.safeParse(fieldAt(object, ["status", "conditions"])).data ?? [];
-});
+}
 
 export function findCondition(conditions: Condition[] | undefined, type: string): Condition | undefined {
   return conditions?.find((condition) => condition.type === type);
@@ -66,31 +97,21 @@ export function isStatusCurrent(object: KubeObject): boolean {
   return fieldAt(object, ["status", "observedGeneration"]) === object.metadata.generation;
 }
 
-/** Sets each type that has a verdict and removes each that has none. Other conditions keep their place. */
-export function withConditions(
-  stored: Condition[] | undefined,
-  verdicts: Record<string, DesiredCondition | undefined>,
-  now: Date,
-): Condition[] {
+/** Conditions of other types stay as they are, and where they are. */
+export function withConditions(stored: Condition[] | undefined, desired: DesiredConditions, now: Date): Condition[] {
   let conditions = stored ?? [];
-  for (const [type, verdict] of Object.entries(verdicts)) {
+  for (const [type, condition] of Object.entries(desired)) {
     const before = findCondition(conditions, type);
-    const after = verdict ? [toCondition(type, verdict, before, now)] : [];
+    const after = condition ? [toCondition(type, condition, before, now)] : [];
     conditions = before ? conditions.toSpliced(conditions.indexOf(before), 1, ...after) : [...conditions, ...after];
   }
   return conditions;
 }
 
-function toCondition(type: string, verdict: DesiredCondition, before: Condition | undefined, now: Date): Condition {
-  const status = verdict.holds ? "True" : "False";
-  return {
-    type,
-    status,
-    reason: verdict.reason,
-    message: shortened(verdict.message),
-    observedGeneration: verdict.observedGeneration,
-    lastTransitionTime: before?.status === status ? before.lastTransitionTime : timestamp(now),
-  };
+function toCondition(type: string, desired: DesiredCondition, before: Condition | undefined, now: Date): Condition {
+  const { status, reason, message, observedGeneration } = desired;
+  const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(now);
+  return { type, status, reason, message: shortened(message), observedGeneration, lastTransitionTime };
 }
 
 function shortened(message: string): string {

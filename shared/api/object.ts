@@ -45,7 +45,7 @@ export type ManagedFieldsEntry = z.infer<typeof managedFieldsEntry>;
 export type KubeObject = z.infer<typeof objectSchema>;
 
 /** Where an object lives. Every object is its own reference. */
-export type Ref = Kind & { metadata: Pick<Metadata, "name" | "namespace"> };
+export type Ref = Kind & { metadata: Pick<Metadata, "name" | "namespace" | "uid"> };
 
 export function refTo(kind: Kind, namespace: string | undefined, name: string): Ref {
   return { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { namespace, name } };

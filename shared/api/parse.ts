@@ -1,18 +1,25 @@
 import * as z from "zod";
-import { memoised } from "../memo.ts";
 import { present } from "../util/collections.ts";
-import { describeIssues, messageOf } from "../util/errors.ts";
+import { describeIssues, type FieldPath, messageOf } from "../util/errors.ts";
 import type { Definition } from "./definition.ts";
-import { formatRef, type KubeObject } from "./object.ts";
+import { formatRef, type KubeObject, type Ref } from "./object.ts";
+import { newProblem, type Problem } from "./problem.ts";
 
-/** A problem is a sentence for the user that names the field. */
-export type Parsed<Value> = { value: Value; problem?: undefined } | { value?: undefined; problem: string };
+/** A value, or the reason that there is none. The reason is plain text only where no object is concerned. */
+export type Parsed<Value, Reason = Problem> =
+  { value: Value; problem?: undefined } | { value?: undefined; problem: Reason };
+
+/** The code of the problem of an object that fails its schema. */
+export const INVALID = "Invalid";
+
+/** `text` starts with the field. */
+export function invalid(object: Ref, field: FieldPath, text: string): Problem {
+  return newProblem(object, INVALID, `${formatRef(object)} is invalid: ${text}`, { field });
+}
 
 export function parseObject<Value>(schema: z.ZodType<Value>, object: KubeObject): Parsed<Value> {
-  const parsed = schema.safeParse(object);
-  return parsed.success
-    ? { value: parsed.data }
-    : { problem: `${formatRef(object)} is invalid: ${describeIssues(parsed.error)}` };
+  const { success, data, error } = schema.safeParse(object);
+  return success ? { value: data } : { problem: invalid(object, error.issues[0]?.path ?? [], describeIssues(error)) };
 }
 
 /** An object of a kind that Sluice serves, with its defaults filled in. */
@@ -25,29 +32,24 @@ export interface Typed<Spec, Status> {
 
 export type ObjectOf<Some> = Some extends Definition<infer Spec, infer Status> ? Typed<Spec, Status> : never;
 
-/** Each object is parsed once, however often a planner looks at it. A missing spec counts as an empty one. */
+/** A missing spec counts as an empty one. */
 export function parseAs<Spec, Status>(
   definition: Definition<Spec, Status>,
   object: KubeObject,
 ): Parsed<Typed<Spec, Status>> {
-  return parseOnce(object, definition);
+  const spec = definition.spec.safeParse(object.spec ?? {});
+  const status = object.status ? definition.status.safeParse(object.status) : undefined;
+  if (spec.success && !status?.error)
+    return { value: { object, name: object.metadata.name, spec: spec.data, status: status?.data } };
+  const texts = present([
+    spec.error && describeIssues(spec.error, "spec"),
+    status?.error && describeIssues(status.error, "status"),
+  ]);
+  const field = spec.error ? ["spec", ...(spec.error.issues[0]?.path ?? [])] : ["status"];
+  return { problem: invalid(object, field, texts.join("; ")) };
 }
 
-const parseOnce = memoised(
-  <Spec, Status>(object: KubeObject, definition: Definition<Spec, Status>): Parsed<Typed<Spec, Status>> => {
-    const spec = definition.spec.safeParse(object.spec ?? {});
-    const status = object.status ? definition.status.safeParse(object.status) : undefined;
-    const problems = present([
-      spec.error && describeIssues(spec.error, "spec"),
-      status?.error && describeIssues(status.error, "status"),
-    ]);
-    return spec.success && problems.length === 0
-      ? { value: { object, name: object.metadata.name, spec: spec.data, status: status?.data } }
-      : { problem: `${formatRef(object)} is invalid: ${problems.join("; ")}` };
-  },
-);
-
-export function parseJsonAs<Value>(schema: z.ZodType<Value>, text: string): Parsed<Value> {
+export function parseJsonAs<Value>(schema: z.ZodType<Value>, text: string): Parsed<Value, string> {
   try {
     const parsed = schema.safeParse(JSON.parse(text));
     return parsed.success ? { value: parsed.data } : { problem: describeIssues(parsed.error) };
@@ -56,7 +58,7 @@ export function parseJsonAs<Value>(schema: z.ZodType<Value>, text: string): Pars
   }
 }
 
-/** For a stored output: the items that still have their shape. The rest is drift, which the next write replaces. */
+/** Reads a list that Sluice once wrote, and skips the items that someone has damaged. The next write replaces those. */
 export function readableItems<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   return z.array(item.optional().catch(undefined)).catch([]).transform(present);
 }

@@ -1,73 +1,86 @@
 import pMap from "p-map";
 import { kinds } from "../api/kinds.ts";
 import { withSuffix } from "../api/names.ts";
+import type { Ref } from "../api/object.ts";
 import { formatRef, type KubeObject, timestamp } from "../api/object.ts";
+import type { Problem } from "../api/problem.ts";
 import { ApiError, type Client } from "../kube/client.ts";
+import { create, isStatusWrite, type NewEvent, targetOf, type Write } from "../kube/writes.ts";
 import { compareText, present } from "../util/collections.ts";
 import { messageOf, summarise } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
-import { create, isStatusWrite, type NewEvent, type Result, targetOf, type Write } from "./plan.ts";
+import type { Report, WriteResult } from "./steps.ts";
 
 const EVENTS_AT_ONCE = 4;
-/** For changes and failures in one pass; every wait gets its Event. A start on thousands of policies must not take as many writes again. */
+/** A start on thousands of policies must not cost as many Events. This does not cap the Events that a function reports. */
 const MOST_EVENTS = 100;
 const LONGEST_MESSAGE = 1024;
 
-interface Story {
-  /** What has just happened. */
-  announced: NewEvent[];
-  /** What holds now, and may have been said before. */
-  standing: NewEvent[];
+interface Activity {
+  reports: Report[];
+  /** The writes that succeeded. */
+  made: [Write, WriteResult][];
+  failures: Problem[];
+  mutations: Problem[];
 }
 
-export function storyOf(about: KubeObject, results: Map<Write, Result>): Story {
-  const changes = [...results].flatMap(([write, { outcome, error }]) =>
-    error || outcome === "gone" || write.quiet || isStatusWrite(write)
-      ? []
-      : `${outcome} ${formatRef(targetOf(write))}`,
-  );
-  const errors = [...results.values()].flatMap(({ error, isConflict }) => (error && !isConflict ? error : []));
-  return {
-    announced:
-      changes.length > 0 ? [{ about, type: "Normal", reason: "Reconciled", message: summarise(changes.sort()) }] : [],
-    standing: errors
-      .slice(0, MOST_EVENTS)
-      .map((message) => ({ about, type: "Warning", reason: "WriteFailed", message })),
-  };
-}
-
-/** Warnings first, if some must be left out. */
-function mostTelling(notices: NewEvent[]): NewEvent[] {
-  if (notices.length <= MOST_EVENTS) return notices;
-  return notices.toSorted((left, right) => compareText(right.type, left.type)).slice(0, MOST_EVENTS);
-}
-
-/** An Event that cannot be written stops nothing: the problems are returned, for the log. */
+/**
+ * An Event about a change is recorded once. Kubernetes deletes Events after an hour, so one about a state that lasts is
+ * recorded whenever it is missing. An Event that cannot be written stops nothing: the errors are returned, for the log.
+ */
 export async function recordEvents(
   client: Client,
-  story: Story,
+  activity: Activity,
   now: Date,
   mustStop?: () => boolean,
 ): Promise<string[]> {
-  const [announced, standing] = [mostTelling(story.announced), story.standing];
-  const record = async (notice: NewEvent, index: number): Promise<string | undefined> => {
+  const subject = activity.reports.find((report) => report.subject)?.subject;
+  const [once, lasting] = [changeEvents(activity, subject), lastingEvents(activity, subject)];
+  const record = async (event: NewEvent, index: number): Promise<string | undefined> => {
     if (mustStop?.()) return undefined;
-    const isStanding = index >= announced.length;
+    const isLasting = index >= once.length;
     // kubectl sorts the Events of one second by name.
-    const event = eventOf(notice, isStanding ? "z" : (now.getTime() + index).toString(36), now);
+    const object = eventObject(event, isLasting ? "z" : (now.getTime() + index).toString(36), now);
     try {
-      if (!(isStanding && (await client.get(event)))) await client.write(create(event));
+      if (!(isLasting && (await client.get(object)))) await client.write(create(object));
       return undefined;
     } catch (error) {
       if (error instanceof ApiError && error.code === 409) return undefined;
-      return `cannot record ${notice.reason} on ${formatRef(notice.about)}: ${messageOf(error)}`;
+      return `cannot record ${event.reason} on ${formatRef(event.about)}: ${messageOf(error)}`;
     }
   };
-  return present(await pMap([...announced, ...standing], record, { concurrency: EVENTS_AT_ONCE }));
+  return present(await pMap([...once, ...lasting], record, { concurrency: EVENTS_AT_ONCE }));
 }
 
-/** The name follows from what is said, so that a standing notice finds its Event again. */
-function eventOf({ about, type, reason, message }: NewEvent, rank: string, now: Date): KubeObject {
+function changeEvents({ made }: Activity, subject: Ref | undefined): NewEvent[] {
+  const changes = made.flatMap(([write, { outcome }]) =>
+    write.quiet || isStatusWrite(write) ? [] : `${outcome} ${formatRef(targetOf(write))}`,
+  );
+  const events = made.flatMap(([write]) => write.events ?? []);
+  if (subject && changes.length > 0) {
+    events.unshift({ about: subject, type: "Normal", reason: "Reconciled", message: summarise(changes.sort()) });
+  }
+  if (events.length <= MOST_EVENTS) return events;
+  const warningsFirst = events.toSorted((left, right) => compareText(right.type, left.type));
+  return warningsFirst.slice(0, MOST_EVENTS);
+}
+
+function lastingEvents({ reports, failures, mutations }: Activity, subject: Ref | undefined): NewEvent[] {
+  const warning = (about: Ref, reason: string, message: string): NewEvent => ({
+    about,
+    type: "Warning",
+    reason,
+    message,
+  });
+  const aboutWrites = [
+    ...(subject ? failures.map(({ message }) => warning(subject, "WriteFailed", message)) : []),
+    ...mutations.map(({ object, code, message }) => warning(object, code, message)),
+  ];
+  return [...aboutWrites.slice(0, MOST_EVENTS), ...reports.flatMap(({ events = [] }) => events)];
+}
+
+/** The name is derived from the content, so that a later reconcile can tell whether the Event is still there. */
+function eventObject({ about, type, reason, message }: NewEvent, rank: string, now: Date): KubeObject {
   const { namespace, name, uid } = about.metadata;
   const digest = sha256(JSON.stringify([about.kind, uid, reason, message])).slice(0, 12);
   return {

@@ -4,6 +4,7 @@ import { kinds } from "../api/kinds.ts";
 import { formatRef } from "../api/object.ts";
 import type { Reader } from "../kube/client.ts";
 import type { Reconciler } from "./reconciler.ts";
+import { report } from "./steps.ts";
 
 const POLL_MS = 5000;
 
@@ -19,7 +20,7 @@ const heldLease = z.object({
   spec: z.object({ holderIdentity: z.string().min(1), renewTime: z.string(), leaseDurationSeconds: z.number() }),
 });
 
-/** Says so if the operator runs. One that was killed counts until its Lease expires. */
+/** Describes the operator if it is running. One that was killed counts as running until its Lease expires. */
 export async function runningOperator(
   reader: Reader,
   operator: string,
@@ -38,7 +39,7 @@ export async function runningOperator(
 /** The same function, but one that writes nothing while the operator runs: two writers would undo each other's work. */
 export function pausedWhileRunning(operator: keyof typeof OLD_OPERATORS, reconciler: Reconciler): Reconciler {
   const lease = OLD_OPERATORS[operator];
-  const yielding: Reconciler<{ rival: string | undefined; snapshot: unknown }> = {
+  const pausing: Reconciler<{ rival: string | undefined; snapshot: unknown }> = {
     ...reconciler,
     permissions: [...reconciler.permissions, { kinds: [kinds.Lease], names: [lease], verbs: ["list"] }],
     async read(reader, key) {
@@ -48,10 +49,13 @@ export function pausedWhileRunning(operator: keyof typeof OLD_OPERATORS, reconci
       ]);
       return { rival, snapshot };
     },
-    plan({ rival, snapshot }, now) {
-      if (!rival) return reconciler.plan(snapshot, now);
-      return { writes: [], warnings: [`nothing is written while ${rival}`], wakeAt: new Date(now.getTime() + POLL_MS) };
+    *reconcile({ rival, snapshot }, context) {
+      if (!rival) return yield* reconciler.reconcile(snapshot, context);
+      yield* report({
+        warnings: [`nothing is written while ${rival}`],
+        wakeAt: new Date(context.now.getTime() + POLL_MS),
+      });
     },
   };
-  return yielding;
+  return pausing;
 }

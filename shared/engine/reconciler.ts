@@ -1,9 +1,11 @@
 import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName } from "../api/names.ts";
 import type { Metadata } from "../api/object.ts";
+import type { Cache } from "../kube/cache.ts";
 import type { Reader, Selector } from "../kube/client.ts";
+import type { Write } from "../kube/writes.ts";
 import { unique } from "../util/collections.ts";
-import type { Plan, Write } from "./plan.ts";
+import type { Steps } from "./steps.ts";
 
 export interface Watch {
   kind: Kind;
@@ -30,15 +32,21 @@ export const CLUSTER_KEY = "cluster";
 
 export interface Reconciler<Snapshot = unknown> {
   name: string;
-  /** What one pass covers. Every resync wakes `CLUSTER_KEY`; an object's key is its `namespace/name`. */
+  /** What one key stands for. The key of an object is its `namespace/name`, and every resync wakes `CLUSTER_KEY`. */
   scope: "cluster" | "namespace" | "object";
   permissions: Permission[];
   watches: Watch[];
-  /** Reads outputs before inputs, so that a plan made from old inputs meets a conflict rather than undoing a newer one. */
+  /** Must read outputs before inputs. A write that is based on old inputs then meets a conflict, and undoes no newer one. */
   read(reader: Reader, key: string): Promise<Snapshot>;
-  plan(snapshot: Snapshot, now: Date): Plan;
-  /** Lets a pass start from the store's `watched` view. At the first write that fails this test, it starts again from a full read. */
-  isSafeOnWatchedView?(write: Write): boolean;
+  /** Does no I/O itself: it yields steps, and the engine carries them out. */
+  reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
+  /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
+  isSafeOnWatchedView?(write: Write, cache: Cache): boolean;
+}
+
+export interface ReconcileContext {
+  now: Date;
+  cache: Cache;
 }
 
 /** Every key that a function has work for. */

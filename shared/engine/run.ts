@@ -1,152 +1,178 @@
+// The engine: runs one reconcile of one key, and does the I/O that its steps ask for.
 import pMap from "p-map";
 import { formatRef, type KubeObject, type Ref, refTo } from "../api/object.ts";
+import { newProblem, type Problem } from "../api/problem.ts";
+import { Cache } from "../kube/cache.ts";
 import { ApiError, type Client, type Reader } from "../kube/client.ts";
+import { isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
 import { present, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
-import { recordEvents, storyOf } from "./events.ts";
-import { isStatusWrite, type Lookup, type NewEvent, type Plan, type Result, targetOf, type Write } from "./plan.ts";
+import { recordEvents } from "./events.ts";
+import { repeatedWrite } from "./mutations.ts";
 import type { Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./send.ts";
+import type { Lookup, Report, Steps, WriteResult } from "./steps.ts";
 
 const WRITES_AT_ONCE = 8;
 const READS_AT_ONCE = 16;
 
-export interface ReconcileResult {
-  /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next pass. */
+export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
+  /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next reconcile. */
   outcome: "unchanged" | "changed" | "interrupted" | "conflict" | "failed";
   /** Such as `configured Limitador kuadrant-system/limitador`. */
   changes: string[];
   written: Ref[];
   errors: string[];
   warnings: string[];
-  notices: NewEvent[];
-  gauges?: Plan["gauges"];
-  wakeAt?: Date;
+  problems: Problem[];
   /** The API server's `Retry-After`. */
   retryAfterMs?: number;
 }
 
 export interface ReconcileOptions {
+  /** The host's cache for this cluster. Without one, the reconcile starts cold. */
+  cache?: Cache;
   now?: Date;
   /** Asked before each write. */
   mustStop?(): boolean;
 }
 
-interface Progress extends Omit<ReconcileResult, "outcome"> {
-  results: Map<Write, Result>;
-  announced: NewEvent[];
-  subject?: KubeObject;
-  failed?: boolean;
-  endedBy?: "conflict" | "interrupted";
-}
-
-/** Reads, plans, and makes the writes that change something. It never throws, and one failed write stops no other. */
+/** Reads the snapshot, runs the steps and records the Events. It never throws. */
 export async function runReconcile(
   reconciler: Reconciler,
   key: string,
   client: Client,
-  options: ReconcileOptions = {},
+  { cache = new Cache(), now = new Date(), mustStop }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
-  const progress: Progress = {
-    changes: [],
-    written: [],
-    errors: [],
-    warnings: [],
-    notices: [],
-    announced: [],
-    results: new Map(),
-  };
-  const { now = new Date(), mustStop } = options;
+  const run = new Run(client, cache, now, mustStop);
+  const stepsOn = async (reader: Reader): Promise<Steps> =>
+    reconciler.reconcile(await reconciler.read(reader, key), { now, cache });
   try {
-    const { isSafeOnWatchedView } = reconciler;
-    const runOn = async (reader: Reader, allows?: (write: Write) => boolean): Promise<boolean> =>
-      carryOut(reconciler.plan(await reconciler.read(reader, key), now), client, { mustStop, allows }, progress);
-    const isOver = client.watched && isSafeOnWatchedView && (await runOn(client.watched, isSafeOnWatchedView));
-    if (!isOver) await runOn(client);
+    const { isSafeOnWatchedView: isSafe } = reconciler;
+    const isDone = client.watched && isSafe && (await run.follow(await stepsOn(client.watched), isSafe));
+    if (!isDone) await run.follow(await stepsOn(client));
   } catch (error) {
-    noteFailure(progress, messageOf(error), error);
+    run.fail(messageOf(error), error);
   }
-  const { results, announced, subject, failed, endedBy, ...report } = progress;
-  const story = subject ? storyOf(subject, results) : { announced: [], standing: [] };
-  // Last, so that no change waits for its story.
-  report.warnings.push(
-    ...(await recordEvents(
-      client,
-      { announced: [...story.announced, ...announced], standing: [...story.standing, ...report.notices] },
-      now,
-      mustStop,
-    )),
-  );
-  const calmOutcome = report.changes.length > 0 ? "changed" : "unchanged";
-  return { outcome: failed ? "failed" : (endedBy ?? calmOutcome), ...report };
+  return run.finish();
 }
 
-/** False if it stopped before writes that are not all allowed. */
-async function carryOut(
-  plan: Plan,
-  client: Client,
-  options: ReconcileOptions & { allows?(write: Write): boolean },
-  progress: Progress,
-): Promise<boolean> {
-  const needed = plan.writes.filter((write) => !changesNothing(write));
-  if (options.allows && !needed.every(options.allows)) return false;
+/** Runs steps that only read, outside any reconcile. The commands put their questions to a function in this way. */
+export async function runReads<Value>(reader: Reader, steps: Steps<Value>): Promise<Value> {
+  let step = steps.next();
+  while (!step.done) {
+    const found = await lookUp(reader, step.value.lookups ?? []);
+    step = steps.next({ found, resultOf: unchanged });
+  }
+  return step.value;
+}
 
-  progress.warnings = unique([...progress.warnings, ...(plan.warnings ?? [])]);
-  progress.subject ??= plan.subject;
-  progress.gauges ??= plan.gauges;
-  progress.notices.push(...(plan.notices ?? []));
-  if (plan.wakeAt && !(progress.wakeAt && progress.wakeAt < plan.wakeAt)) progress.wakeAt = plan.wakeAt;
-
-  const { results } = progress;
-  const attempt = async (write: Write): Promise<void> => {
-    if (options.mustStop?.()) progress.endedBy = "interrupted";
-    if (progress.endedBy !== "interrupted") results.set(write, await attemptWrite(write, client, progress));
+async function lookUp(reader: Reader, lookups: Lookup[]): Promise<Map<Lookup, KubeObject[]>> {
+  const find = async (lookup: Lookup): Promise<[Lookup, KubeObject[]]> => {
+    const { kind, ...selector } = lookup;
+    if (selector.name === undefined) return [lookup, (await reader.list(kind, selector)) ?? []];
+    return [lookup, present([await reader.get(refTo(kind, selector.namespace, selector.name))])];
   };
-  await pMap(needed, attempt, { concurrency: WRITES_AT_ONCE });
-
-  if (progress.endedBy || !plan.followUp) return true;
-  const found = await pMap(plan.lookups ?? [], (lookup) => lookUp(client, lookup), { concurrency: READS_AT_ONCE });
-  const resultOf = (write: Write): Result => results.get(write) ?? { outcome: "unchanged", object: write.observed };
-  return carryOut(plan.followUp(resultOf, new Map(found)), client, options, progress);
+  return new Map(await pMap(lookups, find, { concurrency: READS_AT_ONCE }));
 }
 
-export async function lookUp(reader: Reader, lookup: Lookup): Promise<[Lookup, KubeObject[]]> {
-  const { kind, ...selector } = lookup;
-  if (selector.name === undefined) return [lookup, (await reader.list(kind, selector)) ?? []];
-  return [lookup, present([await reader.get(refTo(kind, selector.namespace, selector.name))])];
+function unchanged({ observed }: Write): WriteResult {
+  return { outcome: "unchanged", object: observed };
 }
 
-async function attemptWrite(write: Write, client: Client, progress: Progress): Promise<Result> {
-  const target = `${isStatusWrite(write) ? "status of " : ""}${formatRef(targetOf(write))}`;
-  try {
-    const result = await sendWrite(client, write);
-    if (result.error) {
-      progress.errors.push(result.error);
-    } else if (result.outcome !== "gone") {
-      progress.changes.push(`${result.outcome} ${target}`);
-      progress.written.push(targetOf(write));
-      if (write.action === "update") progress.announced.push(...(write.announces ?? []));
+function describeTarget(write: Write): string {
+  return `${isStatusWrite(write) ? "status of " : ""}${formatRef(targetOf(write))}`;
+}
+
+/** The progress of one reconcile. */
+class Run {
+  readonly #results = new Map<Write, WriteResult>();
+  readonly #errors: string[] = [];
+  #reports: Report[] = [];
+  #failed = false;
+  #endedBy: "conflict" | "interrupted" | undefined;
+  #retryAfterMs: number | undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly cache: Cache,
+    private readonly now: Date,
+    private readonly mustStop: ReconcileOptions["mustStop"],
+  ) {}
+
+  /** Returns false if it stopped before a step because `isAllowed` refused one of its writes. */
+  async follow(steps: Steps, isAllowed?: Reconciler["isSafeOnWatchedView"]): Promise<boolean> {
+    this.#reports = [];
+    const resultOf = (write: Write): WriteResult => this.#results.get(write) ?? unchanged(write);
+    for (let step = steps.next(); !step.done; ) {
+      const { writes = [], lookups = [], reports = [] } = step.value;
+      this.#reports.push(...reports);
+      const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
+      if (isAllowed && !needed.every((write) => isAllowed(write, this.cache))) return false;
+      await pMap(needed, (write) => this.#send(write), { concurrency: WRITES_AT_ONCE });
+      if (this.#endedBy) break;
+      step = steps.next({ resultOf, found: await lookUp(this.client, lookups) });
     }
-    return result;
-  } catch (cause) {
-    const error = `cannot ${write.action} ${target}: ${messageOf(cause)}`;
-    if (cause instanceof ApiError && cause.code === 409) progress.endedBy ??= "conflict";
-    else noteFailure(progress, error, cause);
-    // An overloaded server is not helped by the remaining writes, nor by statuses that report it.
-    if (cause instanceof ApiError && cause.code === 429) progress.endedBy = "interrupted";
+    return true;
+  }
+
+  fail(message: string, cause: unknown): void {
+    this.#failed = true;
+    this.#errors.push(message);
+    if (cause instanceof ApiError && cause.retryAfterMs) {
+      this.#retryAfterMs = Math.max(this.#retryAfterMs ?? 0, cause.retryAfterMs);
+    }
+  }
+
+  async finish(): Promise<ReconcileResult> {
+    const reports = this.#reports;
+    const results = [...this.#results];
+    const made = results.filter(([, { outcome }]) => ["created", "configured", "deleted"].includes(outcome));
+    // What the API server does to a new object is mostly defaulting, so only later writes are reported.
+    const mutations = results.flatMap(([write, { mutation }]) => (write.action === "create" ? [] : (mutation ?? [])));
+    const failures = results.flatMap(([, { problem }]) => (problem && problem.code !== "Conflict" ? problem : []));
+    // Events come last, so that no change has to wait for one.
+    const unrecorded = await recordEvents(this.client, { reports, made, failures, mutations }, this.now, this.mustStop);
+    const wakeTimes = reports.flatMap(({ wakeAt }) => wakeAt?.getTime() ?? []);
     return {
-      outcome: "failed",
-      object: write.observed,
-      error,
-      isConflict: cause instanceof ApiError && cause.code === 409,
+      outcome: this.#failed ? "failed" : (this.#endedBy ?? (made.length > 0 ? "changed" : "unchanged")),
+      changes: made.map(([write, { outcome }]) => `${outcome} ${describeTarget(write)}`),
+      written: made.map(([write]) => targetOf(write)),
+      errors: this.#errors,
+      warnings: unique([
+        ...reports.flatMap(({ warnings = [] }) => warnings),
+        ...mutations.map(({ message }) => message),
+        ...unrecorded,
+      ]),
+      problems: reports.flatMap(({ problems = [] }) => problems),
+      gauges: reports.findLast(({ gauges }) => gauges)?.gauges,
+      wakeAt: wakeTimes.length > 0 ? new Date(Math.min(...wakeTimes)) : undefined,
+      retryAfterMs: this.#retryAfterMs,
     };
   }
-}
 
-function noteFailure(progress: Progress, message: string, cause: unknown): void {
-  progress.failed = true;
-  progress.errors.push(message);
-  if (cause instanceof ApiError && cause.retryAfterMs) {
-    progress.retryAfterMs = Math.max(progress.retryAfterMs ?? 0, cause.retryAfterMs);
+  #skipsRepeat(write: Write): boolean {
+    const repeat = repeatedWrite(this.cache, write, this.now);
+    if (repeat) this.#results.set(write, { ...unchanged(write), ...repeat });
+    return repeat !== undefined;
+  }
+
+  async #send(write: Write): Promise<void> {
+    if (this.mustStop?.()) this.#endedBy = "interrupted";
+    if (this.#endedBy === "interrupted") return;
+    try {
+      const result = await sendWrite(this.client, this.cache, write, this.now);
+      if (result.problem) this.#errors.push(result.problem.message);
+      this.#results.set(write, result);
+    } catch (cause) {
+      const message = `cannot ${write.action} ${describeTarget(write)}: ${messageOf(cause)}`;
+      const status = cause instanceof ApiError ? cause.code : undefined;
+      if (status === 409) this.#endedBy ??= "conflict";
+      else this.fail(message, cause);
+      // An overloaded server is not helped by the remaining writes, nor by statuses that report it.
+      if (status === 429) this.#endedBy = "interrupted";
+      const problem = newProblem(targetOf(write), status === 409 ? "Conflict" : "WriteFailed", message);
+      this.#results.set(write, { outcome: "failed", object: write.observed, problem });
+    }
   }
 }

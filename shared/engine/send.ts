@@ -1,9 +1,13 @@
 import { formatRef, type KubeObject } from "../api/object.ts";
+import { newProblem, TOO_LARGE } from "../api/problem.ts";
+import type { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
 import { withClaims } from "../kube/field-ownership.ts";
-import { predictApply } from "../kube/server-side-apply.ts";
+import { predictWrite } from "../kube/server-side-apply.ts";
+import { type Apply, isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
 import { sameJson, storedBytes, stringifyJson } from "../util/json.ts";
-import { type Apply, isStatusWrite, type Result, targetOf, type Write } from "./plan.ts";
+import { noteMutation } from "./mutations.ts";
+import type { WriteResult } from "./steps.ts";
 
 /** Just under etcd's default of 1.5 MiB. Past it the API server answers 500, which would be retried for ever. */
 const LARGEST_OBJECT_BYTES = 1_500_000;
@@ -12,22 +16,20 @@ export function changesNothing(write: Write): boolean {
   const { action, observed, desired } = write;
   if (!observed) return false;
   if (action === "delete") return observed.metadata.deletionTimestamp !== undefined;
-  if (action === "update") return sameJson(observed, desired);
-  const claimed = withClaims(observed, write.manager, write.claims ?? []);
-  return sameJson(observed, predictApply(claimed, desired, write.manager));
+  return sameJson(observed, action === "update" ? desired : predictWrite(write, observed));
 }
 
-/** Throws what the store throws. */
-export async function sendWrite(client: Client, write: Write): Promise<Result> {
+/** Throws what the client throws. */
+export async function sendWrite(client: Client, cache: Cache, write: Write, now: Date): Promise<WriteResult> {
   const { observed, desired } = write;
   // A status must get through, if only to say that its object is too large.
   const bytes = isStatusWrite(write) ? 0 : storedBytes(stringifyJson(desired));
   if (bytes > LARGEST_OBJECT_BYTES) {
-    const error = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
-    return { outcome: "refused", object: observed, error };
+    const message = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
+    return { outcome: "refused", object: observed, problem: newProblem(targetOf(write), TOO_LARGE, message) };
   }
   const object = await client.write(write.action === "apply" ? await afterClaims(client, write) : write);
-  return { outcome: outcomeOf(write, object), object };
+  return { outcome: outcomeOf(write, object), object, mutation: object && noteMutation(cache, write, object, now) };
 }
 
 async function afterClaims(client: Client, write: Apply): Promise<Apply> {
@@ -39,7 +41,7 @@ async function afterClaims(client: Client, write: Apply): Promise<Apply> {
     : { ...write, observed: await client.write({ action: "update", observed, desired }) };
 }
 
-function outcomeOf({ action, observed }: Write, stored: KubeObject | undefined): Result["outcome"] {
+function outcomeOf({ action, observed }: Write, stored: KubeObject | undefined): WriteResult["outcome"] {
   if (action === "delete") return "deleted";
   if (!stored) return "gone";
   return observed ? "configured" : "created";

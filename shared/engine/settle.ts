@@ -1,3 +1,4 @@
+import { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
 import { summarise } from "../util/errors.ts";
 import { allKeys, type Reconciler } from "./reconciler.ts";
@@ -5,25 +6,25 @@ import { type ReconcileOptions, type ReconcileResult, runReconcile } from "./run
 
 const MOST_ROUNDS = 20;
 
-type SettledPass = ReconcileResult & { reconciler: Reconciler };
+export type SettledReconcile = ReconcileResult & { reconciler: Reconciler; key: string };
 
-/** Stands in for the watcher and the queue: runs every key of every function until a round changes nothing. */
+/** Stands in for the watcher and the queue: reconciles every key of every function until a round changes nothing. */
 export async function settle(
   reconcilers: Reconciler[],
   client: Client,
-  options?: ReconcileOptions,
-): Promise<SettledPass[]> {
-  const reconciles: SettledPass[] = [];
+  { cache = new Cache(), ...options }: ReconcileOptions = {},
+): Promise<SettledReconcile[]> {
+  const results: SettledReconcile[] = [];
   for (let round = 1; ; round++) {
-    const roundStart = reconciles.length;
+    const roundStart = results.length;
     for (const reconciler of reconcilers) {
       for (const key of await allKeys(reconciler, client)) {
-        reconciles.push({ ...(await runReconcile(reconciler, key, client, options)), reconciler });
+        results.push({ ...(await runReconcile(reconciler, key, client, { ...options, cache })), reconciler, key });
       }
     }
-    const thisRound = reconciles.slice(roundStart);
-    const changes = thisRound.flatMap((pass) => pass.changes);
-    if (changes.length === 0 && thisRound.every((pass) => pass.outcome !== "conflict")) return reconciles;
+    const thisRound = results.slice(roundStart);
+    const changes = thisRound.flatMap((result) => result.changes);
+    if (changes.length === 0 && thisRound.every(({ outcome }) => outcome !== "conflict")) return results;
     if (round === MOST_ROUNDS) throw new Error(`still changing after ${round} rounds: ${summarise(changes)}`);
   }
 }

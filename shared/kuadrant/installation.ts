@@ -1,7 +1,9 @@
 // What the kuadrant and rate-limits functions must agree on.
-import { type DesiredCondition, fails } from "../api/conditions.ts";
+import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
 import { kinds } from "../api/kinds.ts";
 import { controllerOf, formatRef, isTerminating, type KubeObject, oldestFirst } from "../api/object.ts";
+import type { Problem } from "../api/problem.ts";
+import { newProblem } from "../api/problem.ts";
 import { present } from "../util/collections.ts";
 
 export const MANAGED_LIMITADOR_NAME = "limitador";
@@ -17,10 +19,11 @@ export function limitadorOf(kuadrant: KubeObject, limitadors: KubeObject[]): Kub
 }
 
 /** Set if the Limitador belongs to another controller. One that an earlier Kuadrant left behind is adopted. */
-export function ownershipProblem(limitador: KubeObject): string | undefined {
+export function ownershipProblem(limitador: KubeObject): Problem | undefined {
   const owner = controllerOf(limitador);
   if (!owner || (owner.kind === kinds.Kuadrant.kind && owner.apiVersion.startsWith("kuadrant.io/"))) return undefined;
-  return `${formatRef(limitador)} is controlled by ${owner.kind} ${owner.name}, so it is left alone`;
+  const message = `${formatRef(limitador)} is controlled by ${owner.kind} ${owner.name}, so it is left alone`;
+  return newProblem(limitador, "NotOwned", message, { field: ["metadata", "ownerReferences"] });
 }
 
 /** Which CRDs the cluster has. */
@@ -38,5 +41,8 @@ export function missingDependency(installed: Installed): DesiredCondition | unde
     !installed.limitador && "Limitador Operator",
   ]);
   if (missing.length === 0) return undefined;
-  return fails("MissingDependency", `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`);
+  return falseCondition(
+    "MissingDependency",
+    `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`,
+  );
 }

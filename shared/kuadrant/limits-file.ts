@@ -28,8 +28,3 @@ export function fileItem(limit: Limit): string {
 export function limitsFile(limits: Limit[]): string {
   return LIMITS_FILE_HEADER + (limits.map(fileItem).join("") || "[]\n");
 }
-
-export function fileSizeProblem(file: string): string | undefined {
-  if (Buffer.byteLength(file) <= LARGEST_FILE_BYTES) return undefined;
-  return `spec.limits would make a file of ${Buffer.byteLength(file)} bytes, over the limit of ${LARGEST_FILE_BYTES} for a ConfigMap`;
-}

@@ -1,6 +1,9 @@
-import { holds } from "../api/conditions.ts";
+import { trueCondition } from "../api/conditions.ts";
 import { formatRef, type KubeObject } from "../api/object.ts";
-import { type Plan, reportStatus } from "../engine/plan.ts";
+import type { Problem } from "../api/problem.ts";
+import { newProblem } from "../api/problem.ts";
+import { updateConditions } from "../engine/status.ts";
+import type { Write } from "../kube/writes.ts";
 import { fieldAt } from "../util/json.ts";
 
 const PAUSED = "sluice/paused";
@@ -9,14 +12,14 @@ export function isPaused(object: KubeObject): boolean {
   return object.metadata.annotations?.[PAUSED] === "true";
 }
 
-export function pauseMessage(object: KubeObject): string {
-  return `${formatRef(object)} is paused: nothing is written for it until its annotation ${PAUSED} is removed`;
+export function pauseProblem(object: KubeObject): Problem {
+  const message = `${formatRef(object)} is paused: nothing is written for it until its annotation ${PAUSED} is removed`;
+  return newProblem(object, "Paused", message, { field: ["metadata", "annotations", PAUSED], severity: "warning" });
 }
 
-/** The other conditions stay, and so does the generation that they are about. */
-export function planPause(object: KubeObject, now: Date): Plan {
+/** Adds the condition `Paused`. The other conditions stay, and so does the generation that they are about. */
+export function markPaused(object: KubeObject, now: Date): Write {
   const observedGeneration = fieldAt(object, ["status", "observedGeneration"]) ?? 0;
-  return {
-    writes: [reportStatus(object, { Paused: holds("Paused", pauseMessage(object)) }, now, { observedGeneration })],
-  };
+  const Paused = trueCondition("Paused", pauseProblem(object).message);
+  return updateConditions(object, { Paused }, now, { observedGeneration });
 }

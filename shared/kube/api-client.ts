@@ -1,13 +1,13 @@
 import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName, isObjectName } from "../api/names.ts";
 import { formatRef, type KubeObject, objectSchema, type Ref } from "../api/object.ts";
-import type { Write } from "../engine/plan.ts";
 import { messageOf } from "../util/errors.ts";
 import { type JsonRecord, mergePatch, withField } from "../util/json.ts";
 import { ApiError, type Client, type Selector, unlessNotFound } from "./client.ts";
 import type { ApiRequest, Connection } from "./connection.ts";
 import { OWN_MANAGER } from "./field-ownership.ts";
 import { collectionPath, listAll, METADATA_LIST, objectPath, selecting } from "./requests.ts";
+import type { Write } from "./writes.ts";
 
 const POD_SILENCE_MS = 2000;
 

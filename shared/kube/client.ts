@@ -1,6 +1,6 @@
 import type { Kind } from "../api/kinds.ts";
 import type { KubeObject, Ref } from "../api/object.ts";
-import type { Write } from "../engine/plan.ts";
+import type { Write } from "./writes.ts";
 
 export interface Selector {
   namespace?: string;
@@ -8,7 +8,7 @@ export interface Selector {
   labels?: Record<string, string>;
   /** By dotted path. An empty value matches an absent field. */
   fields?: Record<string, string>;
-  /** Takes the API server's cache as it is, which spares a wait for etcd. */
+  /** Accepts an answer from the API server's own cache, which may be behind etcd but is quicker. */
   mayLag?: boolean;
 }
 
@@ -25,10 +25,8 @@ export interface Reader {
 export interface Client extends Reader {
   /** Returns what is stored now. Throws an `ApiError` with code 409 if `observed` is out of date. */
   write(write: Write): Promise<KubeObject | undefined>;
-  /** Lists as of what the watcher in this process has seen, which is quick but can be behind. */
+  /** The watched view: lists as the watcher in this process has seen them. It is quick, but can be behind the cluster. */
   watched?: Reader;
-  /** Drops whatever it remembers, so that the next reads are those of a cold start. */
-  forget?(): void;
 }
 
 export class ApiError extends Error {

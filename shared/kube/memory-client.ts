@@ -8,10 +8,11 @@ import {
   type Ref,
   timestamp,
 } from "../api/object.ts";
-import { targetOf, type Write } from "../engine/plan.ts";
 import { fieldAt, parseJson, sameJson, stringifyJson } from "../util/json.ts";
 import { ApiError, type Client, type Selector } from "./client.ts";
 import { predictApply, recordApply } from "./server-side-apply.ts";
+import type { Write } from "./writes.ts";
+import { targetOf } from "./writes.ts";
 
 interface MemoryClientOptions {
   /** Kinds whose CRD counts as not installed. */

@@ -1,8 +1,9 @@
 import { type Kind, kinds } from "../api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../api/object.ts";
-import { targetOf, type Write } from "../engine/plan.ts";
 import type { Reader, Selector } from "./client.ts";
 import { MemoryClient } from "./memory-client.ts";
+import type { Write } from "./writes.ts";
+import { targetOf } from "./writes.ts";
 
 /** A preview shows what Sluice will do once the old operators have stopped, and repeats no Event. */
 const UNREAD_KINDS = [kinds.Lease.kind, kinds.Event.kind];

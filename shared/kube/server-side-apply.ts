@@ -2,7 +2,8 @@
 // It knows the merge rules of the fields that Sluice applies, not those of every kind.
 import { type KubeObject, objectSchema } from "../api/object.ts";
 import { isRecord, type JsonRecord } from "../util/json.ts";
-import { appliedFields, encodeStep, withAppliedFields } from "./field-ownership.ts";
+import { appliedFields, encodeStep, withAppliedFields, withClaims } from "./field-ownership.ts";
+import type { Apply } from "./writes.ts";
 
 /** Lists that merge item by item, and the fields that identify an item. Any other list is replaced whole. */
 const LIST_KEYS: Record<string, string[]> = {
@@ -17,6 +18,11 @@ const LIST_KEYS: Record<string, string[]> = {
 };
 
 const REPLACED_WHOLE = new Set(["selector", "secretKeyRef"]);
+
+/** What `stored` would be after the apply, including the change of owners that its claims make first. */
+export function predictWrite({ desired, manager, claims = [] }: Apply, stored: KubeObject): KubeObject {
+  return predictApply(withClaims(stored, manager, claims), desired, manager);
+}
 
 /** `observed` without what `manager` no longer asks for, and with all that it does. */
 export function predictApply(observed: KubeObject, desired: KubeObject, manager: string): KubeObject {

@@ -8,8 +8,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export type FieldPath = readonly PropertyKey[];
+
 /** Such as `spec.limits["per user"].rates[0]`. */
-export function formatField(path: readonly PropertyKey[]): string {
+export function formatField(path: FieldPath): string {
   const steps = path.map((step) => {
     if (typeof step === "number") return `[${step}]`;
     return /^[\w-]+$/.test(String(step)) ? `.${String(step)}` : `[${JSON.stringify(step)}]`;

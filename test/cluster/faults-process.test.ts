@@ -5,7 +5,6 @@ import { runBatch } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { Watcher } from "../../infra/watcher/watcher.ts";
 import { formatRef } from "../../shared/api/object.ts";
-import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
@@ -17,8 +16,13 @@ import { EDITS, edit, OPENING, open, randomFrom, SEEDS, underFaults } from "../f
 import { LIMITADOR } from "../support/objects.ts";
 
 const [reconcilers, log] = [createReconcilers(readSettings({})), createLog("silent")];
-const run = (batch, client, signal = new AbortController().signal) =>
-  runBatch(batch, { reconcilers, client, log }, signal);
+const run = (batch, instance, signal = new AbortController().signal) =>
+  runBatch(batch, { reconcilers, log, ...instance }, signal);
+
+function instanceOn(connection) {
+  const cache = new Cache();
+  return { cache, client: new CachingClient(new ApiClient(connection), cache) };
+}
 
 underFaults("faulty processes", (cluster, stage) => {
   /** The watcher and the functions run in this process, on the test's own queue. The command serves only the webhook. */
@@ -43,14 +47,15 @@ underFaults("faulty processes", (cluster, stage) => {
     let cuts = 0;
     await surviveOn((connection) => {
       const deliver = async (batch) => {
-        const [client, cut] = [new CachingClient(connection), new AbortController()];
+        const [instance, cut] = [instanceOn(connection), new AbortController()];
+        const { client } = instance;
         const write = client.write.bind(client);
         client.write = (planned) => {
           if (cut.signal.aborted) throw new Error("cut off");
           cut.abort();
           return write(planned);
         };
-        const [receipt] = await run(batch, client, cut.signal);
+        const [receipt] = await run(batch, instance, cut.signal);
         if (!cut.signal.aborted) return [receipt];
         cuts++;
         // No receipt leaves a process that has died, so the queue hands the same message out again.
@@ -72,10 +77,7 @@ underFaults("faulty processes", (cluster, stage) => {
       let overlaps = 0;
       stage.proxy.intercept = (call) => call.forward(() => call.isRead && random() < 0.02 && sleep(random() * 1000));
       await surviveOn((connection) => {
-        const [instances, stop] = [
-          [new CachingClient(connection), new CachingClient(connection)],
-          new AbortController(),
-        ];
+        const [instances, stop] = [[instanceOn(connection), instanceOn(connection)], new AbortController()];
         const deliver = async (message, notBefore) => {
           await sleep(Math.max(0, notBefore - Date.now()) + random() * 600, undefined, { ref: false });
           if (stop.signal.aborted) return;

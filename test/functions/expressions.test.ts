@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { predicateProblem } from "../../functions/data-plane/expressions.ts";
 import { unloadableLimits } from "../../functions/limitador/limit-checks.ts";
 import { syntaxProblem } from "../../shared/cel/syntax.ts";
-import { rawLimit } from "../support/objects.ts";
+import { LIMITADOR, object, rawLimit } from "../support/objects.ts";
 
 test.each([
   "request.headers.exists(h, h.lowerAscii() == 'a') && !has(request.auth)",
@@ -63,7 +63,8 @@ test("a chain too long to check is refused, not waved through", () => {
   expect(syntaxProblem(`${"!".repeat(50_000)}true`)).toContain("limit of 1000 operators");
 });
 
-const problemsOfLimit = (condition) => unloadableLimits([rawLimit(1, { conditions: [condition] })]);
+const problemsOfLimit = (condition) =>
+  unloadableLimits(object(LIMITADOR), [rawLimit(1, { conditions: [condition] })]).map(({ message }) => message);
 
 test.each([".5 < 1", ".descriptors[0].a", "br'a' == b'a'", "if == a.package", "a.`x-y`", "[,] == {,}", "\fa", "r'\\'"])(
   "%j is a spelling that Limitador loads",

@@ -1,5 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createApp } from "../../functions/app.ts";
+import { report } from "../../shared/engine/steps.ts";
+import { Cache } from "../../shared/kube/cache.ts";
 import { ApiError } from "../../shared/kube/client.ts";
 import { deliverThrough } from "../../shared/queues/batch.ts";
 import { newMessage } from "../../shared/queues/queue.ts";
@@ -12,7 +14,16 @@ function setUp({ token = undefined, ready = true, spec = {} } = {}) {
   const { log, lines } = recordingLog();
   const sent = [];
   const queue = { send: async (message) => void sent.push(message) };
-  const app = createApp({ reconcilers: functions, client, queue, log, token, runsBatches: true, isReady: () => ready });
+  const app = createApp({
+    reconcilers: functions,
+    client,
+    cache: new Cache(),
+    queue,
+    log,
+    token,
+    runsBatches: true,
+    isReady: () => ready,
+  });
   const post = (path, body, headers = {}) =>
     app.request(path, { method: "POST", headers, body: typeof body === "object" ? JSON.stringify(body) : body });
   const batch = async (bodies, deadline = undefined) => {
@@ -143,7 +154,7 @@ describe("a batch", () => {
   test("sets no timer for longer than a day", async () => {
     vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
     const { batch, functions } = setUp();
-    functions.find(({ name }) => name === "limitador").plan = () => ({ writes: [], wakeAt: new Date("2030-01-01") });
+    functions.find(({ name }) => name === "limitador").reconcile = () => report({ wakeAt: new Date("2030-01-01") });
     expect(await batch([message()])).toMatchObject([{ next: { notBefore: afterMs(86_400_000) } }]);
   });
 

@@ -2,6 +2,7 @@ import { createReconcilers } from "../../functions/index.ts";
 import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
+import { Cache } from "../../shared/kube/cache.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { conditionOf, gateway, istioClass, kuadrant, limit, object, route, routePolicy } from "./objects.ts";
@@ -13,12 +14,16 @@ export function memoryCluster(objects = [], { settings = {}, missingKinds = [] }
   const client = new MemoryClient({ now: () => NOW, missingKinds });
   const cluster = {
     client,
+    cache: new Cache(),
     functions: createReconcilers(readSettings(settings)),
     get: (reference) => client.get(object(reference)),
     /** Returns the passes of Sluice's functions. */
     async settle(...changed) {
       for (const item of changed) client.put(item);
-      const reconciles = await settle([...memoryStandIns, ...cluster.functions], client, { now: NOW });
+      const reconciles = await settle([...memoryStandIns, ...cluster.functions], client, {
+        now: NOW,
+        cache: cluster.cache,
+      });
       return reconciles.filter(({ reconciler }) => cluster.functions.includes(reconciler));
     },
   };
@@ -38,7 +43,7 @@ export async function shop(names = ["a", "b"], settings = {}) {
       cluster.functions.find((item) => item.name === name),
       "cluster",
       cluster.client,
-      { now },
+      { now, cache: cluster.cache },
     );
   const enforced = async (name) => conditionOf(await cluster.get(`RateLimitPolicy shop/${name}`), "Enforced");
   return { ...cluster, reconcile, enforced };

@@ -1,0 +1,78 @@
+// A reconcile is a generator. It yields steps as plain data, and the engine resumes it with their results:
+//
+//   const resultOf = yield* write([configMap]);
+//   yield* write(annotatePods(pods, resultOf(configMap).object));
+import type { Kind } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+import type { Problem } from "../api/problem.ts";
+import type { Selector } from "../kube/client.ts";
+import type { NewEvent, Write } from "../kube/writes.ts";
+import type { MetricName } from "../runtime/metrics.ts";
+import { present } from "../util/collections.ts";
+
+/** Asks for one object if it has a name, and else for a list. A kind that is not installed has no objects. */
+export type Lookup = Selector & { kind: Kind };
+
+/** What a reconcile has to say besides its writes. Several reports add up. */
+export interface Report {
+  /** The object that gets one Event for what the reconcile changed, and one for each write that failed. */
+  subject?: KubeObject;
+  /** Events about a state that lasts. Each is recorded unless the cluster still has it. */
+  events?: NewEvent[];
+  /** What the written conditions say is wrong, as data for `sluice plan` and `sluice diff`. */
+  problems?: Problem[];
+  /** For the log: what is wrong, where no condition can say so. */
+  warnings?: string[];
+  gauges?: Partial<Record<MetricName, number>>;
+  /** When to reconcile this key again, even if nothing changes. The earliest time wins. */
+  wakeAt?: Date;
+}
+
+export interface Step {
+  writes?: Write[];
+  lookups?: Lookup[];
+  reports?: Report[];
+}
+
+export interface WriteResult {
+  /** `refused` is a write that no retry can mend. `gone` is one whose object was deleted meanwhile. */
+  outcome: "created" | "configured" | "unchanged" | "deleted" | "gone" | "failed" | "refused";
+  /** What is stored now. After a failure, that is the object as it was read. */
+  object: KubeObject | undefined;
+  /** Why the write failed or was refused. */
+  problem?: Problem;
+  /** Set if the API server stored other values than the write set, as a mutating webhook makes it do. */
+  mutation?: Problem;
+}
+
+/** Answers for any write that this reconcile has yielded so far. */
+export type ResultOf = (write: Write) => WriteResult;
+
+export interface StepResults {
+  resultOf: ResultOf;
+  found: ReadonlyMap<Lookup, KubeObject[]>;
+}
+
+export type Steps<Value = void> = Generator<Step, Value, StepResults>;
+
+/**
+ * The writes of one step are sent several at a time, in no fixed order, and those that would change nothing are skipped.
+ * One that fails stops no other. After a conflict, or when time runs out, the reconcile is not resumed.
+ */
+export function* write(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
+  return (yield { writes: present(writes) }).resultOf;
+}
+
+/** For reads that depend on what the snapshot holds. If one fails, the reconcile fails and is not resumed. */
+export function* read(lookups: Lookup[]): Steps<KubeObject[][]> {
+  const { found } = yield { lookups };
+  return lookups.map((lookup) => found.get(lookup) ?? []);
+}
+
+export function* report(news: Report): Steps {
+  yield { reports: [news] };
+}
+
+export function failuresOf(writes: readonly (Write | undefined)[], resultOf: ResultOf): Problem[] {
+  return writes.flatMap((write) => (write && resultOf(write).problem) ?? []);
+}

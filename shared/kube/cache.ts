@@ -1,0 +1,57 @@
+import type { KubeObject } from "../api/object.ts";
+
+/** The objects of one list by `namespace/name`, or undefined if the kind's CRD is not installed. */
+export type CachedList = Map<string, KubeObject> | undefined;
+
+/** The values that Sluice asked for in one write and that the API server did not store, by field. */
+export interface MutatedWrite {
+  fields: Map<string, unknown>;
+  retryAt: number;
+}
+
+/**
+ * All that a host remembers about one cluster from one reconcile to the next. It only saves work:
+ * a reconcile with an empty cache leaves the cluster in the same state.
+ */
+export class Cache {
+  /** The last answer to each cluster-wide list: by kind, then by the name that the list was narrowed to. */
+  lists = new Map<string, Map<string | undefined, CachedList>>();
+  mutatedWrites = new Map<string, MutatedWrite>();
+  #results = new Map<unknown, WeakMap<object, { args: unknown[]; value: unknown }>>();
+
+  /**
+   * Returns `compute(key, ...args)`, and keeps the result for as long as `key` is in use. It is computed again when an
+   * argument is another value; lists count as the same if their items are. So `compute` must be pure, and nobody may
+   * change an argument or a result in place.
+   */
+  memo<Key extends object, Args extends unknown[], Value>(
+    compute: (key: Key, ...args: Args) => Value,
+    key: Key,
+    ...args: Args
+  ): Value {
+    let results = this.#results.get(compute);
+    if (!results) {
+      results = new WeakMap();
+      this.#results.set(compute, results);
+    }
+    const known = results.get(key);
+    // Results are filed under the function that returned them, which the types cannot express.
+    if (known && areSame(known.args, args)) return known.value as Value;
+    const value = compute(key, ...args);
+    results.set(key, { args, value });
+    return value;
+  }
+
+  /** The maps are replaced, not emptied, so that a read which is under way cannot put its old answer back. */
+  clear(): void {
+    this.lists = new Map();
+    this.mutatedWrites = new Map();
+    this.#results = new Map();
+  }
+}
+
+function areSame(left: unknown, right: unknown): boolean {
+  if (left === right) return true;
+  if (!Array.isArray(left) || !Array.isArray(right)) return false;
+  return left.length === right.length && left.every((item, index) => areSame(item, right[index]));
+}

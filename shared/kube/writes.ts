@@ -1,0 +1,78 @@
+// Writes as plain data. A function returns them, and a client sends them.
+import type { KubeObject, Ref } from "../api/object.ts";
+import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
+import type { Claim } from "./field-ownership.ts";
+
+/** `observed` is the object as the reconcile read it. The write fails with a conflict if that is out of date. */
+export type Write = (Apply | Create | Update | Delete) & {
+  /** Leaves this write out of the Event that lists what a reconcile changed. */
+  quiet?: boolean;
+  /** Recorded only if the write succeeds. */
+  events?: NewEvent[];
+};
+
+/** Server-side apply: `desired` holds only the fields that `manager` owns. */
+export interface Apply {
+  action: "apply";
+  observed: KubeObject | undefined;
+  desired: KubeObject;
+  manager: string;
+  claims?: Claim[];
+}
+
+export interface Create {
+  action: "create";
+  observed?: undefined;
+  desired: KubeObject;
+}
+
+/** Read, modify, write: `desired` is the whole object. */
+export interface Update {
+  action: "update";
+  observed: KubeObject;
+  desired: KubeObject;
+  subresource?: "status";
+  /** Skips the check of `resourceVersion`. For a field that nobody else writes, on an object that changes all the time. */
+  overAnyVersion?: boolean;
+}
+
+export interface Delete {
+  action: "delete";
+  observed: KubeObject;
+  desired?: undefined;
+}
+
+/** A Kubernetes Event that is yet to be recorded. */
+export interface NewEvent {
+  about: Ref;
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+}
+
+export function targetOf(write: Write): KubeObject {
+  return write.action === "delete" ? write.observed : write.desired;
+}
+
+export function isStatusWrite(write: Write): boolean {
+  return write.action === "update" && write.subresource === "status";
+}
+
+export function create(desired: KubeObject): Create {
+  return { action: "create", desired };
+}
+
+export function updateField(observed: KubeObject, path: readonly string[], value: unknown): Update {
+  return { action: "update", observed, desired: withField(observed, path, value) };
+}
+
+/** Replaces the given fields of the status and keeps the others. */
+export function updateStatus(observed: KubeObject, fields: JsonRecord): Update {
+  const stored = fieldAt(observed, ["status"]);
+  const status = { ...(isRecord(stored) ? stored : {}), ...fields };
+  return { ...updateField(observed, ["status"], status), subresource: "status" };
+}
+
+export function remove(observed: KubeObject): Delete {
+  return { action: "delete", observed };
+}
