@@ -1,7 +1,7 @@
 import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { isChosen, type Settings } from "../shared/runtime/settings.ts";
-import { rateLimits } from "./data-plane/index.ts";
+import { dataPlane } from "./data-plane/index.ts";
 import { gates } from "./gates/index.ts";
 import { kuadrant } from "./kuadrant/index.ts";
 import { limitador } from "./limitador/index.ts";
@@ -13,7 +13,7 @@ export function createReconcilers(settings: Settings): Reconciler[] {
   const all = [
     pausedWhileRunning("kuadrant-operator", kuadrant()),
     pausedWhileRunning("limitador-operator", limitador(settings)),
-    pausedWhileRunning("kuadrant-operator", rateLimits(settings)),
+    pausedWhileRunning("kuadrant-operator", dataPlane(settings)),
     pausedWhileRunning("lifecycle-operator", gates(settings)),
   ];
   const names = [...all.map(({ name }) => name), ...WEBHOOK_ONLY];

@@ -1,7 +1,8 @@
+import type { HttpRequest } from "../../functions/data-plane/inspect.ts";
 import { type Kind, kinds, pluralOf } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import { explainPolicy } from "../output/explain-policy.ts";
-import { explainRequest, type Request } from "../output/explain-request.ts";
+import { explainRequest } from "../output/explain-request.ts";
 import { explainWorkload, podsOf } from "../output/explain-workload.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
@@ -20,7 +21,7 @@ const SHORT_NAMES = new Map<Kind, string[]>([
 
 type Flags = SourceFlags & { header?: string[] };
 
-/** On a cluster it tells of what is stored, so that it says why things are as they are, whoever reconciles them. */
+/** On a cluster nothing is reconciled first, so the statuses are the stored ones, whichever operator wrote them. */
 export async function explain(words: string[], flags: Flags): Promise<void> {
   const subject = words.join(" ").trim();
   const question = subject.includes("://") ? requestOf(subject, flags.header) : objectOf(subject);
@@ -34,7 +35,7 @@ export async function explain(words: string[], flags: Flags): Promise<void> {
   print(process.stdout, lines);
 }
 
-function requestOf(subject: string, headerFlags: string[] = []): Request {
+function requestOf(subject: string, headerFlags: string[] = []): HttpRequest {
   const [, method = "GET", url = ""] = /^(?:([A-Za-z]+)\s+)?(https?:\/\/\S+)$/.exec(subject) ?? [];
   if (!URL.canParse(url))
     throw new Error(`${JSON.stringify(subject)} is not a request such as GET https://api.example.com/toys`);

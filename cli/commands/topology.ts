@@ -1,4 +1,4 @@
-import { type Node, toDot, topologyNodes } from "../../functions/data-plane/topology.ts";
+import { type TopologyNode, toDot, topologyOf } from "../../functions/data-plane/inspect.ts";
 import { compareText, groupBy, present } from "../../shared/util/collections.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
 import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
@@ -10,19 +10,14 @@ export async function topology(flags: SourceFlags & { output: "text" | "dot" | "
   const { preview } = flags.filename ? await fromFiles(flags) : fromCluster(flags);
   printAssumptions(preview.findings);
   printFindings(preview.findings);
-  const { snapshot, graph, attachment, gateways } = await preview.decisions();
-  const filters = gateways.map(({ gateway, places }) => ({
-    gateway,
-    objects: present(Object.values(places).map(({ stored }) => stored)),
-  }));
-  const everything = topologyNodes(snapshot, graph, attachment, filters);
+  const everything = topologyOf(await preview.decisions());
   const nodes = flags.namespace && !flags.filename ? around(everything, flags.namespace) : everything;
   if (flags.output === "text") print(process.stdout, treeOf(nodes));
   else process.stdout.write(flags.output === "dot" ? toDot(nodes) : await svgOf(nodes));
 }
 
-/** The namespace's objects, what they hang from, and the policies on any of those. */
-function around(nodes: Node[], namespace: string): Node[] {
+/** The namespace's objects, their parents, and the policies on any of those. */
+function around(nodes: TopologyNode[], namespace: string): TopologyNode[] {
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const kept = new Set(nodes.filter(({ name }) => name.startsWith(`${namespace}/`)));
   for (const node of kept) for (const parent of present(node.parents.map((id) => byId.get(id)))) kept.add(parent);
@@ -31,7 +26,7 @@ function around(nodes: Node[], namespace: string): Node[] {
 }
 
 /** A route stands under each of its listeners. */
-function treeOf(nodes: Node[]): string[] {
+function treeOf(nodes: TopologyNode[]): string[] {
   const policiesFirst = nodes.toSorted(
     (left, right) => Number(right.look === "policy") - Number(left.look === "policy") || compareText(left.id, right.id),
   );
@@ -39,7 +34,7 @@ function treeOf(nodes: Node[]): string[] {
     (node.parents.length > 0 ? node.parents : [""]).map((parent) => ({ parent, node })),
   );
   const children = groupBy(edges, ({ parent }) => parent);
-  const linesOf = ({ id, kind, name }: Node): string[] => [
+  const linesOf = ({ id, kind, name }: TopologyNode): string[] => [
     `${kind} ${/^Listener$|Rule$/.test(kind) ? name.replace(/^[^#]*#/, "") : name}`,
     ...(children.get(id) ?? []).flatMap(({ node }, index, { length }) => {
       const [branch, trunk] = index === length - 1 ? ["└── ", "    "] : ["├── ", "│   "];
@@ -49,7 +44,7 @@ function treeOf(nodes: Node[]): string[] {
   return (children.get("") ?? []).flatMap(({ node }) => linesOf(node));
 }
 
-async function svgOf(nodes: Node[]): Promise<string> {
+async function svgOf(nodes: TopologyNode[]): Promise<string> {
   if (nodes.length > MOST_DRAWN_NODES) {
     throw new Error(`${nodes.length} nodes are over the limit of ${MOST_DRAWN_NODES} for a picture: use -n, or -o dot`);
   }

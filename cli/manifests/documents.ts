@@ -80,7 +80,7 @@ function repeatedKey(node: unknown): { key: string; offset: number } | undefined
   return node.items.map(({ value }) => repeatedKey(value)).find(Boolean);
 }
 
-/** A copy that shares nothing, and has no null fields: the API server drops those. */
+/** Copies a value with its aliases expanded, and drops null fields, as the API server does. */
 function plain(value: unknown, budget: { bytes: number }, depth = 0): unknown {
   budget.bytes -= BYTES_OF_A_VALUE + (typeof value === "string" ? value.length : 0);
   if (budget.bytes < 0)
@@ -106,7 +106,7 @@ function itemsOf(value: unknown, origin: Origin): Entry[] {
   );
 }
 
-function offsetOf(document: Document, path: PropertyKey[]): number {
+function offsetOf(document: Document, path: FieldPath): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;
   for (const step of path) {

@@ -4,28 +4,17 @@ import { compareText } from "../../shared/util/collections.ts";
 /** Where something stands in the user's files. */
 export interface Origin {
   file: string;
-  /** Of the nearest field on that path that is written. */
-  lineOf(path: PropertyKey[]): number;
+  /** The line of the field or, if the file leaves it out, of its nearest parent. */
+  lineOf(field: FieldPath): number;
 }
 
+/** A problem, or a note, as it is printed. */
 export interface Finding {
   /** A note is neither good nor bad, and fails no run. */
-  severity: "error" | "warning" | "note";
+  severity: Problem["severity"] | "note";
   message: string;
   file?: string;
   line?: number;
-}
-
-const STEP = /\.([\w-]+)|\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]/g;
-const FIELD = new RegExp(`\\b(spec|metadata|apiVersion)\\b((?:${STEP.source})*)`);
-
-/** Messages name their field, so that is where the line comes from. */
-function fieldIn(message: string): PropertyKey[] {
-  const [, root, steps = ""] = FIELD.exec(message) ?? [];
-  const path = [...steps.matchAll(STEP)].map(
-    ([, key, index, quoted]) => key ?? (quoted ? JSON.parse(quoted) : Number(index)),
-  );
-  return root ? [root, ...path] : [];
 }
 
 /** All that a command has to say besides its answer. */
@@ -40,16 +29,19 @@ export class Findings {
     this.#findings.set(JSON.stringify(finding), finding);
   }
 
-  at(origin: Origin | undefined, severity: Finding["severity"], message: string, path = fieldIn(message)): void {
-    this.add({ severity, message, file: origin?.file, line: origin?.lineOf(path) });
+  at(origin: Origin | undefined, severity: Finding["severity"], message: string, field: FieldPath = []): void {
+    this.add({ severity, message, file: origin?.file, line: origin?.lineOf(field) });
   }
 
-  about(ref: Ref, severity: Finding["severity"], text: string, path = fieldIn(text)): void {
-    const subject = formatRef(ref);
-    this.at(this.originOf(ref), severity, text.startsWith(`${subject} `) ? text : `${subject}: ${text}`, path);
+  report({ object, field, severity, message }: Problem, origin = this.originOf(object)): void {
+    this.at(origin, severity, `${formatRef(object)}: ${message}`, field);
   }
 
-  place(ref: Ref, origin: Origin): void {
+  about(ref: Ref, severity: Problem["severity"], text: string, field: FieldPath = ["metadata", "annotations"]): void {
+    this.report(newProblem(ref, "Check", text, { severity, field }));
+  }
+
+  setOrigin(ref: Ref, origin: Origin): void {
     this.#origins.set(formatRef(ref), origin);
   }
 

@@ -28,7 +28,7 @@ export async function readObjects(paths: string[], namespace: string, findings: 
     const { value, origin } = entry;
     const kind = kindOf(entry, findings);
     if (!kind || !isRecord(value)) continue;
-    const written = { ...value, ...kind, metadata: placed(value, kind, entry.namespace ?? namespace, findings) };
+    const written = { ...value, ...kind, metadata: metadataOf(value, kind, entry.namespace ?? namespace, findings) };
     const ref = {
       ...kind,
       metadata: {
@@ -37,9 +37,9 @@ export async function readObjects(paths: string[], namespace: string, findings: 
       },
     };
     const id = formatRef(ref);
-    const { object, findings: found } = validate(written);
+    const { object, problems } = validate(written, ref);
     const report = (): void => {
-      for (const { severity, message } of found) findings.at(origin, severity, `${id}: ${message}`);
+      for (const problem of problems) findings.report(problem, origin);
     };
     if (!object) {
       refusals.push({ entry, id, report });
@@ -48,15 +48,15 @@ export async function readObjects(paths: string[], namespace: string, findings: 
     report();
     const earlier = findings.originOf(ref);
     if (earlier && !sameJson(objects.get(id), object)) {
-      findings.at(origin, "warning", `${id}: replaces the one at ${earlier.file}:${earlier.lineOf([])}`, []);
+      findings.at(origin, "warning", `${id}: replaces the one at ${earlier.file}:${earlier.lineOf([])}`);
     }
-    findings.place(ref, origin);
+    findings.setOrigin(ref, origin);
     objects.set(id, object);
   }
 
   for (const { entry, id, report } of refusals) {
-    if (objects.has(id) && /patch/i.test(entry.origin.file)) {
-      findings.at(entry.origin, "note", `${id}: taken for a patch, and not applied`, []);
+    if (objects.has(id) && isNamedAsPatch(entry.origin.file)) {
+      findings.at(entry.origin, "note", `${id}: taken for a patch, and not applied`);
     } else {
       findings.refused.push(id);
       report();
@@ -81,11 +81,11 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
   // Of other projects' kinds Sluice reads too little for the version to matter.
   const isStrict = definitions.some(({ kind }) => kind === known) || groupOf(known) === GATEWAY_API_GROUP;
   if (!isStrict || apiVersion === known.apiVersion || apiVersion === `${GATEWAY_API_GROUP}/v1beta1`) return known;
-  findings.at(origin, "error", `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`);
+  findings.at(origin, "error", `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`, ["apiVersion"]);
   return undefined;
 }
 
-function placed(value: JsonRecord, kind: Kind, namespace: string, findings: Findings): JsonRecord {
+function metadataOf(value: JsonRecord, kind: Kind, namespace: string, findings: Findings): JsonRecord {
   const { resourceVersion, managedFields, ...metadata } = isRecord(value.metadata) ? value.metadata : {};
   if (typeof metadata.generateName === "string") metadata.name ??= `${metadata.generateName}xxxxx`;
   if (CLUSTER_SCOPED.includes(kind)) return { ...metadata, namespace: undefined };

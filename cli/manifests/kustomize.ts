@@ -1,5 +1,5 @@
 // Sluice does not run kustomize, but must not take its files and patches for objects.
-import { basename, dirname, resolve } from "node:path";
+import { basename, dirname, resolve, sep } from "node:path";
 import * as z from "zod";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Entry } from "./documents.ts";
@@ -23,7 +23,14 @@ function isKustomization({ value, origin }: Entry): boolean {
   return isOfItsApi || /^kustomization\.ya?ml$/.test(basename(origin.file));
 }
 
-/** The other documents, each with the namespace that the nearest kustomization above it sets. */
+/** Whether the file's name has the word "patch", as `gateway-patch.yaml` does, or it lies in a folder such as `patches/`. */
+export function isNamedAsPatch(file: string): boolean {
+  const wordsOf = (name: string): string[] => name.replace(/([a-z])([A-Z])/g, "$1 $2").split(/[^a-z]+/i);
+  const lastWords = dirname(file).split(sep).map((folder) => wordsOf(folder).at(-1) ?? "");
+  return [...lastWords, ...wordsOf(basename(file))].some((word) => /^patch(es)?$/i.test(word));
+}
+
+/** The documents that are neither kustomizations nor their patches, each with the namespace that the nearest kustomization above it sets. */
 export function withoutKustomize(entries: Entry[], findings: Findings): (Entry & { namespace?: string })[] {
   const patches = new Set<string>();
   const namespaces = new Map<string, string>();
@@ -38,7 +45,6 @@ export function withoutKustomize(entries: Entry[], findings: Findings): (Entry &
         origin,
         "note",
         "patches are not applied. To see their result: kustomize build | sluice plan -f -",
-        [],
       );
     }
   }

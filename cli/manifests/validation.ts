@@ -1,6 +1,6 @@
-// What the API server would make of an object: its defaults, and its objections.
+// Validates and defaults an object as the API server would.
 import * as z from "zod";
-import { podSchema } from "../../functions/admission/pod.ts";
+import { podSchema } from "../../functions/admission/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { gatewayClassSchema, gatewaySchema, routeSchema } from "../../shared/api/gateway-api.ts";
 import { isObjectName } from "../../shared/api/names.ts";
@@ -28,36 +28,37 @@ const READ = new Map<string, z.ZodType>([
 interface Validated {
   /** Undefined if the API server would refuse it. */
   object?: KubeObject;
-  findings: Pick<Finding, "severity" | "message">[];
+  problems: Problem[];
 }
 
-/** `written` is changed in place. */
-export function validate(written: JsonRecord): Validated {
+/** `written` is changed in place. `ref` names it in the problems, even if its metadata is invalid. */
+export function validate(written: JsonRecord, ref: Ref): Validated {
+  const refusal = (error: z.ZodError): Problem => newProblem(ref, INVALID, describeIssues(error), { field: error.issues[0]?.path ?? [] });
   const shell = objectSchema.safeParse(written);
-  if (!shell.success) return { findings: [{ severity: "error", message: describeIssues(shell.error) }] };
+  if (!shell.success) return { problems: [refusal(shell.error)] };
   const { kind, metadata } = shell.data;
   const served = SERVED.get(kind);
   const schema = served ?? READ.get(kind) ?? (makesPods(shell.data) ? workloadSchema : undefined);
-  const findings: Validated["findings"] = [];
+  const problems: Problem[] = [];
   if (!isObjectName(metadata.name) && !PLACEHOLDER.test(metadata.name)) {
-    findings.push({ severity: "error", message: "metadata.name: must be lower-case letters, digits, - and ." });
+    problems.push(fieldProblem(ref, ["metadata", "name"], INVALID, "must be lower-case letters, digits, - and ."));
   }
-  if (!schema) return { object: shell.data, findings };
+  if (!schema) return { object: shell.data, problems };
 
   if (served) written.spec ??= {};
-  for (const message of standInForPlaceholders(schema, written)) findings.push({ severity: "warning", message });
+  problems.push(...standInForPlaceholders(schema, written, ref));
   const { error, data } = schema.safeParse(written);
-  if (error) return { findings: [...findings, { severity: "error", message: describeIssues(error) }] };
-  if (!served) return { object: { ...shell.data, spec: written.spec }, findings };
+  if (error) return { problems: [...problems, refusal(error)] };
+  if (!served) return { object: { ...shell.data, spec: written.spec }, problems };
 
   const spec = fieldAt(data, ["spec"]);
-  for (const path of droppedFields(written.spec, spec, ["spec"])) {
-    findings.push({ severity: "warning", message: `${formatField(path)}: there is no such field` });
+  for (const field of droppedFields(written.spec, spec, ["spec"])) {
+    problems.push(fieldProblem(ref, field, "UnknownField", "there is no such field", "warning"));
   }
-  return { object: { ...shell.data, spec }, findings };
+  return { object: { ...shell.data, spec }, problems };
 }
 
-function standInForPlaceholders(schema: z.ZodType, written: JsonRecord): string[] {
+function standInForPlaceholders(schema: z.ZodType, written: JsonRecord, ref: Ref): Problem[] {
   const badFields = (): PropertyKey[][] => schema.safeParse(written).error?.issues.map(({ path }) => path) ?? [];
   return badFields()
     .slice(0, MOST_STAND_INS)
@@ -69,7 +70,8 @@ function standInForPlaceholders(schema: z.ZodType, written: JsonRecord): string[
       for (const standIn of STAND_INS) {
         Reflect.set(holder, key, standIn);
         if (badFields().some((bad) => formatField(bad) === formatField(path))) continue;
-        return `${formatField(path)}: ${placeholder} cannot stay as text here, so it is taken as ${standIn ?? "unset"}`;
+        const text = `${placeholder} cannot stay as text here, so it is taken as ${standIn ?? "unset"}`;
+return fieldProblem(ref, path, "Placeholder", text, "warning");
       }
       Reflect.set(holder, key, placeholder);
       return [];

@@ -1,9 +1,7 @@
 // What `sluice plan` prints unless it is asked for the objects.
-import { podSchema } from "../../functions/admission/pod.ts";
-import type { Decisions } from "../../functions/data-plane/decisions.ts";
-import type { GatewayState } from "../../functions/data-plane/gateway-state.ts";
-import type { PathState } from "../../functions/data-plane/path-state.ts";
+import { podSchema } from "../../functions/admission/inspect.ts";
 import { checksOf, type DeclaredCheck } from "../../functions/gates/advice.ts";
+import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -35,7 +33,7 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
 }
 
-function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
+function limitsOn({ gateway, paths, frozen }: GatewayPlan): string[] {
   const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, states]) => {
     const hostnames = unique(states.flatMap(({ path }) => path.hostnames)).join(", ");
     const listeners = unique(states.map(({ path }) => path.listener.name));
@@ -52,12 +50,12 @@ function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
             ? "every rule"
             : `rule ${there.map(({ path }) => route.ruleNames[path.ruleIndex]).join(", ")}`,
       }));
-      const places = [...groupBy(byListener, (place) => place.rules)].map(([which, on]) =>
+      const scopes = [...groupBy(byListener, (item) => item.rules)].map(([which, on]) =>
         on.length === listeners.length
           ? which
           : `${which} on listener ${on.map(({ listener }) => listener).join(", ")}`,
       );
-      return section(places.join("; "), limits);
+      return section(scopes.join("; "), limits);
     });
     return section(`${formatRef(route.object)} (${hostnames})`, lines);
   });
@@ -67,30 +65,21 @@ function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
   );
 }
 
-function limitsOf({ effectives }: PathState): string[] {
-  const lines = effectives.flatMap(({ limits, guard }) =>
-    [...limits.values()].map(
-      (limit) => `${describeLimit(limit, guard?.when)} (${qualifiedName(limit.source.metadata)})`,
-    ),
-  );
-  return lines.length > 0 ? lines : ["no limits"];
+function limitsOf({ effectives }: PathPlan): string[] {
+  const limits = effectives.flatMap(({ entries }) => guardedLimits([...entries.values()]));
+  return limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${qualifiedName(limit.source.metadata)})`) : ["no limits"];
 }
 
 /** A policy that is on no route shows its limits here, since nothing else does. */
-function policies({ snapshot, gateways, attachment }: Decisions): string[] {
-  const onRoutes = new Set(
-    gateways.flatMap(({ paths }) => paths.flatMap(({ effectives }) => effectives.flatMap((one) => one.policies))),
-  );
-  const unplaced = new Map(
-    attachment.readable.filter((policy) => !onRoutes.has(policy)).map((policy) => [policy.object, policy]),
-  );
-  return snapshot.policies.toSorted(byName).flatMap((object) => {
-    const { limits = [], guard } = unplaced.get(object) ?? {};
-    return [
-      `${formatRef(object)}: ${describeVerdict(object)}`,
-      ...indented(limits.map((limit) => describeLimit(limit, guard?.when))),
-    ];
-  });
+function policies(decisions: Decisions): string[] {
+  const { snapshot, gateways, attachment } = decisions;
+  const effectives = gateways.flatMap(({ paths }) => paths.flatMap((path) => path.effectives));
+  const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
+  const onNoRoute = new Map(attachment.valid.filter((policy) => !onRoutes.has(policy)).map(({ object, entries }) => [object, entries]));
+  return snapshot.policies.toSorted(byName).flatMap((object) => [
+    `${formatRef(object)}: ${describeStatus(object, decisions)}`,
+    ...indented(guardedLimits(onNoRoute.get(object) ?? []).map(describeLimit)),
+  ]);
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

@@ -1,6 +1,7 @@
-// How limits and verdicts are put to people.
-import type { PolicyLimit } from "../../functions/data-plane/policies.ts";
+// How the commands put limits, paths and statuses into words.
+import type { Decisions, GuardedLimit, LimitDecision } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
+import type { PolicyLimit } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
@@ -22,21 +23,35 @@ export function oneLine(expression: string): string {
 }
 
 /** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
-export function describeLimit({ source, name, rates, counters, when }: PolicyLimit, guard: string[] = []): string {
-  const conditions = [...guard, ...when];
+export function describeLimit({ source, name, rates, counters, predicates }: GuardedLimit): string {
   const parts = present([
     rates.map(({ limit, window }) => `${limit}${countsTokens(source) ? " tokens" : ""} per ${window}`).join(" and ") ||
       "no rates",
     counters.length > 0 && `for each ${counters.map(oneLine).join(" and ")}`,
-    conditions.length > 0 && `if ${conditions.map(oneLine).join(" and ")}`,
+    predicates.length > 0 && `if ${predicates.map(oneLine).join(" and ")}`,
   ]);
   return `${name}: ${parts.join(", ")}`;
 }
 
-export function describeVerdict(policy: KubeObject): string {
+const RIVALRIES = { overrides: "which overrides", newer: "which is newer", moreSpecific: "which is more specific" };
+
+/** Such as `lost to RateLimitPolicy shop/p, which is more specific`. */
+export function describeOutcome({ outcome, lostTo }: LimitDecision): string {
+  if (outcome === "won") return "counts";
+  if (outcome === "unmerged") return "is part of policies that are too large to work out";
+  return `lost to ${lostTo.map(({ policy, because }) => `${formatRef(policy)}, ${RIVALRIES[because]}`).join(", and to ")}`;
+}
+
+/** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw#https`. */
+export function describePath({ gateway, listener, route, ruleIndex }: Path): string {
+  return `${nodeId(route.object, route.ruleNames[ruleIndex])} on ${nodeId(gateway.object, listener.name)}`;
+}
+
+export function describeStatus(policy: KubeObject, { displaced }: Decisions): string {
   const conditions = conditionsOf(policy);
-  const verdict = findCondition(conditions, "Enforced") ?? findCondition(conditions, "Accepted");
-  if (!verdict) return "no verdict";
-  if (verdict.status === "True") return verdict.message?.includes("partially") ? "Enforced in part" : verdict.type;
-  return `not ${verdict.type.toLowerCase()} (${verdict.reason}): ${verdict.message}`;
+  const condition = findCondition(conditions, "Enforced") ?? findCondition(conditions, "Accepted");
+  if (!condition) return "no verdict";
+  const { type, status, reason, message } = condition;
+  if (status !== "True") return `not ${type.toLowerCase()} (${reason}): ${message}`;
+  return type === "Enforced" && displaced.has(formatRef(policy)) ? "Enforced in part" : type;
 }

@@ -1,7 +1,7 @@
 // What a working cluster would have, though the files leave it out.
 
-import { CONTROLLERS } from "../../functions/data-plane/providers.ts";
-import { REDIS_URL_KEY, redisOf } from "../../functions/limitador/storage.ts";
+import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
+import { redisSecretOf } from "../../functions/limitador/inspect.ts";
 import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
 import { OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -15,11 +15,11 @@ import { asksForChecks } from "./pods.ts";
 
 interface Assumption {
   object: KubeObject;
-  /** Follows the object's name. */
+  /** The rest of a sentence that starts with the object's name. */
   saying: string;
 }
 
-/** The objects, and what they need besides. */
+/** Returns the given objects and the assumed ones. */
 export function withAssumptions(given: KubeObject[], settings: Settings, findings: Findings): KubeObject[] {
   const objects = new Map(given.map((object) => [formatRef(object), object]));
   const kuadrant = (all: KubeObject[]): Assumption[] => kuadrantFor(all, settings.OPERATOR_NAMESPACE);
@@ -80,10 +80,9 @@ function kuadrantFor(objects: KubeObject[], namespace: string): Assumption[] {
 function redisSecrets(objects: KubeObject[]): Assumption[] {
   return objects.flatMap(({ kind, metadata, spec }) => {
     const server = { [kinds.Limitador.kind]: spec, [kinds.Kuadrant.kind]: fieldAt(spec, ["limitador"]) }[kind];
-    const parsed = server ? limitadorSpec.safeParse(server).data : undefined;
-    const name = parsed && redisOf(parsed)?.secretName;
-    if (!name) return [];
-    const object = { ...refTo(kinds.Secret, metadata.namespace, name), data: { [REDIS_URL_KEY]: "" } };
+    const secret = redisSecretOf(server);
+    if (!secret) return [];
+    const object = { ...refTo(kinds.Secret, metadata.namespace, secret.name), data: { [secret.key]: "" } };
     return { object, saying: "holds the URL of Redis" };
   });
 }

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { flagReferences } from "../../functions/admission/flag-references.ts";
 import { podSchema } from "../../functions/admission/pod.ts";
-import type { Decisions } from "../../functions/data-plane/decisions.ts";
+import { type Decisions, takeOverProblems } from "../../functions/data-plane/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -35,21 +35,16 @@ const crdSchema = z.object({
 /** A check that cannot be made is listed too, and stops no other. */
 export async function blockersOf(
   connection: Connection,
-  { gateways }: Decisions,
+  decisions: Decisions,
   settings: Settings,
 ): Promise<string[]> {
   const cluster = new ApiClient(connection);
   const found = await Promise.allSettled([
     ...Object.entries(OLD_OPERATORS).map(async ([operator, lease]) => {
-      const sign = await runningOperator(cluster, operator, lease, new Date());
-      return sign ? [`${sign}. Scale it to zero`] : [];
+      const running = await runningOperator(cluster, operator, lease, new Date());
+      return running ? [`${running}. Scale it to zero`] : [];
     }),
-    gateways.flatMap(({ frozen }) => frozen?.cause ?? []),
-    gateways.flatMap(({ places, storedWasm: { module } }) =>
-      module && /^kuadrant-operator\b/.test(new URL(module.url).hostname)
-        ? `${formatRef(places.filter.ref)} downloads its module from the old operator's pod, ${module.url}. Set SLUICE_WASM_URL, or SLUICE_WASM_FORM=WasmPlugin`
-        : [],
-    ),
+    takeOverProblems(decisions).map(({ message }) => message),
     oldWebhooks(cluster, kinds.MutatingWebhookConfiguration),
     oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration),
     theirKinds(connection, cluster),

@@ -50,7 +50,7 @@ export const gatewayController = standIn("gateway controller", [kinds.Gateway], 
 
 const ROUTING_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute, kinds.Gateway, kinds.GatewayClass];
 
-/** Accepts each parentRef that has no verdict yet. */
+/** Accepts each parentRef that has no status yet. */
 export const routeController = standIn("route controller", ROUTING_KINDS, (route, now, all) => {
   const fields = routeSchema.safeParse(route).data;
   if (!fields) return [];

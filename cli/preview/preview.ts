@@ -1,7 +1,6 @@
-// The production functions and engine, run to rest on an overlay. Every command that looks ahead starts here.
-import { Refusal } from "../../functions/admission/pod.ts";
-import { type Decisions, decide } from "../../functions/data-plane/decisions.ts";
-import { readSnapshot } from "../../functions/data-plane/read.ts";
+// Runs the production functions and engine in memory, over files or a cluster, until they change nothing more.
+import { Refusal } from "../../functions/admission/inspect.ts";
+import { type Decisions, decide } from "../../functions/data-plane/inspect.ts";
 import { optionsOf } from "../../functions/gates/options.ts";
 import { consult } from "../../functions/gates/read.ts";
 import { World } from "../../functions/gates/world.ts";
@@ -43,7 +42,7 @@ export class Preview {
   objects: KubeObject[] = [];
   readonly pods = new Map<KubeObject, KubeObject>();
   now = new Date();
-  #passes: ReconcileResult[] = [];
+  #reconciles: SettledReconcile[] = [];
 
   constructor(private readonly cluster: Reader | undefined) {
     this.client = new OverlayClient(cluster, () => this.now);
@@ -60,7 +59,7 @@ export class Preview {
     const changed: KubeObject[] = [];
     for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
       if (await client.serves(object)) changed.push(...(await layOver(client, object)));
-      else findings.about(object, "error", `the cluster does not have the CRD of ${object.kind}`);
+      else findings.report(newProblem(object, "MissingCrd", `the cluster does not have the CRD of ${object.kind}`));
     }
     for (const workload of changed.filter(makesPods)) await this.#admit(workload);
   }
@@ -69,11 +68,12 @@ export class Preview {
     try {
       const { pod, warnings } = await startPod(this.client, workload, this.settings);
       this.pods.set(workload, pod);
-      for (const warning of warnings) this.findings.about(workload, "warning", warning);
+      for (const warning of warnings) this.findings.report(newProblem(workload, "AdmissionWarning", warning, { severity: "warning" }));
     } catch (error) {
       // What the files lack may well be in the cluster.
       const isMissing = error instanceof Refusal && error.code === 404;
-      this.findings.about(workload, isMissing ? "warning" : "error", `its pods are refused: ${messageOf(error)}`);
+      const severity = isMissing ? "warning" : "error";
+this.findings.report(newProblem(workload, "PodsRefused", `its pods are refused: ${messageOf(error)}`, { severity }));
     }
   }
 
@@ -85,7 +85,7 @@ export class Preview {
     );
     const rest = async (): Promise<void> => {
       const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now });
-      this.#passes.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
+      this.#reconciles.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
     };
     await rest();
     if (this.pods.size === 0 || !(await this.client.list(kinds.KeptnAppCreationRequest))?.length) return;
@@ -94,7 +94,7 @@ export class Preview {
     await rest();
   }
 
-  /** What a real controller has already seen is left as that one left it. */
+  /** A stand-in must not touch an object that the real controller has already seen. */
   #forNewObjects(standIn: StandIn): Reconciler<KubeObject[]> {
     const { client } = this;
     return {
@@ -106,12 +106,18 @@ export class Preview {
   }
 
   errors(): string[] {
-    return unique(this.#passes.flatMap(({ errors }) => errors));
+    return unique(this.#reconciles.flatMap(({ errors }) => errors));
   }
 
-  /** Of the objects that Sluice wrote, by name. */
+  /** What the functions found wrong once they had settled. */
+  problems(): Problem[] {
+    const latest = new Map(this.#reconciles.map(({ reconciler, key, problems }) => [`${reconciler.name} ${key}`, problems]));
+    return [...latest.values()].flat();
+  }
+
+  /** The objects that Sluice wrote, in the order of their names. */
   async changes(): Promise<Change[]> {
-    const refs = new Map(this.#passes.flatMap(({ written }) => written).map((ref) => [formatRef(ref), ref]));
+    const refs = new Map(this.#reconciles.flatMap(({ written }) => written).map((ref) => [formatRef(ref), ref]));
     const sorted = [...refs].sort(([left], [right]) => compareText(left, right));
     const changes = sorted.map(async ([, ref]) => ({
       ref,
@@ -121,8 +127,8 @@ export class Preview {
     return (await Promise.all(changes)).filter(({ before, after }) => before ?? after);
   }
 
-  async decisions(): Promise<Decisions> {
-    return decide(await readSnapshot(this.client, this.settings), this.settings);
+  decisions(): Promise<Decisions> {
+    return decide(this.client, this.settings);
   }
 
   ask<Answer>(namespace: string, question: (world: World) => Answer): Promise<Answer> {

@@ -1,23 +1,25 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import { POLICY_KINDS } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { Metadata } from "../../shared/api/object.ts";
-import { stepsOf } from "../../shared/engine/plan.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import type { Cache } from "../../shared/kube/cache.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
+import type { Write } from "../../shared/kube/writes.ts";
+import { isStatusWrite, targetOf } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { FOREIGN_POLICY_KINDS } from "./frozen.ts";
-import { GATEWAY_OBJECT_KINDS, NAME_PREFIX } from "./gateway-objects.ts";
-import { isSafeOnWatchedView } from "./lag.ts";
 import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
-import { planRateLimits } from "./plan.ts";
+import { SERVED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
+import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
+import { NAME_PREFIX } from "./providers/gateway-objects.ts";
+import { removesNoLimit } from "./rate-limit/limitador.ts";
 import { readSnapshot } from "./read.ts";
+import { reconcileDataPlane } from "./reconcile.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
 const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.Kuadrant];
-const INPUT_KINDS = [...POLICY_KINDS, ...GRAPH_KINDS];
+const INPUT_KINDS = [...SERVED_KINDS, ...GRAPH_KINDS];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed =
@@ -30,18 +32,26 @@ function isOwnStatus(metadata: Metadata, hasNewGeneration: boolean): boolean {
   return !hasNewGeneration && isOnlySluices(metadata, ["status", "conditions"]);
 }
 
-/** Of any other change to the spec, the status that follows will tell. */
+/** If someone has changed another field of the spec too, the Limitador's next status wakes this function. */
 function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
   return hasNewGeneration && !metadata.deletionTimestamp && isOnlySluices(metadata, ["spec", "limits"]);
 }
 
-/** Turns the Gateway API graph and its rate limit policies into limits, gateway filters and statuses. */
-export function rateLimits(settings: Settings): Reconciler<Snapshot> {
+/**
+ * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
+ * it, would lose their limits. So a write that changes a gateway's objects or removes a limit needs full lists.
+ */
+function isSafeOnWatchedView(write: Write, cache: Cache): boolean {
+  return isStatusWrite(write) || targetOf(write).kind === kinds.ConfigMap.kind || removesNoLimit(write, cache);
+}
+
+/** Turns the Gateway API graph and its policies into limits, wasm objects and statuses. Users know it as `rate-limits`. */
+export function dataPlane(settings: Settings): Reconciler<Snapshot> {
   return {
     name: "rate-limits",
     scope: "cluster",
     permissions: [
-      { kinds: [...INPUT_KINDS, ...FOREIGN_POLICY_KINDS], verbs: ["list"] },
+      { kinds: [...INPUT_KINDS, ...UNSERVED_KINDS], verbs: ["list"] },
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Gateway, kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
       { kinds: GATEWAY_OBJECT_KINDS, verbs: ["list", "create", "patch", "delete"] },
@@ -52,8 +62,8 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
     ],
     watches: [
-      ...POLICY_KINDS.map((kind) => ({ kind, keys: always, isOwnWrite: isOwnStatus })),
-      ...[...GRAPH_KINDS, ...FOREIGN_POLICY_KINDS].map((kind) => ({ kind, keys: always })),
+      ...SERVED_KINDS.map((kind) => ({ kind, keys: always, isOwnWrite: isOwnStatus })),
+      ...[...GRAPH_KINDS, ...UNSERVED_KINDS].map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), isOwnWrite: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
@@ -65,7 +75,7 @@ export function rateLimits(settings: Settings): Reconciler<Snapshot> {
       },
     ],
     read: (reader) => readSnapshot(reader, settings),
-    reconcile: (snapshot, { now }) => stepsOf(planRateLimits(snapshot, settings, now)),
+    reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, context),
     isSafeOnWatchedView,
   };
 }

@@ -4,12 +4,13 @@ import { serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerOf, controllerReference, hasLabels, type KubeObject } from "../../shared/api/object.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Write } from "../../shared/kube/writes.ts";
-import { remove, updateField, updateStatus } from "../../shared/kube/writes.ts";
+import { create, remove, updateField, updateStatus } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, isRecord } from "../../shared/util/json.ts";
-import { MANAGED_LABEL } from "./gateway-objects.ts";
-import type { GatewayState } from "./gateway-state.ts";
-import type { LimitadorState } from "./limitador-state.ts";
+import type { GatewayPlan } from "./gateway-plan.ts";
+import { hasCluster } from "./gateway-plan.ts";
+import { MANAGED_LABEL } from "./providers/gateway-objects.ts";
+import type { LimitsPlan } from "./rate-limit/limitador.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export const PEER_AUTHENTICATION_NAME = "default";
@@ -25,13 +26,19 @@ interface Mesh {
   kuadrant: KubeObject;
   spec: KuadrantSpec;
   snapshot: Snapshot;
-  gateways: GatewayState[];
-  limitador: LimitadorState | undefined;
+  gateways: GatewayPlan[];
+  limits: LimitsPlan;
 }
 
 /** Limitador joins the mesh only while some gateway may call it. */
 export function mtlsWrites(mesh: Mesh): Write[] {
-  const { kuadrant, spec, snapshot, gateways, limitador } = mesh;
+  const {
+    kuadrant,
+    spec,
+    snapshot,
+    gateways,
+    limits: { limitador },
+  } = mesh;
   const on = wantsMtls(spec) && gateways.some(mayCallLimitador);
   const reported = fieldAt(kuadrant, ["status", "mtlsLimitador"]) === true;
   const deployment =
@@ -43,8 +50,11 @@ export function mtlsWrites(mesh: Mesh): Write[] {
   ]);
 }
 
-function mayCallLimitador({ frozen, hasCluster, paths, wantedSets }: GatewayState): boolean {
-  return paths.some(({ effectives }) => effectives.length > 0) || (frozen ? hasCluster : wantedSets.length > 0);
+function mayCallLimitador(plan: GatewayPlan): boolean {
+  return (
+    plan.paths.some(({ effectives }) => effectives.length > 0) ||
+    (plan.frozen ? hasCluster(plan) : plan.sets.length > 0)
+  );
 }
 
 function labelPods(deployment: KubeObject, on: boolean): Write {
@@ -56,11 +66,12 @@ function labelPods(deployment: KubeObject, on: boolean): Write {
   });
 }
 
-/** Created and deleted, never updated. */
+/** It is created and deleted, but never updated, so a team can adjust it. */
 function writePeerAuthentication({ kuadrant, spec, snapshot, gateways }: Mesh, on: boolean): Write | undefined {
   const stored = inNamespaceOf(kuadrant, snapshot.peerAuthentications);
   if (stored) {
     const ours = hasLabels(stored, MANAGED_LABEL) && controllerOf(stored)?.kind === kuadrant.kind;
+    // Authorino may still serve a frozen gateway, and the same object protects it.
     const guardsAuthorino = spec.mtls?.enable && gateways.some(({ frozen }) => frozen);
     return ours && !on && !guardsAuthorino ? remove(stored) : undefined;
   }
@@ -75,7 +86,7 @@ function writePeerAuthentication({ kuadrant, spec, snapshot, gateways }: Mesh, o
     },
     spec: { selector: { matchLabels: MANAGED_LABEL }, mtls: { mode: "STRICT" } },
   };
-  return on ? { action: "create", desired } : undefined;
+  return on ? create(desired) : undefined;
 }
 
 function inNamespaceOf(kuadrant: KubeObject, objects: KubeObject[]): KubeObject | undefined {

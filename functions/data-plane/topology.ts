@@ -2,22 +2,21 @@
 
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
+import type { Attachment } from "../../shared/gateway-api/attachment.ts";
+import { type Graph, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
 import { limitadorOf } from "../../shared/kuadrant/installation.ts";
 import type { Write } from "../../shared/kube/writes.ts";
-import { updateField } from "../../shared/kube/writes.ts";
-import { memoised } from "../../shared/memo.ts";
+import { create } from "../../shared/kube/writes.ts";
 import { compareText, present } from "../../shared/util/collections.ts";
-import { sameJson, withField } from "../../shared/util/json.ts";
-import type { Attachment } from "./attachment.ts";
-import { type Gateway, type Graph, type NodeId, nodeId, type Route } from "./graph.ts";
-import type { Rollout } from "./rollout.ts";
+import { withField } from "../../shared/util/json.ts";
+import type { GatewayRollout, Rollout } from "./rollout.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export const TOPOLOGY_NAME = "topology";
 
 const LABEL = "kuadrant.io/topology";
 const LARGEST_BYTES = 921_600;
-const TOO_LARGE = 'digraph { "error" [label="Topology exceeds ConfigMap 1MB limit"] }';
+const PLACEHOLDER = 'digraph { "error" [label="Topology exceeds ConfigMap 1MB limit"] }';
 
 const LOOKS = {
   targetable: 'shape="box",style="filled",fillcolor="#e5e5e5"',
@@ -25,7 +24,7 @@ const LOOKS = {
   other: 'shape="ellipse"',
 };
 
-export interface Node {
+export interface TopologyNode {
   id: NodeId;
   kind: string;
   name: string;
@@ -40,48 +39,42 @@ export function writeTopology(
   attachment: Attachment,
   rollout: Rollout | undefined,
   namespace: string,
-): Write[] {
+): Write | undefined {
   const { value: stored, problem } = snapshot.topology;
   // A cluster that uses no rate limiting may not even have the namespace.
   const isUnused =
     !stored && [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
-  if (problem || isUnused) return [];
+  if (problem || isUnused) return undefined;
   const ref = refTo(kinds.ConfigMap, namespace, TOPOLOGY_NAME);
-  const filters = [...(rollout?.gateways ?? [])].map(([{ gateway }, { objects }]) => ({ gateway, objects }));
-  const nodes = [...topologyNodes(snapshot, graph, attachment, filters), nodeOf(ref, "other")];
-  const topology = textOf(nodes);
-  if (!stored)
-    return [
-      {
-        action: "create",
-        desired: { ...ref, metadata: { ...ref.metadata, labels: { [LABEL]: "true" } }, data: { topology } },
-      },
-    ];
-  const update = updateField(stored, ["data", "topology"], topology);
-  return [{ ...update, desired: withField(update.desired, ["metadata", "labels", LABEL], "true") }];
+  const dot = toDot([
+    ...topologyNodes(snapshot, graph, attachment, [...(rollout?.gateways.values() ?? [])]),
+    nodeOf(ref, "other"),
+  ]);
+  const drawn = withField(
+    stored ?? { ...ref },
+    ["data", "topology"],
+    Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot,
+  );
+  const desired = withField(drawn, ["metadata", "labels", LABEL], "true");
+  return { ...(stored ? { action: "update", observed: stored, desired } : create(desired)), quiet: true };
 }
 
-let drawn: { nodes: Node[]; text: string } | undefined;
+type GatewayObjects = Pick<GatewayRollout, "plan" | "objects">[];
 
-/** Few edits change the picture, and drawing it takes longer than comparing its nodes. */
-function textOf(nodes: Node[]): string {
-  if (drawn && sameJson(drawn.nodes, nodes)) return drawn.text;
-  const dot = toDot(nodes);
-  drawn = { nodes, text: Buffer.byteLength(dot) > LARGEST_BYTES ? TOO_LARGE : dot };
-  return drawn.text;
+export function topologyNodes(
+  snapshot: Snapshot,
+  graph: Graph,
+  attachment: Attachment,
+  gateways: GatewayObjects,
+): TopologyNode[] {
+  return [...graphNodes(snapshot, graph), ...policyNodes(attachment), ...otherNodes(snapshot, gateways)];
 }
 
-type Filters = { gateway: Gateway; objects: KubeObject[] }[];
-
-export function topologyNodes(snapshot: Snapshot, graph: Graph, attachment: Attachment, filters: Filters): Node[] {
-  return [...graphNodes(snapshot, graph), ...policyNodes(attachment), ...otherNodes(snapshot, filters)];
-}
-
-function nodeOf(ref: Ref, look: Node["look"], parents: NodeId[] = []): Node {
+function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {
   return { id: formatRef(ref), kind: ref.kind, name: qualifiedName(ref.metadata), look, parents };
 }
 
-function sectionOf(object: KubeObject, kind: string, section: string): Node {
+function sectionOf(object: KubeObject, kind: string, section: string): TopologyNode {
   return {
     id: nodeId(object, section),
     kind,
@@ -91,47 +84,49 @@ function sectionOf(object: KubeObject, kind: string, section: string): Node {
   };
 }
 
-function graphNodes({ kuadrants, gatewayClasses }: Snapshot, { gateways, routes }: Graph): Node[] {
+function graphNodes({ kuadrants, gatewayClasses }: Snapshot, { gateways, routes }: Graph): TopologyNode[] {
   return [
     ...gatewayClasses.map((object) => nodeOf(object, "targetable", kuadrants.map(formatRef))),
     ...gateways.flatMap(({ object, gatewayClass, listeners }) => [
       nodeOf(object, "targetable", present([gatewayClass && formatRef(gatewayClass.object)])),
       ...listeners.map(({ name }) => sectionOf(object, "Listener", name)),
     ]),
-    ...routes.flatMap((route) => routeNodes(route)),
+    ...routes.flatMap(routeNodes),
   ];
 }
 
-const routeNodes = memoised(({ object, parents, ruleNames }: Route): Node[] => [
-  nodeOf(
-    object,
-    "targetable",
-    parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name)),
-  ),
-  ...ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name)),
-]);
+function routeNodes({ object, parents, ruleNames }: Route): TopologyNode[] {
+  return [
+    nodeOf(
+      object,
+      "targetable",
+      parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name)),
+    ),
+    ...ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name)),
+  ];
+}
 
-function policyNodes({ accepted, rejected }: Attachment): Node[] {
+function policyNodes({ accepted, rejected }: Attachment): TopologyNode[] {
   return [
     ...accepted.map(({ object, target }) => nodeOf(object, "policy", [target])),
     ...[...rejected.keys()].map((object) => nodeOf(object, "policy")),
   ];
 }
 
-function otherNodes({ kuadrants, limitadors }: Snapshot, filters: Filters): Node[] {
+function otherNodes({ kuadrants, limitadors }: Snapshot, gateways: GatewayObjects): TopologyNode[] {
   const owners = (limitador: KubeObject): KubeObject[] =>
     kuadrants.filter((kuadrant) => limitadorOf(kuadrant, limitadors) === limitador);
   return [
     ...kuadrants.map((kuadrant) => nodeOf(kuadrant, "other")),
     ...limitadors.map((limitador) => nodeOf(limitador, "other", owners(limitador).map(formatRef))),
-    ...filters.flatMap(({ gateway, objects }) =>
+    ...gateways.flatMap(({ plan: { gateway }, objects }) =>
       objects.map((object) => nodeOf(object, "other", [nodeId(gateway.object)])),
     ),
   ];
 }
 
 /** Numbered by name, so that the same graph is always the same text. */
-export function toDot(unsorted: Node[]): string {
+export function toDot(unsorted: TopologyNode[]): string {
   const nodes = [...new Map(unsorted.map((node) => [node.id, node])).values()].sort((left, right) =>
     compareText(left.id, right.id),
   );

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { predicateProblem } from "../../functions/data-plane/expressions.ts";
+import { predicateProblem } from "../../functions/data-plane/wasm/expressions.ts";
 import { unloadableLimits } from "../../functions/limitador/limit-checks.ts";
 import { syntaxProblem } from "../../shared/cel/syntax.ts";
 import { LIMITADOR, object, rawLimit } from "../support/objects.ts";

@@ -2,7 +2,7 @@ import { evaluate } from "@marcbachmann/cel-js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { httpPredicates } from "../../functions/data-plane/predicates.ts";
+import { httpPredicates } from "../../functions/data-plane/wasm/predicates.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { celString } from "../../shared/cel/syntax.ts";
 import { runReconcile } from "../../shared/engine/run.ts";

@@ -30,6 +30,7 @@ const body = bareBody.extend({
 });
 
 export type PolicyBody = z.infer<typeof bareBody>;
+export type PolicyLimit = z.infer<typeof limit>;
 export type Rate = z.infer<typeof rate>;
 
 const objectName = z.string().min(1).max(253);
@@ -100,8 +101,6 @@ const specFor = (...routeKinds: string[]): typeof uncheckedSpec =>
 
 export const policySpec = specFor("HTTPRoute", "GRPCRoute");
 export const tokenPolicySpec = specFor("HTTPRoute");
-
-export const POLICY_KINDS: Kind[] = [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy];
 
 export function countsTokens({ kind }: Pick<Kind, "kind">): boolean {
   return kind === kinds.TokenRateLimitPolicy.kind;

@@ -1,5 +1,6 @@
+// Checks users' CEL against what the wasm module can evaluate.
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
-import { celEnvironment, syntaxProblem } from "../../shared/cel/syntax.ts";
+import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
 
 /** The module's own functions, and those of standard CEL and its string extension that the library lacks. */
 const DECLARATIONS = [
@@ -29,14 +30,14 @@ for (const declaration of DECLARATIONS) environment.registerFunction(declaration
 
 let withAuth: Environment | undefined;
 
-/** The library's own additions. In the module they would fail on every request, which lets it pass unlimited. */
+/** Functions that only the CEL library has. In the module they would fail, and let every request through. */
 const UNKNOWN_TO_MODULE = new Set(["at", "base64", "bind", "hex", "json", "none", "of", "string"]);
 
 function unknownMethod(node: ASTNode): string | undefined {
   return node.op === "rcall" && UNKNOWN_TO_MODULE.has(node.args[0]) ? `Unknown function: ${node.args[0]}` : undefined;
 }
 
-/** In a pass `auth` is unknown, since a gateway that has an AuthPolicy is frozen. */
+/** A reconcile checks without `auth`: only an AuthPolicy sets it, and a gateway that has one is frozen. */
 export function predicateProblem(predicate: string, auth?: "with auth"): string | undefined {
   if (auth) withAuth ??= environment.clone().registerVariable("auth", "dyn");
   return syntaxProblem(predicate, unknownMethod) ?? ((auth && withAuth) || environment).check(predicate).error?.summary;

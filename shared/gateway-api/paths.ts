@@ -1,7 +1,6 @@
-import { findCondition, isTrue } from "../../shared/api/conditions.ts";
-import { type Listener, type ParentRef, type ParentStatus, parentGatewayName } from "../../shared/api/gateway-api.ts";
-import { isTerminating } from "../../shared/api/object.ts";
-import { memoised } from "../../shared/memo.ts";
+import { findCondition, isTrue } from "../api/conditions.ts";
+import { type Listener, type ParentRef, type ParentStatus, parentGatewayName } from "../api/gateway-api.ts";
+import { isTerminating } from "../api/object.ts";
 import { type Gateway, type NodeId, nodeId, type Parent, type Route } from "./graph.ts";
 
 /** One way for a request to reach a rule: class, gateway, listener, route, rule. */
@@ -13,13 +12,13 @@ export interface Path {
   route: Route;
   ruleIndex: number;
   hostnames: string[];
-  /** Where policies can hang, least specific first. */
+  /** The nodes that a policy can target to apply here, least specific first. */
   nodes: NodeId[];
   /** Whether the gateway's controller says that it serves this path. Only statuses depend on it. */
-  live: boolean;
+  isServed: boolean;
 }
 
-export const pathsOf = memoised((route: Route): Path[] => {
+export function pathsOf(route: Route): Path[] {
   return route.parents.flatMap((parent) => {
     const { gateway, listener, refs } = parent;
     const { gatewayClass } = gateway;
@@ -31,11 +30,12 @@ export const pathsOf = memoised((route: Route): Path[] => {
         controllerName === gatewayClass.controllerName &&
         parentGatewayName(parentRef, route.object.metadata.namespace) === gateway.name,
     );
-    // A route that the gateway does not serve here must not shadow the one that it does.
+    // A route that the gateway has refused gets no path, or its action sets would take another route's requests.
     if (!refs.some((ref) => fits(ref, listener) && !isRefused(ref, reports))) return [];
 
-    const live =
-      ![gatewayClass.object, gateway.object, route.object].some(isTerminating) && isServed(route, parent, reports);
+    const isServed =
+      ![gatewayClass.object, gateway.object, route.object].some(isTerminating) &&
+      isReportedServed(route, parent, reports);
     return route.ruleNames.map((rule, ruleIndex) => ({
       id: [
         gatewayClass.object.metadata.name,
@@ -55,10 +55,10 @@ export const pathsOf = memoised((route: Route): Path[] => {
       route,
       ruleIndex,
       hostnames,
-      live,
+      isServed,
     }));
   });
-});
+}
 
 function hostnamesOf(listener: string, route: string[]): string[] {
   if (route.length === 0) return [listener];
@@ -82,7 +82,7 @@ function isRefused(ref: ParentRef, reports: ParentStatus[]): boolean {
   return findCondition(report?.conditions, "Accepted")?.status === "False";
 }
 
-function isServed(route: Route, { gateway, listener }: Parent, reports: ParentStatus[]): boolean {
+function isReportedServed(route: Route, { gateway, listener }: Parent, reports: ParentStatus[]): boolean {
   const listenerStatus = gateway.status.listeners?.find(({ name }) => name === listener.name);
   return (
     isTrue(listenerStatus?.conditions, "Programmed") &&

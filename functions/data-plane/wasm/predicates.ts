@@ -1,7 +1,7 @@
 // A route's matches, as the CEL that the wasm module evaluates.
-import type { GrpcMatch, HttpMatch, ValueMatch } from "../../shared/api/gateway-api.ts";
-import { celString } from "../../shared/cel/syntax.ts";
-import { present } from "../../shared/util/collections.ts";
+import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
+import { celString } from "../../../shared/cel/syntax.ts";
+import { present } from "../../../shared/util/collections.ts";
 
 const REGULAR = "RegularExpression";
 
