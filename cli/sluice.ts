@@ -17,7 +17,7 @@ function parseUrl(text: string): URL {
   return new URL(text);
 }
 
-// Each command loads its own code, so that none pays for another's.
+// Each command imports its code on demand, which keeps the start of the others quick.
 const program = new Command("sluice")
   .description(manifest.description)
   .version(manifest.version)
@@ -37,7 +37,7 @@ function readingCommand(name: string, needsFiles = false): Command {
   return program
     .command(name)
     .addOption(files.argParser(repeated).makeOptionMandatory(needsFiles))
-    .option("-n, --namespace <name>", "the namespace of whatever names none");
+    .option("-n, --namespace <name>", "the namespace of objects that do not name one");
 }
 
 program.addHelpText("after", examples("plan -f manifests/", "diff", "explain GET https://api.example.com/toys", "run"));
@@ -112,10 +112,10 @@ program
 
 program
   .command("resync")
-  .description("run everything, one function or one key again")
+  .description("reconcile everything, one function or one key again")
   .argument("[function]")
   .argument("[key]")
-  .option("--wait", "return when the passes are over, with their outcomes; exit with 1 if one failed")
+  .option("--wait", "return when the reconciles have finished, with their outcomes; exit with 1 if one failed")
   .addOption(
     new Option("--url <url>", "of the watcher, with SLUICE_TOKEN, or a Lambda Function URL, with AWS credentials")
       .argParser(parseUrl)
@@ -136,7 +136,7 @@ program
   .addHelpText("after", examples("crds | kubectl apply --server-side -f -"))
   .action(async () => (await import("./commands/crds.ts")).printCrds());
 
-// A reader such as `head` may stop early.
+// EPIPE is no error: a reader such as `head` may close the pipe early.
 process.stdout.on("error", (error) =>
   error.code === "EPIPE" ? process.exit() : program.error(`error: ${messageOf(error)}`),
 );

@@ -3,44 +3,37 @@ import { bearerAuth } from "hono/bearer-auth";
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { parseJsonAs } from "../shared/api/parse.ts";
-import type { Reconciler } from "../shared/engine/reconciler.ts";
-import type { Cache } from "../shared/kube/cache.ts";
-import type { Client } from "../shared/kube/client.ts";
 import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
 import { limitBody } from "../shared/runtime/body-limit.ts";
-import type { Log } from "../shared/runtime/log.ts";
 import type { Metrics } from "../shared/runtime/metrics.ts";
 import { messageOf } from "../shared/util/errors.ts";
-import { runBatch } from "./batch.ts";
+import { type BatchHost, runBatch } from "./batch.ts";
 import { resync, resyncRequest } from "./resync/index.ts";
 
-export interface AppOptions {
-  reconcilers: Reconciler[];
-  client: Client;
-  /** What this host remembers about the cluster between reconciles. */
-  cache: Cache;
-  /** Where `POST /resync` sends. */
+interface AppOptions extends BatchHost {
+  /** The queue to which `POST /resync` sends its messages. */
   queue?: Queue;
-  log: Log;
   metrics?: Metrics & { response?(): Promise<Response> };
   token: string | undefined;
-  /** False on a host that has no right to write. */
+  /** False on a host without permission to write, which then refuses `POST /batch`. */
   runsBatches: boolean;
-  isReady(): boolean;
-  /** Why no work may start here now. */
+  /** For `/readyz`. Without it, the host is always ready. */
+  isReady?(): boolean;
+  /** The reason that this host is on standby, if it is. It then answers 503 to whatever would start work. */
   standby?(): string | undefined;
 }
 
 /** The one app that every host calls. */
 export function createApp(options: AppOptions): Hono {
+  const { isReady = () => true } = options;
   const app = new Hono();
 
   app.get("/healthz", (context) => context.text("ok\n"));
-  app.get("/readyz", (context) => (options.isReady() ? context.text("ok\n") : context.text("not ready\n", 503)));
+  app.get("/readyz", (context) => (isReady() ? context.text("ok\n") : context.text("not ready\n", 503)));
   app.get("/metrics", (context) => options.metrics?.response?.() ?? context.notFound());
 
-  // Every route below starts work.
+  // The routes below start work, so they need the token.
   if (options.token) app.use(bearerAuth({ token: options.token }));
   app.use(limitBody(LARGEST_BODY_BYTES));
 

@@ -10,15 +10,15 @@ import { type Metrics, recordReconcile } from "../shared/runtime/metrics.ts";
 import { backoffMs } from "../shared/util/backoff.ts";
 import { groupBy, unlessEmpty } from "../shared/util/collections.ts";
 
-/** How long past the deadline a request in flight is waited for. */
+/** How long after the deadline a request to the API server may still finish. */
 const OVERRUN_MS = 3000;
 const LONGEST_RETRY_MS = 60_000;
 const FIRST_RETRY_MS = { conflict: 100, failed: 500 };
-/** Users choose some intervals. A timer in Node holds 24 days at most, and one in SQS costs a request every 15 minutes. */
+/** Caps the intervals that users choose. Node's timers hold 24 days at most, and SQS needs a hop every 15 minutes. */
 const LONGEST_TIMER_MS = 86_400_000;
 const LOGGED_ITEMS = 20;
 
-interface Host {
+export interface BatchHost {
   reconcilers: Reconciler[];
   client: Client;
   cache: Cache;
@@ -26,43 +26,44 @@ interface Host {
   metrics?: Metrics;
 }
 
-interface Job {
+/** A valid message, with its id in the batch and the function that it is for. */
+interface WorkItem {
   id: string;
   message: Message;
   reconciler: Reconciler;
 }
 
-/** Runs each key once, however many of the messages name it. */
-export async function runBatch(batch: Batch, host: Host, cancelled: AbortSignal): Promise<Receipt[]> {
+/** Reconciles each key once, however many of the messages name it. */
+export async function runBatch(batch: Batch, host: BatchHost, cancelled: AbortSignal): Promise<Receipt[]> {
   const deadline = batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEADLINE_MS;
 
-  const jobs: Job[] = [];
+  const items: WorkItem[] = [];
   const rejections: Receipt[] = [];
   for (const { id, body } of batch.messages) {
     const { value, problem: error } = readMessage(body, host.reconcilers);
     if (value) {
-      jobs.push({ id, ...value });
+      items.push({ id, ...value });
     } else {
       host.log.error({ id, error }, "message rejected");
       rejections.push({ id, outcome: "rejected", error });
     }
   }
 
-  const runs = [...groupBy(jobs, (job) => groupOfMessage(job.message)).values()].map(async (sameKey) => {
-    // A fresh change restarts the backoff.
-    const job = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
-    const receipt = await runJob(job, host, deadline, cancelled);
+  const runs = [...groupBy(items, (item) => groupOfMessage(item.message)).values()].map(async (sameKey) => {
+    // The message with the fewest attempts is used, so that a new change resets the backoff.
+    const item = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
+    const receipt = await reconcileItem(item, host, deadline, cancelled);
     for (const { message } of sameKey) {
-      if (message.id && message !== job.message)
-        host.log.info({ id: message.id, into: job.message.id }, "change merged");
+      if (message.id && message !== item.message)
+        host.log.info({ id: message.id, into: item.message.id }, "change merged");
     }
     if (host.metrics) recordReconcile(host.metrics, receipt);
-    return sameKey.map(({ id }) => (id === job.id ? receipt : { id, outcome: receipt.outcome }));
+    return sameKey.map(({ id }) => (id === item.id ? receipt : { id, outcome: receipt.outcome }));
   });
   return [...rejections, ...(await Promise.all(runs)).flat()];
 }
 
-export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omit<Job, "id">, string> {
+export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omit<WorkItem, "id">, string> {
   const { value: message, problem } = parseJsonAs(messageSchema, body);
   if (!message) return { problem };
   const reconciler = reconcilers.find(({ name }) => name === message.function);
@@ -71,56 +72,55 @@ export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omi
   return badKey ? { problem: `key: ${badKey}` } : { value: { message, reconciler } };
 }
 
-async function runJob(
-  { id, message, reconciler }: Job,
-  host: Host,
+async function reconcileItem(
+  { id, message, reconciler }: WorkItem,
+  host: BatchHost,
   deadline: number,
   cancelled: AbortSignal,
 ): Promise<Receipt> {
   const began = performance.now();
   const lagSeconds = secondsSince(message.dueAt);
   const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
-  const pass = await unlessOverrun(
+  const result = await unlessOverrun(
     runReconcile(reconciler, message.key, host.client, { cache: host.cache, mustStop }),
     deadline,
   );
-  const next = nextAfter(message, pass);
-  host.log[levelOf(pass)](
+  const next = nextAfter(message, result);
+  const target = { function: message.function, key: message.key };
+  host.log[levelOf(result)](
     {
       id: message.id,
-      function: message.function,
-      key: message.key,
+      ...target,
       cause: message.cause,
       attempt: message.attempt,
-      outcome: pass.outcome,
-      writes: pass.changes.length,
-      changes: pass.changes.slice(0, LOGGED_ITEMS),
-      errors: unlessEmpty(pass.errors.slice(0, LOGGED_ITEMS)),
-      warnings: unlessEmpty(pass.warnings.slice(0, LOGGED_ITEMS)),
+      outcome: result.outcome,
+      writes: result.changes.length,
+      changes: result.changes.slice(0, LOGGED_ITEMS),
+      errors: unlessEmpty(result.errors.slice(0, LOGGED_ITEMS)),
+      warnings: unlessEmpty(result.warnings.slice(0, LOGGED_ITEMS)),
       next: next?.notBefore,
       ms: Math.round(performance.now() - began),
     },
     "pass",
   );
   const measures = {
-    function: message.function,
-    key: message.key,
-    writes: pass.changes.length,
+    ...target,
+    writes: result.changes.length,
     seconds: (performance.now() - began) / 1000,
     lagSeconds,
-    sinceEventSeconds: pass.changes.length > 0 ? secondsSince(message.seenAt) : undefined,
-    gauges: pass.gauges,
+    sinceEventSeconds: result.changes.length > 0 ? secondsSince(message.seenAt) : undefined,
+    gauges: result.gauges,
   };
-  return { id, outcome: pass.outcome, error: pass.errors[0], measures, next };
+  return { id, outcome: result.outcome, error: result.errors[0], measures, next };
 }
 
-/** Never negative, though the time comes from another machine's clock. */
+/** Clamped at 0, since the time comes from another machine's clock. */
 function secondsSince(time: string | undefined): number | undefined {
   return time ? Math.max(0, Date.now() - Date.parse(time)) / 1000 : undefined;
 }
 
-/** A silent API server must not run the host out of time, which would fail the whole batch. The pass starts no more writes. */
-function unlessOverrun(pass: Promise<ReconcileResult>, deadline: number): Promise<ReconcileResult> {
+/** Stops waiting soon after the deadline. Otherwise a hung API server would time the host out and fail the batch. */
+function unlessOverrun(running: Promise<ReconcileResult>, deadline: number): Promise<ReconcileResult> {
   const overrun: ReconcileResult = {
     outcome: "failed",
     changes: [],
@@ -134,7 +134,7 @@ function unlessOverrun(pass: Promise<ReconcileResult>, deadline: number): Promis
       () => resolve(overrun),
       Math.min(Math.max(0, deadline - Date.now()) + OVERRUN_MS, LONGEST_TIMER_MS),
     );
-    void pass.then(resolve).finally(() => clearTimeout(timer));
+    void running.then(resolve).finally(() => clearTimeout(timer));
   });
 }
 
@@ -143,20 +143,21 @@ function levelOf({ outcome, errors, warnings }: ReconcileResult): "error" | "war
   return errors.length + warnings.length > 0 ? "warn" : "info";
 }
 
+/** The retry or timer that follows a reconcile, if any. */
 function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: ReconcileResult): Receipt["next"] {
-  const again = (cause: string, time: number, attempt = 0): Receipt["next"] => {
+  const requeue = (cause: string, time: number, attempt = 0): Receipt["next"] => {
     const notBefore = new Date(time).toISOString();
-    // A timer is no part of the change that set it.
+    // A retry continues the change that caused it, so it keeps the id and `seenAt`. A timer does not.
     const origin = cause === "timer" ? {} : { id: message.id, seenAt: message.seenAt };
     return {
       message: { ...newMessage(message.function, message.key, cause), ...origin, attempt, dueAt: notBefore },
       notBefore,
     };
   };
-  if (outcome === "interrupted") return again("unfinished pass", Date.now());
+  if (outcome === "interrupted") return requeue("unfinished pass", Date.now());
   if (outcome === "changed" || outcome === "unchanged")
-    return wakeAt && again("timer", Math.min(wakeAt.getTime(), Date.now() + LONGEST_TIMER_MS));
+    return wakeAt && requeue("timer", Math.min(wakeAt.getTime(), Date.now() + LONGEST_TIMER_MS));
   const retryAt = Date.now() + backoffMs(message.attempt, FIRST_RETRY_MS[outcome], LONGEST_RETRY_MS);
   const time = Math.max(Math.min(retryAt, wakeAt?.getTime() ?? retryAt), Date.now() + retryAfterMs);
-  return again("retry", time, message.attempt + 1);
+  return requeue("retry", time, message.attempt + 1);
 }

@@ -5,7 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { messageOf } from "../shared/util/errors.ts";
 
-/** Without a token anyone who can connect could start work, so only this machine can. */
+/** Without a token it listens on loopback only, since anyone who can connect could start work. */
 export async function listen(app: Hono, port: number, token: string | undefined): Promise<Server> {
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   await listening(server, port, token ? undefined : "127.0.0.1");

@@ -6,7 +6,7 @@ import { gates } from "./gates/index.ts";
 import { kuadrant } from "./kuadrant/index.ts";
 import { limitador } from "./limitador/index.ts";
 
-/** `gates` includes its half of the pod webhook, and `flags` is the other half. `admission` is both halves. */
+/** Values of SLUICE_FUNCTIONS that name no reconciler: the webhook's flag injection, and the whole webhook. */
 const WEBHOOK_ONLY = ["flags", "admission"];
 
 export function createReconcilers(settings: Settings): Reconciler[] {

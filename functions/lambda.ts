@@ -16,10 +16,11 @@ import { readSettings, requiredQueueUrl } from "../shared/runtime/settings.ts";
 import { createApp } from "./app.ts";
 import { createReconcilers } from "./index.ts";
 
-/** Kept back from the passes, for writes in flight and for queueing what comes next. */
+/** Time at the end of an invocation for writes in flight, and for queueing retries and timers. */
 const RESERVE_MS = 6000;
 
 const settings = readSettings(process.env);
+// `relay` does not use these. They are built at start so that a bad SLUICE_FUNCTIONS fails every handler at once.
 const reconcilers = createReconcilers(settings);
 const log = createLog(settings.SLUICE_LOG_LEVEL);
 const queue = new SqsQueue(requiredQueueUrl(settings));
@@ -41,20 +42,12 @@ interface SqsReply {
 let batchApp: Hono | undefined;
 let resyncApp: Hono | undefined;
 
-/** Made on first use, since `relay` has no access to the cluster. IAM stands in for the token. */
+/** Called on first use, since `relay` has no credentials for the cluster. No token is needed: IAM checks callers. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
   const cache = new Cache();
   const client = new CachingClient(new ApiClient(new Connection(remoteKubeconfig(settings))), cache);
-  return createApp({
-    ...routes,
-    reconcilers,
-    client,
-    cache,
-    log,
-    metrics: embeddedMetrics((line) => process.stdout.write(line)),
-    token: undefined,
-    isReady: () => true,
-  });
+  const metrics = embeddedMetrics((line) => process.stdout.write(line));
+  return createApp({ ...routes, reconcilers, client, cache, log, metrics, token: undefined });
 }
 
 function recordsOf(event: unknown): SqsRecord[] {
@@ -67,7 +60,7 @@ function replyFor(failed: SqsRecord[]): SqsReply {
   return { batchItemFailures: failed.map(({ id }) => ({ itemIdentifier: id })) };
 }
 
-/** Not through Hono's adapter: that answers an SQS event with a 404, which Lambda takes for success. */
+/** Bypasses Hono's Lambda adapter, which answers an SQS event with a 404 that Lambda takes for success. */
 export async function reconcile(event: unknown, context: LambdaContext): Promise<SqsReply> {
   const records = recordsOf(event);
   const deadline = new Date(Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS).toISOString();

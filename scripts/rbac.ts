@@ -1,5 +1,5 @@
-// The rules of the chart's roles, from what the functions declare.
-import { admissionPermissions } from "../functions/admission/index.ts";
+// Derives the RBAC rules of the chart's roles from the permissions and watches that the functions declare.
+import { admissionPermissions } from "../functions/admission/inspect.ts";
 import { LEASE_NAME } from "../infra/hosts/lease.ts";
 import { groupOf, kinds, pluralOf } from "../shared/api/kinds.ts";
 import type { Permission, Reconciler } from "../shared/engine/reconciler.ts";
@@ -12,15 +12,15 @@ interface PolicyRule {
   verbs: string[];
 }
 
-export interface Rules {
+interface Rules {
   watcher: PolicyRule[];
   /** For the resync function on Lambda. */
   resync: PolicyRule[];
   /** For the pod webhook, which the watcher's pod serves. */
   admission: PolicyRule[];
-  /** For SLUICE_VERIFY_LIMITS. It reaches any pod, so it is granted only with that setting. */
+  /** For SLUICE_VERIFY_LIMITS. `pods/proxy` reaches any pod, so the chart grants it only with that setting. */
   proof: PolicyRule[];
-  /** In the Lease's namespace only. */
+  /** For leader election. Granted in the Lease's namespace only. */
   lease: PolicyRule[];
   functions: Record<string, PolicyRule[]>;
 }

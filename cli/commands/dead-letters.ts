@@ -5,7 +5,7 @@ import { visitDeadLetters } from "../../shared/queues/sqs/dead-letters.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { readSettings, requiredQueueUrl } from "../../shared/runtime/settings.ts";
 
-/** A message that can never run stays where it is, since it would only come back. */
+/** Lists the dead letters. `redrive` queues the valid ones again; an invalid one would only be rejected once more. */
 export async function deadLetters({ redrive }: { redrive?: boolean }): Promise<void> {
   const settings = readSettings(process.env);
   const reconcilers = createReconcilers(settings);
@@ -17,7 +17,7 @@ export async function deadLetters({ redrive }: { redrive?: boolean }): Promise<v
     const redriven = redrive ? value?.message : undefined;
     if (redriven) await queue.send(newMessage(redriven.function, redriven.key, "redrive"));
     const state = problem ? `cannot run (${problem})` : redriven ? "redriven" : "can be redriven";
-    // Anyone who can send to the queue wrote this, so nothing in it may reach the terminal as a control code.
+    // The body is untrusted input, so control characters are removed before it reaches the terminal.
     console.log([queueUrl.split("/").at(-1), id, state, body.slice(0, 300)].join("  ").replace(/\p{Cc}/gu, " "));
     return redriven !== undefined;
   });

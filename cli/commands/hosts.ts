@@ -1,4 +1,4 @@
-// The three commands that stay running.
+// The long-running commands: `run`, `watch` and `serve`.
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { createApp } from "../../functions/app.ts";
@@ -32,38 +32,26 @@ export function run(flags: Flags): Promise<void> {
 }
 
 export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
-  // A burst of events would grow the young generation, and V8 is slow to give that back. The watcher keeps little.
+  // A burst of watch events would grow V8's young generation, which is slow to give the memory back.
   setFlagsFromString("--semi-space-growth-factor=1");
   return runUntilSignalled(flags, (options) => watchingHost(options, flags.functionsUrl ?? "lambda"));
 }
 
-/** It needs a queue only for its own `POST /resync`: each reply carries the retries and timers back to the pump. */
+/** `serve` needs a queue only for `POST /resync`. Retries and timers go back to the pump in the reply to a batch. */
 export function serve(flags: Flags): Promise<void> {
   return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log, metrics }) => {
     const cache = new Cache();
     const client = new CachingClient(new ApiClient(connection), cache);
     const url = settings.SLUICE_QUEUE_URL;
     const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
-    const app = createApp({
-      reconcilers,
-      client,
-      cache,
-      queue,
-      log,
-      metrics,
-      token: settings.SLUICE_TOKEN,
-      runsBatches: true,
-      isReady: () => true,
-    });
+    const token = settings.SLUICE_TOKEN;
+    const app = createApp({ reconcilers, client, cache, queue, log, metrics, token, runsBatches: true });
     return { app, start() {}, async stop() {} };
   });
 }
 
-function webhookAddressOf({
-  webhookPort: port,
-  tlsCert: certFile,
-  tlsKey: keyFile,
-}: Flags): WebhookAddress | undefined {
+function webhookAddressOf(flags: Flags): WebhookAddress | undefined {
+  const { webhookPort: port, tlsCert: certFile, tlsKey: keyFile } = flags;
   if (port !== undefined && certFile && keyFile) return { port, certFile, keyFile };
   if (port === undefined && !certFile && !keyFile) return undefined;
   throw new Error("the pod webhook needs all of --webhook-port, --tls-cert and --tls-key");
@@ -75,12 +63,13 @@ async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions
   const log = createLog(settings.SLUICE_LOG_LEVEL);
   const webhookAddress = webhookAddressOf(flags);
   const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
+  // A gauge's value lasts for one and a half resync periods, here in milliseconds.
   const metrics = new PrometheusMetrics(1500 * settings.SLUICE_RESYNC_SECONDS);
   const options = { connection: new Connection(kubeconfig), reconcilers, settings, log, metrics };
   const host = await createHost(options);
   const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
 
-  // The webhook first, so that a process that is ready also answers it.
+  // The webhook starts first, so that it answers by the time that /readyz does.
   const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
   const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
   host.start();
@@ -91,7 +80,7 @@ async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions
 
   log.info({ signal: await stopSignal }, "stopping");
   const answered = present([server, webhook]).map((open) => new Promise((resolve) => open.close(resolve)));
-  // A peer that has gone silent must not hold the stop up.
+  // The wait is bounded, so that a connection that hangs cannot block the shutdown.
   await Promise.race([Promise.all([host.stop(), ...answered]), sleep(STOP_GRACE_MS)]);
   log.info("stopped");
   process.exit(0);

@@ -10,7 +10,7 @@ const replySchema = z.object({
   ),
 });
 
-/** A Lambda Function URL gets an IAM signature, and any other the bearer token. */
+/** Builds the request. It is signed for IAM if `base` is a Lambda Function URL, and else carries the bearer token. */
 export async function resyncCall(
   base: URL,
   request: { function?: string; key?: string; wait?: boolean },
@@ -46,6 +46,6 @@ export async function resync(
     console.log(`${item.outcome ?? "queued"} ${item.function} ${item.key}${item.error ? `: ${item.error}` : ""}`);
   if (reply.queued.length === 0) console.log("nothing to queue");
   if (flags.wait && response.status === 202)
-    console.error("not waited for: behind SQS, a pass can run anywhere. Its outcome is in the log");
+    console.error("not waited for: behind SQS, a reconcile can run anywhere. Its outcome is in the log");
   if (reply.queued.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
 }

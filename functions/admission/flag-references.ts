@@ -8,7 +8,7 @@ const SIDECAR = "openfeature.dev/featureflagsource";
 export const IN_PROCESS = "openfeature.dev/inprocessconfiguration";
 const MOST_REFERENCES = 32;
 
-/** The configurations that a pod asks for, in order. Undefined if it asks for no flags. */
+/** The InProcessConfigurations that a pod names, in order, or undefined if it wants no flags. Throws a `Refusal`. */
 export function flagReferences(pod: Pod, namespace: string, shared: string[]): Ref[] | "sidecar" | undefined {
   const { annotations = {}, ownerReferences = [] } = pod.metadata;
   if (annotations[ENABLED] !== "true") return undefined;
@@ -27,11 +27,11 @@ export function flagReferences(pod: Pod, namespace: string, shared: string[]): R
     throw new Refusal(400, `${IN_PROCESS}: ${items.length} items, over the limit of ${MOST_REFERENCES}`);
   }
   return items.map((item) => {
-    const [, home = namespace, name = item] = /^([^/]*)\/([^/]*)$/.exec(item) ?? [];
-    if (home !== namespace && !shared.includes(home) && !shared.includes("*")) {
+    const [, inNamespace = namespace, name = item] = /^([^/]*)\/([^/]*)$/.exec(item) ?? [];
+    if (inNamespace !== namespace && !shared.includes(inNamespace) && !shared.includes("*")) {
       const why = "is in another namespace, which SLUICE_FLAGS_SHARED_NAMESPACES does not list";
       throw new Refusal(403, `${IN_PROCESS}: ${JSON.stringify(item)} ${why}`);
     }
-    return refTo(kinds.InProcessConfiguration, home, name);
+    return refTo(kinds.InProcessConfiguration, inNamespace, name);
   });
 }

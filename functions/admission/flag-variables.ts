@@ -8,22 +8,22 @@ import type { Container, Pod } from "./pod.ts";
 export function withFlagVariables(pod: Pod, configurations: InProcessSpec[], settings: Settings): Pod {
   const variables = variablesOf(merged(configurations, settings));
   const containers = pod.spec.containers.map((container) =>
-    endsWith(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
+    hasVariables(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
   );
   return { ...pod, spec: { ...pod.spec, containers } };
 }
 
-const BUILT_IN = inProcessConfiguration.spec.parse({});
+const DEFAULTS = inProcessConfiguration.spec.parse({});
 
 function merged(configurations: InProcessSpec[], settings: Settings): InProcessSpec {
-  // Once stored, a field set to its default looks like one left out, so neither overrides.
+  // The API server fills in defaults, so a field that has its default may have been left out. It overrides nothing.
   const last = <Field extends keyof InProcessSpec>(
     field: Field,
     setting: InProcessSpec[Field] | undefined,
   ): InProcessSpec[Field] =>
-    configurations.findLast((spec) => (spec[field] ?? "") !== (BUILT_IN[field] ?? ""))?.[field] ??
+    configurations.findLast((spec) => (spec[field] ?? "") !== (DEFAULTS[field] ?? ""))?.[field] ??
     setting ??
-    BUILT_IN[field];
+    DEFAULTS[field];
   return {
     host: last("host", settings.IN_PROCESS_HOST),
     port: last("port", settings.IN_PROCESS_PORT),
@@ -38,7 +38,7 @@ function merged(configurations: InProcessSpec[], settings: Settings): InProcessS
   };
 }
 
-/** The last of each name wins, and the list comes out reversed, as it does in the OpenFeature Operator. */
+/** The last variable of each name wins. The result is reversed, to match the OpenFeature Operator. */
 function addVariables(current: EnvVar[], added: EnvVar[]): EnvVar[] {
   if (added.length === 0) return current;
   const byName = new Map<string, EnvVar>();
@@ -71,12 +71,12 @@ function variablesOf(spec: InProcessSpec): EnvVar[] {
   }));
 }
 
-function endsWith({ env }: Container, variables: EnvVar[]): boolean {
+function hasVariables({ env }: Container, variables: EnvVar[]): boolean {
   const tail = envVar.array().safeParse(env?.slice(-variables.length)).data ?? [];
   return sameJson(tail.map(asDefaulted), variables.map(asDefaulted));
 }
 
-/** The API server fills in defaults between one webhook call and the next. */
+/** Normalises a variable for comparison, since the API server fills in defaults before it reinvokes the webhook. */
 function asDefaulted({ name, value, valueFrom }: EnvVar): unknown {
   const { fieldRef, resourceFieldRef: resource, ...keyRefs } = valueFrom ?? {};
   return {

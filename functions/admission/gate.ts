@@ -2,9 +2,9 @@ import { GATE, GATED, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } fro
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Admitted, Container, Pod } from "./pod.ts";
 
-/** `keyed` is the pod's own metadata if that names a workload, else its parent's. */
-export function withGate(pod: Pod, keyed: Pick<Metadata, "annotations" | "labels">): Admitted {
-  const workload = keptnValue(keyed, "workload");
+/** Adds the gate and annotations. `source` holds the Keptn keys: the pod's own metadata, or else its parent's. */
+export function withGate(pod: Pod, source: Pick<Metadata, "annotations" | "labels">): Admitted {
+  const workload = keptnValue(source, "workload");
   if (!workload) return { pod, warnings: [] };
   if (pod.spec.nodeName) {
     return { pod, warnings: ["a pod with spec.nodeName cannot be gated, so it starts without its deployment checks"] };
@@ -12,12 +12,12 @@ export function withGate(pod: Pod, keyed: Pick<Metadata, "annotations" | "labels
 
   const annotations: Record<string, string> = { ...pod.metadata.annotations, [GATED]: "true" };
   const warnings: string[] = [];
-  for (const key of keyed === pod.metadata ? [] : INHERITED_KEYS) {
-    const value = keptnValue(keyed, key);
+  for (const key of source === pod.metadata ? [] : INHERITED_KEYS) {
+    const value = keptnValue(source, key);
     if (value) annotations[keptnKey(key)] = value;
   }
-  if (!keptnValue(keyed, "version")) {
-    const named = keptnValue(keyed, "container");
+  if (!keptnValue(source, "version")) {
+    const named = keptnValue(source, "container");
     const container = pod.spec.containers.find(({ name }) => name === named);
     annotations[keptnKey("version")] = tagOf(container?.image) ?? hashOf(pod.spec.containers);
     if (named && !container) {
@@ -39,14 +39,14 @@ export function withGate(pod: Pod, keyed: Pick<Metadata, "annotations" | "labels
   };
 }
 
-/** A colon that a slash follows is a registry's port. */
+/** An image's tag, unless it is `latest`. A colon that is followed by a slash belongs to the registry's port. */
 function tagOf(image = ""): string | undefined {
   const colon = image.lastIndexOf(":");
   const tag = colon < 0 ? "" : image.slice(colon + 1);
   return ["", "latest"].includes(tag) || tag.includes("/") ? undefined : tag;
 }
 
-/** 32-bit FNV-1a, so that a workload keeps the version that Keptn gave it. */
+/** 32-bit FNV-1a, as in Keptn, so that a workload keeps its version after a take-over. */
 function hashOf(containers: Container[]): string {
   const parts = containers.flatMap(({ name, image, env }) => [
     name,

@@ -7,7 +7,7 @@ const container = z.looseObject({
   env: z.array(z.looseObject({ name: z.string(), value: z.string().optional() })).nullish(),
 });
 
-/** Loose, since a changed pod must lose nothing. It may have no name yet. */
+/** Keeps unknown fields, since the patch replaces whole lists. A pod with `generateName` has no name yet. */
 export const podSchema = z.looseObject({
   metadata: metadataSchema.partial().extend({ creationTimestamp: z.string().nullish() }).default({}),
   spec: z.looseObject({
@@ -25,7 +25,7 @@ export interface Admitted {
   warnings: string[];
 }
 
-/** Thrown to turn a pod down. The code is the one that its creator gets. */
+/** Thrown to deny a pod. `code` is the HTTP status that the pod's creator gets. */
 export class Refusal extends Error {
   constructor(
     readonly code: number,

@@ -11,25 +11,25 @@ type Getter = Pick<Reader, "get">;
 
 export interface Readers {
   live: Getter;
-  /** For the `RECENT_KINDS`, which nearly every call needs. It may lag by moments, but never misses an object. */
+  /** A cached reader for the `RECENT_KINDS`. An object may be slightly stale, but one that exists is always found. */
   recent: Getter;
 }
 
 export const RECENT_KINDS: Kind[] = [kinds.Namespace, kinds.InProcessConfiguration];
 
-/** Where a pod's Keptn keys are. Undefined if it is not to be gated, whatever they say. */
+/** The metadata that holds a pod's Keptn keys: its own or its parent's. Undefined if the pod cannot be gated. */
 export async function readKeys(
   { live, recent }: Readers,
   pod: Pod,
   namespace: string,
 ): Promise<Pick<Metadata, "annotations" | "labels"> | undefined> {
   if (!workloadOwnerOf(pod.metadata) || keptnValue(pod.metadata, "scheduling-gate-removed")) return undefined;
-  // A pod that names a workload must not slip through in the moment after its namespace has opted in.
-  const isKeyed = keptnValue(pod.metadata, "workload") !== undefined;
-  const home = await (isKeyed ? live : recent).get(refTo(kinds.Namespace, undefined, namespace));
-  if (!home) throw new Refusal(500, `Namespace ${namespace} not found`);
-  if (home.metadata.annotations?.[OPT_IN] !== "enabled") return undefined;
-  return isKeyed ? pod.metadata : (await readParent(live, pod, namespace))?.metadata;
+  // The cache is bypassed if the pod names a workload, in case its namespace has only just opted in.
+  const namesWorkload = keptnValue(pod.metadata, "workload") !== undefined;
+  const stored = await (namesWorkload ? live : recent).get(refTo(kinds.Namespace, undefined, namespace));
+  if (!stored) throw new Refusal(500, `Namespace ${namespace} not found`);
+  if (stored.metadata.annotations?.[OPT_IN] !== "enabled") return undefined;
+  return namesWorkload ? pod.metadata : (await readParent(live, pod, namespace))?.metadata;
 }
 
 async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<KubeObject | undefined> {
@@ -45,7 +45,7 @@ async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<
   return owner?.kind === kinds.ReplicaSet.kind ? ownerOf(owner.metadata, ["Deployment", "Rollout"]) : owner;
 }
 
-/** Refuses the pod over the first one that is missing. */
+/** Throws a `Refusal` for the first configuration that is missing or invalid. */
 export async function readConfigurations(reader: Getter, references: Ref[]): Promise<InProcessSpec[]> {
   const found = await Promise.all(references.map((ref) => reader.get(ref)));
   return references.map((ref, index) => {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { sameJson } from "../../shared/util/json.ts";
+import { type JsonRecord, sameJson } from "../../shared/util/json.ts";
 import type { Admitted, Pod, Refusal } from "./pod.ts";
 
 const REVIEW = { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview" } as const;
@@ -16,7 +16,7 @@ export const reviewSchema = z.object({
   }),
 });
 
-interface Answer {
+interface AdmissionResponse {
   allowed: boolean;
   status?: { code: number; message: string };
   warnings?: string[];
@@ -24,15 +24,15 @@ interface Answer {
   patch?: string;
 }
 
-export function answering(uid: string, answer: Answer): typeof REVIEW & { response: Answer & { uid: string } } {
-  return { ...REVIEW, response: { uid, ...answer } };
+export function reviewResponse(uid: string, response: AdmissionResponse): JsonRecord {
+  return { ...REVIEW, response: { uid, ...response } };
 }
 
-export function refusing({ code, message }: Refusal): Answer {
+export function deny({ code, message }: Refusal): AdmissionResponse {
   return { allowed: false, status: { code, message } };
 }
 
-export function allowing(before: Pod, { pod, warnings }: Admitted): Answer {
+export function allowWithPatch(before: Pod, { pod, warnings }: Admitted): AdmissionResponse {
   const fields: [path: string, before: unknown, after: unknown][] = [
     ["/metadata/annotations", before.metadata.annotations, pod.metadata.annotations],
     ["/spec/schedulingGates", before.spec.schedulingGates, pod.spec.schedulingGates],
@@ -41,7 +41,7 @@ export function allowing(before: Pod, { pod, warnings }: Admitted): Answer {
     fields.push([`/spec/containers/${index}/env`, before.spec.containers[index]?.env, env]);
   }
   const patch = fields.flatMap(([path, old, value]) => (sameJson(old, value) ? [] : { op: "add", path, value }));
-  const answer = { allowed: true, warnings: warnings.length > 0 ? warnings : undefined };
-  if (patch.length === 0) return answer;
-  return { ...answer, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
+  const response = { allowed: true, warnings: warnings.length > 0 ? warnings : undefined };
+  if (patch.length === 0) return response;
+  return { ...response, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
 }

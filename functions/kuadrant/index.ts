@@ -2,12 +2,11 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import type { Snapshot } from "./reconcile.ts";
-import { reconcileKuadrants } from "./reconcile.ts";
+import { reconcileKuadrants, type Snapshot } from "./reconcile.ts";
 
 const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
 
-/** Keeps the Limitador of the active Kuadrant, and the status of every Kuadrant. */
+/** Reconciles the Limitador of the active Kuadrant, and the status of every Kuadrant. */
 export function kuadrant(): Reconciler<Snapshot> {
   return {
     name: "kuadrant",
@@ -22,12 +21,12 @@ export function kuadrant(): Reconciler<Snapshot> {
     watches: [
       { kind: kinds.Kuadrant, keys: () => [CLUSTER_KEY] },
       { kind: kinds.Limitador, keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []) },
-      // No object of these matters, but their CRD coming or going causes a resync.
+      // These objects wake no key. They are watched because installing or removing their CRD then causes a resync.
       ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
     ],
     read,
     reconcile: reconcileKuadrants,
-    // Every policy edit wakes it twice, and the watched view is enough to see that nothing is to do.
+    // Each policy edit wakes this function twice. The watched view shows that nothing is to do; any write lists afresh.
     isSafeOnWatchedView: () => false,
   };
 }

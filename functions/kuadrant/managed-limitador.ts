@@ -7,7 +7,7 @@ import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
 import type { Apply, Update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
-/** kuadrant-operator's name, so that a take-over inherits its fields. */
+/** The field manager has kuadrant-operator's name, so that Sluice inherits its fields at a take-over. */
 const MANAGER = "kuadrant-operator";
 const TRACING_ENDPOINT = ["spec", "tracing", "endpoint"];
 
@@ -31,7 +31,7 @@ function hasUsersEndpoint(limitador: KubeObject): boolean {
   return managers.length === 0 || managers.some((entry) => !isApplyBy(MANAGER, entry));
 }
 
-/** Not an apply, which would leave a user's `storage.redis` beside our `storage.disk`, and remove a field once it is unset. */
+/** An update, since an apply would leave a user's `storage.redis` beside `storage.disk`, and remove unset fields. */
 export function delegateFields(spec: KuadrantSpec, observed: KubeObject): Update {
   const desired = Object.keys(delegableFields).reduce((limitador, field) => {
     const value = fieldAt(spec.limitador, [field]);

@@ -3,8 +3,7 @@ import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitSchema } from "../../shared/api/kuadrant/limitador.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { newProblem, TOO_LARGE } from "../../shared/api/problem.ts";
+import { newProblem, type Problem, TOO_LARGE } from "../../shared/api/problem.ts";
 import { LARGEST_FILE_BYTES, LIMITS_FILE_HEADER, limitsFile } from "../../shared/kuadrant/limits-file.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import { fieldAt } from "../../shared/util/json.ts";
@@ -34,7 +33,7 @@ export function applyConfigMap({ limitador, spec, configMap }: Server, isVerifie
   };
 }
 
-/** Lets the layout of limitador-operator's file stand. Sluice's own is compared as text, since parsing YAML is slow. */
+/** Keeps limitador-operator's file if it has the same limits. Sluice's own is compared as text, which is quicker. */
 function meansTheSame(stored: string, file: string): boolean {
   if (stored.startsWith(LIMITS_FILE_HEADER)) return stored === file;
   const document = parseDocument(stored, { intAsBigInt: true });

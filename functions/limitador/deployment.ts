@@ -40,13 +40,13 @@ const storedContainers = z.array(
 );
 type StoredContainer = z.infer<typeof storedContainers>[number];
 
-/** Any difference from limitador-operator's pod template would restart the pods, and lose their counters, at take-over. */
+/** The pod template must equal limitador-operator's, or a take-over would restart the pods and lose their counters. */
 export function applyDeployment(server: Server, settings: Settings): Apply {
   const { limitador, spec, deployment } = server;
   const { name } = limitador.metadata;
   const storage = storageOf(server);
   const stored = storedContainers.safeParse(fieldAt(deployment, [...POD_SPEC, "containers"])).data?.find(isServer);
-  // A selector cannot change, and one release of limitador-operator made a wider one.
+  // The stored selector is kept, since it is immutable and one release of limitador-operator gave it more labels.
   const selector = storedSelector.safeParse(fieldAt(deployment, ["spec", "selector"])).data ?? {
     matchLabels: selectorLabels(name),
   };
@@ -54,11 +54,11 @@ export function applyDeployment(server: Server, settings: Settings): Apply {
   const desired = {
     ...ownedBy(limitador, kinds.Deployment),
     spec: {
-      // Left out while unset, so that an autoscaler's count stands.
+      // Omitted if unset, so that an autoscaler can own the count.
       replicas:
         spec.replicas === undefined ? undefined : Math.max(-INT32_MAX - 1, Math.min(Number(spec.replicas), INT32_MAX)),
       selector,
-      // The database takes a lock. Owning the empty rollingUpdate is what lets a later apply remove it.
+      // Disk storage is locked by one pod at a time. The empty `rollingUpdate` is owned so that an apply can remove it.
       strategy: storage.disk ? { type: "Recreate" } : { type: "RollingUpdate", rollingUpdate: {} },
       template: {
         metadata: { labels: { ...labelsOf(limitador), ...selector.matchLabels } },
@@ -127,7 +127,7 @@ function container(
 
 type Amounts = Record<string, Quantity>;
 
-/** The API server stores `0.1` as `100m`, which must not look like drift. */
+/** Keeps the stored spelling of equal quantities. The API server stores `0.1` as `100m`, which is no drift. */
 function spelledAsStored(wanted: Amounts = {}, stored: Amounts = {}): Amounts | undefined {
   const amounts = Object.entries(wanted).map(([resource, amount]) => {
     const current = stored[resource];
@@ -136,7 +136,7 @@ function spelledAsStored(wanted: Amounts = {}, stored: Amounts = {}): Amounts | 
   return amounts.length > 0 ? Object.fromEntries(amounts) : undefined;
 }
 
-/** It also drops empty lists and label maps. An empty selector stays, as it selects everything. */
+/** Drops empty lists and label maps, as the API server does. An empty selector stays, since it selects everything. */
 function withoutEmptyCollections(value: unknown, field = ""): unknown {
   if (Array.isArray(value)) return unlessEmpty(value.map((item) => withoutEmptyCollections(item)));
   if (!isRecord(value)) return value;
@@ -144,7 +144,7 @@ function withoutEmptyCollections(value: unknown, field = ""): unknown {
   return field === "matchLabels" && fields.length === 0 ? undefined : Object.fromEntries(fields);
 }
 
-/** What must be able to go whoever wrote it, because it is stale or cannot stand beside what is applied. */
+/** The fields to take over from other managers, because they are stale or conflict with what Sluice applies. */
 function claims(
   { spec, limitador, deployment }: Server,
   storage: Storage,

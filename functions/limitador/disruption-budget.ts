@@ -1,7 +1,6 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { isControlledBy } from "../../shared/api/object.ts";
-import type { Write } from "../../shared/kube/writes.ts";
-import { remove } from "../../shared/kube/writes.ts";
+import { remove, type Write } from "../../shared/kube/writes.ts";
 import { apply, ownedBy, type Server, selectorLabels } from "./server.ts";
 
 export function writeDisruptionBudget({ limitador, spec, disruptionBudget: stored }: Server): Write | undefined {
@@ -10,11 +9,8 @@ export function writeDisruptionBudget({ limitador, spec, disruptionBudget: store
     ...ownedBy(limitador, kinds.PodDisruptionBudget),
     spec: { ...spec.pdb, selector: { matchLabels: selectorLabels(limitador.metadata.name) } },
   };
-  // The two fields exclude each other, so the unwanted one must go whoever set it.
+  // The two fields are mutually exclusive, so the unwanted one is claimed and removed, whoever set it.
   const unwanted = (["minAvailable", "maxUnavailable"] as const).filter((field) => spec.pdb?.[field] === undefined);
-  return apply(
-    stored,
-    desired,
-    unwanted.map((field) => ({ path: ["spec", field] })),
-  );
+  const claims = unwanted.map((field) => ({ path: ["spec", field] }));
+  return apply(stored, desired, claims);
 }

@@ -18,7 +18,7 @@ const OWNED_KINDS = [
 
 function labelledKeys({ namespace, labels }: Metadata): string[] {
   const name = labels?.[RESOURCE_LABEL];
-  // A label can hold what no name can, and such a key would become a dead letter.
+  // A label's value need not be a valid name, and a message with such a key would become a dead letter.
   return name && isObjectName(name) ? [qualifiedName({ namespace, name })] : [];
 }
 
@@ -31,7 +31,7 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
       { kinds: [kinds.Limitador, kinds.Secret], verbs: ["get"] },
       { kinds: [kinds.Limitador], subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Limitador], subresource: "finalizers", verbs: ["update"] },
-      // Changing an object's owner can take the right to delete it.
+      // Where OwnerReferencesPermissionEnforcement is on, changing an object's owner needs the permission to delete it.
       { kinds: OWNED_KINDS, verbs: ["get", "create", "patch", "delete"] },
       { kinds: [kinds.Pod], verbs: ["list", "patch"] },
     ],

@@ -1,21 +1,19 @@
 import type { Limit } from "../../shared/api/kuadrant/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { newProblem } from "../../shared/api/problem.ts";
+import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel/syntax.ts";
 import { groupBy, unique } from "../../shared/util/collections.ts";
-import type { FieldPath } from "../../shared/util/errors.ts";
-import { formatField } from "../../shared/util/errors.ts";
+import { type FieldPath, formatField } from "../../shared/util/errors.ts";
 import { respelled } from "./spellings.ts";
 
-/** The names that the server binds. */
+/** The variables that Limitador defines for each field. */
 const ENVIRONMENTS = {
   conditions: celEnvironment(["descriptors", "limit"]),
   variables: celEnvironment(["descriptors"]),
 };
 const EXPRESSION_FIELDS = ["conditions", "variables"] as const;
 
-/** Valid as it stands, and most of what a large file holds, so it is not parsed. */
+/** The form that policies generate. It is always valid and makes up most of a large file, so it is not parsed. */
 const FROM_A_POLICY = /^descriptors\[0\]\["[\w.]{1,1000}"\]( == "1")?$/;
 
 /** A limit with its position in `spec.limits`. */
@@ -56,7 +54,7 @@ function checkExpressions(
   );
 }
 
-/** One of these makes the server refuse the whole file. */
+/** Finds the limits that would make Limitador refuse the whole file. */
 export function unloadableLimits(limitador: KubeObject, limits: Limit[]): Problem[] {
   const faults = limits.flatMap((limit, index) => [
     ...(["max_value", "seconds"] as const)
@@ -70,20 +68,15 @@ export function unloadableLimits(limitador: KubeObject, limits: Limit[]): Proble
   return asProblems(limitador, faults, "UnloadableLimit", "error");
 }
 
-/** The server loads these without a word and never enforces them. */
+/** Finds the limits that Limitador would load without an error, but never enforce. */
 export function ineffectiveLimits(limitador: KubeObject, limits: Limit[]): Problem[] {
   const items = limits.map((limit, index) => ({ limit, index }));
   const unbound = items.flatMap((item) => checkExpressions(item, unboundName));
   const shadowed = [...groupBy(items, ({ limit }) => identityOf(limit)).values()].flatMap(([first, ...repeats]) =>
     repeats.flatMap((item): Fault[] => {
       if (!first || item.limit.max_value === first.limit.max_value) return [];
-      return [
-        [
-          item,
-          ["max_value"],
-          `ignored, since ${describeField(first, ["max_value"])} is for the same requests and window`,
-        ],
-      ];
+      const text = `ignored, since ${describeField(first, ["max_value"])} is for the same requests and window`;
+      return [[item, ["max_value"], text]];
     }),
   );
   return asProblems(limitador, [...unbound, ...shadowed], "NeverEnforced", "warning");

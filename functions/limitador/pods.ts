@@ -1,6 +1,5 @@
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
-import type { Write } from "../../shared/kube/writes.ts";
-import { updateField } from "../../shared/kube/writes.ts";
+import { updateField, type Write } from "../../shared/kube/writes.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 
 const LIMITS_VERSION = ["metadata", "annotations", "limits-cm-resource-version"];

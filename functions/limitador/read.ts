@@ -4,18 +4,17 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { parseObject } from "../../shared/api/parse.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { fieldProblem } from "../../shared/api/problem.ts";
+import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { formatField, messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
 import { REDIS_URL_KEY, redisOf } from "./storage.ts";
-import { type Answer, areLoaded, isAskable, loadedLimits, questionsOn } from "./verification.ts";
+import { type Answer, areLoaded, expectedByNamespace, isAskable, loadedLimits } from "./verification.ts";
 
 const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(({ spec }) => spec);
 
-/** Undefined if the Limitador is gone or going: garbage collection does the rest. */
+/** Undefined if the Limitador is deleted or terminating. Garbage collection then removes its objects. */
 export async function readLimitador(reader: Reader, key: string, asksPods: boolean): Promise<Snapshot | undefined> {
   const [namespace = "", name = ""] = key.split("/");
   const ref = refTo(kinds.Limitador, namespace, name);
@@ -34,32 +33,22 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
 
   const spec = problem ? { problem } : parseObject(specOfLimitador, limitador);
   const secretProblem = spec.value && (await checkSecret(reader, limitador, spec.value));
-  // The pods are asked only once an edit has been written, so that a slow pod cannot hold the edit up.
+  // The pods are queried only after the current spec has been written, so that a slow pod cannot delay an edit.
   const answers =
     asksPods && spec.value && isStatusCurrent(limitador)
       ? await askPods(reader, pods.filter(isAskable), spec.value)
       : undefined;
-  return {
-    answers,
-    limitador,
-    spec,
-    deployment,
-    service,
-    volumeClaim,
-    disruptionBudget,
-    configMap,
-    pods,
-    secretProblem,
-  };
+  const owned = { deployment, service, volumeClaim, disruptionBudget, configMap, pods };
+  return { limitador, spec, ...owned, secretProblem, answers };
 }
 
-/** A pod is asked no more once it has given a wrong answer, or none. */
+/** Queries each pod for its loaded limits, and stops at its first mismatch or error. */
 function askPods(reader: Reader, pods: KubeObject[], spec: LimitadorSpec): Promise<Answer[]> {
-  const questions = questionsOn(spec.limits ?? []);
+  const expected = expectedByNamespace(spec.limits ?? []);
   const ask = async (pod: KubeObject): Promise<Answer> => {
     const { name } = pod.metadata;
     try {
-      for (const [namespace, wanted] of questions) {
+      for (const [namespace, wanted] of expected) {
         const reply = await reader.askPod(pod, portsOf(spec).http, `/limits/${encodeURIComponent(namespace)}`);
         const loaded = loadedLimits.safeParse(reply).data;
         if (!loaded) return { pod: name, error: "its answer is no list of limits" };
@@ -67,14 +56,14 @@ function askPods(reader: Reader, pods: KubeObject[], spec: LimitadorSpec): Promi
       }
       return { pod: name };
     } catch (error) {
-      // The proxy's own words name a port that differs each time, and would rewrite the status.
+      // The proxy's error names a source port that differs each time. It is removed, to keep the status stable.
       return { pod: name, error: messageOf(error).replace(/\d+\.\d+\.\d+\.\d+:\d+->/, "") };
     }
   };
   return Promise.all(pods.map(ask));
 }
 
-/** The URL itself never leaves this function. A Secret that cannot be read must not hold up new limits. */
+/** Returns a failed read as a problem, so that it does not block new limits. The Secret's value is never returned. */
 async function checkSecret(reader: Reader, limitador: KubeObject, spec: LimitadorSpec): Promise<Problem | undefined> {
   const redis = redisOf(spec);
   if (!redis) return undefined;

@@ -16,7 +16,7 @@ export function notReconciled(problems: Problem[]): DesiredCondition {
   return conditionFrom("ReconcilliationError", problems, "error");
 }
 
-/** `problems` holds every step that failed, so none means that each live pod carries the current limits. */
+/** `problems` has every step that failed. If it is empty, each live pod has been told of the current limits. */
 export function readiness(problems: Problem[], deployment: KubeObject | undefined): DesiredCondition {
   if (problems.length > 0) return notReconciled(problems);
   const unavailable = deployment ? unavailability(deployment) : "Deployment not found";

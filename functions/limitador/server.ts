@@ -1,12 +1,10 @@
-// What is known of one Limitador, and the names and labels that its objects share.
+// The snapshot of one Limitador, and the names and labels that its objects share.
 
 import type { Kind } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
-import type { Ref } from "../../shared/api/object.ts";
-import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
+import { controllerReference, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { fieldProblem } from "../../shared/api/problem.ts";
+import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Claim, Step } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import type { Answer } from "./verification.ts";
@@ -22,7 +20,7 @@ export interface Snapshot {
   pods: KubeObject[];
   /** Why the Redis Secret cannot be used. */
   secretProblem: Problem | undefined;
-  /** What the ready pods said of their limits, if they were asked. */
+  /** What the ready pods reported about their limits. Undefined if they were not queried. */
   answers?: Answer[];
 }
 
@@ -31,10 +29,10 @@ export type Server = Omit<Snapshot, "spec"> & { spec: LimitadorSpec };
 
 export const RESOURCE_LABEL = "limitador-resource";
 
-/** limitador-operator's name, so that a take-over inherits its fields and changes nothing. */
+/** The field manager has limitador-operator's name, so that a take-over inherits its fields and changes nothing. */
 const MANAGER = "limitador-operator";
 
-/** Who owns what limitador-operator wrote up to v0.16, and what was written before fields had owners. */
+/** The field managers of limitador-operator up to v0.16, and of fields that predate server-side apply. */
 const OLDER_MANAGERS = ["manager", "before-first-apply"];
 
 export function nameProblem(limitador: Ref): Problem | undefined {

@@ -16,14 +16,11 @@ export function applyService({ limitador, spec, service }: Server): Apply {
     },
   };
   const moved = movedPorts(fieldAt(service, ["spec", "ports"]), "port", spec);
-  return apply(
-    service,
-    desired,
-    moved.map((port) => ({ path: ["spec", "ports", port] })),
-  );
+  const claims = moved.map((port) => ({ path: ["spec", "ports", port] }));
+  return apply(service, desired, claims);
 }
 
-/** Stored ports that have one of our names but are not ours. Ports merge by number, so an apply would give the name to two. */
+/** Stored ports with one of Sluice's names but another number or protocol. An apply would add a duplicate name. */
 export function movedPorts(stored: unknown, numberField: "port" | "containerPort", spec: LimitadorSpec): Step[] {
   const ports = Array.isArray(stored) ? stored.filter(isRecord) : [];
   return Object.entries(portsOf(spec)).flatMap(([name, number]) =>

@@ -1,4 +1,5 @@
-// The server takes a few spellings of CEL that the library does not. Each is swapped for one of the same length that it does.
+// Limitador accepts a few CEL spellings that cel-js does not. Before an expression is checked, each is replaced by one
+// that cel-js accepts. The length stays the same, so that positions in error messages are right.
 
 const TOKEN = new RegExp(
   [
@@ -14,16 +15,16 @@ const TOKEN = new RegExp(
 const RESERVED =
   /^(as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while|__proto__|prototype)$/;
 
-/** After one of these, a dot starts a name and selects no field. */
+/** After one of these tokens, a dot begins an operand and is no field selection. */
 const BEFORE_AN_OPERAND = /^(in|[-+*/%!<>=&|?:,([{])?$/;
 
 export function respelled(expression: string): string {
   const tokens = expression.match(TOKEN) ?? [];
-  const places = [...tokens.keys()].filter((place) => !/^([ \t\r\n\f]|\/\/)/.test(tokens[place] ?? ""));
+  const indexes = [...tokens.keys()].filter((index) => !/^([ \t\r\n\f]|\/\/)/.test(tokens[index] ?? ""));
   const swapped = tokens.map((token) => (token === "\f" ? " " : token));
-  for (const [rank, place] of places.entries()) {
-    const [before = "", token = "", after = ""] = [-1, 0, 1].map((step) => tokens[places[rank + step] ?? -1]);
-    swapped[place] = swap(before, token, after).padEnd(token.length);
+  for (const [rank, index] of indexes.entries()) {
+    const [before = "", token = "", after = ""] = [-1, 0, 1].map((step) => tokens[indexes[rank + step] ?? -1]);
+    swapped[index] = swap(before, token, after).padEnd(token.length);
   }
   return swapped.join("");
 }

@@ -1,4 +1,4 @@
-// Whether the servers have loaded their limits, by what they say themselves.
+// SLUICE_VERIFY_LIMITS: queries the pods to find out whether they have loaded their limits.
 import * as z from "zod";
 import {
   conditionsOf,
@@ -22,20 +22,20 @@ const MOST_NAMESPACES = 10;
 const MARKER_NAMESPACE = "sluice-proof";
 /** Pods that have been loading for less than this get no Event. */
 const RELOAD_MS = 10_000;
-export const QUESTION_GAP_MS = { shortest: 500, longest: 60_000 };
+export const POLL_GAP_MS = { shortest: 500, longest: 60_000 };
 
 export const loadedLimits = z.array(
   limitSchema.extend({ name: z.string().nullish() }).transform(({ name, ...limit }): Limit => limit),
 );
 
-/** What one pod said: nothing if it has every limit that it was asked about. */
+/** The result of querying one pod. `lacks` is a limit namespace that differs. With neither field, all limits match. */
 export interface Answer {
   pod: string;
   lacks?: string;
   error?: string;
 }
 
-/** The API server's proxy turns `%2F` back into a slash, so a route's namespace cannot be asked about. */
+/** The limit namespaces to query. The API server's proxy decodes `%2F`, so those with a slash cannot be queried. */
 function askable(limits: Limit[]): string[] {
   return unique(limits.map(({ namespace }) => namespace))
     .filter((namespace) => /^[^/]*[^/.][^/]*$/.test(namespace))
@@ -47,7 +47,7 @@ function isWhollyAskable(limits: Limit[]): boolean {
   return limits.length > 0 && limits.every(({ namespace }) => namespaces.includes(namespace));
 }
 
-/** If the pods cannot be asked about every limit, the file ends with a marker: a limit that counts nothing and holds a hash of the others. */
+/** If not every limit can be queried, appends a marker: a limit that never matches and holds a hash of the others. */
 export function withMarker(limits: Limit[]): Limit[] {
   if (isWhollyAskable(limits)) return limits;
   const conditions = [`'${sha256(limitsFile(limits)).slice(0, 16)}' == ''`];
@@ -55,7 +55,7 @@ export function withMarker(limits: Limit[]): Limit[] {
 }
 
 /** The namespaces to ask each pod about, with the limits that it must have there. */
-export function questionsOn(limits: Limit[]): [namespace: string, Limit[]][] {
+export function expectedByNamespace(limits: Limit[]): [namespace: string, Limit[]][] {
   const asked = [...askable(limits), MARKER_NAMESPACE];
   return [...groupBy(withMarker(limits), ({ namespace }) => namespace)].filter(([namespace]) =>
     asked.includes(namespace),
@@ -66,14 +66,14 @@ export function isAskable(pod: KubeObject): boolean {
   return isLive(pod) && isTrue(conditionsOf(pod), "Ready");
 }
 
-/** Of limits for the same requests and window, the server keeps the first. */
+/** Compares by the first of any limits for the same requests and window, since Limitador keeps only that one. */
 export function areLoaded(wanted: Limit[], loaded: Limit[]): boolean {
   const counts = (limits: Limit[]): unknown =>
     Object.fromEntries(limits.toReversed().map((limit) => [identityOf(limit), `${limit.max_value}`]));
   return sameJson(counts(wanted), counts(loaded));
 }
 
-/** `answers` is undefined if the pods were not asked, since the limits were only now written. */
+/** The `LimitsLoaded` condition. `answers` is undefined if the limits were only just written, so no pod was queried. */
 export function loadedCondition(limits: Limit[], answers: Answer[] | undefined, waitedMs: number): DesiredCondition {
   if (!answers)
     return { ...falseCondition("NotAsked", "the pods have not been asked about these limits yet"), isTransient: true };
@@ -93,7 +93,7 @@ export function loadedCondition(limits: Limit[], answers: Answer[] | undefined, 
   );
 }
 
-/** How long the condition has been false. */
+/** How long `LimitsLoaded` has been false. */
 export function waitedMsOf(limitador: KubeObject, now: Date): number {
   const condition = findCondition(conditionsOf(limitador), "LimitsLoaded");
   return condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;

@@ -2,10 +2,8 @@ import * as z from "zod";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isControlledBy, type KubeObject } from "../../shared/api/object.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { fieldProblem } from "../../shared/api/problem.ts";
-import type { Write } from "../../shared/kube/writes.ts";
-import { remove, updateField } from "../../shared/kube/writes.ts";
+import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
+import { remove, updateField, type Write } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { isLive } from "./pods.ts";
@@ -14,13 +12,13 @@ import { ownedBy, type Server } from "./server.ts";
 const SIZE = ["spec", "resources", "requests", "storage"];
 const FIELD = ["spec", "storage", "disk", "persistentVolumeClaim"];
 
-export interface VolumeClaimPlan {
+interface VolumeClaimPlan {
   write?: Write;
   /** Settings that the existing claim cannot take. */
   problems: Problem[];
 }
 
-/** Creates or grows the claim. Someone else's claim of that name is mounted as it is. */
+/** Creates or resizes the PersistentVolumeClaim. One of that name that the Limitador does not own is left unchanged. */
 export function planVolumeClaim({ limitador, spec, volumeClaim: stored }: Server): VolumeClaimPlan {
   if (!spec.storage?.disk) return { problems: [] };
   const { resources, storageClassName, volumeName } = spec.storage.disk.persistentVolumeClaim ?? {};
@@ -60,7 +58,7 @@ export function planVolumeClaim({ limitador, spec, volumeClaim: stored }: Server
   };
 }
 
-/** The counters go only once nothing uses them, so a storage switch that fails can be taken back. */
+/** The claim holds the counters, so it is deleted only once nothing mounts it. A failed switch can then be undone. */
 export function removeUnusedClaim(
   { limitador, spec, volumeClaim, pods }: Server,
   deployment: KubeObject | undefined,

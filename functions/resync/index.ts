@@ -11,10 +11,10 @@ interface ResyncRequest {
   wait?: boolean;
 }
 
-/** With the outcome, if it was waited for and the queue can tell. */
+/** A queued key. It has an outcome if the caller asked to wait and the queue supports that. */
 type Queued = { function: string; key: string } & Partial<Pick<Receipt, "outcome" | "error">>;
 
-/** Strict, so that a misspelt field is not taken to mean everything. */
+/** The schema is strict, because a misspelt field would otherwise resync everything. */
 export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncRequest> {
   return z
     .strictObject({ function: z.enum(reconcilers.map(({ name }) => name)), key: keySchema, wait: z.boolean() })
@@ -27,7 +27,7 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
     });
 }
 
-/** Queues everything, one function or one key, and says what it queued. */
+/** Queues every key, those of one function, or one key, and returns what it queued. */
 export async function resync(
   request: ResyncRequest,
   host: { reconcilers: Reconciler[]; client: Client; cache: Cache; queue: Queue },

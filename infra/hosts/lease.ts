@@ -13,7 +13,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 export const LEASE_NAME = "sluice";
 
 const RENEW_EVERY_MS = 2000;
-/** The holder stops this long after its last renewal began, well before anyone else takes the Lease for expired. */
+/** The leader steps down this long after its last renewal began, well before another replica may take the Lease. */
 const STEP_DOWN_MS = 10_000;
 const EXPIRY_SECONDS = 15;
 
@@ -21,9 +21,9 @@ const leaseSpec = z
   .looseObject({ holderIdentity: z.string().optional(), leaseTransitions: z.number().default(0) })
   .catch({ leaseTransitions: 0 });
 
-/** Runs `work` only while this process holds the Lease. Two in-memory queues know nothing of each other. */
+/** Leader election: runs `work` only while this process holds the Lease, since in-memory queues share no locks. */
 export class Leadership implements Consumer {
-  /** False until it is known who holds the Lease. */
+  /** False until this process knows who holds the Lease. */
   decided = false;
   readonly #identity = `${hostname()}_${randomUUID()}`;
   readonly #ref: Ref;
@@ -31,7 +31,7 @@ export class Leadership implements Consumer {
   #campaign: Promise<void> = Promise.resolve();
   #stepDown: NodeJS.Timeout | undefined;
   #leading = false;
-  /** Expiry is measured from when this process saw the last renewal, so that no two clocks are compared. */
+  /** The other holder. Its Lease expires by the local time at which a renewal was seen, so clock skew is harmless. */
   #rival: { holder: string; version: string | undefined; seenAt: number } | undefined;
 
   constructor(
@@ -43,7 +43,7 @@ export class Leadership implements Consumer {
     this.#ref = refTo(kinds.Lease, namespace, LEASE_NAME);
   }
 
-  /** Why this process runs nothing, if it does not. */
+  /** The reason that this process is on standby, or undefined while it leads. */
   standby(): string | undefined {
     return this.#leading
       ? undefined
@@ -104,7 +104,7 @@ export class Leadership implements Consumer {
       await this.client.write({ action: "create", desired: { ...this.#ref, spec } });
     } catch (error) {
       if (!(error instanceof ApiError && error.code === 404)) throw error;
-      // No pod can run in a namespace that does not exist, so there is no other replica.
+      // The Lease's namespace does not exist, so no other replica can be running in it.
       if (!this.#leading)
         this.log.warn({ lease: formatRef(this.#ref) }, "running without the Lease until its namespace exists");
     }
@@ -112,7 +112,7 @@ export class Leadership implements Consumer {
   }
 
   #isHeldByRival(lease: KubeObject | undefined): boolean {
-    // Deleting the Lease does not stop its holder, so the last one seen counts until it expires.
+    // Deleting the Lease does not stop its holder, so the last known holder counts until its Lease would expire.
     if (lease) {
       const { holderIdentity: holder } = leaseSpec.parse(lease.spec);
       const version = lease.metadata.resourceVersion;

@@ -9,7 +9,7 @@ export class PrometheusMetrics implements Metrics {
   readonly #registry = new Registry();
   readonly #recorders = new Map<string, Recorder>();
 
-  /** A gauge's value is dropped after `staleMs`: another replica has been running that key. */
+  /** A key's gauge value is dropped after `staleMs` without an update, since another replica must be running it. */
   constructor(private readonly staleMs: number) {
     for (const [name, { type, labels, help }] of Object.entries(METRICS)) {
       const options = { name: `sluice_${name}`, help, labelNames: [...labels], registers: [this.#registry] };
@@ -35,7 +35,7 @@ export class PrometheusMetrics implements Metrics {
 
   #gauge(options: { name: string; help: string; registers: Registry[] }): Recorder {
     const readings = new Map<string, { value: number; at: number }>();
-    // An age goes on growing between passes.
+    // An age is recorded once for each reconcile, so the time since then is added when it is scraped.
     const growth = options.name.endsWith("_age_seconds") ? 1 / 1000 : 0;
     const collect = (): void => {
       const now = Date.now();

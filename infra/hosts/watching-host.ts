@@ -1,11 +1,10 @@
-// What `sluice run` and `sluice watch` are made of: the watcher, a queue, and whatever takes messages off it.
+// The host behind `sluice run` and `sluice watch`: the watcher, a queue, and the queue's consumer.
 import type { Hono } from "hono";
 import { createApp } from "../../functions/app.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
-import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
-import { CachingClient } from "../../shared/kube/caching-client.ts";
+import { CachingClient, type WatchedVersions } from "../../shared/kube/caching-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { type Deliver, deliverThrough } from "../../shared/queues/batch.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
@@ -17,7 +16,7 @@ import { Watcher } from "../watcher/watcher.ts";
 import { Leadership } from "./lease.ts";
 import type { PrometheusMetrics } from "./prometheus.ts";
 
-/** Covers a pass that runs to its deadline. A call that takes longer has been lost. */
+/** Longer than a reconcile's deadline, so a call to the functions that takes this long has been lost. */
 const FUNCTIONS_TIMEOUT_MS = 40_000;
 
 export interface Host extends Consumer {
@@ -32,8 +31,8 @@ export interface HostOptions {
   metrics: PrometheusMetrics;
 }
 
-/** Where the functions run. With `lambda`, this process only sends. */
-export type FunctionsAt = "here" | "lambda" | URL;
+/** Where the functions run. With `lambda`, this process only sends messages to SQS. */
+type FunctionsAt = "here" | "lambda" | URL;
 
 interface Queueing {
   queue: Queue;
@@ -45,7 +44,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const { connection, reconcilers, settings, log, metrics } = options;
   const token = settings.SLUICE_TOKEN;
   let watcher: Watcher | undefined;
-  // Behind SQS another process may have acted on newer changes than this watcher has seen.
+  // With SQS the watched view is off: another process may have acted on changes that this watcher has not seen.
   const versionsOf: WatchedVersions | undefined = settings.SLUICE_QUEUE_URL
     ? undefined
     : (kind) => watcher?.versionsOf(kind);
@@ -58,12 +57,8 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     if (functionsAt instanceof URL) for (const receipt of receipts) recordReconcile(metrics, receipt);
     return receipts;
   };
-  const { queue, consumer, leadership } = await queueingFor(
-    options,
-    client,
-    cache,
-    functionsAt === "lambda" ? undefined : deliver,
-  );
+  const consume = functionsAt === "lambda" ? undefined : deliver;
+  const { queue, consumer, leadership } = await queueingFor(options, client, cache, consume);
 
   const app = createApp({
     reconcilers,
@@ -74,22 +69,15 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     metrics,
     token,
     runsBatches: functionsAt === "here",
-    // A standby is ready too, or a rolling update would wait for ever for the old pod's Lease.
+    // A standby counts as ready. Otherwise a rolling update would never stop the old pod, which holds the Lease.
     isReady: () => Boolean(watcher?.isReady()) && (leadership?.decided ?? true),
     standby: () => leadership?.standby(),
   });
   return {
     app,
     start() {
-      watcher = new Watcher({
-        connection,
-        reconcilers,
-        queue,
-        log,
-        metrics,
-        resyncSeconds: settings.SLUICE_RESYNC_SECONDS,
-        onResync: () => cache.clear(),
-      });
+      const resyncSeconds = settings.SLUICE_RESYNC_SECONDS;
+      watcher = new Watcher({ ...options, queue, resyncSeconds, onResync: () => cache.clear() });
       consumer?.start();
     },
     async stop() {
@@ -107,7 +95,7 @@ async function queueingFor(
   deliver: Deliver | undefined,
 ): Promise<Queueing> {
   if (settings.SLUICE_QUEUE_URL) {
-    // Loaded only here, since the AWS SDK costs memory.
+    // Imported on demand, so that a host without SQS does not pay for the AWS SDK's memory.
     const [{ SqsQueue }, { SqsPump }] = await Promise.all([
       import("../../shared/queues/sqs/sqs-queue.ts"),
       import("../../shared/queues/sqs/pump.ts"),
@@ -116,11 +104,11 @@ async function queueingFor(
     return { queue, consumer: deliver && new SqsPump(queue, deliver, log) };
   }
   if (!deliver) throw new Error("nowhere to send changes: set SLUICE_QUEUE_URL, or pass --functions-url");
-  // A standby watches too, so every key that it may have to run is waiting when it takes over.
+  // A standby watches and fills its queue too, so every key is already waiting when it becomes the leader.
   const queue = new MemoryQueue(deliver, log);
   const work: Consumer = {
     start() {
-      // The last holder may have acted on changes that this watcher has yet to see.
+      // The previous leader may have acted on changes that this watcher has not seen yet.
       cache.clear();
       queue.start();
     },

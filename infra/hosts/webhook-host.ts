@@ -11,7 +11,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { RecentObjects } from "../watcher/recent-objects.ts";
 import type { HostOptions } from "./watching-host.ts";
 
-/** Longer than the API server keeps an idle connection, so that it never sends on one that is being closed. */
+/** Longer than the API server's own idle timeout, so that it never sends on a connection that is being closed. */
 const KEEP_ALIVE_MS = 120_000;
 
 export interface WebhookAddress {
@@ -25,20 +25,15 @@ export async function serveWebhook(
   { connection, settings, log, metrics }: HostOptions,
 ): Promise<Server> {
   const recent = new RecentObjects(connection, RECENT_KINDS, log);
-  const server = await listenWithTls(
-    admission({ live: new ApiClient(connection), recent }, settings, log, metrics),
-    address,
-    log,
-  );
+  const app = admission({ live: new ApiClient(connection), recent }, settings, log, metrics);
+  const server = await listenWithTls(app, address, log);
   return server.once("close", () => recent.stop());
 }
 
-/** On every interface, since the API server has no token to show. A renewed certificate is taken up within a second. */
+/** Listens on every interface, since the API server must reach it. A renewed certificate is loaded within a second. */
 async function listenWithTls(app: Hono, { port, certFile, keyFile }: WebhookAddress, log: Log): Promise<Server> {
-  const server = createServer(
-    { keepAliveTimeout: KEEP_ALIVE_MS },
-    getRequestListener(app.fetch, { overrideGlobalObjects: false }),
-  );
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   const load = (): void => {
     try {
       server.setSecureContext({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
@@ -56,7 +51,7 @@ async function listenWithTls(app: Hono, { port, certFile, keyFile }: WebhookAddr
   };
   load();
   await listening(server, port);
-  // Polled, because the kubelet renews a Secret's files by swapping a link above them.
+  // The files are polled, because the kubelet updates a Secret volume by swapping a symlink above them.
   for (const file of [certFile, keyFile]) {
     watchFile(file, { interval: 1000, persistent: false }, reload);
     server.once("close", () => unwatchFile(file, reload));

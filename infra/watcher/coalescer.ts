@@ -5,19 +5,19 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { HotLoopDetector, THROTTLE_MS } from "./hot-loop.ts";
 
 const SHORTEST_GAP_MS = 15;
-const HOTTEST = 4;
-const COOLING_MS = 1000;
+const MAX_RECENT_SENDS = 4;
+const SEND_DECAY_MS = 1000;
 const LONGEST_WAIT_MS = 1500;
 const RESEND_MS = 1000;
 const FORGET_MS = 2 * THROTTLE_MS;
 
-/** The changes that no confirmed message covers. */
+/** The changes to a key for which no message has been sent successfully yet. */
 interface Dirty {
   message: Message;
   since: number;
   changedAt: number;
-  /** Only restless objects made them. */
-  slowed: boolean;
+  /** True if all of the changes came from objects in a hot loop. */
+  throttled: boolean;
 }
 
 interface KeyState {
@@ -26,13 +26,13 @@ interface KeyState {
   sentAt: number;
   /** Set after a send has failed. */
   resendAt: number;
-  /** One more for each send, one less for each second. */
-  heat: number;
+  /** Rises by one with each send, and falls by one each second. */
+  recentSends: number;
   timer?: NodeJS.Timeout;
   hotLoops: HotLoopDetector;
 }
 
-/** Turns changes into few messages. A quiet key goes at once; a busy one goes when its changes pause. */
+/** Debounces changes into few messages. A quiet key is sent at once, and a busy one when its changes pause. */
 export class Coalescer {
   readonly #keys = new Map<string, KeyState>();
   #stopped = false;
@@ -50,16 +50,16 @@ export class Coalescer {
       sending: false,
       sentAt: 0,
       resendAt: 0,
-      heat: 0,
+      recentSends: 0,
       hotLoops: new HotLoopDetector(),
     };
     this.#keys.set(group, state);
 
     const now = Date.now();
-    const mood = state.hotLoops.note(cause, now);
-    if (mood === "newly restless") this.log.warn({ function: name, key, cause }, "key never rests, so it is slowed");
-    if (mood === "calm" || !state.dirty) {
-      state.dirty = { message, since: state.dirty?.since ?? now, changedAt: now, slowed: mood !== "calm" };
+    const hotLoop = state.hotLoops.record(cause, now);
+    if (hotLoop === "detected") this.log.warn({ function: name, key, cause }, "key never rests, so it is slowed");
+    if (hotLoop === "normal" || !state.dirty) {
+      state.dirty = { message, since: state.dirty?.since ?? now, changedAt: now, throttled: hotLoop !== "normal" };
     }
     this.#schedule(group, state);
   }
@@ -84,15 +84,16 @@ export class Coalescer {
 
   async #send(group: string, state: KeyState, dirty: Dirty): Promise<void> {
     const now = Date.now();
-    state.heat = Math.min(HOTTEST, Math.max(0, state.heat - (now - state.sentAt) / COOLING_MS) + 1);
+    const decayed = Math.max(0, state.recentSends - (now - state.sentAt) / SEND_DECAY_MS);
+    state.recentSends = Math.min(MAX_RECENT_SENDS, decayed + 1);
     state.sentAt = now;
     state.dirty = undefined;
     state.sending = true;
-    state.hotLoops.forgetRested(now);
+    state.hotLoops.prune(now);
     const message = { ...stamped(dirty.message), seenAt: new Date(dirty.since).toISOString() };
     const { id, function: name, key, cause } = message;
     this.log.info({ id, function: name, key, cause }, "change");
-    if (dirty.slowed) this.metrics.record("hot_keys_total", 1, { function: name });
+    if (dirty.throttled) this.metrics.record("hot_keys_total", 1, { function: name });
     try {
       await this.queue.send(message);
     } catch (error) {
@@ -105,10 +106,10 @@ export class Coalescer {
   }
 }
 
-/** The hotter the key, the longer the gap between messages, and the longer a pause must be to count. */
-function dueAt({ sentAt, heat }: KeyState, dirty: Dirty): number {
-  if (dirty.slowed) return sentAt + THROTTLE_MS;
-  const gapMs = SHORTEST_GAP_MS * 2 ** heat;
+/** When to send. Each recent send doubles both the gap between messages and the pause in changes that is awaited. */
+function dueAt({ sentAt, recentSends }: KeyState, dirty: Dirty): number {
+  if (dirty.throttled) return sentAt + THROTTLE_MS;
+  const gapMs = SHORTEST_GAP_MS * 2 ** recentSends;
   const wasQuiet = dirty.since >= sentAt + gapMs;
   if (wasQuiet) return dirty.since;
   return Math.min(Math.max(sentAt + gapMs, dirty.changedAt + gapMs / 3), sentAt + LONGEST_WAIT_MS);

@@ -1,35 +1,36 @@
-const RESTLESS_AFTER_MS = 60_000;
-const REST_MS = 1000;
+const HOT_LOOP_AFTER_MS = 60_000;
+const QUIET_MS = 1000;
 
-/** How often a key runs while nothing but restless objects wake it. */
+/** The interval between a key's reconciles while only objects in a hot loop wake it. */
 export const THROTTLE_MS = 5000;
 
+/** An unbroken series of changes to one object. */
 interface Streak {
   since: number;
   latest: number;
-  restless: boolean;
+  isHotLoop: boolean;
 }
 
-/** Notices an object that has changed every second for a minute, as one does when two controllers fight over it. */
+/** Detects an object that has changed every second for a minute, as happens when two controllers fight over it. */
 export class HotLoopDetector {
   readonly #streaks = new Map<string, Streak>();
 
-  note(cause: string, now: number): "calm" | "newly restless" | "restless" {
+  record(cause: string, now: number): "normal" | "detected" | "ongoing" {
     const known = this.#streaks.get(cause);
-    const streak = known && !hasRested(known, now) ? known : { since: now, latest: now, restless: false };
+    const streak = known && !hasEnded(known, now) ? known : { since: now, latest: now, isHotLoop: false };
     streak.latest = now;
     this.#streaks.set(cause, streak);
-    if (streak.restless) return "restless";
-    streak.restless = now - streak.since >= RESTLESS_AFTER_MS;
-    return streak.restless ? "newly restless" : "calm";
+    if (streak.isHotLoop) return "ongoing";
+    streak.isHotLoop = now - streak.since >= HOT_LOOP_AFTER_MS;
+    return streak.isHotLoop ? "detected" : "normal";
   }
 
-  forgetRested(now: number): void {
-    for (const [cause, streak] of this.#streaks) if (hasRested(streak, now)) this.#streaks.delete(cause);
+  prune(now: number): void {
+    for (const [cause, streak] of this.#streaks) if (hasEnded(streak, now)) this.#streaks.delete(cause);
   }
 }
 
-/** Slowing a key slows the fight too, so a restless object must stay still for longer. */
-function hasRested({ latest, restless }: Streak, now: number): boolean {
-  return now - latest > (restless ? 2 * THROTTLE_MS : REST_MS);
+/** Throttling also slows the other controller's changes, so a hot loop ends only after a longer quiet time. */
+function hasEnded({ latest, isHotLoop }: Streak, now: number): boolean {
+  return now - latest > (isHotLoop ? 2 * THROTTLE_MS : QUIET_MS);
 }

@@ -11,7 +11,7 @@ import { backoffMs, pause } from "../../shared/util/backoff.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 
 const METADATA_EVENTS = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-/** The server ends each watch after this long, so one that says nothing for longer is dead. */
+/** The API server is asked to end each watch after this long, so a watch that is silent for longer is dead. */
 const WATCH_SECONDS = 40;
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = { failed: 5000, unserved: 300_000 };
@@ -25,20 +25,20 @@ const eventSchema = z.discriminatedUnion("type", [
 export interface StreamListener<Kept> {
   /** What to remember of a listed object. */
   keep(metadata: Metadata): Kept;
-  /** All that exists: at the start, after a lost watch, and when the kind's CRD comes or goes. */
+  /** Gets the full list: at the start, after a lost watch, and when the kind's CRD is installed or removed. */
   listed(objects: Kept[]): void;
   changed(change: "added" | "modified" | "deleted", metadata: Metadata): void;
 }
 
-/** Lists and watches the metadata of one kind until it is stopped, through any failure. */
+/** Lists and watches the metadata of one kind until it is stopped. It retries after any failure. */
 export class MetadataStream<Kept> {
-  /** Undefined until the first list has been answered. */
+  /** Whether the API server serves the kind. Undefined until the first list has been answered. */
   served: boolean | undefined;
   /** False from a lost watch until the next list. */
-  isFollowing = false;
+  isWatching = false;
   readonly #stop = new AbortController();
   #pause = new AbortController();
-  #setbacks = 0;
+  #retries = 0;
 
   constructor(
     private readonly connection: Connection,
@@ -54,7 +54,7 @@ export class MetadataStream<Kept> {
         await this.#listAndWatch();
         await this.#wait(LONGEST_PAUSE_MS.unserved);
       } catch (error) {
-        this.isFollowing = false;
+        this.isWatching = false;
         if (this.#stop.signal.aborted) return;
         this.log.warn({ kind: this.source.kind.kind, error: messageOf(error) }, "watch lost");
         this.metrics.record("watch_restarts_total", 1, { kind: this.source.kind.kind });
@@ -63,9 +63,9 @@ export class MetadataStream<Kept> {
     }
   }
 
-  /** Cuts a pause short, since the kind's CRD has just changed. */
+  /** Ends the current backoff. Called when the kind's CRD has changed. */
   retryNow(): void {
-    this.#setbacks = 0;
+    this.#retries = 0;
     this.#pause.abort();
   }
 
@@ -82,20 +82,20 @@ export class MetadataStream<Kept> {
     );
     const stillUnserved = !listing && this.served === false;
     this.served = listing !== undefined;
-    this.isFollowing = true;
+    this.isWatching = true;
     if (!stillUnserved) this.listener.listed(listing?.items ?? []);
     if (!listing) return;
 
     for (let version = listing.resourceVersion; ; ) {
       const began = Date.now();
       version = await this.#watchFrom(version);
-      // A watch that ends at once, as it does while the server shuts down, must not become a storm.
+      // Watches end at once while the API server shuts down. Back off, so as not to flood it with new ones.
       if (Date.now() - began < 1000) await this.#wait(LONGEST_PAUSE_MS.failed);
-      else this.#setbacks = 0;
+      else this.#retries = 0;
     }
   }
 
-  /** Returns the version to go on from once the server ends the watch. */
+  /** Watches until the API server ends the watch, and returns the `resourceVersion` to resume from. */
   async #watchFrom(resourceVersion: string): Promise<string> {
     const { path, query } = selecting(this.source.kind, this.source.selector);
     const response = await this.connection.open({
@@ -128,7 +128,7 @@ export class MetadataStream<Kept> {
   async #wait(longestMs: number, leastMs = 0): Promise<void> {
     if (this.#stop.signal.aborted) return;
     this.#pause = new AbortController();
-    const pauseMs = Math.max(leastMs, backoffMs(this.#setbacks++, FIRST_PAUSE_MS, longestMs));
+    const pauseMs = Math.max(leastMs, backoffMs(this.#retries++, FIRST_PAUSE_MS, longestMs));
     await pause(pauseMs, this.#pause.signal);
   }
 }

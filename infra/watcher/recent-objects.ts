@@ -3,12 +3,12 @@ import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import type { Log } from "../../shared/runtime/log.ts";
-import { MetadataStream } from "./metadata-stream.ts";
+import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 
-/** Bounds how old an answer can be while a watch is broken, and what is kept. */
+/** The cache is emptied this often, which bounds its size, and its staleness while a watch is broken. */
 const KEPT_MS = 5000;
 
-/** Remembers what it has read until a watch says that it changed. An object that was missing is looked for again. */
+/** A read-through cache that drops an object when a watch reports a change. "Not found" is never cached. */
 export class RecentObjects {
   readonly #client: ApiClient;
   readonly #streams: MetadataStream<undefined>[];
@@ -17,19 +17,12 @@ export class RecentObjects {
 
   constructor(connection: Connection, watched: Kind[], log: Log) {
     this.#client = new ApiClient(connection);
-    this.#streams = watched.map(
-      (kind) =>
-        new MetadataStream(
-          connection,
-          { kind },
-          {
-            keep: () => undefined,
-            listed: () => this.#reads.clear(),
-            changed: (_change, metadata) => this.#reads.delete(formatRef({ ...kind, metadata })),
-          },
-          log,
-        ),
-    );
+    const listenerFor = (kind: Kind): StreamListener<undefined> => ({
+      keep: () => undefined,
+      listed: () => this.#reads.clear(),
+      changed: (_change, metadata) => this.#reads.delete(formatRef({ ...kind, metadata })),
+    });
+    this.#streams = watched.map((kind) => new MetadataStream(connection, { kind }, listenerFor(kind), log));
     for (const stream of this.#streams) void stream.run();
   }
 
@@ -38,7 +31,7 @@ export class RecentObjects {
     const known = await this.#reads.get(id)?.catch(() => undefined);
     if (known) return known;
     const read = this.#client.get(ref);
-    // Kept from the start of the read, so that a change meanwhile drops it.
+    // The promise is cached and not its result, so that a change during the read invalidates it too.
     if (this.#streams.some(({ source, served }) => served && source.kind.kind === ref.kind)) this.#reads.set(id, read);
     return read;
   }

@@ -12,27 +12,27 @@ import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 
 type Target = Pick<Message, "function" | "key">;
 type Subscription = Watch & { function: string };
-/** An object as it was last seen. */
-interface Sighting {
+/** All that the watcher remembers of an object. */
+interface WatchedObject {
   version: string | undefined;
   generation: number | undefined;
   targets: Target[];
 }
-type Entry = [name: string, sighting: Sighting];
-type Index = Map<string, Sighting>;
+type Entry = [name: string, object: WatchedObject];
+type Index = Map<string, WatchedObject>;
 
-export interface WatcherOptions {
+interface WatcherOptions {
   connection: Connection;
   reconcilers: Reconciler[];
   queue: Queue;
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
-  /** Called before every key is woken. */
+  /** Called at each resync, before its keys are woken. */
   onResync?(): void;
 }
 
-/** Turns changes in the cluster into messages. It knows only what the functions declare, and keeps only names, versions and keys. */
+/** Turns changes in the cluster into messages, by the watches that the functions declare. It keeps no object bodies. */
 export class Watcher {
   readonly #coalescer: Coalescer;
   readonly #singletons: Target[];
@@ -73,8 +73,8 @@ export class Watcher {
   }
 
   versionsOf(kind: Kind): ReturnType<WatchedVersions> {
-    for (const [{ source, isFollowing }, index] of this.#indexes) {
-      if (source.kind.kind === kind.kind && !source.selector && isFollowing) return index;
+    for (const [{ source, isWatching }, index] of this.#indexes) {
+      if (source.kind.kind === kind.kind && !source.selector && isWatching) return index;
     }
     return undefined;
   }
@@ -95,21 +95,21 @@ export class Watcher {
     return {
       keep: entryOf,
       listed: (entries) => {
-        // The old keys too, for what was deleted while nobody watched.
+        // The previous keys are woken too, to cover objects that were deleted while the watch was down.
         const before = targetsIn(index);
         index.clear();
-        for (const [name, sighting] of entries) index.set(name, sighting);
+        for (const [name, object] of entries) index.set(name, object);
         this.#resync([...before, ...targetsIn(index)], `${kind.kind} listed`);
       },
       changed: (change, metadata) => {
-        const [name, sighting] = entryOf(metadata);
+        const [name, object] = entryOf(metadata);
         const before = index.get(name);
         if (change === "deleted") index.delete(name);
-        else index.set(name, sighting);
+        else index.set(name, object);
         const isOwnWrite = (watch: Subscription): boolean | undefined =>
           change === "modified" && watch.isOwnWrite?.(metadata, metadata.generation !== before?.generation);
         const writers = subscriptions.filter(isOwnWrite).map((watch) => watch.function);
-        const targets = [...(before?.targets ?? []), ...sighting.targets];
+        const targets = [...(before?.targets ?? []), ...object.targets];
         this.#wake(
           targets.filter((target) => !writers.includes(target.function)),
           `${formatRef({ ...kind, metadata })} ${change}`,

@@ -1,4 +1,4 @@
-// The two places where the demo can play.
+// The two clusters on which the demo can run: a real control plane, or one in memory.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { makesPods, startPod } from "../../cli/preview/pods.ts";
@@ -14,17 +14,17 @@ import type { Programs } from "../sandbox/programs.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { memoryStandIns } from "../sandbox/stand-ins.ts";
 
-export interface Stage {
+export interface DemoCluster {
   reader: Reader;
   apply(objects: KubeObject[]): Promise<void>;
-  /** What Sluice wrote since this was last asked, once it has come to rest. */
+  /** Waits until Sluice is idle, and returns what it has written since the last call. */
   takeChanges(): Promise<string[]>;
   close(): Promise<void>;
 }
 
-const passLine = z.object({ changes: z.array(z.string()) });
+const reconcileLogLine = z.object({ changes: z.array(z.string()) });
 
-export async function clusterStage(programs: Programs): Promise<Stage> {
+export async function sandboxCluster(programs: Programs): Promise<DemoCluster> {
   const sandbox = await Sandbox.start(programs);
   const sluice = await sandbox.startSluice({}, ["run", ...(await sandbox.registerWebhook())]);
   let linesTaken = 0;
@@ -42,7 +42,7 @@ export async function clusterStage(programs: Programs): Promise<Stage> {
       return sluice
         .logLines()
         .slice(from)
-        .flatMap((line) => parseJsonAs(passLine, line).value?.changes ?? []);
+        .flatMap((line) => parseJsonAs(reconcileLogLine, line).value?.changes ?? []);
     },
     async close() {
       await endProcess(sluice.process, "SIGTERM");
@@ -51,7 +51,7 @@ export async function clusterStage(programs: Programs): Promise<Stage> {
   };
 }
 
-export function memoryStage(): Stage {
+export function memoryCluster(): DemoCluster {
   const client = new MemoryClient();
   const settings = readSettings({});
   const functions = createReconcilers(settings);
@@ -62,9 +62,7 @@ export function memoryStage(): Stage {
       const stored = objects.map((object) => client.put(object));
       for (const workload of stored.filter(makesPods)) await startPod(client, workload, settings);
       const reconciles = await settle([...functions, ...memoryStandIns], client);
-      changes.push(
-        ...reconciles.filter(({ reconciler }) => functions.includes(reconciler)).flatMap((pass) => pass.changes),
-      );
+      for (const result of reconciles) if (functions.includes(result.reconciler)) changes.push(...result.changes);
     },
     takeChanges: async () => changes.splice(0),
     close: async () => {},

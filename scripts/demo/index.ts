@@ -9,8 +9,8 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 import { until } from "../sandbox/processes.ts";
 import { findPrograms } from "../sandbox/programs.ts";
-import { clusterStage, memoryStage, type Stage } from "./cluster.ts";
-import { playPods } from "./pods.ts";
+import { type DemoCluster, memoryCluster, sandboxCluster } from "./cluster.ts";
+import { showChecksAndFlags } from "./pods.ts";
 
 const EXAMPLES = new URL("../../examples/", import.meta.url);
 const NAMESPACE = "kuadrant-system";
@@ -31,7 +31,7 @@ async function allEnforced(reader: Reader): Promise<boolean> {
   return policies.every((policy) => isStatusCurrent(policy) && isTrue(conditionsOf(policy), "Enforced"));
 }
 
-/** How many pods there are, once each has been told of a limits file that holds `text`. */
+/** The number of Limitador pods, once all are annotated with the version of a limits file that contains `text`. */
 async function podsWith(reader: Reader, text: string): Promise<number | undefined> {
   const file = await reader.get(refTo(kinds.ConfigMap, NAMESPACE, "limitador-limits-config-limitador"));
   const pods = (await reader.list(kinds.Pod, { namespace: NAMESPACE, labels: LIMITADOR_APP_LABEL })) ?? [];
@@ -48,7 +48,7 @@ async function showLimits(reader: Reader): Promise<void> {
   }
 }
 
-async function playRateLimits({ reader, apply, takeChanges }: Stage, examples: KubeObject[]): Promise<void> {
+async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examples: KubeObject[]): Promise<void> {
   console.log(`\nApplying the ${examples.length} objects of examples/`);
   await apply(examples);
   await until("the policies to be enforced", () => allEnforced(reader));
@@ -70,13 +70,13 @@ async function playRateLimits({ reader, apply, takeChanges }: Stage, examples: K
   const changes = await takeChanges();
   for (const change of changes) console.log(`  ${change}`);
   await showLimits(reader);
-  const verdict = findCondition(conditionsOf((await reader.get(policy)) ?? policy), "Enforced");
+  const enforced = findCondition(conditionsOf((await reader.get(policy)) ?? policy), "Enforced");
   console.log(
-    `\n${changes.length} writes. ${pods} Limitador pods were told in ${toPods}. After ${toEnforced}: ${verdict?.message}.`,
+    `\n${changes.length} writes. ${pods} Limitador pods were told in ${toPods}. After ${toEnforced}: ${enforced?.message}.`,
   );
 }
 
-// Exiting runs the clean-up of whatever has been started.
+// `process.exit` runs the exit handlers, which stop the control plane.
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 
 try {
@@ -87,11 +87,11 @@ try {
     console.log(
       `${problem}\nPlaying on the in-memory store instead: the same functions, but no API server, watcher or queue.`,
     );
-  const stage = programs ? await clusterStage(programs) : memoryStage();
+  const cluster = programs ? await sandboxCluster(programs) : memoryCluster();
   const examples = readExamples();
-  await playRateLimits(stage, examples);
-  await playPods(stage, examples);
-  await stage.close();
+  await showRateLimits(cluster, examples);
+  await showChecksAndFlags(cluster, examples);
+  await cluster.close();
   if (programs) console.log("The control plane is gone again.");
 } catch (error) {
   console.error(`error: ${messageOf(error)}`);

@@ -1,12 +1,12 @@
-// The demo's second act: deployment checks and flags.
-import { podSchema } from "../../functions/admission/pod.ts";
+// The second part of the demo: deployment checks and feature flags.
+import { podSchema } from "../../functions/admission/inspect.ts";
 import { keptnValue } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 import { until } from "../sandbox/processes.ts";
-import type { Stage } from "./cluster.ts";
+import type { DemoCluster } from "./cluster.ts";
 
 const CHECKED = "payments";
 const NEXT_VERSION = {
@@ -26,7 +26,7 @@ async function warningOnPod(reader: Reader): Promise<unknown> {
   return (await reader.list(kinds.Event, { namespace: CHECKED, fields }))?.[0]?.message;
 }
 
-export async function playPods({ reader, apply }: Stage, examples: KubeObject[]): Promise<void> {
+export async function showChecksAndFlags({ reader, apply }: DemoCluster, examples: KubeObject[]): Promise<void> {
   const deployment = examples.find(({ kind, metadata }) => kind === "Deployment" && metadata.namespace === CHECKED);
   if (!deployment) throw new Error(`examples/ has no Deployment in ${CHECKED}`);
   await until("version 1.0 to be released", async () => (await stateOf(reader, "1.0")) === "released");

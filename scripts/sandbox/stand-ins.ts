@@ -1,4 +1,4 @@
-// What a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and a gateway's controller.
+// Fakes for what a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and some controllers.
 import * as z from "zod";
 import {
   deploymentController,
@@ -22,7 +22,7 @@ import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { create, remove, updateStatus } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
-/** A CRD that stores anything. */
+/** A CRD without a schema. */
 export function openCrd(kind: Kind): KubeObject {
   const scope = kind.kind === kinds.GatewayClass.kind ? "Cluster" : undefined;
   const crd = definitionOf(kind, { type: "object", "x-kubernetes-preserve-unknown-fields": true }, { scope });
@@ -40,8 +40,8 @@ export const standInCrds: KubeObject[] = [
   kinds.PeerAuthentication,
 ].map(openCrd);
 
-/** No container runs. One that would end does so at once: badly if its command is `false`, and never if it is `sleep`. */
-function endOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
+/** No container runs. A Job's pod fails if its command is `false`, never ends if it is `sleep`, and else succeeds. */
+function finalPhaseOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
   const command = z.object({ containers: z.array(z.object({ command: z.array(z.string()) })) }).safeParse(podSpec).data
     ?.containers[0]?.command[0];
   if (command === "sleep") return undefined;
@@ -51,14 +51,14 @@ function endOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
 export const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
   const hasEnded = ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
   if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
-  const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && endOf(pod.spec);
+  const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && finalPhaseOf(pod.spec);
   if (end) return [updateStatus(pod, { phase: end })];
   return [
     updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: trueCondition("Ready", "") }, now) }),
   ];
 });
 
-/** Keeps the count of a Limitador's pods. It never replaces one. */
+/** Creates and deletes a Limitador's pods to match `replicas`. It does no rollout. */
 const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod], (deployment, _now, all) => {
   if (deployment.kind !== kinds.Deployment.kind || !hasLabels(deployment, LIMITADOR_APP_LABEL)) return [];
   const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
@@ -75,11 +75,11 @@ const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod],
 });
 
 const jobController = standIn("job controller", [kinds.Job], (job, now) => {
-  const end = endOf(fieldAt(job, ["spec", "template", "spec"]));
+  const end = finalPhaseOf(fieldAt(job, ["spec", "template", "spec"]));
   if (!end || job.status) return [];
   const failed = trueCondition("BackoffLimitExceeded", "Job has reached the specified backoff limit");
-  const verdict = end === "Failed" ? { Failed: failed } : { Complete: trueCondition("CompletionsReached", "") };
-  return [updateStatus(job, { conditions: withConditions([], verdict, now) })];
+  const conditions = end === "Failed" ? { Failed: failed } : { Complete: trueCondition("CompletionsReached", "") };
+  return [updateStatus(job, { conditions: withConditions([], conditions, now) })];
 });
 
 const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet, kinds.Pod], (set, _now, all) => {
@@ -90,7 +90,7 @@ const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet
   return [updateStatus(set, { observedGeneration: set.metadata.generation, availableReplicas: Number(isAvailable) })];
 });
 
-/** Beside a real controller manager. */
+/** The stand-ins that are needed beside a real kube-controller-manager. */
 export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeController];
 
 export const memoryStandIns: Reconciler[] = [

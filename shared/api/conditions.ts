@@ -3,12 +3,11 @@ import { present } from "../util/collections.ts";
 import { fieldAt } from "../util/json.ts";
 import { int64 } from "./fields.ts";
 import { formatRef, type KubeObject, timestamp } from "./object.ts";
-import type { Problem } from "./problem.ts";
-import { describeProblems, newProblem, TOO_LARGE } from "./problem.ts";
+import { describeProblems, newProblem, type Problem, TOO_LARGE } from "./problem.ts";
 
 const LONGEST_MESSAGE = 32_768;
 
-/** As strict as Sluice's CRDs are. */
+/** Conditions as Sluice's CRDs validate them. */
 export const conditionsSchema = z
   .array(
     z.object({
@@ -30,7 +29,7 @@ const storedCondition = z.looseObject({
   lastTransitionTime: z.string().nullish(),
 });
 
-/** Lenient and lossless, since other controllers' conditions must be written back as they are. */
+/** Conditions as they are read. Unknown fields are kept, since other controllers' conditions are written back. */
 export const storedConditions = z.array(storedCondition).optional();
 
 export type Condition = z.infer<typeof storedCondition>;
@@ -41,14 +40,14 @@ export interface DesiredCondition {
   reason: string;
   message: string;
   observedGeneration?: number;
-  /** A state that every change goes through, and that gets no Event. */
+  /** True for a state that every change goes through. It gets no Event. */
   isTransient?: boolean;
   /** How `sluice plan` rates a false condition. It is a warning unless this says otherwise. */
   severity?: Problem["severity"];
   cause?: Problem;
 }
 
-/** By type. An undefined one is to be removed. */
+/** By condition type. An undefined value removes that condition. */
 export type DesiredConditions = Record<string, DesiredCondition | undefined>;
 
 export function trueCondition(reason: string, message: string): DesiredCondition {
@@ -97,7 +96,7 @@ export function isStatusCurrent(object: KubeObject): boolean {
   return fieldAt(object, ["status", "observedGeneration"]) === object.metadata.generation;
 }
 
-/** Conditions of other types stay as they are, and where they are. */
+/** Sets or removes the desired conditions. Those of other types keep their content and their position. */
 export function withConditions(stored: Condition[] | undefined, desired: DesiredConditions, now: Date): Condition[] {
   let conditions = stored ?? [];
   for (const [type, condition] of Object.entries(desired)) {

@@ -9,13 +9,13 @@ export interface Column {
   priority?: number;
 }
 
-/** A kind that Sluice serves: what its CRD is made from, and what its objects are parsed with. */
+/** A kind that Sluice serves. Its CRD is generated from this, and its objects are parsed with it. */
 export interface Definition<Spec = unknown, Status = unknown> {
   kind: Kind;
   description: string;
   spec: z.ZodType<Spec>;
   status: z.ZodType<Status>;
-  /** CEL on the whole object. */
+  /** CEL validation rules for the whole object. */
   rules?: { rule: string; message: string }[];
   columns?: Column[];
   shortNames?: string[];

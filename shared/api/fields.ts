@@ -40,9 +40,9 @@ function scaleOf(suffix: string): number {
 }
 
 interface Rule<Value> {
-  /** What the API server checks. */
+  /** The rule in CEL, for the CRD. */
   cel: string;
-  /** The same, for objects that no API server has seen. */
+  /** The same rule as a function, for objects that no API server has validated, such as those in files. */
   holds(value: Value): boolean;
   message: string;
 }

@@ -45,7 +45,7 @@ const grpcMatch = z.object({
   headers: valueMatches,
 });
 
-/** A rule without matches takes every request, as one empty match does. */
+/** A rule without matches applies to every request, so it is given one empty match. */
 function rulesOf<Match extends z.ZodType>(match: Match) {
   const matches = z.preprocess(
     (given) => (Array.isArray(given) && given.length === 0 ? [{}] : (given ?? [{}])),

@@ -11,12 +11,12 @@ export function isObjectName(name: string): boolean {
   return name.length <= LONGEST_NAME && name.split(".").every((label) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(label));
 }
 
-/** As much of a valid name as leaves room for the suffix. */
+/** Appends the suffix, and shortens the name if the result would be too long. */
 export function withSuffix(name: string, suffix: string, longest = LONGEST_NAME): string {
   return name.slice(0, longest - suffix.length).replace(/[.-]+$/, "") + suffix;
 }
 
-/** A valid name that looks like `text`, and that differs for each `identity`. */
+/** A valid object name that resembles `text`, with a hash of `identity` to make it unique. */
 export function hashedName(text: string, identity = text): string {
   const words = text.slice(0, LONGEST_NAME).match(/[a-z0-9]+(\.[a-z0-9]+)*/g) ?? ["x"];
   return withSuffix(words.join("-"), `-${sha256(identity).slice(0, HASH_DIGITS)}`);

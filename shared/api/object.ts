@@ -36,7 +36,7 @@ export const metadataSchema = z.looseObject({
   managedFields: z.array(managedFieldsEntry).optional(),
 });
 
-/** Only what every object has. Each function parses the rest, so that one bad object cannot fail a list. */
+/** Only the fields that every object has. Each function parses the rest, so that one bad object cannot fail a list. */
 export const objectSchema = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: metadataSchema });
 
 export type Metadata = z.infer<typeof metadataSchema>;
@@ -44,7 +44,7 @@ export type OwnerReference = z.infer<typeof ownerReference>;
 export type ManagedFieldsEntry = z.infer<typeof managedFieldsEntry>;
 export type KubeObject = z.infer<typeof objectSchema>;
 
-/** Where an object lives. Every object is its own reference. */
+/** Identifies an object. Any object can be used as a reference to itself. */
 export type Ref = Kind & { metadata: Pick<Metadata, "name" | "namespace" | "uid"> };
 
 export function refTo(kind: Kind, namespace: string | undefined, name: string): Ref {
@@ -74,7 +74,7 @@ export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }
 
-/** To the second, when anything but its status was last written; 0 if that is not recorded. */
+/** When anything but the object's status was last written, in epoch milliseconds, or 0 if that is not recorded. */
 export function lastEditOf({ metadata }: KubeObject): number {
   const edits = (metadata.managedFields ?? []).flatMap(({ subresource, time }) =>
     time && !subresource ? Date.parse(time) : [],

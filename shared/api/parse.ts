@@ -9,10 +9,10 @@ import { newProblem, type Problem } from "./problem.ts";
 export type Parsed<Value, Reason = Problem> =
   { value: Value; problem?: undefined } | { value?: undefined; problem: Reason };
 
-/** The code of the problem of an object that fails its schema. */
+/** The problem code for an object that fails its schema. */
 export const INVALID = "Invalid";
 
-/** `text` starts with the field. */
+/** `text` must name the field, since this adds only the object. */
 export function invalid(object: Ref, field: FieldPath, text: string): Problem {
   return newProblem(object, INVALID, `${formatRef(object)} is invalid: ${text}`, { field });
 }

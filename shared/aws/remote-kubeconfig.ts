@@ -1,10 +1,10 @@
-// How a Lambda function reaches the API server.
+// The credentials with which a Lambda function calls the API server.
 import type { KubeConfig } from "@kubernetes/client-node";
 import { type KubeconfigSource, loadKubeconfig } from "../kube/kubeconfig.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { eksToken } from "./signing.ts";
 
-/** Well within an EKS token's 15 minutes, and soon enough for a secret that was rotated. */
+/** Shorter than an EKS token's 15 minutes, and short enough to pick up a rotated secret. */
 const RENEW_AFTER_MS = 5 * 60_000;
 
 export function remoteKubeconfig(settings: Settings): KubeconfigSource {
@@ -34,7 +34,7 @@ async function fromSecret(id: string): Promise<KubeConfig> {
   return loadKubeconfig(`the kubeconfig in secret ${id}`, (config) => config.loadFromString(text));
 }
 
-/** By the clock and not by a timer, which stands still while Lambda freezes the process. A failure is not kept. */
+/** Renews on use, since a timer would stand still while Lambda freezes the process. A failed load is not cached. */
 function renewedOnUse(load: () => Promise<KubeConfig>): KubeconfigSource {
   let current: { config: Promise<KubeConfig>; since: number } | undefined;
   return (wasRefused) => {

@@ -6,7 +6,7 @@ function signer(service: string, region: string): SignatureV4 {
   return new SignatureV4({ service, region, credentials: defaultProvider(), sha256: Sha256 });
 }
 
-/** EKS takes a presigned `GetCallerIdentity` URL as a token, for 15 minutes whatever the URL's own expiry says. */
+/** An EKS token is a presigned `GetCallerIdentity` URL. EKS accepts it for 15 minutes, whatever `expiresIn` says. */
 export async function eksToken(clusterName: string, region: string): Promise<string> {
   const hostname = `sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
   const request = {
@@ -22,7 +22,7 @@ export async function eksToken(clusterName: string, region: string): Promise<str
   return `k8s-aws-v1.${Buffer.from(`https://${hostname}/?${parameters.join("&")}`).toString("base64url")}`;
 }
 
-/** The headers with which IAM lets a POST through to a Lambda Function URL. */
+/** The SigV4 headers for a POST to a Lambda Function URL. */
 export async function signForFunctionUrl(url: URL, region: string, body: string): Promise<Record<string, string>> {
   const headers = { host: url.host, "content-type": "application/json" };
   const request = { method: "POST", protocol: url.protocol, hostname: url.hostname, path: url.pathname, headers, body };

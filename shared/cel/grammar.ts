@@ -1,6 +1,6 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 
-/** What this library parses, but Limitador and the wasm module do not. One such expression makes them refuse everything. */
+/** Finds syntax that cel-js accepts but Limitador and the wasm module do not. They would reject their whole config. */
 export function beyondTheGrammar(node: ASTNode): string | undefined {
   const between = (from: number, to: number): string => node.input.slice(from, to).replace(/\/\/.*/g, "");
   switch (node.op) {

@@ -7,13 +7,13 @@ import { beyondTheGrammar } from "./grammar.ts";
 export const LONGEST_EXPRESSION = 100_000;
 const DEEPEST_NESTING = 250;
 
-/** The library's checker recurses once for each operator of `a || b || ...`, and must stay well within the stack. */
+/** The checker of cel-js recurses for each operator of `a || b || ...`, so a longer chain could overflow the stack. */
 const LONGEST_CHAIN = 1000;
 const TOO_DEEP = `chains more than the limit of ${LONGEST_CHAIN} operators`;
 
 /** An environment for checking expressions, in which each of `names` can have any type. */
 export function celEnvironment(names: string[]): Environment {
-  // The library's own bounds on lists, maps and arguments would refuse what the servers take.
+  // The default bounds of cel-js would refuse lists, maps and calls that Limitador and the wasm module accept.
   const most = LONGEST_EXPRESSION;
   const limits = { maxDepth: DEEPEST_NESTING, maxListElements: most, maxMapEntries: most, maxCallArguments: most };
   const environment = new Environment({ homogeneousAggregateLiterals: false, limits });
@@ -23,24 +23,20 @@ export function celEnvironment(names: string[]): Environment {
 
 const parser = celEnvironment([]);
 
-/** `objection` can refuse any node of an expression that parses. */
+/** Why an expression is not valid CEL, or undefined if it is. `checkNode` adds a check of each node of its tree. */
 export function syntaxProblem(
   expression: string,
-  objection?: (node: ASTNode) => string | undefined,
+  checkNode?: (node: ASTNode) => string | undefined,
 ): string | undefined {
   if (expression.length > LONGEST_EXPRESSION) return `longer than the limit of ${LONGEST_EXPRESSION} characters`;
   try {
     const nodes = [{ node: parser.parse(expression).ast, depth: 1 }];
     for (const { node, depth } of nodes) {
       if (depth > LONGEST_CHAIN) return TOO_DEEP;
-      const problem = beyondTheGrammar(node) ?? objection?.(node);
+      const problem = beyondTheGrammar(node) ?? checkNode?.(node);
       if (problem) return `${problem} at character ${node.start + 1}`;
-      nodes.push(
-        ...[node.args]
-          .flat(3)
-          .filter(isNode)
-          .map((child) => ({ node: child, depth: depth + 1 })),
-      );
+      const children = [node.args].flat(3).filter(isNode);
+      nodes.push(...children.map((child) => ({ node: child, depth: depth + 1 })));
     }
     return undefined;
   } catch (error) {
@@ -57,7 +53,7 @@ function isNode(value: unknown): value is ASTNode {
 
 const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r" };
 
-/** Escapes no more than it must: Limitador keys its counters by the exact text of an expression. */
+/** Quotes with as few escapes as possible, since Limitador keys its counters by the exact text of an expression. */
 export function celString(text: string, quote: "'" | '"' = "'"): string {
   const special = quote === "'" ? /['\\\n\r]/g : /["\\\n\r]/g;
   return quote + text.replace(special, (character) => ESCAPES[character] ?? `\\${character}`) + quote;

@@ -1,9 +1,8 @@
-// What the kuadrant and rate-limits functions must agree on.
+// Which Kuadrant and Limitador are in use. The kuadrant and rate-limits functions must agree on this.
 import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
 import { kinds } from "../api/kinds.ts";
 import { controllerOf, formatRef, isTerminating, type KubeObject, oldestFirst } from "../api/object.ts";
-import type { Problem } from "../api/problem.ts";
-import { newProblem } from "../api/problem.ts";
+import { newProblem, type Problem } from "../api/problem.ts";
 import { present } from "../util/collections.ts";
 
 export const MANAGED_LIMITADOR_NAME = "limitador";
@@ -18,7 +17,7 @@ export function limitadorOf(kuadrant: KubeObject, limitadors: KubeObject[]): Kub
   );
 }
 
-/** Set if the Limitador belongs to another controller. One that an earlier Kuadrant left behind is adopted. */
+/** Reports a Limitador that another controller owns. One that an earlier Kuadrant owned is adopted instead. */
 export function ownershipProblem(limitador: KubeObject): Problem | undefined {
   const owner = controllerOf(limitador);
   if (!owner || (owner.kind === kinds.Kuadrant.kind && owner.apiVersion.startsWith("kuadrant.io/"))) return undefined;

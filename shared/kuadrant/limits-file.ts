@@ -1,11 +1,11 @@
 import type { Limit } from "../api/kuadrant/limitador.ts";
 
-/** What a ConfigMap can hold, less room for the key and for the limit that proves a reload. */
+/** A ConfigMap's 1 MiB, less room for the key and for the marker limit that SLUICE_VERIFY_LIMITS adds. */
 export const LARGEST_FILE_BYTES = 1_048_000;
 
 export const LIMITS_FILE_HEADER = "# Written by Sluice from the Limitador's spec.limits. Edits are undone.\n";
 
-/** JSON leaves these as they are, but a YAML parser refuses them or takes them for line breaks. */
+/** Characters that JSON does not escape, but that a YAML parser refuses or reads as line breaks. */
 const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 function quoted(value: string | string[]): string {
@@ -15,7 +15,7 @@ function quoted(value: string | string[]): string {
   );
 }
 
-/** Every text is quoted, so no value can be read as anything but itself. */
+/** One limit as YAML. Every string is quoted, so that none can be read as another type or as YAML syntax. */
 export function fileItem(limit: Limit): string {
   return `- namespace: ${quoted(limit.namespace)}${limit.name ? `\n  name: ${quoted(limit.name)}` : ""}
   conditions: ${quoted(limit.conditions)}

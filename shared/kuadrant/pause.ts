@@ -1,7 +1,6 @@
 import { trueCondition } from "../api/conditions.ts";
 import { formatRef, type KubeObject } from "../api/object.ts";
-import type { Problem } from "../api/problem.ts";
-import { newProblem } from "../api/problem.ts";
+import { newProblem, type Problem } from "../api/problem.ts";
 import { updateConditions } from "../engine/status.ts";
 import type { Write } from "../kube/writes.ts";
 import { fieldAt } from "../util/json.ts";
@@ -17,7 +16,7 @@ export function pauseProblem(object: KubeObject): Problem {
   return newProblem(object, "Paused", message, { field: ["metadata", "annotations", PAUSED], severity: "warning" });
 }
 
-/** Adds the condition `Paused`. The other conditions stay, and so does the generation that they are about. */
+/** Adds the condition `Paused`, and leaves the other conditions and `observedGeneration` as they are. */
 export function markPaused(object: KubeObject, now: Date): Write {
   const observedGeneration = fieldAt(object, ["status", "observedGeneration"]) ?? 0;
   const Paused = trueCondition("Paused", pauseProblem(object).message);

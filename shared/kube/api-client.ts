@@ -9,20 +9,20 @@ import { OWN_MANAGER } from "./field-ownership.ts";
 import { collectionPath, listAll, METADATA_LIST, objectPath, selecting } from "./requests.ts";
 import type { Write } from "./writes.ts";
 
-const POD_SILENCE_MS = 2000;
+const POD_TIMEOUT_MS = 2000;
 
 export class ApiClient implements Client {
   constructor(private readonly connection: Connection) {}
 
   async get(ref: Ref): Promise<KubeObject | undefined> {
-    // Names come from users' fields. Text that is no name could address something else.
+    // Names come from users' fields. An invalid one, such as `..`, could make the URL address something else.
     const { namespace, name } = ref.metadata;
     if (!isObjectName(name) || (namespace !== undefined && !isNamespaceName(namespace))) return undefined;
     return reading(formatRef(ref), unlessNotFound(this.#object({ path: objectPath(ref) })));
   }
 
   async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
-    // Items of built-in kinds come without their kind.
+    // In a list of a built-in kind, the items have no `apiVersion` and `kind`.
     const listing = listAll(this.connection, selecting(kind, selector), (item) => ({ ...item, ...kind }));
     return (await reading(`the list of ${kind.kind}`, listing))?.items;
   }
@@ -33,7 +33,7 @@ export class ApiClient implements Client {
   }
 
   askPod(pod: Ref, port: number, path: string): Promise<unknown> {
-    return this.connection.json({ path: `${objectPath(pod)}:${port}/proxy${path}`, silenceMs: POD_SILENCE_MS });
+    return this.connection.json({ path: `${objectPath(pod)}:${port}/proxy${path}`, silenceMs: POD_TIMEOUT_MS });
   }
 
   async write(write: Write): Promise<KubeObject | undefined> {

@@ -3,13 +3,12 @@ import { type KubeObject, qualifiedName } from "../api/object.ts";
 import { unique } from "../util/collections.ts";
 import type { Cache, CachedList } from "./cache.ts";
 import type { Client, Reader, Selector } from "./client.ts";
-import type { Write } from "./writes.ts";
-import { targetOf } from "./writes.ts";
+import { targetOf, type Write } from "./writes.ts";
 
 /** With more changes than this, one list is quicker than a request for each. */
-const MOST_FETCHES = 32;
+const MOST_SINGLE_READS = 32;
 
-/** The version of every object of a kind by its qualified name, or undefined while no watch follows the kind. */
+/** The `resourceVersion` of each object of a kind by `namespace/name`, or undefined while its watch is down. */
 export type WatchedVersions = (kind: Kind) => ReadonlyMap<string, { version: string | undefined }> | undefined;
 
 /**
@@ -63,7 +62,7 @@ export class CachingClient implements Client {
     }
   }
 
-  /** The watch only says which objects to read again. Each is read from the API server, so none goes back in time. */
+  /** The watch only says which objects to read again. They come from the API server, so none is an older version. */
   async #listAsWatched(
     kind: Kind,
     selector: Selector | undefined,
@@ -78,14 +77,14 @@ export class CachingClient implements Client {
       .filter((id) => watched.get(id)?.version !== list.get(id)?.metadata.resourceVersion)
       .map((id) => ({ id, only: selectorFor(id), version: watched.get(id)?.version }))
       .filter(({ only }) => only.name === (selector?.name ?? only.name));
-    if (changes.length > MOST_FETCHES) return this.list(kind, selector);
-    // A list of one object, since the function may have the right to list but not to get.
+    if (changes.length > MOST_SINGLE_READS) return this.list(kind, selector);
+    // Each is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
     const fetched = await Promise.all(changes.map(({ only }) => this.client.list(kind, only)));
 
     for (const [index, { id, version }] of changes.entries()) {
       const [object] = fetched[index] ?? [];
       if (isSame(list.get(id), object)) continue;
-      // This object is newer than the watch has seen, and may depend on a change to another that the watch has missed too.
+      // The watch is behind on this object, so it may be behind on others that this one depends on. List them all.
       if (object?.metadata.resourceVersion !== version) return this.list(kind, selector);
       if (object) list.set(id, object);
       else list.delete(id);

@@ -9,9 +9,9 @@ import { ApiError } from "./client.ts";
 import type { KubeconfigSource } from "./kubeconfig.ts";
 
 const SILENCE_MS = 30_000;
-const ACCESS_KEPT_MS = 1000;
+const CREDENTIALS_CACHED_MS = 1000;
 
-interface Access {
+interface Endpoint {
   server: string;
   credentials: https.RequestOptions;
 }
@@ -21,11 +21,11 @@ export interface ApiRequest {
   path: string;
   query?: Record<string, string | undefined>;
   accept?: string;
-  /** Lets the server compress a large answer, which `json` undoes. */
+  /** Lets the server compress a large response, which `json` decompresses. */
   gzip?: boolean;
   body?: unknown;
   contentType?: string;
-  /** How long the server may say nothing before the request is given up. */
+  /** The idle timeout: how long the server may send nothing before the request fails. */
   silenceMs?: number;
   signal?: AbortSignal;
 }
@@ -36,7 +36,7 @@ export interface ApiRequest {
  */
 export class Connection {
   readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
-  #access?: { value: Promise<Access>; until: number };
+  #endpoint?: { value: Promise<Endpoint>; until: number };
   #wasRefused = false;
 
   constructor(private readonly kubeconfig: KubeconfigSource) {}
@@ -61,15 +61,15 @@ export class Connection {
     this.#pool.destroy();
   }
 
-  /** Tokens rotate, but asking for them costs as much as a small request. */
-  #currentAccess(): Promise<Access> {
-    if (!this.#access || Date.now() > this.#access.until) {
-      this.#access = { value: this.#newAccess(), until: Date.now() + ACCESS_KEPT_MS };
+  /** Cached for a second only: tokens rotate, but loading the credentials costs as much as a small request. */
+  #currentEndpoint(): Promise<Endpoint> {
+    if (!this.#endpoint || Date.now() > this.#endpoint.until) {
+      this.#endpoint = { value: this.#loadEndpoint(), until: Date.now() + CREDENTIALS_CACHED_MS };
     }
-    return this.#access.value;
+    return this.#endpoint.value;
   }
 
-  async #newAccess(): Promise<Access> {
+  async #loadEndpoint(): Promise<Endpoint> {
     const loading = this.kubeconfig(this.#wasRefused);
     this.#wasRefused = false;
     const config = await loading;
@@ -82,7 +82,7 @@ export class Connection {
 
   async #send(request: ApiRequest): Promise<IncomingMessage> {
     const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
-    const { server, credentials } = await this.#currentAccess();
+    const { server, credentials } = await this.#currentEndpoint();
     const url = new URL(server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
     const headers = {
@@ -97,17 +97,17 @@ export class Connection {
     const silenceMs = request.silenceMs ?? SILENCE_MS;
     const outgoing = (url.protocol === "https:" ? https : http).request(url, { ...options, timeout: silenceMs });
     outgoing.on("timeout", () => outgoing.destroy(new Error(`the API server said nothing for ${silenceMs / 1000} s`)));
-    // An error after the response has begun also ends the response's stream, where the caller sees it.
+    // An error after the response has begun also fails the response's stream, where the caller handles it.
     outgoing.on("error", () => {});
     const payload = body === undefined ? "" : stringifyJson(body);
-    // Node sends a DELETE's body unframed unless it is given a length.
+    // Node does not chunk the body of a DELETE, so the server ignores it unless it has a Content-Length.
     if (payload) outgoing.setHeader("content-length", Buffer.byteLength(payload));
     outgoing.end(payload);
     try {
       const [response] = await once(outgoing, "response");
       return response;
     } catch (error) {
-      // The server may close an idle connection just as it is used again. Preconditions make any write safe to repeat.
+      // The server may close an idle connection just as it is reused. Preconditions make any write safe to repeat.
       if (outgoing.reusedSocket && isReset(error)) return this.#send(request);
       throw error;
     }

@@ -3,13 +3,13 @@
 import type { KubeObject, ManagedFieldsEntry, Metadata } from "../api/object.ts";
 import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
 
-/** The field manager of every write but an apply. */
+/** The field manager of Sluice's creates and patches. An apply names its own. */
 export const OWN_MANAGER = "sluice";
 
-/** A field, or the identifying fields of a list item, in alphabetical order. */
+/** One step of a path: a field's name, or the keys of a list item in alphabetical order. */
 export type Step = string | JsonRecord;
 
-/** A part of an object that an apply must be able to remove although another manager wrote it. */
+/** A field that Sluice takes over from other managers before an apply, so that the apply can remove it. */
 export interface Claim {
   path: Step[];
   /** The managers to take it from; all of them if unset. */
@@ -32,7 +32,7 @@ export function managersOf(object: Pick<KubeObject, "metadata">, path: Step[]): 
   return (object.metadata.managedFields ?? []).filter((entry) => fieldAt(entry.fieldsV1, path.map(encodeStep)));
 }
 
-/** Whoever else sets a part of the field becomes one of its managers, and whoever removes it leaves it none. */
+/** Whether only Sluice manages the field. Someone who edits it becomes a manager, and removing it leaves none. */
 export function isOnlySluices(metadata: Metadata, path: Step[]): boolean {
   const managers = managersOf({ metadata }, path);
   return managers.length > 0 && managers.every(({ manager }) => manager === OWN_MANAGER);
@@ -52,21 +52,21 @@ export function withAppliedFields(object: KubeObject, manager: string, fieldsV1:
   return withEntries(object, before ? entries.with(entries.indexOf(before), after) : [...entries, after]);
 }
 
-/** Moves the claimed fields to `manager`. No value changes, so the next apply removes and adds in one step. */
+/** Makes `manager` own the claimed fields. No value changes, so the next apply removes and adds in one write. */
 export function withClaims(object: KubeObject, manager: string, claims: Claim[]): KubeObject {
   return claims.reduce((claimed, claim) => withClaim(claimed, manager, claim), object);
 }
 
 function withClaim(object: KubeObject, manager: string, { path, from }: Claim): KubeObject {
-  const donors = managersOf(object, path).filter(
+  const owners = managersOf(object, path).filter(
     (entry) => !isApplyBy(manager, entry) && (from?.includes(entry.manager ?? "") ?? true),
   );
-  if (donors.length === 0) return object;
+  if (owners.length === 0) return object;
   const steps = path.map(encodeStep);
   const own = appliedFields(object, manager);
-  const claimed = donors.reduce((all, donor) => union(all, fieldAt(donor.fieldsV1, steps)), fieldAt(own, steps));
+  const claimed = owners.reduce((all, owner) => union(all, fieldAt(owner.fieldsV1, steps)), fieldAt(own, steps));
   const entries = (object.metadata.managedFields ?? []).map((entry) =>
-    donors.includes(entry) ? { ...entry, fieldsV1: without(entry.fieldsV1, steps) } : entry,
+    owners.includes(entry) ? { ...entry, fieldsV1: without(entry.fieldsV1, steps) } : entry,
   );
   return withAppliedFields(withEntries(object, entries), manager, withField(own, steps, claimed));
 }
@@ -80,7 +80,7 @@ function union(left: unknown, right: unknown): unknown {
   return Object.fromEntries(Object.keys({ ...left, ...right }).map((step) => [step, union(left[step], right[step])]));
 }
 
-/** An emptied parent goes too, since an empty node would mean that the parent itself is owned. */
+/** Removes a path from a field set, and any parent that becomes empty, since an empty node counts as owned. */
 function without(fields: unknown, [step, ...rest]: string[]): JsonRecord {
   if (step === undefined || !isRecord(fields)) return {};
   const { [step]: child, ...others } = fields;

@@ -1,7 +1,7 @@
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf } from "../util/errors.ts";
 
-/** Asked as requests are made, so that a credential can be renewed on use, and at once if the last one `wasRefused`. */
+/** Called before requests, so that it can renew credentials. `wasRefused` is true after a 401, to force a renewal. */
 export type KubeconfigSource = (wasRefused?: boolean) => KubeConfig | Promise<KubeConfig>;
 
 export function loadKubeconfig(origin: string, load: (config: KubeConfig) => void): KubeConfig {
@@ -9,12 +9,12 @@ export function loadKubeconfig(origin: string, load: (config: KubeConfig) => voi
   try {
     load(config);
   } catch (error) {
-    // A YAML error goes on to quote the file, credentials and all.
+    // Only the first line is kept, since the rest of a YAML error quotes the file, including its credentials.
     const reason = error instanceof TypeError ? "it is empty, or is no kubeconfig" : messageOf(error).split("\n")[0];
     throw new Error(`cannot read ${origin}: ${reason}`);
   }
   const cluster = config.getCurrentCluster();
-  // With no kubeconfig at all, the library makes up a plain HTTP cluster that it then refuses to call.
+  // If there is no kubeconfig, the library falls back to http://localhost:8080, which it then refuses to call.
   if (!cluster || (!cluster.server.startsWith("https:") && !cluster.skipTLSVerify)) {
     throw new Error(`no cluster to connect to: ${origin} is missing, or its current context names no https server`);
   }
@@ -31,7 +31,7 @@ export function localKubeconfig(file?: string, context?: string): (wasRefused?: 
     loading.setCurrentContext(context);
   });
   return (wasRefused) => {
-    // A copy holds no token yet. The file is not read again, since it may name another cluster by now.
+    // A copy drops the cached token. The file is not read again, since its current context may have changed.
     if (wasRefused) config = loadKubeconfig("the kubeconfig", (copy) => copy.loadFromOptions(config));
     return config;
   };

@@ -11,8 +11,7 @@ import {
 import { fieldAt, parseJson, sameJson, stringifyJson } from "../util/json.ts";
 import { ApiError, type Client, type Selector } from "./client.ts";
 import { predictApply, recordApply } from "./server-side-apply.ts";
-import type { Write } from "./writes.ts";
-import { targetOf } from "./writes.ts";
+import { targetOf, type Write } from "./writes.ts";
 
 interface MemoryClientOptions {
   /** Kinds whose CRD counts as not installed. */
@@ -20,7 +19,7 @@ interface MemoryClientOptions {
   now?(): Date;
 }
 
-/** Keeps versions, generations, preconditions, finalizers and garbage collection as an API server does. It validates and defaults nothing. */
+/** A fake API server with versions, preconditions, finalizers and garbage collection, but no validation or defaults. */
 export class MemoryClient implements Client {
   readonly #objects = new Map<string, KubeObject>();
   #version = 0;
@@ -31,13 +30,13 @@ export class MemoryClient implements Client {
     return [...this.#objects.values()];
   }
 
-  /** Creates or replaces an object as its author would: a stored status stays unless it brings one. */
+  /** Creates or replaces an object as a user would. The stored status is kept unless the object has one. */
   put(object: KubeObject): KubeObject {
     const before = this.#objects.get(idOf(object));
     return this.#save({ status: before?.status, ...object, metadata: { ...before?.metadata, ...object.metadata } });
   }
 
-  /** Removes an object and all that it owns, once it has no finalizers. */
+  /** Deletes an object and its dependents. If it has finalizers, it only gets a `deletionTimestamp`. */
   remove(ref: Ref): void {
     const stored = this.#objects.get(idOf(ref));
     if (!stored) return;
@@ -95,7 +94,7 @@ export class MemoryClient implements Client {
     return this.#save(recordApply(merged, write.desired, write.manager));
   }
 
-  /** Holds an object just as it is. */
+  /** Stores an object unchanged, without a new version. */
   protected keep(object: KubeObject): void {
     this.#objects.set(idOf(object), object);
   }

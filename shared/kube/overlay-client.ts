@@ -2,13 +2,12 @@ import { type Kind, kinds } from "../api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../api/object.ts";
 import type { Reader, Selector } from "./client.ts";
 import { MemoryClient } from "./memory-client.ts";
-import type { Write } from "./writes.ts";
-import { targetOf } from "./writes.ts";
+import { targetOf, type Write } from "./writes.ts";
 
-/** A preview shows what Sluice will do once the old operators have stopped, and repeats no Event. */
+/** Not read from the cluster: a preview assumes that the old operators' Leases are gone, and ignores past Events. */
 const UNREAD_KINDS = [kinds.Lease.kind, kinds.Event.kind];
 
-/** Memory laid over a cluster, or over nothing. What is beneath is read once, and never written. */
+/** A copy-on-write layer over a cluster, which is optional. Each object is read from it once, and none is written. */
 export class OverlayClient extends MemoryClient {
   readonly #reads = new Map<string, Promise<boolean>>();
   readonly #seen = new Set<string>();
@@ -16,7 +15,7 @@ export class OverlayClient extends MemoryClient {
   readonly #before = new Map<string, KubeObject | undefined>();
 
   constructor(
-    private readonly beneath: Reader | undefined,
+    private readonly cluster: Reader | undefined,
     now: () => Date,
   ) {
     super({ now });
@@ -41,10 +40,10 @@ export class OverlayClient extends MemoryClient {
   }
 
   override askPod(pod: Ref, port: number, path: string): Promise<unknown> {
-    return this.beneath?.askPod(pod, port, path) ?? super.askPod(pod, port, path);
+    return this.cluster?.askPod(pod, port, path) ?? super.askPod(pod, port, path);
   }
 
-  /** Get the object first, so that what is beneath it is known. */
+  /** Call `get` first, so that the cluster's version of the object has been loaded. */
   override put(object: KubeObject): KubeObject {
     this.#seen.add(formatRef(object));
     this.#changed.add(formatRef(object));
@@ -61,26 +60,26 @@ export class OverlayClient extends MemoryClient {
     return result;
   }
 
-  /** Whether its spec is not the one beneath, so that no real controller has seen it. */
+  /** Whether the object's spec differs from the cluster's, in which case no real controller has seen it. */
   isNew(ref: Ref): boolean {
     return this.#changed.has(formatRef(ref));
   }
 
-  /** As it was before the first write to it. */
+  /** The object as it was before the first write to it. */
   before(ref: Ref): KubeObject | undefined {
     return this.#before.get(formatRef(ref));
   }
 
-  /** False if the kind is not served. */
+  /** Loads objects from the cluster, once for each `id`. Returns false if the kind is not served. */
   #readOnce(
     { kind }: Kind,
     id: string,
     read: (reader: Reader) => Promise<(KubeObject | undefined)[] | undefined>,
   ): Promise<boolean> {
-    if (!this.beneath || UNREAD_KINDS.includes(kind)) return Promise.resolve(true);
+    if (!this.cluster || UNREAD_KINDS.includes(kind)) return Promise.resolve(true);
     const reading =
       this.#reads.get(id) ??
-      read(this.beneath).then((objects) => {
+      read(this.cluster).then((objects) => {
         for (const object of objects ?? []) {
           if (!object || this.#seen.has(formatRef(object))) continue;
           this.#seen.add(formatRef(object));

@@ -45,7 +45,7 @@ const pageSchema = z.object({
 
 type Item = NonNullable<z.infer<typeof pageSchema>["items"]>[number];
 
-/** Every page, keeping what `keep` takes from each item. Undefined if the kind is not served. */
+/** Reads every page of a list, and maps each item with `keep`. Undefined if the kind is not served. */
 export async function listAll<Kept>(
   connection: Connection,
   request: ApiRequest,

@@ -17,14 +17,14 @@ const LIST_KEYS: Record<string, string[]> = {
   volumes: ["name"],
 };
 
-const REPLACED_WHOLE = new Set(["selector", "secretKeyRef"]);
+const ATOMIC_MAPS = new Set(["selector", "secretKeyRef"]);
 
-/** What `stored` would be after the apply, including the change of owners that its claims make first. */
+/** What `stored` would be after the apply, including the transfer of the claimed fields that precedes it. */
 export function predictWrite({ desired, manager, claims = [] }: Apply, stored: KubeObject): KubeObject {
   return predictApply(withClaims(stored, manager, claims), desired, manager);
 }
 
-/** `observed` without what `manager` no longer asks for, and with all that it does. */
+/** `observed` with the fields of `desired`, and without those that `manager` owns but no longer sets. */
 export function predictApply(observed: KubeObject, desired: KubeObject, manager: string): KubeObject {
   return objectSchema.parse(merge("", observed, desired, appliedFields(observed, manager)));
 }
@@ -40,9 +40,9 @@ interface Child {
   value: unknown;
 }
 
-/** The parts of a value that are owned one by one, by their step in a field set; undefined if it is owned whole. */
+/** The separately owned parts of a value, by their step in a field set. Undefined if the value is atomic. */
 function childrenOf(field: string, value: unknown): Map<string, Child> | undefined {
-  if (isRecord(value) && !REPLACED_WHOLE.has(field)) {
+  if (isRecord(value) && !ATOMIC_MAPS.has(field)) {
     const fields = Object.entries(value).filter(([, child]) => child !== undefined);
     return new Map(fields.map(([name, child]) => [encodeStep(name), { field: name, value: child }]));
   }

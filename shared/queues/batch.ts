@@ -1,18 +1,18 @@
-// What a host posts to the functions, and what it gets back.
+// The request and the reply of `POST /batch`, by which a host calls the functions.
 import * as z from "zod";
 import { messageSchema } from "./queue.ts";
 
 export const BATCH_PATH = "/batch";
 
 export const LARGEST_BODY_BYTES = 262_144;
-/** SQS takes a message of 1 MiB, and hands out ten at a time. One that large must not fail the other nine. */
+/** SQS allows messages of 1 MiB. A larger one than this is rejected alone, so that it cannot get its batch a 413. */
 const LARGEST_MESSAGE_BYTES = 25_000;
 
-/** How long a pass may go on starting writes, unless its host has less time. */
+/** How long a reconcile may keep starting writes, unless its host sets an earlier deadline. */
 export const DEADLINE_MS = 30_000;
 
 export const batchSchema = z.object({
-  /** Each body is the text that the queue held, so that a bad one spoils only itself. */
+  /** Each body is the raw text from the queue, so that a malformed one does not fail the whole batch. */
   messages: z.array(z.object({ id: z.string(), body: z.string() })).max(100),
   /** No write starts after this. */
   deadline: z.iso.datetime().optional(),
@@ -20,10 +20,10 @@ export const batchSchema = z.object({
 
 const receiptSchema = z.object({
   id: z.string(),
-  /** `rejected` is a message that can never run. The rest are the outcomes of a pass. */
+  /** `rejected` means that the message is invalid. The others are outcomes of a reconcile. */
   outcome: z.enum(["unchanged", "changed", "interrupted", "conflict", "failed", "rejected"]),
   error: z.string().optional(),
-  /** For the metrics. Only the message that a pass ran for has them. */
+  /** For the metrics. If several messages named one key, only one of their receipts has this. */
   measures: z
     .object({
       function: z.string(),
@@ -44,7 +44,6 @@ const batchReplySchema = z.object({ receipts: z.array(receiptSchema) });
 export type Batch = z.infer<typeof batchSchema>;
 export type Receipt = z.infer<typeof receiptSchema>;
 
-/** For a POST to any route of the app. */
 export function requestHeaders(token: string | undefined): Record<string, string> {
   return { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
 }
@@ -58,7 +57,7 @@ export function deliverThrough(
   token: string | undefined,
 ): Deliver {
   const headers = requestHeaders(token);
-  // The deadline is set here, since a caller that gives up does not stop a pass behind a proxy.
+  // The caller sends a deadline, because behind a proxy a reconcile would not notice that the caller has given up.
   return async ({ messages, deadline = new Date(Date.now() + DEADLINE_MS).toISOString() }, signal) => {
     const oversized = messages.filter(({ body }) => Buffer.byteLength(JSON.stringify(body)) > LARGEST_MESSAGE_BYTES);
     const body = JSON.stringify({ messages: messages.filter((message) => !oversized.includes(message)), deadline });

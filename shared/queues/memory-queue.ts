@@ -4,7 +4,7 @@ import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
 import { type Consumer, groupOfMessage, KEYS_AT_ONCE, type Message, type Queue } from "./queue.ts";
 
-interface Waiting {
+interface Pending {
   message: Message;
   dueAt: number;
   /** Unset once the message is due. */
@@ -12,11 +12,11 @@ interface Waiting {
 }
 
 /**
- * Holds one message for each key, the one due first: every pass reads afresh and sets its own next timer,
- * so a later message adds nothing. What it loses with its process, the resync at the next start makes good.
+ * A work queue that holds one message for each key: the one due first. A later one adds nothing, since each reconcile
+ * reads current state and sets its own timer. Messages are lost with the process, and the resync at start covers that.
  */
 export class MemoryQueue implements Queue, Consumer {
-  readonly #waiting = new Map<string, Waiting>();
+  readonly #pending = new Map<string, Pending>();
   readonly #running = new Map<string, { stop: AbortController; done: Promise<void> }>();
   readonly #waiters = new Map<string, ((receipt: Receipt) => void)[]>();
   #started = false;
@@ -29,17 +29,17 @@ export class MemoryQueue implements Queue, Consumer {
   async send(message: Message, notBefore?: Date): Promise<void> {
     const group = groupOfMessage(message);
     const dueAt = notBefore?.getTime() ?? 0;
-    const earlier = this.#waiting.get(group);
+    const earlier = this.#pending.get(group);
     if (earlier && earlier.dueAt <= dueAt) {
       if (message.seenAt) this.log.info({ id: message.id, into: earlier.message.id }, "change merged");
       return;
     }
     clearTimeout(earlier?.timer);
-    const waiting: Waiting = { message, dueAt };
-    this.#waiting.set(group, waiting);
+    const pending: Pending = { message, dueAt };
+    this.#pending.set(group, pending);
     if (dueAt > Date.now()) {
-      waiting.timer = setTimeout(() => {
-        waiting.timer = undefined;
+      pending.timer = setTimeout(() => {
+        pending.timer = undefined;
         this.#startDue();
       }, dueAt - Date.now()).unref();
     }
@@ -69,12 +69,12 @@ export class MemoryQueue implements Queue, Consumer {
   }
 
   #startDue(): void {
-    for (const [group, { message, timer }] of this.#waiting) {
+    for (const [group, { message, timer }] of this.#pending) {
       if (!this.#started || this.#running.size >= KEYS_AT_ONCE) return;
       if (timer || this.#running.has(group)) continue;
-      this.#waiting.delete(group);
+      this.#pending.delete(group);
       const stop = new AbortController();
-      // Deferred, so that the key counts as running before anything can send to it.
+      // Deferred, so that the key is marked as running before the reconcile can queue it again.
       const done = Promise.resolve()
         .then(() => this.#run(message, stop.signal))
         .finally(() => {
@@ -92,7 +92,7 @@ export class MemoryQueue implements Queue, Consumer {
     try {
       const [receipt] = await this.deliver({ messages: [{ id: "0", body: JSON.stringify(message) }] }, signal);
       if (!receipt) throw new Error("the functions gave no receipt");
-      // These two leave the rest to the next pass.
+      // After these outcomes the work is unfinished, so the waiters wait for the next reconcile.
       if (receipt.outcome === "conflict" || receipt.outcome === "interrupted") this.#addWaiters(group, waiters);
       else for (const resolve of waiters) resolve(receipt);
       if (receipt.next) await this.send(receipt.next.message, new Date(receipt.next.notBefore));

@@ -4,23 +4,23 @@ import type { Receipt } from "./batch.ts";
 
 const MESSAGE_VERSION = 1;
 
-/** How many keys a consumer runs side by side. */
+/** How many keys a consumer reconciles concurrently. */
 export const KEYS_AT_ONCE = 8;
 
 export const keySchema = z.string().min(1).max(512);
 
-/** Says where to look, never what was seen, so a late, repeated or reordered one is harmless. */
+/** A message names a key and carries no state, so a late, repeated or reordered one is harmless. */
 export const messageSchema = z.object({
   version: z.literal(MESSAGE_VERSION),
   function: z.string(),
   key: keySchema,
-  /** How many passes in a row have failed before this one. */
+  /** How many reconciles in a row have failed before this one. */
   attempt: z.int().min(0),
-  /** For the log. */
+  /** What woke the key. Only for the log. */
   cause: z.string(),
-  /** Follows a change through the logs, from the watcher to its pass and that one's retries. */
+  /** A correlation id that links the watcher's log line to those of the reconcile and its retries. */
   id: z.string().optional(),
-  /** When the watcher saw the earliest change that this covers. */
+  /** When the watcher saw the earliest change that this message covers. */
   seenAt: z.iso.datetime().optional(),
   dueAt: z.iso.datetime().optional(),
 });
@@ -39,18 +39,18 @@ export function groupOfMessage(message: Pick<Message, "function" | "key">): stri
 export interface Queue {
   /** Resolves once the queue has the message. */
   send(message: Message, notBefore?: Date): Promise<void>;
-  /** Resolves once a pass that began after this call has come to an end. Only a queue that sees every pass has it. */
+  /** Resolves when a reconcile that began after this call has finished. Only the in-memory queue can offer it. */
   sendAndWait?(message: Message): Promise<Receipt>;
 }
 
 /** Takes messages off a queue and delivers them. */
 export interface Consumer {
   start(): void;
-  /** Resolves once nothing runs. */
+  /** Resolves when no reconcile is running any more. */
   stop(): Promise<void>;
 }
 
-/** With an id of its own, and due now. */
+/** Gives the message a new correlation id, and marks it as due now. */
 export function stamped(message: Message): Message {
   return { ...message, id: randomUUID().slice(0, 8), dueAt: new Date().toISOString() };
 }

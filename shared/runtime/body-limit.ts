@@ -6,6 +6,6 @@ export function limitBody(maxSize: number): MiddlewareHandler {
     maxSize,
     onError: (context) => context.json({ error: `the body is over the limit of ${maxSize} bytes` }, 413),
   });
-  // Hono's check turns the body into a web stream, which is half the cost of an admission call.
+  // Hono's check is skipped if Content-Length fits, since its web stream doubles the cost of a webhook call.
   return (context, next) => (Number(context.req.header("content-length")) <= maxSize ? next() : limit(context, next));
 }

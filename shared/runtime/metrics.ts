@@ -1,49 +1,33 @@
-// What Sluice measures. No label grows with the number of objects.
+// The metrics. No label's cardinality grows with the number of objects. In a name, "pass" means a reconcile.
 import type { Receipt } from "../queues/batch.ts";
 
 export const METRICS = {
-  passes_total: { type: "counter", labels: ["function", "outcome"], help: "Passes that have ended" },
-  pass_duration_seconds: { type: "histogram", labels: ["function"], help: "How long a pass took" },
+  passes_total: { type: "counter", labels: ["function", "outcome"], help: "Finished reconciles" },
+  pass_duration_seconds: { type: "histogram", labels: ["function"], help: "How long a reconcile took" },
   event_to_write_seconds: {
     type: "histogram",
     labels: ["function"],
-    help: "From the watcher seeing a change to the end of the pass that wrote for it",
+    help: "From the watcher seeing a change to the end of the reconcile that wrote for it",
   },
   writes_total: { type: "counter", labels: ["function"], help: "Writes to the API server, without Events" },
-  queue_lag_seconds: {
-    type: "histogram",
-    labels: ["function"],
-    help: "From a message being due to the start of its pass",
-  },
+  queue_lag_seconds: { type: "histogram", labels: ["function"], help: "From a message being due to its reconcile" },
   watch_restarts_total: { type: "counter", labels: ["kind"], help: "Watches that were lost and listed again" },
-  hot_keys_total: {
-    type: "counter",
-    labels: ["function"],
-    help: "Messages held back because their object never rests",
-  },
-  policies_not_enforced: {
-    type: "gauge",
-    labels: [],
-    help: "Policies that are not in force, besides those that another overrides",
-  },
+  hot_keys_total: { type: "counter", labels: ["function"], help: "Messages throttled because of a hot loop" },
+  policies_not_enforced: { type: "gauge", labels: [], help: "Unenforced policies, without the overridden ones" },
   oldest_gated_pod_age_seconds: { type: "gauge", labels: [], help: "How long the oldest gated pod has waited" },
-  admission_duration_seconds: {
-    type: "histogram",
-    labels: ["outcome"],
-    help: "How long the pod webhook took to answer",
-  },
+  admission_duration_seconds: { type: "histogram", labels: ["outcome"], help: "How long the pod webhook took" },
 } as const;
 
 export type MetricName = keyof typeof METRICS;
 
 export interface Metrics {
-  /** A gauge is the largest of its latest values from each `source`. */
+  /** A gauge reports the maximum over the latest value from each `source`. */
   record(name: MetricName, value: number, labels?: Record<string, string>, source?: string): void;
 }
 
 export const NO_METRICS: Metrics = { record() {} };
 
-/** Receipts carry the figures, so that a watcher can publish them for functions that scale to zero. */
+/** The figures come from the receipt, so that the watcher can publish them for functions that scale to zero. */
 export function recordReconcile(metrics: Metrics, { outcome, measures }: Receipt): void {
   if (!measures) return;
   const labels = { function: measures.function };
@@ -59,7 +43,7 @@ export function recordReconcile(metrics: Metrics, { outcome, measures }: Receipt
   }
 }
 
-/** CloudWatch reads these lines out of a Lambda function's log. */
+/** Writes CloudWatch's embedded metric format, which it extracts from a Lambda function's log. */
 export function embeddedMetrics(write: (line: string) => void): Metrics {
   return {
     record(name, value, labels = {}) {

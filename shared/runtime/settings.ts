@@ -94,14 +94,14 @@ const consistentVariables = variables
 /** Values are trimmed, since one from a Secret often ends in a line break, and an empty one counts as unset. */
 export function readSettings(environment: Record<string, string | undefined>): Settings {
   const values = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
-  // The one exception: an empty prefix means no prefix.
+  // The exception: an empty prefix is a value, and means that the variables get no prefix.
   const IN_PROCESS_ENV_VAR_PREFIX = environment.IN_PROCESS_ENV_VAR_PREFIX?.trim();
   const parsed = consistentVariables.safeParse({ ...Object.fromEntries(values), IN_PROCESS_ENV_VAR_PREFIX });
   if (!parsed.success) throw new Error(`invalid settings: ${describeIssues(parsed.error)}`);
   return parsed.data;
 }
 
-/** Whether `SLUICE_FUNCTIONS` lists any of these names. Unset, it lists all. */
+/** Whether `SLUICE_FUNCTIONS` lists any of these names. True if it is unset. */
 export function isChosen({ SLUICE_FUNCTIONS }: Settings, ...names: string[]): boolean {
   return SLUICE_FUNCTIONS?.some((chosen) => names.includes(chosen)) ?? true;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Ends early, without an error, once `signal` aborts. */
+/** Sleeps, and resolves early if `signal` aborts. */
 export function pause(ms: number, signal: AbortSignal): Promise<void> {
   return sleep(ms, undefined, { signal }).catch(() => {});
 }
@@ -10,7 +10,7 @@ export function backoffMs(attempt: number, firstMs: number, longestMs: number): 
   return Math.min(firstMs * 2 ** attempt, longestMs);
 }
 
-/** When to look again for what cannot be watched. The longer the wait has been, the rarer the looks. */
+/** When to poll next for something that cannot be watched: after a quarter of the wait so far, within `gapMs`. */
 export function nextPoll(now: Date, waitedMs: number, gapMs: { shortest: number; longest: number }): Date {
   return new Date(now.getTime() + Math.min(Math.max(waitedMs / 4, gapMs.shortest), gapMs.longest));
 }

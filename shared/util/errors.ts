@@ -3,7 +3,7 @@ import type * as z from "zod";
 export function messageOf(error: unknown): string {
   // A refused connection to a host with several addresses is an AggregateError without a message.
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
-  // `fetch` says only "fetch failed".
+  // The message of a `fetch` error is only "fetch failed". The reason is in its cause.
   if (error instanceof TypeError && error.cause) return messageOf(error.cause);
   return error instanceof Error ? error.message : String(error);
 }

@@ -4,7 +4,7 @@ export type JsonRecord = Record<string, unknown>;
 
 const LONG_NUMBER = /[:,[]\s*-?\d{16,}\s*[,\]}]/;
 
-/** Integers past 2^53, such as a `max_value`, become bigints. Text without one takes the far quicker native parser. */
+/** Integers past 2^53, such as a `max_value`, become bigints. Text without any goes to the quicker native parser. */
 export function parseJson(text: string): unknown {
   if (!LONG_NUMBER.test(text)) return JSON.parse(text);
   return parse(text, null, (digits) => (isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits)));
@@ -14,7 +14,7 @@ export function stringifyJson(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, null, indent) ?? "null";
   } catch {
-    // The native one is far quicker, but refuses a bigint.
+    // `JSON.stringify` is tried first because it is far quicker, but it throws on a bigint.
     return stringify(value, null, indent) ?? "null";
   }
 }
@@ -23,7 +23,7 @@ export function isRecord(value: unknown): value is JsonRecord {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Deep equality in which an undefined field is an absent one, as it is once written. */
+/** Deep equality in which an undefined field equals an absent one, as it does after serialisation. */
 export function sameJson(left: unknown, right: unknown): boolean {
   if (left === right) return true;
   if (Array.isArray(left) && Array.isArray(right)) {
@@ -58,7 +58,7 @@ export function mergePatch(before: JsonRecord, after: JsonRecord): JsonRecord {
   );
 }
 
-/** Of JSON text as the API server stores it, with each of these characters as an escape of six bytes. */
+/** The size of JSON text as the API server stores it. Go escapes each of these characters, which takes six bytes. */
 export function storedBytes(json: string): number {
   return Buffer.byteLength(json.replace(/[<>&\u2028\u2029]/g, "\\u0000"));
 }

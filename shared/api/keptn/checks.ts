@@ -1,4 +1,4 @@
-// Keptn's tasks and evaluations, and what they are made from.
+// Keptn's tasks, evaluations and metrics, and their definitions.
 import * as z from "zod";
 import { type Definition, define, textColumns } from "../definition.ts";
 import { int32, int64, quantity, withRules } from "../fields.ts";
@@ -8,7 +8,7 @@ import { duration, state, text, textMap, time, unusedStatus } from "./fields.ts"
 
 const NO_RUNTIME = "Forbidden! Either Container, Python, or Deno field must be defined";
 
-/** The rest of a container is checked by the API server when its Job is made. */
+/** Keeps unknown fields. The API server validates the rest of a container when its Job is created. */
 function open<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$loose> {
   return z.looseObject(shape).meta({ "x-kubernetes-preserve-unknown-fields": true, additionalProperties: undefined });
 }

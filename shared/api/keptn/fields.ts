@@ -8,7 +8,7 @@ export const time = z.string().meta({ format: "date-time" }).optional();
 /** Pending, Progressing, Succeeded, Failed, Warning, Deprecated or Unknown. */
 export const state = z.string().default("Pending");
 
-/** As loose as Keptn's CRDs, which let through text that is no duration. */
+/** The pattern of Keptn's CRDs, which also accepts some text that is no duration. */
 export const duration = z.string().regex(/^0|[0-9](ns|us|µs|ms|s|m|h)$/, "must be a duration such as 5m");
 
 /** Some kinds have a status that nothing writes. */

@@ -3,13 +3,13 @@ import type { Metadata, OwnerReference } from "../object.ts";
 
 export const GATE = "keptn-prechecks-gate";
 
-/** The annotation of a namespace, which must be `enabled`. */
+/** A namespace opts in to deployment checks by setting this annotation to `enabled`. */
 export const OPT_IN = "keptn.sh/lifecycle-toolkit";
 
-/** On every pod that the webhook has gated: the watcher sees metadata only, and gates are not in it. */
+/** Marks each pod that the webhook gated, since the watcher sees only metadata and gates are in the spec. */
 export const GATED = "sluice/gated";
 
-/** On a pod whose `keptn.sh/app` was filled in at admission: its app has no other workloads to wait for. */
+/** Marks a pod whose `keptn.sh/app` the webhook filled in. Such an app has no other workloads to wait for. */
 export const SINGLE_SERVICE = "sluice/single-service";
 
 export const INHERITED_KEYS = [

@@ -122,10 +122,8 @@ export const keptnAppVersion = define({
     ...textColumns({ AppName: ".spec.appName", Version: ".spec.version" }),
     ...progressColumns,
     ...checkColumns,
-    ...textColumns(
-      { WorkloadOverallStatus: ".status.workloadOverallStatus", PromotionStatus: ".status.promotionStatus" },
-      1,
-    ),
+    ...textColumns({ WorkloadOverallStatus: ".status.workloadOverallStatus" }, 1),
+    ...textColumns({ PromotionStatus: ".status.promotionStatus" }, 1),
   ],
 });
 

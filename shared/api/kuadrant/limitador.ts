@@ -92,10 +92,10 @@ export const limitadorStatus = z
   })
   .partial();
 
-/** On everything that is made for a Limitador, pods included. */
+/** The label of every object that is created for a Limitador, including its pods. */
 export const LIMITADOR_APP_LABEL = { app: "limitador" };
 
-/** The name of its Deployment, Service, claim and disruption budget. */
+/** The name of a Limitador's Deployment, Service, PersistentVolumeClaim and PodDisruptionBudget. */
 export function serverName(limitadorName: string): string {
   return `limitador-${limitadorName}`;
 }

@@ -2,7 +2,7 @@ import { SendMessageBatchCommand, type SendMessageBatchRequestEntry, type SQSCli
 
 const LARGEST_BATCH = 10;
 
-export type Entry = Omit<SendMessageBatchRequestEntry, "Id">;
+type Entry = Omit<SendMessageBatchRequestEntry, "Id">;
 
 interface Pending {
   entry: Entry;
@@ -10,7 +10,7 @@ interface Pending {
   reject(error: unknown): void;
 }
 
-/** Joins the sends of one moment into batches, and settles each by its own result: SQS answers 200 although some failed. */
+/** Batches the sends of one tick. Each is settled by its own result, since SQS answers 200 even if some failed. */
 export class BatchSender {
   readonly #pending: Pending[] = [];
 
@@ -36,11 +36,9 @@ export class BatchSender {
       );
       for (const [index, { resolve, reject }] of batch.entries()) {
         const failure = Failed?.find(({ Id }) => Id === `${index}`);
+        const reason = failure?.Message ?? failure?.Code ?? "no result";
         if (Successful?.some(({ Id }) => Id === `${index}`)) resolve();
-        else
-          reject(
-            new Error(`${this.queueUrl} did not take the message: ${failure?.Message ?? failure?.Code ?? "no result"}`),
-          );
+        else reject(new Error(`${this.queueUrl} did not take the message: ${reason}`));
       }
     } catch (error) {
       for (const { reject } of batch) reject(error);

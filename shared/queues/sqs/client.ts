@@ -1,6 +1,6 @@
 import { SQSClient } from "@aws-sdk/client-sqs";
 
-/** Each source has its own dead-letter queue, since that must be of the source's type. */
+/** Each queue has its own dead-letter queue, since SQS requires both to be FIFO or both to be standard. */
 export interface QueueUrls {
   main: string;
   delay: string;
@@ -8,7 +8,7 @@ export interface QueueUrls {
   delayDead: string;
 }
 
-/** The other three are named after the main queue. */
+/** The other three queues are named after the main one. */
 export function queueUrls(main: string): QueueUrls {
   const stem = main.replace(/\.fifo$/, "");
   return { main, delay: `${stem}-delay`, mainDead: `${stem}-dead.fifo`, delayDead: `${stem}-delay-dead` };
@@ -21,7 +21,7 @@ export function sqsClient(queueUrl: string): SQSClient {
   return new SQSClient({
     endpoint: origin,
     region: /(?:^|\.)sqs(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws\.com|api\.aws)/.exec(hostname)?.[1],
-    // The SDK would wait for ever.
+    // The SDK has no timeouts by default.
     requestHandler: {
       connectionTimeout: 3000,
       requestTimeout: (LONG_POLL_SECONDS + 5) * 1000,

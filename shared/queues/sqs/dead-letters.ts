@@ -2,19 +2,13 @@ import { ChangeMessageVisibilityCommand, GetQueueAttributesCommand } from "@aws-
 import { acknowledge, type Received, receive } from "./receiving.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
 
-export interface DeadLetter {
-  queueUrl: string;
-  id: string;
-  body: string;
-}
-
 /**
- * Shows each dead letter to `visit`, and deletes those for which it returns true. Returns about how many stayed out
- * of sight, since a FIFO queue shows nothing behind a message that is kept.
+ * Calls `visit` with each dead letter, and deletes those for which it returns true. Returns roughly how many were not
+ * visited: a FIFO queue hides the messages that follow, in the same group, one that is not deleted.
  */
 export async function visitDeadLetters(
   { client, urls }: SqsQueue,
-  visit: (letter: DeadLetter) => Promise<boolean>,
+  visit: (letter: { queueUrl: string; id: string; body: string }) => Promise<boolean>,
 ): Promise<number> {
   let unseen = 0;
   for (const QueueUrl of [urls.mainDead, urls.delayDead]) {

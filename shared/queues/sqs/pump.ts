@@ -6,13 +6,13 @@ import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
 import { type Consumer, KEYS_AT_ONCE } from "../queue.ts";
 import { LONG_POLL_SECONDS } from "./client.ts";
 import { acknowledge, type Received, receive } from "./receiving.ts";
-import { relayRecords, settleRecords } from "./records.ts";
+import { relayRecords, type SqsRecord, settleRecords } from "./records.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
 
-/** Past the deadline, so that a key is not handed out again while its pass may still write. */
-const HIDE_SECONDS = 45;
+/** The visibility timeout. It outlasts the deadline, so SQS cannot hand a key out while its reconcile still writes. */
+const VISIBILITY_SECONDS = 45;
 
-/** Does for `sluice watch` and `sluice run` what the event source mappings do on Lambda. */
+/** Polls SQS and calls the functions, for `sluice watch` and `sluice run`. On Lambda, event source mappings do that. */
 export class SqsPump implements Consumer {
   readonly #running = new Set<Promise<void>>();
   #stop = new AbortController();
@@ -50,30 +50,15 @@ export class SqsPump implements Consumer {
   }
 
   async #takeTimers(): Promise<void> {
-    const { client, urls } = this.queue;
-    const records = await receive(client, urls.delay, {
-      waitSeconds: LONG_POLL_SECONDS,
-      hideSeconds: HIDE_SECONDS,
-      signal: this.#stop.signal,
-    });
-    const failed = await relayRecords(records, this.queue, this.log);
-    await acknowledge(
-      client,
-      urls.delay,
-      records.filter((record) => !failed.includes(record)),
-    );
+    const records = await this.#receive("delay", LONG_POLL_SECONDS);
+    await this.#acknowledge("delay", records, await relayRecords(records, this.queue, this.log));
   }
 
   async #takeMessages(): Promise<void> {
     while (this.#running.size >= KEYS_AT_ONCE) await Promise.race(this.#running);
-    // Not every SQS server wakes a long poll when a group is released.
-    const waitSeconds = this.#running.size > 0 ? 1 : LONG_POLL_SECONDS;
-    const records = await receive(this.queue.client, this.queue.urls.main, {
-      waitSeconds,
-      hideSeconds: HIDE_SECONDS,
-      signal: this.#stop.signal,
-    });
-    // Key by key, so that a slow pass keeps no other key locked.
+    // Polls briefly while keys run, since some SQS servers do not end a long poll when a message group is unlocked.
+    const records = await this.#receive("main", this.#running.size > 0 ? 1 : LONG_POLL_SECONDS);
+    // Each key is delivered on its own, so that a slow reconcile keeps no other key's message group locked.
     for (const sameKey of groupBy(records, ({ group }) => group).values()) {
       const run: Promise<void> = this.#run(sameKey)
         .catch((error) => this.log.error({ error: messageOf(error) }, "batch left to SQS to deliver again"))
@@ -84,14 +69,20 @@ export class SqsPump implements Consumer {
 
   async #run(records: Received[]): Promise<void> {
     const failed = await settleRecords(records, await this.#deliverInTime(records), this.queue, this.log);
-    await acknowledge(
-      this.queue.client,
-      this.queue.urls.main,
-      records.filter((record) => !failed.includes(record)),
-    );
+    await this.#acknowledge("main", records, failed);
   }
 
-  /** Tries again while the deadline allows: a function that restarts should cost its key seconds, not a visibility timeout. */
+  #receive(source: "main" | "delay", waitSeconds: number): Promise<Received[]> {
+    const options = { waitSeconds, hideSeconds: VISIBILITY_SECONDS, signal: this.#stop.signal };
+    return receive(this.queue.client, this.queue.urls[source], options);
+  }
+
+  #acknowledge(source: "main" | "delay", records: Received[], failed: SqsRecord[]): Promise<void> {
+    const done = records.filter((record) => !failed.includes(record));
+    return acknowledge(this.queue.client, this.queue.urls[source], done);
+  }
+
+  /** Retries until the deadline, so that a restart of the functions delays a key by less than a visibility timeout. */
   async #deliverInTime(records: Received[]): Promise<Receipt[]> {
     const { signal } = this.#stop;
     const deadline = Date.now() + DEADLINE_MS;

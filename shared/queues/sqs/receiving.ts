@@ -24,7 +24,7 @@ export async function receive(
   }));
 }
 
-/** For the messages of one receive. One that cannot be deleted comes again, which is harmless. */
+/** Deletes up to ten messages. One that cannot be deleted is delivered again, which is harmless. */
 export async function acknowledge(client: SQSClient, QueueUrl: string, records: Received[]): Promise<void> {
   if (records.length === 0) return;
   const Entries = records.map(({ receiptHandle }, index) => ({ Id: `${index}`, ReceiptHandle: receiptHandle }));

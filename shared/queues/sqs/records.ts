@@ -1,5 +1,5 @@
-// What to do with received messages, for Lambda and for the pump. Both functions return the records that are not
-// dealt with, which SQS must deliver again.
+// Handles received messages, for Lambda and for the pump. Both functions return the records that could not be handled,
+// which SQS must deliver again.
 
 import { parseJsonAs } from "../../api/parse.ts";
 import type { Log } from "../../runtime/log.ts";
@@ -13,7 +13,7 @@ export interface SqsRecord {
   group?: string;
 }
 
-/** A failed pass is dealt with once its retry is in the delay queue, so that it does not block its key. */
+/** A failed reconcile counts as handled once its retry is in the delay queue, so that it does not block its key. */
 export async function settleRecords(
   records: SqsRecord[],
   receipts: Receipt[],
@@ -26,7 +26,7 @@ export async function settleRecords(
     if (receipt.outcome === "rejected") await queue.deadLetter("main", body);
     if (receipt.next) await queue.send(receipt.next.message, new Date(receipt.next.notBefore));
   });
-  // A FIFO group keeps its order only if what follows a failed message fails too. Other groups go on.
+  // To keep a FIFO group in order, the messages that follow a failed one in its group must fail too.
   return records.filter((record, index) =>
     failed.some((other) => other.group === record.group && records.indexOf(other) <= index),
   );

@@ -11,7 +11,7 @@ const COARSEST_SLOT_SECONDS = 32;
 
 /** A message in the delay queue. */
 export const timerSchema = messageSchema.loose().extend({ notBefore: z.iso.datetime() });
-export type Timer = z.infer<typeof timerSchema>;
+type Timer = z.infer<typeof timerSchema>;
 
 /** A FIFO queue with one group for each key, and a standard queue in which retries and timers wait. */
 export class SqsQueue implements Queue {
@@ -32,11 +32,11 @@ export class SqsQueue implements Queue {
     const now = Date.now();
     if (notBefore && notBefore.getTime() > now)
       return this.relay({ ...message, notBefore: slotOf(notBefore, now).toISOString() });
-    // SQS drops a repeated id for five minutes, even after the first message is gone. So every change has its own.
+    // Each change gets a new dedup id: SQS drops a repeated one for five minutes, even if the first message is gone.
     return this.#enqueue(message, randomUUID());
   }
 
-  /** Queues a timer that is due, and lets any other wait again, for the longest that SQS allows. */
+  /** Moves a timer that is due to the main queue. Any other goes back to the delay queue, for 15 minutes at most. */
   relay(timer: Timer): Promise<void> {
     const { notBefore, ...message } = timer;
     const seconds = Math.ceil((Date.parse(notBefore) - Date.now()) / 1000);
@@ -47,7 +47,7 @@ export class SqsQueue implements Queue {
     });
   }
 
-  /** At once, where a failed receive would hold up the message's key until SQS gave up on it. */
+  /** Sends straight to the dead-letter queue. SQS's own redrive would block the message's key for five receives. */
   async deadLetter(source: "main" | "delay", MessageBody: string): Promise<void> {
     const ownGroup = { MessageGroupId: randomUUID(), MessageDeduplicationId: randomUUID() };
     const target =
@@ -56,7 +56,7 @@ export class SqsQueue implements Queue {
   }
 
   #enqueue(message: Message, MessageDeduplicationId: string): Promise<void> {
-    // Hashed, since a key can be longer than a group id.
+    // The group id is a hash, since a key can be longer than SQS allows.
     return this.#main.send({
       MessageBody: JSON.stringify(message),
       MessageGroupId: sha256(groupOfMessage(message)),
@@ -66,8 +66,8 @@ export class SqsQueue implements Queue {
 }
 
 /**
- * Every change to a key that keeps setting timers would start one more endless chain of them. Rounded up to a grid,
- * timers meet in one slot, where they share a dedup id. A slot is always in the future, so its id is never used again.
+ * Rounds a timer up to a grid, so that a key's timers fall into the same slot and share a dedup id. Otherwise each
+ * change to a key that polls would start one more endless chain. A slot is in the future, so its id is never reused.
  */
 function slotOf(notBefore: Date, now: number): Date {
   const seconds = (notBefore.getTime() - now) / 1000;
