@@ -57,8 +57,8 @@ custom:
         - !Ref AWS::NoValue
   alarmActions: !If [HasAlarmTopic, ["${param:alarmTopic}"], !Ref AWS::NoValue]
 
-# A retry goes from reconcile through the delay queue and relay back to reconcile. Lambda would take that for a loop and
-# drop the sixteenth round, so both allow it, and the alarms on invocations stand guard instead.
+# A retry goes from reconcile through the delay queue and relay back to reconcile. Lambda's recursive loop detection
+# would drop the sixteenth round, so it is off for both functions. The alarms on invocations catch a real loop instead.
 functions:
   reconcile:
     handler: build/lambda/lambda.reconcile
@@ -230,7 +230,7 @@ resources:
     ReconcileInvocationsAlarm:
       Type: AWS::CloudWatch::Alarm
       Properties:
-        AlarmDescription: reconcile has run without rest for 15 minutes. Its log names the key and the cause.
+        AlarmDescription: reconcile has run continuously for 15 minutes. Its log names the key and the cause.
         Namespace: AWS/Lambda
         MetricName: Invocations
         Dimensions: [{ Name: FunctionName, Value: !Ref ReconcileLambdaFunction }]
@@ -244,7 +244,7 @@ resources:
     RelayInvocationsAlarm:
       Type: AWS::CloudWatch::Alarm
       Properties:
-        AlarmDescription: Retries or timers have run without rest for 15 minutes. The log of reconcile names the key.
+        AlarmDescription: Retries or timers have run continuously for 15 minutes. The log of reconcile names the key.
         Namespace: AWS/Lambda
         MetricName: Invocations
         Dimensions: [{ Name: FunctionName, Value: !Ref RelayLambdaFunction }]

@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each.
+# docs/operations.md says what to do about each alert.
 groups:
   - name: sluice
     rules:
@@ -6,17 +6,17 @@ groups:
         expr: absent(sluice_policies_not_enforced)
         for: 5m
         labels: { severity: critical }
-        annotations: { summary: "No Sluice pod answers. Limits stay as they are, and gated workloads can make no pods." }
+        annotations: { summary: "No Sluice pod answers. Limits stay as they are, and gated workloads cannot create pods." }
       - alert: SluicePassesFailing
         expr: sum by (function) (increase(sluice_passes_total{outcome="failed"}[5m])) > 0
         for: 10m
         labels: { severity: warning }
-        annotations: { summary: "Passes of {{ $labels.function }} keep failing." }
+        annotations: { summary: "Reconciles of {{ $labels.function }} keep failing." }
       - alert: SluicePolicyNotEnforced
         expr: max(sluice_policies_not_enforced) > 0
         for: 20m
         labels: { severity: warning }
-        annotations: { summary: "{{ $value }} rate limit policies are not in force." }
+        annotations: { summary: "{{ $value }} rate limit policies are not enforced." }
       - alert: SluicePodHeld
         expr: max(sluice_oldest_gated_pod_age_seconds) > 1800
         for: 1m
@@ -26,12 +26,12 @@ groups:
         expr: histogram_quantile(0.9, sum by (le) (rate(sluice_queue_lag_seconds_bucket[10m]))) > 30
         for: 10m
         labels: { severity: warning }
-        annotations: { summary: "Changes wait {{ $value | humanizeDuration }} for their pass." }
+        annotations: { summary: "Changes wait {{ $value | humanizeDuration }} to be reconciled." }
       - alert: SluiceHotKey
         expr: sum by (function) (increase(sluice_hot_keys_total[5m])) > 0
         for: 10m
         labels: { severity: warning }
-        annotations: { summary: "An object that wakes {{ $labels.function }} never rests." }
+        annotations: { summary: "An object that wakes {{ $labels.function }} is in a hot loop, and is throttled." }
       - alert: SluiceWatchesRestarting
         expr: sum by (kind) (increase(sluice_watch_restarts_total[10m])) > 10
         for: 5m

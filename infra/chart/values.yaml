@@ -12,8 +12,8 @@ image:
 # Names of Secrets.
 imagePullSecrets: []
 
-# Each serves the pod webhook. With an in-memory queue, only the one that holds the Lease reconciles.
-# With SQS, each sends every change.
+# Every replica serves the pod webhook. With an in-memory queue, only the one that holds the Lease reconciles.
+# With SQS, every replica sends every change.
 replicas: 2
 
 crds:
@@ -27,7 +27,7 @@ settings: {}
 webhook:
   # If not empty, only these namespaces get gates and flags, and deniedNamespaces is not used.
   allowedNamespaces: []
-  # Besides the release's own, Knative's and Kubernetes' own.
+  # The release's namespace, Knative's and Kubernetes' are always excluded too.
   deniedNamespaces: [cert-manager, keptn-system, observability, monitoring]
   flags:
     # With Ignore, a pod that is made while Sluice is down starts without its variables. With Fail, it is refused.
@@ -56,12 +56,12 @@ aws:
   # The IAM role of the watcher's ServiceAccount.
   roleArn: ""
 
-# Both need the Prometheus Operator's CRDs.
+# serviceMonitor and alerts need the Prometheus Operator's CRDs.
 monitoring:
   serviceMonitor: false
   # The rules of alerts.yaml.
   alerts: false
-  # For your Prometheus to select the two by.
+  # Labels of the ServiceMonitor and the PrometheusRule, for your Prometheus to select them by.
   labels: {}
 
 resources:

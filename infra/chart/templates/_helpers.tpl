@@ -1,4 +1,4 @@
-{{/* Short enough for the suffixes that the chart and Knative add. */}}
+{{/* The name is kept short enough for the suffixes that the chart and Knative add. */}}
 {{- define "sluice.name" -}}
 {{ ternary .Release.Name (printf "%s-sluice" .Release.Name) (contains "sluice" .Release.Name) | trunc 36 | trimSuffix "-" }}
 {{- end }}
@@ -20,7 +20,7 @@ app.kubernetes.io/component: watcher
 imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, {{ end }}]
 {{- end }}
 
-{{/* As a JSON list. */}}
+{{/* The functions that are turned on, as a JSON list. */}}
 {{- define "sluice.functions" -}}
 {{- $all := append (keys (.Files.Get "generated/rules.yaml" | fromYaml).functions) "flags" -}}
 {{ .Values.settings.SLUICE_FUNCTIONS | default (join "," $all) | nospace | splitList "," | toJson }}
@@ -35,7 +35,7 @@ imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, 
 {{ $certificate.existingSecret | default (printf "%s-%s" (include "sluice.name" .) (ternary "issued" "tls" $certificate.certManager.enabled)) }}
 {{- end }}
 
-{{/* What the watcher's container and the functions' have in common. It ends inside env. */}}
+{{/* The fields that the watcher's and the functions' containers share. It ends with env, so a caller can append variables. */}}
 {{- define "sluice.container" -}}
 name: sluice
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toJson | trimAll "\"") | quote }}

@@ -3,7 +3,7 @@
 {{- $issuer := .Values.webhook.certificate.certManager.issuerRef }}
 {{- $metadata := dict "namespace" .Release.Namespace "labels" (include "sluice.labels" . | fromYaml) }}
 {{- if not $issuer }}
-{{- /* A CA of its own, which outlives each certificate: the API server then trusts the old and the new during a renewal. */}}
+{{- /* A separate CA outlives each certificate, so the API server trusts both the old and the new one during a renewal. */}}
 {{- $issuer = dict "name" (printf "%s-ca" $name) }}
 apiVersion: cert-manager.io/v1
 kind: Issuer

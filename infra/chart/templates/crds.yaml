@@ -3,7 +3,7 @@
 {{- $stored := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
 {{- $owner := list (dig "metadata" "annotations" "meta.helm.sh/release-namespace" "" $stored) (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $stored) }}
 {{- if or (not $stored) (deepEqual $owner (list $.Release.Namespace $.Release.Name)) }}
-{{- /* Deleting a CRD deletes every policy of its kind. */}}
+{{- /* An uninstall keeps the CRDs, since deleting one deletes every policy of its kind. */}}
 {{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
 ---
 {{ toYaml $crd }}

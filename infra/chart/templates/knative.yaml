@@ -16,7 +16,7 @@ spec:
     spec:
       serviceAccountName: {{ include "sluice.name" . }}-functions
       {{- include "sluice.pullSecrets" . | nindent 6 }}
-      # Longer than a pass, and than the 30 seconds for which Knative drains a pod.
+      # Longer than a reconcile, and than the 30 seconds for which Knative drains a pod.
       timeoutSeconds: 60
       containers:
         - {{ include "sluice.container" . | indent 10 | trim }}

@@ -45,7 +45,7 @@ spec:
             - --tls-key=/tls/tls.key
           volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]
           {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
-          # The API server goes on calling a pod for a moment after it has been told to stop.
+          # The API server keeps calling a pod's webhook for a moment after the pod has begun to terminate.
           lifecycle: { preStop: { sleep: { seconds: 5 } } }
           {{- end }}
           {{- end }}

@@ -30,7 +30,7 @@ metadata:
 data: {{ toJson $stored }}
 {{- end }}
 
-{{- /* Sluice's own pods, and those that the cluster needs, must start while it is down. */}}
+{{- /* Sluice's own pods, and those that the cluster needs, must be able to start while the webhook is down. */}}
 {{- $never := list $namespace "kube-system" "kube-public" "kube-node-lease" "knative-serving" "knative-eventing" "kourier-system" }}
 {{- $allowed := .Values.webhook.allowedNamespaces }}
 {{- $byName := "kubernetes.io/metadata.name" }}
@@ -59,7 +59,7 @@ webhooks:
   {{- if or (has "gates" $functions) (has "admission" $functions) }}
   - name: gates.sluice.internal
     failurePolicy: Fail
-    # A condition cannot see the namespace's annotation or the parent's keys, so it narrows by owner alone.
+    # matchConditions cannot see the namespace's annotation or the parent's Keptn keys, so they filter by owner alone.
     matchConditions:
       - name: owned-by-a-workload
         expression: >-
