@@ -1,6 +1,6 @@
 import { readMessage } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { visitDeadLetters } from "../../shared/queues/sqs/dead-letters.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { readSettings, requiredQueueUrl } from "../../shared/runtime/settings.ts";

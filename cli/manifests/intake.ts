@@ -6,7 +6,7 @@ import { fieldAt, isRecord, type JsonRecord, sameJson } from "../../shared/util/
 import { type Entry, readDocuments } from "./documents.ts";
 import { readFiles } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { withoutKustomize } from "./kustomize.ts";
+import { isNamedAsPatch, withoutKustomize } from "./kustomize.ts";
 import { validate } from "./validation.ts";
 
 const READ_KINDS: Kind[] = Object.values(kinds).filter(
@@ -81,7 +81,9 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
   // Of other projects' kinds Sluice reads too little for the version to matter.
   const isStrict = definitions.some(({ kind }) => kind === known) || groupOf(known) === GATEWAY_API_GROUP;
   if (!isStrict || apiVersion === known.apiVersion || apiVersion === `${GATEWAY_API_GROUP}/v1beta1`) return known;
-  findings.at(origin, "error", `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`, ["apiVersion"]);
+  findings.at(origin, "error", `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`, [
+    "apiVersion",
+  ]);
   return undefined;
 }
 

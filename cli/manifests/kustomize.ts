@@ -26,7 +26,9 @@ function isKustomization({ value, origin }: Entry): boolean {
 /** Whether the file's name has the word "patch", as `gateway-patch.yaml` does, or it lies in a folder such as `patches/`. */
 export function isNamedAsPatch(file: string): boolean {
   const wordsOf = (name: string): string[] => name.replace(/([a-z])([A-Z])/g, "$1 $2").split(/[^a-z]+/i);
-  const lastWords = dirname(file).split(sep).map((folder) => wordsOf(folder).at(-1) ?? "");
+  const lastWords = dirname(file)
+    .split(sep)
+    .map((folder) => wordsOf(folder).at(-1) ?? "");
   return [...lastWords, ...wordsOf(basename(file))].some((word) => /^patch(es)?$/i.test(word));
 }
 
@@ -41,11 +43,7 @@ export function withoutKustomize(entries: Entry[], findings: Findings): (Entry &
     for (const path of paths) patches.add(resolve(folder, path));
     if (namespace) namespaces.set(folder, namespace);
     if (paths.length > 0) {
-      findings.at(
-        origin,
-        "note",
-        "patches are not applied. To see their result: kustomize build | sluice plan -f -",
-      );
+      findings.at(origin, "note", "patches are not applied. To see their result: kustomize build | sluice plan -f -");
     }
   }
   const namespaceIn = (folder: string): string | undefined =>

@@ -4,12 +4,15 @@ import { podSchema } from "../../functions/admission/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { gatewayClassSchema, gatewaySchema, routeSchema } from "../../shared/api/gateway-api.ts";
 import { isObjectName } from "../../shared/api/names.ts";
+import type { Ref } from "../../shared/api/object.ts";
 import { type KubeObject, objectSchema } from "../../shared/api/object.ts";
+import { INVALID } from "../../shared/api/parse.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { fieldProblem, newProblem } from "../../shared/api/problem.ts";
 import { describeIssues, formatField } from "../../shared/util/errors.ts";
 import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
 import { makesPods, workloadSchema } from "../preview/pods.ts";
 import { PLACEHOLDER } from "./documents.ts";
-import type { Finding } from "./findings.ts";
 
 /** Tried in turn where a placeholder stands for something that is not text. */
 const STAND_INS = [1, "1m", true, undefined];
@@ -33,7 +36,8 @@ interface Validated {
 
 /** `written` is changed in place. `ref` names it in the problems, even if its metadata is invalid. */
 export function validate(written: JsonRecord, ref: Ref): Validated {
-  const refusal = (error: z.ZodError): Problem => newProblem(ref, INVALID, describeIssues(error), { field: error.issues[0]?.path ?? [] });
+  const refusal = (error: z.ZodError): Problem =>
+    newProblem(ref, INVALID, describeIssues(error), { field: error.issues[0]?.path ?? [] });
   const shell = objectSchema.safeParse(written);
   if (!shell.success) return { problems: [refusal(shell.error)] };
   const { kind, metadata } = shell.data;
@@ -71,7 +75,7 @@ function standInForPlaceholders(schema: z.ZodType, written: JsonRecord, ref: Ref
         Reflect.set(holder, key, standIn);
         if (badFields().some((bad) => formatField(bad) === formatField(path))) continue;
         const text = `${placeholder} cannot stay as text here, so it is taken as ${standIn ?? "unset"}`;
-return fieldProblem(ref, path, "Placeholder", text, "warning");
+        return fieldProblem(ref, path, "Placeholder", text, "warning");
       }
       Reflect.set(holder, key, placeholder);
       return [];

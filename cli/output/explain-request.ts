@@ -1,4 +1,14 @@
-import { type Decisions, type HttpRequest, type RequestDecision, type RequestTrace, traceRequest } from "../../functions/data-plane/inspect.ts";
+import {
+  type Decisions,
+  type HttpRequest,
+  type RequestDecision,
+  type RequestTrace,
+  traceRequest,
+} from "../../functions/data-plane/inspect.ts";
+import { formatRef } from "../../shared/api/object.ts";
+import { present } from "../../shared/util/collections.ts";
+import { stringifyJson } from "../../shared/util/json.ts";
+import { describeLimit, describeOutcome, describePath, describeStatus, oneLine, section } from "./wording.ts";
 
 const TITLES = { yes: "counted by:", maybe: "may be counted by:", no: "not counted by:" };
 
@@ -20,13 +30,17 @@ export function explainRequest(decisions: Decisions, request: HttpRequest): stri
 function describeCounting({ plan, servedBy, countedBy, limits }: RequestTrace, decisions: Decisions): string[] {
   if (!countedBy) return ["no limit counts it: no policy covers this rule"];
   const sections = Object.entries(TITLES).flatMap(([counts, title]) =>
-    section(title, limits.filter((limit) => limit.counts === counts).flatMap((limit) => describeDecision(limit, decisions))),
+    section(
+      title,
+      limits.filter((limit) => limit.counts === counts).flatMap((limit) => describeDecision(limit, decisions)),
+    ),
   );
   return present([
     countedBy !== servedBy && `the module meets ${describePath(countedBy.path)} first, and counts the request there`,
     ...sections,
     plan.frozen && `${plan.frozen.message}. These are what the policies mean, not what Sluice writes`,
-    countedBy.byKind.some(({ keepsLastGood }) => keepsLastGood) && "this rule keeps its last good limits, which may differ from these",
+    countedBy.byKind.some(({ keepsLastGood }) => keepsLastGood) &&
+      "this rule keeps its last good limits, which may differ from these",
   ]);
 }
 
@@ -34,7 +48,8 @@ function describeDecision(decision: RequestDecision, decisions: Decisions): stri
   const { limit, outcome, values } = decision;
   const origin = `from ${formatRef(limit.source)}: ${outcome === "won" ? describeStatus(limit.source, decisions) : describeOutcome(decision)}`;
   const remarks = values.map(
-    ({ expression, value }) => `${oneLine(expression)} ${value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`}`,
+    ({ expression, value }) =>
+      `${oneLine(expression)} ${value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`}`,
   );
   return section(describeLimit(limit), [origin, ...remarks]);
 }

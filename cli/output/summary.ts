@@ -1,7 +1,7 @@
 // What `sluice plan` prints unless it is asked for the objects.
 import { podSchema } from "../../functions/admission/inspect.ts";
-import { checksOf, type DeclaredCheck } from "../../functions/gates/advice.ts";
 import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "../../functions/data-plane/inspect.ts";
+import { checksOf, type DeclaredCheck } from "../../functions/gates/advice.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -11,7 +11,7 @@ import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { explainWorkload } from "./explain-workload.ts";
-import { count, describeLimit, describeVerdict, indented, section } from "./wording.ts";
+import { count, describeLimit, describeStatus, indented, section } from "./wording.ts";
 
 export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
   const pods: string[] = [];
@@ -67,7 +67,9 @@ function limitsOn({ gateway, paths, frozen }: GatewayPlan): string[] {
 
 function limitsOf({ effectives }: PathPlan): string[] {
   const limits = effectives.flatMap(({ entries }) => guardedLimits([...entries.values()]));
-  return limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${qualifiedName(limit.source.metadata)})`) : ["no limits"];
+  return limits.length > 0
+    ? limits.map((limit) => `${describeLimit(limit)} (${qualifiedName(limit.source.metadata)})`)
+    : ["no limits"];
 }
 
 /** A policy that is on no route shows its limits here, since nothing else does. */
@@ -75,11 +77,15 @@ function policies(decisions: Decisions): string[] {
   const { snapshot, gateways, attachment } = decisions;
   const effectives = gateways.flatMap(({ paths }) => paths.flatMap((path) => path.effectives));
   const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
-  const onNoRoute = new Map(attachment.valid.filter((policy) => !onRoutes.has(policy)).map(({ object, entries }) => [object, entries]));
-  return snapshot.policies.toSorted(byName).flatMap((object) => [
-    `${formatRef(object)}: ${describeStatus(object, decisions)}`,
-    ...indented(guardedLimits(onNoRoute.get(object) ?? []).map(describeLimit)),
-  ]);
+  const onNoRoute = new Map(
+    attachment.valid.filter((policy) => !onRoutes.has(policy)).map(({ object, entries }) => [object, entries]),
+  );
+  return snapshot.policies
+    .toSorted(byName)
+    .flatMap((object) => [
+      `${formatRef(object)}: ${describeStatus(object, decisions)}`,
+      ...indented(guardedLimits(onNoRoute.get(object) ?? []).map(describeLimit)),
+    ]);
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

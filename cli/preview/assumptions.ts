@@ -5,7 +5,6 @@ import { redisSecretOf } from "../../functions/limitador/inspect.ts";
 import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
 import { OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, unique } from "../../shared/util/collections.ts";

@@ -1,7 +1,6 @@
 // What stands in the way of taking a cluster over from the Go operators.
 import * as z from "zod";
-import { flagReferences } from "../../functions/admission/flag-references.ts";
-import { podSchema } from "../../functions/admission/pod.ts";
+import { podSchema, reviewFlags } from "../../functions/admission/inspect.ts";
 import { type Decisions, takeOverProblems } from "../../functions/data-plane/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
@@ -33,11 +32,7 @@ const crdSchema = z.object({
 });
 
 /** A check that cannot be made is listed too, and stops no other. */
-export async function blockersOf(
-  connection: Connection,
-  decisions: Decisions,
-  settings: Settings,
-): Promise<string[]> {
+export async function blockersOf(connection: Connection, decisions: Decisions, settings: Settings): Promise<string[]> {
   const cluster = new ApiClient(connection);
   const found = await Promise.allSettled([
     ...Object.entries(OLD_OPERATORS).map(async ([operator, lease]) => {
@@ -95,14 +90,9 @@ function flagProblem(workload: KubeObject, settings: Settings): string[] {
   const holder = fieldAt(workload, ["spec", "jobTemplate"]) ?? workload;
   const template = podSchema.safeParse(fieldAt(holder, ["spec", "template"])).data;
   if (!template || controllerOf(workload)?.kind === kinds.CronJob.kind) return [];
-  const ownerReferences = [{ apiVersion: workload.apiVersion, kind: workload.kind, name: workload.metadata.name }];
-  const pod = { ...template, metadata: { ...template.metadata, ownerReferences } };
-  try {
-    const references = flagReferences(pod, workload.metadata.namespace ?? "", settings.SLUICE_FLAGS_SHARED_NAMESPACES);
-    return references === "sidecar"
-      ? [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`]
-      : [];
-  } catch (error) {
-    return [`the pods of ${formatRef(workload)} would be refused: ${messageOf(error)}`];
-  }
+  const flags = reviewFlags(template, workload.metadata.namespace ?? "", settings);
+  if (flags.outcome === "refused") return [`the pods of ${formatRef(workload)} would be refused: ${flags.message}`];
+  return flags.outcome === "sidecar"
+    ? [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`]
+    : [];
 }

@@ -1,7 +1,6 @@
 // The pod that Kubernetes would make for a workload, as the webhook would admit it.
 import * as z from "zod";
-import { admit } from "../../functions/admission/index.ts";
-import { podSchema } from "../../functions/admission/pod.ts";
+import { admit, podSchema } from "../../functions/admission/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { withSuffix } from "../../shared/api/names.ts";
 import { controllerReference, formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";

@@ -7,8 +7,10 @@ import { World } from "../../functions/gates/world.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { newProblem } from "../../shared/api/problem.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import type { ReconcileResult } from "../../shared/engine/run.ts";
+import type { SettledReconcile } from "../../shared/engine/settle.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { write } from "../../shared/engine/steps.ts";
 import type { Reader } from "../../shared/kube/client.ts";
@@ -68,12 +70,15 @@ export class Preview {
     try {
       const { pod, warnings } = await startPod(this.client, workload, this.settings);
       this.pods.set(workload, pod);
-      for (const warning of warnings) this.findings.report(newProblem(workload, "AdmissionWarning", warning, { severity: "warning" }));
+      for (const warning of warnings)
+        this.findings.report(newProblem(workload, "AdmissionWarning", warning, { severity: "warning" }));
     } catch (error) {
       // What the files lack may well be in the cluster.
       const isMissing = error instanceof Refusal && error.code === 404;
       const severity = isMissing ? "warning" : "error";
-this.findings.report(newProblem(workload, "PodsRefused", `its pods are refused: ${messageOf(error)}`, { severity }));
+      this.findings.report(
+        newProblem(workload, "PodsRefused", `its pods are refused: ${messageOf(error)}`, { severity }),
+      );
     }
   }
 
@@ -111,7 +116,9 @@ this.findings.report(newProblem(workload, "PodsRefused", `its pods are refused: 
 
   /** What the functions found wrong once they had settled. */
   problems(): Problem[] {
-    const latest = new Map(this.#reconciles.map(({ reconciler, key, problems }) => [`${reconciler.name} ${key}`, problems]));
+    const latest = new Map(
+      this.#reconciles.map(({ reconciler, key, problems }) => [`${reconciler.name} ${key}`, problems]),
+    );
     return [...latest.values()].flat();
   }
 

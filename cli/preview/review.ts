@@ -1,17 +1,14 @@
 // What is wrong with the user's objects, once the functions have settled.
 
 import { type Decisions, reviewPoliciesAndRoutes } from "../../functions/data-plane/inspect.ts";
-import { reviewLimits } from "../../functions/limitador/inspect.ts";
 import { checksOf } from "../../functions/gates/advice.ts";
-import { type Condition, conditionsOf } from "../../shared/api/conditions.ts";
+import { reviewLimits } from "../../functions/limitador/inspect.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import { policySpec } from "../../shared/api/kuadrant/rate-limit-policy.ts";
+import type { Ref } from "../../shared/api/object.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import type { Route } from "../../shared/gateway-api/graph.ts";
-import { fieldAt } from "../../shared/util/json.ts";
-import type { Findings } from "../manifests/findings.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { formatField } from "../../shared/util/errors.ts";
 import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
 

@@ -3,7 +3,8 @@ import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconc
 import type { Cache } from "../../shared/kube/cache.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
-import { keySchema, newMessage, type Queue, stamped } from "../../shared/queues/queue.ts";
+import { keySchema, newMessage, stamped } from "../../shared/queues/message.ts";
+import type { Queue } from "../../shared/queues/queue.ts";
 
 interface ResyncRequest {
   function?: string;

@@ -1,4 +1,6 @@
-import { groupOfMessage, type Message, type Queue, stamped } from "../../shared/queues/queue.ts";
+import type { Message } from "../../shared/queues/message.ts";
+import { groupOfMessage, stamped } from "../../shared/queues/message.ts";
+import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
 import { messageOf } from "../../shared/util/errors.ts";

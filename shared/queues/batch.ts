@@ -1,6 +1,6 @@
 // The request and the reply of `POST /batch`, by which a host calls the functions.
 import * as z from "zod";
-import { messageSchema } from "./queue.ts";
+import { messageSchema } from "./message.ts";
 
 export const BATCH_PATH = "/batch";
 

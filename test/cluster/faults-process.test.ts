@@ -8,7 +8,7 @@ import { formatRef } from "../../shared/api/object.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
-import { groupOfMessage } from "../../shared/queues/queue.ts";
+import { groupOfMessage } from "../../shared/queues/message.ts";
 import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { History } from "../faults/history.ts";

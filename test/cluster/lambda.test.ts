@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { packageService, sqsEvent, startFunction, unpack } from "../rigs/lambda.ts";
 import { NO_AWS } from "../rigs/rigs.ts";

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { endProcess, freePort } from "../../scripts/sandbox/processes.ts";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { NO_AWS } from "../rigs/rigs.ts";

@@ -6,7 +6,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { Coalescer } from "../../infra/watcher/coalescer.ts";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { SqsPump } from "../../shared/queues/sqs/pump.ts";
 import { receive } from "../../shared/queues/sqs/receiving.ts";
 import { relayRecords, settleRecords } from "../../shared/queues/sqs/records.ts";

@@ -4,7 +4,7 @@ import { report } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { ApiError } from "../../shared/kube/client.ts";
 import { deliverThrough } from "../../shared/queues/batch.ts";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { recordingLog } from "../support/log.ts";
 import { memoryCluster, NOW } from "../support/memory.ts";
 import { object } from "../support/objects.ts";

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Coalescer } from "../../infra/watcher/coalescer.ts";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { recordingLog } from "../support/log.ts";
 import { NOW } from "../support/memory.ts";
 

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
-import { newMessage } from "../../shared/queues/queue.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { recordingLog } from "../support/log.ts";
 
 beforeEach(() => vi.useFakeTimers({ now: 0 }));

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { admission } from "../../functions/admission/index.ts";
 import { createApp } from "../../functions/app.ts";
 import { createReconcilers } from "../../functions/index.ts";
-import { messageSchema } from "../../shared/queues/queue.ts";
+import { messageSchema } from "../../shared/queues/message.ts";
 import { timerSchema } from "../../shared/queues/sqs/sqs-queue.ts";
 import { readSettings, settingNames } from "../../shared/runtime/settings.ts";
 import { unique } from "../../shared/util/collections.ts";

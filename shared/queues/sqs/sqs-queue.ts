@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import { sha256 } from "../../util/hash.ts";
-import { groupOfMessage, type Message, messageSchema, type Queue } from "../queue.ts";
+import type { Message } from "../message.ts";
+import { groupOfMessage, messageSchema } from "../message.ts";
+import type { Queue } from "../queue.ts";
 import { BatchSender } from "./batch-sender.ts";
 import { type QueueUrls, queueUrls, sqsClient } from "./client.ts";
 
