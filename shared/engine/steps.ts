@@ -73,6 +73,21 @@ export function* report(news: Report): Steps {
   yield { reports: [news] };
 }
 
+/** Runs generators side by side: each step holds the next step of every one that has not returned yet. */
+export function* together<Value>(generators: readonly Steps<Value>[]): Steps<Value[]> {
+  const runs = generators.map((generator) => ({ generator, last: generator.next() }));
+  for (;;) {
+    const steps = runs.flatMap(({ last }) => (last.done ? [] : [last.value]));
+    if (steps.length === 0) return runs.flatMap(({ last }) => (last.done ? [last.value] : []));
+    const results = yield {
+      writes: steps.flatMap(({ writes = [] }) => writes),
+      lookups: steps.flatMap(({ lookups = [] }) => lookups),
+      reports: steps.flatMap(({ reports = [] }) => reports),
+    };
+    for (const run of runs) if (!run.last.done) run.last = run.generator.next(results);
+  }
+}
+
 export function failuresOf(writes: readonly (Write | undefined)[], resultOf: ResultOf): Problem[] {
   return writes.flatMap((write) => (write && resultOf(write).problem) ?? []);
 }
