@@ -1,12 +1,21 @@
-import { standingOf } from "../../functions/gates/holds.ts";
-import { cohortsOf, isGated } from "../../functions/gates/pods.ts";
-import { GATED } from "../../shared/api/keptn/keys.ts";
+import {
+  checksOf,
+  type DeclaredCheck,
+  describeWait,
+  isGated,
+  type Source,
+  type Wait,
+  waitsOf,
+} from "../../functions/gates/inspect.ts";
+import { GATED, keptnKey } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { isControlledBy, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { present } from "../../shared/util/collections.ts";
-import type { Preview } from "../preview/preview.ts";
+import { describeCheck } from "../preview/workloads.ts";
 import { count, indented } from "./wording.ts";
+
+const GATE_REMOVED = keptnKey("scheduling-gate-removed");
 
 export async function podsOf(reader: Reader, object: KubeObject): Promise<KubeObject[]> {
   if (object.kind === kinds.Pod.kind) return [object];
@@ -21,27 +30,24 @@ export async function podsOf(reader: Reader, object: KubeObject): Promise<KubeOb
 
 /** For each version among the pods: what it waits for, since when, and where to look. `age` says how long ago a time was. */
 export async function explainWorkload(
-  preview: Preview,
+  source: Source,
   pods: KubeObject[],
   age?: (time: string) => string,
 ): Promise<string[]> {
   const namespace = pods[0]?.metadata.namespace ?? "";
   const wasGated = (pod: KubeObject): boolean =>
-    isGated(pod) || [GATED, "keptn.sh/scheduling-gate-removed"].some((key) => pod.metadata.annotations?.[key]);
-  const standings = await preview.ask(namespace, (world) =>
-    cohortsOf(world, pods.filter(wasGated)).map((cohort) => ({ cohort, ...standingOf(world, cohort) })),
-  );
-  const lines = standings.flatMap(({ cohort, message, jobs = [] }) => {
-    const held = cohort.pods.filter(isGated);
+    isGated(pod) || [GATED, GATE_REMOVED].some((key) => pod.metadata.annotations?.[key]);
+  const groups = await waitsOf(source, pods.filter(wasGated));
+  const lines = groups.flatMap((group) => {
+    const held = group.pods.filter(isGated);
     const since = held[0]?.metadata.creationTimestamp;
     const state =
       held.length > 0
         ? `${count(held, "pod")} held${since && age ? ` since ${since} (${age(since)})` : ""}`
-        : `${count(cohort.pods, "pod")} released`;
-    const logs = jobs.map((job) => `kubectl logs --namespace ${namespace} job/${job}`);
-    return [`version ${cohort.version} of ${cohort.workloadName}: ${state}`, ...indented([message, ...logs])];
+        : `${count(group.pods, "pod")} released`;
+    return [`version ${group.version} of ${group.workloadName}: ${state}`, ...waitLines(group.wait, namespace)];
   });
-  const placed = new Set(standings.flatMap(({ cohort }) => cohort.pods));
+  const placed = new Set(groups.flatMap((group) => group.pods));
   const [nameless, others] = [true, false].map((gated) =>
     pods.filter((pod) => !placed.has(pod) && isGated(pod) === gated),
   );
@@ -53,4 +59,32 @@ export async function explainWorkload(
       : undefined,
     pods.length === 0 && "there are no pods",
   ]);
+}
+
+/** For `sluice plan`: the checks that a new pod would get. */
+export async function gatesOn(source: Source, pod: KubeObject): Promise<string[]> {
+  const declared = pod.metadata.annotations?.[GATED] && (await checksOf(source, pod));
+  if (!declared) return [];
+  const listed = (wanted: (check: DeclaredCheck) => boolean): string =>
+    declared.checks
+      .filter(wanted)
+      .map((check) => `${check.context ? "the app's " : ""}${describeCheck(check)}`)
+      .join(", ");
+  const [before, after] = [listed(({ when }) => when === "pre"), listed(({ when }) => when !== "pre")];
+  const current = (await source.client.get(pod)) ?? pod;
+  const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
+  if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {
+    const reasons = (await waitsOf(source, [current])).flatMap(({ wait }) => waitLines(wait, pod.metadata.namespace));
+    return [`${gated}, with no checks before it`, ...reasons];
+  }
+  return present([
+    before ? `${gated} until these pass: ${before}` : `${gated}, and released at once: it has no checks before it`,
+    after !== "" && `checked afterwards by: ${after}`,
+  ]);
+}
+
+function waitLines(wait: Wait, namespace = ""): string[] {
+  const blockers = "blockers" in wait ? wait.blockers : [];
+  const jobs = present(blockers.map((blocker) => blocker.type === "Check" && blocker.job));
+  return indented([describeWait(wait), ...jobs.map((job) => `kubectl logs --namespace ${namespace} job/${job}`)]);
 }

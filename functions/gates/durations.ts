@@ -1,9 +1,13 @@
+import { formatRef, type Ref } from "../../shared/api/object.ts";
+import { INVALID } from "../../shared/api/parse.ts";
+import { newProblem, type Problem } from "../../shared/api/problem.ts";
+
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
-/** 2^63 nanoseconds. */
+/** A Go duration holds at most 2^63 nanoseconds. */
 const LONGEST_MS = 9.2e12;
 
-/** Of a Go duration such as `1m30s`. Undefined if the text is none. */
+/** Parses a Go duration such as `1m30s`. Undefined if the text is not one. */
 export function durationMs(text: string): number | undefined {
   if (text === "0") return 0;
   const terms = [...text.matchAll(TERM)];
@@ -11,7 +15,7 @@ export function durationMs(text: string): number | undefined {
   return text && terms.map(([term]) => term).join("") === text && total <= LONGEST_MS ? total : undefined;
 }
 
-/** As Go prints it, to the millisecond: `90s` becomes `1m30s`. */
+/** Prints a duration as Go does, to the millisecond: `90s` becomes `1m30s`. */
 export function formatDuration(ms: number): string {
   if (ms >= 1 && ms < 1000) return `${Math.floor(ms)}ms`;
   const hours = ms >= 3_600_000 ? `${Math.floor(ms / 3_600_000)}h` : "";
@@ -19,6 +23,7 @@ export function formatDuration(ms: number): string {
   return `${hours}${minutes}${Math.floor(ms % 60_000) / 1000}s`;
 }
 
-export function notADuration(subject: string, field: string, text: string): string {
-  return `${subject}: spec.${field}: ${JSON.stringify(text)} is not a duration such as 5m`;
+export function notADuration(object: Ref, field: string, text: string): Problem {
+  const message = `${formatRef(object)}: spec.${field}: ${JSON.stringify(text)} is not a duration such as 5m`;
+  return newProblem(object, INVALID, message, { field: ["spec", field] });
 }

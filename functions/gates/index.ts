@@ -1,14 +1,13 @@
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
-import { stepsOf } from "../../shared/engine/plan.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { planGates } from "./plan.ts";
-import { UNSCHEDULED } from "./pods.ts";
-import { readSnapshot, type Snapshot } from "./read.ts";
-import { TASK_LABEL } from "./runtimes.ts";
-import { World } from "./world.ts";
+import { TASK_LABEL, UNSCHEDULED } from "./objects.ts";
+import { readSnapshot } from "./read.ts";
+import { reconcileNamespace } from "./reconcile.ts";
+import { NamespaceState, type Snapshot } from "./state.ts";
+import { trackState } from "./track-state.ts";
 
 const MADE_KINDS: Kind[] = [
   kinds.KeptnWorkload,
@@ -33,7 +32,7 @@ function namespaceKey({ namespace }: Metadata): string[] {
   return namespace ? [namespace] : [];
 }
 
-/** Other pods wake nothing. One that Keptn gated is found through its KeptnWorkload. */
+/** Only a pod that may be gated wakes its namespace. If Keptn gated one without these keys, its KeptnWorkload does. */
 function podKey(metadata: Metadata): string[] {
   const keys = Object.keys({ ...metadata.annotations, ...metadata.labels });
   const mayBeGated = keys.some((key) => key === GATED || key.startsWith("keptn.sh/"));
@@ -55,7 +54,7 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       { kinds: [...MADE_KINDS, KeptnAppCreationRequest, kinds.Job, kinds.ConfigMap], verbs: ["create", "patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "status", verbs: ["patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },
-      // Changing an object's owner can take the right to delete it.
+      // Some clusters let only those who may delete an object change its owner.
       {
         kinds: [KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, kinds.ConfigMap],
         verbs: ["delete"],
@@ -68,6 +67,9 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       ...WATCHED_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
     ],
     read: readSnapshot,
-    reconcile: ({ namespace, found }, { now }) => stepsOf(planGates(new World(namespace, settings, now).learn(found))),
+    reconcile(snapshot, { now }) {
+      const state = new NamespaceState(snapshot, settings, now);
+      return trackState(state, reconcileNamespace(state));
+    },
   };
 }

@@ -1,13 +1,15 @@
 import type { Kind } from "../../shared/api/kinds.ts";
 import { hashedName, isObjectName, LONGEST_NAME, withSuffix } from "../../shared/api/names.ts";
 import { sha256 } from "../../shared/util/hash.ts";
-import type { World } from "./world.ts";
+import type { NamespaceState } from "./state.ts";
 
 const SHORTEST_PART = 80;
 /** A Job's name becomes a label of its pods. */
 const LONGEST_JOB_NAME = 63;
+/** If a webhook changes each new check so that its version does not recognise it, Sluice stops after this many. */
+const CHECK_NAMES = 10;
 
-/** The name that Keptn gives, if that is a valid one. */
+/** The name that Keptn gives. If that is not a valid name, a valid one is derived from it. */
 export function keptnName(...parts: string[]): string {
   const whole = parts.join("-");
   let excess = whole.length - LONGEST_NAME;
@@ -24,25 +26,30 @@ function plain(text: string): string {
   return text.toLowerCase().replaceAll("_", "-");
 }
 
-/** Different parts can give one name, as versions `1_0` and `1-0` do. The latecomer takes the second. */
+/** Different parts can give one name, as versions `1_0` and `1-0` do. The object that comes second gets the fallback. */
 export function nameChoices(...parts: string[]): [usual: string, fallback: string] {
   const usual = keptnName(...parts);
   return [usual, hashedName(usual, JSON.stringify(parts))];
 }
 
-export function firstFree(world: World, kind: Kind, [usual, fallback]: [string, string]): string {
-  return world.get(kind, usual) ? fallback : usual;
+export function firstFree(state: NamespaceState, kind: Kind, [usual, fallback]: [string, string]): string {
+  return state.named(kind, usual) ? fallback : usual;
 }
 
-/** Five digits that look random, but that every pass derives alike. */
+/** Five digits that look random, but that every reconcile derives alike. */
 function digits(...seed: unknown[]): string {
   return String(10_000 + (Number.parseInt(sha256(JSON.stringify(seed)).slice(0, 8), 16) % 89_999));
 }
 
-export function checkName(world: World, kind: Kind, prefix: [type: string, definition: string], ownerUid = ""): string {
+export function checkName(
+  state: NamespaceState,
+  kind: Kind,
+  prefix: [type: string, definition: string],
+  ownerUid = "",
+): string {
   for (let attempt = 0; ; attempt++) {
     const name = keptnName(...prefix, digits(ownerUid, prefix, attempt));
-    if (!world.get(kind, name)) return name;
+    if (!state.named(kind, name) || attempt === CHECK_NAMES - 1) return name;
   }
 }
 

@@ -1,14 +1,14 @@
-import type { TaskContainer } from "../../shared/api/keptn/checks.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import type { Settings } from "../../shared/runtime/settings.ts";
-import { compareText, present, unique, unlessEmpty } from "../../shared/util/collections.ts";
-import type { JsonRecord } from "../../shared/util/json.ts";
-import { type Runtime, type ScriptRun, TASK_LABEL } from "./runtimes.ts";
-import type { Task } from "./states.ts";
+import type { TaskContainer } from "../../../shared/api/keptn/checks.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { controllerReference, type KubeObject } from "../../../shared/api/object.ts";
+import type { Settings } from "../../../shared/runtime/settings.ts";
+import { compareText, present, unique, unlessEmpty } from "../../../shared/util/collections.ts";
+import type { JsonRecord } from "../../../shared/util/json.ts";
+import { TASK_LABEL, type Task } from "../objects.ts";
+import type { Runtime, ScriptRun } from "./runtimes.ts";
 
-/** Keeps a Job from being cleaned up before its verdict is stored. */
-export const VERDICT_FINALIZER = "sluice/verdict";
+/** Keeps a Job from being cleaned up before its task has the result. */
+export const JOB_FINALIZER = "sluice/verdict";
 
 const CONTEXT = "KEPTN_CONTEXT";
 const CODE_VOLUME = "function-mount";
@@ -37,7 +37,7 @@ export function jobFor(task: Task, name: string, runtime: Runtime, timeoutMs: nu
         "keptn.sh/task-name": task.name,
         ...(workloadName && { "keptn.sh/workload": workloadName }),
       },
-      finalizers: [VERDICT_FINALIZER],
+      finalizers: [JOB_FINALIZER],
       ownerReferences: [controllerReference(task.object)],
     },
     spec: {
@@ -58,7 +58,7 @@ export function jobFor(task: Task, name: string, runtime: Runtime, timeoutMs: nu
   };
 }
 
-/** The kubelet expands `$(NAME)` and `$$` in a value. As a JSON escape, a dollar from an annotation stays text. */
+/** The kubelet expands `$(NAME)` and `$$` in a value. A dollar from an annotation is escaped, so it stays text. */
 function jsonVariable(name: string, content: JsonRecord): { name: string; value: string } {
   return { name, value: JSON.stringify(content).replace(/\$(?=[$(])/g, "\\u0024") };
 }

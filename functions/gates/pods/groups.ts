@@ -1,28 +1,23 @@
-// What a gated pod declares, and which objects speak for it.
+// Groups gated pods by the version that they declare.
+
 import * as z from "zod";
-import { GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
-import { keptnWorkloadVersion, type WorkloadSpec } from "../../shared/api/keptn/versions.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { isTerminating, type KubeObject, type OwnerReference } from "../../shared/api/object.ts";
-import { groupBy, splitList, unique, unlessEmpty } from "../../shared/util/collections.ts";
-import { fieldAt } from "../../shared/util/json.ts";
-import { keptnName, nameChoices } from "./names.ts";
-import type { WorkloadVersion } from "./states.ts";
-import { byApp, type World } from "./world.ts";
+import { GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
+import { keptnWorkloadVersion, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { isTerminating, type KubeObject, type OwnerReference } from "../../../shared/api/object.ts";
+import { groupBy, splitList, unique, unlessEmpty } from "../../../shared/util/collections.ts";
+import { fieldAt } from "../../../shared/util/json.ts";
+import { keptnName, nameChoices } from "../names.ts";
+import { appOf, UNSCHEDULED, type VersionId, type WorkloadVersion } from "../objects.ts";
+import type { NamespaceState } from "../state.ts";
 
-export const UNSCHEDULED = { "spec.nodeName": "" };
-
-/** A pod's place in the order of admission. Times are whole seconds, so the resourceVersion breaks ties. */
+/** Orders pods by when they were admitted. Times are whole seconds, so the resourceVersion breaks ties. */
 export type Arrival = [createdMs: number, resourceVersion: number];
 
 /** The gated pods of one version of one workload, oldest first. */
-export interface Cohort {
-  app: string;
-  workloadName: string;
-  version: string;
+export interface PodGroup extends VersionId {
   pods: KubeObject[];
   newest: KubeObject;
-  stored: WorkloadVersion | undefined;
 }
 
 const gateList = z.array(z.looseObject({ name: z.string() })).catch([]);
@@ -35,8 +30,8 @@ export function isGated(pod: KubeObject): boolean {
   return gatesOf(pod).some(({ name }) => name === GATE);
 }
 
-export function gatedPods(world: World): KubeObject[] {
-  return world.list(kinds.Pod, { fields: UNSCHEDULED }).filter((pod) => !isTerminating(pod) && isGated(pod));
+export function gatedPods(state: NamespaceState): KubeObject[] {
+  return state.list({ kind: kinds.Pod, fields: UNSCHEDULED }).filter((pod) => !isTerminating(pod) && isGated(pod));
 }
 
 export function arrivalOf({ metadata }: KubeObject): Arrival {
@@ -47,7 +42,7 @@ export function compareArrivals(left: Arrival, right: Arrival): number {
   return left[0] - right[0] || left[1] - right[1];
 }
 
-/** The same for all pods that declare one app, workload and version. Undefined if the pod declares none. */
+/** A key that is the same for all pods that declare one app, workload and version. Undefined if the pod declares none. */
 export function declarationOf({ metadata }: KubeObject): string | undefined {
   const workload = keptnValue(metadata, "workload");
   const version = keptnValue(metadata, "version")?.toLowerCase();
@@ -55,45 +50,39 @@ export function declarationOf({ metadata }: KubeObject): string | undefined {
   return JSON.stringify([keptnName(keptnValue(metadata, "app") ?? workload), keptnName(workload), version]);
 }
 
-/** Oldest first. */
-export function cohortsOf(world: World, pods = gatedPods(world)): Cohort[] {
+/** The group with the oldest pod comes first. */
+export function groupPods(state: NamespaceState, pods = gatedPods(state)): PodGroup[] {
   const inOrder = pods.toSorted((left, right) => compareArrivals(arrivalOf(left), arrivalOf(right)));
   return [...groupBy(inOrder, declarationOf)].flatMap(([declaration, members]) => {
     const newest = members.at(-1);
-    return declaration && newest ? cohortOf(world, newest, members) : [];
+    return declaration && newest ? groupOf(state, newest, members) : [];
   });
 }
 
-function cohortOf(world: World, newest: KubeObject, pods: KubeObject[]): Cohort {
+function groupOf(state: NamespaceState, newest: KubeObject, pods: KubeObject[]): PodGroup {
   const workload = keptnValue(newest.metadata, "workload") ?? "";
   const app = keptnName(keptnValue(newest.metadata, "app") ?? workload);
   const version = keptnValue(newest.metadata, "version")?.toLowerCase() ?? "";
 
   const [usual, fallback] = nameChoices(app, workload);
-  const appOf = (name: string): unknown => fieldAt(world.get(kinds.KeptnWorkload, name), ["spec", "app"]);
-  const workloadName = appOf(fallback) === app || (appOf(usual) ?? app) !== app ? fallback : usual;
-  return { app, workloadName, version, pods, newest, stored: versionOf(world, app, workloadName, version) };
+  const appAt = (name: string): unknown => fieldAt(state.named(kinds.KeptnWorkload, name), ["spec", "app"]);
+  const workloadName = appAt(fallback) === app || (appAt(usual) ?? app) !== app ? fallback : usual;
+  return { app, workloadName, version, pods, newest };
 }
 
-/** By what it says, never by its name: another workload's version can have the name that this one would. */
-export function versionOf(
-  world: World,
-  app: string,
-  workloadName: string,
-  version: string,
-): WorkloadVersion | undefined {
-  return world
-    .where(keptnWorkloadVersion, byApp, app)
-    .find(({ spec }) => spec.version === version && spec.workloadName === workloadName);
+/** A version is found by its spec and never by its name, since another workload's version can have that name. */
+export function storedVersion(state: NamespaceState, id: VersionId): WorkloadVersion | undefined {
+  const versions = state.where(keptnWorkloadVersion, appOf, id.app);
+  return versions.find(({ spec }) => spec.version === id.version && spec.workloadName === id.workloadName);
 }
 
 export function isSingleService({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[SINGLE_SERVICE] === "true" || !keptnValue(metadata, "app");
 }
 
-/** What the cohort's newest pod with an owner asks for. */
-export function declaredBy(cohort: Cohort): { spec: WorkloadSpec; owner: OwnerReference } | undefined {
-  const { metadata } = cohort.pods.findLast((pod) => workloadOwnerOf(pod.metadata)) ?? {};
+/** What the group's newest pod with an owner asks for. */
+export function declaredBy(group: PodGroup): { spec: WorkloadSpec; owner: OwnerReference } | undefined {
+  const { metadata } = group.pods.findLast((pod) => workloadOwnerOf(pod.metadata)) ?? {};
   const owner = metadata && workloadOwnerOf(metadata);
   if (!owner) return undefined;
   const { apiVersion, kind, name, uid = "" } = owner;
@@ -106,8 +95,8 @@ export function declaredBy(cohort: Cohort): { spec: WorkloadSpec; owner: OwnerRe
   return {
     owner: { apiVersion, kind, name, uid },
     spec: {
-      app: cohort.app,
-      version: cohort.version,
+      app: group.app,
+      version: group.version,
       resourceReference: { uid, kind, name },
       preDeploymentTasks: checks("pre-deployment-tasks"),
       preDeploymentEvaluations: checks("pre-deployment-evaluations"),

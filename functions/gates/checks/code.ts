@@ -1,0 +1,66 @@
+// The ConfigMaps from which Jobs mount their scripts.
+
+import { keptnTask, keptnTaskDefinition } from "../../../shared/api/keptn/checks.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { controllerReference, type KubeObject, type OwnerReference } from "../../../shared/api/object.ts";
+import { type Steps, together, write } from "../../../shared/engine/steps.ts";
+import { create, updateStatus } from "../../../shared/kube/writes.ts";
+import { withField } from "../../../shared/util/json.ts";
+import { isRunning, TASK_LABEL, type Task, type TaskDefinition } from "../objects.ts";
+import type { NamespaceState } from "../state.ts";
+import { codeIn, codeMapName, type Runtime, runtimeOf, scriptOf } from "./runtimes.ts";
+
+/** Keeps the inline code of each definition in a ConfigMap that the definition owns. */
+export function* storeInlineCode(state: NamespaceState): Steps {
+  yield* together(state.all(keptnTaskDefinition).map((definition) => storeCodeOf(state, definition)));
+}
+
+function* storeCodeOf(state: NamespaceState, definition: TaskDefinition): Steps {
+  const { object, status } = definition;
+  const { inline, configMapRef } = scriptOf(definition) ?? {};
+  if (inline?.code) yield* writeCode(state, codeMapName(definition), inline.code, [controllerReference(object)]);
+  const name = inline?.code ? codeMapName(definition) : configMapRef?.name || undefined;
+  if (name === status?.function?.configMap) return;
+  const exists = name && codeIn(yield* state.getLabelled(kinds.ConfigMap, name)) !== undefined;
+  if (!exists && !status?.function?.configMap) return;
+  yield* write([updateStatus(object, { function: exists ? { configMap: name } : undefined })]);
+}
+
+/** Copies the code that these tasks need from the Keptn namespace. A copy is owned by every unfinished task that uses it. */
+export function* copyCode(state: NamespaceState, tasks: Task[]): Steps {
+  if ((yield* copiesFor(state, tasks)).size === 0) return;
+  const copies = yield* copiesFor(state, state.all(keptnTask).filter(isRunning));
+  yield* together([...copies].map(([name, { code, owners }]) => writeCode(state, name, code, owners)));
+}
+
+function* copiesFor(
+  state: NamespaceState,
+  tasks: Task[],
+): Steps<Map<string, { code: string; owners: OwnerReference[] }>> {
+  const runtimes = yield* together(tasks.map(({ spec }) => runtimeOf(state, spec)));
+  const copies = new Map<string, { code: string; owners: OwnerReference[] }>();
+  for (const [index, task] of tasks.entries()) {
+    const source = managedSourceOf(runtimes[index]?.value);
+    if (!source) continue;
+    const { code, owners } = copies.get(source.configMap) ?? { code: source.code, owners: [] };
+    const { apiVersion, kind, name, uid } = controllerReference(task.object);
+    copies.set(source.configMap, { code, owners: [...owners, { apiVersion, kind, name, uid }] });
+  }
+  for (const local of state.all(keptnTaskDefinition))
+    if (scriptOf(local)?.inline?.code) copies.delete(codeMapName(local));
+  return copies;
+}
+
+/** The ConfigMap that a Job mounts and the code that belongs in it, if it is Sluice that must put the code there. */
+export function managedSourceOf(runtime: Runtime | undefined): { configMap: string; code: string } | undefined {
+  const source = runtime && "source" in runtime.run ? runtime.run.source : undefined;
+  return source?.code === undefined ? undefined : { configMap: source.configMap, code: source.code };
+}
+
+function* writeCode(state: NamespaceState, name: string, code: string, ownerReferences: OwnerReference[]): Steps {
+  const observed = yield* state.getLabelled(kinds.ConfigMap, name);
+  const labels = { ...observed?.metadata.labels, ...TASK_LABEL };
+  const metadata = { namespace: state.namespace, name, ...observed?.metadata, labels, ownerReferences };
+  const desired: KubeObject = withField({ ...kinds.ConfigMap, ...observed, metadata }, ["data", "code"], code);
+  yield* write([observed ? { action: "update", observed, desired } : create(desired)]);
+}

@@ -1,0 +1,39 @@
+import { keptnConfig } from "../../shared/api/keptn/versions.ts";
+import { isTerminating, oldestFirst } from "../../shared/api/object.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import type { Steps } from "../../shared/engine/steps.ts";
+import { durationMs, notADuration } from "./durations.ts";
+import type { NamespaceState } from "./state.ts";
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+const LONGEST_DISCOVERY_SECONDS = 2 ** 31;
+
+interface Config {
+  blocksDeployment: boolean;
+  deploymentTimeoutMs: number;
+  discoveryMs: number;
+  /** Set if a default is used because the KeptnConfig is invalid. */
+  problem?: Problem;
+}
+
+/** Uses the newest KeptnConfig of the Keptn namespace, or else the newest of any namespace. */
+export function* readConfig(state: NamespaceState): Steps<Config> {
+  const everywhere = { kind: keptnConfig.kind, namespace: undefined };
+  yield* state.load(everywhere);
+  const configs = state.list(everywhere).filter((config) => !isTerminating(config));
+  configs.sort(oldestFirst);
+  const chosen = configs.findLast(({ metadata }) => metadata.namespace === state.keptnNamespace) ?? configs.at(-1);
+  const parsed = chosen && state.parse(keptnConfig, chosen);
+  const spec = parsed?.value?.spec ?? keptnConfig.spec.parse({});
+  const timeoutMs = durationMs(spec.observabilityTimeout);
+  const discoverySeconds = Math.max(0, Number(spec.keptnAppCreationRequestTimeoutSeconds));
+  return {
+    blocksDeployment: spec.blockDeployment,
+    deploymentTimeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    discoveryMs: Math.min(discoverySeconds, LONGEST_DISCOVERY_SECONDS) * 1000,
+    problem:
+      chosen && timeoutMs === undefined
+        ? notADuration(chosen, "observabilityTimeout", spec.observabilityTimeout)
+        : parsed?.problem,
+  };
+}

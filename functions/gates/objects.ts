@@ -1,0 +1,65 @@
+// The Keptn objects as this function reads them, and what their statuses mean.
+import type { keptnEvaluation, keptnTask, keptnTaskDefinition } from "../../shared/api/keptn/checks.ts";
+import type {
+  keptnApp,
+  keptnAppVersion,
+  keptnWorkload,
+  keptnWorkloadVersion,
+} from "../../shared/api/keptn/versions.ts";
+import type { ObjectOf } from "../../shared/api/parse.ts";
+
+/** Selects the pods that can have a gate. */
+export const UNSCHEDULED = { "spec.nodeName": "" };
+
+/** Marks the Jobs and ConfigMaps that Sluice makes for tasks, so that it need not list the others. */
+export const TASK_LABEL = { "sluice/task": "true" };
+
+export type Workload = ObjectOf<typeof keptnWorkload>;
+export type WorkloadVersion = ObjectOf<typeof keptnWorkloadVersion>;
+export type App = ObjectOf<typeof keptnApp>;
+export type AppVersion = ObjectOf<typeof keptnAppVersion>;
+export type Version = WorkloadVersion | AppVersion;
+export type Task = ObjectOf<typeof keptnTask>;
+export type TaskDefinition = ObjectOf<typeof keptnTaskDefinition>;
+export type Evaluation = ObjectOf<typeof keptnEvaluation>;
+
+export type Result = "Pending" | "Progressing" | "Succeeded" | "Warning" | "Failed";
+
+export interface VersionId {
+  app: string;
+  workloadName: string;
+  version: string;
+}
+
+export function isWorkloadVersion(version: Version): version is WorkloadVersion {
+  return "workloadName" in version.spec;
+}
+
+export function appOf({ spec }: Workload | Version): string {
+  return "app" in spec ? spec.app : spec.appName;
+}
+
+/** A phase ends with `Warning` if a check failed and the KeptnConfig says not to block. */
+export function hasPassed(phaseResult: unknown): boolean {
+  return phaseResult === "Succeeded" || phaseResult === "Warning";
+}
+
+/** Takes the result of a check, or of a whole version. */
+export function isFinished(result: string | undefined): boolean {
+  return result === "Succeeded" || result === "Failed" || result === "Deprecated";
+}
+
+export function isRunning({ status }: Task): boolean {
+  return !isFinished(status?.status);
+}
+
+/** Whether a workload version's pods, or an app version's workloads, may go ahead. */
+export function hasPassedPreChecks(version: Version | undefined): boolean {
+  return hasPassed(version?.status?.preDeploymentStatus) && hasPassed(version?.status?.preDeploymentEvaluationStatus);
+}
+
+export function combined(results: string[]): Result {
+  if (results.includes("Failed") || results.includes("Deprecated")) return "Failed";
+  if (results.includes("Progressing")) return "Progressing";
+  return results.every((result) => result === "Succeeded") ? "Succeeded" : "Pending";
+}

@@ -1,0 +1,29 @@
+import type { KubeObject, Ref } from "../../shared/api/object.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import type { Report } from "../../shared/engine/steps.ts";
+import type { NewEvent } from "../../shared/kube/writes.ts";
+import { nextPoll } from "../../shared/util/backoff.ts";
+
+const POLL_MS = { shortest: 250, longest: 15_000 };
+
+export function warning(about: Ref, reason: string, message: string): NewEvent {
+  return { about, type: "Warning", reason, message };
+}
+
+export function normal(about: Ref, reason: string, message: string): NewEvent {
+  return { about, type: "Normal", reason, message };
+}
+
+export function invalidReport(...problems: Problem[]): Report {
+  return { events: problems.map(({ object, code, message }) => warning(object, code, message)) };
+}
+
+export function pollTime(now: Date, since: string | undefined): Date {
+  return nextPoll(now, since ? now.getTime() - Date.parse(since) : 0, POLL_MS);
+}
+
+/** A definition or its code may appear where no watch wakes this namespace, so Sluice polls for it. */
+export function definitionUnavailable(waiting: KubeObject, { message }: Problem, now: Date): Report {
+  const wakeAt = pollTime(now, waiting.metadata.creationTimestamp);
+  return { events: [warning(waiting, "DefinitionUnavailable", message)], wakeAt };
+}

@@ -1,0 +1,148 @@
+import type { Definition } from "../../shared/api/definition.ts";
+import type { Kind } from "../../shared/api/kinds.ts";
+import { isTerminating, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
+import { type Parsed, parseAs, type Typed } from "../../shared/api/parse.ts";
+import { newProblem } from "../../shared/api/problem.ts";
+import { type Lookup, read, type Steps } from "../../shared/engine/steps.ts";
+import { Cache } from "../../shared/kube/cache.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { groupBy, unique } from "../../shared/util/collections.ts";
+import { TASK_LABEL } from "./objects.ts";
+
+export interface Snapshot {
+  namespace: string;
+  found: Iterable<[Lookup, KubeObject[]]>;
+}
+
+/** The answer to one lookup. `index` serves `where`, and is dropped at each change. */
+interface Answer {
+  lookup: Lookup;
+  byName: Map<string, KubeObject>;
+  index?: { keyOf: unknown; groups: Map<string | undefined, { name: string }[]> };
+}
+
+/**
+ * What one reconcile has read of its namespace, and what its writes have stored. `trackState` keeps it up to date.
+ * The generator methods read what is not known yet. The others throw unless their kind has been listed.
+ */
+export class NamespaceState {
+  readonly namespace: string;
+  readonly keptnNamespace: string;
+  readonly #answers = new Map<string, Answer>();
+  readonly #cache = new Cache();
+
+  constructor(
+    { namespace, found }: Snapshot,
+    readonly settings: Settings,
+    readonly now: Date,
+  ) {
+    this.namespace = namespace;
+    this.keptnNamespace = settings.SLUICE_KEPTN_NAMESPACE ?? settings.POD_NAMESPACE ?? "keptn-system";
+    this.recordReads(found);
+  }
+
+  /** A lookup is in this namespace unless it says otherwise. */
+  *load(...lookups: Lookup[]): Steps {
+    const inNamespace = lookups.map((lookup) => ({ namespace: this.namespace, ...lookup }));
+    const unread = inNamespace.filter((lookup) => !this.#answers.has(lookupId(lookup)));
+    if (unread.length > 0) yield* read(unread);
+  }
+
+  *get(kind: Kind, name: string, namespace = this.namespace): Steps<KubeObject | undefined> {
+    const lookup = this.#answers.has(lookupId({ kind, namespace })) ? { kind, namespace } : { kind, namespace, name };
+    yield* this.load(lookup);
+    return this.#answer(lookup).byName.get(`${namespace}/${name}`);
+  }
+
+  /** Gets a Job or a ConfigMap. One list holds all that Sluice made, so only the others cost a read each. */
+  *getLabelled(kind: Kind, name: string): Steps<KubeObject | undefined> {
+    const lookup = { kind, labels: TASK_LABEL };
+    yield* this.load(lookup);
+    return this.#answer(lookup).byName.get(`${this.namespace}/${name}`) ?? (yield* this.get(kind, name));
+  }
+
+  /** Looks in this namespace, then in the Keptn namespace. */
+  *find<Spec, Status>(definition: Definition<Spec, Status>, name: string): Steps<Parsed<Typed<Spec, Status>>> {
+    const { kind } = definition;
+    const object = (yield* this.get(kind, name)) ?? (yield* this.get(kind, name, this.keptnNamespace));
+    if (object) return this.parse(definition, object);
+    const namespaces = unique([this.namespace, this.keptnNamespace]).join(" or ");
+    const message = `there is no ${kind.kind} ${JSON.stringify(name)} in ${namespaces}`;
+    return { problem: newProblem(refTo(kind, this.namespace, name), "NotFound", message) };
+  }
+
+  list(lookup: Lookup): KubeObject[] {
+    return [...this.#answer(lookup).byName.values()];
+  }
+
+  named(kind: Kind, name: string): KubeObject | undefined {
+    return this.#answer({ kind }).byName.get(`${this.namespace}/${name}`);
+  }
+
+  /** The named object, parsed, unless it is absent or invalid. */
+  valid<Spec, Status>(definition: Definition<Spec, Status>, name: string): Typed<Spec, Status> | undefined {
+    const object = this.named(definition.kind, name);
+    return object && this.parse(definition, object).value;
+  }
+
+  /** The objects that are valid and not being deleted. */
+  all<Spec, Status>(definition: Definition<Spec, Status>): Typed<Spec, Status>[] {
+    const objects = this.list({ kind: definition.kind }).filter((object) => !isTerminating(object));
+    return objects.flatMap((object) => this.parse(definition, object).value ?? []);
+  }
+
+  /** Filters `all` through an index, since a namespace can hold thousands. `keyOf` must be the same function each time. */
+  where<Spec, Status>(
+    definition: Definition<Spec, Status>,
+    keyOf: (typed: Typed<Spec, Status>) => string | undefined,
+    key: string | undefined,
+  ): Typed<Spec, Status>[] {
+    const answer = this.#answer({ kind: definition.kind });
+    if (answer.index?.keyOf !== keyOf) answer.index = { keyOf, groups: groupBy(this.all(definition), keyOf) };
+    return (answer.index.groups.get(key) ?? []).flatMap(({ name }) => this.valid(definition, name) ?? []);
+  }
+
+  parse<Spec, Status>(definition: Definition<Spec, Status>, object: KubeObject): Parsed<Typed<Spec, Status>> {
+    return this.#cache.memo(parseWith<Spec, Status>, object, definition);
+  }
+
+  has(ref: Ref): boolean {
+    return this.#answersFor(ref).some(({ byName }) => byName.has(qualifiedName(ref.metadata)));
+  }
+
+  recordReads(found: Snapshot["found"]): void {
+    for (const [lookup, objects] of found) {
+      const byName = new Map(objects.map((object) => [qualifiedName(object.metadata), object]));
+      this.#answers.set(lookupId(lookup), { lookup, byName });
+    }
+  }
+
+  /** `stored` is undefined if the object is gone. */
+  recordWrite(ref: Ref, stored: KubeObject | undefined): void {
+    for (const answer of this.#answersFor(ref)) {
+      answer.index = undefined;
+      if (stored) answer.byName.set(qualifiedName(ref.metadata), stored);
+      else answer.byName.delete(qualifiedName(ref.metadata));
+    }
+  }
+
+  #answer(lookup: Lookup): Answer {
+    const answer = this.#answers.get(lookupId({ namespace: this.namespace, ...lookup }));
+    if (!answer) throw new Error(`${lookup.kind.kind} was used before it was read`);
+    return answer;
+  }
+
+  #answersFor({ kind, metadata: { namespace, name } }: Ref): Answer[] {
+    return [...this.#answers.values()].filter(
+      ({ lookup }) => lookup.kind.kind === kind && lookup.namespace === namespace && (lookup.name ?? name) === name,
+    );
+  }
+}
+
+export function lookupId({ kind, namespace, name, labels, fields }: Lookup): string {
+  return JSON.stringify([kind.kind, namespace, name, labels, fields]);
+}
+
+function parseWith<Spec, Status>(object: KubeObject, schema: Definition<Spec, Status>): Parsed<Typed<Spec, Status>> {
+  return parseAs(schema, object);
+}

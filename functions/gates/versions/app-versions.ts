@@ -1,0 +1,99 @@
+// One KeptnAppVersion for each generation of a KeptnApp.
+
+import {
+  keptnApp,
+  keptnAppContext,
+  keptnAppVersion,
+  type WorkloadReference,
+} from "../../../shared/api/keptn/versions.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
+import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
+import { create, updateStatus } from "../../../shared/kube/writes.ts";
+import { compareText } from "../../../shared/util/collections.ts";
+import { firstFree, generationTag, keptnName, nameChoices } from "../names.ts";
+import { type App, type AppVersion, appOf, type VersionId } from "../objects.ts";
+import { warning } from "../reports.ts";
+import type { NamespaceState } from "../state.ts";
+import { shortName } from "./apps.ts";
+
+const DEPRECATED = {
+  status: "Deprecated",
+  preDeploymentStatus: "Deprecated",
+  preDeploymentEvaluationStatus: "Deprecated",
+  workloadOverallStatus: "Deprecated",
+  postDeploymentStatus: "Deprecated",
+  postDeploymentEvaluationStatus: "Deprecated",
+  promotionStatus: "Deprecated",
+};
+
+export function* createAppVersions(state: NamespaceState): Steps {
+  const lacking = state.all(keptnApp).filter((app) => !currentVersionOf(state, app));
+  yield* together(lacking.map((app) => createVersion(state, app)));
+}
+
+/** Records each app's version in its status, and deprecates the earlier generations of that version. */
+export function* markCurrentAppVersions(state: NamespaceState): Steps {
+  const writes = state.all(keptnApp).flatMap((app) => {
+    const current = currentVersionOf(state, app);
+    if (!current) return [];
+    const superseded = state
+      .where(keptnAppVersion, appOf, app.name)
+      .filter((other) => other.name !== current.name && isControlledBy(other.object, app.object))
+      .filter((other) => other.spec.version === app.spec.version && other.status?.status !== "Deprecated")
+      .filter((other) => generationOf(state, other) > 0);
+    const deprecations = superseded.map(({ object }) => updateStatus(object, DEPRECATED));
+    return [updateStatus(app.object, { currentVersion: app.spec.version }), ...deprecations];
+  });
+  yield* write(writes);
+}
+
+function namesOf(app: string, version: string, generation = 1): [string, string] {
+  return nameChoices(app, version, generationTag(generation));
+}
+
+export function currentVersionOf(state: NamespaceState, { name, spec, object }: App): AppVersion | undefined {
+  return namesOf(name, spec.version, object.metadata.generation)
+    .map((choice) => state.valid(keptnAppVersion, choice))
+    .find((version) => version?.spec.appName === name && version.spec.version === spec.version);
+}
+
+function* createVersion(state: NamespaceState, { object, name: appName, spec, status }: App): Steps {
+  const written = yield* state.get(kinds.KeptnAppContext, appName);
+  const context = written && state.parse(keptnAppContext, written);
+  // A version that was made without its context would skip the context's checks.
+  if (context?.problem) return yield* report({ events: [warning(object, "ContextInvalid", context.problem.message)] });
+  const previousVersion = status?.currentVersion === spec.version ? undefined : status?.currentVersion;
+  const name = firstFree(state, kinds.KeptnAppVersion, namesOf(appName, spec.version, object.metadata.generation));
+  const metadata = { namespace: state.namespace, name, ownerReferences: [controllerReference(object)] };
+  const copied = { ...spec, ...context?.value.spec, appName, previousVersion };
+  yield* write([create({ ...kinds.KeptnAppVersion, metadata, spec: copied })]);
+}
+
+/** Only its name records which generation of the app a version was made for. Returns 0 if the name fits none. */
+function generationOf(state: NamespaceState, { name, spec }: AppVersion): number {
+  let generation = state.named(kinds.KeptnApp, spec.appName)?.metadata.generation ?? 0;
+  while (generation > 0 && !namesOf(spec.appName, spec.version, generation).includes(name)) generation--;
+  return generation;
+}
+
+export function isReferenceTo({ app, workloadName, version }: VersionId, listed: WorkloadReference): boolean {
+  if (listed.version !== version) return false;
+  return listed.name === shortName(app, workloadName) || keptnName(app, listed.name) === workloadName;
+}
+
+export function oldestAppVersionFirst(state: NamespaceState): (left: AppVersion, right: AppVersion) => number {
+  const timeOf = ({ object }: AppVersion): string => object.metadata.creationTimestamp ?? "";
+  return (left, right) =>
+    compareText(timeOf(left), timeOf(right)) || generationOf(state, left) - generationOf(state, right);
+}
+
+/** The app version whose checks a workload version waits for: the newest that lists it and is not deprecated. */
+export function appVersionFor(state: NamespaceState, id: VersionId): AppVersion | undefined {
+  return state
+    .where(keptnAppVersion, appOf, id.app)
+    .filter(({ status }) => status?.status !== "Deprecated")
+    .filter(({ spec }) => spec.workloads?.some((listed) => isReferenceTo(id, listed)))
+    .sort(oldestAppVersionFirst(state))
+    .at(-1);
+}

@@ -1,0 +1,101 @@
+// A phase of tasks or of evaluations. Its checks all start together.
+import type { CheckItem } from "../../../shared/api/keptn/versions.ts";
+import { controllerReference, type KubeObject, timestamp } from "../../../shared/api/object.ts";
+import { type Steps, together, write } from "../../../shared/engine/steps.ts";
+import { create } from "../../../shared/kube/writes.ts";
+import { present, splitList, unique, unlessEmpty } from "../../../shared/util/collections.ts";
+import type { JsonRecord } from "../../../shared/util/json.ts";
+import type { Check } from "../checks/kinds.ts";
+import { checkName } from "../names.ts";
+import { combined, isFinished, type Version } from "../objects.ts";
+import { definitionUnavailable } from "../reports.ts";
+import type { NamespaceState } from "../state.ts";
+import { type CheckPhase, phasesOf } from "./phases.ts";
+import type { Blocker, Progress } from "./progress.ts";
+
+export function* assessChecks(state: NamespaceState, version: Version, phase: CheckPhase): Steps<Progress> {
+  const lists: Partial<Record<CheckPhase["listField"], string[]>> = version.spec;
+  const definitions = unique((lists[phase.listField] ?? []).flatMap(splitList));
+  const checks = yield* together(definitions.map((definition) => assessCheck(state, version, phase, definition)));
+  const failed = checks.filter(({ item }) => item?.status === "Failed");
+  const open = checks.filter(({ item }) => item?.status !== "Succeeded");
+  return {
+    result: combined(checks.map(({ item }) => item?.status ?? "Pending")),
+    fields: { [phase.itemsField]: unlessEmpty(present(checks.map(({ item }) => item))) },
+    blockers: (failed.length > 0 ? failed : open).map(({ blocker }) => blocker),
+    newChecks: present(checks.map(({ newCheck }) => newCheck)),
+    reports: open.flatMap(({ blocker }) =>
+      blocker.type === "Problem" ? definitionUnavailable(version.object, blocker.problem, state.now) : [],
+    ),
+  };
+}
+
+/** Creates the checks that the phase lacks, and takes them as far as they can go now. */
+export function* startChecks(state: NamespaceState, version: Version, phase: CheckPhase): Steps {
+  const { newChecks = [] } = yield* assessChecks(state, version, phase);
+  yield* write(newChecks.map(create));
+  yield* phase.checks.run(
+    state,
+    newChecks.map(({ metadata }) => metadata.name),
+  );
+}
+
+/** A phase ends with its first failure while its other checks run on, so their items can change later. */
+export function refreshedItems(state: NamespaceState, version: Version): JsonRecord {
+  const fields: JsonRecord = {};
+  for (const phase of phasesOf(version)) {
+    if (!phase.checks || itemsOf(version, phase).every((item) => isFinished(item.status))) continue;
+    fields[phase.itemsField] = itemsOf(version, phase).map((item) => {
+      const check = !isFinished(item.status) && findCheck(state, version, phase, item.definitionName);
+      return check ? itemFor(check, state.now) : item;
+    });
+  }
+  return fields;
+}
+
+function* assessCheck(
+  state: NamespaceState,
+  version: Version,
+  phase: CheckPhase,
+  definition: string,
+): Steps<{ blocker: Blocker; item?: CheckItem; newCheck?: KubeObject }> {
+  const { checks, checkType } = phase;
+  const { kind } = checks.kind;
+  const stored = itemsOf(version, phase).find((item) => item.definitionName === definition);
+  const check = findCheck(state, version, phase, definition);
+  const item = isFinished(stored?.status) ? stored : check && itemFor(check, state.now);
+  if (item) {
+    const { job, remarks = [] } = check ?? {};
+    return {
+      item,
+      blocker: { type: "Check", kind, name: item.name, hasFailed: item.status === "Failed", job, remarks },
+    };
+  }
+  const { value: draft, problem } = yield* checks.draft(state, definition, checkType, version);
+  if (!draft) return { blocker: { type: "Problem", problem } };
+  const name = checkName(state, checks.kind, [checkType, definition], version.object.metadata.uid);
+  const ownerReferences = [controllerReference(version.object)];
+  const metadata = { ...draft.metadata, namespace: state.namespace, name, ownerReferences };
+  // A deleted check is created again only once its item has been dropped. That write fails if the version is out of date.
+  const newCheck = stored ? undefined : { ...checks.kind, metadata, spec: draft.spec };
+  return { blocker: { type: "NewCheck", kind, name }, newCheck };
+}
+
+function itemsOf({ status }: Version, { itemsField }: CheckPhase): CheckItem[] {
+  const lists: Partial<Record<typeof itemsField, CheckItem[]>> = status ?? {};
+  return lists[itemsField] ?? [];
+}
+
+/** A check is found by its owner and not by its item, since the item may not have been stored yet. */
+function findCheck(state: NamespaceState, version: Version, phase: CheckPhase, definition?: string): Check | undefined {
+  const owned = phase.checks.ownedBy(state, version.object);
+  const matching = owned.filter((check) => check.type === phase.checkType && check.definition === definition);
+  const names = itemsOf(version, phase).map(({ name }) => name);
+  return matching.find(({ object }) => names.includes(object.metadata.name)) ?? matching[0];
+}
+
+function itemFor({ object, definition, result }: Check, now: Date): CheckItem {
+  const endTime = isFinished(result) ? timestamp(now) : undefined;
+  const { name, creationTimestamp: startTime } = object.metadata;
+  return { definitionName: definition, name, status: result, startTime, endTime };
+}

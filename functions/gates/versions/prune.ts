@@ -1,0 +1,39 @@
+import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { type Steps, write } from "../../../shared/engine/steps.ts";
+import { remove } from "../../../shared/kube/writes.ts";
+import { groupBy } from "../../../shared/util/collections.ts";
+import { appOf, isFinished, type Version, type WorkloadVersion } from "../objects.ts";
+import { arrivalOf, compareArrivals, groupPods, storedVersion } from "../pods/groups.ts";
+import type { NamespaceState } from "../state.ts";
+import { appVersionFor, currentVersionOf, isReferenceTo, oldestAppVersionFirst } from "./app-versions.ts";
+
+/** Garbage collection takes a version's tasks, evaluations and Jobs with it. */
+export function* pruneVersions(state: NamespaceState): Steps {
+  const kept = state.settings.SLUICE_KEEP_VERSIONS;
+  if (!kept) return;
+  const surplus = <Some extends Version>(oldestFirst: Some[], groupOf: (version: Some) => string): Some[] => {
+    const finished = oldestFirst.filter(({ status }) => isFinished(status?.status));
+    return [...groupBy(finished, groupOf).values()].flatMap((group) => group.slice(0, -kept));
+  };
+  const [workloads, versions] = [state.all(keptnWorkload), state.all(keptnWorkloadVersion)];
+  versions.sort((left, right) => compareArrivals(arrivalOf(left.object), arrivalOf(right.object)));
+  const appVersions = state.all(keptnAppVersion).sort(oldestAppVersionFirst(state));
+  const current = state.all(keptnApp).map((app) => currentVersionOf(state, app)?.name);
+  const live = appVersions.filter(({ name, status }) => current.includes(name) || !isFinished(status?.status));
+
+  const isDeclared = ({ spec }: WorkloadVersion): boolean =>
+    workloads.some((workload) => workload.name === spec.workloadName && workload.spec.version === spec.version) ||
+    live.some((app) => app.spec.appName === spec.app && app.spec.workloads?.some((item) => isReferenceTo(spec, item)));
+  const candidates = surplus(versions, ({ spec }) => spec.workloadName).filter((version) => !isDeclared(version));
+  if (candidates.length > 0) {
+    // Nothing else reads the pods that already run.
+    yield* state.load({ kind: kinds.Pod });
+    const inUse = groupPods(state, state.list({ kind: kinds.Pod })).map((group) => storedVersion(state, group)?.name);
+    yield* write(candidates.map(({ name, object }) => !inUse.includes(name) && remove(object)));
+  }
+
+  // A workload version that is tried again needs the result of its app version's checks.
+  const needed = [...current, ...state.all(keptnWorkloadVersion).map(({ spec }) => appVersionFor(state, spec)?.name)];
+  yield* write(surplus(appVersions, appOf).map(({ name, object }) => !needed.includes(name) && remove(object)));
+}
