@@ -3,16 +3,14 @@ import { podSchema } from "../../functions/admission/pod.ts";
 import type { Decisions } from "../../functions/data-plane/decisions.ts";
 import type { GatewayState } from "../../functions/data-plane/gateway-state.ts";
 import type { PathState } from "../../functions/data-plane/path-state.ts";
-import { checksOf, type DeclaredCheck } from "../../functions/gates/advice.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
-import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { byName, formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
-import { explainWorkload } from "./explain-workload.ts";
+import { gatesOn } from "./explain-workload.ts";
 import { count, describeLimit, describeVerdict, indented, section } from "./wording.ts";
 
 export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
@@ -106,29 +104,6 @@ function limitador(object: KubeObject, { objects }: Preview): string[] {
   );
   const problem = ready?.status === "False" ? `, not ready: ${ready.message}` : "";
   return [`${formatRef(object)}: ${count(limits, "limit")}${problem}`, ...indented(lines)];
-}
-
-async function gatesOn(preview: Preview, pod: KubeObject): Promise<string[]> {
-  const declared =
-    pod.metadata.annotations?.[GATED] &&
-    (await preview.ask(pod.metadata.namespace ?? "", (world) => checksOf(world, pod)));
-  if (!declared) return [];
-  const { cohort, checks } = declared;
-  const listed = (wanted: (check: DeclaredCheck) => boolean): string =>
-    checks
-      .filter(wanted)
-      .map(({ label, context }) => (context ? `the app's ${label}` : label))
-      .join(", ");
-  const [before, after] = [listed(({ when }) => when === "pre"), listed(({ when }) => when !== "pre")];
-  const current = (await preview.client.get(pod)) ?? pod;
-  const isHeld = fieldAt(current, ["metadata", "annotations", "keptn.sh/scheduling-gate-removed"]) === undefined;
-  const gated = `version ${cohort.version} of ${cohort.workloadName} is gated`;
-  if (!before && isHeld)
-    return [`${gated}, with no checks before it`, ...(await explainWorkload(preview, [current])).slice(1)];
-  return present([
-    before ? `${gated} until these pass: ${before}` : `${gated}, and released at once: it has no checks before it`,
-    after !== "" && `checked afterwards by: ${after}`,
-  ]);
 }
 
 function variablesOf(workload: KubeObject, pod: KubeObject): string[] {

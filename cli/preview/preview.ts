@@ -2,11 +2,7 @@
 import { Refusal } from "../../functions/admission/pod.ts";
 import { type Decisions, decide } from "../../functions/data-plane/decisions.ts";
 import { readSnapshot } from "../../functions/data-plane/read.ts";
-import { optionsOf } from "../../functions/gates/options.ts";
-import { consult } from "../../functions/gates/read.ts";
-import { World } from "../../functions/gates/world.ts";
 import { createReconcilers } from "../../functions/index.ts";
-import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { ReconcileResult } from "../../shared/engine/run.ts";
@@ -25,6 +21,7 @@ import type { StandIn } from "./controllers.ts";
 import { deploymentController, envoyGatewayController, gatewayController, routeController } from "./controllers.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
+import { endOfDiscovery } from "./workloads.ts";
 
 /** Files are planned at a fixed time, so that the same files always give the same output. */
 const EPOCH = Date.parse("2000-01-01T00:00:00Z");
@@ -88,9 +85,9 @@ export class Preview {
       this.#passes.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
     };
     await rest();
-    if (this.pods.size === 0 || !(await this.client.list(kinds.KeptnAppCreationRequest))?.length) return;
-    const { discoveryMs } = await this.ask("default", optionsOf);
-    this.now = new Date(this.now.getTime() + discoveryMs);
+    const later = this.pods.size > 0 && (await endOfDiscovery(this));
+    if (!later) return;
+    this.now = later;
     await rest();
   }
 
@@ -123,10 +120,5 @@ export class Preview {
 
   async decisions(): Promise<Decisions> {
     return decide(await readSnapshot(this.client, this.settings), this.settings);
-  }
-
-  ask<Answer>(namespace: string, question: (world: World) => Answer): Promise<Answer> {
-    const world = new World(namespace, this.settings, this.now);
-    return consult(this.client, world, () => question(world));
   }
 }

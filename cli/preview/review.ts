@@ -3,18 +3,16 @@
 import { adviceOn } from "../../functions/data-plane/advice.ts";
 import type { Decisions } from "../../functions/data-plane/decisions.ts";
 import type { Route } from "../../functions/data-plane/graph.ts";
-import { checksOf } from "../../functions/gates/advice.ts";
 import { ineffectiveLimits, unloadableLimits } from "../../functions/limitador/limit-checks.ts";
 import { type Condition, conditionsOf } from "../../shared/api/conditions.ts";
-import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { policySpec } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
-import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
+import { reviewWorkload } from "./workloads.ts";
 
 const INVALID_REASONS = ["Invalid", "ReconcilliationError"];
 
@@ -32,7 +30,10 @@ export async function review(preview: Preview, { snapshot, graph }: Decisions): 
     if (object.kind === kinds.Kuadrant.kind) reportFailures(object, conditionsOf(object), findings);
   }
   for (const route of graph.routes.filter(({ object }) => findings.originOf(object))) reviewRoute(route, findings);
-  for (const [workload, pod] of preview.pods) await reviewWorkload(preview, workload, pod);
+  for (const [workload, pod] of preview.pods) {
+    for (const { object, severity, message, field } of await reviewWorkload(preview, workload, pod))
+      findings.about(object, severity, message, [...field]);
+  }
 }
 
 function reportFailures(object: KubeObject, conditions: Condition[], findings: Findings): void {
@@ -79,33 +80,5 @@ function reviewRoute({ object, parents }: Route, findings: Findings): void {
   if (first && !parents.some(isAdmitted)) {
     const advice = `${formatRef(first.gateway.object)} admits only routes of its own namespace: set its listener's allowedRoutes`;
     findings.about(object, "warning", `spec.parentRefs: ${advice}`);
-  }
-}
-
-async function reviewWorkload(preview: Preview, workload: KubeObject, pod: KubeObject): Promise<void> {
-  const { findings } = preview;
-  const annotations = ["spec", "template", "metadata", "annotations"];
-  if (!pod.metadata.annotations?.[GATED]) {
-    const needs =
-      "a namespace annotated keptn.sh/lifecycle-toolkit: enabled, and keptn.sh/workload or app.kubernetes.io/name";
-    if (asksForChecks(workload))
-      findings.about(workload, "warning", `its pods are not gated. That takes ${needs}`, annotations);
-    return;
-  }
-  const { checks = [] } = (await preview.ask(pod.metadata.namespace ?? "", (world) => checksOf(world, pod))) ?? {};
-  for (const { label, context, problems } of checks) {
-    for (const problem of problems)
-      findings.about(context ?? workload, "warning", `${label}: ${problem}`, context ? ["spec"] : annotations);
-  }
-  const hasOwnChecks = checks.some(({ context }) => !context);
-  if (
-    !hasOwnChecks &&
-    Object.keys({ ...workload.metadata.annotations }).some((key) => /^keptn\.sh\/.*-deployment-/.test(key))
-  ) {
-    findings.about(
-      workload,
-      "warning",
-      "metadata.annotations: these checks are ignored, since the pod template names a workload itself",
-    );
   }
 }
