@@ -1,19 +1,19 @@
 import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { isChosen, type Settings } from "../shared/runtime/settings.ts";
-import { rateLimits } from "./data-plane/index.ts";
+import { dataPlane } from "./data-plane/index.ts";
 import { gates } from "./gates/index.ts";
 import { kuadrant } from "./kuadrant/index.ts";
 import { limitador } from "./limitador/index.ts";
 
-/** `gates` includes its half of the pod webhook, and `flags` is the other half. `admission` is both halves. */
+/** Values of SLUICE_FUNCTIONS that name no reconciler: the webhook's flag injection, and the whole webhook. */
 const WEBHOOK_ONLY = ["flags", "admission"];
 
 export function createReconcilers(settings: Settings): Reconciler[] {
   const all = [
     pausedWhileRunning("kuadrant-operator", kuadrant()),
     pausedWhileRunning("limitador-operator", limitador(settings)),
-    pausedWhileRunning("kuadrant-operator", rateLimits(settings)),
+    pausedWhileRunning("kuadrant-operator", dataPlane(settings)),
     pausedWhileRunning("lifecycle-operator", gates(settings)),
   ];
   const names = [...all.map(({ name }) => name), ...WEBHOOK_ONLY];

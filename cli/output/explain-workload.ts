@@ -70,7 +70,7 @@ export async function gatesOn(source: Source, pod: KubeObject): Promise<string[]
       .filter(wanted)
       .map((check) => `${check.context ? "the app's " : ""}${describeCheck(check)}`)
       .join(", ");
-  const [before, after] = [listed(({ when }) => when === "pre"), listed(({ when }) => when !== "pre")];
+  const [before, after] = [listed((check) => check.holdsPods), listed((check) => !check.holdsPods)];
   const current = (await source.client.get(pod)) ?? pod;
   const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
   if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {

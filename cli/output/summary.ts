@@ -1,8 +1,12 @@
 // What `sluice plan` prints unless it is asked for the objects.
-import { podSchema } from "../../functions/admission/pod.ts";
-import type { Decisions } from "../../functions/data-plane/decisions.ts";
-import type { GatewayState } from "../../functions/data-plane/gateway-state.ts";
-import type { PathState } from "../../functions/data-plane/path-state.ts";
+<<<<<<< HEAD
+=======
+
+import { podSchema } from "../../functions/admission/inspect.ts";
+import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "../../functions/data-plane/inspect.ts";
+
+>>>>>>> main
+
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
@@ -11,7 +15,7 @@ import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { gatesOn } from "./explain-workload.ts";
-import { count, describeLimit, describeVerdict, indented, section } from "./wording.ts";
+import { count, describeLimit, indented, section } from "./wording.ts";
 
 export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
   const pods: string[] = [];
@@ -33,7 +37,7 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
 }
 
-function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
+function limitsOn({ gateway, paths, frozen }: GatewayPlan): string[] {
   const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, states]) => {
     const hostnames = unique(states.flatMap(({ path }) => path.hostnames)).join(", ");
     const listeners = unique(states.map(({ path }) => path.listener.name));
@@ -50,12 +54,12 @@ function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
             ? "every rule"
             : `rule ${there.map(({ path }) => route.ruleNames[path.ruleIndex]).join(", ")}`,
       }));
-      const places = [...groupBy(byListener, (place) => place.rules)].map(([which, on]) =>
+      const scopes = [...groupBy(byListener, (item) => item.rules)].map(([which, on]) =>
         on.length === listeners.length
           ? which
           : `${which} on listener ${on.map(({ listener }) => listener).join(", ")}`,
       );
-      return section(places.join("; "), limits);
+      return section(scopes.join("; "), limits);
     });
     return section(`${formatRef(route.object)} (${hostnames})`, lines);
   });
@@ -65,30 +69,21 @@ function limitsOn({ gateway, paths, frozen }: GatewayState): string[] {
   );
 }
 
-function limitsOf({ effectives }: PathState): string[] {
-  const lines = effectives.flatMap(({ limits, guard }) =>
-    [...limits.values()].map(
-      (limit) => `${describeLimit(limit, guard?.when)} (${qualifiedName(limit.source.metadata)})`,
-    ),
-  );
-  return lines.length > 0 ? lines : ["no limits"];
+function limitsOf({ effectives }: PathPlan): string[] {
+  const limits = effectives.flatMap(({ entries }) => guardedLimits([...entries.values()]));
+  return limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${qualifiedName(limit.source.metadata)})`) : ["no limits"];
 }
 
 /** A policy that is on no route shows its limits here, since nothing else does. */
-function policies({ snapshot, gateways, attachment }: Decisions): string[] {
-  const onRoutes = new Set(
-    gateways.flatMap(({ paths }) => paths.flatMap(({ effectives }) => effectives.flatMap((one) => one.policies))),
-  );
-  const unplaced = new Map(
-    attachment.readable.filter((policy) => !onRoutes.has(policy)).map((policy) => [policy.object, policy]),
-  );
-  return snapshot.policies.toSorted(byName).flatMap((object) => {
-    const { limits = [], guard } = unplaced.get(object) ?? {};
-    return [
-      `${formatRef(object)}: ${describeVerdict(object)}`,
-      ...indented(limits.map((limit) => describeLimit(limit, guard?.when))),
-    ];
-  });
+function policies(decisions: Decisions): string[] {
+  const { snapshot, gateways, attachment } = decisions;
+  const effectives = gateways.flatMap(({ paths }) => paths.flatMap((path) => path.effectives));
+  const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
+  const onNoRoute = new Map(attachment.valid.filter((policy) => !onRoutes.has(policy)).map(({ object, entries }) => [object, entries]));
+  return snapshot.policies.toSorted(byName).flatMap((object) => [
+    `${formatRef(object)}: ${describeStatus(object, decisions)}`,
+    ...indented(guardedLimits(onNoRoute.get(object) ?? []).map(describeLimit)),
+  ]);
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

@@ -1,11 +1,15 @@
-// The production functions and engine, run to rest on an overlay. Every command that looks ahead starts here.
-import { Refusal } from "../../functions/admission/pod.ts";
-import { type Decisions, decide } from "../../functions/data-plane/decisions.ts";
-import { readSnapshot } from "../../functions/data-plane/read.ts";
+<<<<<<< HEAD
+=======
+
+// Runs the production functions and engine in memory, over files or a cluster, until they change nothing more.
+import { Refusal } from "../../functions/admission/inspect.ts";
+import { type Decisions, decide } from "../../functions/data-plane/inspect.ts";
+
+>>>>>>> main
+
 import { createReconcilers } from "../../functions/index.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import type { ReconcileResult } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { write } from "../../shared/engine/steps.ts";
 import type { Reader } from "../../shared/kube/client.ts";
@@ -40,7 +44,7 @@ export class Preview {
   objects: KubeObject[] = [];
   readonly pods = new Map<KubeObject, KubeObject>();
   now = new Date();
-  #passes: ReconcileResult[] = [];
+  #reconciles: SettledReconcile[] = [];
 
   constructor(private readonly cluster: Reader | undefined) {
     this.client = new OverlayClient(cluster, () => this.now);
@@ -57,7 +61,7 @@ export class Preview {
     const changed: KubeObject[] = [];
     for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
       if (await client.serves(object)) changed.push(...(await layOver(client, object)));
-      else findings.about(object, "error", `the cluster does not have the CRD of ${object.kind}`);
+      else findings.report(newProblem(object, "MissingCrd", `the cluster does not have the CRD of ${object.kind}`));
     }
     for (const workload of changed.filter(makesPods)) await this.#admit(workload);
   }
@@ -66,11 +70,12 @@ export class Preview {
     try {
       const { pod, warnings } = await startPod(this.client, workload, this.settings);
       this.pods.set(workload, pod);
-      for (const warning of warnings) this.findings.about(workload, "warning", warning);
+      for (const warning of warnings) this.findings.report(newProblem(workload, "AdmissionWarning", warning, { severity: "warning" }));
     } catch (error) {
       // What the files lack may well be in the cluster.
       const isMissing = error instanceof Refusal && error.code === 404;
-      this.findings.about(workload, isMissing ? "warning" : "error", `its pods are refused: ${messageOf(error)}`);
+      const severity = isMissing ? "warning" : "error";
+this.findings.report(newProblem(workload, "PodsRefused", `its pods are refused: ${messageOf(error)}`, { severity }));
     }
   }
 
@@ -82,7 +87,7 @@ export class Preview {
     );
     const rest = async (): Promise<void> => {
       const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now });
-      this.#passes.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
+      this.#reconciles.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
     };
     await rest();
     const later = this.pods.size > 0 && (await endOfDiscovery(this));
@@ -91,7 +96,7 @@ export class Preview {
     await rest();
   }
 
-  /** What a real controller has already seen is left as that one left it. */
+  /** A stand-in must not touch an object that the real controller has already seen. */
   #forNewObjects(standIn: StandIn): Reconciler<KubeObject[]> {
     const { client } = this;
     return {
@@ -103,12 +108,18 @@ export class Preview {
   }
 
   errors(): string[] {
-    return unique(this.#passes.flatMap(({ errors }) => errors));
+    return unique(this.#reconciles.flatMap(({ errors }) => errors));
   }
 
-  /** Of the objects that Sluice wrote, by name. */
+  /** What the functions found wrong once they had settled. */
+  problems(): Problem[] {
+    const latest = new Map(this.#reconciles.map(({ reconciler, key, problems }) => [`${reconciler.name} ${key}`, problems]));
+    return [...latest.values()].flat();
+  }
+
+  /** The objects that Sluice wrote, in the order of their names. */
   async changes(): Promise<Change[]> {
-    const refs = new Map(this.#passes.flatMap(({ written }) => written).map((ref) => [formatRef(ref), ref]));
+    const refs = new Map(this.#reconciles.flatMap(({ written }) => written).map((ref) => [formatRef(ref), ref]));
     const sorted = [...refs].sort(([left], [right]) => compareText(left, right));
     const changes = sorted.map(async ([, ref]) => ({
       ref,
@@ -118,7 +129,7 @@ export class Preview {
     return (await Promise.all(changes)).filter(({ before, after }) => before ?? after);
   }
 
-  async decisions(): Promise<Decisions> {
-    return decide(await readSnapshot(this.client, this.settings), this.settings);
+  decisions(): Promise<Decisions> {
+    return decide(this.client, this.settings);
   }
 }

@@ -1,5 +1,5 @@
 import { GATED } from "../../shared/api/keptn/keys.ts";
-import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
@@ -9,24 +9,12 @@ import { reconcileNamespace } from "./reconcile.ts";
 import { NamespaceState, type Snapshot } from "./state.ts";
 import { trackState } from "./track-state.ts";
 
-const MADE_KINDS: Kind[] = [
-  kinds.KeptnWorkload,
-  kinds.KeptnWorkloadVersion,
-  kinds.KeptnApp,
-  kinds.KeptnAppVersion,
-  kinds.KeptnTask,
-  kinds.KeptnEvaluation,
-];
+const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation } = kinds;
+const { KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition } = kinds;
 
-const WATCHED_KINDS: Kind[] = [
-  ...MADE_KINDS,
-  kinds.KeptnAppCreationRequest,
-  kinds.KeptnAppContext,
-  kinds.KeptnTaskDefinition,
-  kinds.KeptnEvaluationDefinition,
-];
-
-const { KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, KeptnTaskDefinition } = kinds;
+const MADE_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation];
+const INPUT_KINDS = [KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition];
+const WATCHED_KINDS = [...MADE_KINDS, ...INPUT_KINDS];
 
 function namespaceKey({ namespace }: Metadata): string[] {
   return namespace ? [namespace] : [];

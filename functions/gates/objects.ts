@@ -1,11 +1,6 @@
 // The Keptn objects as this function reads them, and what their statuses mean.
-import type { keptnEvaluation, keptnTask, keptnTaskDefinition } from "../../shared/api/keptn/checks.ts";
-import type {
-  keptnApp,
-  keptnAppVersion,
-  keptnWorkload,
-  keptnWorkloadVersion,
-} from "../../shared/api/keptn/versions.ts";
+import type * as checks from "../../shared/api/keptn/checks.ts";
+import type * as versions from "../../shared/api/keptn/versions.ts";
 import type { ObjectOf } from "../../shared/api/parse.ts";
 
 /** Selects the pods that can have a gate. */
@@ -14,14 +9,14 @@ export const UNSCHEDULED = { "spec.nodeName": "" };
 /** Marks the Jobs and ConfigMaps that Sluice makes for tasks, so that it need not list the others. */
 export const TASK_LABEL = { "sluice/task": "true" };
 
-export type Workload = ObjectOf<typeof keptnWorkload>;
-export type WorkloadVersion = ObjectOf<typeof keptnWorkloadVersion>;
-export type App = ObjectOf<typeof keptnApp>;
-export type AppVersion = ObjectOf<typeof keptnAppVersion>;
+export type Workload = ObjectOf<typeof versions.keptnWorkload>;
+export type WorkloadVersion = ObjectOf<typeof versions.keptnWorkloadVersion>;
+export type App = ObjectOf<typeof versions.keptnApp>;
+export type AppVersion = ObjectOf<typeof versions.keptnAppVersion>;
 export type Version = WorkloadVersion | AppVersion;
-export type Task = ObjectOf<typeof keptnTask>;
-export type TaskDefinition = ObjectOf<typeof keptnTaskDefinition>;
-export type Evaluation = ObjectOf<typeof keptnEvaluation>;
+export type Task = ObjectOf<typeof checks.keptnTask>;
+export type TaskDefinition = ObjectOf<typeof checks.keptnTaskDefinition>;
+export type Evaluation = ObjectOf<typeof checks.keptnEvaluation>;
 
 export type Result = "Pending" | "Progressing" | "Succeeded" | "Warning" | "Failed";
 

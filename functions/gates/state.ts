@@ -61,10 +61,14 @@ export class NamespaceState {
     return this.#answer(lookup).byName.get(`${this.namespace}/${name}`) ?? (yield* this.get(kind, name));
   }
 
-  /** Looks in this namespace, then in the Keptn namespace. */
+  *getHereOrInKeptn(kind: Kind, name: string): Steps<KubeObject | undefined> {
+    return (yield* this.get(kind, name)) ?? (yield* this.get(kind, name, this.keptnNamespace));
+  }
+
+  /** Finds a definition in this namespace or else in the Keptn namespace, or says why it cannot be used. */
   *find<Spec, Status>(definition: Definition<Spec, Status>, name: string): Steps<Parsed<Typed<Spec, Status>>> {
     const { kind } = definition;
-    const object = (yield* this.get(kind, name)) ?? (yield* this.get(kind, name, this.keptnNamespace));
+    const object = yield* this.getHereOrInKeptn(kind, name);
     if (object) return this.parse(definition, object);
     const namespaces = unique([this.namespace, this.keptnNamespace]).join(" or ");
     const message = `there is no ${kind.kind} ${JSON.stringify(name)} in ${namespaces}`;

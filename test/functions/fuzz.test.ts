@@ -7,10 +7,17 @@ import { readDocuments } from "../../cli/manifests/documents.ts";
 import { flagReferences, IN_PROCESS } from "../../functions/admission/flag-references.ts";
 import { Refusal } from "../../functions/admission/pod.ts";
 import { readMessage } from "../../functions/batch.ts";
-import { predicateProblem } from "../../functions/data-plane/expressions.ts";
-import { secondsOf } from "../../functions/data-plane/limits.ts";
-import { grpcPredicates, httpPredicates } from "../../functions/data-plane/predicates.ts";
+
+<<<<<<< HEAD
+
 import { targetProblem } from "../../functions/gates/checks/evaluations.ts";
+
+=======
+>>>>>>> main
+
+import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
+import { predicateProblem } from "../../functions/data-plane/wasm/expressions.ts";
+import { grpcPredicates, httpPredicates } from "../../functions/data-plane/wasm/predicates.ts";
 import { durationMs, formatDuration } from "../../functions/gates/durations.ts";
 import { respelled } from "../../functions/limitador/spellings.ts";
 import { milliValue, quantity } from "../../shared/api/fields.ts";

@@ -1,14 +1,16 @@
 // The ConfigMaps from which Jobs mount their scripts.
-
 import { keptnTask, keptnTaskDefinition } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject, type OwnerReference } from "../../../shared/api/object.ts";
 import { type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, updateStatus } from "../../../shared/kube/writes.ts";
+import { groupBy } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { isRunning, TASK_LABEL, type Task, type TaskDefinition } from "../objects.ts";
 import type { NamespaceState } from "../state.ts";
 import { codeIn, codeMapName, type Runtime, runtimeOf, scriptOf } from "./runtimes.ts";
+
+type Copy = { configMap: string; code: string; owner: OwnerReference };
 
 /** Keeps the inline code of each definition in a ConfigMap that the definition owns. */
 export function* storeInlineCode(state: NamespaceState): Steps {
@@ -26,29 +28,23 @@ function* storeCodeOf(state: NamespaceState, definition: TaskDefinition): Steps 
   yield* write([updateStatus(object, { function: exists ? { configMap: name } : undefined })]);
 }
 
-/** Copies the code that these tasks need from the Keptn namespace. A copy is owned by every unfinished task that uses it. */
+/** Copies the code that these tasks need from the Keptn namespace. Every running task that uses a copy owns it. */
 export function* copyCode(state: NamespaceState, tasks: Task[]): Steps {
-  if ((yield* copiesFor(state, tasks)).size === 0) return;
-  const copies = yield* copiesFor(state, state.all(keptnTask).filter(isRunning));
-  yield* together([...copies].map(([name, { code, owners }]) => writeCode(state, name, code, owners)));
+  if ((yield* copiesFor(state, tasks)).length === 0) return;
+  const byName = groupBy(yield* copiesFor(state, state.all(keptnTask).filter(isRunning)), (copy) => copy.configMap);
+  const ownersOf = (copies: Copy[]): OwnerReference[] => copies.map(({ owner }) => owner);
+  yield* together([...byName].map(([name, copies]) => writeCode(state, name, copies[0]?.code ?? "", ownersOf(copies))));
 }
 
-function* copiesFor(
-  state: NamespaceState,
-  tasks: Task[],
-): Steps<Map<string, { code: string; owners: OwnerReference[] }>> {
+function* copiesFor(state: NamespaceState, tasks: Task[]): Steps<Copy[]> {
   const runtimes = yield* together(tasks.map(({ spec }) => runtimeOf(state, spec)));
-  const copies = new Map<string, { code: string; owners: OwnerReference[] }>();
-  for (const [index, task] of tasks.entries()) {
+  const inline = state.all(keptnTaskDefinition).filter((definition) => scriptOf(definition)?.inline?.code);
+  const ownedByDefinitions = new Set(inline.map(codeMapName));
+  return tasks.flatMap((task, index) => {
     const source = managedSourceOf(runtimes[index]?.value);
-    if (!source) continue;
-    const { code, owners } = copies.get(source.configMap) ?? { code: source.code, owners: [] };
-    const { apiVersion, kind, name, uid } = controllerReference(task.object);
-    copies.set(source.configMap, { code, owners: [...owners, { apiVersion, kind, name, uid }] });
-  }
-  for (const local of state.all(keptnTaskDefinition))
-    if (scriptOf(local)?.inline?.code) copies.delete(codeMapName(local));
-  return copies;
+    const { controller, blockOwnerDeletion, ...owner } = controllerReference(task.object);
+    return source && !ownedByDefinitions.has(source.configMap) ? { ...source, owner } : [];
+  });
 }
 
 /** The ConfigMap that a Job mounts and the code that belongs in it, if it is Sluice that must put the code there. */

@@ -86,9 +86,7 @@ function* attempt(state: NamespaceState, { object, spec, status }: Evaluation, r
 export function* metricOf(state: NamespaceState, { keptnMetricRef }: Objective): Steps<KubeObject | undefined> {
   const { name, namespace } = keptnMetricRef;
   if (namespace) return yield* state.get(kinds.KeptnMetric, name, namespace);
-  return (
-    (yield* state.get(kinds.KeptnMetric, name)) ?? (yield* state.get(kinds.KeptnMetric, name, state.keptnNamespace))
-  );
+  return yield* state.getHereOrInKeptn(kinds.KeptnMetric, name);
 }
 
 export function targetProblem(target: string): string | undefined {

@@ -1,5 +1,4 @@
 // Tasks and evaluations, as a phase sees them.
-
 import {
   keptnEvaluation,
   keptnEvaluationDefinition,
@@ -83,18 +82,11 @@ export const evaluations: CheckKind = {
     if (!definition) return { problem };
     const { retries, retryInterval } = definition.spec;
     const intervalMs = durationMs(retryInterval);
-    if (intervalMs === undefined) {
-      return { problem: notADuration(definition.object, "retryInterval", retryInterval) };
-    }
+    if (intervalMs === undefined) return { problem: notADuration(definition.object, "retryInterval", retryInterval) };
     const { appName, appVersion, workloadName, workloadVersion } = contextOf(version);
-    const owner = {
-      appName,
-      appVersion: appVersion || undefined,
-      workload: workloadName || undefined,
-      workloadVersion,
-    };
+    const owner = { appName, appVersion: appVersion || undefined, workload: workloadName || undefined };
     const limits = { retries: retries || DEFAULT_ATTEMPTS, retryInterval: formatDuration(intervalMs) };
-    return { value: { spec: { evaluationDefinition, checkType, ...owner, ...limits } } };
+    return { value: { spec: { evaluationDefinition, checkType, ...owner, workloadVersion, ...limits } } };
   },
   run: (state, names) => runEvaluations(state, present(names.map((name) => state.valid(keptnEvaluation, name)))),
 };

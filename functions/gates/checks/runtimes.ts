@@ -1,5 +1,4 @@
 // Works out from a task's definition what its Job runs.
-
 import { keptnTaskDefinition, type Script, type TaskContainer } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { withSuffix } from "../../../shared/api/names.ts";

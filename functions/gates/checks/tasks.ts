@@ -1,5 +1,4 @@
 // Each KeptnTask gets one Job, and takes its result.
-
 import { conditionsOf, isTrue } from "../../../shared/api/conditions.ts";
 import { keptnTask } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";

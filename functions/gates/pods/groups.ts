@@ -1,5 +1,4 @@
 // Groups gated pods by the version that they declare.
-
 import * as z from "zod";
 import { GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
 import { keptnWorkloadVersion, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
@@ -17,7 +16,12 @@ export type Arrival = [createdMs: number, resourceVersion: number];
 /** The gated pods of one version of one workload, oldest first. */
 export interface PodGroup extends VersionId {
   pods: KubeObject[];
-  newest: KubeObject;
+  /** The arrival of the newest pod. */
+  arrival: Arrival;
+  /** Whether the app has no other workloads to wait for. */
+  isSingleService: boolean;
+  /** What the newest pod with an owner asks for. */
+  declared?: { spec: WorkloadSpec; owner: OwnerReference };
 }
 
 const gateList = z.array(z.looseObject({ name: z.string() })).catch([]);
@@ -42,32 +46,33 @@ export function compareArrivals(left: Arrival, right: Arrival): number {
   return left[0] - right[0] || left[1] - right[1];
 }
 
-/** A key that is the same for all pods that declare one app, workload and version. Undefined if the pod declares none. */
-export function declarationOf({ metadata }: KubeObject): string | undefined {
-  const workload = keptnValue(metadata, "workload");
-  const version = keptnValue(metadata, "version")?.toLowerCase();
-  if (!workload || !version) return undefined;
-  return JSON.stringify([keptnName(keptnValue(metadata, "app") ?? workload), keptnName(workload), version]);
-}
-
-/** The group with the oldest pod comes first. */
+/** The group with the oldest pod comes first. A pod that names no workload and version is in none. */
 export function groupPods(state: NamespaceState, pods = gatedPods(state)): PodGroup[] {
   const inOrder = pods.toSorted((left, right) => compareArrivals(arrivalOf(left), arrivalOf(right)));
-  return [...groupBy(inOrder, declarationOf)].flatMap(([declaration, members]) => {
+  const groups = groupBy(inOrder, (pod) => {
+    const { app, workload, version } = namesIn(pod);
+    return workload && version && JSON.stringify([app, keptnName(workload), version]);
+  });
+  return [...groups].flatMap(([key, members]) => {
     const newest = members.at(-1);
-    return declaration && newest ? groupOf(state, newest, members) : [];
+    return key && newest ? groupOf(state, newest, members) : [];
   });
 }
 
-function groupOf(state: NamespaceState, newest: KubeObject, pods: KubeObject[]): PodGroup {
-  const workload = keptnValue(newest.metadata, "workload") ?? "";
-  const app = keptnName(keptnValue(newest.metadata, "app") ?? workload);
-  const version = keptnValue(newest.metadata, "version")?.toLowerCase() ?? "";
+function namesIn({ metadata }: KubeObject): { app: string; workload: string; version: string } {
+  const [workload = "", version = ""] = [keptnValue(metadata, "workload"), keptnValue(metadata, "version")];
+  return { app: keptnName(keptnValue(metadata, "app") ?? workload), workload, version: version.toLowerCase() };
+}
 
+function groupOf(state: NamespaceState, newest: KubeObject, pods: KubeObject[]): PodGroup {
+  const { app, workload, version } = namesIn(newest);
   const [usual, fallback] = nameChoices(app, workload);
   const appAt = (name: string): unknown => fieldAt(state.named(kinds.KeptnWorkload, name), ["spec", "app"]);
   const workloadName = appAt(fallback) === app || (appAt(usual) ?? app) !== app ? fallback : usual;
-  return { app, workloadName, version, pods, newest };
+  const { metadata } = newest;
+  const isSingleService = metadata.annotations?.[SINGLE_SERVICE] === "true" || !keptnValue(metadata, "app");
+  const declared = declaredBy(pods, app, version);
+  return { app, workloadName, version, pods, arrival: arrivalOf(newest), isSingleService, declared };
 }
 
 /** A version is found by its spec and never by its name, since another workload's version can have that name. */
@@ -76,27 +81,20 @@ export function storedVersion(state: NamespaceState, id: VersionId): WorkloadVer
   return versions.find(({ spec }) => spec.version === id.version && spec.workloadName === id.workloadName);
 }
 
-export function isSingleService({ metadata }: KubeObject): boolean {
-  return metadata.annotations?.[SINGLE_SERVICE] === "true" || !keptnValue(metadata, "app");
-}
-
-/** What the group's newest pod with an owner asks for. */
-export function declaredBy(group: PodGroup): { spec: WorkloadSpec; owner: OwnerReference } | undefined {
-  const { metadata } = group.pods.findLast((pod) => workloadOwnerOf(pod.metadata)) ?? {};
+function declaredBy(pods: KubeObject[], app: string, version: string): PodGroup["declared"] {
+  const { metadata } = pods.findLast((pod) => workloadOwnerOf(pod.metadata)) ?? {};
   const owner = metadata && workloadOwnerOf(metadata);
   if (!owner) return undefined;
   const { apiVersion, kind, name, uid = "" } = owner;
   const checks = (key: `${"pre" | "post"}-deployment-${"tasks" | "evaluations"}`): string[] | undefined =>
     unlessEmpty(unique(splitList(keptnValue(metadata, key) ?? "")));
-  const pairs = (keptnValue(metadata, "metadata") ?? "")
-    .split(",")
-    .map((item) => item.split("="))
-    .filter((pair) => pair.length === 2);
+  const items = (keptnValue(metadata, "metadata") ?? "").split(",");
+  const pairs = items.map((item) => item.split("=")).filter((pair) => pair.length === 2);
   return {
     owner: { apiVersion, kind, name, uid },
     spec: {
-      app: group.app,
-      version: group.version,
+      app,
+      version,
       resourceReference: { uid, kind, name },
       preDeploymentTasks: checks("pre-deployment-tasks"),
       preDeploymentEvaluations: checks("pre-deployment-evaluations"),

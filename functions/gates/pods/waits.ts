@@ -13,16 +13,7 @@ import { appVersionFor } from "../versions/app-versions.ts";
 import { discoveryEnd, shortName } from "../versions/apps.ts";
 import { phasesOf } from "../versions/phases.ts";
 import { type Blocker, describeBlockers } from "../versions/progress.ts";
-import {
-  arrivalOf,
-  declarationOf,
-  declaredBy,
-  gatedPods,
-  groupPods,
-  isGated,
-  type PodGroup,
-  storedVersion,
-} from "./groups.ts";
+import { arrivalOf, gatedPods, groupPods, isGated, type PodGroup, storedVersion } from "./groups.ts";
 
 /** A rollout of hundreds of pods must not cost an Event for each. Their version gets one too. */
 const PODS_WITH_EVENTS = 3;
@@ -37,11 +28,13 @@ export type Wait =
 
 export function* reportHeldPods(state: NamespaceState): Steps {
   const pods = gatedPods(state);
-  const events = pods.filter((pod) => !declarationOf(pod)).map((pod) => heldEvent(pod, { reason: "NoWorkload" }));
+  const groups = groupPods(state, pods);
+  const grouped = new Set(groups.flatMap((group) => group.pods));
+  const events = pods.filter((pod) => !grouped.has(pod)).map((pod) => heldEvent(pod, { reason: "NoWorkload" }));
   // The gauge uses 0 for "no gated pod", so a pod gated just now reports 1 ms.
   const ages = pods.map((pod) => Math.max(0.001, (state.now.getTime() - arrivalOf(pod)[0]) / 1000));
   yield* report({ events, gauges: { oldest_gated_pod_age_seconds: Math.max(0, ...ages) } });
-  yield* together(groupPods(state, pods).map((group) => reportGroup(state, group)));
+  yield* together(groups.map((group) => reportGroup(state, group)));
 }
 
 function* reportGroup(state: NamespaceState, group: PodGroup): Steps {
@@ -60,7 +53,7 @@ function heldEvent(about: Ref, wait: Wait): NewEvent {
 export function* waitOf(state: NamespaceState, group: PodGroup): Steps<Wait> {
   const { app, workloadName, version } = group;
   const stored = storedVersion(state, group);
-  if (!stored) return { reason: "NoVersion", workloadName, version, hasOwner: declaredBy(group) !== undefined };
+  if (!stored) return { reason: "NoVersion", workloadName, version, hasOwner: group.declared !== undefined };
   if (hasPassedPreChecks(stored) && group.pods.some(isGated)) return { reason: "GateNotRemoved" };
   const appVersion = appVersionFor(state, group);
   if (stored.status?.currentPhase || hasPassedPreChecks(appVersion)) return yield* waitIn(state, stored);

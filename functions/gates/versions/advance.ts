@@ -11,7 +11,7 @@ import type { NamespaceState } from "../state.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { assessChecks, refreshedItems, startChecks } from "./check-phase.ts";
 import { assessPods, assessWorkloads } from "./deploy-phase.ts";
-import { levelOf, type Phase, PROMOTION, phasesOf } from "./phases.ts";
+import { isEnabled, type Phase, phasesOf } from "./phases.ts";
 import { describeBlockers, type Progress } from "./progress.ts";
 
 /** Each version stops as soon as its stored status says that its pre-deployment checks have passed. */
@@ -21,8 +21,8 @@ export function* runPreChecks(state: NamespaceState, versions: Version[]): Steps
 }
 
 export function* runLaterPhases(state: NamespaceState, versions: Version[]): Steps {
-  const released = versions.filter((version) => hasPassedPreChecks(version) && isOpen(version));
-  yield* together(released.map((version) => advance(state, version, () => false)));
+  const passed = versions.filter((version) => hasPassedPreChecks(version) && isOpen(version));
+  yield* together(passed.map((version) => advance(state, version, () => false)));
 }
 
 export function* assessPhase(state: NamespaceState, version: Version, phase: Phase): Steps<Progress> {
@@ -37,10 +37,7 @@ function isOpen({ status }: Version): boolean {
 }
 
 /** Phases that end at once share one write, so the changes to a status gather here until they must be stored. */
-interface Unsaved {
-  fields: JsonRecord;
-  events: NewEvent[];
-}
+type Unsaved = { fields: JsonRecord; events: NewEvent[] };
 
 function* advance(state: NamespaceState, version: Version, stopsAt: (stored: Version) => boolean): Steps {
   const { object, status } = version;
@@ -49,12 +46,12 @@ function* advance(state: NamespaceState, version: Version, stopsAt: (stored: Ver
   const initial = initialFields(state, version);
   if (!initial) return;
   const unsaved: Unsaved = { fields: { ...initial }, events: [] };
-  const [phases, level, endTime] = [phasesOf(version), levelOf(version), timestamp(state.now)];
+  const [phases, endTime] = [phasesOf(version), timestamp(state.now)];
+  const level = isWorkloadVersion(version) ? "Workload" : "App";
 
   for (const [index, phase] of phases.entries()) {
     const { name, resultField } = phase;
-    const isOff = phase === PROMOTION && !state.settings.PROMOTION_TASKS_ENABLED;
-    if (isOff || hasPassed(initial[resultField])) continue;
+    if (!isEnabled(phase, state.settings) || hasPassed(initial[resultField])) continue;
     if (status?.currentPhase !== name) unsaved.events.push(normal(object, `${name}Started`, "started"));
 
     let progress = yield* recordProgress(state, version, phase, unsaved);

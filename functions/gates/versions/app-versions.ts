@@ -1,5 +1,4 @@
 // One KeptnAppVersion for each generation of a KeptnApp.
-
 import {
   keptnApp,
   keptnAppContext,
@@ -16,16 +15,10 @@ import { type App, type AppVersion, appOf, type VersionId } from "../objects.ts"
 import { warning } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { shortName } from "./apps.ts";
+import { APP_PHASES } from "./phases.ts";
 
-const DEPRECATED = {
-  status: "Deprecated",
-  preDeploymentStatus: "Deprecated",
-  preDeploymentEvaluationStatus: "Deprecated",
-  workloadOverallStatus: "Deprecated",
-  postDeploymentStatus: "Deprecated",
-  postDeploymentEvaluationStatus: "Deprecated",
-  promotionStatus: "Deprecated",
-};
+const RESULT_FIELDS = ["status", ...APP_PHASES.map(({ resultField }) => resultField)];
+const DEPRECATED = Object.fromEntries(RESULT_FIELDS.map((field) => [field, "Deprecated"]));
 
 export function* createAppVersions(state: NamespaceState): Steps {
   const lacking = state.all(keptnApp).filter((app) => !currentVersionOf(state, app));

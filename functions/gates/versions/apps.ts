@@ -1,5 +1,4 @@
 // App discovery: a KeptnAppCreationRequest waits for an app's workloads to appear, and then becomes a KeptnApp.
-
 import { keptnApp, keptnAppCreationRequest, keptnWorkload } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { hasLabels, type KubeObject } from "../../../shared/api/object.ts";
@@ -9,7 +8,7 @@ import { compareText, groupBy } from "../../../shared/util/collections.ts";
 import { sha256 } from "../../../shared/util/hash.ts";
 import { readConfig } from "../config.ts";
 import { appOf, type Workload } from "../objects.ts";
-import { groupPods, isSingleService, type PodGroup } from "../pods/groups.ts";
+import { groupPods, type PodGroup } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 
 const GENERATED = { "app.kubernetes.io/managed-by": "keptn" };
@@ -33,9 +32,7 @@ export function* requestApps(state: NamespaceState): Steps {
 
 function* requestApp(state: NamespaceState, name: string, groups: PodGroup[]): Steps {
   if (yield* state.get(kinds.KeptnAppCreationRequest, name)) return;
-  const annotations = groups.every(({ newest }) => isSingleService(newest))
-    ? { [APP_TYPE]: SINGLE_SERVICE }
-    : undefined;
+  const annotations = groups.every((group) => group.isSingleService) ? { [APP_TYPE]: SINGLE_SERVICE } : undefined;
   const metadata = { namespace: state.namespace, name, annotations };
   yield* write([create({ ...kinds.KeptnAppCreationRequest, metadata, spec: { appName: name } })]);
 }

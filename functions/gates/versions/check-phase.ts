@@ -10,11 +10,11 @@ import { checkName } from "../names.ts";
 import { combined, isFinished, type Version } from "../objects.ts";
 import { definitionUnavailable } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
-import { type CheckPhase, phasesOf } from "./phases.ts";
+import { type CheckLists, type CheckPhase, phasesOf } from "./phases.ts";
 import type { Blocker, Progress } from "./progress.ts";
 
 export function* assessChecks(state: NamespaceState, version: Version, phase: CheckPhase): Steps<Progress> {
-  const lists: Partial<Record<CheckPhase["listField"], string[]>> = version.spec;
+  const lists: CheckLists = version.spec;
   const definitions = unique((lists[phase.listField] ?? []).flatMap(splitList));
   const checks = yield* together(definitions.map((definition) => assessCheck(state, version, phase, definition)));
   const failed = checks.filter(({ item }) => item?.status === "Failed");
@@ -34,10 +34,8 @@ export function* assessChecks(state: NamespaceState, version: Version, phase: Ch
 export function* startChecks(state: NamespaceState, version: Version, phase: CheckPhase): Steps {
   const { newChecks = [] } = yield* assessChecks(state, version, phase);
   yield* write(newChecks.map(create));
-  yield* phase.checks.run(
-    state,
-    newChecks.map(({ metadata }) => metadata.name),
-  );
+  const names = newChecks.map(({ metadata }) => metadata.name);
+  yield* phase.checks.run(state, names);
 }
 
 /** A phase ends with its first failure while its other checks run on, so their items can change later. */
@@ -65,18 +63,15 @@ function* assessCheck(
   const check = findCheck(state, version, phase, definition);
   const item = isFinished(stored?.status) ? stored : check && itemFor(check, state.now);
   if (item) {
-    const { job, remarks = [] } = check ?? {};
-    return {
-      item,
-      blocker: { type: "Check", kind, name: item.name, hasFailed: item.status === "Failed", job, remarks },
-    };
+    const { name, status: result } = item;
+    return { item, blocker: { type: "Check", kind, name, result, job: check?.job, remarks: check?.remarks ?? [] } };
   }
   const { value: draft, problem } = yield* checks.draft(state, definition, checkType, version);
   if (!draft) return { blocker: { type: "Problem", problem } };
   const name = checkName(state, checks.kind, [checkType, definition], version.object.metadata.uid);
   const ownerReferences = [controllerReference(version.object)];
   const metadata = { ...draft.metadata, namespace: state.namespace, name, ownerReferences };
-  // A deleted check is created again only once its item has been dropped. That write fails if the version is out of date.
+  // A deleted check is created again only after a write has dropped its item, which fails on an outdated version.
   const newCheck = stored ? undefined : { ...checks.kind, metadata, spec: draft.spec };
   return { blocker: { type: "NewCheck", kind, name }, newCheck };
 }

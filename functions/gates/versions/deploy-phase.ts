@@ -1,5 +1,4 @@
 // The phase between the checks: a workload waits for its pods, and an app for its workloads.
-
 import * as z from "zod";
 import { keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";

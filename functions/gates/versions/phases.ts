@@ -1,4 +1,5 @@
 // The phases of each kind of version, and the fields in which they are stored.
+import type { Settings } from "../../../shared/runtime/settings.ts";
 import { type CheckKind, evaluations, tasks } from "../checks/kinds.ts";
 import { isWorkloadVersion, type Version } from "../objects.ts";
 
@@ -8,56 +9,57 @@ export interface CheckPhase {
   name: string;
   resultField: string;
   checks: CheckKind;
-  checkType: string;
+  checkType: When | `${When}-eval` | "promotion";
   /** The field of the spec that names the definitions. */
   listField: `${When}Deployment${"Tasks" | "Evaluations"}` | "promotionTasks";
   /** The field of the status that has an item for each check. */
   itemsField: `${When}Deployment${"" | "Evaluation"}TaskStatus` | "promotionTaskStatus";
 }
 
+/** The lists of definitions in a version's spec, or in what the spec is copied from. */
+export type CheckLists = Partial<Record<CheckPhase["listField"], string[]>>;
+
 /** The one phase without checks is the deployment. */
 export type Phase = CheckPhase | { name: string; resultField: string; checks?: undefined };
 
-export const PROMOTION: Phase = {
-  name: "PromotionTasks",
-  resultField: "promotionStatus",
-  checks: tasks,
-  checkType: "promotion",
-  listField: "promotionTasks",
-  itemsField: "promotionTaskStatus",
-};
+export const WORKLOAD_PHASES: Phase[] = [
+  ...checkPhases("WorkloadPreDeploy", "pre"),
+  { name: "WorkloadDeploy", resultField: "deploymentStatus" },
+  ...checkPhases("WorkloadPostDeploy", "post"),
+];
 
-export function levelOf(version: Version): "Workload" | "App" {
-  return isWorkloadVersion(version) ? "Workload" : "App";
-}
+export const APP_PHASES: Phase[] = [
+  ...checkPhases("AppPreDeploy", "pre"),
+  { name: "AppDeploy", resultField: "workloadOverallStatus" },
+  ...checkPhases("AppPostDeploy", "post"),
+  {
+    name: "PromotionTasks",
+    resultField: "promotionStatus",
+    checks: tasks,
+    checkType: "promotion",
+    listField: "promotionTasks",
+    itemsField: "promotionTaskStatus",
+  },
+];
 
 export function phasesOf(version: Version): Phase[] {
-  const level = levelOf(version);
-  return [
-    ...checkPhases(`${level}PreDeploy`, "pre"),
-    { name: `${level}Deploy`, resultField: level === "App" ? "workloadOverallStatus" : "deploymentStatus" },
-    ...checkPhases(`${level}PostDeploy`, "post"),
-    ...(level === "App" ? [PROMOTION] : []),
-  ];
+  return isWorkloadVersion(version) ? WORKLOAD_PHASES : APP_PHASES;
 }
 
+/** A phase that is switched off stays pending. */
+export function isEnabled(phase: Phase, settings: Settings): boolean {
+  return phase.name !== "PromotionTasks" || settings.PROMOTION_TASKS_ENABLED;
+}
+
+/** Keptn's status fields for tasks have no word for their type, and those for evaluations have `Evaluation`. */
 function checkPhases(prefix: string, when: When): CheckPhase[] {
-  return [
-    {
-      name: `${prefix}Tasks`,
-      resultField: `${when}DeploymentStatus`,
-      checks: tasks,
-      checkType: when,
-      listField: `${when}DeploymentTasks`,
-      itemsField: `${when}DeploymentTaskStatus`,
-    },
-    {
-      name: `${prefix}Evaluations`,
-      resultField: `${when}DeploymentEvaluationStatus`,
-      checks: evaluations,
-      checkType: `${when}-eval`,
-      listField: `${when}DeploymentEvaluations`,
-      itemsField: `${when}DeploymentEvaluationTaskStatus`,
-    },
-  ];
+  const types: ("" | "Evaluation")[] = ["", "Evaluation"];
+  return types.map((type) => ({
+    name: `${prefix}${type || "Task"}s`,
+    resultField: `${when}Deployment${type}Status`,
+    checks: type ? evaluations : tasks,
+    checkType: type ? `${when}-eval` : when,
+    listField: `${when}Deployment${type || "Task"}s`,
+    itemsField: `${when}Deployment${type}TaskStatus`,
+  }));
 }

@@ -21,7 +21,7 @@ export interface Progress {
 
 /** Something that a phase waits for, or that made it fail. */
 export type Blocker =
-  | { type: "Check"; kind: string; name: string | undefined; hasFailed: boolean; job?: string; remarks: string[] }
+  | { type: "Check"; kind: string; name: string | undefined; result: string; job?: string; remarks: string[] }
   | { type: "NewCheck"; kind: string; name: string }
   | { type: "Problem"; problem: Problem }
   | { type: "Pods"; kind: string; name: string; timedOutAfterMs?: number }
@@ -41,5 +41,5 @@ function describeBlocker(blocker: Blocker): string {
     return `${subject} ${ms === undefined ? "is not ready yet" : `was not ready within ${formatDuration(ms)}`}`;
   }
   const remarks = present([blocker.job ? `Job ${blocker.job}` : undefined, ...blocker.remarks]);
-  return `${subject}${remarks.length > 0 ? ` (${remarks.join(": ")})` : ""}${blocker.hasFailed ? " failed" : ""}`;
+  return `${subject}${remarks.length > 0 ? ` (${remarks.join(": ")})` : ""}${blocker.result === "Failed" ? " failed" : ""}`;
 }

@@ -1,5 +1,4 @@
 // Records what gated pods declare, in KeptnWorkloads and KeptnWorkloadVersions.
-
 import { keptnWorkload, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference } from "../../../shared/api/object.ts";
@@ -9,60 +8,45 @@ import { groupBy } from "../../../shared/util/collections.ts";
 import { sameJson, withField } from "../../../shared/util/json.ts";
 import { firstFree, nameChoices } from "../names.ts";
 import type { Workload } from "../objects.ts";
-import {
-  type Arrival,
-  arrivalOf,
-  compareArrivals,
-  declaredBy,
-  groupPods,
-  type PodGroup,
-  storedVersion,
-} from "../pods/groups.ts";
+import { type Arrival, arrivalOf, compareArrivals, groupPods, type PodGroup, storedVersion } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { isUsersApp } from "./apps.ts";
 
-/** Holds the arrival of the pod that a workload last followed, so that an older pod which is still held is not followed again. */
+/** The arrival of the pod that a workload last followed. It keeps an older, held pod from being followed again. */
 const FOLLOWED = "sluice/followed-pod";
 
 /** Sets each KeptnWorkload to what its newest gated pod declares. Returns whether any changed. */
 export function* followPods(state: NamespaceState): Steps<boolean> {
   const groups = groupPods(state);
-  // A generated app must list a version before it can begin, so such a version goes before newer pods.
-  const unbegun = groups.filter(
-    (group) => !storedVersion(state, group)?.status?.currentPhase && !isUsersApp(state, group.app) && declaredBy(group),
-  );
-  if (unbegun.length > 0) yield* state.load({ kind: kinds.KeptnAppVersion });
-  const unlisted = new Set(unbegun.filter((group) => !appVersionFor(state, group)));
-
-  const writes = [...groupBy(groups, (group) => group.workloadName)].flatMap(
-    ([name, own]) =>
-      follow(
-        state,
-        name,
-        own,
-        own.find((group) => unlisted.has(group)),
-      ) ?? [],
-  );
+  if (groups.some((group) => mayNeedListing(state, group))) yield* state.load({ kind: kinds.KeptnAppVersion });
+  const byWorkload = groupBy(groups, (group) => group.workloadName);
+  const writes = [...byWorkload].flatMap(([name, own]) => follow(state, name, own) ?? []);
   const resultOf = yield* write(writes);
   return writes.some((one) => ["created", "configured"].includes(resultOf(one).outcome));
 }
 
-function follow(state: NamespaceState, name: string, groups: PodGroup[], unlisted?: PodGroup): Write | undefined {
-  const [observed, workload] = [state.named(kinds.KeptnWorkload, name), state.valid(keptnWorkload, name)];
-  const newer = groups
-    .filter(({ newest }) => !workload || compareArrivals(arrivalOf(newest), lastFollowed(state, workload)) > 0)
-    .sort((left, right) => compareArrivals(arrivalOf(left.newest), arrivalOf(right.newest)));
-  const followed = unlisted ?? newer.at(-1);
-  const declared = followed && declaredBy(followed);
-  if (!declared) return undefined;
+function mayNeedListing(state: NamespaceState, group: PodGroup): boolean {
+  return Boolean(group.declared) && !storedVersion(state, group)?.status?.currentPhase && !isUsersApp(state, group.app);
+}
 
+function follow(state: NamespaceState, name: string, groups: PodGroup[]): Write | undefined {
+  const [observed, workload] = [state.named(kinds.KeptnWorkload, name), state.valid(keptnWorkload, name)];
+  const newer = groups.filter(
+    ({ arrival }) => !workload || compareArrivals(arrival, lastFollowed(state, workload)) > 0,
+  );
+  newer.sort((left, right) => compareArrivals(left.arrival, right.arrival));
+  // A version cannot begin until its generated app lists it, so an unlisted version goes before newer pods.
+  const followed = groups.find((one) => mayNeedListing(state, one) && !appVersionFor(state, one)) ?? newer.at(-1);
+  if (!followed?.declared) return undefined;
+
+  const { declared } = followed;
   const metadata = { namespace: state.namespace, name, ...observed?.metadata, ownerReferences: [declared.owner] };
   const desired = { ...kinds.KeptnWorkload, ...observed, metadata, spec: declared.spec };
   // A scale-up needs no write, unless it skips a pod that would otherwise be followed once this one is released.
-  const skipsPods = newer.some(({ newest }) => compareArrivals(arrivalOf(newest), arrivalOf(followed.newest)) < 0);
+  const skipsPods = newer.some(({ arrival }) => compareArrivals(arrival, followed.arrival) < 0);
   if (sameJson(observed, desired) && !skipsPods) return undefined;
-  const marked = withField(desired, ["metadata", "annotations", FOLLOWED], arrivalOf(followed.newest).join(" "));
+  const marked = withField(desired, ["metadata", "annotations", FOLLOWED], followed.arrival.join(" "));
   return observed ? { action: "update", observed, desired: marked } : create(marked);
 }
 
@@ -96,7 +80,7 @@ function* recordVersionsOf(state: NamespaceState, workload: Workload, groups: Po
   if (!stored || (isNew && stored.status?.currentVersion !== spec.version)) return;
 
   const { workloadName, previousVersion, traceId } = current?.spec ?? {};
-  const others = groups.flatMap((group) => (storedVersion(state, group) ? [] : (declaredBy(group)?.spec ?? [])));
+  const others = groups.flatMap((group) => (storedVersion(state, group) ? [] : (group.declared?.spec ?? [])));
   yield* write([
     current && updateField(current.object, ["spec"], { ...spec, workloadName, previousVersion, traceId }),
     ...others.map((other) => newVersion(state, stored, other)),
