@@ -1,6 +1,5 @@
 import { formatRef, type Ref } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
-import { newProblem } from "../../shared/api/problem.ts";
 import { compareText } from "../../shared/util/collections.ts";
 import type { FieldPath } from "../../shared/util/errors.ts";
 
@@ -38,10 +37,6 @@ export class Findings {
 
   report({ object, field, severity, message }: Problem, origin = this.originOf(object)): void {
     this.at(origin, severity, `${formatRef(object)}: ${message}`, field);
-  }
-
-  about(ref: Ref, severity: Problem["severity"], text: string, field: FieldPath = ["metadata", "annotations"]): void {
-    this.report(newProblem(ref, "Check", text, { severity, field }));
   }
 
   setOrigin(ref: Ref, origin: Origin): void {

@@ -1,16 +1,14 @@
 // What is wrong with the user's objects, once the functions have settled.
 
 import { type Decisions, reviewPoliciesAndRoutes } from "../../functions/data-plane/inspect.ts";
-import { checksOf } from "../../functions/gates/advice.ts";
 import { reviewLimits } from "../../functions/limitador/inspect.ts";
-import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Ref } from "../../shared/api/object.ts";
-import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { formatRef } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { formatField } from "../../shared/util/errors.ts";
-import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
+import { reviewWorkload } from "./workloads.ts";
 
 export async function review(preview: Preview, decisions: Decisions): Promise<void> {
   const { findings } = preview;
@@ -26,33 +24,6 @@ export async function review(preview: Preview, decisions: Decisions): Promise<vo
   const named = new Set(reviewed.map(idOf));
   const reported = preview.problems().filter((problem) => isUsers(problem.object) && !named.has(idOf(problem)));
   for (const problem of [...reviewed, ...reported]) findings.report(problem);
-  for (const [workload, pod] of preview.pods) await reviewWorkload(preview, workload, pod);
-}
-
-async function reviewWorkload(preview: Preview, workload: KubeObject, pod: KubeObject): Promise<void> {
-  const { findings } = preview;
-  const annotations = ["spec", "template", "metadata", "annotations"];
-  if (!pod.metadata.annotations?.[GATED]) {
-    const needs =
-      "a namespace annotated keptn.sh/lifecycle-toolkit: enabled, and keptn.sh/workload or app.kubernetes.io/name";
-    if (asksForChecks(workload))
-      findings.about(workload, "warning", `its pods are not gated. That takes ${needs}`, annotations);
-    return;
-  }
-  const { checks = [] } = (await preview.ask(pod.metadata.namespace ?? "", (world) => checksOf(world, pod))) ?? {};
-  for (const { label, context, problems } of checks) {
-    for (const problem of problems)
-      findings.about(context ?? workload, "warning", `${label}: ${problem}`, context ? ["spec"] : annotations);
-  }
-  const hasOwnChecks = checks.some(({ context }) => !context);
-  if (
-    !hasOwnChecks &&
-    Object.keys({ ...workload.metadata.annotations }).some((key) => /^keptn\.sh\/.*-deployment-/.test(key))
-  ) {
-    findings.about(
-      workload,
-      "warning",
-      "metadata.annotations: these checks are ignored, since the pod template names a workload itself",
-    );
-  }
+  for (const [workload, pod] of preview.pods)
+    for (const problem of await reviewWorkload(preview, workload, pod)) findings.report(problem);
 }

@@ -1,0 +1,65 @@
+// Lists the checks that a version will get and what would keep each from running, before any has started.
+import { keptnEvaluationDefinition } from "../../../shared/api/keptn/checks.ts";
+import { keptnAppContext } from "../../../shared/api/keptn/versions.ts";
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
+import { INVALID } from "../../../shared/api/parse.ts";
+import { newProblem, type Problem } from "../../../shared/api/problem.ts";
+import { type Steps, together } from "../../../shared/engine/steps.ts";
+import { present } from "../../../shared/util/collections.ts";
+import { metricOf, targetProblem } from "../checks/evaluations.ts";
+import { tasks } from "../checks/kinds.ts";
+import { runtimeOf } from "../checks/runtimes.ts";
+import type { PodGroup } from "../pods/groups.ts";
+import type { NamespaceState } from "../state.ts";
+import { APP_PHASES, type CheckLists, isEnabled } from "./phases.ts";
+
+export interface DeclaredCheck {
+  type: "task" | "evaluation";
+  definition: string;
+  holdsPods: boolean;
+  /** The KeptnAppContext, for a check of the app. */
+  context?: KubeObject;
+  problems: Problem[];
+}
+
+export function* declaredChecks(state: NamespaceState, group: PodGroup): Steps<DeclaredCheck[]> {
+  const context = yield* state.get(keptnAppContext.kind, group.app);
+  const ofApp = yield* checksIn(state, context && state.parse(keptnAppContext, context).value?.spec);
+  return [...ofApp.map((check) => ({ ...check, context })), ...(yield* checksIn(state, group.declared?.spec))];
+}
+
+/** An app has every check phase that a workload has, so its phases serve for both. */
+function* checksIn(state: NamespaceState, lists: CheckLists = {}): Steps<DeclaredCheck[]> {
+  const checks: DeclaredCheck[] = [];
+  for (const phase of APP_PHASES) {
+    if (!phase.checks || !isEnabled(phase, state.settings)) continue;
+    const type = phase.checks === tasks ? "task" : "evaluation";
+    for (const definition of lists[phase.listField] ?? []) {
+      const problems = yield* (type === "task" ? taskProblems : evaluationProblems)(state, definition);
+      checks.push({ type, definition, holdsPods: phase.checkType.startsWith("pre"), problems });
+    }
+  }
+  return checks;
+}
+
+function* taskProblems(state: NamespaceState, taskDefinition: string): Steps<Problem[]> {
+  return present([(yield* runtimeOf(state, { taskDefinition })).problem]);
+}
+
+function* evaluationProblems(state: NamespaceState, name: string): Steps<Problem[]> {
+  const { value: definition, problem } = yield* state.find(keptnEvaluationDefinition, name);
+  if (!definition) return [problem];
+  const { object, spec } = definition;
+  const metrics = yield* together(spec.objectives.map((objective) => metricOf(state, objective)));
+  return spec.objectives.flatMap(({ keptnMetricRef, evaluationTarget }, index) => {
+    const at = (key: string, code: string, text: string | undefined): Problem[] =>
+      text
+        ? [newProblem(object, code, `${formatRef(object)}: ${text}`, { field: ["spec", "objectives", index, key] })]
+        : [];
+    const missing = metrics[index] ? undefined : `there is no KeptnMetric ${JSON.stringify(keptnMetricRef.name)}`;
+    return [
+      ...at("keptnMetricRef", "NotFound", missing),
+      ...at("evaluationTarget", INVALID, targetProblem(evaluationTarget)),
+    ];
+  });
+}
