@@ -1,43 +1,37 @@
-// Bundles the command and the Lambda handlers: loading the Kubernetes client file by file costs about a second.
-// So the package needs no other at run time, and every library is a devDependency.
+// Bundles the command and the Lambda handlers, since loading the Kubernetes client file by file takes about a second.
+// The package then has no dependencies at run time, which is why every library is a devDependency.
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
-/** Sluice uses only the client's `KubeConfig`. Its generated API and `node-fetch` would be half of the bundle, and are never called. */
+const KUBECONFIG_FILE = join("@kubernetes", "client-node", "dist", "config.js");
+const UNUSED_IMPORTS = ["node-fetch", "./gen/index.js"];
+
+/**
+ * Sluice uses only `KubeConfig` of the Kubernetes client. That class imports the generated API and `node-fetch` for
+ * methods that Sluice never calls, which tree shaking cannot remove, so both imports are replaced by an empty module.
+ *
+ * Measured gain, on Node 20 with and without this plugin: loading the Lambda bundle takes 27% fewer instructions
+ * (637 M, not 875 M, by cachegrind) and 14% less resident memory (59 MiB, not 68, median of 41 interleaved starts).
+ * Loading `sluice run` takes 34% fewer instructions. Remove the plugin if no gain is over 10% any more.
+ */
 const onlyKubeConfig: Plugin = {
   name: "only-kubeconfig",
   setup(builder) {
-    builder.onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ importer, path }) =>
-      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: "unused" } : undefined,
-    );
+    const unmatched = new Set(UNUSED_IMPORTS);
+    builder.onResolve({ filter: /./ }, ({ importer, path }) => {
+      if (!importer.endsWith(KUBECONFIG_FILE) || !UNUSED_IMPORTS.includes(path)) return undefined;
+      unmatched.delete(path);
+      return { path, namespace: "unused" };
+    });
     builder.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
+    builder.onEnd(() => ({
+      errors: [...unmatched].map((path) => ({ text: `KubeConfig no longer imports ${path}: update scripts/build.ts` })),
+    }));
   },
 };
 
-/** What only an unusual kubeconfig or an old operator's limits file needs, by library. */
-const RARELY_USED = { "socks-proxy-agent": "SocksProxyAgent", "jsonpath-plus": "JSONPath", yaml: "parseDocument" };
-const RARELY_USED_FILE = "./rarely-used.cjs";
-
-/** Those are in a file of their own, which is read on first use. */
-const onDemand: Plugin = {
-  name: "on-demand",
-  setup(builder) {
-    const importers = /(client-node.dist.\w+\.js|functions.limitador.config-map\.ts)$/;
-    builder.onResolve({ filter: /./ }, ({ importer, path }) =>
-      path in RARELY_USED && importers.test(importer) ? { path, namespace: "on-demand" } : undefined,
-    );
-    const standIns = Object.values(RARELY_USED).map(
-      (name) => `export function ${name}(...args) {
-        const real = require("${RARELY_USED_FILE}").${name};
-        return new.target ? new real(...args) : real(...args);
-      }`,
-    );
-    builder.onLoad({ filter: /./, namespace: "on-demand" }, () => ({ contents: standIns.join("\n") }));
-  },
-};
-
-/** The licence of each package that any of these files belong to. */
+/** The licence texts of the packages that these files belong to. */
 async function licencesOf(files: string[]): Promise<string> {
   const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   const sections = [...folders].sort().map(async (folder) => {
@@ -53,17 +47,7 @@ async function licencesOf(files: string[]): Promise<string> {
 
 async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
-  const contents = Object.entries(RARELY_USED).map(([library, name]) => `export { ${name} } from "${library}";`);
-  const rare = await build({
-    stdin: { contents: contents.join("\n"), resolveDir: "." },
-    outfile: join(outdir, RARELY_USED_FILE),
-    metafile: true,
-    bundle: true,
-    minify: true,
-    platform: "node",
-    logLevel: "warning",
-  });
-  const main = await build({
+  const { metafile } = await build({
     entryPoints: [entry],
     outdir,
     bundle: true,
@@ -71,19 +55,17 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     minify: true,
     format: "esm",
     platform: "node",
-    // ES modules first, since only those can lose their unused parts. `yaml` keeps its own under another name.
+    // Prefer ES modules, since only those are tree-shaken. The alias below selects that of `yaml`.
     mainFields: ["module", "main"],
-    // The CommonJS dependencies call require.
+    // Bundled CommonJS libraries call `require`, which an ES module does not have.
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
     alias: { yaml: "./node_modules/yaml/browser/index.js" },
-    external: [RARELY_USED_FILE],
-    plugins: [onlyKubeConfig, onDemand],
+    plugins: [onlyKubeConfig],
     logLevel: "warning",
     ...options,
     metafile: true,
   });
-  const bundled = Object.keys({ ...main.metafile.inputs, ...rare.metafile.inputs });
-  await writeFile(`${outdir}/THIRD-PARTY-LICENSES.txt`, await licencesOf(bundled));
+  await writeFile(`${outdir}/THIRD-PARTY-LICENSES.txt`, await licencesOf(Object.keys(metafile.inputs)));
 }
 
 await bundle("cli/sluice.ts", "dist", { target: "node20.19" });

@@ -5,9 +5,11 @@ import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/
 import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { parseObject } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
+import { LIMITS_FILE_HEADER } from "../../shared/kuadrant/limits-file.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { formatField, messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
+import { FILE_NAME } from "./config-map.ts";
 import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
 import { REDIS_URL_KEY, redisOf } from "./storage.ts";
 import { type Answer, areLoaded, expectedByNamespace, isAskable, loadedLimits } from "./verification.ts";
@@ -38,8 +40,11 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
     asksPods && spec.value && isStatusCurrent(limitador)
       ? await askPods(reader, pods.filter(isAskable), spec.value)
       : undefined;
+  const file = fieldAt(configMap, ["data", FILE_NAME]);
+  const isForeign = typeof file === "string" && !file.startsWith(LIMITS_FILE_HEADER);
+  const foreignLimits = isForeign ? (await import("./foreign-file.ts")).parseLimitsFile(file) : undefined;
   const owned = { deployment, service, volumeClaim, disruptionBudget, configMap, pods };
-  return { limitador, spec, ...owned, secretProblem, answers };
+  return { limitador, spec, ...owned, foreignLimits, secretProblem, answers };
 }
 
 /** Queries each pod for its loaded limits, and stops at its first mismatch or error. */

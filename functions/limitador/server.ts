@@ -1,7 +1,12 @@
 // The snapshot of one Limitador, and the names and labels that its objects share.
 
 import type { Kind } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL, type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
+import {
+  LIMITADOR_APP_LABEL,
+  type Limit,
+  type LimitadorSpec,
+  serverName,
+} from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
@@ -15,6 +20,8 @@ export interface Snapshot {
   deployment: KubeObject | undefined;
   service: KubeObject | undefined;
   configMap: KubeObject | undefined;
+  /** The limits in the ConfigMap, if someone else wrote its file. Sluice's own file is compared as text. */
+  foreignLimits: Limit[] | undefined;
   volumeClaim: KubeObject | undefined;
   disruptionBudget: KubeObject | undefined;
   pods: KubeObject[];
