@@ -1,27 +1,36 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { NO_AWS } from "./test/rigs/rigs.ts";
 
+const onControlPlane = {
+  globalSetup: "test/support/find-programs.ts",
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: 60_000, interval: 100 } },
+};
+
 export default defineConfig({
   test: {
-    // Each cluster test file starts a control plane of its own.
-    fileParallelism: false,
-    env: { KUBECONFIG: "/dev/null", AWS_PROFILE: "", AWS_SESSION_TOKEN: "", ...NO_AWS },
+    // A worker keeps its imports and its control plane from one file to the next.
+    isolate: false,
+    // More workers than cores, since cluster tests often wait. Each costs a control plane.
+    maxWorkers: Math.min(availableParallelism() + 1, 4),
+    env: {
+      KUBECONFIG: "/dev/null",
+      AWS_PROFILE: "",
+      AWS_SESSION_TOKEN: "",
+      ...NO_AWS,
+      // The control planes share the cores, and spend less on idle threads and on collecting garbage this way.
+      GOMAXPROCS: "1",
+      GOGC: "300",
+    },
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["test/{cli,functions,hosts,project}/*.test.ts"], testTimeout: 60_000 },
+        test: { name: "unit", include: ["test/{cli,functions,hosts,project}/**/*.test.ts"], testTimeout: 120_000 },
       },
-      {
-        extends: true,
-        test: {
-          name: "cluster",
-          include: ["test/cluster/*.test.ts"],
-          globalSetup: "test/support/find-programs.ts",
-          testTimeout: 180_000,
-          hookTimeout: 180_000,
-          expect: { poll: { timeout: 45_000, interval: 100 } },
-        },
-      },
+      { extends: true, test: { name: "cluster", include: ["test/cluster/**/*.test.ts"], ...onControlPlane } },
+      { extends: true, test: { name: "faults", include: ["test/faults/*.test.ts"], ...onControlPlane } },
     ],
   },
 });

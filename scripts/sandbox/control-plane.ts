@@ -17,7 +17,7 @@ export class ControlPlane {
 
   private constructor(
     private readonly programs: Programs,
-    private readonly ports: { etcd: number; peer: number; api: number },
+    readonly ports: { etcd: number; peer: number; api: number },
     private readonly apiServerFlags: string[],
   ) {
     process.once("exit", this.#removeFolder);

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
-import { createServer } from "node:net";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../shared/util/errors.ts";
 
@@ -25,13 +25,14 @@ export async function endProcess(child: ChildProcess, signal: NodeJS.Signals = "
   await once(child, "exit");
 }
 
+/** The port is left in TIME_WAIT, so for a minute the kernel gives it only to a program that asks for it by number. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
+  const server = createServer((socket) => socket.end()).listen(0, "127.0.0.1");
   await once(server, "listening");
-  const address = server.address();
+  const { port } = server.address() as AddressInfo;
+  await once(connect(port, "127.0.0.1").resume(), "close");
   server.close();
-  if (typeof address !== "object" || !address) throw new Error("no free port");
-  return address.port;
+  return port;
 }
 
 /** The first value of `probe` that is not false or undefined. A probe that throws is tried again. */

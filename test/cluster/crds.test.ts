@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
-import { definitions } from "../../shared/api/crds.ts";
+import { customResourceDefinitions, definitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
 import { describeIssues } from "../../shared/util/errors.ts";
@@ -45,6 +45,10 @@ onCluster(
         query: { dryRun: "All", fieldValidation: "Strict" },
         body: { ...body, metadata: { ...body.metadata, namespace: "shop" } },
       });
+
+    test("prints the very CRDs that this control plane has", () => {
+      expect(printed).toEqual(customResourceDefinitions());
+    });
 
     test.each([
       ["Limitador", { replicas: 2, storage: { disk: {} } }, "disk storage does not allow multiple replicas"],
@@ -101,7 +105,7 @@ onCluster(
       expect(describeIssues(SCHEMAS[kind].safeParse(spec ?? {}).error)).toContain(message);
     });
 
-    test("kubectl get shows a policy's target and verdict", async () => {
+    test("kubectl get shows a policy's target and conditions", async () => {
       await cluster.apply(policy("p", "HTTPRoute toys#list", { limits }));
       const condition = (type, status, reason) => ({
         type,
@@ -155,5 +159,5 @@ onCluster(
       });
     });
   },
-  { crds: printed, startsSluice: false },
+  { startsSluice: false },
 );

@@ -8,7 +8,7 @@ import { packageService, sqsEvent, startFunction, unpack } from "../rigs/lambda.
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { object } from "../support/objects.ts";
-import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/story.ts";
+import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/shop.ts";
 
 const QUEUES = { Queue: "main", DelayQueue: "delay", DeadQueue: "mainDead", DelayDeadQueue: "delayDead" };
 

@@ -1,27 +1,14 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { endProcess } from "../../scripts/sandbox/processes.ts";
 import { onCluster } from "../support/cluster.ts";
-import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+import { expectInForce, shopPolicy } from "../support/shop.ts";
+import { linesOf, startPair } from "../support/standby.ts";
 
 const LEASE = "Lease kuadrant-system/sluice";
 
 onCluster("the Lease", (cluster) => {
-  const linesOf = (sluice, wanted) =>
-    sluice
-      .logLines()
-      .map((line) => JSON.parse(line))
-      .filter(({ msg }) => msg === wanted);
-
-  async function startPair() {
-    await cluster.startSluice();
-    await openShop(cluster);
-    const standby = await cluster.sandbox.startSluice({ KUBECONFIG: await cluster.kubeconfigOf("sluice") });
-    onTestFinished(() => endProcess(standby.process, "SIGTERM"));
-    return { leader: cluster.sluice, standby };
-  }
-
   test("a standby is ready but runs nothing, and a leader that stops hands over", async () => {
-    const { leader, standby } = await startPair();
+    const { leader, standby } = await startPair(cluster);
     const { holderIdentity } = (await cluster.get(LEASE)).spec;
     await cluster.apply(shopPolicy(2));
     await expectInForce(cluster, 2);
@@ -38,18 +25,5 @@ onCluster("the Lease", (cluster) => {
     await cluster.apply(shopPolicy(3));
     standby.process.kill("SIGCONT");
     await expectInForce(cluster, 3);
-  });
-
-  test("a leader that hangs is replaced, and runs nothing when it wakes", async () => {
-    const { leader } = await startPair();
-    await cluster.expectRest();
-    leader.process.kill("SIGSTOP");
-    await cluster.apply(shopPolicy(2));
-    await expectInForce(cluster, 2).finally(() => leader.process.kill("SIGCONT"));
-    await expect.poll(() => linesOf(leader, "on standby")).toHaveLength(1);
-    const steppedDown = linesOf(leader, "on standby")[0].time;
-    await cluster.apply(shopPolicy(3));
-    await expectInForce(cluster, 3);
-    expect(linesOf(leader, "pass").filter(({ time, writes }) => time >= steppedDown && writes > 0)).toEqual([]);
   });
 });

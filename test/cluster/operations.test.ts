@@ -5,7 +5,7 @@ import { onCluster } from "../support/cluster.ts";
 import { sluice } from "../support/command.ts";
 import { describeEvent, optedIn, web } from "../support/keptn.ts";
 import { ENFORCED, limit, object, policy, routePolicy, targetRef } from "../support/objects.ts";
-import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+import { expectInForce, openShop, shopPolicy } from "../support/shop.ts";
 
 onCluster(
   "operating Sluice",

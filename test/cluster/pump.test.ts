@@ -12,7 +12,7 @@ import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { LIMITADOR, limit, object, policy } from "../support/objects.ts";
-import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/story.ts";
+import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/shop.ts";
 
 const PLUGIN = "WasmPlugin shop/kuadrant-gw";
 const TOKEN = { SLUICE_TOKEN: "secret" };

@@ -7,7 +7,7 @@ import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { remove, updateField } from "../../shared/kube/writes.ts";
 import { onCluster } from "../support/cluster.ts";
 import { kuadrant, LIMITADOR, object } from "../support/objects.ts";
-import { openShop, shopPolicy } from "../support/story.ts";
+import { openShop, shopPolicy } from "../support/shop.ts";
 
 const POLICY = "RateLimitPolicy shop/p";
 

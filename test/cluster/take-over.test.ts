@@ -5,7 +5,7 @@ import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { asksForFlags, optedIn, task, web, workload } from "../support/keptn.ts";
 import { ENVOY_FILTER_FORM, LIMITADOR, object, route } from "../support/objects.ts";
-import { expectInForce, openShop, shopPolicy } from "../support/story.ts";
+import { expectInForce, openShop, shopPolicy } from "../support/shop.ts";
 
 const settings = {
   ...ENVOY_FILTER_FORM,

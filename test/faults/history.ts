@@ -70,7 +70,7 @@ export class History {
     const [passed, early] = [new Set(), new Set()];
     for (const { changed } of this.#states()) {
       const { name, annotations = {} } = changed.metadata;
-      // By its pod, since a Job can have its verdict before it has counted that pod.
+      // By its pod, since a Job can be Complete before it has counted that pod.
       if (changed.kind === "Pod" && changed.status?.phase === "Succeeded") passed.add(commandOf(changed));
       const check = changed.kind === "Pod" && annotations["keptn.sh/pre-deployment-tasks"];
       if (check && !isGated(changed) && !passed.has(check)) early.add(name);

@@ -1,26 +1,38 @@
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, inject } from "vitest";
 import { endProcess } from "../../scripts/sandbox/processes.ts";
-import { Sandbox } from "../../scripts/sandbox/sandbox.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { unlessNotFound } from "../../shared/kube/client.ts";
 import { objectPath } from "../../shared/kube/requests.ts";
 import { isRecord } from "../../shared/util/json.ts";
 import { hasRigs, renderChart } from "../rigs/rigs.ts";
+import { NAMESPACES, startControlPlane, withSharedControlPlane } from "./control-plane.ts";
 import { conditionOf, kindNamed, object } from "./objects.ts";
 
-const NAMESPACES = ["kuadrant-system", "shop"];
+/** What a suite sets up once for all its tests, and what Sluice keeps while it runs. */
+const KEPT_BETWEEN_TESTS =
+  /^\/registry\/(serviceaccounts|roles|rolebindings)\/|\/kuadrant-system\/topology$|\/leases\/kuadrant-system\//;
 
-// Owners first, so that nothing is made again while it is being cleared.
-const CLEARED =
-  `ValidatingAdmissionPolicyBinding Kuadrant Limitador RateLimitPolicy TokenRateLimitPolicy AuthPolicy HTTPRoute GRPCRoute Gateway EnvoyFilter
-  WasmPlugin PeerAuthentication Deployment StatefulSet ReplicaSet KeptnWorkload KeptnAppCreationRequest KeptnApp KeptnAppContext
-  KeptnTaskDefinition KeptnWorkloadVersion KeptnAppVersion KeptnTask KeptnEvaluation KeptnEvaluationDefinition KeptnMetric Job InProcessConfiguration Pod Service ConfigMap Secret PodDisruptionBudget PersistentVolumeClaim`.split(
-    /\s+/,
-  );
+const isCleared = (key) =>
+  key.startsWith("/registry/validatingadmissionpolicybindings/") ||
+  (NAMESPACES.includes(key.split("/").at(-2)) && !KEPT_BETWEEN_TESTS.test(key));
+
+/** Helm takes half a second, and most suites ask for the same values. */
+const rbacByValues = new Map();
+
+function rbacOf(values) {
+  const id = JSON.stringify(values);
+  if (!rbacByValues.has(id))
+    rbacByValues.set(
+      id,
+      renderChart(values).filter(({ kind }) => /Role|ServiceAccount/.test(kind)),
+    );
+  return rbacByValues.get(id);
+}
 
 class TestCluster {
   sandbox;
+  etcd;
   sluice;
   webhookFlags = [];
   asAdmin = !hasRigs;
@@ -56,8 +68,7 @@ class TestCluster {
   /** Gives the chart's ServiceAccounts the chart's rights, and nothing more. Without Helm, Sluice runs as admin. */
   async installRbac(values = {}) {
     if (this.asAdmin) return;
-    const rbac = renderChart(values).filter(({ kind }) => /Role|ServiceAccount/.test(kind));
-    for (const item of rbac) await this.sandbox.apply(item);
+    for (const item of rbacOf(values)) await this.sandbox.apply(item);
   }
 
   async tokenOf(account) {
@@ -85,22 +96,27 @@ class TestCluster {
     if (this.sluice) await endProcess(this.sluice.process, signal);
   }
 
-  /** Resolves once every key has had a pass that began after this call. Returns what was written meanwhile. */
+  /** Resolves once every key has had a reconcile that began after this call. Returns what was written meanwhile. */
   async resync() {
-    const from = this.log().length;
+    const from = this.sluice.logLines().length;
     const began = Date.now();
     const { queued } = await (await fetch(`${this.sluice.url}/resync`, { method: "POST" })).json();
-    const ran = ({ function: name, key }) =>
-      this.log().some(
-        (line) => line.function === name && line.key === key && Date.parse(line.time) - line.ms >= began - 2,
+    const newLines = () =>
+      this.sluice
+        .logLines()
+        .slice(from)
+        .map((line) => JSON.parse(line));
+    const waiting = () => {
+      const fresh = newLines().filter(({ time, ms }) => Date.parse(time) - ms >= began - 2);
+      return queued.filter(
+        ({ function: name, key }) => !fresh.some((line) => line.function === name && line.key === key),
       );
-    await expect.poll(() => queued.every(ran)).toBe(true);
-    return this.log()
-      .slice(from)
-      .flatMap(({ changes = [] }) => changes);
+    };
+    await expect.poll(waiting, { interval: 20 }).toEqual([]);
+    return newLines().flatMap(({ changes = [] }) => changes);
   }
 
-  /** A function that writes on every pass never gets through this. */
+  /** A function that writes on every reconcile never gets through this. */
   expectRest() {
     return expect.poll(() => this.resync()).toEqual([]);
   }
@@ -131,39 +147,31 @@ class TestCluster {
 
   async clear() {
     await this.patch("Namespace shop", { metadata: { annotations: null } });
-    await expect
-      .poll(async () => {
-        const left = [];
-        for (const kind of CLEARED) {
-          const found = (await this.list(kind)).filter(
-            ({ metadata }) => NAMESPACES.includes(metadata.namespace ?? "shop") && metadata.name !== "topology",
-          );
-          for (const item of found) await this.delete(item);
-          left.push(...found.map(() => kind));
-        }
-        return left;
-      })
-      .toEqual([]);
+    await this.etcd.remove(isCleared);
   }
 }
 
-/** A suite on a control plane of its own, which is emptied after each test. It is skipped where there is none. */
+/**
+ * A suite on a control plane that holds nothing of an earlier suite, and whose namespaces are emptied after each test.
+ * With `crds`, which replace the usual ones, the suite costs a control plane of its own. It is skipped where there is none.
+ */
 export function onCluster(
   name,
   suite,
   { crds = undefined, settings = {}, startsSluice = true, needsRigs = false, servesWebhook = false } = {},
 ) {
-  const programs = inject("programs");
-  describe.skipIf(!programs || (needsRigs && !hasRigs))(name, () => {
+  describe.skipIf(!inject("programs") || (needsRigs && !hasRigs))(name, () => {
     const cluster = new TestCluster();
-    beforeAll(async () => {
-      cluster.sandbox = await Sandbox.start(programs, crds);
-      await cluster.apply(...NAMESPACES.map((namespace) => object(`Namespace ${namespace}`)));
-      if (servesWebhook) cluster.webhookFlags = await cluster.sandbox.registerWebhook();
+    async function setUp({ sandbox, etcd, reset }) {
+      Object.assign(cluster, { sandbox, etcd });
+      await reset();
+      if (servesWebhook) cluster.webhookFlags = await sandbox.registerWebhook();
       if (!startsSluice) return;
       await cluster.installRbac();
       await cluster.startSluice(settings);
-    });
+    }
+    if (crds) beforeAll(async () => setUp(await startControlPlane(crds)));
+    else withSharedControlPlane.beforeAll(({ shared }) => setUp(shared));
     afterEach(async () => {
       await cluster.clear();
       // A missing right to write can hide behind a test that does not look at that object.
@@ -174,7 +182,7 @@ export function onCluster(
     });
     afterAll(async () => {
       await cluster.stopSluice();
-      await cluster.sandbox?.stop();
+      if (crds) await cluster.sandbox?.stop();
     });
     suite(cluster);
   });

@@ -3,10 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
-import { randomFrom, SEEDS, stateOf } from "../faults/story.ts";
 import { onCluster } from "../support/cluster.ts";
 import { graphs } from "../support/graphs.ts";
 import { object, rawLimit, wasmConfigOf } from "../support/objects.ts";
+import { randomFrom, SEEDS, stateOf } from "./scenario.ts";
 
 const redis = { configSecretRef: { name: "redis" } };
 const serverSpecs = fc

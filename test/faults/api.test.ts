@@ -6,50 +6,20 @@ import { expect, test } from "vitest";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
-import { edit, open, randomFrom, SEEDS, underFaults } from "../faults/story.ts";
 import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
+import { surviveApiFaults } from "./injections.ts";
+import { edit, open, randomFrom, SEEDS, underFaults } from "./scenario.ts";
 
-const isSecondPage = ({ url }) => url.searchParams.has("continue");
-
-/** What each may strike, how often, and how. */
-const FAULTS = {
-  409: [({ isWrite }) => isWrite, 0.2, (call) => call.fail(409)],
-  429: [() => true, 0.02, (call) => call.fail(429, { "retry-after": "1" })],
-  "500 on a read": [({ isWrite }) => !isWrite, 0.02, (call) => call.fail(500)],
-  "500 on a write": [({ isWrite }) => isWrite, 0.2, (call) => call.fail(500)],
-  "reset before the work": [() => true, 0.03, (call) => call.reset()],
-  "reset after the write": [({ isWrite }) => isWrite, 0.3, (call) => call.forward(call.reset)],
-  "500 on page two": [isSecondPage, 0.05, (call) => call.fail(500)],
-  "410 on page two": [isSecondPage, 0.05, (call) => call.fail(410)],
-};
 const GROUPS = [
   ["409", "429", "500 on a read", "500 on a write"],
   ["reset before the work", "reset after the write"],
   ["500 on page two", "410 on page two"],
 ];
-/** Of each fault in a run. More would only wait out longer backoffs. */
-const MOST_STRIKES = 12;
 
 underFaults("a faulty API server", (cluster, stage) => {
   test.each(SEEDS.flatMap((seed) => GROUPS.map((names) => [names.join(", "), seed, names])))(
     "%s (seed %i)",
-    async (_, seed, names) => {
-      const [random, struck] = [randomFrom(seed), []];
-      stage.proxy.intercept = (call) => {
-        if (call.url.searchParams.has("limit") && names[0].includes("page")) call.url.searchParams.set("limit", "1");
-        const name = names.find((candidate) => {
-          const [applies, chance] = FAULTS[candidate];
-          return (
-            applies(call) && struck.filter((item) => item === candidate).length < MOST_STRIKES && random() < chance
-          );
-        });
-        if (!name) return call.forward();
-        struck.push(name);
-        return FAULTS[name][2](call);
-      };
-      await stage.survive();
-      expect(struck.length).toBeGreaterThan(0);
-    },
+    (_, seed, names) => surviveApiFaults(stage, names, seed),
   );
 
   test.each(SEEDS)("watches that lag, are reset, and expire with a 410 (seed %i)", async (seed) => {

@@ -1,4 +1,4 @@
-// The work that every fault is let loose on, and how its end is compared with that of a calm run.
+// The edits and releases that every fault disturbs, and how its end is compared with that of a calm run.
 import { createHash } from "node:crypto";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
@@ -17,7 +17,7 @@ import {
 import { FILE, History } from "./history.ts";
 import { ApiProxy } from "./proxy.ts";
 
-/** `npm run test:faults` asks for more than the one that CI runs. */
+/** `npm run test:faults` asks for six. */
 export const SEEDS = Array.from({ length: Number(process.env.SLUICE_TEST_SEEDS ?? 1) }, (_, index) => index + 1);
 
 /** Numbers from 0 up to 1. */

@@ -1,14 +1,12 @@
-// Faults that take a minute to notice, and so belong to the long set.
+// Faults that take a minute to notice.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { edit, open, SEEDS, underFaults } from "../faults/story.ts";
 import { onCluster } from "../support/cluster.ts";
 import { object, rawLimit } from "../support/objects.ts";
-
-const slowTest = test.runIf(SEEDS.length > 1);
+import { edit, open, underFaults } from "./scenario.ts";
 
 underFaults("a silent watch", (cluster, stage) => {
-  slowTest("is given up, and what it hid is done", async () => {
+  test("is given up, and what it hid is done", async () => {
     await stage.survive(async () => {
       await open(cluster);
       const silenced = new Set(stage.proxy.watches);
@@ -20,7 +18,7 @@ underFaults("a silent watch", (cluster, stage) => {
 });
 
 onCluster("a controller that fights over a field", (cluster) => {
-  slowTest("is slowed and reported, holds up no edit, and loses in the end", async () => {
+  test("is slowed and reported, holds up no edit, and loses in the end", async () => {
     const SERVICE = "Service shop/limitador-a";
     const port = async () => (await cluster.get(SERVICE))?.spec.ports[0].port;
     await cluster.apply(object("Limitador shop/a"));

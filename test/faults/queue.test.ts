@@ -1,19 +1,19 @@
-// Sluice's own processes and queue going wrong, and objects that are replaced under it.
+// Reconciles that are cut off, and a queue that repeats, delays and reorders its messages.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { runBatch } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { Watcher } from "../../infra/watcher/watcher.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Cache } from "../../shared/kube/cache.ts";
+import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import { groupOfMessage } from "../../shared/queues/queue.ts";
 import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
-import { History } from "../faults/history.ts";
-import { EDITS, edit, OPENING, open, randomFrom, SEEDS, underFaults } from "../faults/story.ts";
-import { LIMITADOR } from "../support/objects.ts";
+import { randomFrom, SEEDS, underFaults } from "./scenario.ts";
 
 const [reconcilers, log] = [createReconcilers(readSettings({})), createLog("silent")];
 const run = (batch, instance, signal = new AbortController().signal) =>
@@ -24,7 +24,7 @@ function instanceOn(connection) {
   return { cache, client: new CachingClient(new ApiClient(connection), cache) };
 }
 
-underFaults("faulty processes", (cluster, stage) => {
+underFaults("faulty deliveries", (cluster, stage) => {
   /** The watcher and the functions run in this process, on the test's own queue. The command serves only the webhook. */
   async function surviveOn(createQueue) {
     await stage.start({ SLUICE_FUNCTIONS: "admission" });
@@ -43,7 +43,7 @@ underFaults("faulty processes", (cluster, stage) => {
     }
   }
 
-  test("every pass is cut off after its first write, and a cold one follows", async () => {
+  test("every reconcile is cut off after its first write, and a cold one follows", async () => {
     let cuts = 0;
     await surviveOn((connection) => {
       const deliver = async (batch) => {
@@ -83,11 +83,11 @@ underFaults("faulty processes", (cluster, stage) => {
           if (stop.signal.aborted) return;
           const key = groupOfMessage(message);
           const batch = { messages: [{ id: "0", body: JSON.stringify(message) }] };
-          const pass = run(batch, instances[Math.floor(random() * 2)], stop.signal);
+          const reconcile = run(batch, instances[Math.floor(random() * 2)], stop.signal);
           if ([...running.values()].includes(key)) overlaps++;
-          running.set(pass, key);
-          const [{ next }] = await pass;
-          running.delete(pass);
+          running.set(reconcile, key);
+          const [{ next }] = await reconcile;
+          running.delete(reconcile);
           // As in a real queue, a key's timers merge.
           const due = Date.parse(next?.notBefore);
           if (!next || (timers.get(key) > Date.now() && timers.get(key) <= due)) return;
@@ -107,69 +107,4 @@ underFaults("faulty processes", (cluster, stage) => {
       expect(overlaps).toBeGreaterThan(0);
     },
   );
-
-  test("the process is killed after a write: a few of them, or in the long run each in turn", {
-    timeout: 3_600_000,
-  }, async () => {
-    const all = Array.from({ length: stage.calmWrites }, (_, index) => index + 1);
-    const chosen = SEEDS.length > 1 ? all : [1, 2].map((third) => all[Math.floor((third * all.length) / 3)]);
-    let kills = 0;
-    for (const fatal of chosen) {
-      let [writes, restart] = [0, undefined];
-      stage.proxy.intercept = (call) => {
-        if (call.isWrite && ++writes === fatal) {
-          return call.forward(() => {
-            restart = stage.kill().then(stage.proxy.mend.bind(stage.proxy)).then(stage.start);
-            return restart;
-          });
-        }
-        return writes >= fatal ? call.reset() : call.forward();
-      };
-      await stage.survive();
-      stage.proxy.mend();
-      await restart;
-      if (restart) kills++;
-      await cluster.clear();
-    }
-    // A run can take a few writes fewer than the calm one did.
-    expect(kills).toBeGreaterThan(chosen.length * 0.8);
-  });
-
-  test("the watcher is down for every edit and delete", () =>
-    stage.survive(async () => {
-      await open(cluster);
-      await stage.kill();
-      await edit(cluster);
-      await cluster.delete("Service kuadrant-system/limitador-limitador");
-      await cluster.delete("EnvoyFilter shop/kuadrant-ratelimiting-gw");
-      await stage.start();
-      await expect.poll(() => cluster.get("Service kuadrant-system/limitador-limitador")).toBeDefined();
-    }));
-
-  test.each(["runs", "is down"])("objects are deleted and made again under their names while it %s", async (when) => {
-    await stage.survive();
-    const history = await History.record(cluster.sandbox);
-    const latest = new Map([...OPENING, ...EDITS].map((item) => [formatRef(item), item]));
-    const replaced = ["RateLimitPolicy shop/a", "HTTPRoute shop/b", "Gateway shop/gw", "Deployment shop/bad"];
-    if (when === "is down") await stage.kill();
-    await cluster.delete(LIMITADOR);
-    for (const reference of [...replaced, "Kuadrant kuadrant-system/kuadrant"]) {
-      await cluster.delete(reference);
-      await cluster.apply(latest.get(reference));
-    }
-    if (when === "is down") await stage.start();
-    await stage.reachCalm().finally(() => history.stop());
-    // What still belonged to an old owner would be collected.
-    const owned = [
-      [LIMITADOR, "Deployment kuadrant-system/limitador-limitador"],
-      ["Gateway shop/gw", "WasmPlugin shop/kuadrant-gw"],
-    ];
-    for (const [owner, item] of owned) {
-      const { uid } = (await cluster.get(owner)).metadata;
-      await expect
-        .poll(async () => (await cluster.get(item))?.metadata.ownerReferences.map((reference) => reference.uid))
-        .toEqual([uid]);
-    }
-    expect(history.earlyReleases().filter((name) => name.startsWith("bad"))).toEqual([]);
-  });
 });

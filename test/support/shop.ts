@@ -1,4 +1,4 @@
-// The story that every way of deploying Sluice has to tell.
+// The work that every way of deploying Sluice has to get through.
 import { expect } from "vitest";
 import { evaluation, metric, optedIn, podStates, task, web } from "./keptn.ts";
 import { gateway, istioClass, kuadrant, limit, policy, route } from "./objects.ts";
