@@ -1,7 +1,6 @@
 // From YAML or JSON text to plain values, as kubectl would read it.
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, type ScalarTag } from "yaml";
-import type { FieldPath } from "../../shared/util/errors.ts";
-import { messageOf } from "../../shared/util/errors.ts";
+import { type FieldPath, messageOf } from "../../shared/util/errors.ts";
 import { isRecord } from "../../shared/util/json.ts";
 import type { TextFile } from "./files.ts";
 import type { Findings, Origin } from "./findings.ts";

@@ -1,6 +1,5 @@
 import { type Decisions, decideLimits, guardedLimits } from "../../functions/data-plane/inspect.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { groupBy, present } from "../../shared/util/collections.ts";
 import { describeLimit, describeOutcome, describePath, describeStatus, section } from "./wording.ts";
 

@@ -1,10 +1,5 @@
-import {
-  type Decisions,
-  type HttpRequest,
-  type RequestDecision,
-  type RequestTrace,
-  traceRequest,
-} from "../../functions/data-plane/inspect.ts";
+import type { Decisions, HttpRequest, RequestDecision, RequestTrace } from "../../functions/data-plane/inspect.ts";
+import { traceRequest } from "../../functions/data-plane/inspect.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";

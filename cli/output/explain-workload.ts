@@ -1,12 +1,5 @@
-import {
-  checksOf,
-  type DeclaredCheck,
-  describeWait,
-  isGated,
-  type Source,
-  type Wait,
-  waitsOf,
-} from "../../functions/gates/inspect.ts";
+import type { DeclaredCheck, Source, Wait } from "../../functions/gates/inspect.ts";
+import { checksOf, describeWait, isGated, waitsOf } from "../../functions/gates/inspect.ts";
 import { GATED, keptnKey } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { isControlledBy, isTerminating, type KubeObject } from "../../shared/api/object.ts";

@@ -1,8 +1,6 @@
 // What `sluice plan` prints unless it is asked for the objects.
-
 import { podSchema } from "../../functions/admission/inspect.ts";
 import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "../../functions/data-plane/inspect.ts";
-
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";

@@ -2,8 +2,7 @@
 import type { Decisions, GuardedLimit, LimitDecision } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
 import { present } from "../../shared/util/collections.ts";

@@ -1,5 +1,4 @@
 // What a working cluster would have, though the files leave it out.
-
 import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
 import { redisSecretOf } from "../../functions/limitador/inspect.ts";
 import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";

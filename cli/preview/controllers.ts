@@ -6,8 +6,7 @@ import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, hasLabels, type KubeObject } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { write } from "../../shared/engine/steps.ts";
-import type { Write } from "../../shared/kube/writes.ts";
-import { updateStatus } from "../../shared/kube/writes.ts";
+import { updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 
 export interface StandIn extends Reconciler<KubeObject[]> {

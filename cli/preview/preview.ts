@@ -1,14 +1,11 @@
 // Runs the production functions and engine in memory, over files or a cluster, until they change nothing more.
 import { Refusal } from "../../functions/admission/inspect.ts";
 import { type Decisions, decide } from "../../functions/data-plane/inspect.ts";
-
 import { createReconcilers } from "../../functions/index.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { newProblem } from "../../shared/api/problem.ts";
+import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import type { SettledReconcile } from "../../shared/engine/settle.ts";
-import { settle } from "../../shared/engine/settle.ts";
+import { type SettledReconcile, settle } from "../../shared/engine/settle.ts";
 import { write } from "../../shared/engine/steps.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { OverlayClient } from "../../shared/kube/overlay-client.ts";

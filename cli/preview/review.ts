@@ -1,10 +1,8 @@
 // What is wrong with the user's objects, once the functions have settled.
-
 import { type Decisions, reviewPoliciesAndRoutes } from "../../functions/data-plane/inspect.ts";
 import { reviewLimits } from "../../functions/limitador/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import type { Ref } from "../../shared/api/object.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, type Ref } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { formatField } from "../../shared/util/errors.ts";
 import type { Preview } from "./preview.ts";

@@ -1,5 +1,4 @@
 // Where a command gets its objects: files, or else a cluster.
-
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";

@@ -5,8 +5,7 @@ import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts"
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
-import type { Write } from "../../shared/kube/writes.ts";
-import { isStatusWrite, targetOf } from "../../shared/kube/writes.ts";
+import { isStatusWrite, targetOf, type Write } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
 import { SERVED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";

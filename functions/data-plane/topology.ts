@@ -1,12 +1,10 @@
 // The graph as Graphviz text, in the ConfigMap that Kuadrant's console plugin reads.
-
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
 import { type Graph, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
 import { limitadorOf } from "../../shared/kuadrant/installation.ts";
-import type { Write } from "../../shared/kube/writes.ts";
-import { create } from "../../shared/kube/writes.ts";
+import { create, type Write } from "../../shared/kube/writes.ts";
 import { compareText, present } from "../../shared/util/collections.ts";
 import { withField } from "../../shared/util/json.ts";
 import type { GatewayRollout, Rollout } from "./rollout.ts";

@@ -9,16 +9,8 @@ import type { Settings } from "../../shared/runtime/settings.ts";
 import { present, unlessEmpty } from "../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
 import { FILE_NAME } from "./config-map.ts";
-import {
-  apply,
-  configMapName,
-  fromOlderManagers,
-  labelsOf,
-  ownedBy,
-  portsOf,
-  type Server,
-  selectorLabels,
-} from "./server.ts";
+import type { Server } from "./server.ts";
+import { apply, configMapName, fromOlderManagers, labelsOf, ownedBy, portsOf, selectorLabels } from "./server.ts";
 import { movedPorts } from "./service.ts";
 import { DATA_PATH, DATA_VOLUME, flag, REDIS_URL_VARIABLE, type Storage, storageOf } from "./storage.ts";
 import { mountsClaim } from "./volume-claim.ts";

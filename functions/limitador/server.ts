@@ -1,12 +1,7 @@
 // The snapshot of one Limitador, and the names and labels that its objects share.
-
 import type { Kind } from "../../shared/api/kinds.ts";
-import {
-  LIMITADOR_APP_LABEL,
-  type Limit,
-  type LimitadorSpec,
-  serverName,
-} from "../../shared/api/kuadrant/limitador.ts";
+import type { Limit, LimitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
+import { LIMITADOR_APP_LABEL, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";

@@ -1,13 +1,7 @@
 // SLUICE_VERIFY_LIMITS: queries the pods to find out whether they have loaded their limits.
 import * as z from "zod";
-import {
-  conditionsOf,
-  type DesiredCondition,
-  falseCondition,
-  findCondition,
-  isTrue,
-  trueCondition,
-} from "../../shared/api/conditions.ts";
+import type { DesiredCondition } from "../../shared/api/conditions.ts";
+import { conditionsOf, falseCondition, findCondition, isTrue, trueCondition } from "../../shared/api/conditions.ts";
 import { type Limit, limitSchema } from "../../shared/api/kuadrant/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { limitsFile } from "../../shared/kuadrant/limits-file.ts";

@@ -1,5 +1,4 @@
-import type { Message } from "../../shared/queues/message.ts";
-import { groupOfMessage, stamped } from "../../shared/queues/message.ts";
+import { groupOfMessage, type Message, stamped } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";

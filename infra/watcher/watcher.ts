@@ -3,8 +3,7 @@ import { formatRef, type Metadata, qualifiedName } from "../../shared/api/object
 import { CLUSTER_KEY, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
 import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
-import type { Message } from "../../shared/queues/message.ts";
-import { groupOfMessage, newMessage } from "../../shared/queues/message.ts";
+import { groupOfMessage, type Message, newMessage } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import type { Metrics } from "../../shared/runtime/metrics.ts";

@@ -11,13 +11,8 @@ import { conditionsOf, isTrue, trueCondition, withConditions } from "../../share
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import {
-  controllerReference,
-  hasLabels,
-  isControlledBy,
-  type KubeObject,
-  metadataSchema,
-} from "../../shared/api/object.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { controllerReference, hasLabels, isControlledBy, metadataSchema } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { create, remove, updateStatus } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";

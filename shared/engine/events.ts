@@ -1,8 +1,7 @@
 import pMap from "p-map";
 import { kinds } from "../api/kinds.ts";
 import { withSuffix } from "../api/names.ts";
-import type { Ref } from "../api/object.ts";
-import { formatRef, type KubeObject, timestamp } from "../api/object.ts";
+import { formatRef, type KubeObject, type Ref, timestamp } from "../api/object.ts";
 import type { Problem } from "../api/problem.ts";
 import { ApiError, type Client } from "../kube/client.ts";
 import { create, isStatusWrite, type NewEvent, targetOf, type Write } from "../kube/writes.ts";

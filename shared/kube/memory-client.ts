@@ -1,13 +1,6 @@
 import type { Kind } from "../api/kinds.ts";
-import {
-  formatRef,
-  hasLabels,
-  isTerminating,
-  type KubeObject,
-  objectSchema,
-  type Ref,
-  timestamp,
-} from "../api/object.ts";
+import type { KubeObject, Ref } from "../api/object.ts";
+import { formatRef, hasLabels, isTerminating, objectSchema, timestamp } from "../api/object.ts";
 import { fieldAt, parseJson, sameJson, stringifyJson } from "../util/json.ts";
 import { ApiError, type Client, type Selector } from "./client.ts";
 import { predictApply, recordApply } from "./server-side-apply.ts";

@@ -2,8 +2,7 @@ import type { Log } from "../runtime/log.ts";
 import { backoffMs } from "../util/backoff.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
-import type { Message } from "./message.ts";
-import { groupOfMessage } from "./message.ts";
+import { groupOfMessage, type Message } from "./message.ts";
 import { type Consumer, KEYS_AT_ONCE, type Queue } from "./queue.ts";
 
 interface Pending {

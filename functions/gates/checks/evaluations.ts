@@ -1,9 +1,5 @@
-import {
-  keptnEvaluation,
-  keptnEvaluationDefinition,
-  type Objective,
-  type ObjectiveResult,
-} from "../../../shared/api/keptn/checks.ts";
+import type { Objective, ObjectiveResult } from "../../../shared/api/keptn/checks.ts";
+import { keptnEvaluation, keptnEvaluationDefinition } from "../../../shared/api/keptn/checks.ts";
 import { crdNameOf, kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, timestamp } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";

@@ -1,10 +1,6 @@
 // One KeptnAppVersion for each generation of a KeptnApp.
-import {
-  keptnApp,
-  keptnAppContext,
-  keptnAppVersion,
-  type WorkloadReference,
-} from "../../../shared/api/keptn/versions.ts";
+import type { WorkloadReference } from "../../../shared/api/keptn/versions.ts";
+import { keptnApp, keptnAppContext, keptnAppVersion } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";

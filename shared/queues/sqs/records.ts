@@ -1,6 +1,5 @@
 // Handles received messages, for Lambda and for the pump. Both functions return the records that could not be handled,
 // which SQS must deliver again.
-
 import { parseJsonAs } from "../../api/parse.ts";
 import type { Log } from "../../runtime/log.ts";
 import { messageOf } from "../../util/errors.ts";
