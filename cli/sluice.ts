@@ -122,7 +122,7 @@ program
       .default(new URL(`http://127.0.0.1:${DEFAULT_PORT}`)),
   )
   .addHelpText("after", examples("resync", "resync limitador kuadrant-system/limitador"))
-  .action(async (name, key, flags) => (await import("./commands/resync.ts")).resync(name, key, flags));
+  .action(async (name, key, flags) => (await import("./commands/resync.ts")).resync({ ...flags, function: name, key }));
 
 program
   .command("dead-letters")

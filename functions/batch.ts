@@ -41,22 +41,18 @@ export async function runBatch(batch: Batch, host: BatchHost, cancelled: AbortSi
   const rejections: Receipt[] = [];
   for (const { id, body } of batch.messages) {
     const { value, problem: error } = readMessage(body, host.reconcilers);
-    if (value) {
-      items.push({ id, ...value });
-    } else {
-      host.log.error({ id, error }, "message rejected");
-      rejections.push({ id, outcome: "rejected", error });
-    }
+    if (value) items.push({ id, ...value });
+    else rejections.push({ id, outcome: "rejected", error });
   }
+
+  for (const { id, error } of rejections) host.log.error({ id, error }, "message rejected");
 
   const runs = [...groupBy(items, (item) => groupOfMessage(item.message)).values()].map(async (sameKey) => {
     // The message with the fewest attempts is used, so that a new change resets the backoff.
     const item = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
     const receipt = await reconcileItem(item, host, deadline, cancelled);
-    for (const { message } of sameKey) {
-      if (message.id && message !== item.message)
-        host.log.info({ id: message.id, into: item.message.id }, "change merged");
-    }
+    const merged = sameKey.filter((other) => other !== item && other.message.id);
+    for (const { message } of merged) host.log.info({ id: message.id, into: item.message.id }, "change merged");
     if (host.metrics) recordReconcile(host.metrics, receipt);
     return sameKey.map(({ id }) => (id === item.id ? receipt : { id, outcome: receipt.outcome }));
   });
@@ -72,46 +68,31 @@ export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omi
   return badKey ? { problem: `key: ${badKey}` } : { value: { message, reconciler } };
 }
 
-async function reconcileItem(
-  { id, message, reconciler }: WorkItem,
-  host: BatchHost,
-  deadline: number,
-  cancelled: AbortSignal,
-): Promise<Receipt> {
+async function reconcileItem(item: WorkItem, host: BatchHost, deadline: number, signal: AbortSignal): Promise<Receipt> {
+  const { id, message, reconciler } = item;
+  const { key, cause, attempt } = message;
   const began = performance.now();
   const lagSeconds = secondsSince(message.dueAt);
-  const mustStop = (): boolean => cancelled.aborted || Date.now() >= deadline;
-  const result = await unlessOverrun(
-    runReconcile(reconciler, message.key, host.client, { cache: host.cache, mustStop }),
-    deadline,
-  );
+  const mustStop = (): boolean => signal.aborted || Date.now() >= deadline;
+  const running = runReconcile(reconciler, key, host.client, { cache: host.cache, mustStop });
+  const result = await unlessOverrun(running, deadline);
+  const { outcome, changes, errors, warnings, gauges } = result;
   const next = nextAfter(message, result);
-  const target = { function: message.function, key: message.key };
-  host.log[levelOf(result)](
-    {
-      id: message.id,
-      ...target,
-      cause: message.cause,
-      attempt: message.attempt,
-      outcome: result.outcome,
-      writes: result.changes.length,
-      changes: result.changes.slice(0, LOGGED_ITEMS),
-      errors: unlessEmpty(result.errors.slice(0, LOGGED_ITEMS)),
-      warnings: unlessEmpty(result.warnings.slice(0, LOGGED_ITEMS)),
-      next: next?.notBefore,
-      ms: Math.round(performance.now() - began),
-    },
-    "pass",
-  );
-  const measures = {
-    ...target,
-    writes: result.changes.length,
-    seconds: (performance.now() - began) / 1000,
-    lagSeconds,
-    sinceEventSeconds: result.changes.length > 0 ? secondsSince(message.seenAt) : undefined,
-    gauges: result.gauges,
+  const ms = performance.now() - began;
+
+  const summary = { function: message.function, key, writes: changes.length };
+  const details = {
+    changes: changes.slice(0, LOGGED_ITEMS),
+    errors: unlessEmpty(errors.slice(0, LOGGED_ITEMS)),
+    warnings: unlessEmpty(warnings.slice(0, LOGGED_ITEMS)),
+    next: next?.notBefore,
   };
-  return { id, outcome: result.outcome, error: result.errors[0], measures, next };
+  // Users search their logs for this message, in which "pass" means a reconcile.
+  const line = { id: message.id, ...summary, cause, attempt, outcome, ...details, ms: Math.round(ms) };
+  host.log[levelOf(result)](line, "pass");
+  const sinceEventSeconds = changes.length > 0 ? secondsSince(message.seenAt) : undefined;
+  const measures = { ...summary, seconds: ms / 1000, lagSeconds, sinceEventSeconds, gauges };
+  return { id, outcome, error: errors[0], measures, next };
 }
 
 /** Clamped at 0, since the time comes from another machine's clock. */
@@ -121,19 +102,11 @@ function secondsSince(time: string | undefined): number | undefined {
 
 /** Stops waiting soon after the deadline. Otherwise a hung API server would time the host out and fail the batch. */
 function unlessOverrun(running: Promise<ReconcileResult>, deadline: number): Promise<ReconcileResult> {
-  const overrun: ReconcileResult = {
-    outcome: "failed",
-    changes: [],
-    written: [],
-    errors: ["the API server had not answered by the deadline"],
-    warnings: [],
-    problems: [],
-  };
+  const errors = ["the API server had not answered by the deadline"];
+  const overrun: ReconcileResult = { outcome: "failed", errors, changes: [], written: [], warnings: [], problems: [] };
+  const waitMs = Math.min(Math.max(0, deadline - Date.now()) + OVERRUN_MS, LONGEST_TIMER_MS);
   return new Promise((resolve) => {
-    const timer = setTimeout(
-      () => resolve(overrun),
-      Math.min(Math.max(0, deadline - Date.now()) + OVERRUN_MS, LONGEST_TIMER_MS),
-    );
+    const timer = setTimeout(resolve, waitMs, overrun);
     void running.then(resolve).finally(() => clearTimeout(timer));
   });
 }
@@ -149,10 +122,8 @@ function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: Reco
     const notBefore = new Date(time).toISOString();
     // A retry continues the change that caused it, so it keeps the id and `seenAt`. A timer does not.
     const origin = cause === "timer" ? {} : { id: message.id, seenAt: message.seenAt };
-    return {
-      message: { ...newMessage(message.function, message.key, cause), ...origin, attempt, dueAt: notBefore },
-      notBefore,
-    };
+    const again = newMessage(message.function, message.key, cause);
+    return { message: { ...again, ...origin, attempt, dueAt: notBefore }, notBefore };
   };
   if (outcome === "interrupted") return requeue("unfinished pass", Date.now());
   if (outcome === "changed" || outcome === "unchanged")

@@ -8,7 +8,8 @@ import { Cache } from "../shared/kube/cache.ts";
 import { CachingClient } from "../shared/kube/caching-client.ts";
 import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
-import { relayRecords, type SqsRecord, settleRecords } from "../shared/queues/sqs/records.ts";
+import type { SqsRecord } from "../shared/queues/sqs/client.ts";
+import { relayRecords, settleRecords } from "../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
 import { createLog } from "../shared/runtime/log.ts";
 import { embeddedMetrics } from "../shared/runtime/metrics.ts";
@@ -25,19 +26,10 @@ const reconcilers = createReconcilers(settings);
 const log = createLog(settings.SLUICE_LOG_LEVEL);
 const queue = new SqsQueue(requiredQueueUrl(settings));
 
-const sqsEvent = z.object({
-  Records: z.array(
-    z.object({
-      messageId: z.string(),
-      body: z.string(),
-      attributes: z.object({ MessageGroupId: z.string().optional() }).optional(),
-    }),
-  ),
-});
+const attributes = z.object({ MessageGroupId: z.string().optional() }).optional();
+const sqsEvent = z.object({ Records: z.array(z.object({ messageId: z.string(), body: z.string(), attributes })) });
 
-interface SqsReply {
-  batchItemFailures: { itemIdentifier: string }[];
-}
+type SqsReply = { batchItemFailures: { itemIdentifier: string }[] };
 
 let batchApp: Hono | undefined;
 let resyncApp: Hono | undefined;
@@ -51,9 +43,8 @@ function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Ho
 }
 
 function recordsOf(event: unknown): SqsRecord[] {
-  return sqsEvent
-    .parse(event)
-    .Records.map(({ messageId, body, attributes }) => ({ id: messageId, body, group: attributes?.MessageGroupId }));
+  const { Records } = sqsEvent.parse(event);
+  return Records.map(({ messageId: id, body, attributes }) => ({ id, body, group: attributes?.MessageGroupId }));
 }
 
 function replyFor(failed: SqsRecord[]): SqsReply {

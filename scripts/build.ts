@@ -36,11 +36,9 @@ async function licencesOf(files: string[]): Promise<string> {
   const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   const sections = [...folders].sort().map(async (folder) => {
     const { name, version, license } = JSON.parse(await readFile(`${folder}/package.json`, "utf8"));
-    const texts = (await readdir(folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-    return [
-      `${name} ${version} (${license})`,
-      ...(await Promise.all(texts.map((file) => readFile(`${folder}/${file}`)))),
-    ];
+    const files = (await readdir(folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    const texts = await Promise.all(files.map((file) => readFile(`${folder}/${file}`)));
+    return [`${name} ${version} (${license})`, ...texts];
   });
   return (await Promise.all(sections)).map((section) => section.join("\n\n")).join("\n\n---\n\n");
 }

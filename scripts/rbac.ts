@@ -3,14 +3,9 @@ import { admissionPermissions } from "../functions/admission/inspect.ts";
 import { LEASE_NAME } from "../infra/hosts/lease.ts";
 import { groupOf, kinds, pluralOf } from "../shared/api/kinds.ts";
 import type { Permission, Reconciler } from "../shared/engine/reconciler.ts";
-import { compareText, groupBy, unique } from "../shared/util/collections.ts";
+import { groupBy, sortBy, unique } from "../shared/util/collections.ts";
 
-interface PolicyRule {
-  apiGroups: string[];
-  resources: string[];
-  resourceNames?: string[];
-  verbs: string[];
-}
+type PolicyRule = { apiGroups: string[]; resources: string[]; resourceNames?: string[]; verbs: string[] };
 
 interface Rules {
   watcher: PolicyRule[];
@@ -47,12 +42,8 @@ export function rbacRules(reconcilers: Reconciler[]): Rules {
 }
 
 function rulesOf({ kinds: granted, verbs, subresource, names }: Permission): PolicyRule[] {
-  return [...groupBy(granted, groupOf)]
-    .sort(([left], [right]) => compareText(left, right))
-    .map(([group, inGroup]) => ({
-      apiGroups: [group],
-      resources: unique(inGroup.map((kind) => pluralOf(kind) + (subresource ? `/${subresource}` : ""))).sort(),
-      resourceNames: names,
-      verbs,
-    }));
+  return sortBy(groupBy(granted, groupOf), ([group]) => group).map(([group, inGroup]) => {
+    const resources = unique(inGroup.map((kind) => pluralOf(kind) + (subresource ? `/${subresource}` : ""))).sort();
+    return { apiGroups: [group], resources, resourceNames: names, verbs };
+  });
 }

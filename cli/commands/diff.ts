@@ -14,15 +14,8 @@ import { fromCluster, type SourceFlags } from "../preview/source.ts";
 
 /** Past this many changed lines, finding the smallest diff would take minutes. The object is shown as replaced. */
 const MOST_EDITS = 5000;
-const BOOKKEEPING = [
-  "resourceVersion",
-  "uid",
-  "generation",
-  "observedGeneration",
-  "managedFields",
-  "creationTimestamp",
-  "lastTransitionTime",
-];
+const VERSIONS = ["resourceVersion", "uid", "generation", "observedGeneration"];
+const BOOKKEEPING = [...VERSIONS, "managedFields", "creationTimestamp", "lastTransitionTime"];
 
 /** Exits as `kubectl diff` does: 0 for no change, 1 for some, and 2 on an error. */
 export async function diff(flags: SourceFlags): Promise<void> {
@@ -46,10 +39,8 @@ function unifiedDiff({ ref, before, after }: Change): string[] {
   if (old === fresh) return [];
   const path = formatRef(ref).replace(" ", "/");
   const [from, to] = [before ? `live/${path}` : "/dev/null", after ? `planned/${path}` : "/dev/null"];
-  const smallest = structuredPatch(from, to, old, fresh, undefined, undefined, {
-    context: 3,
-    maxEditLength: MOST_EDITS,
-  });
+  const options = { context: 3, maxEditLength: MOST_EDITS };
+  const smallest = structuredPatch(from, to, old, fresh, undefined, undefined, options);
   const hunks = smallest ? formatPatch(smallest).trimEnd().split("\n").slice(3) : replacement(old, fresh);
   return [`--- ${from}`, `+++ ${to}`, ...hunks];
 }

@@ -73,10 +73,8 @@ async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions
   const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
   const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
   host.start();
-  log.info(
-    { server: kubeconfig().getCurrentCluster()?.server, listening: server.address(), webhook: webhook?.address() },
-    "started",
-  );
+  const apiServer = kubeconfig().getCurrentCluster()?.server;
+  log.info({ server: apiServer, listening: server.address(), webhook: webhook?.address() }, "started");
 
   log.info({ signal: await stopSignal }, "stopping");
   const answered = present([server, webhook]).map((open) => new Promise((resolve) => open.close(resolve)));

@@ -4,6 +4,8 @@ import { requestHeaders } from "../../shared/queues/batch.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 
+type ResyncRequest = { function?: string; key?: string; wait?: boolean };
+
 const replySchema = z.object({
   queued: z.array(
     z.object({ function: z.string(), key: z.string(), outcome: z.string().optional(), error: z.string().optional() }),
@@ -11,10 +13,7 @@ const replySchema = z.object({
 });
 
 /** Builds the request. It is signed for IAM if `base` is a Lambda Function URL, and else carries the bearer token. */
-export async function resyncCall(
-  base: URL,
-  request: { function?: string; key?: string; wait?: boolean },
-): Promise<Request> {
+export async function resyncCall(base: URL, request: ResyncRequest): Promise<Request> {
   const url = new URL(`${base.pathname.replace(/\/(resync)?\/?$/, "")}/resync`, base);
   const body = JSON.stringify(request);
   const region = /\.lambda-url\.([a-z0-9-]+)\.on\.aws$/.exec(url.hostname)?.[1];
@@ -25,27 +24,24 @@ export async function resyncCall(
   return new Request(url, { method: "POST", headers, body, redirect: "error" });
 }
 
-export async function resync(
-  functionName: string | undefined,
-  key: string | undefined,
-  flags: { url: URL; wait?: boolean },
-): Promise<void> {
-  const call = await resyncCall(flags.url, { function: functionName, key, wait: flags.wait });
-  const response = await fetch(call, { signal: AbortSignal.timeout(flags.wait ? 290_000 : 60_000) }).catch((cause) => {
-    throw new Error(`cannot reach ${call.url}: ${messageOf(cause)}`, { cause });
-  });
+export async function resync({ url, ...request }: ResyncRequest & { url: URL }): Promise<void> {
+  const call = await resyncCall(url, request);
+  const response = await fetch(call, { signal: AbortSignal.timeout(request.wait ? 290_000 : 60_000) }).catch(
+    (cause) => {
+      throw new Error(`cannot reach ${call.url}: ${messageOf(cause)}`, { cause });
+    },
+  );
   const text = await response.text();
   const reply = parseJsonAs(replySchema, text).value;
   if (!response.ok || !reply) {
     const reason = parseJsonAs(z.object({ error: z.string() }), text).value?.error ?? text.trim().slice(0, 200);
-    throw new Error(
-      `${call.url} answered ${response.status}: ${reason}${response.status === 401 ? " (is SLUICE_TOKEN right?)" : ""}`,
-    );
+    const hint = response.status === 401 ? " (is SLUICE_TOKEN right?)" : "";
+    throw new Error(`${call.url} answered ${response.status}: ${reason}${hint}`);
   }
   for (const item of reply.queued)
     console.log(`${item.outcome ?? "queued"} ${item.function} ${item.key}${item.error ? `: ${item.error}` : ""}`);
   if (reply.queued.length === 0) console.log("nothing to queue");
-  if (flags.wait && response.status === 202)
+  if (request.wait && response.status === 202)
     console.error("not waited for: behind SQS, a reconcile can run anywhere. Its outcome is in the log");
   if (reply.queued.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
 }

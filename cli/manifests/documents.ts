@@ -24,10 +24,7 @@ const OLD_BOOLEAN: ScalarTag = {
   resolve: (text) => /^(y|on)/i.test(text),
 };
 
-export interface Entry {
-  value: unknown;
-  origin: Origin;
-}
+export type Entry = { value: unknown; origin: Origin };
 
 class TooLarge extends Error {}
 
@@ -59,10 +56,8 @@ export function readDocuments(files: TextFile[], findings: Findings): Entry[] {
       } catch (cause) {
         if (cause instanceof TooLarge) throw new Error(`${file}: ${cause.message}`);
         const isAliasing = /Excessive alias/.test(messageOf(cause));
-        return refuse(
-          offsetOf(document, []),
-          isAliasing ? `aliases expand past the limit of ${MOST_ALIASES}` : messageOf(cause),
-        );
+        const why = isAliasing ? `aliases expand past the limit of ${MOST_ALIASES}` : messageOf(cause);
+        return refuse(offsetOf(document, []), why);
       }
     });
   });

@@ -8,10 +8,7 @@ import type { Findings } from "./findings.ts";
 
 const LARGEST_INPUT_BYTES = 16 * 2 ** 20;
 
-export interface TextFile {
-  name: string;
-  text: string;
-}
+export type TextFile = { name: string; text: string };
 
 /** Of each file, folder or `-`. A file that cannot be read is a finding, but input past the limit ends the command. */
 export async function readFiles(paths: string[], findings: Findings): Promise<TextFile[]> {

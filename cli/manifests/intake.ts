@@ -1,18 +1,17 @@
 // From the user's files to the objects that a cluster would hold.
 import { definitions } from "../../shared/api/crds.ts";
 import { GATEWAY_API_GROUP, groupOf, type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { fieldAt, isRecord, type JsonRecord, sameJson } from "../../shared/util/json.ts";
+import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import { type Entry, readDocuments } from "./documents.ts";
 import { readFiles } from "./files.ts";
-import type { Findings } from "./findings.ts";
+import type { Findings, Origin } from "./findings.ts";
 import { isNamedAsPatch, withoutKustomize } from "./kustomize.ts";
 import { validate } from "./validation.ts";
 
-const READ_KINDS: Kind[] = Object.values(kinds).filter(
-  (kind) =>
-    ![kinds.Event, kinds.Lease, kinds.CustomResourceDefinition, kinds.MutatingWebhookConfiguration].includes(kind),
-);
+const IGNORED_KINDS = [kinds.Event, kinds.Lease, kinds.CustomResourceDefinition, kinds.MutatingWebhookConfiguration];
+const READ_KINDS: Kind[] = Object.values(kinds).filter((kind) => !IGNORED_KINDS.includes(kind));
 const CLUSTER_SCOPED = [kinds.Namespace, kinds.GatewayClass];
 
 /** The valid objects of the kinds that Sluice reads. `namespace` is for those that name none. */
@@ -23,29 +22,21 @@ export async function readObjects(paths: string[], namespace: string, findings: 
   }
 
   const objects = new Map<string, KubeObject>();
-  const refusals: { entry: Entry; id: string; report(): void }[] = [];
+  const refusals: { origin: Origin; id: string; problems: Problem[] }[] = [];
   for (const entry of withoutKustomize(entries, findings)) {
     const { value, origin } = entry;
     const kind = kindOf(entry, findings);
     if (!kind || !isRecord(value)) continue;
     const written = { ...value, ...kind, metadata: metadataOf(value, kind, entry.namespace ?? namespace, findings) };
-    const ref = {
-      ...kind,
-      metadata: {
-        namespace: written.metadata.namespace?.toString(),
-        name: `${written.metadata.name ?? "without a name"}`,
-      },
-    };
+    const { name, namespace: given } = written.metadata;
+    const ref = refTo(kind, given?.toString(), `${name ?? "without a name"}`);
     const id = formatRef(ref);
     const { object, problems } = validate(written, ref);
-    const report = (): void => {
-      for (const problem of problems) findings.report(problem, origin);
-    };
     if (!object) {
-      refusals.push({ entry, id, report });
+      refusals.push({ origin, id, problems });
       continue;
     }
-    report();
+    for (const problem of problems) findings.report(problem, origin);
     const earlier = findings.originOf(ref);
     if (earlier && !sameJson(objects.get(id), object)) {
       findings.at(origin, "warning", `${id}: replaces the one at ${earlier.file}:${earlier.lineOf([])}`);
@@ -54,12 +45,12 @@ export async function readObjects(paths: string[], namespace: string, findings: 
     objects.set(id, object);
   }
 
-  for (const { entry, id, report } of refusals) {
-    if (objects.has(id) && isNamedAsPatch(entry.origin.file)) {
-      findings.at(entry.origin, "note", `${id}: taken for a patch, and not applied`);
+  for (const { origin, id, problems } of refusals) {
+    if (objects.has(id) && isNamedAsPatch(origin.file)) {
+      findings.at(origin, "note", `${id}: taken for a patch, and not applied`);
     } else {
       findings.refused.push(id);
-      report();
+      for (const problem of problems) findings.report(problem, origin);
     }
   }
   return [...objects.values()];
@@ -81,14 +72,13 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
   // Of other projects' kinds Sluice reads too little for the version to matter.
   const isStrict = definitions.some(({ kind }) => kind === known) || groupOf(known) === GATEWAY_API_GROUP;
   if (!isStrict || apiVersion === known.apiVersion || apiVersion === `${GATEWAY_API_GROUP}/v1beta1`) return known;
-  findings.at(origin, "error", `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`, [
-    "apiVersion",
-  ]);
+  const message = `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`;
+  findings.at(origin, "error", message, ["apiVersion"]);
   return undefined;
 }
 
 function metadataOf(value: JsonRecord, kind: Kind, namespace: string, findings: Findings): JsonRecord {
-  const { resourceVersion, managedFields, ...metadata } = isRecord(value.metadata) ? value.metadata : {};
+  const { resourceVersion, managedFields, ...metadata } = recordAt(value, ["metadata"]);
   if (typeof metadata.generateName === "string") metadata.name ??= `${metadata.generateName}xxxxx`;
   if (CLUSTER_SCOPED.includes(kind)) return { ...metadata, namespace: undefined };
   if (metadata.namespace) return metadata;

@@ -26,9 +26,8 @@ function isKustomization({ value, origin }: Entry): boolean {
 /** Whether the file's name has the word "patch", as `gateway-patch.yaml` does, or it lies in a folder such as `patches/`. */
 export function isNamedAsPatch(file: string): boolean {
   const wordsOf = (name: string): string[] => name.replace(/([a-z])([A-Z])/g, "$1 $2").split(/[^a-z]+/i);
-  const lastWords = dirname(file)
-    .split(sep)
-    .map((folder) => wordsOf(folder).at(-1) ?? "");
+  const folders = dirname(file).split(sep);
+  const lastWords = folders.map((folder) => wordsOf(folder).at(-1) ?? "");
   return [...lastWords, ...wordsOf(basename(file))].some((word) => /^patch(es)?$/i.test(word));
 }
 

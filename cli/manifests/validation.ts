@@ -6,7 +6,7 @@ import { gatewayClassSchema, gatewaySchema, routeSchema } from "../../shared/api
 import { isObjectName } from "../../shared/api/names.ts";
 import { type KubeObject, objectSchema, type Ref } from "../../shared/api/object.ts";
 import { INVALID } from "../../shared/api/parse.ts";
-import { fieldProblem, newProblem, type Problem } from "../../shared/api/problem.ts";
+import { fieldProblem, fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { describeIssues, formatField } from "../../shared/util/errors.ts";
 import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
 import { makesPods, workloadSchema } from "../preview/pods.ts";
@@ -55,7 +55,7 @@ export function validate(written: JsonRecord, ref: Ref): Validated {
 
   const spec = fieldAt(data, ["spec"]);
   for (const field of droppedFields(written.spec, spec, ["spec"])) {
-    problems.push(fieldProblem(ref, field, "UnknownField", "there is no such field", "warning"));
+    problems.push(fieldWarning(ref, field, "UnknownField", "there is no such field"));
   }
   return { object: { ...shell.data, spec }, problems };
 }
@@ -73,7 +73,7 @@ function standInForPlaceholders(schema: z.ZodType, written: JsonRecord, ref: Ref
         Reflect.set(holder, key, standIn);
         if (badFields().some((bad) => formatField(bad) === formatField(path))) continue;
         const text = `${placeholder} cannot stay as text here, so it is taken as ${standIn ?? "unset"}`;
-        return fieldProblem(ref, path, "Placeholder", text, "warning");
+        return fieldWarning(ref, path, "Placeholder", text);
       }
       Reflect.set(holder, key, placeholder);
       return [];

@@ -26,11 +26,9 @@ export function explainPolicy(decisions: Decisions, object: KubeObject): string[
     const more = same.length > SHOWN_PATHS ? [`and ${same.length - SHOWN_PATHS} more`] : [];
     return section(`${outcome}:`, [...same.slice(0, SHOWN_PATHS).map(({ path }) => describePath(path)), ...more]);
   });
+  const mode = `${policy.merges ? "merged" : "atomic"} ${policy.overrides ? "overrides" : "defaults"}`;
   return section(headline, [
-    ...section(
-      `${policy.merges ? "merged" : "atomic"} ${policy.overrides ? "overrides" : "defaults"} on ${policy.target}:`,
-      guardedLimits(policy.entries).map(describeLimit),
-    ),
+    ...section(`${mode} on ${policy.target}:`, guardedLimits(policy.entries).map(describeLimit)),
     ...(onPaths.length > 0 ? outcomes : ["no route that a gateway serves passes through that target"]),
   ]);
 }

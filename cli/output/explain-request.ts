@@ -1,5 +1,5 @@
 import type { Decisions, HttpRequest, RequestDecision, RequestTrace } from "../../functions/data-plane/inspect.ts";
-import { traceRequest } from "../../functions/data-plane/inspect.ts";
+import { addressOf, traceRequest } from "../../functions/data-plane/inspect.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
@@ -8,7 +8,8 @@ import { describeLimit, describeOutcome, describePath, describeStatus, oneLine, 
 const TITLES = { yes: "counted by:", maybe: "may be counted by:", no: "not counted by:" };
 
 export function explainRequest(decisions: Decisions, request: HttpRequest): string[] {
-  const { hostname, port, traces } = traceRequest(decisions, request);
+  const { hostname, port } = addressOf(request);
+  const traces = traceRequest(decisions, request);
   if (traces.length === 0) return [`no gateway has a route for the hostname ${hostname}`];
   return traces.flatMap((trace) => {
     const gateway = formatRef(trace.plan.gateway.object);
@@ -24,12 +25,10 @@ export function explainRequest(decisions: Decisions, request: HttpRequest): stri
 
 function describeCounting({ plan, servedBy, countedBy, limits }: RequestTrace, decisions: Decisions): string[] {
   if (!countedBy) return ["no limit counts it: no policy covers this rule"];
-  const sections = Object.entries(TITLES).flatMap(([counts, title]) =>
-    section(
-      title,
-      limits.filter((limit) => limit.counts === counts).flatMap((limit) => describeDecision(limit, decisions)),
-    ),
-  );
+  const sections = Object.entries(TITLES).flatMap(([counts, title]) => {
+    const lines = limits.flatMap((limit) => (limit.counts === counts ? describeDecision(limit, decisions) : []));
+    return section(title, lines);
+  });
   return present([
     countedBy !== servedBy && `the module meets ${describePath(countedBy.path)} first, and counts the request there`,
     ...sections,
@@ -42,9 +41,8 @@ function describeCounting({ plan, servedBy, countedBy, limits }: RequestTrace, d
 function describeDecision(decision: RequestDecision, decisions: Decisions): string[] {
   const { limit, outcome, values } = decision;
   const origin = `from ${formatRef(limit.source)}: ${outcome === "won" ? describeStatus(limit.source, decisions) : describeOutcome(decision)}`;
-  const remarks = values.map(
-    ({ expression, value }) =>
-      `${oneLine(expression)} ${value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`}`,
-  );
+  const told = (value: unknown): string =>
+    value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`;
+  const remarks = values.map(({ expression, value }) => `${oneLine(expression)} ${told(value)}`);
   return section(describeLimit(limit), [origin, ...remarks]);
 }

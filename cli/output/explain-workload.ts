@@ -5,7 +5,6 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { isControlledBy, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { present } from "../../shared/util/collections.ts";
-import { describeCheck } from "../preview/workloads.ts";
 import { count, indented } from "./wording.ts";
 
 const GATE_REMOVED = keptnKey("scheduling-gate-removed");
@@ -13,10 +12,9 @@ const GATE_REMOVED = keptnKey("scheduling-gate-removed");
 export async function podsOf(reader: Reader, object: KubeObject): Promise<KubeObject[]> {
   if (object.kind === kinds.Pod.kind) return [object];
   const { namespace } = object.metadata;
-  const [pods = [], sets = []] = await Promise.all([
-    reader.list(kinds.Pod, { namespace }),
-    reader.list(kinds.ReplicaSet, { namespace }),
-  ]);
+  const [pods = [], sets = []] = await Promise.all(
+    [kinds.Pod, kinds.ReplicaSet].map((kind) => reader.list(kind, { namespace })),
+  );
   const owners = [object, ...sets.filter((set) => isControlledBy(set, object))];
   return pods.filter((pod) => !isTerminating(pod) && owners.some((owner) => isControlledBy(pod, owner)));
 }
@@ -33,23 +31,19 @@ export async function explainWorkload(
   const groups = await waitsOf(source, pods.filter(wasGated));
   const lines = groups.flatMap((group) => {
     const held = group.pods.filter(isGated);
-    const since = held[0]?.metadata.creationTimestamp;
-    const state =
-      held.length > 0
-        ? `${count(held, "pod")} held${since && age ? ` since ${since} (${age(since)})` : ""}`
-        : `${count(group.pods, "pod")} released`;
+    const time = held[0]?.metadata.creationTimestamp;
+    const since = time && age ? ` since ${time} (${age(time)})` : "";
+    const state = held.length > 0 ? `${count(held, "pod")} held${since}` : `${count(group.pods, "pod")} released`;
     return [`version ${group.version} of ${group.workloadName}: ${state}`, ...waitLines(group.wait, namespace)];
   });
-  const placed = new Set(groups.flatMap((group) => group.pods));
-  const [nameless, others] = [true, false].map((gated) =>
-    pods.filter((pod) => !placed.has(pod) && isGated(pod) === gated),
-  );
+  const grouped = new Set(groups.flatMap((group) => group.pods));
+  const nameless = pods.filter((pod) => !grouped.has(pod) && isGated(pod));
+  const others = pods.filter((pod) => !grouped.has(pod) && !isGated(pod));
+  const needs = "that takes an annotated namespace, an owner and a workload name";
   return present([
     ...lines,
-    nameless?.length ? `${count(nameless, "pod")} held, with no workload and version to check` : undefined,
-    others?.length
-      ? `${count(others, "pod")} never gated: that takes an annotated namespace, an owner and a workload name`
-      : undefined,
+    nameless.length > 0 && `${count(nameless, "pod")} held, with no workload and version to check`,
+    others.length > 0 && `${count(others, "pod")} never gated: ${needs}`,
     pods.length === 0 && "there are no pods",
   ]);
 }
@@ -58,12 +52,11 @@ export async function explainWorkload(
 export async function gatesOn(source: Source, pod: KubeObject): Promise<string[]> {
   const declared = pod.metadata.annotations?.[GATED] && (await checksOf(source, pod));
   if (!declared) return [];
-  const listed = (wanted: (check: DeclaredCheck) => boolean): string =>
-    declared.checks
-      .filter(wanted)
-      .map((check) => `${check.context ? "the app's " : ""}${describeCheck(check)}`)
-      .join(", ");
-  const [before, after] = [listed((check) => check.holdsPods), listed((check) => !check.holdsPods)];
+  const describe = (check: DeclaredCheck): string =>
+    `${check.context ? "the app's " : ""}${check.type} ${check.definition}`;
+  const listed = (holds: boolean): string[] =>
+    declared.checks.filter((check) => check.holdsPods === holds).map(describe);
+  const [before, after] = [listed(true).join(", "), listed(false).join(", ")];
   const current = (await source.client.get(pod)) ?? pod;
   const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
   if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {

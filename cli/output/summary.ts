@@ -4,8 +4,8 @@ import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import { byName, formatRef, type KubeObject, qualifiedName } from "../../shared/api/object.ts";
-import { groupBy, present, unique } from "../../shared/util/collections.ts";
+import { formatRef, type KubeObject, nameOf } from "../../shared/api/object.ts";
+import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { gatesOn } from "./explain-workload.ts";
@@ -16,15 +16,14 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   for (const [workload, pod] of preview.pods) {
     pods.push(...section(formatRef(workload), [...(await gatesOn(preview, pod)), ...variablesOf(workload, pod)]));
   }
+  const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
+  const servers = limitadors.flatMap((one) => limitador(one, preview));
   const sections = [
     section("Assumed", unique(preview.findings.assumptions)),
     section("Limits", decisions.gateways.flatMap(limitsOn)),
     section("Policies", policies(decisions)),
     section("Invalid", preview.findings.refused),
-    section(
-      "Limitadors",
-      ((await preview.client.list(kinds.Limitador)) ?? []).flatMap((one) => limitador(one, preview)),
-    ),
+    section("Limitadors", servers),
     section("Pods", pods),
     [`Sluice would write ${count(await preview.changes(), "object")}. -o yaml prints them.`],
   ];
@@ -32,42 +31,40 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
 }
 
 function limitsOn({ gateway, paths, frozen }: GatewayPlan): string[] {
-  const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, states]) => {
-    const hostnames = unique(states.flatMap(({ path }) => path.hostnames)).join(", ");
-    const listeners = unique(states.map(({ path }) => path.listener.name));
-    const rules = unique(states.map(({ path }) => path.ruleIndex));
-    // Rules and listeners are named only where they differ.
-    const alike = groupBy(states, (state) => JSON.stringify(limitsOf(state)));
-    const lines = [...alike.values()].flatMap((same) => {
+  const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, plans]) => {
+    const hostnames = unique(plans.flatMap(({ path }) => path.hostnames)).join(", ");
+    // Rules and listeners are named only where their limits differ.
+    const alike = [...groupBy(plans, (plan) => JSON.stringify(limitsOf(plan))).values()];
+    const lines = alike.flatMap((same) => {
       const limits = same.slice(0, 1).flatMap(limitsOf);
-      if (alike.size === 1) return limits;
-      const byListener = [...groupBy(same, ({ path }) => path.listener.name)].map(([listener, there]) => ({
-        listener,
-        rules:
-          there.length === rules.length
-            ? "every rule"
-            : `rule ${there.map(({ path }) => route.ruleNames[path.ruleIndex]).join(", ")}`,
-      }));
-      const scopes = [...groupBy(byListener, (item) => item.rules)].map(([which, on]) =>
-        on.length === listeners.length
-          ? which
-          : `${which} on listener ${on.map(({ listener }) => listener).join(", ")}`,
-      );
-      return section(scopes.join("; "), limits);
+      return alike.length === 1 ? limits : section(describeScope(same, plans), limits);
     });
     return section(`${formatRef(route.object)} (${hostnames})`, lines);
   });
-  return section(
-    `${formatRef(gateway.object)}${frozen ? ", which is frozen: Sluice would not write these" : ""}`,
-    routes,
+  const remark = frozen ? ", which is frozen: Sluice would not write these" : "";
+  return section(formatRef(gateway.object) + remark, routes);
+}
+
+/** Names `some` of a route's paths, such as `rule admin on listener https`. */
+function describeScope(some: PathPlan[], all: PathPlan[]): string {
+  const ruleCount = unique(all.map(({ path }) => path.ruleIndex)).length;
+  const listenerCount = unique(all.map(({ path }) => path.listener.name)).length;
+  const byRules = groupBy(
+    groupBy(some, ({ path }) => path.listener.name),
+    ([, plans]) => {
+      const names = plans.map(({ path }) => path.route.ruleNames[path.ruleIndex]);
+      return names.length === ruleCount ? "every rule" : `rule ${names.join(", ")}`;
+    },
   );
+  const scopes = [...byRules].map(([rules, on]) =>
+    on.length === listenerCount ? rules : `${rules} on listener ${on.map(([listener]) => listener).join(", ")}`,
+  );
+  return scopes.join("; ");
 }
 
 function limitsOf({ effectives }: PathPlan): string[] {
-  const limits = effectives.flatMap(({ entries }) => guardedLimits([...entries.values()]));
-  return limits.length > 0
-    ? limits.map((limit) => `${describeLimit(limit)} (${qualifiedName(limit.source.metadata)})`)
-    : ["no limits"];
+  const limits = effectives.flatMap(({ entries }) => guardedLimits(entries.values()));
+  return limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${nameOf(limit.source)})`) : ["no limits"];
 }
 
 /** A policy that is on no route shows its limits here, since nothing else does. */
@@ -75,15 +72,12 @@ function policies(decisions: Decisions): string[] {
   const { snapshot, gateways, attachment } = decisions;
   const effectives = gateways.flatMap(({ paths }) => paths.flatMap((path) => path.effectives));
   const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
-  const onNoRoute = new Map(
-    attachment.valid.filter((policy) => !onRoutes.has(policy)).map(({ object, entries }) => [object, entries]),
-  );
-  return snapshot.policies
-    .toSorted(byName)
-    .flatMap((object) => [
-      `${formatRef(object)}: ${describeStatus(object, decisions)}`,
-      ...indented(guardedLimits(onNoRoute.get(object) ?? []).map(describeLimit)),
-    ]);
+  const onNoRoute = attachment.valid.filter((policy) => !onRoutes.has(policy));
+  const byObject = indexBy(onNoRoute, ({ object }) => object);
+  return sortBy(snapshot.policies, nameOf).flatMap((object) => [
+    `${formatRef(object)}: ${describeStatus(object, decisions)}`,
+    ...indented(guardedLimits(byObject.get(object)?.entries ?? []).map(describeLimit)),
+  ]);
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

@@ -6,19 +6,14 @@ import type { Findings } from "../manifests/findings.ts";
 const SEVERITY_COLOURS = { error: "red", warning: "yellow", note: "cyan" } as const;
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "bold";
+type ColourOf = (line: string) => Colour | undefined;
 
 /** Users' text cannot move the cursor, or start a line of its own. */
-export function print(
-  stream: NodeJS.WriteStream,
-  lines: string[],
-  colourOf?: (line: string) => Colour | undefined,
-): void {
+export function print(stream: NodeJS.WriteStream, lines: string[], colourOf?: ColourOf): void {
   const isColoured = stream.isTTY && !process.env.NO_COLOR;
+  const escaped = (control: string): string => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`;
   const shown = lines.map((line) => {
-    const text = line.replace(
-      /(?!\t)\p{Cc}/gu,
-      (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`,
-    );
+    const text = line.replace(/(?!\t)\p{Cc}/gu, escaped);
     const colour = isColoured ? colourOf?.(line) : undefined;
     return `${colour ? styleText(colour, text, { validateStream: false }) : text}\n`;
   });
@@ -27,16 +22,14 @@ export function print(
 
 export function printFindings(findings: Findings): void {
   for (const { file, line, severity, message } of findings.inOrder()) {
-    const place = file ? `${file}${line ? `:${line}` : ""}: ` : "";
-    print(process.stderr, [`${place}${severity}: ${message}`], () => SEVERITY_COLOURS[severity]);
+    const where = file ? `${file}${line ? `:${line}` : ""}: ` : "";
+    print(process.stderr, [`${where}${severity}: ${message}`], () => SEVERITY_COLOURS[severity]);
   }
 }
 
 export function printAssumptions({ assumptions }: Findings): void {
-  print(
-    process.stderr,
-    unique(assumptions).map((assumption) => `assumed: ${assumption}`),
-  );
+  const lines = unique(assumptions).map((assumption) => `assumed: ${assumption}`);
+  print(process.stderr, lines);
 }
 
 /** Kubernetes reads YAML 1.1, where more words need quotes. */

@@ -28,22 +28,22 @@ export function withAssumptions(given: KubeObject[], settings: Settings, finding
       findings.assume(`${formatRef(object)} ${saying}`);
     }
   }
-  if (given.some((object) => object.kind.endsWith("Route") && !object.status)) {
+  if (given.some((object) => isRoute(object) && !object.status)) {
     findings.assume("every listener is programmed, every route is accepted, and Limitador's pods become ready");
   }
   return [...objects.values()];
 }
 
+function isRoute({ kind }: KubeObject): boolean {
+  return kind.endsWith("Route");
+}
+
 function gateways(objects: KubeObject[]): Assumption[] {
-  const parents = objects
-    .filter(({ kind }) => kind.endsWith("Route"))
-    .flatMap((route) =>
-      (routeSchema.safeParse(route).data?.spec.parentRefs ?? []).flatMap((ref) =>
-        parentGatewayName(ref, route.metadata.namespace)
-          ? { ...ref, namespace: ref.namespace ?? route.metadata.namespace }
-          : [],
-      ),
-    );
+  const parents = objects.filter(isRoute).flatMap((route) => {
+    const { namespace } = route.metadata;
+    const refs = routeSchema.safeParse(route).data?.spec.parentRefs ?? [];
+    return refs.filter((ref) => parentGatewayName(ref, namespace)).map((ref) => ({ namespace, ...ref }));
+  });
   return [...groupBy(parents, ({ namespace, name }) => `${namespace}/${name}`).values()].flatMap((refs) => {
     const listeners = [...groupBy(refs, (ref) => ref.sectionName ?? `http${ref.port ?? ""}`)].map(([name, [ref]]) => ({
       name,

@@ -36,7 +36,7 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
   const cluster = new ApiClient(connection);
   const found = await Promise.allSettled([
     ...Object.entries(OLD_OPERATORS).map(async ([operator, lease]) => {
-      const running = await runningOperator(cluster, operator, lease, new Date());
+      const running = await runningOperator(cluster, operator, lease);
       return running ? [`${running}. Scale it to zero`] : [];
     }),
     takeOverProblems(decisions).map(({ message }) => message),
@@ -68,19 +68,15 @@ async function theirKinds(connection: Connection, cluster: Reader): Promise<stri
     const converts = conversion?.strategy === "Webhook" && !group.startsWith("metrics.");
     const isServed = definitions.some(({ kind }) => crdNameOf(kind) === crd.metadata.name);
     const path = `/apis/${group}/${versions.find(({ storage }) => storage)?.name}/${names.plural}`;
-    const inUse = isServed
-      ? []
-      : await listAll(connection, { path, accept: METADATA_LIST }, ({ metadata }) =>
-          formatRef({ ...names, metadata }),
-        ).then(
-          (listing) => listing?.items ?? [],
-          (error) => [`${names.kind} (not checked: ${messageOf(error)})`],
-        );
+    const listed = (): Promise<string[]> =>
+      listAll(connection, { path, accept: METADATA_LIST }, ({ metadata }) => formatRef({ ...names, metadata }))
+        .then((listing) => listing?.items ?? [])
+        .catch((error) => [`${names.kind} (not checked: ${messageOf(error)})`]);
+    const [first, ...more] = isServed ? [] : await listed();
     return present([
       converts &&
         `${formatRef(crd)} converts its versions through the old operator. Set its spec.conversion.strategy to None`,
-      inUse.length > 0 &&
-        `Sluice does not serve ${inUse[0]}${inUse.length > 1 ? `, nor ${inUse.length - 1} more of its kind` : ""}`,
+      first && `Sluice does not serve ${first}${more.length > 0 ? `, nor ${more.length} more of its kind` : ""}`,
     ]);
   });
   return (await Promise.all(found)).flat();
@@ -91,8 +87,6 @@ function flagProblem(workload: KubeObject, settings: Settings): string[] {
   const template = podSchema.safeParse(fieldAt(holder, ["spec", "template"])).data;
   if (!template || controllerOf(workload)?.kind === kinds.CronJob.kind) return [];
   const flags = reviewFlags(template, workload.metadata.namespace ?? "", settings);
-  if (flags.outcome === "refused") return [`the pods of ${formatRef(workload)} would be refused: ${flags.message}`];
-  return flags.outcome === "sidecar"
-    ? [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`]
-    : [];
+  if (flags === "sidecar") return [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`];
+  return flags ? [`the pods of ${formatRef(workload)} would be refused: ${flags.message}`] : [];
 }

@@ -1,7 +1,7 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, type KubeObject } from "../../shared/api/object.ts";
 import type { OverlayClient } from "../../shared/kube/overlay-client.ts";
-import { fieldAt, isRecord, type JsonRecord, sameJson } from "../../shared/util/json.ts";
+import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import { makesPods } from "./pods.ts";
 
 /** Stores an object as applying it would. Returns it, unless it is a workload whose pods stay as they are. */
@@ -11,10 +11,11 @@ export async function layOver(client: OverlayClient, written: KubeObject): Promi
   const { metadata, status } = live;
   const labels = { ...metadata.labels, ...written.metadata.labels };
   const annotations = { ...metadata.annotations, ...written.metadata.annotations };
+  const specOf = (object: KubeObject): JsonRecord => recordAt(object, ["spec"]);
   const stored = client.put({
     ...withSecretData(written),
     metadata: { ...metadata, labels, annotations },
-    spec: written.spec && isKuadrants(live) ? { ...recordOf(live.spec), ...recordOf(written.spec) } : written.spec,
+    spec: written.spec && isKuadrants(live) ? { ...specOf(live), ...specOf(written) } : written.spec,
     status,
   });
   return makesPods(written) && keepsItsPods(live, written) ? [] : [stored];
@@ -27,13 +28,13 @@ function isKuadrants(live: KubeObject): boolean {
 
 /** Only the keys are ever read. */
 function withSecretData({ stringData, ...object }: KubeObject): KubeObject {
-  return stringData ? { ...object, data: { ...recordOf(object.data), ...recordOf(stringData) } } : object;
+  return stringData ? { ...object, data: { ...recordAt(object, ["data"]), ...recordAt(stringData, []) } } : object;
 }
 
 function keepsItsPods(live: KubeObject, written: KubeObject): boolean {
   const [before, after] = [live, written].map((object) => fieldAt(object, ["spec", "template"]));
   const keysOf = (template: unknown): string[] =>
-    Object.keys(recordOf(fieldAt(template, ["metadata", "annotations"])))
+    Object.keys(recordAt(template, ["metadata", "annotations"]))
       .filter((key) => /^(keptn\.sh|openfeature\.dev)\//.test(key))
       .sort();
   return includes(before, after) && sameJson(keysOf(before), keysOf(after));
@@ -46,8 +47,4 @@ function includes(stored: unknown, written: unknown): boolean {
   }
   if (!isRecord(written)) return `${stored}` === `${written}`;
   return Object.entries(written).every(([key, value]) => includes(fieldAt(stored, [key]), value));
-}
-
-function recordOf(value: unknown): JsonRecord {
-  return isRecord(value) ? value : {};
 }

@@ -23,13 +23,8 @@ export function makesPods(object: KubeObject): boolean {
 export function asksForChecks(object: KubeObject): boolean {
   if (!makesPods(object) || object.kind === kinds.Job.kind) return false;
   const template = workloadSchema.safeParse(object).data?.spec.template.metadata;
-  const keys = Object.keys({
-    ...object.metadata.annotations,
-    ...object.metadata.labels,
-    ...template?.annotations,
-    ...template?.labels,
-  });
-  return keys.some((key) => key.startsWith("keptn.sh/"));
+  const keyed = [object.metadata.annotations, object.metadata.labels, template?.annotations, template?.labels];
+  return keyed.some((map) => Object.keys(map ?? {}).some((key) => key.startsWith("keptn.sh/")));
 }
 
 /** Stores one pod of a stored workload. Throws if the pod is invalid or refused. */
@@ -44,12 +39,11 @@ export async function startPod(
   const { template } = parsed.data.spec;
   const { namespace = "default" } = workload.metadata;
   const name = withSuffix(workload.metadata.name, `-${sha256(stringifyJson(template)).slice(0, 10)}`, 240);
-  const owner = THROUGH_REPLICA_SETS.includes(workload.kind)
-    ? client.put({
-        ...kinds.ReplicaSet,
-        metadata: { namespace, name, ownerReferences: [controllerReference(workload)] },
-      })
-    : workload;
+  const replicaSet = {
+    ...kinds.ReplicaSet,
+    metadata: { namespace, name, ownerReferences: [controllerReference(workload)] },
+  };
+  const owner = THROUGH_REPLICA_SETS.includes(workload.kind) ? client.put(replicaSet) : workload;
 
   const { labels, annotations } = template.metadata;
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };

@@ -1,7 +1,9 @@
 // Runs the production functions and engine in memory, over files or a cluster, until they change nothing more.
 import { Refusal } from "../../functions/admission/inspect.ts";
 import { type Decisions, decide } from "../../functions/data-plane/inspect.ts";
+import { discoveryMs } from "../../functions/gates/inspect.ts";
 import { createReconcilers } from "../../functions/index.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
@@ -11,25 +13,19 @@ import type { Reader } from "../../shared/kube/client.ts";
 import { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
 import { readSettings, type Settings } from "../../shared/runtime/settings.ts";
-import { compareText, unique } from "../../shared/util/collections.ts";
+import { indexBy, sortBy, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
 import { withAssumptions } from "./assumptions.ts";
-import type { StandIn } from "./controllers.ts";
-import { deploymentController, envoyGatewayController, gatewayController, routeController } from "./controllers.ts";
+import { previewStandIns } from "./controllers.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
-import { endOfDiscovery } from "./workloads.ts";
 
 /** Files are planned at a fixed time, so that the same files always give the same output. */
 const EPOCH = Date.parse("2000-01-01T00:00:00Z");
 
-export interface Change {
-  ref: Ref;
-  before: KubeObject | undefined;
-  after: KubeObject | undefined;
-}
+export type Change = { ref: Ref; before: KubeObject | undefined; after: KubeObject | undefined };
 
 export class Preview {
   readonly findings = new Findings();
@@ -62,45 +58,42 @@ export class Preview {
   }
 
   async #admit(workload: KubeObject): Promise<void> {
+    const report = (code: string, severity: Problem["severity"], message: string): void =>
+      this.findings.report(newProblem(workload, code, message, { severity }));
     try {
       const { pod, warnings } = await startPod(this.client, workload, this.settings);
       this.pods.set(workload, pod);
-      for (const warning of warnings)
-        this.findings.report(newProblem(workload, "AdmissionWarning", warning, { severity: "warning" }));
+      for (const warning of warnings) report("AdmissionWarning", "warning", warning);
     } catch (error) {
       // What the files lack may well be in the cluster.
       const isMissing = error instanceof Refusal && error.code === 404;
-      const severity = isMissing ? "warning" : "error";
-      this.findings.report(
-        newProblem(workload, "PodsRefused", `its pods are refused: ${messageOf(error)}`, { severity }),
-      );
+      report("PodsRefused", isMissing ? "warning" : "error", `its pods are refused: ${messageOf(error)}`);
     }
   }
 
   /** No Job ever ends here, so a pod with checks stays gated. */
   async run(): Promise<void> {
     const functions = createReconcilers(this.settings);
-    const standIns = [gatewayController, routeController, envoyGatewayController, deploymentController].map((one) =>
-      this.#forNewObjects(one),
-    );
+    const standIns = previewStandIns.map((standIn) => this.#forNewObjects(standIn));
     const rest = async (): Promise<void> => {
       const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now });
       this.#reconciles.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
     };
     await rest();
-    const later = this.pods.size > 0 && (await endOfDiscovery(this));
-    if (!later) return;
-    this.now = later;
+    // Time then jumps to when the apps have stopped waiting for their other workloads.
+    if (this.pods.size === 0 || !(await this.client.list(kinds.KeptnAppCreationRequest))?.length) return;
+    this.now = new Date(this.now.getTime() + (await discoveryMs(this)));
     await rest();
   }
 
-  /** A stand-in must not touch an object that the real controller has already seen. */
-  #forNewObjects(standIn: StandIn): Reconciler<KubeObject[]> {
+  /** A stand-in, which writes in one step, must not touch an object that the real controller has already seen. */
+  #forNewObjects(standIn: Reconciler<KubeObject[]>): Reconciler<KubeObject[]> {
     const { client } = this;
     return {
       ...standIn,
-      *reconcile(objects, { now }) {
-        yield* write(standIn.plan(objects, now).filter((one) => client.isNew(targetOf(one))));
+      *reconcile(objects, context) {
+        const writes = standIn.reconcile(objects, context).next().value?.writes ?? [];
+        yield* write(writes.filter((one) => client.isNew(targetOf(one))));
       },
     };
   }
@@ -111,17 +104,15 @@ export class Preview {
 
   /** What the functions found wrong once they had settled. */
   problems(): Problem[] {
-    const latest = new Map(
-      this.#reconciles.map(({ reconciler, key, problems }) => [`${reconciler.name} ${key}`, problems]),
-    );
-    return [...latest.values()].flat();
+    const latest = indexBy(this.#reconciles, ({ reconciler, key }) => `${reconciler.name} ${key}`);
+    return [...latest.values()].flatMap(({ problems }) => problems);
   }
 
   /** The objects that Sluice wrote, in the order of their names. */
   async changes(): Promise<Change[]> {
-    const refs = new Map(this.#reconciles.flatMap(({ written }) => written).map((ref) => [formatRef(ref), ref]));
-    const sorted = [...refs].sort(([left], [right]) => compareText(left, right));
-    const changes = sorted.map(async ([, ref]) => ({
+    const written = this.#reconciles.flatMap((reconcile) => reconcile.written);
+    const refs = sortBy(indexBy(written, formatRef).values(), formatRef);
+    const changes = refs.map(async (ref) => ({
       ref,
       before: this.client.before(ref),
       after: await this.client.get(ref),

@@ -1,12 +1,14 @@
 // What is wrong with the user's objects, once the functions have settled.
 import { type Decisions, reviewPoliciesAndRoutes } from "../../functions/data-plane/inspect.ts";
+import { checksOf } from "../../functions/gates/inspect.ts";
 import { reviewLimits } from "../../functions/limitador/inspect.ts";
+import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type Ref } from "../../shared/api/object.ts";
-import type { Problem } from "../../shared/api/problem.ts";
+import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import { fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { formatField } from "../../shared/util/errors.ts";
+import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
-import { reviewWorkload } from "./workloads.ts";
 
 export async function review(preview: Preview, decisions: Decisions): Promise<void> {
   const { findings } = preview;
@@ -24,4 +26,28 @@ export async function review(preview: Preview, decisions: Decisions): Promise<vo
   for (const problem of [...reviewed, ...reported]) findings.report(problem);
   for (const [workload, pod] of preview.pods)
     for (const problem of await reviewWorkload(preview, workload, pod)) findings.report(problem);
+}
+
+const TEMPLATE_ANNOTATIONS = ["spec", "template", "metadata", "annotations"];
+
+/** Warns of checks that would be ignored or could not run. Each problem points at the field that names the check. */
+async function reviewWorkload(source: Preview, workload: KubeObject, pod: KubeObject): Promise<Problem[]> {
+  if (!pod.metadata.annotations?.[GATED]) {
+    const message =
+      "its pods are not gated. That takes a namespace annotated keptn.sh/lifecycle-toolkit: enabled, and keptn.sh/workload or app.kubernetes.io/name";
+    const problem = newProblem(workload, "NotGated", message, { field: TEMPLATE_ANNOTATIONS, severity: "warning" });
+    return asksForChecks(workload) ? [problem] : [];
+  }
+  const { checks = [] } = (await checksOf(source, pod)) ?? {};
+  const problems = checks.flatMap(({ type, definition, context, problems }) => {
+    const more = { field: context ? ["spec"] : TEMPLATE_ANNOTATIONS, severity: "warning" } as const;
+    return problems.map((cause) =>
+      newProblem(context ?? workload, cause.code, `${type} ${definition}: ${cause.message}`, { ...more, cause }),
+    );
+  });
+  const keys = Object.keys(workload.metadata.annotations ?? {});
+  const namesChecks = keys.some((key) => /^keptn\.sh\/.*-deployment-/.test(key));
+  if (!namesChecks || checks.some(({ context }) => !context)) return problems;
+  const text = "these checks are ignored, since the pod template names a workload itself";
+  return [...problems, fieldWarning(workload, ["metadata", "annotations"], "ChecksIgnored", text)];
 }

@@ -11,10 +11,7 @@ export interface SourceFlags {
   context?: string;
 }
 
-export interface Source {
-  preview: Preview;
-  namespace: string;
-}
+export type Source = { preview: Preview; namespace: string };
 
 export async function fromFiles({ filename = [], namespace = "default" }: SourceFlags): Promise<Source> {
   const preview = new Preview(undefined);

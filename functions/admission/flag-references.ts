@@ -7,6 +7,7 @@ const ENABLED = "openfeature.dev/enabled";
 const SIDECAR = "openfeature.dev/featureflagsource";
 export const IN_PROCESS = "openfeature.dev/inprocessconfiguration";
 const MOST_REFERENCES = 32;
+const NO_SOURCE = `cannot mutate pods without a 'featureflagsource' or 'inprocessconfiguration' annotation as ${ENABLED} annotation is present with a value true`;
 
 /** The InProcessConfigurations that a pod names, in order, or undefined if it wants no flags. Throws a `Refusal`. */
 export function flagReferences(pod: Pod, namespace: string, shared: string[]): Ref[] | "sidecar" | undefined {
@@ -15,12 +16,7 @@ export function flagReferences(pod: Pod, namespace: string, shared: string[]): R
   if (ownerReferences.length === 0) throw new Refusal(403, "static or orphaned pods cannot be mutated");
   if (SIDECAR in annotations) return "sidecar";
   const list = annotations[IN_PROCESS];
-  if (list === undefined) {
-    throw new Refusal(
-      403,
-      `cannot mutate pods without a 'featureflagsource' or 'inprocessconfiguration' annotation as ${ENABLED} annotation is present with a value true`,
-    );
-  }
+  if (list === undefined) throw new Refusal(403, NO_SOURCE);
 
   const items = splitList(list);
   if (items.length > MOST_REFERENCES) {

@@ -1,11 +1,12 @@
 import { milliValue } from "../../shared/api/fields.ts";
-import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
+import { inProcessConfiguration, type InProcessSpec as Spec } from "../../shared/api/in-process-configuration.ts";
 import { type EnvVar, envVar } from "../../shared/api/pod-fields.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 import { sameJson } from "../../shared/util/json.ts";
 import type { Container, Pod } from "./pod.ts";
 
-export function withFlagVariables(pod: Pod, configurations: InProcessSpec[], settings: Settings): Pod {
+export function withFlagVariables(pod: Pod, configurations: Spec[], settings: Settings): Pod {
   const variables = variablesOf(merged(configurations, settings));
   const containers = pod.spec.containers.map((container) =>
     hasVariables(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
@@ -15,15 +16,12 @@ export function withFlagVariables(pod: Pod, configurations: InProcessSpec[], set
 
 const DEFAULTS = inProcessConfiguration.spec.parse({});
 
-function merged(configurations: InProcessSpec[], settings: Settings): InProcessSpec {
+function merged(configurations: Spec[], settings: Settings): Spec {
   // The API server fills in defaults, so a field that has its default may have been left out. It overrides nothing.
-  const last = <Field extends keyof InProcessSpec>(
-    field: Field,
-    setting: InProcessSpec[Field] | undefined,
-  ): InProcessSpec[Field] =>
-    configurations.findLast((spec) => (spec[field] ?? "") !== (DEFAULTS[field] ?? ""))?.[field] ??
-    setting ??
-    DEFAULTS[field];
+  const last = <Field extends keyof Spec>(field: Field, setting: Spec[Field] | undefined): Spec[Field] => {
+    const overriding = configurations.findLast((spec) => (spec[field] ?? "") !== (DEFAULTS[field] ?? ""));
+    return overriding?.[field] ?? setting ?? DEFAULTS[field];
+  };
   return {
     host: last("host", settings.IN_PROCESS_HOST),
     port: last("port", settings.IN_PROCESS_PORT),
@@ -41,14 +39,11 @@ function merged(configurations: InProcessSpec[], settings: Settings): InProcessS
 /** The last variable of each name wins. The result is reversed, to match the OpenFeature Operator. */
 function addVariables(current: EnvVar[], added: EnvVar[]): EnvVar[] {
   if (added.length === 0) return current;
-  const byName = new Map<string, EnvVar>();
-  for (const variable of [...current, ...added].reverse()) {
-    if (!byName.has(variable.name)) byName.set(variable.name, variable);
-  }
-  return [...byName.values()];
+  const newestFirst = [...current, ...added].reverse();
+  return [...groupBy(newestFirst, ({ name }) => name).values()].flatMap((namesakes) => namesakes.slice(0, 1));
 }
 
-function variablesOf(spec: InProcessSpec): EnvVar[] {
+function variablesOf(spec: Spec): EnvVar[] {
   const always = {
     HOST: spec.host,
     PORT: spec.port,
@@ -77,13 +72,8 @@ function hasVariables({ env }: Container, variables: EnvVar[]): boolean {
 }
 
 /** Normalises a variable for comparison, since the API server fills in defaults before it reinvokes the webhook. */
-function asDefaulted({ name, value, valueFrom }: EnvVar): unknown {
-  const { fieldRef, resourceFieldRef: resource, ...keyRefs } = valueFrom ?? {};
-  return {
-    name,
-    value: value ?? "",
-    ...keyRefs,
-    field: fieldRef?.fieldPath,
-    resource: resource && [resource.containerName ?? "", resource.resource, milliValue(resource.divisor ?? 0)],
-  };
+function asDefaulted({ name, value = "", valueFrom }: EnvVar): unknown {
+  const { fieldRef, resourceFieldRef: ref, ...keyRefs } = valueFrom ?? {};
+  const resource = ref && [ref.containerName ?? "", ref.resource, milliValue(ref.divisor ?? 0)];
+  return { name, value, ...keyRefs, field: fieldRef?.fieldPath, resource };
 }

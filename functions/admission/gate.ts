@@ -1,9 +1,9 @@
+import type { Keyed } from "../../shared/api/keptn/keys.ts";
 import { GATE, GATED, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn/keys.ts";
-import type { Metadata } from "../../shared/api/object.ts";
 import type { Admitted, Container, Pod } from "./pod.ts";
 
 /** Adds the gate and annotations. `source` holds the Keptn keys: the pod's own metadata, or else its parent's. */
-export function withGate(pod: Pod, source: Pick<Metadata, "annotations" | "labels">): Admitted {
+export function withGate(pod: Pod, source: Keyed): Admitted {
   const workload = keptnValue(source, "workload");
   if (!workload) return { pod, warnings: [] };
   if (pod.spec.nodeName) {
@@ -20,11 +20,8 @@ export function withGate(pod: Pod, source: Pick<Metadata, "annotations" | "label
     const named = keptnValue(source, "container");
     const container = pod.spec.containers.find(({ name }) => name === named);
     annotations[keptnKey("version")] = tagOf(container?.image) ?? hashOf(pod.spec.containers);
-    if (named && !container) {
-      warnings.push(
-        `${keptnKey("container")}: there is no container ${JSON.stringify(named)}, so the version is a hash`,
-      );
-    }
+    const missing = `there is no container ${JSON.stringify(named)}, so the version is a hash`;
+    if (named && !container) warnings.push(`${keptnKey("container")}: ${missing}`);
   }
   if (!keptnValue({ ...pod.metadata, annotations }, "app")) {
     annotations[keptnKey("app")] = workload;
@@ -33,10 +30,8 @@ export function withGate(pod: Pod, source: Pick<Metadata, "annotations" | "label
 
   const gates = pod.spec.schedulingGates ?? [];
   const schedulingGates = gates.some(({ name }) => name === GATE) ? gates : [...gates, { name: GATE }];
-  return {
-    pod: { ...pod, metadata: { ...pod.metadata, annotations }, spec: { ...pod.spec, schedulingGates } },
-    warnings,
-  };
+  const metadata = { ...pod.metadata, annotations };
+  return { pod: { ...pod, metadata, spec: { ...pod.spec, schedulingGates } }, warnings };
 }
 
 /** An image's tag, unless it is `latest`. A colon that is followed by a slash belongs to the registry's port. */
@@ -48,11 +43,8 @@ function tagOf(image = ""): string | undefined {
 
 /** 32-bit FNV-1a, as in Keptn, so that a workload keeps its version after a take-over. */
 function hashOf(containers: Container[]): string {
-  const parts = containers.flatMap(({ name, image, env }) => [
-    name,
-    image,
-    ...(env ?? []).flatMap((variable) => [variable.name, variable.value]),
-  ]);
+  const variablesOf = ({ env }: Container): unknown[] => (env ?? []).flatMap(({ name, value }) => [name, value]);
+  const parts = containers.flatMap((container) => [container.name, container.image, ...variablesOf(container)]);
   const hash = Buffer.from(parts.join("")).reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5);
   return String(hash >>> 0);
 }

@@ -20,13 +20,10 @@ export const ADMISSION_PATH = "/mutate-v1-pod";
 /** Room for two objects of the API server's largest size, `object` and `oldObject`, and the rest of the review. */
 const LARGEST_REVIEW_BYTES = 7 * 2 ** 20;
 
-const { Namespace, ReplicaSet, Deployment, StatefulSet, DaemonSet, Rollout, InProcessConfiguration } = kinds;
+const PARENT_KINDS = [kinds.ReplicaSet, kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout];
 
 export const admissionPermissions: Permission[] = [
-  {
-    kinds: [Namespace, ReplicaSet, Deployment, StatefulSet, DaemonSet, Rollout, InProcessConfiguration],
-    verbs: ["get"],
-  },
+  { kinds: [...RECENT_KINDS, ...PARENT_KINDS], verbs: ["get"] },
   { kinds: RECENT_KINDS, verbs: ["list", "watch"] },
 ];
 

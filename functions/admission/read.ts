@@ -1,7 +1,7 @@
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
-import { keptnValue, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
+import { type Keyed, keptnValue, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, type Metadata, type Ref, refTo } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject, type OwnerReference, type Ref, refTo } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { IN_PROCESS } from "./flag-references.ts";
@@ -18,11 +18,7 @@ export interface Readers {
 export const RECENT_KINDS: Kind[] = [kinds.Namespace, kinds.InProcessConfiguration];
 
 /** The metadata that holds a pod's Keptn keys: its own or its parent's. Undefined if the pod cannot be gated. */
-export async function readKeys(
-  { live, recent }: Readers,
-  pod: Pod,
-  namespace: string,
-): Promise<Pick<Metadata, "annotations" | "labels"> | undefined> {
+export async function readKeys({ live, recent }: Readers, pod: Pod, namespace: string): Promise<Keyed | undefined> {
   if (!workloadOwnerOf(pod.metadata) || keptnValue(pod.metadata, "scheduling-gate-removed")) return undefined;
   // The cache is bypassed if the pod names a workload, in case its namespace has only just opted in.
   const namesWorkload = keptnValue(pod.metadata, "workload") !== undefined;
@@ -33,16 +29,13 @@ export async function readKeys(
 }
 
 async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<KubeObject | undefined> {
-  const ownerOf = async (
-    metadata: Pick<Metadata, "ownerReferences">,
-    among: (keyof typeof kinds)[],
-  ): Promise<KubeObject | undefined> => {
-    const owner = workloadOwnerOf(metadata);
-    const kind = among.find((name) => name === owner?.kind);
-    return owner && kind && reader.get(refTo(kinds[kind], namespace, owner.name));
+  const get = async (owner: OwnerReference | undefined, among: Kind[]): Promise<KubeObject | undefined> => {
+    const kind = among.find(({ kind }) => kind === owner?.kind);
+    return owner && kind && reader.get(refTo(kind, namespace, owner.name));
   };
-  const owner = await ownerOf(pod.metadata, ["ReplicaSet", "StatefulSet", "DaemonSet"]);
-  return owner?.kind === kinds.ReplicaSet.kind ? ownerOf(owner.metadata, ["Deployment", "Rollout"]) : owner;
+  const owner = await get(workloadOwnerOf(pod.metadata), [kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet]);
+  if (owner?.kind !== kinds.ReplicaSet.kind) return owner;
+  return get(workloadOwnerOf(owner.metadata), [kinds.Deployment, kinds.Rollout]);
 }
 
 /** Throws a `Refusal` for the first configuration that is missing or invalid. */
@@ -51,7 +44,7 @@ export async function readConfigurations(reader: Getter, references: Ref[]): Pro
   return references.map((ref, index) => {
     const object = found[index];
     if (!object) throw new Refusal(404, `${IN_PROCESS}: ${formatRef(ref)} not found`);
-    const { value, problem } = parseAs(inProcessConfiguration, object);
+    const { value, problem } = parseAs(object, inProcessConfiguration);
     if (!value) throw new Refusal(500, problem.message);
     return value.spec;
   });

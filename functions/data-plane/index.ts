@@ -21,10 +21,7 @@ const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.G
 const INPUT_KINDS = [...SERVED_KINDS, ...GRAPH_KINDS];
 
 const always = (): string[] => [CLUSTER_KEY];
-const whenNamed =
-  (wanted: string) =>
-  ({ name }: Metadata): string[] =>
-    name === wanted ? [CLUSTER_KEY] : [];
+const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);
 const whenManaged = ({ name }: Metadata): string[] => (name.startsWith(NAME_PREFIX) ? [CLUSTER_KEY] : []);
 
 function isOwnStatus(metadata: Metadata, hasNewGeneration: boolean): boolean {
@@ -46,6 +43,7 @@ function isSafeOnWatchedView(write: Write, cache: Cache): boolean {
 
 /** Turns the Gateway API graph and its policies into limits, wasm objects and statuses. Users know it as `rate-limits`. */
 export function dataPlane(settings: Settings): Reconciler<Snapshot> {
+  const topology = { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME };
   return {
     name: "rate-limits",
     scope: "cluster",
@@ -67,11 +65,7 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
       { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(LIMITADOR_DEPLOYMENT) },
-      {
-        kind: kinds.ConfigMap,
-        selector: { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME },
-        keys: always,
-      },
+      { kind: kinds.ConfigMap, selector: topology, keys: always },
     ],
     read: (reader) => readSnapshot(reader, settings),
     reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, context),

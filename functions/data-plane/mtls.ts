@@ -5,7 +5,7 @@ import { controllerOf, controllerReference, hasLabels, type KubeObject } from ".
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import { create, remove, updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
-import { fieldAt, isRecord } from "../../shared/util/json.ts";
+import { fieldAt, recordAt } from "../../shared/util/json.ts";
 import { type GatewayPlan, hasCluster } from "./gateway-plan.ts";
 import { MANAGED_LABEL } from "./providers/gateway-objects.ts";
 import type { LimitsPlan } from "./rate-limit/limitador.ts";
@@ -30,13 +30,8 @@ interface Mesh {
 
 /** Limitador joins the mesh only while some gateway may call it. */
 export function mtlsWrites(mesh: Mesh): Write[] {
-  const {
-    kuadrant,
-    spec,
-    snapshot,
-    gateways,
-    limits: { limitador },
-  } = mesh;
+  const { kuadrant, spec, snapshot, gateways, limits } = mesh;
+  const { limitador } = limits;
   const on = wantsMtls(spec) && gateways.some(mayCallLimitador);
   const reported = fieldAt(kuadrant, ["status", "mtlsLimitador"]) === true;
   const deployment =
@@ -49,19 +44,13 @@ export function mtlsWrites(mesh: Mesh): Write[] {
 }
 
 function mayCallLimitador(plan: GatewayPlan): boolean {
-  return (
-    plan.paths.some(({ effectives }) => effectives.length > 0) ||
-    (plan.frozen ? hasCluster(plan) : plan.sets.length > 0)
-  );
+  const hasPolicies = plan.paths.some(({ effectives }) => effectives.length > 0);
+  return hasPolicies || (plan.frozen ? hasCluster(plan) : plan.sets.length > 0);
 }
 
 function labelPods(deployment: KubeObject, on: boolean): Write {
-  const stored = fieldAt(deployment, POD_LABELS);
-  return updateField(deployment, POD_LABELS, {
-    ...(isRecord(stored) ? stored : {}),
-    ...MANAGED_LABEL,
-    "sidecar.istio.io/inject": String(on),
-  });
+  const labels = { ...recordAt(deployment, POD_LABELS), ...MANAGED_LABEL, "sidecar.istio.io/inject": String(on) };
+  return updateField(deployment, POD_LABELS, labels);
 }
 
 /** It is created and deleted, but never updated, so a team can adjust it. */
@@ -73,18 +62,14 @@ function writePeerAuthentication({ kuadrant, spec, snapshot, gateways }: Mesh, o
     const guardsAuthorino = spec.mtls?.enable && gateways.some(({ frozen }) => frozen);
     return ours && !on && !guardsAuthorino ? remove(stored) : undefined;
   }
+  if (!on) return undefined;
   const { namespace } = kuadrant.metadata;
-  const desired = {
+  const ownerReferences = [controllerReference(kuadrant)];
+  return create({
     ...kinds.PeerAuthentication,
-    metadata: {
-      namespace,
-      name: PEER_AUTHENTICATION_NAME,
-      labels: MANAGED_LABEL,
-      ownerReferences: [controllerReference(kuadrant)],
-    },
+    metadata: { namespace, name: PEER_AUTHENTICATION_NAME, labels: MANAGED_LABEL, ownerReferences },
     spec: { selector: { matchLabels: MANAGED_LABEL }, mtls: { mode: "STRICT" } },
-  };
-  return on ? create(desired) : undefined;
+  });
 }
 
 function inNamespaceOf(kuadrant: KubeObject, objects: KubeObject[]): KubeObject | undefined {

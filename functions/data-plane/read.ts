@@ -14,19 +14,15 @@ import { TOPOLOGY_NAME } from "./topology.ts";
 
 /** Outputs first, then inputs. */
 export async function readSnapshot(reader: Reader, settings: Settings): Promise<Snapshot> {
-  const [limitadors, gatewayObjects, peerAuthentications = [], limitadorDeployments = [], topology] = await Promise.all(
-    [
-      reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
-      Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
-      reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
-      reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: LIMITADOR_DEPLOYMENT }),
-      // This is the only read that may fail, since the topology is only a picture and must not hold up limits.
-      reader.get(refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME)).then(
-        (value) => ({ value }),
-        (error) => ({ problem: messageOf(error) }),
-      ),
-    ],
-  );
+  // This is the only read that may fail, since the topology is only a picture and must not hold up limits.
+  const topologyRead = reader.get(refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME));
+  const [limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topology] = await Promise.all([
+    reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
+    Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
+    reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
+    reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: LIMITADOR_DEPLOYMENT }),
+    topologyRead.then((value) => ({ value })).catch((error) => ({ problem: messageOf(error) })),
+  ]);
   const [policies, httpRoutes = [], grpcRoutes = [], gateways, gatewayClasses = [], kuadrants = [], unserved] =
     await Promise.all([
       Promise.all(SERVED_KINDS.map((kind) => reader.list(kind))),
@@ -52,7 +48,7 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
     policies: present(policies).flat(),
     unservedPolicies: present(unserved).flat(),
     limitadors: limitadors ?? [],
-    limitadorDeployments,
+    limitadorDeployments: deployments,
     gatewayObjects: present(gatewayObjects).flat(),
     peerAuthentications,
     topology,

@@ -1,12 +1,13 @@
 // The graph as Graphviz text, in the ConfigMap that Kuadrant's console plugin reads.
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
-import { type Graph, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
+import { type Gateway, type Graph, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
 import { limitadorOf } from "../../shared/kuadrant/installation.ts";
-import { create, type Write } from "../../shared/kube/writes.ts";
-import { compareText, present } from "../../shared/util/collections.ts";
+import { createOrUpdate, type Write } from "../../shared/kube/writes.ts";
+import { indexBy, present, sortBy } from "../../shared/util/collections.ts";
 import { withField } from "../../shared/util/json.ts";
+import type { PlanInputs } from "./gateway-plan.ts";
 import type { GatewayRollout, Rollout } from "./rollout.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -31,103 +32,64 @@ export interface TopologyNode {
   parents: NodeId[];
 }
 
-export function writeTopology(
-  snapshot: Snapshot,
-  graph: Graph,
-  attachment: Attachment,
-  rollout: Rollout | undefined,
-  namespace: string,
-): Write | undefined {
+export function writeTopology(inputs: PlanInputs & { attachment: Attachment }, rollout?: Rollout): Write | undefined {
+  const { snapshot, settings } = inputs;
   const { value: stored, problem } = snapshot.topology;
   // A cluster that uses no rate limiting may not even have the namespace.
-  const isUnused =
-    !stored && [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
-  if (problem || isUnused) return undefined;
-  const ref = refTo(kinds.ConfigMap, namespace, TOPOLOGY_NAME);
-  const dot = toDot([
-    ...topologyNodes(snapshot, graph, attachment, [...(rollout?.gateways.values() ?? [])]),
-    nodeOf(ref, "other"),
-  ]);
-  const drawn = withField(
-    stored ?? { ...ref },
-    ["data", "topology"],
-    Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot,
-  );
-  const desired = withField(drawn, ["metadata", "labels", LABEL], "true");
-  return { ...(stored ? { action: "update", observed: stored, desired } : create(desired)), quiet: true };
+  const isUnused = [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
+  if (problem || (isUnused && !stored)) return undefined;
+  const ref = refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
+  const nodes = [...topologyNodes(inputs, [...(rollout?.gateways.values() ?? [])]), nodeOf(ref, "other")];
+  const dot = toDot(nodes);
+  const text = Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot;
+  const drawn = withField(stored ?? { ...ref }, ["data", "topology"], text);
+  return { ...createOrUpdate(stored, withField(drawn, ["metadata", "labels", LABEL], "true")), quiet: true };
 }
 
-type GatewayObjects = Pick<GatewayRollout, "plan" | "objects">[];
-
 export function topologyNodes(
-  snapshot: Snapshot,
-  graph: Graph,
-  attachment: Attachment,
-  gateways: GatewayObjects,
+  { snapshot, graph, attachment }: { snapshot: Snapshot; graph: Graph; attachment: Attachment },
+  gateways: Pick<GatewayRollout, "plan" | "objects">[],
 ): TopologyNode[] {
-  return [...graphNodes(snapshot, graph), ...policyNodes(attachment), ...otherNodes(snapshot, gateways)];
+  const { kuadrants, limitadors, gatewayClasses } = snapshot;
+  const ownersOf = (limitador: KubeObject): NodeId[] =>
+    kuadrants.filter((kuadrant) => limitadorOf(kuadrant, limitadors) === limitador).map(formatRef);
+  return [
+    ...gatewayClasses.map((object) => nodeOf(object, "targetable", kuadrants.map(formatRef))),
+    ...graph.gateways.flatMap(gatewayNodes),
+    ...graph.routes.flatMap(routeNodes),
+    ...attachment.accepted.map(({ object, target }) => nodeOf(object, "policy", [target])),
+    ...[...attachment.rejected.keys()].map((object) => nodeOf(object, "policy")),
+    ...kuadrants.map((kuadrant) => nodeOf(kuadrant, "other")),
+    ...limitadors.map((limitador) => nodeOf(limitador, "other", ownersOf(limitador))),
+    ...gateways.flatMap(({ plan, objects }) =>
+      objects.map((one) => nodeOf(one, "other", [nodeId(plan.gateway.object)])),
+    ),
+  ];
 }
 
 function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {
-  return { id: formatRef(ref), kind: ref.kind, name: qualifiedName(ref.metadata), look, parents };
+  return { id: formatRef(ref), kind: ref.kind, name: nameOf(ref), look, parents };
 }
 
 function sectionOf(object: KubeObject, kind: string, section: string): TopologyNode {
-  return {
-    id: nodeId(object, section),
-    kind,
-    name: `${qualifiedName(object.metadata)}#${section}`,
-    look: "targetable",
-    parents: [nodeId(object)],
-  };
+  const name = `${nameOf(object)}#${section}`;
+  return { id: nodeId(object, section), kind, name, look: "targetable", parents: [nodeId(object)] };
 }
 
-function graphNodes({ kuadrants, gatewayClasses }: Snapshot, { gateways, routes }: Graph): TopologyNode[] {
-  return [
-    ...gatewayClasses.map((object) => nodeOf(object, "targetable", kuadrants.map(formatRef))),
-    ...gateways.flatMap(({ object, gatewayClass, listeners }) => [
-      nodeOf(object, "targetable", present([gatewayClass && formatRef(gatewayClass.object)])),
-      ...listeners.map(({ name }) => sectionOf(object, "Listener", name)),
-    ]),
-    ...routes.flatMap(routeNodes),
-  ];
+function gatewayNodes({ object, gatewayClass, listeners }: Gateway): TopologyNode[] {
+  const parents = gatewayClass ? [nodeId(gatewayClass.object)] : [];
+  return [nodeOf(object, "targetable", parents), ...listeners.map(({ name }) => sectionOf(object, "Listener", name))];
 }
 
 function routeNodes({ object, parents, ruleNames }: Route): TopologyNode[] {
-  return [
-    nodeOf(
-      object,
-      "targetable",
-      parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name)),
-    ),
-    ...ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name)),
-  ];
-}
-
-function policyNodes({ accepted, rejected }: Attachment): TopologyNode[] {
-  return [
-    ...accepted.map(({ object, target }) => nodeOf(object, "policy", [target])),
-    ...[...rejected.keys()].map((object) => nodeOf(object, "policy")),
-  ];
-}
-
-function otherNodes({ kuadrants, limitadors }: Snapshot, gateways: GatewayObjects): TopologyNode[] {
-  const owners = (limitador: KubeObject): KubeObject[] =>
-    kuadrants.filter((kuadrant) => limitadorOf(kuadrant, limitadors) === limitador);
-  return [
-    ...kuadrants.map((kuadrant) => nodeOf(kuadrant, "other")),
-    ...limitadors.map((limitador) => nodeOf(limitador, "other", owners(limitador).map(formatRef))),
-    ...gateways.flatMap(({ plan: { gateway }, objects }) =>
-      objects.map((object) => nodeOf(object, "other", [nodeId(gateway.object)])),
-    ),
-  ];
+  const listeners = parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name));
+  const rules = ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name));
+  return [nodeOf(object, "targetable", listeners), ...rules];
 }
 
 /** Numbered by name, so that the same graph is always the same text. */
 export function toDot(unsorted: TopologyNode[]): string {
-  const nodes = [...new Map(unsorted.map((node) => [node.id, node])).values()].sort((left, right) =>
-    compareText(left.id, right.id),
-  );
+  const nodes = sortBy(indexBy(unsorted, ({ id }) => id).values(), ({ id }) => id);
   const numbered = new Map(nodes.map((node, index) => [node.id, { ...node, tag: `n${index + 1}` }]));
   const declarations = [...numbered.values()].map(
     ({ tag, kind, name, look }) => `${tag}[label="${kind}\\n${asLabel(name)}",${LOOKS[look]}];`,

@@ -1,8 +1,10 @@
 import { keptnConfig } from "../../shared/api/keptn/versions.ts";
-import { isTerminating, oldestFirst } from "../../shared/api/object.ts";
+import { ageKey, isTerminating } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import type { Steps } from "../../shared/engine/steps.ts";
-import { durationMs, notADuration } from "./durations.ts";
+import { sortBy } from "../../shared/util/collections.ts";
+import { durationMs } from "../../shared/util/duration.ts";
+import { notADuration } from "./reports.ts";
 import type { NamespaceState } from "./state.ts";
 
 const DEFAULT_TIMEOUT_MS = 300_000;
@@ -20,20 +22,18 @@ interface Config {
 export function* readConfig(state: NamespaceState): Steps<Config> {
   const everywhere = { kind: keptnConfig.kind, namespace: undefined };
   yield* state.load(everywhere);
-  const configs = state.list(everywhere).filter((config) => !isTerminating(config));
-  configs.sort(oldestFirst);
+  const configs = sortBy(state.list(everywhere), ageKey).filter((config) => !isTerminating(config));
   const chosen = configs.findLast(({ metadata }) => metadata.namespace === state.keptnNamespace) ?? configs.at(-1);
   const parsed = chosen && state.parse(keptnConfig, chosen);
   const spec = parsed?.value?.spec ?? keptnConfig.spec.parse({});
-  const timeoutMs = durationMs(spec.observabilityTimeout);
+  const { observabilityTimeout: timeout } = spec;
+  const timeoutMs = durationMs(timeout);
   const discoverySeconds = Math.max(0, Number(spec.keptnAppCreationRequestTimeoutSeconds));
   return {
     blocksDeployment: spec.blockDeployment,
     deploymentTimeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS,
     discoveryMs: Math.min(discoverySeconds, LONGEST_DISCOVERY_SECONDS) * 1000,
     problem:
-      chosen && timeoutMs === undefined
-        ? notADuration(chosen, "observabilityTimeout", spec.observabilityTimeout)
-        : parsed?.problem,
+      chosen && timeoutMs === undefined ? notADuration(chosen, "observabilityTimeout", timeout) : parsed?.problem,
   };
 }

@@ -2,19 +2,21 @@ import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { lookUp } from "../../shared/engine/run.ts";
+import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { TASK_LABEL, UNSCHEDULED } from "./objects.ts";
-import { readSnapshot } from "./read.ts";
+import { MADE_KINDS, TASK_LABEL, UNSCHEDULED } from "./objects.ts";
 import { reconcileNamespace } from "./reconcile.ts";
 import { NamespaceState, type Snapshot } from "./state.ts";
 import { trackState } from "./track-state.ts";
 
-const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation } = kinds;
 const { KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition } = kinds;
+const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, Job, ConfigMap } = kinds;
 
-const MADE_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation];
 const INPUT_KINDS = [KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition];
 const WATCHED_KINDS = [...MADE_KINDS, ...INPUT_KINDS];
+const POLLED_KINDS = [kinds.KeptnMetric, kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout];
+const DELETED_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, ConfigMap];
 
 function namespaceKey({ namespace }: Metadata): string[] {
   return namespace ? [namespace] : [];
@@ -33,31 +35,31 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
     name: "gates",
     scope: "namespace",
     permissions: [
-      { kinds: [...WATCHED_KINDS, kinds.Job, kinds.ConfigMap], verbs: ["get", "list"] },
+      { kinds: [...WATCHED_KINDS, Job, ConfigMap], verbs: ["get", "list"] },
       { kinds: [kinds.KeptnConfig, kinds.Pod], verbs: ["list"] },
-      {
-        kinds: [kinds.KeptnMetric, kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout],
-        verbs: ["get"],
-      },
-      { kinds: [...MADE_KINDS, KeptnAppCreationRequest, kinds.Job, kinds.ConfigMap], verbs: ["create", "patch"] },
+      { kinds: POLLED_KINDS, verbs: ["get"] },
+      { kinds: [...MADE_KINDS, KeptnAppCreationRequest, Job, ConfigMap], verbs: ["create", "patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "status", verbs: ["patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },
       // Some clusters let only those who may delete an object change its owner.
-      {
-        kinds: [KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, kinds.ConfigMap],
-        verbs: ["delete"],
-      },
+      { kinds: DELETED_KINDS, verbs: ["delete"] },
       { kinds: [kinds.Pod], verbs: ["patch"] },
     ],
     watches: [
       { kind: kinds.Pod, selector: { fields: UNSCHEDULED }, keys: podKey },
-      { kind: kinds.Job, selector: { labels: TASK_LABEL }, keys: namespaceKey },
+      { kind: Job, selector: { labels: TASK_LABEL }, keys: namespaceKey },
       ...WATCHED_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
     ],
-    read: readSnapshot,
+    read,
     reconcile(snapshot, { now }) {
       const state = new NamespaceState(snapshot, settings, now);
       return trackState(state, reconcileNamespace(state));
     },
   };
+}
+
+/** Reads only what it takes to release the pods of a version that has passed. The reconcile reads the rest afterwards. */
+async function read(reader: Reader, namespace: string): Promise<Snapshot> {
+  const lists = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp].map((kind) => ({ kind, namespace }));
+  return { namespace, found: await lookUp(reader, [{ kind: kinds.Pod, namespace, fields: UNSCHEDULED }, ...lists]) };
 }

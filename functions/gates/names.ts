@@ -41,12 +41,7 @@ function digits(...seed: unknown[]): string {
   return String(10_000 + (Number.parseInt(sha256(JSON.stringify(seed)).slice(0, 8), 16) % 89_999));
 }
 
-export function checkName(
-  state: NamespaceState,
-  kind: Kind,
-  prefix: [type: string, definition: string],
-  ownerUid = "",
-): string {
+export function checkName(state: NamespaceState, kind: Kind, prefix: string[], ownerUid = ""): string {
   for (let attempt = 0; ; attempt++) {
     const name = keptnName(...prefix, digits(ownerUid, prefix, attempt));
     if (!state.named(kind, name) || attempt === CHECK_NAMES - 1) return name;

@@ -1,6 +1,7 @@
 // The Keptn objects as this function reads them, and what their statuses mean.
 import type * as checks from "../../shared/api/keptn/checks.ts";
 import type * as versions from "../../shared/api/keptn/versions.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import type { ObjectOf } from "../../shared/api/parse.ts";
 
 /** Selects the pods that can have a gate. */
@@ -8,6 +9,11 @@ export const UNSCHEDULED = { "spec.nodeName": "" };
 
 /** Marks the Jobs and ConfigMaps that Sluice makes for tasks, so that it need not list the others. */
 export const TASK_LABEL = { "sluice/task": "true" };
+
+const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation } = kinds;
+
+/** The Keptn kinds that this function creates. */
+export const MADE_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation];
 
 export type Workload = ObjectOf<typeof versions.keptnWorkload>;
 export type WorkloadVersion = ObjectOf<typeof versions.keptnWorkloadVersion>;
@@ -20,11 +26,7 @@ export type Evaluation = ObjectOf<typeof checks.keptnEvaluation>;
 
 export type Result = "Pending" | "Progressing" | "Succeeded" | "Warning" | "Failed";
 
-export interface VersionId {
-  app: string;
-  workloadName: string;
-  version: string;
-}
+export type VersionId = { app: string; workloadName: string; version: string };
 
 export function isWorkloadVersion(version: Version): version is WorkloadVersion {
   return "workloadName" in version.spec;

@@ -1,18 +1,11 @@
-import type { KubeObject, Ref } from "../../shared/api/object.ts";
-import type { Problem } from "../../shared/api/problem.ts";
+import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import { INVALID } from "../../shared/api/parse.ts";
+import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Report } from "../../shared/engine/steps.ts";
-import type { NewEvent } from "../../shared/kube/writes.ts";
+import { warning } from "../../shared/kube/writes.ts";
 import { nextPoll } from "../../shared/util/backoff.ts";
 
 const POLL_MS = { shortest: 250, longest: 15_000 };
-
-export function warning(about: Ref, reason: string, message: string): NewEvent {
-  return { about, type: "Warning", reason, message };
-}
-
-export function normal(about: Ref, reason: string, message: string): NewEvent {
-  return { about, type: "Normal", reason, message };
-}
 
 export function invalidReport(...problems: Problem[]): Report {
   return { events: problems.map(({ object, code, message }) => warning(object, code, message)) };
@@ -26,4 +19,9 @@ export function pollTime(now: Date, since: string | undefined): Date {
 export function definitionUnavailable(waiting: KubeObject, { message }: Problem, now: Date): Report {
   const wakeAt = pollTime(now, waiting.metadata.creationTimestamp);
   return { events: [warning(waiting, "DefinitionUnavailable", message)], wakeAt };
+}
+
+export function notADuration(object: Ref, field: string, text: string): Problem {
+  const message = `${formatRef(object)}: spec.${field}: ${JSON.stringify(text)} is not a duration such as 5m`;
+  return newProblem(object, INVALID, message, { field: ["spec", field] });
 }

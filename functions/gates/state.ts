@@ -1,12 +1,12 @@
 import type { Definition } from "../../shared/api/definition.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
-import { isTerminating, type KubeObject, qualifiedName, type Ref, refTo } from "../../shared/api/object.ts";
+import { isTerminating, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
 import { type Parsed, parseAs, type Typed } from "../../shared/api/parse.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { type Lookup, read, type Steps } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { groupBy, unique } from "../../shared/util/collections.ts";
+import { groupBy, indexBy, unique } from "../../shared/util/collections.ts";
 import { TASK_LABEL } from "./objects.ts";
 
 export interface Snapshot {
@@ -107,17 +107,16 @@ export class NamespaceState {
   }
 
   parse<Spec, Status>(definition: Definition<Spec, Status>, object: KubeObject): Parsed<Typed<Spec, Status>> {
-    return this.#cache.memo(parseWith<Spec, Status>, object, definition);
+    return this.#cache.memo(parseAs<Spec, Status>, object, definition);
   }
 
   has(ref: Ref): boolean {
-    return this.#answersFor(ref).some(({ byName }) => byName.has(qualifiedName(ref.metadata)));
+    return this.#answersFor(ref).some(({ byName }) => byName.has(nameOf(ref)));
   }
 
   recordReads(found: Snapshot["found"]): void {
     for (const [lookup, objects] of found) {
-      const byName = new Map(objects.map((object) => [qualifiedName(object.metadata), object]));
-      this.#answers.set(lookupId(lookup), { lookup, byName });
+      this.#answers.set(lookupId(lookup), { lookup, byName: indexBy(objects, nameOf) });
     }
   }
 
@@ -125,8 +124,8 @@ export class NamespaceState {
   recordWrite(ref: Ref, stored: KubeObject | undefined): void {
     for (const answer of this.#answersFor(ref)) {
       answer.index = undefined;
-      if (stored) answer.byName.set(qualifiedName(ref.metadata), stored);
-      else answer.byName.delete(qualifiedName(ref.metadata));
+      if (stored) answer.byName.set(nameOf(ref), stored);
+      else answer.byName.delete(nameOf(ref));
     }
   }
 
@@ -145,8 +144,4 @@ export class NamespaceState {
 
 export function lookupId({ kind, namespace, name, labels, fields }: Lookup): string {
   return JSON.stringify([kind.kind, namespace, name, labels, fields]);
-}
-
-function parseWith<Spec, Status>(object: KubeObject, schema: Definition<Spec, Status>): Parsed<Typed<Spec, Status>> {
-  return parseAs(schema, object);
 }

@@ -1,8 +1,8 @@
 import { formatRef, type Ref } from "../../shared/api/object.ts";
 import type { Report, Steps } from "../../shared/engine/steps.ts";
-import { isStatusWrite, targetOf, type Write } from "../../shared/kube/writes.ts";
+import { isStatusWrite, targetOf, type Write, warning } from "../../shared/kube/writes.ts";
+import { indexBy } from "../../shared/util/collections.ts";
 import { sameJson, stringifyJson } from "../../shared/util/json.ts";
-import { warning } from "./reports.ts";
 import { lookupId, type NamespaceState } from "./state.ts";
 
 /**
@@ -20,8 +20,9 @@ export function* trackState<Value>(state: NamespaceState, steps: Steps<Value>): 
 
   let step = steps.next();
   while (!step.done) {
-    const writes = uniqueBy(step.value.writes?.filter(isNeeded), (write) => stringifyJson(targetOf(write)));
-    const results = yield { writes, lookups: uniqueBy(step.value.lookups, lookupId) };
+    const needed = step.value.writes?.filter(isNeeded) ?? [];
+    const writes = [...indexBy(needed, (write) => stringifyJson(targetOf(write))).values()];
+    const results = yield { writes, lookups: [...indexBy(step.value.lookups ?? [], lookupId).values()] };
     reports.push(...(step.value.reports ?? []));
     for (const write of writes) {
       const { object, problem } = results.resultOf(write);
@@ -38,10 +39,6 @@ export function* trackState<Value>(state: NamespaceState, steps: Steps<Value>): 
   return step.value;
 }
 
-function uniqueBy<Item>(items: Item[] | undefined, idOf: (item: Item) => string | undefined): Item[] {
-  return [...new Map(items?.map((item) => [idOf(item), item])).values()];
-}
-
 function targetId(write: Write): string {
   return `${formatRef(targetOf(write))} ${isStatusWrite(write)}`;
 }
@@ -50,7 +47,6 @@ function targetId(write: Write): string {
 function eventTargetOf(write: Write): Ref {
   const target = targetOf(write);
   const [owner] = write.observed ? [] : (target.metadata.ownerReferences ?? []);
-  return owner
-    ? { ...owner, metadata: { namespace: target.metadata.namespace, name: owner.name, uid: owner.uid } }
-    : target;
+  if (!owner) return target;
+  return { ...owner, metadata: { namespace: target.metadata.namespace, name: owner.name, uid: owner.uid } };
 }

@@ -4,7 +4,7 @@ import { delegableFields } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
-import type { Apply, Update } from "../../shared/kube/writes.ts";
+import { type Apply, type Update, update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
 /** The field manager has kuadrant-operator's name, so that Sluice inherits its fields at a take-over. */
@@ -33,11 +33,9 @@ function hasUsersEndpoint(limitador: KubeObject): boolean {
 
 /** An update, since an apply would leave a user's `storage.redis` beside `storage.disk`, and remove unset fields. */
 export function delegateFields(spec: KuadrantSpec, observed: KubeObject): Update {
-  const desired = Object.keys(delegableFields).reduce((limitador, field) => {
-    const value = fieldAt(spec.limitador, [field]);
-    return value !== undefined || spec.limitadorManagement === "Full"
-      ? withField(limitador, ["spec", field], value)
-      : limitador;
-  }, observed);
-  return { action: "update", observed, desired };
+  const wanted = (field: string): unknown => fieldAt(spec.limitador, [field]);
+  const isFull = spec.limitadorManagement === "Full";
+  const fields = Object.keys(delegableFields).filter((field) => isFull || wanted(field) !== undefined);
+  const desired = fields.reduce((limitador, field) => withField(limitador, ["spec", field], wanted(field)), observed);
+  return update(observed, desired);
 }

@@ -27,7 +27,6 @@ export function applyConfigMap(server: Server, isVerified: boolean): Parsed<Appl
   // limitador-operator's file is kept while it has the same limits, so that a take-over writes nothing.
   const keepsStored = foreignLimits && limitsFile(foreignLimits) === file;
   const data = { [FILE_NAME]: keepsStored ? fieldAt(configMap, ["data", FILE_NAME]) : file };
-  return {
-    value: apply(configMap, { ...ownedBy(limitador, kinds.ConfigMap, configMapName(limitador.metadata.name)), data }),
-  };
+  const name = configMapName(limitador.metadata.name);
+  return { value: apply(configMap, { ...ownedBy(limitador, kinds.ConfigMap, name), data }) };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { milliValue, type Quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
+import { serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { type ResourceRequirements, resourceRequirements } from "../../shared/api/pod-fields.ts";
 import type { Claim } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
@@ -12,7 +12,7 @@ import { FILE_NAME } from "./config-map.ts";
 import type { Server } from "./server.ts";
 import { apply, configMapName, fromOlderManagers, labelsOf, ownedBy, portsOf, selectorLabels } from "./server.ts";
 import { movedPorts } from "./service.ts";
-import { DATA_PATH, DATA_VOLUME, flag, REDIS_URL_VARIABLE, type Storage, storageOf } from "./storage.ts";
+import { DATA_PATH, DATA_VOLUME, flag, REDIS_URL_VARIABLE, storageOf } from "./storage.ts";
 import { mountsClaim } from "./volume-claim.ts";
 
 const CONTAINER = "limitador";
@@ -37,11 +37,12 @@ export function applyDeployment(server: Server, settings: Settings): Apply {
   const { limitador, spec, deployment } = server;
   const { name } = limitador.metadata;
   const storage = storageOf(server);
-  const stored = storedContainers.safeParse(fieldAt(deployment, [...POD_SPEC, "containers"])).data?.find(isServer);
+  const stored = storedContainers
+    .safeParse(fieldAt(deployment, [...POD_SPEC, "containers"]))
+    .data?.find((one) => one.name === CONTAINER);
   // The stored selector is kept, since it is immutable and one release of limitador-operator gave it more labels.
-  const selector = storedSelector.safeParse(fieldAt(deployment, ["spec", "selector"])).data ?? {
-    matchLabels: selectorLabels(name),
-  };
+  const oldSelector = storedSelector.safeParse(fieldAt(deployment, ["spec", "selector"])).data;
+  const selector = oldSelector ?? { matchLabels: selectorLabels(name) };
 
   const desired = {
     ...ownedBy(limitador, kinds.Deployment),
@@ -57,26 +58,18 @@ export function applyDeployment(server: Server, settings: Settings): Apply {
         spec: {
           affinity: withoutEmptyCollections(spec.affinity),
           imagePullSecrets: unlessEmpty(spec.imagePullSecrets?.filter((secret) => secret.name)),
-          containers: [container(spec, storage, stored, settings)],
+          containers: [container(server, stored, settings)],
           volumes: present([{ name: CONFIG_VOLUME, configMap: { name: configMapName(name) } }, storage.disk?.volume]),
         },
       },
     },
   };
-  return apply(deployment, desired, claims(server, storage, stored));
+  return apply(deployment, desired, claims(server, stored));
 }
 
-function isServer({ name }: StoredContainer): boolean {
-  return name === CONTAINER;
-}
-
-function container(
-  spec: LimitadorSpec,
-  storage: Storage,
-  stored: StoredContainer | undefined,
-  settings: Settings,
-): JsonRecord {
-  const ports = portsOf(spec);
+function container(server: Server, stored: StoredContainer | undefined, settings: Settings): JsonRecord {
+  const { spec } = server;
+  const [ports, storage] = [portsOf(spec), storageOf(server)];
   const probe = (timeoutSeconds: number): JsonRecord => ({
     httpGet: { path: "/status", port: ports.http, scheme: "HTTP" },
     initialDelaySeconds: 5,
@@ -85,12 +78,11 @@ function container(
     successThreshold: 1,
     failureThreshold: 3,
   });
+  const versioned = spec.version === undefined ? undefined : `quay.io/kuadrant/limitador:${spec.version}`;
   const { requests, limits, claims } = spec.resourceRequirements ?? DEFAULT_RESOURCES;
   return {
     name: CONTAINER,
-    image:
-      spec.image ??
-      (spec.version === undefined ? settings.RELATED_IMAGE_LIMITADOR : `quay.io/kuadrant/limitador:${spec.version}`),
+    image: spec.image ?? versioned ?? settings.RELATED_IMAGE_LIMITADOR,
     imagePullPolicy: "IfNotPresent",
     command: ["limitador-server"],
     args: [
@@ -137,11 +129,9 @@ function withoutEmptyCollections(value: unknown, field = ""): unknown {
 }
 
 /** The fields to take over from other managers, because they are stale or conflict with what Sluice applies. */
-function claims(
-  { spec, limitador, deployment }: Server,
-  storage: Storage,
-  stored: StoredContainer | undefined,
-): Claim[] {
+function claims(owner: Server, stored: StoredContainer | undefined): Claim[] {
+  const { spec, limitador, deployment } = owner;
+  const storage = storageOf(owner);
   const server = [...POD_SPEC, "containers", { name: CONTAINER }];
   const leavesDisk = !storage.disk && mountsClaim(fieldAt(deployment, POD_SPEC), serverName(limitador.metadata.name));
   const fromAnyone = present([

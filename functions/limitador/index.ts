@@ -8,13 +8,9 @@ import { readLimitador } from "./read.ts";
 import { reconcileLimitador } from "./reconcile.ts";
 import { RESOURCE_LABEL, type Snapshot } from "./server.ts";
 
-const OWNED_KINDS = [
-  kinds.Deployment,
-  kinds.Service,
-  kinds.ConfigMap,
-  kinds.PersistentVolumeClaim,
-  kinds.PodDisruptionBudget,
-];
+const { Deployment, Service, ConfigMap, PersistentVolumeClaim, PodDisruptionBudget } = kinds;
+const OWNED_KINDS = [Deployment, Service, ConfigMap, PersistentVolumeClaim, PodDisruptionBudget];
+const OWN_LABEL = { labels: LIMITADOR_APP_LABEL };
 
 function labelledKeys({ namespace, labels }: Metadata): string[] {
   const name = labels?.[RESOURCE_LABEL];
@@ -37,11 +33,7 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
     ],
     watches: [
       { kind: kinds.Limitador, keys: (metadata) => [qualifiedName(metadata)] },
-      ...[...OWNED_KINDS, kinds.Pod].map((kind) => ({
-        kind,
-        selector: { labels: LIMITADOR_APP_LABEL },
-        keys: labelledKeys,
-      })),
+      ...[...OWNED_KINDS, kinds.Pod].map((kind) => ({ kind, selector: OWN_LABEL, keys: labelledKeys })),
     ],
     read: (reader, key) => readLimitador(reader, key, settings.SLUICE_VERIFY_LIMITS),
     *reconcile(snapshot, { now }) {

@@ -12,39 +12,31 @@ const ENVIRONMENTS = {
   variables: celEnvironment(["descriptors"]),
 };
 const EXPRESSION_FIELDS = ["conditions", "variables"] as const;
+type ExpressionField = keyof typeof ENVIRONMENTS;
 
 /** The form that policies generate. It is always valid and makes up most of a large file, so it is not parsed. */
 const FROM_A_POLICY = /^descriptors\[0\]\["[\w.]{1,1000}"\]( == "1")?$/;
 
 /** A limit with its position in `spec.limits`. */
-interface Item {
-  limit: Limit;
-  index: number;
-}
+type Item = { limit: Limit; index: number };
 
 /** Such as `spec.limits[3].seconds (limit "per-user")`, since an index alone is hard to find in a long list. */
 function describeField({ limit, index }: Item, field: FieldPath): string {
-  return (
-    formatField(["spec", "limits", index, ...field]) + (limit.name ? ` (limit ${JSON.stringify(limit.name)})` : "")
-  );
+  const name = limit.name ? ` (limit ${JSON.stringify(limit.name)})` : "";
+  return formatField(["spec", "limits", index, ...field]) + name;
 }
 
 /** What a check finds wrong with one field of a limit. */
 type Fault = [item: Item, field: FieldPath, text: string];
 
 function asProblems(limitador: KubeObject, faults: Fault[], code: string, severity: Problem["severity"]): Problem[] {
-  return faults.map(([item, field, text]) =>
-    newProblem(limitador, code, `${describeField(item, field)}: ${text}`, {
-      field: ["spec", "limits", item.index, ...field],
-      severity,
-    }),
-  );
+  return faults.map(([item, path, text]) => {
+    const field = ["spec", "limits", item.index, ...path];
+    return newProblem(limitador, code, `${describeField(item, path)}: ${text}`, { field, severity });
+  });
 }
 
-function checkExpressions(
-  item: Item,
-  check: (expression: string, field: keyof typeof ENVIRONMENTS) => string | undefined,
-): Fault[] {
+function checkExpressions(item: Item, check: (text: string, field: ExpressionField) => string | undefined): Fault[] {
   return EXPRESSION_FIELDS.flatMap((field) =>
     item.limit[field].flatMap((expression, index): Fault[] => {
       if (FROM_A_POLICY.test(expression)) return [];
@@ -82,7 +74,7 @@ export function ineffectiveLimits(limitador: KubeObject, limits: Limit[]): Probl
   return asProblems(limitador, [...unbound, ...shadowed], "NeverEnforced", "warning");
 }
 
-function unboundName(expression: string, field: keyof typeof ENVIRONMENTS): string | undefined {
+function unboundName(expression: string, field: ExpressionField): string | undefined {
   const { error } = ENVIRONMENTS[field].check(expression);
   if (error?.code !== "unknown_variable" || !error.range) return undefined;
   const name = expression.slice(error.range.start, error.range.end);

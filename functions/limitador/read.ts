@@ -36,10 +36,8 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
   const spec = problem ? { problem } : parseObject(specOfLimitador, limitador);
   const secretProblem = spec.value && (await checkSecret(reader, limitador, spec.value));
   // The pods are queried only after the current spec has been written, so that a slow pod cannot delay an edit.
-  const answers =
-    asksPods && spec.value && isStatusCurrent(limitador)
-      ? await askPods(reader, pods.filter(isAskable), spec.value)
-      : undefined;
+  const isSettled = asksPods && isStatusCurrent(limitador);
+  const answers = spec.value && isSettled ? await askPods(reader, pods.filter(isAskable), spec.value) : undefined;
   const file = fieldAt(configMap, ["data", FILE_NAME]);
   const isForeign = typeof file === "string" && !file.startsWith(LIMITS_FILE_HEADER);
   const foreignLimits = isForeign ? (await import("./foreign-file.ts")).parseLimitsFile(file) : undefined;

@@ -21,10 +21,8 @@ export function readiness(problems: Problem[], deployment: KubeObject | undefine
   if (problems.length > 0) return notReconciled(problems);
   const unavailable = deployment ? unavailability(deployment) : "Deployment not found";
   if (unavailable === undefined) return trueCondition("Ready", "Limitador is ready");
-  return {
-    ...falseCondition("LimitadorNotAvailable", unavailable),
-    isTransient: deployment && !isStatusCurrent(deployment),
-  };
+  const isTransient = deployment && !isStatusCurrent(deployment);
+  return falseCondition("LimitadorNotAvailable", unavailable, { isTransient });
 }
 
 function unavailability(deployment: KubeObject): string | undefined {

@@ -70,10 +70,8 @@ export function portsOf({ listener }: LimitadorSpec): { http: number; grpc: numb
 /** The kind and metadata of an object that a Limitador owns. */
 export function ownedBy(limitador: KubeObject, kind: Kind, name = serverName(limitador.metadata.name)): KubeObject {
   const { namespace } = limitador.metadata;
-  return {
-    ...kind,
-    metadata: { namespace, name, labels: labelsOf(limitador), ownerReferences: [controllerReference(limitador)] },
-  };
+  const ownerReferences = [controllerReference(limitador)];
+  return { ...kind, metadata: { namespace, name, labels: labelsOf(limitador), ownerReferences } };
 }
 
 export function apply(observed: KubeObject | undefined, desired: KubeObject, claims?: Claim[]): Apply {

@@ -16,9 +16,9 @@ export interface Storage {
   disk?: { volume: JsonRecord; mount: JsonRecord };
 }
 
-export function redisOf({
-  storage,
-}: LimitadorSpec): { field: "redis" | "redis-cached"; secretName?: string } | undefined {
+type Redis = { field: "redis" | "redis-cached"; secretName?: string };
+
+export function redisOf({ storage }: LimitadorSpec): Redis | undefined {
   const field = storage?.redis ? "redis" : "redis-cached";
   return storage?.[field] && { field, secretName: storage[field].configSecretRef?.name };
 }

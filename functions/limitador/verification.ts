@@ -23,11 +23,7 @@ export const loadedLimits = z.array(
 );
 
 /** The result of querying one pod. `lacks` is a limit namespace that differs. With neither field, all limits match. */
-export interface Answer {
-  pod: string;
-  lacks?: string;
-  error?: string;
-}
+export type Answer = { pod: string; lacks?: string; error?: string };
 
 /** The limit namespaces to query. The API server's proxy decodes `%2F`, so those with a slash cannot be queried. */
 function askable(limits: Limit[]): string[] {
@@ -51,9 +47,8 @@ export function withMarker(limits: Limit[]): Limit[] {
 /** The namespaces to ask each pod about, with the limits that it must have there. */
 export function expectedByNamespace(limits: Limit[]): [namespace: string, Limit[]][] {
   const asked = [...askable(limits), MARKER_NAMESPACE];
-  return [...groupBy(withMarker(limits), ({ namespace }) => namespace)].filter(([namespace]) =>
-    asked.includes(namespace),
-  );
+  const byNamespace = groupBy(withMarker(limits), ({ namespace }) => namespace);
+  return [...byNamespace].filter(([namespace]) => asked.includes(namespace));
 }
 
 export function isAskable(pod: KubeObject): boolean {
@@ -69,8 +64,8 @@ export function areLoaded(wanted: Limit[], loaded: Limit[]): boolean {
 
 /** The `LimitsLoaded` condition. `answers` is undefined if the limits were only just written, so no pod was queried. */
 export function loadedCondition(limits: Limit[], answers: Answer[] | undefined, waitedMs: number): DesiredCondition {
-  if (!answers)
-    return { ...falseCondition("NotAsked", "the pods have not been asked about these limits yet"), isTransient: true };
+  const notAsked = "the pods have not been asked about these limits yet";
+  if (!answers) return falseCondition("NotAsked", notAsked, { isTransient: true });
   if (answers.length === 0) return falseCondition("NoReadyPod", "there is no ready pod to ask");
   const errors = present(answers.map(({ pod, error }) => error && `${pod}: ${error}`));
   if (errors.length > 0) return falseCondition("Unreachable", summarise(errors));
@@ -80,11 +75,9 @@ export function loadedCondition(limits: Limit[], answers: Answer[] | undefined, 
   });
   const isTransient = waitedMs < RELOAD_MS;
   if (behind.length > 0)
-    return { ...falseCondition(isTransient ? "Loading" : "NotLoaded", summarise(behind)), isTransient };
-  return trueCondition(
-    "Loaded",
-    `every ready pod ${isWhollyAskable(limits) ? "reports these limits" : "has loaded this file"}`,
-  );
+    return falseCondition(isTransient ? "Loading" : "NotLoaded", summarise(behind), { isTransient });
+  const proof = isWhollyAskable(limits) ? "reports these limits" : "has loaded this file";
+  return trueCondition("Loaded", `every ready pod ${proof}`);
 }
 
 /** How long `LimitsLoaded` has been false. */

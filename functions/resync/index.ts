@@ -6,11 +6,8 @@ import type { Receipt } from "../../shared/queues/batch.ts";
 import { keySchema, newMessage, stamped } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 
-interface ResyncRequest {
-  function?: string;
-  key?: string;
-  wait?: boolean;
-}
+type ResyncRequest = { function?: string; key?: string; wait?: boolean };
+type Host = { reconcilers: Reconciler[]; client: Client; cache: Cache; queue: Queue };
 
 /** A queued key. It has an outcome if the caller asked to wait and the queue supports that. */
 type Queued = { function: string; key: string } & Partial<Pick<Receipt, "outcome" | "error">>;
@@ -29,10 +26,7 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 }
 
 /** Queues every key, those of one function, or one key, and returns what it queued. */
-export async function resync(
-  request: ResyncRequest,
-  host: { reconcilers: Reconciler[]; client: Client; cache: Cache; queue: Queue },
-): Promise<Queued[]> {
+export async function resync(request: ResyncRequest, host: Host): Promise<Queued[]> {
   const { queue } = host;
   const send = async (name: string, key: string): Promise<Queued> => {
     const message = stamped(newMessage(name, key, "manual resync"));

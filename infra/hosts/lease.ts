@@ -3,8 +3,8 @@ import { hostname } from "node:os";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
-import { ApiError, type Client } from "../../shared/kube/client.ts";
-import { updateField } from "../../shared/kube/writes.ts";
+import { type Client, statusOf } from "../../shared/kube/client.ts";
+import { create, updateField } from "../../shared/kube/writes.ts";
 import type { Consumer } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { pause } from "../../shared/util/backoff.ts";
@@ -45,9 +45,8 @@ export class Leadership implements Consumer {
 
   /** The reason that this process is on standby, or undefined while it leads. */
   standby(): string | undefined {
-    return this.#leading
-      ? undefined
-      : `this process is on standby: ${formatRef(this.#ref)} is held by ${this.#rival?.holder ?? "nobody yet"}`;
+    const holder = this.#rival?.holder ?? "nobody yet";
+    return this.#leading ? undefined : `this process is on standby: ${formatRef(this.#ref)} is held by ${holder}`;
   }
 
   start(): void {
@@ -76,8 +75,7 @@ export class Leadership implements Consumer {
         else await this.#follow();
         this.decided = true;
       } catch (error) {
-        if (!(error instanceof ApiError && error.code === 409))
-          this.log.warn({ error: messageOf(error) }, "cannot claim the Lease");
+        if (statusOf(error) !== 409) this.log.warn({ error: messageOf(error) }, "cannot claim the Lease");
       }
       await pause(RENEW_EVERY_MS, this.#stop.signal);
     }
@@ -88,22 +86,14 @@ export class Leadership implements Consumer {
     if (this.#isHeldByRival(lease)) return false;
     const stored = leaseSpec.parse(lease?.spec);
     const renewTime = new Date().toISOString().replace("Z", "000Z");
-    const takeOver =
-      stored.holderIdentity === this.#identity
-        ? {}
-        : { acquireTime: renewTime, leaseTransitions: stored.leaseTransitions + (lease ? 1 : 0) };
-    const spec = {
-      ...stored,
-      ...takeOver,
-      holderIdentity: this.#identity,
-      leaseDurationSeconds: EXPIRY_SECONDS,
-      renewTime,
-    };
+    const takeOver = { acquireTime: renewTime, leaseTransitions: stored.leaseTransitions + (lease ? 1 : 0) };
+    const renewal = { holderIdentity: this.#identity, leaseDurationSeconds: EXPIRY_SECONDS, renewTime };
+    const spec = { ...stored, ...(stored.holderIdentity !== this.#identity && takeOver), ...renewal };
     if (lease) return (await this.client.write(updateField(lease, ["spec"], spec))) !== undefined;
     try {
-      await this.client.write({ action: "create", desired: { ...this.#ref, spec } });
+      await this.client.write(create({ ...this.#ref, spec }));
     } catch (error) {
-      if (!(error instanceof ApiError && error.code === 404)) throw error;
+      if (statusOf(error) !== 404) throw error;
       // The Lease's namespace does not exist, so no other replica can be running in it.
       if (!this.#leading)
         this.log.warn({ lease: formatRef(this.#ref) }, "running without the Lease until its namespace exists");

@@ -34,22 +34,20 @@ export interface HostOptions {
 /** Where the functions run. With `lambda`, this process only sends messages to SQS. */
 type FunctionsAt = "here" | "lambda" | URL;
 
-interface Queueing {
-  queue: Queue;
-  consumer?: Consumer;
-  leadership?: Leadership;
-}
+type Queueing = { queue: Queue; consumer?: Consumer; leadership?: Leadership };
 
 export async function watchingHost(options: HostOptions, functionsAt: FunctionsAt): Promise<Host> {
   const { connection, reconcilers, settings, log, metrics } = options;
   const token = settings.SLUICE_TOKEN;
   let watcher: Watcher | undefined;
   // With SQS the watched view is off: another process may have acted on changes that this watcher has not seen.
-  const versionsOf: WatchedVersions | undefined = settings.SLUICE_QUEUE_URL
-    ? undefined
-    : (kind) => watcher?.versionsOf(kind);
+  const versionsOf: WatchedVersions = (kind) => watcher?.versionsOf(kind);
   const cache = new Cache();
-  const client = new CachingClient(new ApiClient(connection), cache, versionsOf);
+  const client = new CachingClient(
+    new ApiClient(connection),
+    cache,
+    settings.SLUICE_QUEUE_URL ? undefined : versionsOf,
+  );
   const post = (path: string, init: RequestInit): Response | Promise<Response> =>
     functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
   const deliver: Deliver = async (batch, signal) => {
@@ -60,13 +58,10 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const consume = functionsAt === "lambda" ? undefined : deliver;
   const { queue, consumer, leadership } = await queueingFor(options, client, cache, consume);
 
+  const batchHost = { reconcilers, client, cache, log, metrics };
   const app = createApp({
-    reconcilers,
-    client,
-    cache,
+    ...batchHost,
     queue,
-    log,
-    metrics,
     token,
     runsBatches: functionsAt === "here",
     // A standby counts as ready. Otherwise a rolling update would never stop the old pod, which holds the Lease.
@@ -122,7 +117,6 @@ async function postTo(base: URL, path: string, init: RequestInit): Promise<Respo
   const call = new AbortController();
   const timer = setTimeout(() => call.abort(new Error(`no answer from ${base.origin}`)), FUNCTIONS_TIMEOUT_MS);
   init.signal?.addEventListener("abort", () => call.abort());
-  return fetch(base.href.replace(/\/$/, "") + path, { ...init, signal: call.signal }).finally(() =>
-    clearTimeout(timer),
-  );
+  const url = base.href.replace(/\/$/, "") + path;
+  return fetch(url, { ...init, signal: call.signal }).finally(() => clearTimeout(timer));
 }

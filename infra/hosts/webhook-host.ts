@@ -14,16 +14,10 @@ import type { HostOptions } from "./watching-host.ts";
 /** Longer than the API server's own idle timeout, so that it never sends on a connection that is being closed. */
 const KEEP_ALIVE_MS = 120_000;
 
-export interface WebhookAddress {
-  port: number;
-  certFile: string;
-  keyFile: string;
-}
+export type WebhookAddress = { port: number; certFile: string; keyFile: string };
 
-export async function serveWebhook(
-  address: WebhookAddress,
-  { connection, settings, log, metrics }: HostOptions,
-): Promise<Server> {
+export async function serveWebhook(address: WebhookAddress, options: HostOptions): Promise<Server> {
+  const { connection, settings, log, metrics } = options;
   const recent = new RecentObjects(connection, RECENT_KINDS, log);
   const app = admission({ live: new ApiClient(connection), recent }, settings, log, metrics);
   const server = await listenWithTls(app, address, log);

@@ -47,13 +47,8 @@ export class Coalescer {
   wake(message: Message): void {
     const { function: name, key, cause } = message;
     const group = groupOfMessage(message);
-    const state = this.#keys.get(group) ?? {
-      sending: false,
-      sentAt: 0,
-      resendAt: 0,
-      recentSends: 0,
-      hotLoops: new HotLoopDetector(),
-    };
+    const fresh = { sending: false, sentAt: 0, resendAt: 0, recentSends: 0 };
+    const state: KeyState = this.#keys.get(group) ?? { ...fresh, hotLoops: new HotLoopDetector() };
     this.#keys.set(group, state);
 
     const now = Date.now();

@@ -5,11 +5,7 @@ const QUIET_MS = 1000;
 export const THROTTLE_MS = 5000;
 
 /** An unbroken series of changes to one object. */
-interface Streak {
-  since: number;
-  latest: number;
-  isHotLoop: boolean;
-}
+type Streak = { since: number; latest: number; isHotLoop: boolean };
 
 /** Detects an object that has changed every second for a minute, as happens when two controllers fight over it. */
 export class HotLoopDetector {

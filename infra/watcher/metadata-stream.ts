@@ -76,10 +76,9 @@ export class MetadataStream<Kept> {
 
   /** Returns only if the kind is not served. */
   async #listAndWatch(): Promise<void> {
-    const request = { ...selecting(this.source.kind, this.source.selector), signal: this.#stop.signal };
-    const listing = await listAll(this.connection, { ...request, accept: METADATA_LIST }, ({ metadata }) =>
-      this.listener.keep(metadata),
-    );
+    const { kind, selector } = this.source;
+    const request = { ...selecting(kind, selector), accept: METADATA_LIST, signal: this.#stop.signal };
+    const listing = await listAll(this.connection, request, ({ metadata }) => this.listener.keep(metadata));
     const stillUnserved = !listing && this.served === false;
     this.served = listing !== undefined;
     this.isWatching = true;
@@ -98,15 +97,10 @@ export class MetadataStream<Kept> {
   /** Watches until the API server ends the watch, and returns the `resourceVersion` to resume from. */
   async #watchFrom(resourceVersion: string): Promise<string> {
     const { path, query } = selecting(this.source.kind, this.source.selector);
+    const watch = { watch: "true", resourceVersion, allowWatchBookmarks: "true", timeoutSeconds: `${WATCH_SECONDS}` };
     const response = await this.connection.open({
       path,
-      query: {
-        ...query,
-        watch: "true",
-        resourceVersion,
-        allowWatchBookmarks: "true",
-        timeoutSeconds: `${WATCH_SECONDS}`,
-      },
+      query: { ...query, ...watch },
       accept: METADATA_EVENTS,
       silenceMs: (WATCH_SECONDS + 5) * 1000,
       signal: this.#stop.signal,

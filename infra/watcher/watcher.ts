@@ -7,18 +7,14 @@ import { groupOfMessage, type Message, newMessage } from "../../shared/queues/me
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import type { Metrics } from "../../shared/runtime/metrics.ts";
-import { groupBy } from "../../shared/util/collections.ts";
+import { groupBy, indexBy } from "../../shared/util/collections.ts";
 import { Coalescer } from "./coalescer.ts";
 import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 
 type Target = Pick<Message, "function" | "key">;
 type Subscription = Watch & { function: string };
 /** All that the watcher remembers of an object. */
-interface WatchedObject {
-  version: string | undefined;
-  generation: number | undefined;
-  targets: Target[];
-}
+type WatchedObject = { version: string | undefined; generation: number | undefined; targets: Target[] };
 type Entry = [name: string, object: WatchedObject];
 type Index = Map<string, WatchedObject>;
 
@@ -45,12 +41,11 @@ export class Watcher {
   constructor({ connection, reconcilers, queue, log, metrics, resyncSeconds, onResync }: WatcherOptions) {
     this.#onResync = onResync;
     this.#coalescer = new Coalescer(queue, log, metrics);
-    this.#singletons = reconcilers.flatMap(({ name, scope }) =>
-      scope === "cluster" ? [{ function: name, key: CLUSTER_KEY }] : [],
-    );
+    const clusterWide = reconcilers.filter(({ scope }) => scope === "cluster");
+    this.#singletons = clusterWide.map(({ name }) => ({ function: name, key: CLUSTER_KEY }));
 
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
-      watches.map((watch) => ({ ...watch, function: name })),
+      watches.map((one) => ({ ...one, function: name })),
     );
     for (const group of groupBy(subscriptions, ({ kind, selector }) => JSON.stringify([kind, selector])).values()) {
       const [source] = group;
@@ -59,10 +54,8 @@ export class Watcher {
       const listener = this.#keyListener(source.kind, group, index);
       this.#indexes.set(new MetadataStream(connection, source, listener, log, metrics), index);
     }
-    this.#streams = [
-      ...this.#indexes.keys(),
-      new MetadataStream(connection, { kind: kinds.CustomResourceDefinition }, this.#crdListener(), log, metrics),
-    ];
+    const crds = { kind: kinds.CustomResourceDefinition };
+    this.#streams = [...this.#indexes.keys(), new MetadataStream(connection, crds, this.#crdListener(), log, metrics)];
     for (const stream of this.#streams) void stream.run();
 
     const everything = (): Target[] => [...this.#indexes.values()].flatMap(targetsIn);
@@ -111,10 +104,8 @@ export class Watcher {
           change === "modified" && watch.isOwnWrite?.(metadata, metadata.generation !== before?.generation);
         const writers = subscriptions.filter(isOwnWrite).map((watch) => watch.function);
         const targets = [...(before?.targets ?? []), ...object.targets];
-        this.#wake(
-          targets.filter((target) => !writers.includes(target.function)),
-          `${formatRef({ ...kind, metadata })} ${change}`,
-        );
+        const woken = targets.filter((target) => !writers.includes(target.function));
+        this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`);
       },
     };
   }
@@ -134,7 +125,7 @@ export class Watcher {
   }
 
   #wake(targets: Target[], cause: string): void {
-    const distinct = new Map(targets.map((target) => [groupOfMessage(target), target]));
+    const distinct = indexBy(targets, groupOfMessage);
     for (const target of distinct.values()) this.#coalescer.wake(newMessage(target.function, target.key, cause));
   }
 }

@@ -39,10 +39,8 @@ export async function sandboxCluster(programs: Programs): Promise<DemoCluster> {
         linesTaken = sluice.logLines().length;
         await sleep(1500);
       } while (sluice.logLines().length > linesTaken);
-      return sluice
-        .logLines()
-        .slice(from)
-        .flatMap((line) => parseJsonAs(reconcileLogLine, line).value?.changes ?? []);
+      const lines = sluice.logLines().slice(from);
+      return lines.flatMap((line) => parseJsonAs(reconcileLogLine, line).value?.changes ?? []);
     },
     async close() {
       await endProcess(sluice.process, "SIGTERM");

@@ -13,12 +13,11 @@ import { type DemoCluster, memoryCluster, sandboxCluster } from "./cluster.ts";
 import { showChecksAndFlags } from "./pods.ts";
 
 const EXAMPLES = new URL("../../examples/", import.meta.url);
+const ON_SANDBOX = "Starting a throw-away Kubernetes control plane, with stand-ins for the kubelet and Istio...";
+const IN_MEMORY = "Playing in memory instead: the same functions, but no API server, watcher or queue.";
 const NAMESPACE = "kuadrant-system";
-const EDIT = {
-  policy: "list-toys",
-  field: ["spec", "limits", "per-user", "rates"],
-  rates: [{ limit: 20, window: "10s" }],
-};
+const EDITED_POLICY = "list-toys";
+const EDITED_FIELD = ["spec", "limits", "per-user", "rates"];
 
 function readExamples(): KubeObject[] {
   return readdirSync(EXAMPLES)
@@ -35,9 +34,8 @@ async function allEnforced(reader: Reader): Promise<boolean> {
 async function podsWith(reader: Reader, text: string): Promise<number | undefined> {
   const file = await reader.get(refTo(kinds.ConfigMap, NAMESPACE, "limitador-limits-config-limitador"));
   const pods = (await reader.list(kinds.Pod, { namespace: NAMESPACE, labels: LIMITADOR_APP_LABEL })) ?? [];
-  const told = pods.every(
-    ({ metadata }) => metadata.annotations?.["limits-cm-resource-version"] === file?.metadata.resourceVersion,
-  );
+  const versions = pods.map(({ metadata }) => metadata.annotations?.["limits-cm-resource-version"]);
+  const told = versions.every((version) => version === file?.metadata.resourceVersion);
   return told && String(fieldAt(file, ["data", "limitador-config.yaml"])).includes(text) ? pods.length : undefined;
 }
 
@@ -52,16 +50,15 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   console.log(`\nApplying the ${examples.length} objects of examples/`);
   await apply(examples);
   await until("the policies to be enforced", () => allEnforced(reader));
-  for (const change of (await takeChanges()).filter((change) => change.startsWith("created")))
-    console.log(`  ${change}`);
+  for (const change of await takeChanges()) if (change.startsWith("created")) console.log(`  ${change}`);
   await showLimits(reader);
 
-  const policy = examples.find(({ metadata }) => metadata.name === EDIT.policy);
-  if (!policy) throw new Error(`examples/ has no policy named ${EDIT.policy}`);
+  const policy = examples.find(({ metadata }) => metadata.name === EDITED_POLICY);
+  if (!policy) throw new Error(`examples/ has no policy named ${EDITED_POLICY}`);
   console.log(`\nRaising per-user to 20 in ${formatRef(policy)}`);
   const began = performance.now();
   const elapsed = (): string => `${Math.round(performance.now() - began)} ms`;
-  await apply([withField(policy, EDIT.field, EDIT.rates)]);
+  await apply([withField(policy, EDITED_FIELD, [{ limit: 20, window: "10s" }])]);
   const pods = await until("the pods", () => podsWith(reader, "max_value: 20"), 10);
   const toPods = elapsed();
   await until("the policy to be enforced", () => allEnforced(reader), 10);
@@ -71,9 +68,8 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   for (const change of changes) console.log(`  ${change}`);
   await showLimits(reader);
   const enforced = findCondition(conditionsOf((await reader.get(policy)) ?? policy), "Enforced");
-  console.log(
-    `\n${changes.length} writes. ${pods} Limitador pods were told in ${toPods}. After ${toEnforced}: ${enforced?.message}.`,
-  );
+  const told = `${pods} Limitador pods were told in ${toPods}`;
+  console.log(`\n${changes.length} writes. ${told}. After ${toEnforced}: ${enforced?.message}.`);
 }
 
 // `process.exit` runs the exit handlers, which stop the control plane.
@@ -81,12 +77,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.e
 
 try {
   const { value: programs, problem } = await findPrograms(console.log);
-  if (programs)
-    console.log("Starting a throw-away Kubernetes control plane, with stand-ins for the kubelet and Istio...");
-  else
-    console.log(
-      `${problem}\nPlaying on the in-memory store instead: the same functions, but no API server, watcher or queue.`,
-    );
+  console.log(programs ? ON_SANDBOX : `${problem}\n${IN_MEMORY}`);
   const cluster = programs ? await sandboxCluster(programs) : memoryCluster();
   const examples = readExamples();
   await showRateLimits(cluster, examples);

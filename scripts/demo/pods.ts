@@ -30,15 +30,13 @@ export async function showChecksAndFlags({ reader, apply }: DemoCluster, example
   const deployment = examples.find(({ kind, metadata }) => kind === "Deployment" && metadata.namespace === CHECKED);
   if (!deployment) throw new Error(`examples/ has no Deployment in ${CHECKED}`);
   await until("version 1.0 to be released", async () => (await stateOf(reader, "1.0")) === "released");
-  console.log(
-    "\nThe check of checkout 1.0 has passed, and its pod is released. Deploying 1.1, with a check that fails",
-  );
+  console.log("\nThe check of checkout 1.0 has passed, and its pod is released. Deploying 1.1, whose check fails");
   await apply([withField(deployment, ["spec", "template", "metadata", "annotations"], NEXT_VERSION)]);
   console.log(`  ${await until("the check to fail", () => warningOnPod(reader))}`);
   console.log(`  The pod of 1.1 is ${await stateOf(reader, "1.1")}.`);
 
   const pod = await until(
-    "the pod with flags",
+    "a pod with flags",
     async () => (await reader.list(kinds.Pod, { namespace: "catalog" }))?.[0],
   );
   console.log("\nThe pod of catalog/search was given");

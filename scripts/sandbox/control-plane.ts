@@ -39,10 +39,8 @@ export class ControlPlane {
 
   /** A kubeconfig for this control plane with another identity. */
   writeKubeconfig(file: string, token: string): void {
-    const cluster = {
-      server: `https://127.0.0.1:${this.ports.api}`,
-      "certificate-authority": join(this.folder, "apiserver.crt"),
-    };
+    const server = `https://127.0.0.1:${this.ports.api}`;
+    const cluster = { server, "certificate-authority": join(this.folder, "apiserver.crt") };
     const config = {
       apiVersion: "v1",
       kind: "Config",

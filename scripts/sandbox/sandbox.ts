@@ -24,16 +24,8 @@ import { clusterStandIns, standInCrds } from "./stand-ins.ts";
 
 export const SLUICE_COMMAND = fileURLToPath(new URL("../../dist/sluice.js", import.meta.url));
 
-export interface RunningSluice {
-  process: ChildProcess;
-  url: string;
-  logLines(): string[];
-}
-
-interface SandboxOptions {
-  standIns?: Reconciler[];
-  apiServerFlags?: string[];
-}
+export type RunningSluice = { process: ChildProcess; url: string; logLines(): string[] };
+type SandboxOptions = { standIns?: Reconciler[]; apiServerFlags?: string[] };
 
 /** A throw-away cluster with the CRDs and stand-ins that Sluice needs. It never reads the user's kubeconfig. */
 export class Sandbox {
@@ -65,11 +57,8 @@ export class Sandbox {
 
   async installCrds(crds: KubeObject[]): Promise<void> {
     for (const crd of crds) await this.apply(crd);
-    for (const crd of crds) {
-      await until(crd.metadata.name, async () =>
-        isTrue(conditionsOf((await this.client.get(crd)) ?? crd), "Established"),
-      );
-    }
+    const isEstablished = (crd?: KubeObject): boolean => isTrue(crd && conditionsOf(crd), "Established");
+    for (const crd of crds) await until(crd.metadata.name, () => this.client.get(crd).then(isEstablished));
   }
 
   /** Sends every new pod to a webhook on loopback, and returns the flags that make Sluice serve it. */
@@ -115,15 +104,7 @@ export class Sandbox {
   #startStandIns(reconcilers: Reconciler[]): void {
     const { connection, client } = this;
     const log = createLog("silent");
-    const app = createApp({
-      reconcilers,
-      client,
-      cache: new Cache(),
-      log,
-      token: undefined,
-      runsBatches: true,
-      isReady: () => true,
-    });
+    const app = createApp({ reconcilers, client, cache: new Cache(), log, token: undefined, runsBatches: true });
     const queue = new MemoryQueue(deliverThrough(app.request, undefined), log);
     this.#standIns = { queue, watcher: new Watcher({ connection, reconcilers, queue, log, resyncSeconds: 600 }) };
     queue.start();

@@ -1,9 +1,8 @@
 // Fakes for what a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and some controllers.
-import * as z from "zod";
 import {
-  deploymentController,
-  envoyGatewayController,
+  allTrue,
   gatewayController,
+  previewStandIns,
   routeController,
   standIn,
 } from "../../cli/preview/controllers.ts";
@@ -15,7 +14,7 @@ import type { KubeObject } from "../../shared/api/object.ts";
 import { controllerReference, hasLabels, isControlledBy, metadataSchema } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { create, remove, updateStatus } from "../../shared/kube/writes.ts";
-import { fieldAt, withField } from "../../shared/util/json.ts";
+import { fieldAt, listAt, withField } from "../../shared/util/json.ts";
 
 /** A CRD without a schema. */
 export function openCrd(kind: Kind): KubeObject {
@@ -25,20 +24,13 @@ export function openCrd(kind: Kind): KubeObject {
   return withField(crd, ["metadata", "annotations"], { "api-approved.kubernetes.io": "unapproved, a stand-in" });
 }
 
-export const standInCrds: KubeObject[] = [
-  kinds.GatewayClass,
-  kinds.Gateway,
-  kinds.HTTPRoute,
-  kinds.GRPCRoute,
-  kinds.EnvoyFilter,
-  kinds.WasmPlugin,
-  kinds.PeerAuthentication,
-].map(openCrd);
+const GATEWAY_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute];
+const ISTIO_KINDS = [kinds.EnvoyFilter, kinds.WasmPlugin, kinds.PeerAuthentication];
+export const standInCrds: KubeObject[] = [...GATEWAY_KINDS, ...ISTIO_KINDS].map(openCrd);
 
 /** No container runs. A Job's pod fails if its command is `false`, never ends if it is `sleep`, and else succeeds. */
 function finalPhaseOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
-  const command = z.object({ containers: z.array(z.object({ command: z.array(z.string()) })) }).safeParse(podSpec).data
-    ?.containers[0]?.command[0];
+  const [command] = listAt(listAt(podSpec, ["containers"])[0], ["command"]);
   if (command === "sleep") return undefined;
   return command === "false" ? "Failed" : "Succeeded";
 }
@@ -47,10 +39,7 @@ export const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
   const hasEnded = ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
   if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
   const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && finalPhaseOf(pod.spec);
-  if (end) return [updateStatus(pod, { phase: end })];
-  return [
-    updateStatus(pod, { phase: "Running", conditions: withConditions([], { Ready: trueCondition("Ready", "") }, now) }),
-  ];
+  return [updateStatus(pod, end ? { phase: end } : { phase: "Running", conditions: allTrue(now, "Ready") })];
 });
 
 /** Creates and deletes a Limitador's pods to match `replicas`. It does no rollout. */
@@ -60,12 +49,8 @@ const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod],
   const pods = [...all.values()].filter((pod) => isControlledBy(pod, deployment));
   const { namespace, name } = deployment.metadata;
   const labels = metadataSchema.shape.labels.parse(fieldAt(deployment, ["spec", "selector", "matchLabels"]));
-  const metadata = {
-    namespace,
-    name: `${name}-${pods.length}`,
-    labels,
-    ownerReferences: [controllerReference(deployment)],
-  };
+  const ownerReferences = [controllerReference(deployment)];
+  const metadata = { namespace, name: `${name}-${pods.length}`, labels, ownerReferences };
   return pods.length < replicas ? [create({ ...kinds.Pod, metadata })] : pods.slice(replicas).map(remove);
 });
 
@@ -79,21 +64,12 @@ const jobController = standIn("job controller", [kinds.Job], (job, now) => {
 
 const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet, kinds.Pod], (set, _now, all) => {
   if (set.kind !== kinds.ReplicaSet.kind) return [];
-  const isAvailable = [...all.values()].some(
-    (pod) => isControlledBy(pod, set) && !fieldAt(pod, ["spec", "schedulingGates"]),
-  );
+  const pods = [...all.values()].filter((pod) => isControlledBy(pod, set));
+  const isAvailable = pods.some((pod) => !fieldAt(pod, ["spec", "schedulingGates"]));
   return [updateStatus(set, { observedGeneration: set.metadata.generation, availableReplicas: Number(isAvailable) })];
 });
 
 /** The stand-ins that are needed beside a real kube-controller-manager. */
 export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeController];
 
-export const memoryStandIns: Reconciler[] = [
-  gatewayController,
-  routeController,
-  envoyGatewayController,
-  limitadorPods,
-  deploymentController,
-  replicaSetController,
-  jobController,
-];
+export const memoryStandIns: Reconciler[] = [limitadorPods, ...previewStandIns, replicaSetController, jobController];

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { present } from "../util/collections.ts";
+import { summarise } from "../util/errors.ts";
 import { fieldAt } from "../util/json.ts";
 import { int64 } from "./fields.ts";
 import { formatRef, type KubeObject, timestamp } from "./object.ts";
-import { describeProblems, newProblem, type Problem, TOO_LARGE } from "./problem.ts";
+import { newProblem, type Problem, TOO_LARGE } from "./problem.ts";
 
 const LONGEST_MESSAGE = 32_768;
 
@@ -54,21 +55,15 @@ export function trueCondition(reason: string, message: string): DesiredCondition
   return { status: "True", reason, message };
 }
 
-export function falseCondition(
-  reason: string,
-  message: string,
-  more: Partial<DesiredCondition> = {},
-): DesiredCondition {
+export function falseCondition(reason: string, message: string, more?: Partial<DesiredCondition>): DesiredCondition {
   return { status: "False", reason, message, ...more };
 }
 
 /** A false condition whose message lists these problems. */
 export function conditionFrom(reason: string, problems: Problem[], severity?: Problem["severity"]): DesiredCondition {
-  const isTooLarge = problems.some(({ code }) => code === TOO_LARGE);
-  return falseCondition(reason, describeProblems(problems), {
-    cause: problems[0],
-    severity: isTooLarge ? "error" : severity,
-  });
+  const worst = problems.some(({ code }) => code === TOO_LARGE) ? "error" : severity;
+  const message = summarise(problems.map(({ message }) => message));
+  return falseCondition(reason, message, { cause: problems[0], severity: worst });
 }
 
 /** Each false condition, as a problem of the object that gets it. */

@@ -76,35 +76,20 @@ export function customResourceDefinitions(): KubeObject[] {
   });
 }
 
-export function definitionOf(
-  kind: Kind,
-  openAPIV3Schema: JsonRecord,
-  options: Pick<Definition, "columns" | "labels" | "shortNames"> & { scope?: "Cluster" } = {},
-): KubeObject {
-  const age = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
-  return {
-    ...kinds.CustomResourceDefinition,
-    metadata: { name: crdNameOf(kind), labels: options.labels },
-    spec: {
-      group: groupOf(kind),
-      scope: options.scope ?? "Namespaced",
-      names: {
-        kind: kind.kind,
-        listKind: `${kind.kind}List`,
-        plural: pluralOf(kind),
-        singular: kind.kind.toLowerCase(),
-        shortNames: options.shortNames,
-      },
-      versions: [
-        {
-          name: kind.apiVersion.split("/")[1],
-          served: true,
-          storage: true,
-          subresources: { status: {} },
-          additionalPrinterColumns: [...(options.columns ?? []), age],
-          schema: { openAPIV3Schema },
-        },
-      ],
-    },
+type CrdOptions = Pick<Definition, "columns" | "labels" | "shortNames"> & { scope?: "Cluster" };
+
+export function definitionOf(type: Kind, openAPIV3Schema: JsonRecord, options: CrdOptions = {}): KubeObject {
+  const { kind, apiVersion } = type;
+  const { columns = [], labels, shortNames, scope = "Namespaced" } = options;
+  const names = { kind, listKind: `${kind}List`, plural: pluralOf(type), singular: kind.toLowerCase(), shortNames };
+  const version = {
+    name: apiVersion.split("/")[1],
+    served: true,
+    storage: true,
+    subresources: { status: {} },
+    additionalPrinterColumns: [...columns, { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" }],
+    schema: { openAPIV3Schema },
   };
+  const spec = { group: groupOf(type), scope, names, versions: [version] };
+  return { ...kinds.CustomResourceDefinition, metadata: { name: crdNameOf(type), labels }, spec };
 }

@@ -5,9 +5,8 @@ export interface Kind {
 
 export const GATEWAY_API_GROUP = "gateway.networking.k8s.io";
 
-const kindsIn =
-  (apiVersion: string) =>
-  (kind: string): Kind => ({ apiVersion, kind });
+const kindsIn = (apiVersion: string) => (kind: string) => ({ apiVersion, kind });
+const admission = kindsIn("admissionregistration.k8s.io/v1");
 const core = kindsIn("v1");
 const apps = kindsIn("apps/v1");
 const keptn = kindsIn("lifecycle.keptn.sh/v1");
@@ -32,11 +31,8 @@ export const kinds = {
   PodDisruptionBudget: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" },
   Lease: { apiVersion: "coordination.k8s.io/v1", kind: "Lease" },
   CustomResourceDefinition: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
-  MutatingWebhookConfiguration: { apiVersion: "admissionregistration.k8s.io/v1", kind: "MutatingWebhookConfiguration" },
-  ValidatingWebhookConfiguration: {
-    apiVersion: "admissionregistration.k8s.io/v1",
-    kind: "ValidatingWebhookConfiguration",
-  },
+  MutatingWebhookConfiguration: admission("MutatingWebhookConfiguration"),
+  ValidatingWebhookConfiguration: admission("ValidatingWebhookConfiguration"),
   GatewayClass: gatewayApi("GatewayClass"),
   Gateway: gatewayApi("Gateway"),
   HTTPRoute: gatewayApi("HTTPRoute"),

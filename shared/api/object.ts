@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { compareText } from "../util/collections.ts";
 import { isRecord, type JsonRecord } from "../util/json.ts";
 import type { Kind } from "./kinds.ts";
 
@@ -60,14 +59,13 @@ export function formatRef(ref: Pick<Ref, "kind" | "metadata">): string {
   return `${ref.kind} ${qualifiedName(ref.metadata)}`;
 }
 
-export function byName(left: Ref, right: Ref): number {
-  return compareText(qualifiedName(left.metadata), qualifiedName(right.metadata));
+export function nameOf({ metadata }: Ref): string {
+  return qualifiedName(metadata);
 }
 
-export function oldestFirst(left: KubeObject, right: KubeObject): number {
-  return (
-    compareText(left.metadata.creationTimestamp ?? "", right.metadata.creationTimestamp ?? "") || byName(left, right)
-  );
+/** Sorts the oldest object first. Times are whole seconds, so the name breaks ties. */
+export function ageKey(object: KubeObject): string {
+  return `${object.metadata.creationTimestamp ?? ""} ${nameOf(object)}`;
 }
 
 export function isTerminating(object: KubeObject): boolean {
@@ -76,10 +74,8 @@ export function isTerminating(object: KubeObject): boolean {
 
 /** When anything but the object's status was last written, in epoch milliseconds, or 0 if that is not recorded. */
 export function lastEditOf({ metadata }: KubeObject): number {
-  const edits = (metadata.managedFields ?? []).flatMap(({ subresource, time }) =>
-    time && !subresource ? Date.parse(time) : [],
-  );
-  return Math.max(0, ...edits);
+  const edits = (metadata.managedFields ?? []).filter(({ subresource }) => !subresource);
+  return Math.max(0, ...edits.map(({ time }) => (time ? Date.parse(time) : 0)));
 }
 
 export function hasLabels(object: KubeObject, labels: Record<string, string>): boolean {

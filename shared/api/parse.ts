@@ -33,20 +33,17 @@ export interface Typed<Spec, Status> {
 export type ObjectOf<Some> = Some extends Definition<infer Spec, infer Status> ? Typed<Spec, Status> : never;
 
 /** A missing spec counts as an empty one. */
-export function parseAs<Spec, Status>(
-  definition: Definition<Spec, Status>,
-  object: KubeObject,
-): Parsed<Typed<Spec, Status>> {
-  const spec = definition.spec.safeParse(object.spec ?? {});
-  const status = object.status ? definition.status.safeParse(object.status) : undefined;
-  if (spec.success && !status?.error)
-    return { value: { object, name: object.metadata.name, spec: spec.data, status: status?.data } };
-  const texts = present([
+export function parseAs<Spec, Status>(object: KubeObject, as: Definition<Spec, Status>): Parsed<Typed<Spec, Status>> {
+  const spec = as.spec.safeParse(object.spec ?? {});
+  const status = object.status ? as.status.safeParse(object.status) : undefined;
+  const { name } = object.metadata;
+  if (spec.success && !status?.error) return { value: { object, name, spec: spec.data, status: status?.data } };
+  const texts = [
     spec.error && describeIssues(spec.error, "spec"),
     status?.error && describeIssues(status.error, "status"),
-  ]);
+  ];
   const field = spec.error ? ["spec", ...(spec.error.issues[0]?.path ?? [])] : ["status"];
-  return { problem: invalid(object, field, texts.join("; ")) };
+  return { problem: invalid(object, field, present(texts).join("; ")) };
 }
 
 export function parseJsonAs<Value>(schema: z.ZodType<Value>, text: string): Parsed<Value, string> {

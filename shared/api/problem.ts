@@ -1,4 +1,4 @@
-import { type FieldPath, formatField, summarise } from "../util/errors.ts";
+import { type FieldPath, formatField } from "../util/errors.ts";
 import type { Ref } from "./object.ts";
 
 /** Something that is wrong with an object. Conditions, Events and the commands' output are all made from these. */
@@ -23,16 +23,10 @@ export function newProblem(object: Ref, code: string, message: string, more: Par
 }
 
 /** The message becomes, for example, `spec.replicas: must not be negative`. */
-export function fieldProblem(
-  object: Ref,
-  field: FieldPath,
-  code: string,
-  text: string,
-  severity: Problem["severity"] = "error",
-): Problem {
-  return { object, field, code, severity, message: `${formatField(field)}: ${text}` };
+export function fieldProblem(object: Ref, field: FieldPath, code: string, text: string): Problem {
+  return newProblem(object, code, `${formatField(field)}: ${text}`, { field });
 }
 
-export function describeProblems(problems: readonly Problem[]): string {
-  return summarise(problems.map(({ message }) => message));
+export function fieldWarning(object: Ref, field: FieldPath, code: string, text: string): Problem {
+  return { ...fieldProblem(object, field, code, text), severity: "warning" };
 }

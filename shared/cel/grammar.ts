@@ -3,34 +3,23 @@ import type { ASTNode } from "@marcbachmann/cel-js";
 /** Finds syntax that cel-js accepts but Limitador and the wasm module do not. They would reject their whole config. */
 export function beyondTheGrammar(node: ASTNode): string | undefined {
   const between = (from: number, to: number): string => node.input.slice(from, to).replace(/\/\/.*/g, "");
-  switch (node.op) {
-    case "value":
-      return literalProblem(node.input.slice(node.start, node.end), node.args, node.input[node.start - 1] === "-");
-    case "!_":
-    case "-_":
-      if (node.op === "-_" && /^-\s*0x[\da-f]+(?![\da-fu])/i.test(between(node.start, node.args.end)))
-        return "a negative hexadecimal number needs brackets after its -";
-      return /^(!\s*-|-\s*!)/.test(between(node.start, node.args.start + 1))
-        ? "! and - need brackets to be combined"
-        : undefined;
-    case "?:": {
-      const [condition, then] = node.args;
-      return then.op === "?:" && /\?\s*$/.test(between(condition.end, then.start))
-        ? "a ?: between ? and : needs brackets"
-        : undefined;
-    }
-    case "call":
-    case "rcall": {
-      const last = (node.op === "call" ? node.args[1] : node.args[2]).at(-1);
-      if (node.op === "call" && node.args[0] === "has" && last?.op !== ".")
-        return "has() takes a field, as in has(a.b)";
-      return last && between(last.end, node.end).includes(",")
-        ? "a call takes no comma after its last argument"
-        : undefined;
-    }
-    default:
-      return undefined;
+  if (node.op === "value") {
+    return literalProblem(node.input.slice(node.start, node.end), node.args, node.input[node.start - 1] === "-");
   }
+  if (node.op === "-_" && /^-\s*0x[\da-f]+(?![\da-fu])/i.test(between(node.start, node.args.end))) {
+    return "a negative hexadecimal number needs brackets after its -";
+  }
+  if ((node.op === "!_" || node.op === "-_") && /^(!\s*-|-\s*!)/.test(between(node.start, node.args.start + 1))) {
+    return "! and - need brackets to be combined";
+  }
+  if (node.op === "?:" && node.args[1].op === "?:" && /\?\s*$/.test(between(node.args[0].end, node.args[1].start))) {
+    return "a ?: between ? and : needs brackets";
+  }
+  if (node.op !== "call" && node.op !== "rcall") return undefined;
+  const last = (node.op === "call" ? node.args[1] : node.args[2]).at(-1);
+  if (node.op === "call" && node.args[0] === "has" && last?.op !== ".") return "has() takes a field, as in has(a.b)";
+  const endsWithComma = last && between(last.end, node.end).includes(",");
+  return endsWithComma ? "a call takes no comma after its last argument" : undefined;
 }
 
 function literalProblem(text: string, value: unknown, followsMinus: boolean): string | undefined {

@@ -3,8 +3,8 @@ import { kinds } from "../api/kinds.ts";
 import { withSuffix } from "../api/names.ts";
 import { formatRef, type KubeObject, type Ref, timestamp } from "../api/object.ts";
 import type { Problem } from "../api/problem.ts";
-import { ApiError, type Client } from "../kube/client.ts";
-import { create, isStatusWrite, type NewEvent, targetOf, type Write } from "../kube/writes.ts";
+import { type Client, statusOf } from "../kube/client.ts";
+import { create, isStatusWrite, type NewEvent, normal, targetOf, type Write, warning } from "../kube/writes.ts";
 import { compareText, present } from "../util/collections.ts";
 import { messageOf, summarise } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
@@ -21,18 +21,16 @@ interface Activity {
   made: [Write, WriteResult][];
   failures: Problem[];
   mutations: Problem[];
+  now: Date;
+  mustStop?(): boolean;
 }
 
 /**
  * An Event about a change is recorded once. Kubernetes deletes Events after an hour, so one about a state that lasts is
  * recorded whenever it is missing. An Event that cannot be written stops nothing: the errors are returned, for the log.
  */
-export async function recordEvents(
-  client: Client,
-  activity: Activity,
-  now: Date,
-  mustStop?: () => boolean,
-): Promise<string[]> {
+export async function recordEvents(client: Client, activity: Activity): Promise<string[]> {
+  const { now, mustStop } = activity;
   const subject = activity.reports.find((report) => report.subject)?.subject;
   const [once, lasting] = [changeEvents(activity, subject), lastingEvents(activity, subject)];
   const record = async (event: NewEvent, index: number): Promise<string | undefined> => {
@@ -44,7 +42,7 @@ export async function recordEvents(
       if (!(isLasting && (await client.get(object)))) await client.write(create(object));
       return undefined;
     } catch (error) {
-      if (error instanceof ApiError && error.code === 409) return undefined;
+      if (statusOf(error) === 409) return undefined;
       return `cannot record ${event.reason} on ${formatRef(event.about)}: ${messageOf(error)}`;
     }
   };
@@ -56,21 +54,13 @@ function changeEvents({ made }: Activity, subject: Ref | undefined): NewEvent[] 
     write.quiet || isStatusWrite(write) ? [] : `${outcome} ${formatRef(targetOf(write))}`,
   );
   const events = made.flatMap(([write]) => write.events ?? []);
-  if (subject && changes.length > 0) {
-    events.unshift({ about: subject, type: "Normal", reason: "Reconciled", message: summarise(changes.sort()) });
-  }
+  if (subject && changes.length > 0) events.unshift(normal(subject, "Reconciled", summarise(changes.sort())));
   if (events.length <= MOST_EVENTS) return events;
   const warningsFirst = events.toSorted((left, right) => compareText(right.type, left.type));
   return warningsFirst.slice(0, MOST_EVENTS);
 }
 
 function lastingEvents({ reports, failures, mutations }: Activity, subject: Ref | undefined): NewEvent[] {
-  const warning = (about: Ref, reason: string, message: string): NewEvent => ({
-    about,
-    type: "Warning",
-    reason,
-    message,
-  });
   const aboutWrites = [
     ...(subject ? failures.map(({ message }) => warning(subject, "WriteFailed", message)) : []),
     ...mutations.map(({ object, code, message }) => warning(object, code, message)),

@@ -35,10 +35,9 @@ export function repeatedWrite(cache: Cache, write: Write, now: Date): { mutation
   const known = observed && write.action !== "delete" && cache.mutatedWrites.get(idOf(write, observed));
   if (!known || known.retryAt <= now.getTime()) return undefined;
   const differences = differencesFrom(write, observed);
-  const isRepeat = differences.every(
-    ({ field, wanted }) =>
-      known.fields.has(formatField(field)) && sameJson(known.fields.get(formatField(field)), wanted),
-  );
+  const wasDeclined = (field: string, wanted: unknown): boolean =>
+    known.fields.has(field) && sameJson(known.fields.get(field), wanted);
+  const isRepeat = differences.every(({ field, wanted }) => wasDeclined(formatField(field), wanted));
   return isRepeat ? { mutation: mutationOf(observed, differences) } : undefined;
 }
 
@@ -73,9 +72,8 @@ function withoutServerFields({ status, metadata, ...body }: KubeObject): unknown
 function differencesAt(field: FieldPath, stored: unknown, wanted: unknown): Difference[] {
   if (sameJson(stored, wanted)) return [];
   if (isRecord(stored) && isRecord(wanted)) {
-    return Object.keys({ ...stored, ...wanted }).flatMap((key) =>
-      differencesAt([...field, key], stored[key], wanted[key]),
-    );
+    const keys = Object.keys({ ...stored, ...wanted });
+    return keys.flatMap((key) => differencesAt([...field, key], stored[key], wanted[key]));
   }
   if (Array.isArray(stored) && Array.isArray(wanted) && stored.length === wanted.length) {
     return wanted.flatMap((item, index) => differencesAt([...field, index], stored[index], item));

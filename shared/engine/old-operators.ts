@@ -21,15 +21,10 @@ const heldLease = z.object({
 });
 
 /** Describes the operator if it is running. One that was killed counts as running until its Lease expires. */
-export async function runningOperator(
-  reader: Reader,
-  operator: string,
-  lease: string,
-  now: Date,
-): Promise<string | undefined> {
+export async function runningOperator(reader: Reader, operator: string, lease: string): Promise<string | undefined> {
   for (const object of (await reader.list(kinds.Lease, { name: lease, mayLag: true })) ?? []) {
     const spec = heldLease.safeParse(object).data?.spec;
-    if (spec && Date.parse(spec.renewTime) + spec.leaseDurationSeconds * 1000 > now.getTime()) {
+    if (spec && Date.parse(spec.renewTime) + spec.leaseDurationSeconds * 1000 > Date.now()) {
       return `${operator} is running: ${spec.holderIdentity} holds ${formatRef(object)}`;
     }
   }
@@ -39,22 +34,14 @@ export async function runningOperator(
 /** The same function, but one that writes nothing while the operator runs: two writers would undo each other's work. */
 export function pausedWhileRunning(operator: keyof typeof OLD_OPERATORS, reconciler: Reconciler): Reconciler {
   const lease = OLD_OPERATORS[operator];
-  const pausing: Reconciler<{ rival: string | undefined; snapshot: unknown }> = {
+  const pausing: Reconciler<[rival: string | undefined, snapshot: unknown]> = {
     ...reconciler,
     permissions: [...reconciler.permissions, { kinds: [kinds.Lease], names: [lease], verbs: ["list"] }],
-    async read(reader, key) {
-      const [rival, snapshot] = await Promise.all([
-        runningOperator(reader, operator, lease, new Date()),
-        reconciler.read(reader, key),
-      ]);
-      return { rival, snapshot };
-    },
-    *reconcile({ rival, snapshot }, context) {
-      if (!rival) return yield* reconciler.reconcile(snapshot, context);
-      yield* report({
-        warnings: [`nothing is written while ${rival}`],
-        wakeAt: new Date(context.now.getTime() + POLL_MS),
-      });
+    read: (reader, key) => Promise.all([runningOperator(reader, operator, lease), reconciler.read(reader, key)]),
+    reconcile([rival, snapshot], context) {
+      if (!rival) return reconciler.reconcile(snapshot, context);
+      const wakeAt = new Date(context.now.getTime() + POLL_MS);
+      return report({ warnings: [`nothing is written while ${rival}`], wakeAt });
     },
   };
   return pausing;

@@ -52,13 +52,9 @@ export interface ReconcileContext {
 /** Every key that a function has work for. */
 export async function allKeys({ scope, watches }: Reconciler, reader: Reader): Promise<string[]> {
   if (scope === "cluster") return [CLUSTER_KEY];
-  const keys = await Promise.all(
-    watches.map(async ({ kind, selector, keys }) => {
-      const objects = (await reader.list(kind, selector)) ?? [];
-      return objects.flatMap(({ metadata }) => keys(metadata));
-    }),
-  );
-  return unique(keys.flat());
+  const keysOf = async ({ kind, selector, keys }: Watch): Promise<string[]> =>
+    ((await reader.list(kind, selector)) ?? []).flatMap(({ metadata }) => keys(metadata));
+  return unique((await Promise.all(watches.map(keysOf))).flat());
 }
 
 /** A second spelling of a key would let its work run in two places at once. */

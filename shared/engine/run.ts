@@ -3,7 +3,7 @@ import pMap from "p-map";
 import { formatRef, type KubeObject, type Ref, refTo } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { Cache } from "../kube/cache.ts";
-import { ApiError, type Client, type Reader } from "../kube/client.ts";
+import { ApiError, type Client, type Reader, statusOf } from "../kube/client.ts";
 import { isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
 import { present, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
@@ -60,14 +60,11 @@ export async function runReconcile(
 /** Runs steps that only read, outside any reconcile. The commands put their questions to a function in this way. */
 export async function runReads<Value>(reader: Reader, steps: Steps<Value>): Promise<Value> {
   let step = steps.next();
-  while (!step.done) {
-    const found = await lookUp(reader, step.value.lookups ?? []);
-    step = steps.next({ found, resultOf: unchanged });
-  }
+  while (!step.done) step = steps.next({ found: await lookUp(reader, step.value.lookups ?? []), resultOf: unchanged });
   return step.value;
 }
 
-async function lookUp(reader: Reader, lookups: Lookup[]): Promise<Map<Lookup, KubeObject[]>> {
+export async function lookUp(reader: Reader, lookups: Lookup[]): Promise<Map<Lookup, KubeObject[]>> {
   const find = async (lookup: Lookup): Promise<[Lookup, KubeObject[]]> => {
     const { kind, ...selector } = lookup;
     if (selector.name === undefined) return [lookup, (await reader.list(kind, selector)) ?? []];
@@ -91,7 +88,7 @@ class Run {
   #reports: Report[] = [];
   #failed = false;
   #endedBy: "conflict" | "interrupted" | undefined;
-  #retryAfterMs: number | undefined;
+  #retryAfterMs = 0;
 
   constructor(
     private readonly client: Client,
@@ -119,9 +116,7 @@ class Run {
   fail(message: string, cause: unknown): void {
     this.#failed = true;
     this.#errors.push(message);
-    if (cause instanceof ApiError && cause.retryAfterMs) {
-      this.#retryAfterMs = Math.max(this.#retryAfterMs ?? 0, cause.retryAfterMs);
-    }
+    if (cause instanceof ApiError) this.#retryAfterMs = Math.max(this.#retryAfterMs, cause.retryAfterMs ?? 0);
   }
 
   async finish(): Promise<ReconcileResult> {
@@ -132,22 +127,20 @@ class Run {
     const mutations = results.flatMap(([write, { mutation }]) => (write.action === "create" ? [] : (mutation ?? [])));
     const failures = results.flatMap(([, { problem }]) => (problem && problem.code !== "Conflict" ? problem : []));
     // Events come last, so that no change has to wait for one.
-    const unrecorded = await recordEvents(this.client, { reports, made, failures, mutations }, this.now, this.mustStop);
+    const { client, now, mustStop } = this;
+    const unrecorded = await recordEvents(client, { reports, made, failures, mutations, now, mustStop });
+    const warnings = [...reports.flatMap(({ warnings = [] }) => warnings), ...mutations.map(({ message }) => message)];
     const wakeTimes = reports.flatMap(({ wakeAt }) => wakeAt?.getTime() ?? []);
     return {
       outcome: this.#failed ? "failed" : (this.#endedBy ?? (made.length > 0 ? "changed" : "unchanged")),
       changes: made.map(([write, { outcome }]) => `${outcome} ${describeTarget(write)}`),
       written: made.map(([write]) => targetOf(write)),
       errors: this.#errors,
-      warnings: unique([
-        ...reports.flatMap(({ warnings = [] }) => warnings),
-        ...mutations.map(({ message }) => message),
-        ...unrecorded,
-      ]),
+      warnings: unique([...warnings, ...unrecorded]),
       problems: reports.flatMap(({ problems = [] }) => problems),
       gauges: reports.findLast(({ gauges }) => gauges)?.gauges,
       wakeAt: wakeTimes.length > 0 ? new Date(Math.min(...wakeTimes)) : undefined,
-      retryAfterMs: this.#retryAfterMs,
+      retryAfterMs: this.#retryAfterMs || undefined,
     };
   }
 
@@ -166,7 +159,7 @@ class Run {
       this.#results.set(write, result);
     } catch (cause) {
       const message = `cannot ${write.action} ${describeTarget(write)}: ${messageOf(cause)}`;
-      const status = cause instanceof ApiError ? cause.code : undefined;
+      const status = statusOf(cause);
       if (status === 409) this.#endedBy ??= "conflict";
       else this.fail(message, cause);
       // An overloaded server is not helped by the remaining writes, nor by statuses that report it.

@@ -4,7 +4,7 @@ import type { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
 import { withClaims } from "../kube/field-ownership.ts";
 import { predictWrite } from "../kube/server-side-apply.ts";
-import { type Apply, isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
+import { type Apply, isStatusWrite, targetOf, update, type Write } from "../kube/writes.ts";
 import { sameJson, storedBytes, stringifyJson } from "../util/json.ts";
 import { noteMutation } from "./mutations.ts";
 import type { WriteResult } from "./steps.ts";
@@ -36,9 +36,7 @@ async function afterClaims(client: Client, write: Apply): Promise<Apply> {
   const { observed, manager, claims = [] } = write;
   if (!observed) return write;
   const desired = withClaims(observed, manager, claims);
-  return desired === observed
-    ? write
-    : { ...write, observed: await client.write({ action: "update", observed, desired }) };
+  return desired === observed ? write : { ...write, observed: await client.write(update(observed, desired)) };
 }
 
 function outcomeOf({ action, observed }: Write, stored: KubeObject | undefined): WriteResult["outcome"] {

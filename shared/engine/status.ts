@@ -1,6 +1,6 @@
 import { conditionsOf, type DesiredConditions, findCondition, withConditions } from "../api/conditions.ts";
 import type { KubeObject } from "../api/object.ts";
-import { type NewEvent, updateStatus, type Write } from "../kube/writes.ts";
+import { type NewEvent, normal, updateStatus, type Write, warning } from "../kube/writes.ts";
 import type { JsonRecord } from "../util/json.ts";
 
 /** Sets conditions, `observedGeneration` and any other `fields`. Each condition that changes also gets an Event. */
@@ -16,14 +16,10 @@ export function updateConditions(
     const { status, reason, message } = condition;
     const before = findCondition(stored, type);
     // `Accepted=True` needs no Event, since the `Enforced` condition beside it gets one.
-    if ((before?.reason === reason && before.message === message) || (type === "Accepted" && status === "True"))
-      return [];
-    const eventReason = reason === "Unknown" ? `Not${type}` : reason;
-    return [{ about: observed, type: status === "True" ? "Normal" : "Warning", reason: eventReason, message }];
+    const isKnown = before?.reason === reason && before.message === message;
+    if (isKnown || (type === "Accepted" && status === "True")) return [];
+    return [(status === "True" ? normal : warning)(observed, reason === "Unknown" ? `Not${type}` : reason, message)];
   });
   const conditions = withConditions(stored, desired, now);
-  return {
-    ...updateStatus(observed, { ...fields, conditions, observedGeneration }),
-    events,
-  };
+  return { ...updateStatus(observed, { ...fields, conditions, observedGeneration }), events };
 }

@@ -36,27 +36,13 @@ export function pathsOf(route: Route): Path[] {
     const isServed =
       ![gatewayClass.object, gateway.object, route.object].some(isTerminating) &&
       isReportedServed(route, parent, reports);
-    return route.ruleNames.map((rule, ruleIndex) => ({
-      id: [
-        gatewayClass.object.metadata.name,
-        gateway.name,
-        `${gateway.name}#${listener.name}`,
-        route.name,
-        `${route.name}#${rule}`,
-      ].join("|"),
-      nodes: [
-        nodeId(gateway.object),
-        nodeId(gateway.object, listener.name),
-        nodeId(route.object),
-        nodeId(route.object, rule),
-      ],
-      gateway,
-      listener,
-      route,
-      ruleIndex,
-      hostnames,
-      isServed,
-    }));
+    const idPrefix = `${gatewayClass.object.metadata.name}|${gateway.name}|${gateway.name}#${listener.name}`;
+    const nodesAbove = [nodeId(gateway.object), nodeId(gateway.object, listener.name), nodeId(route.object)];
+    return route.ruleNames.map((rule, ruleIndex) => {
+      const id = `${idPrefix}|${route.name}|${route.name}#${rule}`;
+      const nodes = [...nodesAbove, nodeId(route.object, rule)];
+      return { id, nodes, gateway, listener, route, ruleIndex, hostnames, isServed };
+    });
   });
 }
 
@@ -77,18 +63,14 @@ function fits(ref: ParentRef, { name, port }: Listener): boolean {
 
 function isRefused(ref: ParentRef, reports: ParentStatus[]): boolean {
   const report = reports.find(
-    ({ parentRef }) => parentRef.sectionName === ref.sectionName && parentRef.port === ref.port,
+    ({ parentRef: { sectionName, port } }) => sectionName === ref.sectionName && port === ref.port,
   );
   return findCondition(report?.conditions, "Accepted")?.status === "False";
 }
 
 function isReportedServed(route: Route, { gateway, listener }: Parent, reports: ParentStatus[]): boolean {
   const listenerStatus = gateway.status.listeners?.find(({ name }) => name === listener.name);
-  return (
-    isTrue(listenerStatus?.conditions, "Programmed") &&
-    reports.some(
-      ({ parentRef, conditions }) =>
-        isTrue(conditions, "Accepted") && (route.kind === "HTTPRoute" || fits(parentRef, listener)),
-    )
-  );
+  const accepts = ({ parentRef, conditions }: ParentStatus): boolean =>
+    isTrue(conditions, "Accepted") && (route.kind === "HTTPRoute" || fits(parentRef, listener));
+  return isTrue(listenerStatus?.conditions, "Programmed") && reports.some(accepts);
 }

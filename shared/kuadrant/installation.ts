@@ -1,19 +1,20 @@
 // Which Kuadrant and Limitador are in use. The kuadrant and rate-limits functions must agree on this.
 import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
 import { kinds } from "../api/kinds.ts";
-import { controllerOf, formatRef, isTerminating, type KubeObject, oldestFirst } from "../api/object.ts";
+import { ageKey, controllerOf, formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
-import { present } from "../util/collections.ts";
+import { present, sortBy } from "../util/collections.ts";
 
 export const MANAGED_LIMITADOR_NAME = "limitador";
 
 export function activeKuadrant(kuadrants: KubeObject[]): KubeObject | undefined {
-  return kuadrants.filter((kuadrant) => !isTerminating(kuadrant)).sort(oldestFirst)[0];
+  return sortBy(kuadrants, ageKey).find((kuadrant) => !isTerminating(kuadrant));
 }
 
 export function limitadorOf(kuadrant: KubeObject, limitadors: KubeObject[]): KubeObject | undefined {
+  const { namespace } = kuadrant.metadata;
   return limitadors.find(
-    ({ metadata }) => metadata.name === MANAGED_LIMITADOR_NAME && metadata.namespace === kuadrant.metadata.namespace,
+    ({ metadata }) => metadata.name === MANAGED_LIMITADOR_NAME && metadata.namespace === namespace,
   );
 }
 
@@ -39,9 +40,6 @@ export function missingDependency(installed: Installed): DesiredCondition | unde
     !installed.istio && !installed.envoyGateway && "Gateway API provider (istio / envoy gateway)",
     !installed.limitador && "Limitador Operator",
   ]);
-  if (missing.length === 0) return undefined;
-  return falseCondition(
-    "MissingDependency",
-    `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`,
-  );
+  const message = `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`;
+  return missing.length > 0 ? falseCondition("MissingDependency", message) : undefined;
 }

@@ -9,10 +9,8 @@ export const LIMITS_FILE_HEADER = "# Written by Sluice from the Limitador's spec
 const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 function quoted(value: string | string[]): string {
-  return JSON.stringify(value).replace(
-    UNPRINTABLE,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(UNPRINTABLE, escaped);
 }
 
 /** One limit as YAML. Every string is quoted, so that none can be read as another type or as YAML syntax. */

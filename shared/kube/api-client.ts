@@ -7,7 +7,7 @@ import { ApiError, type Client, type Selector, unlessNotFound } from "./client.t
 import type { ApiRequest, Connection } from "./connection.ts";
 import { OWN_MANAGER } from "./field-ownership.ts";
 import { collectionPath, listAll, METADATA_LIST, objectPath, selecting } from "./requests.ts";
-import type { Write } from "./writes.ts";
+import { targetOf, type Write } from "./writes.ts";
 
 const POD_TIMEOUT_MS = 2000;
 
@@ -38,40 +38,33 @@ export class ApiClient implements Client {
 
   async write(write: Write): Promise<KubeObject | undefined> {
     const { uid, resourceVersion } = write.observed?.metadata ?? {};
+    const path = objectPath(targetOf(write));
+    const query = { fieldManager: OWN_MANAGER };
     switch (write.action) {
-      case "create":
-        return this.#object({
-          method: "POST",
-          path: collectionPath(write.desired, write.desired.metadata.namespace),
-          query: { fieldManager: OWN_MANAGER },
-          body: write.desired,
-        });
-      case "apply":
-        return this.#object({
-          method: "PATCH",
-          path: objectPath(write.desired),
-          query: { fieldManager: write.manager, force: "true" },
-          contentType: "application/apply-patch+yaml",
-          body: withPreconditions(write.desired, uid, resourceVersion),
-        });
+      case "create": {
+        const body = write.desired;
+        return this.#object({ method: "POST", path: collectionPath(body, body.metadata.namespace), query, body });
+      }
+      case "apply": {
+        const body = withPreconditions(write.desired, uid, resourceVersion);
+        return this.#patch("apply-patch+yaml", { path, query: { fieldManager: write.manager, force: "true" }, body });
+      }
       case "update": {
         const patch = mergePatch(write.observed, write.desired);
-        return unlessNotFound(
-          this.#object({
-            method: "PATCH",
-            path: objectPath(write.observed) + (write.subresource ? `/${write.subresource}` : ""),
-            query: { fieldManager: OWN_MANAGER },
-            contentType: "application/merge-patch+json",
-            body: withPreconditions(patch, uid, write.overAnyVersion ? undefined : resourceVersion),
-          }),
-        );
+        const body = withPreconditions(patch, uid, write.overAnyVersion ? undefined : resourceVersion);
+        const subresource = write.subresource ? `/${write.subresource}` : "";
+        return unlessNotFound(this.#patch("merge-patch+json", { path: path + subresource, query, body }));
       }
       case "delete": {
         const body = { preconditions: { uid, resourceVersion } };
-        await unlessNotFound(this.connection.json({ method: "DELETE", path: objectPath(write.observed), body }));
+        await unlessNotFound(this.connection.json({ method: "DELETE", path, body }));
         return undefined;
       }
     }
+  }
+
+  #patch(type: string, request: ApiRequest): Promise<KubeObject> {
+    return this.#object({ ...request, method: "PATCH", contentType: `application/${type}` });
   }
 
   async #object(request: ApiRequest): Promise<KubeObject> {
@@ -83,13 +76,10 @@ function withPreconditions(body: JsonRecord, uid?: string, resourceVersion?: str
   return withField(withField(body, ["metadata", "uid"], uid), ["metadata", "resourceVersion"], resourceVersion);
 }
 
-async function reading<Value>(subject: string, request: Promise<Value>): Promise<Value> {
-  try {
-    return await request;
-  } catch (cause) {
+function reading<Value>(subject: string, request: Promise<Value>): Promise<Value> {
+  return request.catch((cause) => {
     const message = `cannot read ${subject}: ${messageOf(cause)}`;
-    throw cause instanceof ApiError
-      ? new ApiError(cause.code, message, cause.retryAfterMs)
-      : new Error(message, { cause });
-  }
+    if (cause instanceof ApiError) throw new ApiError(cause.code, message, cause.retryAfterMs);
+    throw new Error(message, { cause });
+  });
 }

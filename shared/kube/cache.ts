@@ -4,10 +4,9 @@ import type { KubeObject } from "../api/object.ts";
 export type CachedList = Map<string, KubeObject> | undefined;
 
 /** The values that Sluice asked for in one write and that the API server did not store, by field. */
-export interface MutatedWrite {
-  fields: Map<string, unknown>;
-  retryAt: number;
-}
+type MutatedWrite = { fields: Map<string, unknown>; retryAt: number };
+
+type Memo = { args: unknown[]; value: unknown };
 
 /**
  * All that a host remembers about one cluster from one reconcile to the next. It only saves work:
@@ -17,7 +16,7 @@ export class Cache {
   /** The last answer to each cluster-wide list: by kind, then by the name that the list was narrowed to. */
   lists = new Map<string, Map<string | undefined, CachedList>>();
   mutatedWrites = new Map<string, MutatedWrite>();
-  #results = new Map<unknown, WeakMap<object, { args: unknown[]; value: unknown }>>();
+  #results = new Map<unknown, WeakMap<object, Memo>>();
 
   /**
    * Returns `compute(key, ...args)`, and keeps the result for as long as `key` is in use. It is computed again when an
@@ -29,16 +28,12 @@ export class Cache {
     key: Key,
     ...args: Args
   ): Value {
-    let results = this.#results.get(compute);
-    if (!results) {
-      results = new WeakMap();
-      this.#results.set(compute, results);
-    }
+    const results = this.#results.get(compute) ?? new WeakMap<object, Memo>();
     const known = results.get(key);
     // Results are filed under the function that returned them, which the types cannot express.
     if (known && areSame(known.args, args)) return known.value as Value;
     const value = compute(key, ...args);
-    results.set(key, { args, value });
+    this.#results.set(compute, results.set(key, { args, value }));
     return value;
   }
 

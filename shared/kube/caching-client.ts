@@ -1,6 +1,6 @@
 import type { Kind } from "../api/kinds.ts";
 import { type KubeObject, qualifiedName } from "../api/object.ts";
-import { unique } from "../util/collections.ts";
+import { indexBy, unique } from "../util/collections.ts";
 import type { Cache, CachedList } from "./cache.ts";
 import type { Client, Reader, Selector } from "./client.ts";
 import { targetOf, type Write } from "./writes.ts";
@@ -9,7 +9,8 @@ import { targetOf, type Write } from "./writes.ts";
 const MOST_SINGLE_READS = 32;
 
 /** The `resourceVersion` of each object of a kind by `namespace/name`, or undefined while its watch is down. */
-export type WatchedVersions = (kind: Kind) => ReadonlyMap<string, { version: string | undefined }> | undefined;
+type Versions = ReadonlyMap<string, { version: string | undefined }> | undefined;
+export type WatchedVersions = (kind: Kind) => Versions;
 
 /**
  * Keeps the last answer to each cluster-wide list in the cache. An object that has not changed comes back as the very
@@ -27,12 +28,8 @@ export class CachingClient implements Client {
     versionsOf?: WatchedVersions,
   ) {
     const { get, serves, askPod } = this;
-    this.watched = versionsOf && {
-      get,
-      serves,
-      askPod,
-      list: (kind, selector) => this.#listAsWatched(kind, selector, versionsOf(kind)),
-    };
+    const list: Reader["list"] = (kind, selector) => this.#listAsWatched(kind, selector, versionsOf?.(kind));
+    this.watched = versionsOf && { get, serves, askPod, list };
   }
 
   async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
@@ -44,7 +41,7 @@ export class CachingClient implements Client {
       const before = known?.get(qualifiedName(object.metadata));
       return before && isSame(before, object) ? before : object;
     });
-    lists.set(selector?.name, objects && new Map(objects.map((object) => [qualifiedName(object.metadata), object])));
+    lists.set(selector?.name, objects && indexBy(objects, ({ metadata }) => qualifiedName(metadata)));
     return objects;
   }
 
@@ -63,11 +60,7 @@ export class CachingClient implements Client {
   }
 
   /** The watch only says which objects to read again. They come from the API server, so none is an older version. */
-  async #listAsWatched(
-    kind: Kind,
-    selector: Selector | undefined,
-    watched: ReturnType<WatchedVersions>,
-  ): Promise<KubeObject[] | undefined> {
+  async #listAsWatched(kind: Kind, selector: Selector | undefined, watched: Versions): ReturnType<Reader["list"]> {
     const lists = this.#listsOf(kind);
     if (!watched || !isClusterWide(selector) || !lists.has(selector?.name)) return this.list(kind, selector);
     const list = lists.get(selector?.name);
@@ -104,9 +97,8 @@ function isClusterWide({ namespace, labels, fields }: Selector = {}): boolean {
 }
 
 function isSame(left: KubeObject | undefined, right: KubeObject | undefined): boolean {
-  return (
-    left?.metadata.uid === right?.metadata.uid && left?.metadata.resourceVersion === right?.metadata.resourceVersion
-  );
+  const [one, other] = [left?.metadata, right?.metadata];
+  return one?.uid === other?.uid && one?.resourceVersion === other?.resourceVersion;
 }
 
 function selectorFor(qualified: string): Selector {

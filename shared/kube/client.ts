@@ -39,11 +39,11 @@ export class ApiError extends Error {
   }
 }
 
-export async function unlessNotFound<Value>(request: Promise<Value>): Promise<Value | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (error instanceof ApiError && error.code === 404) return undefined;
-    throw error;
-  }
+/** The HTTP status, if the error is an answer of the API server. */
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof ApiError ? error.code : undefined;
+}
+
+export function unlessNotFound<Value>(request: Promise<Value>): Promise<Value | undefined> {
+  return request.catch((error) => (statusOf(error) === 404 ? undefined : Promise.reject(error)));
 }

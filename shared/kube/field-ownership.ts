@@ -41,14 +41,8 @@ export function isOnlySluices(metadata: Metadata, path: Step[]): boolean {
 export function withAppliedFields(object: KubeObject, manager: string, fieldsV1: JsonRecord): KubeObject {
   const entries = object.metadata.managedFields ?? [];
   const before = entries.find((entry) => isApplyBy(manager, entry));
-  const after = {
-    manager,
-    operation: "Apply",
-    apiVersion: object.apiVersion,
-    fieldsType: "FieldsV1",
-    ...before,
-    fieldsV1,
-  };
+  const { apiVersion } = object;
+  const after = { manager, operation: "Apply", apiVersion, fieldsType: "FieldsV1", ...before, fieldsV1 };
   return withEntries(object, before ? entries.with(entries.indexOf(before), after) : [...entries, after]);
 }
 

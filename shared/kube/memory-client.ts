@@ -47,19 +47,14 @@ export class MemoryClient implements Client {
     return this.#objects.get(idOf(ref));
   }
 
-  async list(
-    kind: Kind,
-    { namespace, name, labels = {}, fields = {} }: Selector = {},
-  ): Promise<KubeObject[] | undefined> {
+  async list(kind: Kind, selector: Selector = {}): Promise<KubeObject[] | undefined> {
+    const { namespace, name, labels = {}, fields = {} } = selector;
     if (!(await this.serves(kind))) return undefined;
-    return this.all().filter(
-      (object) =>
-        isOfKind(object, kind) &&
-        (!namespace || object.metadata.namespace === namespace) &&
-        (!name || object.metadata.name === name) &&
-        hasLabels(object, labels) &&
-        Object.entries(fields).every(([path, value]) => (fieldAt(object, path.split(".")) ?? "") === value),
-    );
+    const isSelected = (object: KubeObject): boolean =>
+      (!namespace || object.metadata.namespace === namespace) &&
+      (!name || object.metadata.name === name) &&
+      Object.entries(fields).every(([path, value]) => (fieldAt(object, path.split(".")) ?? "") === value);
+    return this.all().filter((object) => isOfKind(object, kind) && hasLabels(object, labels) && isSelected(object));
   }
 
   async serves(kind: Kind): Promise<boolean> {

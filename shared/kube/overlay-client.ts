@@ -1,5 +1,6 @@
 import { type Kind, kinds } from "../api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../api/object.ts";
+import { present } from "../util/collections.ts";
 import type { Reader, Selector } from "./client.ts";
 import { MemoryClient } from "./memory-client.ts";
 import { targetOf, type Write } from "./writes.ts";
@@ -22,16 +23,14 @@ export class OverlayClient extends MemoryClient {
   }
 
   override async get(ref: Ref): Promise<KubeObject | undefined> {
-    if (!this.#seen.has(formatRef(ref))) {
-      await this.#readOnce(ref, formatRef(ref), async (reader) => [await reader.get(ref)]);
-    }
+    const id = formatRef(ref);
+    if (!this.#seen.has(id)) await this.#readOnce(ref, id, async (reader) => present([await reader.get(ref)]));
     return super.get(ref);
   }
 
   override async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
-    const isServed = await this.#readOnce(kind, JSON.stringify([kind.kind, selector]), (reader) =>
-      reader.list(kind, selector),
-    );
+    const id = JSON.stringify([kind.kind, selector]);
+    const isServed = await this.#readOnce(kind, id, (reader) => reader.list(kind, selector));
     return isServed ? super.list(kind, selector) : undefined;
   }
 
@@ -71,23 +70,18 @@ export class OverlayClient extends MemoryClient {
   }
 
   /** Loads objects from the cluster, once for each `id`. Returns false if the kind is not served. */
-  #readOnce(
-    { kind }: Kind,
-    id: string,
-    read: (reader: Reader) => Promise<(KubeObject | undefined)[] | undefined>,
-  ): Promise<boolean> {
+  #readOnce({ kind }: Kind, id: string, read: (reader: Reader) => ReturnType<Reader["list"]>): Promise<boolean> {
     if (!this.cluster || UNREAD_KINDS.includes(kind)) return Promise.resolve(true);
-    const reading =
-      this.#reads.get(id) ??
-      read(this.cluster).then((objects) => {
-        for (const object of objects ?? []) {
-          if (!object || this.#seen.has(formatRef(object))) continue;
-          this.#seen.add(formatRef(object));
-          this.keep(object);
-        }
-        return objects !== undefined;
-      });
+    const reading = this.#reads.get(id) ?? read(this.cluster).then((objects) => this.#keepUnseen(objects));
     this.#reads.set(id, reading);
     return reading;
+  }
+
+  #keepUnseen(objects: KubeObject[] | undefined): boolean {
+    for (const object of objects ?? []) {
+      if (!this.#seen.has(formatRef(object))) this.keep(object);
+      this.#seen.add(formatRef(object));
+    }
+    return objects !== undefined;
   }
 }

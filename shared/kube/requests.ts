@@ -19,22 +19,12 @@ export function objectPath(ref: Ref): string {
   return `${collectionPath(ref, namespace)}/${encodeURIComponent(name)}`;
 }
 
-export function selecting(
-  kind: Kind,
-  { namespace, name, labels = {}, fields = {}, mayLag }: Selector = {},
-): ApiRequest {
-  const equalities = (values: Record<string, string>): string =>
-    Object.entries(values)
-      .map((entry) => entry.join("="))
-      .join();
-  return {
-    path: collectionPath(kind, namespace),
-    query: {
-      resourceVersion: mayLag ? "0" : undefined,
-      labelSelector: equalities(labels),
-      fieldSelector: equalities(name ? { ...fields, "metadata.name": name } : fields),
-    },
-  };
+export function selecting(kind: Kind, selector: Selector = {}): ApiRequest {
+  const { namespace, name, labels = {}, fields = {}, mayLag } = selector;
+  const equalities = (values: object): string => Array.from(Object.entries(values), (entry) => entry.join("=")).join();
+  const fieldSelector = equalities(name ? { ...fields, "metadata.name": name } : fields);
+  const query = { resourceVersion: mayLag ? "0" : undefined, labelSelector: equalities(labels), fieldSelector };
+  return { path: collectionPath(kind, namespace), query };
 }
 
 const pageSchema = z.object({
@@ -51,10 +41,10 @@ export async function listAll<Kept>(
   request: ApiRequest,
   keep: (item: Item) => Kept,
 ): Promise<{ items: Kept[]; resourceVersion: string } | undefined> {
-  const fetchPage = async (token?: string): Promise<z.infer<typeof pageSchema>> =>
-    pageSchema.parse(
-      await connection.json({ ...request, gzip: true, query: { ...request.query, limit: PAGE_SIZE, continue: token } }),
-    );
+  const fetchPage = async (token?: string): Promise<z.infer<typeof pageSchema>> => {
+    const query = { ...request.query, limit: PAGE_SIZE, continue: token };
+    return pageSchema.parse(await connection.json({ ...request, gzip: true, query }));
+  };
 
   let page = await unlessNotFound(fetchPage());
   if (!page) return undefined;

@@ -35,10 +35,7 @@ export function recordApply(object: KubeObject, desired: KubeObject, manager: st
   return withAppliedFields(object, manager, fieldSet("", { ...body, metadata: ownedMetadata }));
 }
 
-interface Child {
-  field: string;
-  value: unknown;
-}
+type Child = { field: string; value: unknown };
 
 /** The separately owned parts of a value, by their step in a field set. Undefined if the value is atomic. */
 function childrenOf(field: string, value: unknown): Map<string, Child> | undefined {

@@ -1,6 +1,6 @@
 // Writes as plain data. A function returns them, and a client sends them.
 import type { KubeObject, Ref } from "../api/object.ts";
-import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
+import { type JsonRecord, recordAt, withField } from "../util/json.ts";
 import type { Claim } from "./field-ownership.ts";
 
 /** `observed` is the object as the reconcile read it. The write fails with a conflict if that is out of date. */
@@ -62,17 +62,32 @@ export function create(desired: KubeObject): Create {
   return { action: "create", desired };
 }
 
+export function update(observed: KubeObject, desired: KubeObject): Update {
+  return { action: "update", observed, desired };
+}
+
+export function createOrUpdate(observed: KubeObject | undefined, desired: KubeObject): Create | Update {
+  return observed ? update(observed, desired) : create(desired);
+}
+
 export function updateField(observed: KubeObject, path: readonly string[], value: unknown): Update {
-  return { action: "update", observed, desired: withField(observed, path, value) };
+  return update(observed, withField(observed, path, value));
 }
 
 /** Replaces the given fields of the status and keeps the others. */
 export function updateStatus(observed: KubeObject, fields: JsonRecord): Update {
-  const stored = fieldAt(observed, ["status"]);
-  const status = { ...(isRecord(stored) ? stored : {}), ...fields };
+  const status = { ...recordAt(observed, ["status"]), ...fields };
   return { ...updateField(observed, ["status"], status), subresource: "status" };
 }
 
 export function remove(observed: KubeObject): Delete {
   return { action: "delete", observed };
+}
+
+export function warning(about: Ref, reason: string, message: string): NewEvent {
+  return { about, type: "Warning", reason, message };
+}
+
+export function normal(about: Ref, reason: string, message: string): NewEvent {
+  return { about, type: "Normal", reason, message };
 }

@@ -10,8 +10,23 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   return groups;
 }
 
+/** Of several items with one key, the last wins. */
+export function indexBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item> {
+  return new Map(items.map((item) => [keyOf(item), item]));
+}
+
 export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
+}
+
+export function sumOf<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + amountOf(item), 0);
+}
+
+/** A sorted copy. Items with equal keys keep their order. */
+export function sortBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Item[] {
+  const keyed = Array.from(items, (item) => ({ item, key: keyOf(item) }));
+  return keyed.sort((left, right) => compareText(left.key, right.key)).map(({ item }) => item);
 }
 
 export function present<Item>(items: readonly (Item | undefined | false)[]): Item[] {

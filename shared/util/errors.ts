@@ -20,12 +20,8 @@ export function formatField(path: FieldPath): string {
 }
 
 export function describeIssues(error: z.ZodError, ...under: string[]): string {
-  return summarise(
-    error.issues.map(({ path, message }) => {
-      const field = formatField([...under, ...path]);
-      return field ? `${field}: ${message}` : message;
-    }),
-  );
+  const describe = (field: string, message: string): string => (field ? `${field}: ${message}` : message);
+  return summarise(error.issues.map(({ path, message }) => describe(formatField([...under, ...path]), message)));
 }
 
 const SHOWN_PROBLEMS = 10;

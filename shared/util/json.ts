@@ -39,23 +39,30 @@ export function fieldAt(value: unknown, path: readonly string[]): unknown {
   return path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), value);
 }
 
+/** Empty if the field is absent or is no object. */
+export function recordAt(value: unknown, path: readonly string[]): JsonRecord {
+  const field = fieldAt(value, path);
+  return isRecord(field) ? field : {};
+}
+
+/** Empty if the field is absent or is no list. */
+export function listAt(value: unknown, path: readonly string[]): unknown[] {
+  const field = fieldAt(value, path);
+  return Array.isArray(field) ? field : [];
+}
+
 /** A copy with one field replaced whole, or removed if `value` is undefined. */
 export function withField<Parent extends JsonRecord>(parent: Parent, path: readonly string[], value: unknown): Parent {
   const [key, ...rest] = path;
   if (key === undefined || sameJson(fieldAt(parent, path), value)) return parent;
-  const child = parent[key];
-  return { ...parent, [key]: rest.length === 0 ? value : withField(isRecord(child) ? child : {}, rest, value) };
+  return { ...parent, [key]: rest.length === 0 ? value : withField(recordAt(parent, [key]), rest, value) };
 }
 
 /** The RFC 7386 merge patch that turns `before` into `after`. */
 export function mergePatch(before: JsonRecord, after: JsonRecord): JsonRecord {
   const changed = Object.keys({ ...before, ...after }).filter((key) => !sameJson(before[key], after[key]));
-  return Object.fromEntries(
-    changed.map((key) => {
-      const [from, to] = [before[key], after[key]];
-      return [key, isRecord(from) && isRecord(to) ? mergePatch(from, to) : (to ?? null)];
-    }),
-  );
+  const patchOf = (from: unknown, to: unknown): unknown => (isRecord(from) && isRecord(to) ? mergePatch(from, to) : to);
+  return Object.fromEntries(changed.map((key) => [key, patchOf(before[key], after[key]) ?? null]));
 }
 
 /** The size of JSON text as the API server stores it. Go escapes each of these characters, which takes six bytes. */

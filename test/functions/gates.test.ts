@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { durationMs, formatDuration } from "../../functions/gates/durations.ts";
 import { keptnName } from "../../functions/gates/names.ts";
 import { ApiError } from "../../shared/kube/client.ts";
+import { durationMs, formatDuration } from "../../shared/util/duration.ts";
 import { evaluation, GATE, keptnConfig, keys, metric, task, web, workload } from "../support/keptn.ts";
 import { MemoryGates } from "../support/memory-gates.ts";
 import { object } from "../support/objects.ts";

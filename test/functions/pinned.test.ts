@@ -47,7 +47,7 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
     for (const item of objects) {
       const definition = definitions.find(({ kind }) => kind.kind === item.kind);
       if (!definition) continue;
-      const { value, problem } = parseAs(definition, item);
+      const { value, problem } = parseAs(item, definition);
       expect([problem, value?.spec, value?.status], formatRef(item)).toEqual([undefined, item.spec, item.status]);
       if (item.status) withStatus.add(item.kind);
     }

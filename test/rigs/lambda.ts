@@ -7,8 +7,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { endProcess, spawnLogged } from "../../scripts/sandbox/processes.ts";
-import { sqsClient } from "../../shared/queues/sqs/client.ts";
-import { acknowledge, receive } from "../../shared/queues/sqs/receiving.ts";
+import { acknowledge, receive, sqsClient } from "../../shared/queues/sqs/client.ts";
 import { NO_AWS, RIGS, rig } from "./rigs.ts";
 
 /** Returns the CloudFormation template. The bundle is already built, and other tests may be using it. */

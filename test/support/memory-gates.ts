@@ -9,7 +9,7 @@ import { describeEvent, optedIn, podStates } from "./keptn.ts";
 import { NOW } from "./memory.ts";
 import { object } from "./objects.ts";
 
-/** The webhook and `gates` on the in-memory store, with a clock that moves only when told to. */
+/** The webhook and `gates` on the in-memory client, with a clock that moves only when told to. */
 export class MemoryGates {
   now = NOW;
   client = new MemoryClient({ now: () => this.now });

@@ -9,7 +9,7 @@ import { conditionOf, gateway, istioClass, kuadrant, limit, object, route, route
 
 export const NOW = new Date("2026-01-01T00:00:00Z");
 
-/** The production functions and engine on the in-memory store. */
+/** The production functions and engine on the in-memory client. */
 export function memoryCluster(objects = [], { settings = {}, missingKinds = [] } = {}) {
   const client = new MemoryClient({ now: () => NOW, missingKinds });
   const cluster = {

@@ -3,7 +3,7 @@ import { keptnTask, keptnTaskDefinition } from "../../../shared/api/keptn/checks
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject, type OwnerReference } from "../../../shared/api/object.ts";
 import { type Steps, together, write } from "../../../shared/engine/steps.ts";
-import { create, updateStatus } from "../../../shared/kube/writes.ts";
+import { createOrUpdate, updateStatus } from "../../../shared/kube/writes.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { isRunning, TASK_LABEL, type Task, type TaskDefinition } from "../objects.ts";
@@ -58,5 +58,5 @@ function* writeCode(state: NamespaceState, name: string, code: string, ownerRefe
   const labels = { ...observed?.metadata.labels, ...TASK_LABEL };
   const metadata = { namespace: state.namespace, name, ...observed?.metadata, labels, ownerReferences };
   const desired: KubeObject = withField({ ...kinds.ConfigMap, ...observed, metadata }, ["data", "code"], code);
-  yield* write([observed ? { action: "update", observed, desired } : create(desired)]);
+  yield* write([createOrUpdate(observed, desired)]);
 }

@@ -3,12 +3,12 @@ import { keptnEvaluation, keptnEvaluationDefinition } from "../../../shared/api/
 import { crdNameOf, kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, timestamp } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
-import { updateField, updateStatus } from "../../../shared/kube/writes.ts";
+import { updateField, updateStatus, warning } from "../../../shared/kube/writes.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
+import { durationMs } from "../../../shared/util/duration.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
-import { durationMs, notADuration } from "../durations.ts";
 import { type Evaluation, isFinished } from "../objects.ts";
-import { definitionUnavailable, invalidReport, warning } from "../reports.ts";
+import { definitionUnavailable, invalidReport, notADuration } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 
 /** Holds the number of the last attempt and its time, for which Keptn's status has no field. */

@@ -2,7 +2,7 @@ import type { TaskContainer } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject } from "../../../shared/api/object.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
-import { compareText, present, unique, unlessEmpty } from "../../../shared/util/collections.ts";
+import { present, sortBy, unique, unlessEmpty } from "../../../shared/util/collections.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import { TASK_LABEL, type Task } from "../objects.ts";
 import type { Runtime, ScriptRun } from "./runtimes.ts";
@@ -13,10 +13,7 @@ export const JOB_FINALIZER = "sluice/verdict";
 const CONTEXT = "KEPTN_CONTEXT";
 const CODE_VOLUME = "function-mount";
 
-interface PodParts {
-  containers: [JsonRecord];
-  volumes: JsonRecord[] | undefined;
-}
+type PodParts = { containers: [JsonRecord]; volumes: JsonRecord[] | undefined };
 
 export function jobFor(task: Task, name: string, runtime: Runtime, timeoutMs: number, settings: Settings): KubeObject {
   const { namespace, labels, annotations } = task.object.metadata;
@@ -66,9 +63,8 @@ function jsonVariable(name: string, content: JsonRecord): { name: string; value:
 function ownContainer(container: TaskContainer, context: JsonRecord): PodParts {
   const given = container.env ?? [];
   const variable = jsonVariable(CONTEXT, context);
-  const env = given.some(({ name }) => name === CONTEXT)
-    ? given.map((entry) => (entry.name === CONTEXT ? variable : entry))
-    : [...given, variable];
+  const replaced = given.map((entry) => (entry.name === CONTEXT ? variable : entry));
+  const env = replaced.includes(variable) ? replaced : [...given, variable];
   const emptyDir = { medium: "Memory", sizeLimit: container.resources?.limits?.memory ?? "1Gi" };
   const mounted = unique((container.volumeMounts ?? []).map(({ name }) => name));
   return { containers: [{ ...container, env }], volumes: unlessEmpty(mounted.map((name) => ({ name, emptyDir }))) };
@@ -77,7 +73,7 @@ function ownContainer(container: TaskContainer, context: JsonRecord): PodParts {
 function scriptRunner(run: ScriptRun, context: JsonRecord, settings: Settings): PodParts {
   const { language, source, secret } = run;
   const mountPath = language === "deno" ? "/var/data/function.ts" : "/var/data/function.py";
-  const parameters = Object.entries(run.parameters).sort(([left], [right]) => compareText(left, right));
+  const parameters = sortBy(Object.entries(run.parameters), ([name]) => name);
   const runner = {
     name: "keptn-function-runner",
     image: language === "deno" ? settings.FUNCTION_RUNNER_IMAGE : settings.PYTHON_RUNNER_IMAGE,

@@ -11,9 +11,10 @@ import { controllerOf, type KubeObject, type Metadata } from "../../../shared/ap
 import type { Parsed } from "../../../shared/api/parse.ts";
 import type { Steps } from "../../../shared/engine/steps.ts";
 import { present } from "../../../shared/util/collections.ts";
+import { durationMs, formatDuration } from "../../../shared/util/duration.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
-import { durationMs, formatDuration, notADuration } from "../durations.ts";
 import { isWorkloadVersion, type Version } from "../objects.ts";
+import { notADuration } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { runEvaluations } from "./evaluations.ts";
 import { runTasks } from "./tasks.ts";

@@ -78,9 +78,8 @@ function* sourceOf(state: NamespaceState, definition: TaskDefinition): Steps<Par
   const code = name ? codeIn(yield* state.get(kinds.ConfigMap, name, namespace)) : undefined;
   if (name && code !== undefined) {
     // A Job can mount only what is in its own namespace.
-    return {
-      value: namespace === state.namespace ? { configMap: name } : { configMap: codeMapName(definition), code },
-    };
+    const isHere = namespace === state.namespace;
+    return { value: isHere ? { configMap: name } : { configMap: codeMapName(definition), code } };
   }
   if (httpRef?.url) return { value: { url: httpRef.url } };
   if (!name) return { problem: scriptProblem(definition, [], "it has no inline code, configMapRef or httpRef") };

@@ -7,11 +7,11 @@ import { newProblem } from "../../../shared/api/problem.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, updateField, updateStatus } from "../../../shared/kube/writes.ts";
 import { unlessEmpty } from "../../../shared/util/collections.ts";
+import { durationMs } from "../../../shared/util/duration.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
-import { durationMs, notADuration } from "../durations.ts";
 import { jobName } from "../names.ts";
 import { isRunning, TASK_LABEL, type Task } from "../objects.ts";
-import { definitionUnavailable, invalidReport, pollTime } from "../reports.ts";
+import { definitionUnavailable, invalidReport, notADuration, pollTime } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { copyCode, managedSourceOf } from "./code.ts";
 import { JOB_FINALIZER, jobFor } from "./job.ts";
@@ -33,8 +33,8 @@ function* runTask(state: NamespaceState, task: Task): Steps {
   const outcome = result ? { ...result, endTime: timestamp(state.now) } : { status: "Progressing" };
   yield* write([updateStatus(stored.object, { jobName: job.metadata.name, startTime, ...outcome })]);
   // A Job that Keptn started lacks the label that Sluice watches.
-  if (!result && job.metadata.labels?.["sluice/task"] === undefined)
-    yield* report({ wakeAt: pollTime(state.now, startTime) });
+  const isWatched = job.metadata.labels?.["sluice/task"] !== undefined;
+  if (!result && !isWatched) yield* report({ wakeAt: pollTime(state.now, startTime) });
 }
 
 function* jobOf(state: NamespaceState, { object, status }: Task): Steps<KubeObject | undefined> {
@@ -45,9 +45,7 @@ function* jobOf(state: NamespaceState, { object, status }: Task): Steps<KubeObje
 function resultOf(job: KubeObject): JsonRecord | undefined {
   const conditions = conditionsOf(job);
   if (isTrue(conditions, "Complete") || isTrue(conditions, "SuccessCriteriaMet")) return { status: "Succeeded" };
-  const failure = conditions.find(
-    ({ type, status }) => ["Failed", "FailureTarget"].includes(type) && status === "True",
-  );
+  const failure = conditions.find(({ type, status }) => /^(Failed|FailureTarget)$/.test(type) && status === "True");
   return failure && { status: "Failed", reason: failure.reason, message: failure.message };
 }
 

@@ -1,7 +1,7 @@
 import { GATE, keptnKey } from "../../../shared/api/keptn/keys.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import { type Steps, write } from "../../../shared/engine/steps.ts";
-import type { Write } from "../../../shared/kube/writes.ts";
+import { update, type Write } from "../../../shared/kube/writes.ts";
 import { unlessEmpty } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { hasPassedPreChecks } from "../objects.ts";
@@ -18,5 +18,5 @@ function removeGate(pod: KubeObject): Write {
   const others = unlessEmpty(gatesOf(pod).filter(({ name }) => name !== GATE));
   const opened = withField(pod, ["spec", "schedulingGates"], others);
   const desired = withField(opened, ["metadata", "annotations", keptnKey("scheduling-gate-removed")], "true");
-  return { action: "update", observed: pod, desired };
+  return update(pod, desired);
 }

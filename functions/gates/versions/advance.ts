@@ -2,11 +2,10 @@
 import { keptnAppVersion, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
 import { timestamp } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
-import { type NewEvent, updateStatus } from "../../../shared/kube/writes.ts";
+import { type NewEvent, normal, updateStatus, warning } from "../../../shared/kube/writes.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import { readConfig } from "../config.ts";
 import { hasPassed, hasPassedPreChecks, isFinished, isWorkloadVersion, type Version } from "../objects.ts";
-import { normal, warning } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { assessChecks, refreshedItems, startChecks } from "./check-phase.ts";

@@ -4,11 +4,10 @@ import { keptnApp, keptnAppContext, keptnAppVersion } from "../../../shared/api/
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
-import { create, updateStatus } from "../../../shared/kube/writes.ts";
+import { create, updateStatus, warning } from "../../../shared/kube/writes.ts";
 import { compareText } from "../../../shared/util/collections.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "../names.ts";
 import { type App, type AppVersion, appOf, type VersionId } from "../objects.ts";
-import { warning } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { shortName } from "./apps.ts";
 import { APP_PHASES } from "./phases.ts";

@@ -4,7 +4,7 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import { hasLabels, type KubeObject } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, remove, updateField, type Write } from "../../../shared/kube/writes.ts";
-import { compareText, groupBy } from "../../../shared/util/collections.ts";
+import { groupBy, sortBy } from "../../../shared/util/collections.ts";
 import { sha256 } from "../../../shared/util/hash.ts";
 import { readConfig } from "../config.ts";
 import { appOf, type Workload } from "../objects.ts";
@@ -57,10 +57,7 @@ function* fulfil(state: NamespaceState, request: KubeObject, name: string): Step
 
 function generateApp(state: NamespaceState, request: KubeObject, name: string): Write {
   const workloads = workloadsOf(state, name);
-  const listed = workloads.map((workload) => ({
-    name: shortName(name, workload.name),
-    version: workload.spec.version,
-  }));
+  const listed = workloads.map((one) => ({ name: shortName(name, one.name), version: one.spec.version }));
   const spec = { version: appVersionOf(workloads), workloads: listed };
   const app = state.named(kinds.KeptnApp, name);
   if (app) return updateField(app, ["spec"], { revision: state.valid(keptnApp, name)?.spec.revision, ...spec });
@@ -69,7 +66,7 @@ function generateApp(state: NamespaceState, request: KubeObject, name: string): 
 }
 
 function workloadsOf(state: NamespaceState, app: string): Workload[] {
-  return state.where(keptnWorkload, appOf, app).sort((left, right) => compareText(left.name, right.name));
+  return sortBy(state.where(keptnWorkload, appOf, app), ({ name }) => name);
 }
 
 function isOutOfDate(state: NamespaceState, name: string): boolean {

@@ -51,15 +51,13 @@ function* evaluationProblems(state: NamespaceState, name: string): Steps<Problem
   if (!definition) return [problem];
   const { object, spec } = definition;
   const metrics = yield* together(spec.objectives.map((objective) => metricOf(state, objective)));
-  return spec.objectives.flatMap(({ keptnMetricRef, evaluationTarget }, index) => {
-    const at = (key: string, code: string, text: string | undefined): Problem[] =>
-      text
-        ? [newProblem(object, code, `${formatRef(object)}: ${text}`, { field: ["spec", "objectives", index, key] })]
-        : [];
-    const missing = metrics[index] ? undefined : `there is no KeptnMetric ${JSON.stringify(keptnMetricRef.name)}`;
-    return [
-      ...at("keptnMetricRef", "NotFound", missing),
-      ...at("evaluationTarget", INVALID, targetProblem(evaluationTarget)),
-    ];
+  return spec.objectives.flatMap(({ keptnMetricRef: { name }, evaluationTarget }, index) => {
+    const at = (key: string, code: string, text: string): Problem =>
+      newProblem(object, code, `${formatRef(object)}: ${text}`, { field: ["spec", "objectives", index, key] });
+    const badTarget = targetProblem(evaluationTarget);
+    return present([
+      !metrics[index] && at("keptnMetricRef", "NotFound", `there is no KeptnMetric ${JSON.stringify(name)}`),
+      badTarget !== undefined && at("evaluationTarget", INVALID, badTarget),
+    ]);
   });
 }

@@ -22,7 +22,7 @@ export type CheckLists = Partial<Record<CheckPhase["listField"], string[]>>;
 /** The one phase without checks is the deployment. */
 export type Phase = CheckPhase | { name: string; resultField: string; checks?: undefined };
 
-export const WORKLOAD_PHASES: Phase[] = [
+const WORKLOAD_PHASES: Phase[] = [
   ...checkPhases("WorkloadPreDeploy", "pre"),
   { name: "WorkloadDeploy", resultField: "deploymentStatus" },
   ...checkPhases("WorkloadPostDeploy", "post"),

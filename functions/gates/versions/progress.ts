@@ -2,9 +2,9 @@ import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { Report } from "../../../shared/engine/steps.ts";
 import { present } from "../../../shared/util/collections.ts";
+import { formatDuration } from "../../../shared/util/duration.ts";
 import { summarise } from "../../../shared/util/errors.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
-import { formatDuration } from "../durations.ts";
 import type { Result } from "../objects.ts";
 
 /** How far one phase of a version has come. */

@@ -3,7 +3,7 @@ import { keptnWorkload, type WorkloadSpec } from "../../../shared/api/keptn/vers
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference } from "../../../shared/api/object.ts";
 import { type Steps, together, write } from "../../../shared/engine/steps.ts";
-import { create, updateField, updateStatus, type Write } from "../../../shared/kube/writes.ts";
+import { create, createOrUpdate, updateField, updateStatus, type Write } from "../../../shared/kube/writes.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { sameJson, withField } from "../../../shared/util/json.ts";
 import { firstFree, nameChoices } from "../names.ts";
@@ -32,9 +32,8 @@ function mayNeedListing(state: NamespaceState, group: PodGroup): boolean {
 
 function follow(state: NamespaceState, name: string, groups: PodGroup[]): Write | undefined {
   const [observed, workload] = [state.named(kinds.KeptnWorkload, name), state.valid(keptnWorkload, name)];
-  const newer = groups.filter(
-    ({ arrival }) => !workload || compareArrivals(arrival, lastFollowed(state, workload)) > 0,
-  );
+  const last = workload && lastFollowed(state, workload);
+  const newer = groups.filter(({ arrival }) => !last || compareArrivals(arrival, last) > 0);
   newer.sort((left, right) => compareArrivals(left.arrival, right.arrival));
   // A version cannot begin until its generated app lists it, so an unlisted version goes before newer pods.
   const followed = groups.find((one) => mayNeedListing(state, one) && !appVersionFor(state, one)) ?? newer.at(-1);
@@ -47,7 +46,7 @@ function follow(state: NamespaceState, name: string, groups: PodGroup[]): Write 
   const skipsPods = newer.some(({ arrival }) => compareArrivals(arrival, followed.arrival) < 0);
   if (sameJson(observed, desired) && !skipsPods) return undefined;
   const marked = withField(desired, ["metadata", "annotations", FOLLOWED], followed.arrival.join(" "));
-  return observed ? { action: "update", observed, desired: marked } : create(marked);
+  return createOrUpdate(observed, marked);
 }
 
 /** A workload that Keptn made has no annotation. It counts as having followed every pod older than its version. */

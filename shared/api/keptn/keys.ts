@@ -12,19 +12,12 @@ export const GATED = "sluice/gated";
 /** Marks a pod whose `keptn.sh/app` the webhook filled in. Such an app has no other workloads to wait for. */
 export const SINGLE_SERVICE = "sluice/single-service";
 
-export const INHERITED_KEYS = [
-  "workload",
-  "version",
-  "app",
-  "pre-deployment-tasks",
-  "post-deployment-tasks",
-  "pre-deployment-evaluations",
-  "post-deployment-evaluations",
-  "metadata",
-] as const;
+const TASK_KEYS = ["pre-deployment-tasks", "post-deployment-tasks"] as const;
+const EVALUATION_KEYS = ["pre-deployment-evaluations", "post-deployment-evaluations"] as const;
+export const INHERITED_KEYS = ["workload", "version", "app", ...TASK_KEYS, ...EVALUATION_KEYS, "metadata"] as const;
 
 type Key = (typeof INHERITED_KEYS)[number] | "container" | "scheduling-gate-removed";
-type Keyed = Pick<Metadata, "annotations" | "labels">;
+export type Keyed = Pick<Metadata, "annotations" | "labels">;
 
 const FALLBACKS: Partial<Record<Key, string>> = {
   workload: "app.kubernetes.io/name",

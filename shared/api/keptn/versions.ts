@@ -73,7 +73,7 @@ export const keptnWorkload = define({
 
 export const keptnWorkloadVersion = define({
   kind: kinds.KeptnWorkloadVersion,
-  description: "The checks of one version of a workload, and the verdict that releases its pods.",
+  description: "The checks of one version of a workload, and the result that releases its pods.",
   spec: workloadSpec.extend({ workloadName: z.string(), ...lineage }),
   status: versionStatus.extend({ deploymentStatus: state, deploymentStartTime: time, appContextMetadata: textMap }),
   shortNames: ["kwv"],

@@ -4,11 +4,7 @@ const LARGEST_BATCH = 10;
 
 type Entry = Omit<SendMessageBatchRequestEntry, "Id">;
 
-interface Pending {
-  entry: Entry;
-  resolve(): void;
-  reject(error: unknown): void;
-}
+type Pending = { entry: Entry; resolve(): void; reject(error: unknown): void };
 
 /** Batches the sends of one tick. Each is settled by its own result, since SQS answers 200 even if some failed. */
 export class BatchSender {
@@ -31,9 +27,8 @@ export class BatchSender {
   async #sendBatch(batch: Pending[]): Promise<void> {
     try {
       const Entries = batch.map(({ entry }, index) => ({ ...entry, Id: `${index}` }));
-      const { Successful, Failed } = await this.client.send(
-        new SendMessageBatchCommand({ QueueUrl: this.queueUrl, Entries }),
-      );
+      const command = new SendMessageBatchCommand({ QueueUrl: this.queueUrl, Entries });
+      const { Successful, Failed } = await this.client.send(command);
       for (const [index, { resolve, reject }] of batch.entries()) {
         const failure = Failed?.find(({ Id }) => Id === `${index}`);
         const reason = failure?.Message ?? failure?.Code ?? "no result";

@@ -1,12 +1,7 @@
-import { SQSClient } from "@aws-sdk/client-sqs";
+import { DeleteMessageBatchCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 
 /** Each queue has its own dead-letter queue, since SQS requires both to be FIFO or both to be standard. */
-export interface QueueUrls {
-  main: string;
-  delay: string;
-  mainDead: string;
-  delayDead: string;
-}
+export type QueueUrls = Record<"main" | "delay" | "mainDead" | "delayDead", string>;
 
 /** The other three queues are named after the main one. */
 export function queueUrls(main: string): QueueUrls {
@@ -15,6 +10,7 @@ export function queueUrls(main: string): QueueUrls {
 }
 
 export const LONG_POLL_SECONDS = 20;
+const REQUEST_TIMEOUT_MS = (LONG_POLL_SECONDS + 5) * 1000;
 
 export function sqsClient(queueUrl: string): SQSClient {
   const { origin, hostname } = new URL(queueUrl);
@@ -22,10 +18,38 @@ export function sqsClient(queueUrl: string): SQSClient {
     endpoint: origin,
     region: /(?:^|\.)sqs(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws\.com|api\.aws)/.exec(hostname)?.[1],
     // The SDK has no timeouts by default.
-    requestHandler: {
-      connectionTimeout: 3000,
-      requestTimeout: (LONG_POLL_SECONDS + 5) * 1000,
-      throwOnRequestTimeout: true,
-    },
+    requestHandler: { connectionTimeout: 3000, requestTimeout: REQUEST_TIMEOUT_MS, throwOnRequestTimeout: true },
   });
+}
+
+export type SqsRecord = { id: string; body: string; group?: string };
+export type Received = SqsRecord & { receiptHandle: string };
+
+export async function receive(
+  client: SQSClient,
+  QueueUrl: string,
+  options: { waitSeconds: number; hideSeconds: number; signal?: AbortSignal },
+): Promise<Received[]> {
+  const command = new ReceiveMessageCommand({
+    QueueUrl,
+    MaxNumberOfMessages: 10,
+    WaitTimeSeconds: options.waitSeconds,
+    VisibilityTimeout: options.hideSeconds,
+    MessageSystemAttributeNames: ["MessageGroupId"],
+  });
+  const { Messages = [] } = await client.send(command, { abortSignal: options.signal });
+  return Messages.map(({ MessageId = "", Body = "", ReceiptHandle = "", Attributes }) => ({
+    id: MessageId,
+    body: Body,
+    group: Attributes?.MessageGroupId,
+    receiptHandle: ReceiptHandle,
+  }));
+}
+
+/** Deletes up to ten messages. One that cannot be deleted is delivered again, which is harmless. */
+export async function acknowledge(client: SQSClient, QueueUrl: string, records: Received[]): Promise<void> {
+  if (records.length === 0) return;
+  const Entries = records.map(({ receiptHandle }, index) => ({ Id: `${index}`, ReceiptHandle: receiptHandle }));
+  const { Failed = [] } = await client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }));
+  if (Failed.length > 0) throw new Error(`${QueueUrl} did not delete ${Failed.length} messages: ${Failed[0]?.Code}`);
 }

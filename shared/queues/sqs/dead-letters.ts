@@ -1,5 +1,5 @@
 import { ChangeMessageVisibilityCommand, GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
-import { acknowledge, type Received, receive } from "./receiving.ts";
+import { acknowledge, type Received, receive } from "./client.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
 
 /**
@@ -25,15 +25,12 @@ export async function visitDeadLetters(
           kept.delete(record.id);
         }
       }
-      const { Attributes } = await client.send(
-        new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ["ApproximateNumberOfMessages"] }),
-      );
+      const count = new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ["ApproximateNumberOfMessages"] });
+      const { Attributes } = await client.send(count);
       if (kept.size > 0) unseen += Number(Attributes?.ApproximateNumberOfMessages ?? 0);
     } finally {
-      for (const { receiptHandle } of kept.values()) {
-        await client.send(
-          new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle: receiptHandle, VisibilityTimeout: 0 }),
-        );
+      for (const { receiptHandle: ReceiptHandle } of kept.values()) {
+        await client.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 }));
       }
     }
   }

@@ -4,9 +4,8 @@ import { groupBy } from "../../util/collections.ts";
 import { messageOf } from "../../util/errors.ts";
 import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
 import { type Consumer, KEYS_AT_ONCE } from "../queue.ts";
-import { LONG_POLL_SECONDS } from "./client.ts";
-import { acknowledge, type Received, receive } from "./receiving.ts";
-import { relayRecords, type SqsRecord, settleRecords } from "./records.ts";
+import { acknowledge, LONG_POLL_SECONDS, type Received, receive, type SqsRecord } from "./client.ts";
+import { relayRecords, settleRecords } from "./records.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
 
 /** The visibility timeout. It outlasts the deadline, so SQS cannot hand a key out while its reconcile still writes. */
@@ -86,13 +85,10 @@ export class SqsPump implements Consumer {
   async #deliverInTime(records: Received[]): Promise<Receipt[]> {
     const { signal } = this.#stop;
     const deadline = Date.now() + DEADLINE_MS;
-    const batch = {
-      messages: records.map(({ id, body }) => ({ id, body })),
-      deadline: new Date(deadline).toISOString(),
-    };
+    const messages = records.map(({ id, body }) => ({ id, body }));
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.deliver(batch);
+        return await this.deliver({ messages, deadline: new Date(deadline).toISOString() });
       } catch (error) {
         const waitMs = backoffMs(attempt, 500, 4000);
         if (signal.aborted || Date.now() + waitMs >= deadline) throw error;

@@ -4,13 +4,8 @@ import { parseJsonAs } from "../../api/parse.ts";
 import type { Log } from "../../runtime/log.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Receipt } from "../batch.ts";
+import type { SqsRecord } from "./client.ts";
 import { type SqsQueue, timerSchema } from "./sqs-queue.ts";
-
-export interface SqsRecord {
-  id: string;
-  body: string;
-  group?: string;
-}
 
 /** A failed reconcile counts as handled once its retry is in the delay queue, so that it does not block its key. */
 export async function settleRecords(

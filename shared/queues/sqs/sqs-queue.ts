@@ -42,10 +42,8 @@ export class SqsQueue implements Queue {
     const { notBefore, ...message } = timer;
     const seconds = Math.ceil((Date.parse(notBefore) - Date.now()) / 1000);
     if (seconds <= 0) return this.#enqueue(message, sha256(`${groupOfMessage(message)} ${notBefore}`));
-    return this.#delay.send({
-      MessageBody: JSON.stringify(timer),
-      DelaySeconds: Math.min(seconds, LONGEST_DELAY_SECONDS),
-    });
+    const DelaySeconds = Math.min(seconds, LONGEST_DELAY_SECONDS);
+    return this.#delay.send({ MessageBody: JSON.stringify(timer), DelaySeconds });
   }
 
   /** Sends straight to the dead-letter queue. SQS's own redrive would block the message's key for five receives. */
@@ -58,11 +56,8 @@ export class SqsQueue implements Queue {
 
   #enqueue(message: Message, MessageDeduplicationId: string): Promise<void> {
     // The group id is a hash, since a key can be longer than SQS allows.
-    return this.#main.send({
-      MessageBody: JSON.stringify(message),
-      MessageGroupId: sha256(groupOfMessage(message)),
-      MessageDeduplicationId,
-    });
+    const MessageGroupId = sha256(groupOfMessage(message));
+    return this.#main.send({ MessageBody: JSON.stringify(message), MessageGroupId, MessageDeduplicationId });
   }
 }
 

@@ -1,7 +1,3 @@
-import { formatRef, type Ref } from "../../shared/api/object.ts";
-import { INVALID } from "../../shared/api/parse.ts";
-import { newProblem, type Problem } from "../../shared/api/problem.ts";
-
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
 /** A Go duration holds at most 2^63 nanoseconds. */
@@ -21,9 +17,4 @@ export function formatDuration(ms: number): string {
   const hours = ms >= 3_600_000 ? `${Math.floor(ms / 3_600_000)}h` : "";
   const minutes = ms >= 60_000 ? `${Math.floor(ms / 60_000) % 60}m` : "";
   return `${hours}${minutes}${Math.floor(ms % 60_000) / 1000}s`;
-}
-
-export function notADuration(object: Ref, field: string, text: string): Problem {
-  const message = `${formatRef(object)}: spec.${field}: ${JSON.stringify(text)} is not a duration such as 5m`;
-  return newProblem(object, INVALID, message, { field: ["spec", field] });
 }
