@@ -81,6 +81,29 @@ describe("files as people keep them", () => {
     expect(objectsOf(files, ...flags)).toEqual({ status: 0, stdout: expected.stdout });
   });
 
+  const planWithFragmentAt = (path) => {
+    const fragment = yamlOf(object("RateLimitPolicy shop/toys", { spec: { limits: { l: limit(9) } } }));
+    return sluice(["plan", "-f", "."], { files: { "a.yaml": clean, [path]: fragment } });
+  };
+
+  test.each(["patches/toys.yaml", "prod/kustomize-patches/toys.yaml", "gateway-patch.yaml", "patchLimits.yaml"])(
+    "an incomplete copy of an object in %s is taken for a patch",
+    (path) => {
+      const { status, stdout, stderr } = planWithFragmentAt(path);
+      expect(stderr).toContain(`${path}:1: note: RateLimitPolicy shop/toys: taken for a patch, and not applied`);
+      expect([status, stdout]).toEqual([0, expect.stringContaining("l: 5 per 10s")]);
+    },
+  );
+
+  test.each(["dispatch/toys.yaml", "dispatcher.yaml", "patchwork/toys.yaml", "patch-service/toys.yaml"])(
+    "an incomplete copy of an object in %s is an error",
+    (path) => {
+      const { status, stderr } = planWithFragmentAt(path);
+      expect(stderr).not.toContain("taken for a patch");
+      expect([status, stderr]).toEqual([1, expect.stringMatching(`${path}:\\d+: error: .*spec.targetRef`)]);
+    },
+  );
+
   test("a placeholder stays text, even in a flow map, and gets a stand-in where it cannot", () => {
     const input = yamlOf(...SHOP)
       .replaceAll("namespace: shop", "namespace: ${NS}")

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
+import { controllerReference } from "../../shared/api/object.ts";
 import { onCluster } from "../support/cluster.ts";
 import {
   ENFORCED,
@@ -122,6 +123,41 @@ onCluster(
       expect([(await cluster.get(FILTER)).spec, await enforced("b")]).toEqual([spec, ENFORCED]);
       await allow();
       await expect.poll(async () => [await enforced(), await limits()]).toEqual([ENFORCED, ["renamed 2", "b 1"]]);
+    });
+
+    /** The owner must exist, or the garbage collector would delete the Limitador. */
+    async function foreignOwner() {
+      await cluster.apply(object("ConfigMap kuadrant-system/theirs"));
+      return controllerReference(await cluster.get("ConfigMap kuadrant-system/theirs"));
+    }
+    const NOT_OWNED = /^False .*Limitador kuadrant-system\/limitador is controlled by ConfigMap theirs/;
+
+    test("while another controller owns the Limitador, the filter keeps to the limits that are stored", async () => {
+      await openShop();
+      const { spec } = await cluster.get(FILTER);
+      await cluster.patch(LIMITADOR, { metadata: { ownerReferences: [await foreignOwner()] } });
+      await cluster.expectRest();
+      await cluster.apply(routePolicy("a", { renamed: limit(2) }));
+      await expect.poll(enforced).toMatch(NOT_OWNED);
+      await cluster.expectRest();
+      expect([(await cluster.get(FILTER)).spec, await limits()]).toEqual([spec, ["a 1", "b 1"]]);
+
+      await cluster.patch(LIMITADOR, { metadata: { ownerReferences: null } });
+      await expect.poll(async () => [await enforced(), await limits()]).toEqual([ENFORCED, ["renamed 2", "b 1"]]);
+      expect(JSON.stringify(wasmConfigOf(await cluster.get(FILTER)))).toContain("limit.renamed");
+    });
+
+    test("a Limitador that another controller owned from the start gets no filter, until Sluice makes its own", async () => {
+      await cluster.apply(object(LIMITADOR, { metadata: { ownerReferences: [await foreignOwner()] }, spec: {} }));
+      await cluster.apply(kuadrant(), istioClass(), gateway(), route("a"), routePolicy("a", { a: limit(1) }));
+      await expect.poll(enforced).toMatch(NOT_OWNED);
+      await cluster.expectRest();
+      expect([await cluster.get(FILTER), (await cluster.get(LIMITADOR)).spec.limits]).toEqual([undefined, undefined]);
+
+      await cluster.delete(LIMITADOR);
+      await expect.poll(enforced).toBe(ENFORCED);
+      expect(await limits()).toEqual(["a 1"]);
+      expect(JSON.stringify(wasmConfigOf(await cluster.get(FILTER)))).toContain("limit.a");
     });
 
     test("other controllers' items in a route's status stay as they are", async () => {

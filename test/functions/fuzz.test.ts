@@ -11,9 +11,12 @@ import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
 import { predicateProblem } from "../../functions/data-plane/wasm/expressions.ts";
 import { grpcPredicates, httpPredicates } from "../../functions/data-plane/wasm/predicates.ts";
 import { targetProblem } from "../../functions/gates/checks/evaluations.ts";
+import { createReconcilers } from "../../functions/index.ts";
 import { respelled } from "../../functions/limitador/spellings.ts";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
 import { celString, syntaxProblem } from "../../shared/cel/syntax.ts";
+import { newMessage } from "../../shared/queues/message.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
 import { durationMs, formatDuration } from "../../shared/util/duration.ts";
 import { parseJson, stringifyJson } from "../../shared/util/json.ts";
 import { shop } from "../support/memory.ts";
@@ -40,9 +43,20 @@ const celSoup = soupOf([
   "&&",
 ]);
 
-test("the CEL checks give a verdict on any text, and respelling moves no character and spoils nothing valid", () =>
+test("a predicate is accepted only if it parses and names nothing unknown, and is else refused with a reason", async () => {
+  const results = { accepted: 0, refused: 0 };
+  await check(3000, celSoup, async (text) => {
+    const problem = predicateProblem(text);
+    results[problem === undefined ? "accepted" : "refused"]++;
+    if (problem !== undefined || syntaxProblem(text)) return expect(problem).toMatch(/\w/);
+    // The line break ends a comment.
+    expect(predicateProblem(`[${text}\n, unknown]`)).toBe("Unknown variable: unknown");
+  });
+  expect(Math.min(results.accepted, results.refused)).toBeGreaterThan(20);
+});
+
+test("respelling moves no character and spoils nothing valid", () =>
   check(3000, celSoup, async (text) => {
-    expect(["string", "undefined"]).toContain(typeof predicateProblem(text));
     expect(respelled(text)).toHaveLength(text.length);
     if (!syntaxProblem(text)) expect(syntaxProblem(respelled(text))).toBeUndefined();
   }));
@@ -102,10 +116,41 @@ test("no list of flag configurations reaches into another namespace", () =>
     }
   }));
 
+const reconcilers = createReconcilers(readSettings({}));
+
 test("text that is no message is rejected with a reason", () =>
   check(500, fc.oneof(fc.json(), anyText), async (body) => {
-    expect(readMessage(body, []).problem).toMatch(/./);
+    expect(readMessage(body, reconcilers)).toEqual({ problem: expect.stringMatching(/\w/) });
   }));
+
+test("a message is accepted, and with one bad field it is rejected in the name of that field", () => {
+  const messages = fc.constantFrom(
+    newMessage("rate-limits", "cluster", "test"),
+    newMessage("limitador", "shop/own", "test"),
+    newMessage("gates", "shop", "test"),
+  );
+  const noText = fc.jsonValue({ maxDepth: 1 }).filter((value) => typeof value !== "string");
+  const noName = fc.oneof(
+    noText,
+    anyText.map((text) => `${text}!`),
+  );
+  const badValues = {
+    version: fc.oneof(noName, fc.integer()).filter((value) => value !== 1),
+    function: noName,
+    key: noName,
+    attempt: fc.oneof(anyText, fc.integer({ max: -1 }), fc.constantFrom(0.5, null, undefined)),
+    cause: noText,
+    id: noText,
+    seenAt: noName,
+    dueAt: noName,
+  };
+  const damage = fc.oneof(...Object.entries(badValues).map(([field, values]) => fc.tuple(fc.constant(field), values)));
+  return check(500, messages, damage, async (message, [field, value]) => {
+    const read = (body) => readMessage(JSON.stringify(body), reconcilers);
+    expect(read(message).value).toMatchObject({ message, reconciler: { name: message.function } });
+    expect(read({ ...message, [field]: value })).toEqual({ problem: expect.stringMatching(`^${field}: `) });
+  });
+});
 
 test("any file gives documents or findings that have a line", () => {
   const pieces = [
@@ -178,7 +223,7 @@ test("any limit name and counter reach the limits file as the keys that the gate
   });
 });
 
-/** A copy with the value at one place replaced. */
+/** A copy with the value of one field replaced. */
 function damaged(value, steps, junk) {
   const fields = typeof value === "object" && value ? Object.keys(value) : [];
   if (steps.length === 0 || fields.length === 0) return junk;
@@ -188,7 +233,7 @@ function damaged(value, steps, junk) {
   });
 }
 
-test("whatever a tenant puts in a route, policy or Limitador, no pass fails and another route's edit goes through", async () => {
+test("whatever a tenant puts in a route, policy or Limitador, no reconcile fails and another route's edit goes through", async () => {
   const match = {
     path: { type: "Exact", value: "/" },
     headers: [{ name: "a", value: "b" }],

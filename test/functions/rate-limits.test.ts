@@ -1,5 +1,7 @@
 // What a golden cannot show: the steps on the way, and failures.
 import { expect, test } from "vitest";
+import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
+import { settle } from "../../shared/engine/settle.ts";
 import { ApiError } from "../../shared/kube/client.ts";
 import { withField } from "../../shared/util/json.ts";
 import { changesOf, memoryCluster, NOW, shop } from "../support/memory.ts";
@@ -87,7 +89,28 @@ test.each(["RateLimitPolicy", "HTTPRoute", "Gateway", "Kuadrant", "AuthPolicy"])
   },
 );
 
-test("a 429 ends the pass, and no status reports it", async () => {
+test("without a Limitador no filter is written or changed, and all goes on once there is one", async () => {
+  const cluster = await shop(["a"]);
+  const filters = () => cluster.client.all().filter(({ kind }) => kind === "WasmPlugin");
+  const before = filters();
+  cluster.client.remove(object(LIMITADOR));
+  const added = [gateway("new"), route("c", { parentRefs: [{ name: "new" }] }), routePolicy("c", { l: limit(1) })];
+  for (const item of [routePolicy("a", { renamed: limit(2) }), ...added]) cluster.client.put(item);
+  await settle(memoryStandIns, cluster.client, { now: NOW });
+  // The status of a policy that waits is written by the first reconcile that changes nothing else.
+  for (let round = 0; round < 2; round++) await cluster.reconcile("rate-limits");
+  const missing = "False MissingResource: limitador is not installed, please create resource";
+  expect([filters(), await cluster.enforced("a"), await cluster.enforced("c")]).toEqual([before, missing, missing]);
+
+  await cluster.settle();
+  expect([await cluster.enforced("a"), await cluster.enforced("c")]).toEqual([ENFORCED, ENFORCED]);
+  expect(filters().map(({ spec }) => JSON.stringify(spec).match(/limit\.[a-z]+/)[0])).toEqual([
+    "limit.renamed",
+    "limit.l",
+  ]);
+});
+
+test("a 429 ends the reconcile, and no status reports it", async () => {
   const { client, reconcile } = await shop();
   client.put(routePolicy("a", { l: limit(2) }));
   const write = client.write.bind(client);

@@ -1,0 +1,293 @@
+// The host's cache only saves work. Each test makes the same edits in two clusters: the host of one keeps its cache,
+// and the host of the other starts each reconcile cold.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { createReconcilers } from "../../functions/index.ts";
+import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
+import { formatRef, qualifiedName } from "../../shared/api/object.ts";
+import { allKeys } from "../../shared/engine/reconciler.ts";
+import { runReconcile } from "../../shared/engine/run.ts";
+import { settle } from "../../shared/engine/settle.ts";
+import { Cache } from "../../shared/kube/cache.ts";
+import { CachingClient } from "../../shared/kube/caching-client.ts";
+import { MemoryClient } from "../../shared/kube/memory-client.ts";
+import { targetOf } from "../../shared/kube/writes.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
+import { graphs } from "../support/graphs.ts";
+import { evaluation, keys, metric, task, workload } from "../support/keptn.ts";
+import { NOW } from "../support/memory.ts";
+import { MemoryGates } from "../support/memory-gates.ts";
+import { ENVOY_FILTER_FORM, kuadrant, limit, object, policy, targetRef } from "../support/objects.ts";
+import { check } from "../support/properties.ts";
+
+/** Answers with copies, as an API server does, and records the writes. */
+function connectTo(server, writes) {
+  return {
+    get: async (ref) => structuredClone(await server.get(ref)),
+    list: async (kind, selector) => structuredClone(await server.list(kind, selector)),
+    serves: (kind) => server.serves(kind),
+    async write(write) {
+      writes.push(structuredClone({ action: write.action, target: formatRef(targetOf(write)), body: write.desired }));
+      return structuredClone(await server.write(write));
+    },
+  };
+}
+
+/** `view` is `cold`, `listed` (as on Lambda), `watched` (as in `sluice run`) or `lagging`. */
+class Cluster {
+  now = NOW;
+  server = new MemoryClient({ now: () => this.now });
+  writes = [];
+  /** What each kind's watch has seen, if the watches lag. */
+  seen = new Map();
+
+  constructor(view, objects, settings) {
+    this.functions = createReconcilers(readSettings(settings)).filter(({ name }) => name !== "gates");
+    this.client = connectTo(this.server, this.writes);
+    if (view !== "cold") {
+      const watches = {
+        watched: ({ kind }) => this.#versionsOf(kind),
+        lagging: ({ kind }) => this.seen.get(kind) ?? this.#versionsOf(kind),
+      };
+      this.cache = new Cache();
+      this.client = new CachingClient(this.client, this.cache, watches[view]);
+    }
+    for (const item of objects) this.server.put(item);
+  }
+
+  all = (...kinds) => this.server.all().filter(({ kind }) => kinds.includes(kind));
+
+  #versionsOf(kind) {
+    return new Map(
+      this.all(kind).map(({ metadata }) => [qualifiedName(metadata), { version: metadata.resourceVersion }]),
+    );
+  }
+
+  /** The watches of these kinds stop at the present state, and the others catch up. */
+  holdWatches(kinds) {
+    this.seen = new Map(kinds.map((kind) => [kind, this.seen.get(kind) ?? this.#versionsOf(kind)]));
+  }
+
+  /** Runs the stand-ins and then each key of these functions once. Returns the writes and the results. */
+  async reconcile(names = FUNCTIONS) {
+    const { now, cache } = this;
+    await settle(memoryStandIns, this.server, { now });
+    const results = [];
+    for (const reconciler of this.functions.filter(({ name }) => names.includes(name))) {
+      for (const key of await allKeys(reconciler, this.server)) {
+        const { outcome, changes, errors, warnings, gauges, wakeAt } = await runReconcile(
+          reconciler,
+          key,
+          this.client,
+          { now, cache },
+        );
+        results.push({ outcome, changes, errors, warnings, gauges, wakeAt });
+      }
+    }
+    return { writes: this.writes.splice(0), results };
+  }
+
+  async settle() {
+    for (let round = 0; round < 20; round++) if ((await this.reconcile()).writes.length === 0) return;
+    throw new Error("still writing after 20 rounds");
+  }
+}
+
+const FUNCTIONS = ["kuadrant", "rate-limits", "limitador"];
+const INPUTS = ["Gateway", "HTTPRoute", "GRPCRoute", "RateLimitPolicy", "TokenRateLimitPolicy"];
+const GATEWAY_OBJECTS = ["WasmPlugin", "EnvoyFilter"];
+
+const pick = (items, index) => items.slice(index % items.length).slice(0, 1);
+
+function toggle({ server, all }, item) {
+  const exists = all(item.kind).some((stored) => formatRef(stored) === formatRef(item));
+  return exists ? server.remove(item) : server.put(item);
+}
+
+/** Edits after which the end state depends only on the objects that are there. `others` is a second graph. */
+const EDITS = {
+  put: ({ server }, number, others) => pick(others.slice(2), number).map((item) => server.put(item)),
+  putPolicy: ({ server }, number, others) =>
+    pick(
+      others.filter(({ kind }) => kind === "RateLimitPolicy"),
+      number,
+    ).map((item) => server.put(item)),
+  remove: ({ server, all }, number) => pick(all(...INPUTS), number).map((item) => server.remove(item)),
+  recreate({ server, all }, number) {
+    for (const item of pick(all(...INPUTS), number)) {
+      server.remove(item);
+      server.put(object(formatRef(item), { spec: item.spec }));
+    }
+  },
+  limitTokens: ({ server }, number) =>
+    server.put({
+      ...policy("t", "Gateway gw0", { limits: { t: limit(number + 1) } }),
+      ...object("TokenRateLimitPolicy shop/t"),
+    }),
+  removeOutput: ({ server, all }, number) =>
+    pick(all(...GATEWAY_OBJECTS, "Limitador", "ConfigMap"), number).map((item) => server.remove(item)),
+  emptyOutput: ({ server, all }, number) =>
+    pick(all(...GATEWAY_OBJECTS, "Limitador"), number).map((item) => server.put({ ...item, spec: {} })),
+  editKuadrant: ({ server }, number) =>
+    server.put(
+      kuadrant({
+        mtls: { enable: number % 2 === 0 },
+        limitador: { replicas: 1 + (number % 3) },
+        observability: { dataPlane: { httpHeaderIdentifier: `x-${number}` } },
+      }),
+    ),
+  wait(cluster, number) {
+    cluster.now = new Date(cluster.now.getTime() + number * 1000);
+  },
+};
+
+/** Edits that make Sluice keep what it wrote last, so the end state depends on what it has seen before. */
+const HOLDING_EDITS = {
+  breakPredicate: ({ server, all }, number) =>
+    pick(all("RateLimitPolicy"), number).map((item) =>
+      server.put({
+        ...item,
+        spec: { targetRef: item.spec.targetRef, limits: { a: limit(1, { when: [{ predicate: "(" }] }) } },
+      }),
+    ),
+  freezeGateway: (cluster) =>
+    toggle(cluster, object("AuthPolicy shop/auth", { spec: { targetRef: targetRef("Gateway gw0") } })),
+  changeProvider: ({ server }, number) =>
+    server.put(
+      object("GatewayClass istio", {
+        spec: {
+          controllerName: number % 2 ? "istio.io/gateway-controller" : "gateway.envoyproxy.io/gatewayclass-controller",
+        },
+      }),
+    ),
+};
+
+const stepsOf = (edits) =>
+  fc.array(
+    fc.record({
+      edit: fc.constantFrom(...Object.keys(edits), "put", "put", "putPolicy", "putPolicy"),
+      number: fc.nat(11),
+      rounds: fc.array(fc.constantFrom(FUNCTIONS, FUNCTIONS, ["rate-limits"], ["kuadrant", "limitador"]), {
+        maxLength: 2,
+      }),
+      lagging: fc.subarray([...INPUTS, ...GATEWAY_OBJECTS, "Kuadrant", "Limitador"]),
+    }),
+    { minLength: 6, maxLength: 10 },
+  );
+
+const forms = fc.constantFrom({}, ENVOY_FILTER_FORM);
+
+test.each(["listed", "watched"])("on the %s view, a warm cache gives the same writes as a cold one", async (view) => {
+  const edits = { ...EDITS, ...HOLDING_EDITS };
+  const written = new Set();
+  await check(20, graphs, graphs, forms, stepsOf(edits), async (objects, others, settings, steps) => {
+    const [warm, cold] = [view, "cold"].map((one) => new Cluster(one, objects, settings));
+    async function compare(names) {
+      const expected = await cold.reconcile(names);
+      expect(await warm.reconcile(names)).toEqual(expected);
+      for (const { action, target } of expected.writes) written.add(`${action} ${target.split(" ")[0]}`);
+    }
+    for (let round = 0; round < 3; round++) await compare();
+    for (const { edit, number, rounds } of steps) {
+      for (const cluster of [warm, cold]) edits[edit](cluster, number, others);
+      for (const names of rounds) await compare(names);
+    }
+    await compare();
+  });
+  expect([...written]).toEqual(
+    expect.arrayContaining([
+      ...GATEWAY_OBJECTS.flatMap((kind) => ["create", "update", "delete"].map((action) => `${action} ${kind}`)),
+      ...[...INPUTS, "Limitador", "Kuadrant"].map((kind) => `update ${kind}`),
+    ]),
+  );
+});
+
+/** The objects without the versions, ids and times that depend on the order of writes. */
+function endStateOf({ server }) {
+  const entries = server
+    .all()
+    .filter(({ kind }) => kind !== "Event")
+    .map((stored) => {
+      const conditions = [stored.status, ...(stored.status?.parents ?? [])]
+        .flatMap((status) => status?.conditions ?? [])
+        .map(({ type, status, message }) => `${type} ${status} ${message}`);
+      return [formatRef(stored), { spec: stored.spec, data: stored.data, conditions: conditions.sort() }];
+    });
+  return Object.fromEntries(entries);
+}
+
+test("watches that lag put nothing old on a gateway, and once they catch up the end state is the cold one", async () => {
+  const isOnGateway = (change) => GATEWAY_OBJECTS.some((kind) => change.includes(`${kind} shop/`));
+  let gatewayWrites = 0;
+  await check(20, graphs, graphs, forms, stepsOf(EDITS), async (objects, others, settings, steps) => {
+    const warm = new Cluster("lagging", objects, settings);
+    await warm.settle();
+    for (const { edit, number, rounds, lagging } of steps) {
+      warm.holdWatches(lagging);
+      EDITS[edit](warm, number, others);
+      for (const names of rounds) {
+        await settle(memoryStandIns, warm.server, { now: warm.now });
+        const copy = new Cluster("cold", warm.server.all(), settings);
+        const [made, due] = [await warm.reconcile(["rate-limits"]), await copy.reconcile(["rate-limits"])].map(
+          ({ writes }) =>
+            writes.filter(({ target }) => isOnGateway(target)).map(({ target, body }) => [target, body?.spec]),
+        );
+        expect(due).toEqual(expect.arrayContaining(made));
+        gatewayWrites += made.length;
+        await warm.reconcile(names.filter((name) => name !== "rate-limits"));
+      }
+    }
+    warm.holdWatches([]);
+    await warm.settle();
+
+    const inputs = warm.all(...INPUTS, "GatewayClass", "Kuadrant").map(({ status, ...item }) => item);
+    const cold = new Cluster("cold", inputs, settings);
+    await cold.settle();
+    expect(endStateOf(warm)).toEqual(endStateOf(cold));
+  });
+  expect(gatewayWrites).toBeGreaterThan(20);
+});
+
+const GATES_EDITS = {
+  deploy: (cluster, number) =>
+    cluster.put(
+      workload(
+        `w${number % 2}`,
+        keys({ workload: `w${number % 2}`, version: `${number % 3}`, pre: "check", preEval: "load", post: "check" }),
+      ),
+    ),
+  editTask: (cluster, number) => cluster.put(task("check", `command-${number}`)),
+  editMetric: (cluster, number) => cluster.put(metric("load", `${number}`)),
+  editEvaluation: (cluster, number) => cluster.put(evaluation("load", [["load", `>${number}`]], { retries: 2 })),
+  endJob: (cluster, number) =>
+    pick(
+      cluster.all("Job").filter(({ status }) => !status),
+      number,
+    ).map((job) => cluster.endJob(job, number % 4 ? "Complete" : "Failed")),
+  wait: (cluster, number) => cluster.tick(number * 3),
+};
+
+test("gates writes the same with a warm cache as with a cold one", async () => {
+  const edit = fc.constantFrom(...Object.keys(GATES_EDITS), "deploy", "endJob", "endJob");
+  const pods = new Set();
+  await check(25, fc.array(fc.tuple(edit, fc.nat(11)), { minLength: 10, maxLength: 20 }), async (steps) => {
+    const [warm, cold] = [new Cache(), undefined].map((cache) => ({ cache, cluster: new MemoryGates() }));
+    const start = [
+      ["editTask", 0],
+      ["editMetric", 6],
+      ["editEvaluation", 1],
+      ["deploy", 0],
+    ];
+    for (const [name, number] of [...start, ...steps]) {
+      for (const { cache, cluster } of [warm, cold]) {
+        await GATES_EDITS[name](cluster, number);
+        // This client returns the same value for an unchanged object, so the cache is hit as often as it can be.
+        await runReconcile(cluster.gates, "shop", cluster.client, { now: cluster.now, cache });
+      }
+      // Each write takes the next resourceVersion, so equal objects mean equal writes.
+      expect(warm.cluster.client.all()).toEqual(cold.cluster.client.all());
+    }
+    for (const pod of cold.cluster.all("Pod")) pods.add(pod.spec.schedulingGates ? "gated" : "released");
+  });
+  expect([...pods].sort()).toEqual(["gated", "released"]);
+});
