@@ -2,14 +2,13 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
-import { type Gateway, type Graph, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
+import { type Gateway, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
 import { limitadorOf } from "../../shared/kuadrant/installation.ts";
 import { createOrUpdate, type Write } from "../../shared/kube/writes.ts";
 import { indexBy, present, sortBy } from "../../shared/util/collections.ts";
 import { withField } from "../../shared/util/json.ts";
 import type { PlanInputs } from "./gateway-plan.ts";
 import type { GatewayRollout, Rollout } from "./rollout.ts";
-import type { Snapshot } from "./snapshot.ts";
 
 export const TOPOLOGY_NAME = "topology";
 
@@ -32,22 +31,24 @@ export interface TopologyNode {
   parents: NodeId[];
 }
 
-export function writeTopology(inputs: PlanInputs & { attachment: Attachment }, rollout?: Rollout): Write | undefined {
-  const { snapshot, settings } = inputs;
+type TopologyInputs = PlanInputs & { attachment: Attachment };
+
+export function writeTopology(inputs: TopologyInputs, rollout?: Rollout): Write | undefined {
+  const { snapshot, settings, cache } = inputs;
   const { value: stored, problem } = snapshot.topology;
   // A cluster that uses no rate limiting may not even have the namespace.
   const isUnused = [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
   if (problem || (isUnused && !stored)) return undefined;
   const ref = refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
   const nodes = [...topologyNodes(inputs, [...(rollout?.gateways.values() ?? [])]), nodeOf(ref, "other")];
-  const dot = toDot(nodes);
+  const dot = cache.memoByContent(toDot, nodes);
   const text = Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot;
   const drawn = withField(stored ?? { ...ref }, ["data", "topology"], text);
   return { ...createOrUpdate(stored, withField(drawn, ["metadata", "labels", LABEL], "true")), quiet: true };
 }
 
 export function topologyNodes(
-  { snapshot, graph, attachment }: { snapshot: Snapshot; graph: Graph; attachment: Attachment },
+  { snapshot, graph, attachment, cache }: TopologyInputs,
   gateways: Pick<GatewayRollout, "plan" | "objects">[],
 ): TopologyNode[] {
   const { kuadrants, limitadors, gatewayClasses } = snapshot;
@@ -56,7 +57,7 @@ export function topologyNodes(
   return [
     ...gatewayClasses.map((object) => nodeOf(object, "targetable", kuadrants.map(formatRef))),
     ...graph.gateways.flatMap(gatewayNodes),
-    ...graph.routes.flatMap(routeNodes),
+    ...graph.routes.flatMap((route) => cache.memo(routeNodes, route)),
     ...attachment.accepted.map(({ object, target }) => nodeOf(object, "policy", [target])),
     ...[...attachment.rejected.keys()].map((object) => nodeOf(object, "policy")),
     ...kuadrants.map((kuadrant) => nodeOf(kuadrant, "other")),

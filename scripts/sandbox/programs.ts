@@ -41,9 +41,8 @@ export async function findPrograms(say: (line: string) => void): Promise<Parsed<
     await promisify(execFile)(installer, ["create", ...options, ...PACKAGES]);
   } catch (error) {
     await rm(cache, { recursive: true, force: true });
-    return {
-      problem: `No control plane: ${installer} failed (${messageOf(error).trim().split("\n").at(-1)}); ${advice}.`,
-    };
+    const lastLine = messageOf(error).trim().split("\n").at(-1);
+    return { problem: `No control plane: ${installer} failed (${lastLine}); ${advice}.` };
   }
   const fetched = programsIn(join(cache, "bin"));
   if (fetched) return { value: fetched };

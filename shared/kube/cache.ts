@@ -1,4 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
+import { sameJson } from "../util/json.ts";
 
 /** The objects of one list by `namespace/name`, or undefined if the kind's CRD is not installed. */
 export type CachedList = Map<string, KubeObject> | undefined;
@@ -17,6 +18,7 @@ export class Cache {
   lists = new Map<string, Map<string | undefined, CachedList>>();
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
+  #lastInputs = new Map<unknown, object>();
 
   /**
    * Returns `compute(key, ...args)`, and keeps the result for as long as `key` is in use. It is computed again when an
@@ -37,11 +39,18 @@ export class Cache {
     return value;
   }
 
+  /** Like `memo`, for an input that is built afresh each time. It is compared by content with the previous one. */
+  memoByContent<Input extends object, Value>(compute: (input: Input) => Value, input: Input): Value {
+    if (!sameJson(this.#lastInputs.get(compute), input)) this.#lastInputs.set(compute, input);
+    return this.memo(compute, this.#lastInputs.get(compute) as Input);
+  }
+
   /** The maps are replaced, not emptied, so that a read which is under way cannot put its old answer back. */
   clear(): void {
     this.lists = new Map();
     this.mutatedWrites = new Map();
     this.#results = new Map();
+    this.#lastInputs = new Map();
   }
 }
 
