@@ -42,7 +42,7 @@ export function soak(setup) {
       `     MiB in each minute: ${samples.map((_, index) => Math.round(resident(index, index + 1))).join(" ")}`,
     );
     report(
-      `soak of ${rounds} rounds and ${reconciles} passes: minutes 16 to 20 against 6 to 10`,
+      `soak of ${rounds} rounds and ${reconciles} reconciles: minutes 16 to 20 against 6 to 10`,
       resident(15, 20) / resident(5, 10),
       "times",
       { most: 1.1 },

@@ -137,7 +137,7 @@ onCluster(
             .toEqual([...Array(3).fill("message rejected"), "unchanged"]);
         }));
 
-      test("a pass near its deadline writes nothing and queues the rest; if it cannot, its message is reported", () =>
+      test("a reconcile near its deadline writes nothing and queues the rest; if it cannot, its message is reported", () =>
         withFunctions(["Reconcile"], async (reconcile) => {
           await cluster.apply(object("Limitador shop/a"));
           const event = sqsEvent([record("late", { function: "limitador", key: "shop/a" }), record("idle", {})]);

@@ -19,7 +19,7 @@ onCluster(
     const scrape = async () => (await fetch(`${cluster.sluice.url}/metrics`)).text();
     const gauge = async (name) => Number((await scrape()).match(new RegExp(`^sluice_${name} (.*)`, "m"))[1]);
 
-    test("Events tell of each change and failure once, and one id follows a change to its pass", async () => {
+    test("Events tell of each change and failure once, and one id follows a change to its reconcile", async () => {
       await openShop(cluster);
       await cluster.apply(policy("p", "Gateway gw", { limits: { l: limit(2, { when: [{ predicate: "a ==" }] }) } }));
       await expect
@@ -74,7 +74,7 @@ onCluster(
       await expect.poll(() => gauge("oldest_gated_pod_age_seconds")).toBe(0);
     });
 
-    test("a paused Kuadrant says so, and resync --wait returns with the pass's outcome", async () => {
+    test("a paused Kuadrant says so, and resync --wait returns with the reconcile's outcome", async () => {
       const pause = (value) =>
         cluster.patch("Kuadrant kuadrant-system/kuadrant", { metadata: { annotations: { "sluice/paused": value } } });
       await openShop(cluster);

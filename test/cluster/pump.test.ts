@@ -57,7 +57,7 @@ onCluster(
       );
     });
 
-    /** A webhook that never answers holds a pass between its write of the limits and that of the wasm object. */
+    /** A webhook that never answers holds a reconcile between its write of the limits and that of the wasm object. */
     async function surviveAKill() {
       let held;
       const webhook = createServer((socket) => (held ? held.push(socket) : socket.destroy())).listen(0, "127.0.0.1");

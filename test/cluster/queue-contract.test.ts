@@ -49,7 +49,7 @@ function contract(create) {
     }
   });
 
-  test("a key waits for its own pass, and for no other key's", async () => {
+  test("a key waits for its own reconcile, and for no other key's", async () => {
     let finish;
     const held = new Promise((resolve) => {
       finish = resolve;

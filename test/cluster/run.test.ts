@@ -98,7 +98,7 @@ onCluster(
       await expect.poll(() => cluster.conditionOf("Limitador shop/a", "Ready")).toContain("True");
     });
 
-    test.each(["live", "memory"])("the %s store refuses a write that is based on an old read", async (name) => {
+    test.each(["live", "memory"])("the %s client refuses a write that is based on an old read", async (name) => {
       const client = name === "live" ? cluster.sandbox.client : new MemoryClient();
       const desired = object("ConfigMap shop/contested", { data: { a: "1" } });
       const old = await client.write({ action: "create", desired });

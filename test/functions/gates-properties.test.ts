@@ -78,7 +78,7 @@ class Referee extends MemoryGates {
     this.endJob(job, isBad ? "Failed" : "Complete");
   }
 
-  /** A pass in which `meddle` gets the write with this number. */
+  /** A reconcile in which `meddle` gets the write with this number. */
   passMeddling(number, meddle) {
     let writes = 0;
     const { client } = this;
@@ -126,11 +126,11 @@ const moves = fc.array(
 
 test("no pod is released before its checks have passed, none is held without a reason, and no check runs twice", async () => {
   const outcomes = new Set();
-  const property = fc.asyncProperty(moves, async (story) => {
+  const property = fc.asyncProperty(moves, async (steps) => {
     const cluster = new Referee();
     await cluster.put(...FIXTURES);
-    for (const step of story) await MOVES[step.move](cluster, step);
-    // Only a change or a timer of its own brings a pass.
+    for (const step of steps) await MOVES[step.move](cluster, step);
+    // Only a change or a timer of its own brings a reconcile.
     for (let round = 0; round < 200; round++) {
       const { outcome, wakeAt } = await cluster.reconcile();
       const running = cluster.runningJobs();

@@ -195,7 +195,7 @@ describe("workloads", () => {
       { app: "a", workload: "b", version: "c-1" },
       { app: "a", workload: "b-c", version: "1" },
     ],
-  ])("the verdict of %j is not taken for %j", async (passing, failing) => {
+  ])("the result of %j is not taken for %j", async (passing, failing) => {
     const cluster = await settled([keptnConfig({ keptnAppCreationRequestTimeoutSeconds: 0 }), task("bad", "false")]);
     await cluster.settle(workload("one", keys(passing)));
     await cluster.settle(workload("two", keys({ ...failing, pre: "bad" })));
@@ -301,7 +301,7 @@ describe("apps", () => {
 });
 
 describe("tasks", () => {
-  test("a Job keeps its finalizer until its verdict is stored, even if it is cleaned up at once", async () => {
+  test("a Job keeps its finalizer until its result is stored, even if it is cleaned up at once", async () => {
     const cluster = await settled([task("a", "sleep"), web("1", { pre: "a" })]);
     cluster.endJob(cluster.all("Job")[0]);
     cluster.remove("Job");

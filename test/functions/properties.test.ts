@@ -52,13 +52,13 @@ test("the order of the input never matters, all at once or one by one", () =>
     expect(outcome(stepwise)).toEqual(expected);
   }));
 
-test("a second pass writes nothing", () =>
+test("a second reconcile writes nothing", () =>
   check(40, graphs, fc.constantFrom({}, ENVOY_FILTER_FORM), async (objects, settings) => {
     const cluster = memoryCluster(objects, { settings });
     const rateLimits = cluster.functions.find(({ name }) => name === "rate-limits");
     await cluster.settle();
     expect(changesOf(await cluster.settle())).toEqual([]);
-    // Limits and filters need one pass only.
+    // Limits and filters need only one reconcile.
     cluster.client.remove(objects.at(-1));
     await runReconcile(rateLimits, "cluster", cluster.client, { now: NOW });
     const { changes } = await runReconcile(rateLimits, "cluster", cluster.client, { now: NOW });

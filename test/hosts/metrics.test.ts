@@ -12,7 +12,7 @@ const gated = (key, age) => ({
   measures: { function: "gates", key, writes: 0, seconds: 0.1, gauges: { oldest_gated_pod_age_seconds: age } },
 });
 
-test("the oldest gated pod is the oldest of any namespace, ages between passes, and is forgotten once stale", async () => {
+test("the oldest gated pod is the oldest of any namespace, ages between reconciles, and is forgotten once stale", async () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const metrics = new PrometheusMetrics(100_000);

@@ -66,7 +66,7 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
   let stopped = false;
   let polling = Promise.resolve();
   const lambda = {
-    /** Passes and other lines, as the function logged them. */
+    /** Reconciles and other lines, as the function logged them. */
     log: () =>
       readFileSync(logFile, "utf8")
         .split("\n")

@@ -17,7 +17,7 @@ export function memoryCluster(objects = [], { settings = {}, missingKinds = [] }
     cache: new Cache(),
     functions: createReconcilers(readSettings(settings)),
     get: (reference) => client.get(object(reference)),
-    /** Returns the passes of Sluice's functions. */
+    /** Returns the reconciles of Sluice's functions. */
     async settle(...changed) {
       for (const item of changed) client.put(item);
       const reconciles = await settle([...memoryStandIns, ...cluster.functions], client, {
