@@ -15,7 +15,7 @@ export class History {
 
   static async record({ connection }) {
     const history = new History();
-    const kinds = ["Limitador", "WasmPlugin", "ConfigMap", "Pod", "Job"].map(kindNamed);
+    const kinds = ["Limitador", "WasmPlugin", "ConfigMap", "Deployment", "Pod", "Job"].map(kindNamed);
     await Promise.all(kinds.map((kind) => new Promise((listed) => void history.#follow(connection, kind, listed))));
     return history;
   }
@@ -67,13 +67,16 @@ export class History {
 
   /** Each pod that was without its gate before the check of its workload had passed. */
   earlyReleases() {
-    const [passed, early] = [new Set(), new Set()];
-    for (const { changed } of this.#states()) {
-      const { name, annotations = {} } = changed.metadata;
+    const [passed, early, leftovers] = [new Set(), new Set(), new Set()];
+    for (const { state, changed } of this.#states()) {
+      const { name, uid, annotations = {} } = changed.metadata;
+      // While the previous run is cleared away, its ReplicaSets make pods in a namespace that has opted out again.
+      const hasDeployment = state.has(`Deployment shop/${annotations["keptn.sh/workload"]}`);
+      if (changed.kind === "Pod" && annotations["keptn.sh/pre-deployment-tasks"] && !hasDeployment) leftovers.add(uid);
       // By its pod, since a Job can be Complete before it has counted that pod.
       if (changed.kind === "Pod" && changed.status?.phase === "Succeeded") passed.add(commandOf(changed));
       const check = changed.kind === "Pod" && annotations["keptn.sh/pre-deployment-tasks"];
-      if (check && !isGated(changed) && !passed.has(check)) early.add(name);
+      if (check && !leftovers.has(uid) && !isGated(changed) && !passed.has(check)) early.add(name);
     }
     return [...early];
   }

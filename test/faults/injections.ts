@@ -17,16 +17,21 @@ const FAULTS = {
 };
 /** The most times that one fault hits in a run. More would only wait out longer backoffs. */
 const MOST_STRIKES = 12;
+/** The most failures of one call in a row. The backoff doubles with each, and would outlast the wait for the result. */
+const MOST_IN_A_ROW = 4;
 
 export async function surviveApiFaults(stage, names, seed) {
-  const [random, struck] = [randomFrom(seed), []];
+  const [random, struck, inARow] = [randomFrom(seed), [], new Map()];
   stage.proxy.intercept = (call) => {
     if (call.url.searchParams.has("limit") && names[0].includes("page")) call.url.searchParams.set("limit", "1");
     const name = names.find((candidate) => {
       const [applies, chance] = FAULTS[candidate];
       return applies(call) && struck.filter((item) => item === candidate).length < MOST_STRIKES && random() < chance;
     });
-    if (!name) return call.forward();
+    const target = `${call.isWrite} ${call.url.pathname}`;
+    const failures = name ? (inARow.get(target) ?? 0) + 1 : 0;
+    inARow.set(target, failures > MOST_IN_A_ROW ? 0 : failures);
+    if (!name || failures > MOST_IN_A_ROW) return call.forward();
     struck.push(name);
     return FAULTS[name][2](call);
   };
