@@ -46,12 +46,8 @@ function unifiedDiff({ ref, before, after }: Change): string[] {
 }
 
 function replacement(old: string, fresh: string): string[] {
-  const marked = (text: string, sign: string): string[] =>
-    text
-      .split("\n")
-      .slice(0, -1)
-      .map((line) => sign + line);
-  const [removed, added] = [marked(old, "-"), marked(fresh, "+")];
+  const linesOf = (text: string): string[] => text.split("\n").slice(0, -1);
+  const [removed, added] = [linesOf(old).map((line) => `-${line}`), linesOf(fresh).map((line) => `+${line}`)];
   const range = ({ length }: string[]): string => `${Math.min(length, 1)},${length}`;
   return [`@@ -${range(removed)} +${range(added)} @@`, ...removed, ...added];
 }

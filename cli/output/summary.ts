@@ -1,7 +1,7 @@
 // What `sluice plan` prints unless it is asked for the objects.
 import { podSchema } from "../../functions/admission/inspect.ts";
 import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "../../functions/data-plane/inspect.ts";
-import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
+import { conditionOf } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, nameOf } from "../../shared/api/object.ts";
@@ -82,7 +82,7 @@ function policies(decisions: Decisions): string[] {
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {
   const { limits = [] } = limitadorSpec.safeParse(object.spec).data ?? {};
-  const ready = findCondition(conditionsOf(object), "Ready");
+  const ready = conditionOf(object, "Ready");
   const isUsers = !object.metadata.ownerReferences && objects.some((given) => formatRef(given) === formatRef(object));
   const lines = (isUsers ? limits : []).map(({ namespace, max_value, seconds, variables, conditions }) =>
     present([

@@ -31,7 +31,7 @@ export function allTrue(now: Date, ...types: string[]): Condition[] {
   return withConditions([], Object.fromEntries(types.map((type) => [type, trueCondition(type, "")])), now);
 }
 
-export const gatewayController = standIn("gateway controller", [kinds.Gateway], (gateway, now) => {
+const gatewayController = standIn("gateway controller", [kinds.Gateway], (gateway, now) => {
   const fields = gatewaySchema.safeParse(gateway).data;
   if (!fields) return [];
   const fresh = { conditions: allTrue(now, "Programmed") };
@@ -44,7 +44,7 @@ export const gatewayController = standIn("gateway controller", [kinds.Gateway], 
 const ROUTING_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute, kinds.Gateway, kinds.GatewayClass];
 
 /** Accepts each parentRef that has no status yet. */
-export const routeController = standIn("route controller", ROUTING_KINDS, (route, now, all) => {
+const routeController = standIn("route controller", ROUTING_KINDS, (route, now, all) => {
   const fields = routeSchema.safeParse(route).data;
   if (!fields) return [];
   const { parents } = fields.status;
@@ -64,7 +64,7 @@ export const routeController = standIn("route controller", ROUTING_KINDS, (route
   return answers.length > 0 ? [updateStatus(route, { parents: [...parents, ...answers] })] : [];
 });
 
-export const deploymentController = standIn("deployment controller", [kinds.Deployment], (deployment, now) => {
+const deploymentController = standIn("deployment controller", [kinds.Deployment], (deployment, now) => {
   if (!hasLabels(deployment, LIMITADOR_APP_LABEL)) return [];
   const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
   const Available = trueCondition("MinimumReplicasAvailable", "");
@@ -75,11 +75,12 @@ export const deploymentController = standIn("deployment controller", [kinds.Depl
 
 const ENVOY_POLICY_KINDS = [kinds.EnvoyPatchPolicy, kinds.EnvoyExtensionPolicy];
 
-export const envoyGatewayController = standIn("Envoy Gateway", ENVOY_POLICY_KINDS, (policy, now) =>
+const envoyGatewayController = standIn("Envoy Gateway", ENVOY_POLICY_KINDS, (policy, now) =>
   policy.status ? [] : [updateStatus(policy, { ancestors: [{ conditions: allTrue(now, "Accepted", "Programmed") }] })],
 );
 
-export const previewStandIns = [gatewayController, routeController, envoyGatewayController, deploymentController];
+export const gatewayStandIns = [gatewayController, routeController];
+export const previewStandIns = [...gatewayStandIns, envoyGatewayController, deploymentController];
 
 /** Sluice writes these objects, but none of their status. */
 export function hasStandInStatus({ kind }: Pick<Kind, "kind">): boolean {

@@ -1,9 +1,8 @@
+import type { DesiredCondition } from "../../shared/api/conditions.ts";
 import {
   conditionFrom,
-  conditionsOf,
-  type DesiredCondition,
+  conditionOf,
   falseCondition,
-  findCondition,
   isStatusCurrent,
   trueCondition,
 } from "../../shared/api/conditions.ts";
@@ -27,7 +26,7 @@ export function readiness(problems: Problem[], deployment: KubeObject | undefine
 
 function unavailability(deployment: KubeObject): string | undefined {
   const count = (field: string): unknown => fieldAt(deployment, ["status", field]) ?? 0;
-  const available = findCondition(conditionsOf(deployment), "Available");
+  const available = conditionOf(deployment, "Available");
   if (!isStatusCurrent(deployment)) return "Deployment still in progress";
   if (!available) return "Available condition not found";
   if (available.status !== "True") return available.message ?? "";

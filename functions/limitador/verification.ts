@@ -1,7 +1,7 @@
 // SLUICE_VERIFY_LIMITS: queries the pods to find out whether they have loaded their limits.
 import * as z from "zod";
 import type { DesiredCondition } from "../../shared/api/conditions.ts";
-import { conditionsOf, falseCondition, findCondition, isTrue, trueCondition } from "../../shared/api/conditions.ts";
+import { conditionOf, falseCondition, isReady, trueCondition } from "../../shared/api/conditions.ts";
 import { type Limit, limitSchema } from "../../shared/api/kuadrant/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { limitsFile } from "../../shared/kuadrant/limits-file.ts";
@@ -52,7 +52,7 @@ export function expectedByNamespace(limits: Limit[]): [namespace: string, Limit[
 }
 
 export function isAskable(pod: KubeObject): boolean {
-  return isLive(pod) && isTrue(conditionsOf(pod), "Ready");
+  return isLive(pod) && isReady(pod);
 }
 
 /** Compares by the first of any limits for the same requests and window, since Limitador keeps only that one. */
@@ -82,6 +82,6 @@ export function loadedCondition(limits: Limit[], answers: Answer[] | undefined, 
 
 /** How long `LimitsLoaded` has been false. */
 export function waitedMsOf(limitador: KubeObject, now: Date): number {
-  const condition = findCondition(conditionsOf(limitador), "LimitsLoaded");
+  const condition = conditionOf(limitador, "LimitsLoaded");
   return condition?.status === "False" ? now.getTime() - Date.parse(condition.lastTransitionTime ?? "") || 0 : 0;
 }

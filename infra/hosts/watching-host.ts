@@ -42,12 +42,9 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   let watcher: Watcher | undefined;
   // With SQS the watched view is off: another process may have acted on changes that this watcher has not seen.
   const versionsOf: WatchedVersions = (kind) => watcher?.versionsOf(kind);
+  const watched = settings.SLUICE_QUEUE_URL ? undefined : versionsOf;
   const cache = new Cache();
-  const client = new CachingClient(
-    new ApiClient(connection),
-    cache,
-    settings.SLUICE_QUEUE_URL ? undefined : versionsOf,
-  );
+  const client = new CachingClient(new ApiClient(connection), cache, watched);
   const post = (path: string, init: RequestInit): Response | Promise<Response> =>
     functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
   const deliver: Deliver = async (batch, signal) => {

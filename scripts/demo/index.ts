@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { parseAllDocuments } from "yaml";
-import { conditionsOf, findCondition, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
+import { conditionOf, conditionsOf, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL, limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, objectSchema, refTo } from "../../shared/api/object.ts";
@@ -67,7 +67,7 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   const changes = await takeChanges();
   for (const change of changes) console.log(`  ${change}`);
   await showLimits(reader);
-  const enforced = findCondition(conditionsOf((await reader.get(policy)) ?? policy), "Enforced");
+  const enforced = conditionOf((await reader.get(policy)) ?? policy, "Enforced");
   const told = `${pods} Limitador pods were told in ${toPods}`;
   console.log(`\n${changes.length} writes. ${told}. After ${toEnforced}: ${enforced?.message}.`);
 }

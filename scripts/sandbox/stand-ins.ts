@@ -1,12 +1,6 @@
 // Fakes for what a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and some controllers.
-import {
-  allTrue,
-  gatewayController,
-  previewStandIns,
-  routeController,
-  standIn,
-} from "../../cli/preview/controllers.ts";
-import { conditionsOf, isTrue, trueCondition, withConditions } from "../../shared/api/conditions.ts";
+import { allTrue, gatewayStandIns, previewStandIns, standIn } from "../../cli/preview/controllers.ts";
+import { isReady, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
@@ -37,7 +31,7 @@ function finalPhaseOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
 
 export const kubelet = standIn("kubelet", [kinds.Pod], (pod, now) => {
   const hasEnded = ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
-  if (hasEnded || isTrue(conditionsOf(pod), "Ready") || fieldAt(pod, ["spec", "schedulingGates"])) return [];
+  if (hasEnded || isReady(pod) || fieldAt(pod, ["spec", "schedulingGates"])) return [];
   const end = fieldAt(pod, ["spec", "restartPolicy"]) === "OnFailure" && finalPhaseOf(pod.spec);
   return [updateStatus(pod, end ? { phase: end } : { phase: "Running", conditions: allTrue(now, "Ready") })];
 });
@@ -70,6 +64,6 @@ const replicaSetController = standIn("replica set controller", [kinds.ReplicaSet
 });
 
 /** The stand-ins that are needed beside a real kube-controller-manager. */
-export const clusterStandIns: Reconciler[] = [kubelet, gatewayController, routeController];
+export const clusterStandIns: Reconciler[] = [kubelet, ...gatewayStandIns];
 
 export const memoryStandIns: Reconciler[] = [limitadorPods, ...previewStandIns, replicaSetController, jobController];

@@ -87,6 +87,14 @@ export function isTrue(conditions: Condition[] | undefined, type: string): boole
   return findCondition(conditions, type)?.status === "True";
 }
 
+export function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  return findCondition(conditionsOf(object), type);
+}
+
+export function isReady(object: KubeObject): boolean {
+  return isTrue(conditionsOf(object), "Ready");
+}
+
 export function isStatusCurrent(object: KubeObject): boolean {
   return fieldAt(object, ["status", "observedGeneration"]) === object.metadata.generation;
 }
