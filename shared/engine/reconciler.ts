@@ -1,6 +1,6 @@
 import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName } from "../api/names.ts";
-import type { Metadata } from "../api/object.ts";
+import type { KubeObject, Metadata } from "../api/object.ts";
 import type { Cache } from "../kube/cache.ts";
 import type { Reader, Selector } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
@@ -47,6 +47,8 @@ export interface Reconciler<Snapshot = unknown> {
 export interface ReconcileContext {
   now: Date;
   cache: Cache;
+  /** If the reconcile has started again from full lists: the objects that it had changed by then, as they were before. */
+  overwritten: KubeObject[];
 }
 
 /** Every key that a function has work for. */

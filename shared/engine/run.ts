@@ -46,7 +46,7 @@ export async function runReconcile(
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
-    reconciler.reconcile(await reconciler.read(reader, key), { now, cache });
+    reconciler.reconcile(await reconciler.read(reader, key), { now, cache, overwritten: run.overwritten() });
   try {
     const { isSafeOnWatchedView: isSafe } = reconciler;
     const isDone = client.watched && isSafe && (await run.follow(await stepsOn(client.watched), isSafe));
@@ -111,6 +111,10 @@ class Run {
       step = steps.next({ resultOf, found: await lookUp(this.client, lookups) });
     }
     return true;
+  }
+
+  overwritten(): KubeObject[] {
+    return [...this.#results].flatMap(([write, { outcome }]) => (outcome === "configured" && write.observed) || []);
   }
 
   fail(message: string, cause: unknown): void {

@@ -113,6 +113,8 @@ const EDITS = {
       number,
     ).map((item) => server.put(item)),
   remove: ({ server, all }, number) => pick(all(...INPUTS), number).map((item) => server.remove(item)),
+  removePolicies: ({ server, all }) =>
+    all("RateLimitPolicy", "TokenRateLimitPolicy").map((item) => server.remove(item)),
   recreate({ server, all }, number) {
     for (const item of pick(all(...INPUTS), number)) {
       server.remove(item);
@@ -208,7 +210,11 @@ function endStateOf({ server }) {
     .all()
     .filter(({ kind }) => kind !== "Event")
     .map((stored) => {
-      const conditions = [stored.status, ...(stored.status?.parents ?? [])]
+      // The stand-in for the gateway's controller leaves its own entry on a route whose gateway is gone.
+      const parents = (stored.status?.parents ?? []).filter(({ controllerName }) =>
+        controllerName.includes("kuadrant"),
+      );
+      const conditions = [stored.status, ...parents]
         .flatMap((status) => status?.conditions ?? [])
         .map(({ type, status, message }) => `${type} ${status} ${message}`);
       return [formatRef(stored), { spec: stored.spec, data: stored.data, conditions: conditions.sort() }];

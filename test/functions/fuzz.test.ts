@@ -48,9 +48,9 @@ test("a predicate is accepted only if it parses and names nothing unknown, and i
   await check(3000, celSoup, async (text) => {
     const problem = predicateProblem(text);
     results[problem === undefined ? "accepted" : "refused"]++;
-    if (problem !== undefined || syntaxProblem(text)) return expect(problem).toMatch(/\w/);
+    if (problem !== undefined || syntaxProblem(text)) expect(problem).toMatch(/\w/);
     // The line break ends a comment.
-    expect(predicateProblem(`[${text}\n, unknown]`)).toBe("Unknown variable: unknown");
+    else expect(predicateProblem(`[${text}\n, unknown]`)).toBe("Unknown variable: unknown");
   });
   expect(Math.min(results.accepted, results.refused)).toBeGreaterThan(20);
 });
