@@ -27,16 +27,14 @@ const program = new Command("sluice")
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  sluice ${line}`).join("\n")}`;
+const output = (help: string, formats: string[]): Option => new Option("-o, --output <format>", help).choices(formats);
 const withGlobals = <Flags>(flags: Flags): Flags => ({ ...program.opts(), ...flags });
 
 function readingCommand(name: string, needsFiles = false): Command {
-  const files = new Option(
-    "-f, --filename <path>",
-    "a YAML or JSON file, a folder of them, or - for standard input; repeatable",
-  );
+  const help = "a YAML or JSON file, a folder of them, or - for standard input; repeatable";
   return program
     .command(name)
-    .addOption(files.argParser(repeated).makeOptionMandatory(needsFiles))
+    .addOption(new Option("-f, --filename <path>", help).argParser(repeated).makeOptionMandatory(needsFiles))
     .option("-n, --namespace <name>", "the namespace of objects that do not name one");
 }
 
@@ -44,17 +42,15 @@ program.addHelpText("after", examples("plan -f manifests/", "diff", "explain GET
 
 readingCommand("plan", true)
   .description("show what Sluice would make of some files, without a cluster")
-  .addOption(new Option("-o, --output <format>", "print the objects that it would write").choices(["yaml", "json"]))
+  .addOption(output("print the objects that it would write", ["yaml", "json"]))
   .option("--strict", "exit with 1 on warnings too")
   .addHelpText("after", examples("plan -f gateway.yaml -f policies/ -n shop", "plan -f - -o json < all.yaml"))
   .action(async (flags) => (await import("./commands/plan.ts")).plan(flags));
 
 const diffCommand = readingCommand("diff")
   .description("show what Sluice would change in a cluster, and what blocks a take-over; writes nothing")
-  .addHelpText(
-    "after",
-    `${examples("diff --context prod", "diff -f policy.yaml")}\n\nExits with 0 for no change, 1 for some, and 2 on an error.`,
-  )
+  .addHelpText("after", examples("diff --context prod", "diff -f policy.yaml"))
+  .addHelpText("after", "\nExits with 0 for no change, 1 for some, and 2 on an error.")
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .action(async (flags) =>
     (await import("./commands/diff.ts"))
@@ -78,11 +74,7 @@ readingCommand("explain")
 
 readingCommand("topology")
   .description("draw the gateways, routes and policies, from files or a cluster")
-  .addOption(
-    new Option("-o, --output <format>", "a tree, Graphviz text or a picture")
-      .choices(["text", "dot", "svg"])
-      .default("text"),
-  )
+  .addOption(output("a tree, Graphviz text or a picture", ["text", "dot", "svg"]).default("text"))
   .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
   .action(async (flags) => (await import("./commands/topology.ts")).topology(withGlobals(flags)));
 
