@@ -19,7 +19,7 @@ const GROUPS = [
 underFaults("a faulty API server", (cluster, stage) => {
   test.each(SEEDS.flatMap((seed) => GROUPS.map((names) => [names.join(", "), seed, names])))(
     "%s (seed %i)",
-    (_, seed, names) => surviveApiFaults(stage, names, seed),
+    (_, seed, names) => surviveApiFaults(cluster, stage, names, seed),
   );
 
   test.each(SEEDS)("watches that lag, are reset, and expire with a 410 (seed %i)", async (seed) => {

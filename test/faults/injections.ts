@@ -17,21 +17,23 @@ const FAULTS = {
 };
 /** The most times that one fault hits in a run. More would only wait out longer backoffs. */
 const MOST_STRIKES = 12;
-/** The most failures of one call in a row. The backoff doubles with each, and would outlast the wait for the result. */
+/** The most failed reconciles of one key in a row. The backoff doubles with each, and would outlast the wait for the result. */
 const MOST_IN_A_ROW = 4;
 
-export async function surviveApiFaults(stage, names, seed) {
-  const [random, struck, inARow] = [randomFrom(seed), [], new Map()];
+function hasLongBackoff(log) {
+  const latest = new Map(log.filter(({ outcome }) => outcome).map((line) => [`${line.function} ${line.key}`, line]));
+  return [...latest.values()].some(({ outcome, attempt }) => outcome === "failed" && attempt + 1 >= MOST_IN_A_ROW);
+}
+
+export async function surviveApiFaults(cluster, stage, names, seed) {
+  const [random, struck] = [randomFrom(seed), []];
   stage.proxy.intercept = (call) => {
     if (call.url.searchParams.has("limit") && names[0].includes("page")) call.url.searchParams.set("limit", "1");
     const name = names.find((candidate) => {
       const [applies, chance] = FAULTS[candidate];
       return applies(call) && struck.filter((item) => item === candidate).length < MOST_STRIKES && random() < chance;
     });
-    const target = `${call.isWrite} ${call.url.pathname}`;
-    const failures = name ? (inARow.get(target) ?? 0) + 1 : 0;
-    inARow.set(target, failures > MOST_IN_A_ROW ? 0 : failures);
-    if (!name || failures > MOST_IN_A_ROW) return call.forward();
+    if (!name || hasLongBackoff(cluster.log())) return call.forward();
     struck.push(name);
     return FAULTS[name][2](call);
   };
