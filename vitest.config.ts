@@ -15,6 +15,8 @@ export default defineConfig({
     isolate: false,
     // More workers than cores, since cluster tests often wait. Each costs a control plane.
     maxWorkers: Math.min(availableParallelism() + 1, 4),
+    // The property tests make much short-lived garbage.
+    execArgv: ["--max-semi-space-size=64"],
     env: {
       KUBECONFIG: "/dev/null",
       AWS_PROFILE: "",
@@ -22,7 +24,8 @@ export default defineConfig({
       ...NO_AWS,
       // The control planes share the cores, and spend less on idle threads and on collecting garbage this way.
       GOMAXPROCS: "1",
-      GOGC: "300",
+      GOGC: "600",
+      GOMEMLIMIT: "1GiB",
     },
     projects: [
       {

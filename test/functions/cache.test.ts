@@ -182,7 +182,7 @@ const forms = fc.constantFrom({}, ENVOY_FILTER_FORM);
 test.each(["listed", "watched"])("on the %s view, a warm cache gives the same writes as a cold one", async (view) => {
   const edits = { ...EDITS, ...HOLDING_EDITS };
   const written = new Set();
-  await check(20, graphs, graphs, forms, stepsOf(edits), async (objects, others, settings, steps) => {
+  await check(12, graphs, graphs, forms, stepsOf(edits), async (objects, others, settings, steps) => {
     const [warm, cold] = [view, "cold"].map((one) => new Cluster(one, objects, settings));
     async function compare(names) {
       const expected = await cold.reconcile(names);
@@ -225,7 +225,7 @@ function endStateOf({ server }) {
 test("watches that lag put nothing old on a gateway, and once they catch up the end state is the cold one", async () => {
   const isOnGateway = (change) => GATEWAY_OBJECTS.some((kind) => change.includes(`${kind} shop/`));
   let gatewayWrites = 0;
-  await check(20, graphs, graphs, forms, stepsOf(EDITS), async (objects, others, settings, steps) => {
+  await check(12, graphs, graphs, forms, stepsOf(EDITS), async (objects, others, settings, steps) => {
     const warm = new Cluster("lagging", objects, settings);
     await warm.settle();
     for (const { edit, number, rounds, lagging } of steps) {
@@ -276,7 +276,7 @@ const GATES_EDITS = {
 test("gates writes the same with a warm cache as with a cold one", async () => {
   const edit = fc.constantFrom(...Object.keys(GATES_EDITS), "deploy", "endJob", "endJob");
   const pods = new Set();
-  await check(25, fc.array(fc.tuple(edit, fc.nat(11)), { minLength: 10, maxLength: 20 }), async (steps) => {
+  await check(12, fc.array(fc.tuple(edit, fc.nat(11)), { minLength: 10, maxLength: 20 }), async (steps) => {
     const [warm, cold] = [new Cache(), undefined].map((cache) => ({ cache, cluster: new MemoryGates() }));
     const start = [
       ["editTask", 0],

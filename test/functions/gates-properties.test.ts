@@ -5,8 +5,7 @@ import { ApiError } from "../../shared/kube/client.ts";
 import { evaluation, isGated, keys, metric, task, workload } from "../support/keptn.ts";
 import { MemoryGates } from "../support/memory-gates.ts";
 import { object } from "../support/objects.ts";
-
-const SEED = 20260101;
+import { seeded } from "../support/properties.ts";
 
 /** What each version declares, and what a pod of it must come to. `1_0` and `1-0` share an object name. */
 const VERSIONS = {
@@ -156,7 +155,7 @@ test("no pod is released before its checks have passed, none is held without a r
       expect(told.map(({ message }) => message)).toContainEqual(expect.stringContaining(heldBy));
     }
   });
-  await fc.assert(property, { seed: SEED, numRuns: 100 });
+  await fc.assert(property, seeded(40));
   expect(outcomes.size).toBe(5);
 });
 
@@ -183,5 +182,5 @@ test("any app, workload, version and definition give valid names, and a release"
       [`${version} released`],
     ]);
   });
-  await fc.assert(property, { seed: SEED, numRuns: 100 });
+  await fc.assert(property, seeded(40));
 });

@@ -47,7 +47,9 @@ class Etcd {
 
 /** Without `crds` it has Sluice's own and the stand-ins'. `reset` takes it back to the objects that it started with. */
 export async function startControlPlane(crds = undefined) {
-  const sandbox = await Sandbox.start(inject("programs"), crds);
+  const sandbox = await Sandbox.start(inject("programs"), crds, {
+    apiServerFlags: ["--enable-priority-and-fairness=false"],
+  });
   const etcd = new Etcd(sandbox.plane.ports.etcd);
   const initial = new Set(await etcd.keys());
   return {
