@@ -5,7 +5,7 @@ import { ApiError } from "../../shared/kube/client.ts";
 import { evaluation, isGated, keys, metric, task, workload } from "../support/keptn.ts";
 import { MemoryGates } from "../support/memory-gates.ts";
 import { object } from "../support/objects.ts";
-import { seeded } from "../support/properties.ts";
+import { check } from "../support/properties.ts";
 
 /** What each version declares, and what a pod of it must come to. `1_0` and `1-0` share an object name. */
 const VERSIONS = {
@@ -125,7 +125,7 @@ const moves = fc.array(
 
 test("no pod is released before its checks have passed, none is held without a reason, and no check runs twice", async () => {
   const outcomes = new Set();
-  const property = fc.asyncProperty(moves, async (steps) => {
+  await check(40, moves, async (steps) => {
     const cluster = new Referee();
     await cluster.put(...FIXTURES);
     for (const step of steps) await MOVES[step.move](cluster, step);
@@ -155,7 +155,6 @@ test("no pod is released before its checks have passed, none is held without a r
       expect(told.map(({ message }) => message)).toContainEqual(expect.stringContaining(heldBy));
     }
   });
-  await fc.assert(property, seeded(40));
   expect(outcomes.size).toBe(5);
 });
 
@@ -166,7 +165,7 @@ test("any app, workload, version and definition give valid names, and a release"
     fc.string({ minLength: 70, maxLength: 300, unit: fc.constantFrom(..."aaaaaaaaaab.") }),
   );
   const definition = fc.stringMatching(/^(a{1,60}\.){0,4}b$/, { size: "max" });
-  const property = fc.asyncProperty(text, text, text, definition, async (app, name, version, pre) => {
+  await check(40, text, text, text, definition, async (app, name, version, pre) => {
     const cluster = new MemoryGates();
     const code = object(`KeptnTaskDefinition shop/${pre}`, { spec: { deno: { inline: { code: "1" } } } });
     await cluster.settle(code, workload("w", keys({ app, workload: name, version, pre })));
@@ -182,5 +181,4 @@ test("any app, workload, version and definition give valid names, and a release"
       [`${version} released`],
     ]);
   });
-  await fc.assert(property, seeded(40));
 });

@@ -4,8 +4,7 @@ const SEED = 20260101;
 /** `npm run test:faults` asks for more. */
 const EFFORT = Number(process.env.SLUICE_TEST_SEEDS ?? 1);
 
-export const seeded = (runs) => ({ seed: SEED, numRuns: runs * EFFORT });
-export const check = (runs, ...parts) => fc.assert(fc.asyncProperty(...parts), seeded(runs));
+export const check = (runs, ...parts) => fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns: runs * EFFORT });
 
 const awkward = fc.constantFrom(..."'\"\\\n\r\t #:&=+%.*[]$é😀\u0085\u2028\x7f\0");
 export const anyText = fc.string({
