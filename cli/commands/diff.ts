@@ -1,9 +1,11 @@
 import { formatPatch, structuredPatch } from "diff";
 import * as z from "zod";
+import { countingChanges } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { summarise } from "../../shared/util/errors.ts";
 import { isRecord } from "../../shared/util/json.ts";
+import { describeChanges } from "../output/counting-changes.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
 import { blockersOf } from "../preview/blockers.ts";
@@ -21,6 +23,7 @@ const BOOKKEEPING = [...VERSIONS, "managedFields", "creationTimestamp", "lastTra
 export async function diff(flags: SourceFlags): Promise<void> {
   const { preview, namespace, connection } = fromCluster(flags);
   if (flags.filename) await preview.load(flags.filename, namespace);
+  const before = await preview.decisions();
   await preview.run();
   if (preview.errors().length > 0) throw new Error(summarise(preview.errors()));
   const decisions = await preview.decisions();
@@ -28,6 +31,7 @@ export async function diff(flags: SourceFlags): Promise<void> {
 
   const lines = (await preview.changes()).flatMap(unifiedDiff);
   print(process.stdout, lines, colourOf);
+  print(process.stderr, describeChanges(countingChanges(before, decisions)));
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   print(process.stderr, section("What blocks a take-over:", await blockersOf(connection, decisions, preview.settings)));

@@ -1,6 +1,7 @@
-import type { HttpRequest } from "../../functions/data-plane/inspect.ts";
 import { type Kind, kinds, pluralOf } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
+import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
+import { present } from "../../shared/util/collections.ts";
 import { explainPolicy } from "../output/explain-policy.ts";
 import { explainRequest } from "../output/explain-request.ts";
 import { explainWorkload, podsOf } from "../output/explain-workload.ts";
@@ -29,7 +30,7 @@ export async function explain(words: string[], flags: Flags): Promise<void> {
   printAssumptions(source.preview.findings);
   printFindings(source.preview.findings);
   const lines =
-    "url" in question
+    "host" in question
       ? explainRequest(await source.preview.decisions(), question)
       : await explainObject(source, question, flags);
   print(process.stdout, lines);
@@ -39,13 +40,23 @@ function requestOf(subject: string, headerFlags: string[] = []): HttpRequest {
   const [, method = "GET", url = ""] = /^(?:([A-Za-z]+)\s+)?(https?:\/\/\S+)$/.exec(subject) ?? [];
   if (!URL.canParse(url))
     throw new Error(`${JSON.stringify(subject)} is not a request such as GET https://api.example.com/toys`);
-  const headers = new Headers();
+  const headers = new Map<string, string>();
   for (const header of headerFlags) {
     const [, name, value = ""] = /^([\w!#$%&'*+.^`|~-]+):(.*)$/.exec(header) ?? [];
     if (!name) throw new Error(`${JSON.stringify(header)} is not a header such as "x-user: alice"`);
-    headers.append(name, value);
+    headers.set(name.toLowerCase(), present([headers.get(name.toLowerCase()), value.trim()]).join(","));
   }
-  return { method: method.toUpperCase(), url: new URL(url), headers: Object.fromEntries(headers) };
+  const { protocol, hostname, host, port, pathname, search } = new URL(url);
+  const isSecure = protocol === "https:";
+  return {
+    method: method.toUpperCase(),
+    port: Number(port || (isSecure ? 443 : 80)),
+    serverName: isSecure ? hostname : undefined,
+    host: (headers.get("host") ?? host).toLowerCase(),
+    path: pathname,
+    query: search ? search.slice(1) : undefined,
+    headers: new Map([...headers].filter(([name]) => name !== "host")),
+  };
 }
 
 /** `KIND/NAME` or `KIND NAME`, where the name can have its namespace in front. */

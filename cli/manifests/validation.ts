@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { podSchema } from "../../functions/admission/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
-import { gatewayClassSchema, gatewaySchema, routeSchema } from "../../shared/api/gateway-api.ts";
+import { gatewayClassSchema, gatewaySchema, listenerSetSchema, routeSchema } from "../../shared/api/gateway-api.ts";
 import { isObjectName } from "../../shared/api/names.ts";
 import { type KubeObject, objectSchema, type Ref } from "../../shared/api/object.ts";
 import { INVALID } from "../../shared/api/parse.ts";
@@ -21,6 +21,8 @@ const SERVED = new Map(definitions.map(({ kind, spec }) => [kind.kind, z.object(
 const READ = new Map<string, z.ZodType>([
   ["GatewayClass", gatewayClassSchema],
   ["Gateway", gatewaySchema],
+  ["ListenerSet", listenerSetSchema],
+  ["XListenerSet", listenerSetSchema],
   ["HTTPRoute", routeSchema],
   ["GRPCRoute", routeSchema],
   ["Pod", podSchema],

@@ -1,14 +1,19 @@
-import type { Decisions, HttpRequest, RequestDecision, RequestTrace } from "../../functions/data-plane/inspect.ts";
-import { addressOf, traceRequest } from "../../functions/data-plane/inspect.ts";
+import {
+  type Decisions,
+  type RequestDecision,
+  type RequestTrace,
+  traceRequest,
+} from "../../functions/data-plane/inspect.ts";
 import { formatRef } from "../../shared/api/object.ts";
+import { type HttpRequest, hostnameOf } from "../../shared/gateway-api/matches.ts";
 import { present } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
-import { describeLimit, describeOutcome, describePath, describeStatus, oneLine, section } from "./wording.ts";
+import { describeLimit, describeOutcome, describeStatus, oneLine, section } from "./wording.ts";
 
 const TITLES = { yes: "counted by:", maybe: "may be counted by:", no: "not counted by:" };
 
 export function explainRequest(decisions: Decisions, request: HttpRequest): string[] {
-  const { hostname, port } = addressOf(request);
+  const [hostname, { port }] = [hostnameOf(request), request];
   const traces = traceRequest(decisions, request);
   if (traces.length === 0) return [`no gateway has a route for the hostname ${hostname}`];
   return traces.flatMap((trace) => {
@@ -23,17 +28,16 @@ export function explainRequest(decisions: Decisions, request: HttpRequest): stri
   });
 }
 
-function describeCounting({ plan, servedBy, countedBy, limits }: RequestTrace, decisions: Decisions): string[] {
-  if (!countedBy) return ["no limit counts it: no policy covers this rule"];
+function describeCounting({ plan, servedBy, limits }: RequestTrace, decisions: Decisions): string[] {
+  if (!servedBy?.effectives.length) return ["no limit counts it: no policy covers this rule"];
   const sections = Object.entries(TITLES).flatMap(([counts, title]) => {
     const lines = limits.flatMap((limit) => (limit.counts === counts ? describeDecision(limit, decisions) : []));
     return section(title, lines);
   });
   return present([
-    countedBy !== servedBy && `the module meets ${describePath(countedBy.path)} first, and counts the request there`,
     ...sections,
     plan.frozen && `${plan.frozen.message}. These are what the policies mean, not what Sluice writes`,
-    countedBy.byKind.some(({ keepsLastGood }) => keepsLastGood) &&
+    servedBy.byKind.some(({ keepsLastGood, heldBy }) => keepsLastGood || heldBy) &&
       "this rule keeps its last good limits, which may differ from these",
   ]);
 }

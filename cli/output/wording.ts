@@ -3,7 +3,7 @@ import type { Decisions, GuardedLimit, LimitDecision } from "../../functions/dat
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { nodeId } from "../../shared/gateway-api/graph.ts";
+import { listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
 import { present } from "../../shared/util/collections.ts";
 
@@ -44,8 +44,8 @@ export function describeOutcome({ outcome, lostTo }: LimitDecision): string {
 }
 
 /** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw#https`. */
-export function describePath({ gateway, listener, route, ruleIndex }: Path): string {
-  return `${nodeId(route.object, route.ruleNames[ruleIndex])} on ${nodeId(gateway.object, listener.name)}`;
+export function describePath({ listener, route, ruleIndex }: Path): string {
+  return `${nodeId(route.object, route.ruleNames[ruleIndex])} on ${listenerId(listener)}`;
 }
 
 export function describeStatus(policy: KubeObject, { displaced }: Decisions): string {

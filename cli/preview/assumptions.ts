@@ -1,12 +1,20 @@
 // What a working cluster would have, though the files leave it out.
 import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
 import { redisSecretOf } from "../../functions/limitador/inspect.ts";
-import { gatewaySchema, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
+import {
+  type AllowedNamespaces,
+  gatewaySchema,
+  listenerSetSchema,
+  type ParentRef,
+  parentId,
+  routeSchema,
+} from "../../shared/api/gateway-api.ts";
 import { OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
+import { NAME_LABEL, requirementsOf } from "../../shared/gateway-api/admission.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { groupBy, unique } from "../../shared/util/collections.ts";
+import { groupBy, indexBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
 import { asksForChecks } from "./pods.ts";
@@ -21,7 +29,7 @@ interface Assumption {
 export function withAssumptions(given: KubeObject[], settings: Settings, findings: Findings): KubeObject[] {
   const objects = new Map(given.map((object) => [formatRef(object), object]));
   const kuadrant = (all: KubeObject[]): Assumption[] => kuadrantFor(all, settings.OPERATOR_NAMESPACE);
-  for (const assume of [gateways, gatewayClasses, kuadrant, redisSecrets, optedInNamespaces]) {
+  for (const assume of [gateways, gatewayClasses, kuadrant, redisSecrets, namespaces]) {
     for (const { object, saying } of assume([...objects.values()])) {
       if (objects.has(formatRef(object))) continue;
       objects.set(formatRef(object), object);
@@ -42,7 +50,7 @@ function gateways(objects: KubeObject[]): Assumption[] {
   const parents = objects.filter(isRoute).flatMap((route) => {
     const { namespace } = route.metadata;
     const refs = routeSchema.safeParse(route).data?.spec.parentRefs ?? [];
-    return refs.filter((ref) => parentGatewayName(ref, namespace)).map((ref) => ({ namespace, ...ref }));
+    return refs.filter((ref) => parentId(ref, namespace)?.startsWith("Gateway ")).map((ref) => ({ namespace, ...ref }));
   });
   return [...groupBy(parents, ({ namespace, name }) => `${namespace}/${name}`).values()].flatMap((refs) => {
     const listeners = [...groupBy(refs, (ref) => ref.sectionName ?? `http${ref.port ?? ""}`)].map(([name, [ref]]) => ({
@@ -85,10 +93,44 @@ function redisSecrets(objects: KubeObject[]): Assumption[] {
   });
 }
 
-function optedInNamespaces(objects: KubeObject[]): Assumption[] {
-  const annotations = { [OPT_IN]: "enabled" };
-  return objects.filter(asksForChecks).map(({ metadata: { namespace: name = "" } }) => ({
-    object: { ...kinds.Namespace, metadata: { name, annotations } },
-    saying: `has the annotation ${OPT_IN}: enabled`,
-  }));
+/** A Namespace that the files leave out is opted in to checks, and has the labels that the listeners of its routes select. */
+function namespaces(objects: KubeObject[]): Assumption[] {
+  const byId = indexBy(objects, (object): string | undefined => formatRef(object));
+  return [...groupBy(objects, ({ metadata }) => metadata.namespace ?? "")].flatMap(([name, inside]) => {
+    const wanted = inside.flatMap((object) => selectorsFor(object, byId)).flatMap(requirementsOf);
+    const labels = new Map(
+      wanted.flatMap(({ key, operator, values }) =>
+        key !== NAME_LABEL && ["In", "Exists"].includes(operator) ? [[key, values[0] ?? ""] as const] : [],
+      ),
+    );
+    const isOptedIn = inside.some(asksForChecks);
+    const sayings = present([
+      isOptedIn && `the annotation ${OPT_IN}: enabled`,
+      ...[...labels].map(([key, value]) => `the label ${key}: ${value}`),
+    ]);
+    const metadata = {
+      name,
+      annotations: isOptedIn ? { [OPT_IN]: "enabled" } : undefined,
+      labels: Object.fromEntries(labels),
+    };
+    return sayings.length > 0
+      ? { object: { ...kinds.Namespace, metadata }, saying: `has ${sayings.join(" and ")}` }
+      : [];
+  });
+}
+
+/** What the parents of a route or of a ListenerSet ask of its namespace. */
+function selectorsFor(object: KubeObject, byId: Map<string | undefined, KubeObject>): AllowedNamespaces[] {
+  const parentOf = (ref: ParentRef): unknown => byId.get(parentId(ref, object.metadata.namespace));
+  if (object.kind.endsWith(kinds.ListenerSet.kind)) {
+    const ref = listenerSetSchema.safeParse(object).data?.spec.parentRef;
+    return present([ref && gatewaySchema.safeParse(parentOf(ref)).data?.spec.allowedListeners.namespaces]);
+  }
+  const refs = (isRoute(object) && routeSchema.safeParse(object).data?.spec.parentRefs) || [];
+  return refs.flatMap((ref) => {
+    const listeners = gatewaySchema.or(listenerSetSchema).safeParse(parentOf(ref)).data?.spec.listeners ?? [];
+    return listeners.flatMap(({ name, allowedRoutes }) =>
+      name === (ref.sectionName ?? name) ? allowedRoutes.namespaces : [],
+    );
+  });
 }

@@ -1,6 +1,12 @@
 // Stand-ins for the other controllers that Sluice waits for: each reports that all is well.
 import { type Condition, conditionsOf, trueCondition, withConditions } from "../../shared/api/conditions.ts";
-import { gatewaySchema, type ParentRef, parentGatewayName, routeSchema } from "../../shared/api/gateway-api.ts";
+import {
+  gatewaySchema,
+  listenerSetSchema,
+  type ParentRef,
+  parentId,
+  routeSchema,
+} from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, hasLabels, type KubeObject } from "../../shared/api/object.ts";
@@ -31,32 +37,37 @@ export function allTrue(now: Date, ...types: string[]): Condition[] {
   return withConditions([], Object.fromEntries(types.map((type) => [type, trueCondition(type, "")])), now);
 }
 
-const gatewayController = standIn("gateway controller", [kinds.Gateway], (gateway, now) => {
-  const fields = gatewaySchema.safeParse(gateway).data;
+const LISTENER_KINDS = [kinds.Gateway, kinds.ListenerSet, kinds.XListenerSet];
+
+const gatewayController = standIn("gateway controller", LISTENER_KINDS, (owner, now) => {
+  const fields = (owner.kind === kinds.Gateway.kind ? gatewaySchema : listenerSetSchema).safeParse(owner).data;
   if (!fields) return [];
   const fresh = { conditions: allTrue(now, "Programmed") };
   const listeners = fields.spec.listeners.map(
     ({ name }) => fields.status.listeners?.find((item) => item.name === name) ?? { name, ...fresh },
   );
-  return [updateStatus(gateway, { listeners })];
+  return [updateStatus(owner, { listeners })];
 });
 
-const ROUTING_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute, kinds.Gateway, kinds.GatewayClass];
+const ROUTING_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute, ...LISTENER_KINDS, kinds.GatewayClass];
 
 /** Accepts each parentRef that has no status yet. */
 const routeController = standIn("route controller", ROUTING_KINDS, (route, now, all) => {
   const fields = routeSchema.safeParse(route).data;
   if (!fields) return [];
   const { parents } = fields.status;
-  const gatewayOf = (ref: ParentRef): string | undefined => parentGatewayName(ref, route.metadata.namespace);
+  const idOf = (ref: ParentRef): string => parentId(ref, route.metadata.namespace) ?? "";
   const conditions = allTrue(now, "Accepted");
   const answers = fields.spec.parentRefs.flatMap((parentRef) => {
-    const className = fieldAt(all.get(`Gateway ${gatewayOf(parentRef)}`), ["spec", "gatewayClassName"]);
+    const parent = all.get(idOf(parentRef));
+    const above = listenerSetSchema.safeParse(parent).data?.spec.parentRef;
+    const gateway = above ? all.get(parentId(above, parent?.metadata.namespace) ?? "") : parent;
+    const className = fieldAt(gateway, ["spec", "gatewayClassName"]);
     const controllerName = fieldAt(all.get(`GatewayClass ${className}`), ["spec", "controllerName"]);
     const isAnswered = parents.some(
       (item) =>
         item.controllerName === controllerName &&
-        gatewayOf(item.parentRef) === gatewayOf(parentRef) &&
+        idOf(item.parentRef) === idOf(parentRef) &&
         item.parentRef.sectionName === parentRef.sectionName,
     );
     return controllerName && !isAnswered ? { controllerName, parentRef, conditions } : [];
@@ -69,7 +80,7 @@ const deploymentController = standIn("deployment controller", [kinds.Deployment]
   const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
   const Available = trueCondition("MinimumReplicasAvailable", "");
   const conditions = withConditions(conditionsOf(deployment), { Available }, now);
-  const counts = { replicas, readyReplicas: replicas, unavailableReplicas: undefined };
+  const counts = { replicas, readyReplicas: replicas, updatedReplicas: replicas, unavailableReplicas: undefined };
   return [updateStatus(deployment, { observedGeneration: deployment.metadata.generation, ...counts, conditions })];
 });
 

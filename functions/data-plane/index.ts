@@ -19,6 +19,8 @@ import { TOPOLOGY_NAME } from "./topology.ts";
 
 const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.Kuadrant];
 const INPUT_KINDS = [...SERVED_KINDS, ...GRAPH_KINDS];
+/** Sluice writes no status on these. */
+const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace, ...UNSERVED_KINDS];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);
@@ -48,7 +50,8 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
     name: "rate-limits",
     scope: "cluster",
     permissions: [
-      { kinds: [...INPUT_KINDS, ...UNSERVED_KINDS], verbs: ["list"] },
+      { kinds: [...INPUT_KINDS, ...READ_ONLY_KINDS], verbs: ["list"] },
+      { kinds: [kinds.Service], verbs: ["get"] },
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Gateway, kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
       { kinds: GATEWAY_OBJECT_KINDS, verbs: ["list", "create", "patch", "delete"] },
@@ -60,7 +63,7 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
     ],
     watches: [
       ...SERVED_KINDS.map((kind) => ({ kind, keys: always, isOwnWrite: isOwnStatus })),
-      ...[...GRAPH_KINDS, ...UNSERVED_KINDS].map((kind) => ({ kind, keys: always })),
+      ...[...GRAPH_KINDS, ...READ_ONLY_KINDS].map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), isOwnWrite: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
@@ -70,5 +73,6 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
     read: (reader) => readSnapshot(reader, settings),
     reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, context),
     isSafeOnWatchedView,
+    isolatesConflicts: true,
   };
 }

@@ -5,16 +5,18 @@ import { controllerOf, controllerReference, hasLabels, type KubeObject } from ".
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import { create, remove, updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
-import { fieldAt, recordAt } from "../../shared/util/json.ts";
-import { type GatewayPlan, hasCluster } from "./gateway-plan.ts";
+import { fieldAt, recordAt, sameJson } from "../../shared/util/json.ts";
+import { type GatewayPlan, hasCluster } from "./planning/gateway-plan.ts";
 import { MANAGED_LABEL } from "./providers/gateway-objects.ts";
 import type { LimitsPlan } from "./rate-limit/limitador.ts";
+import type { PodLabels } from "./rate-limit/readiness.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export const PEER_AUTHENTICATION_NAME = "default";
 export const LIMITADOR_DEPLOYMENT = serverName(MANAGED_LIMITADOR_NAME);
 
 const POD_LABELS = ["spec", "template", "metadata", "labels"];
+const INJECT_LABEL = "sidecar.istio.io/inject";
 
 export function wantsMtls({ mtls }: KuadrantSpec): boolean {
   return mtls?.enable === true && mtls.limitador !== false;
@@ -28,19 +30,30 @@ interface Mesh {
   limits: LimitsPlan;
 }
 
+export interface MeshPlan {
+  writes: Write[];
+  deployment: KubeObject | undefined;
+  podLabels: PodLabels;
+}
+
 /** Limitador joins the mesh only while some gateway may call it. */
-export function mtlsWrites(mesh: Mesh): Write[] {
+export function planMesh(mesh: Mesh): MeshPlan {
   const { kuadrant, spec, snapshot, gateways, limits } = mesh;
-  const { limitador } = limits;
   const on = wantsMtls(spec) && gateways.some(mayCallLimitador);
   const reported = fieldAt(kuadrant, ["status", "mtlsLimitador"]) === true;
-  const deployment =
-    limitador && !limitador.problem ? inNamespaceOf(kuadrant, snapshot.limitadorDeployments) : undefined;
-  return present([
+  const deployment = inNamespaceOf(kuadrant, snapshot.limitadorDeployments);
+  const isLabelled = snapshot.installed.istio && limits.limitador && !limits.limitador.problem;
+  const labelling = isLabelled && deployment ? labelPods(deployment, on) : undefined;
+  const podLabels = {
+    areWritten: sameJson(labelling?.observed, labelling?.desired),
+    fitMtls: !labelling || on === (fieldAt(deployment, [...POD_LABELS, INJECT_LABEL]) === "true"),
+  };
+  const writes = present([
     reported !== on && updateStatus(kuadrant, { mtlsLimitador: on }),
-    snapshot.installed.istio && deployment && labelPods(deployment, on),
+    labelling,
     snapshot.installed.istio && writePeerAuthentication(mesh, on),
   ]);
+  return { writes, deployment, podLabels };
 }
 
 function mayCallLimitador(plan: GatewayPlan): boolean {
@@ -49,7 +62,7 @@ function mayCallLimitador(plan: GatewayPlan): boolean {
 }
 
 function labelPods(deployment: KubeObject, on: boolean): Write {
-  const labels = { ...recordAt(deployment, POD_LABELS), ...MANAGED_LABEL, "sidecar.istio.io/inject": String(on) };
+  const labels = { ...recordAt(deployment, POD_LABELS), ...MANAGED_LABEL, [INJECT_LABEL]: String(on) };
   return updateField(deployment, POD_LABELS, labels);
 }
 

@@ -1,6 +1,7 @@
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import { refTo } from "../../shared/api/object.ts";
+import { type KubeObject, refTo } from "../../shared/api/object.ts";
+import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
 import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
@@ -9,6 +10,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
 import { SERVED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
 import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
+import { serviceRefsOf } from "./providers/services.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
@@ -23,16 +25,22 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
     reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: LIMITADOR_DEPLOYMENT }),
     topologyRead.then((value) => ({ value })).catch((error) => ({ problem: messageOf(error) })),
   ]);
-  const [policies, httpRoutes = [], grpcRoutes = [], gateways, gatewayClasses = [], kuadrants = [], unserved] =
-    await Promise.all([
-      Promise.all(SERVED_KINDS.map((kind) => reader.list(kind))),
-      reader.list(kinds.HTTPRoute),
-      reader.list(kinds.GRPCRoute),
-      reader.list(kinds.Gateway),
-      reader.list(kinds.GatewayClass),
-      reader.list(kinds.Kuadrant),
-      Promise.all(UNSERVED_KINDS.map((kind) => reader.list(kind))),
-    ]);
+  const listAll = async (listed: Kind[]): Promise<KubeObject[]> =>
+    present(await Promise.all(listed.map((kind) => reader.list(kind)))).flat();
+  const [policies, routes, gateways, listenerSets, gatewayClasses, kuadrants, unservedPolicies] = await Promise.all([
+    listAll(SERVED_KINDS),
+    listAll([kinds.HTTPRoute, kinds.GRPCRoute]),
+    reader.list(kinds.Gateway),
+    listAll([kinds.ListenerSet, kinds.XListenerSet]),
+    listAll([kinds.GatewayClass]),
+    listAll([kinds.Kuadrant]),
+    listAll(UNSERVED_KINDS),
+  ]);
+  // Namespaces are read after the routes, so that no route's Namespace is missing.
+  const [namespaces, gatewayServices] = await Promise.all([
+    [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listAll([kinds.Namespace]) : [],
+    Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
+  ]);
   const isInstalled = (kind: Kind): boolean => Boolean(gatewayObjects[GATEWAY_OBJECT_KINDS.indexOf(kind)]);
   return {
     installed: {
@@ -44,9 +52,12 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
     kuadrants,
     gatewayClasses,
     gateways: gateways ?? [],
-    routes: [...httpRoutes, ...grpcRoutes],
-    policies: present(policies).flat(),
-    unservedPolicies: present(unserved).flat(),
+    gatewayServices: present(gatewayServices),
+    listenerSets,
+    routes,
+    namespaces,
+    policies,
+    unservedPolicies,
     limitadors: limitadors ?? [],
     limitadorDeployments: deployments,
     gatewayObjects: present(gatewayObjects).flat(),

@@ -2,12 +2,12 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
-import { type Gateway, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
+import { type Gateway, listenerId, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
 import { limitadorOf } from "../../shared/kuadrant/installation.ts";
 import { createOrUpdate, type Write } from "../../shared/kube/writes.ts";
-import { indexBy, present, sortBy } from "../../shared/util/collections.ts";
+import { indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { withField } from "../../shared/util/json.ts";
-import type { PlanInputs } from "./gateway-plan.ts";
+import type { PlanInputs } from "./planning/gateway-plan.ts";
 import type { GatewayRollout, Rollout } from "./rollout.ts";
 
 export const TOPOLOGY_NAME = "topology";
@@ -79,11 +79,16 @@ function sectionOf(object: KubeObject, kind: string, section: string): TopologyN
 
 function gatewayNodes({ object, gatewayClass, listeners }: Gateway): TopologyNode[] {
   const parents = gatewayClass ? [nodeId(gatewayClass.object)] : [];
-  return [nodeOf(object, "targetable", parents), ...listeners.map(({ name }) => sectionOf(object, "Listener", name))];
+  const listenerSets = unique(listeners.map(({ owner }) => owner)).filter((owner) => owner !== object);
+  return [
+    nodeOf(object, "targetable", parents),
+    ...listenerSets.map((set) => nodeOf(set, "other", [nodeId(object)])),
+    ...listeners.map(({ owner, name }) => sectionOf(owner, "Listener", name)),
+  ];
 }
 
 function routeNodes({ object, parents, ruleNames }: Route): TopologyNode[] {
-  const listeners = parents.map(({ gateway, listener }) => nodeId(gateway.object, listener.name));
+  const listeners = parents.map(({ listener }) => listenerId(listener));
   const rules = ruleNames.map((name) => sectionOf(object, `${object.kind}Rule`, name));
   return [nodeOf(object, "targetable", listeners), ...rules];
 }

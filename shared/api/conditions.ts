@@ -28,6 +28,7 @@ const storedCondition = z.looseObject({
   reason: z.string().optional(),
   message: z.string().optional(),
   lastTransitionTime: z.string().nullish(),
+  observedGeneration: z.number().optional(),
 });
 
 /** Conditions as they are read. Unknown fields are kept, since other controllers' conditions are written back. */
@@ -85,6 +86,11 @@ export function findCondition(conditions: Condition[] | undefined, type: string)
 
 export function isTrue(conditions: Condition[] | undefined, type: string): boolean {
   return findCondition(conditions, type)?.status === "True";
+}
+
+/** Whether a condition says that it is about an earlier spec of its object. */
+export function isOutdated({ observedGeneration = Infinity }: Condition, { metadata }: KubeObject): boolean {
+  return observedGeneration < (metadata.generation ?? 0);
 }
 
 export function conditionOf(object: KubeObject, type: string): Condition | undefined {

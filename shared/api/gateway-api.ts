@@ -2,20 +2,48 @@
 // Statuses are loose, since they are written back with other controllers' fields in them.
 import * as z from "zod";
 import { storedConditions } from "./conditions.ts";
-import { GATEWAY_API_GROUP } from "./kinds.ts";
+import { GATEWAY_API_GROUP, groupOf, kinds } from "./kinds.ts";
+import { formatRef } from "./object.ts";
 
 export const gatewayClassSchema = z.object({ spec: z.object({ controllerName: z.string() }) });
 
-const listener = z.looseObject({ name: z.string(), hostname: z.string().optional(), port: z.number() });
+const labelSelector = z.object({
+  matchLabels: z.record(z.string(), z.string()).default({}),
+  matchExpressions: z
+    .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).default([]) }))
+    .default([]),
+});
 
-export const gatewaySchema = z.object({
-  spec: z.object({ gatewayClassName: z.string(), listeners: z.array(listener) }),
-  status: z
-    .looseObject({
-      conditions: storedConditions,
-      listeners: z.array(z.looseObject({ name: z.string(), conditions: storedConditions })).optional(),
+const namespacesFrom = (from: string) =>
+  z.object({ from: z.string().default(from), selector: labelSelector.optional() }).prefault({});
+
+const listener = z.object({
+  name: z.string(),
+  hostname: z.string().optional(),
+  port: z.number(),
+  protocol: z.string().default("HTTP"),
+  allowedRoutes: z
+    .object({
+      namespaces: namespacesFrom("Same"),
+      kinds: z.array(z.object({ group: z.string().default(GATEWAY_API_GROUP), kind: z.string() })).default([]),
     })
     .prefault({}),
+});
+
+const listenersStatus = z
+  .looseObject({
+    conditions: storedConditions,
+    listeners: z.array(z.looseObject({ name: z.string(), conditions: storedConditions })).optional(),
+  })
+  .prefault({});
+
+export const gatewaySchema = z.object({
+  spec: z.object({
+    gatewayClassName: z.string(),
+    listeners: z.array(listener),
+    allowedListeners: z.object({ namespaces: namespacesFrom("None") }).prefault({}),
+  }),
+  status: listenersStatus,
 });
 
 const parentRef = z.looseObject({
@@ -25,6 +53,12 @@ const parentRef = z.looseObject({
   name: z.string(),
   sectionName: z.string().optional(),
   port: z.number().optional(),
+});
+
+export const listenerSetSchema = z.object({
+  // Istio lets a listener leave its port out, and then takes the protocol's usual one.
+  spec: z.object({ parentRef, listeners: z.array(listener.partial({ port: true })) }),
+  status: listenersStatus,
 });
 
 const valueMatches = z
@@ -45,14 +79,18 @@ const grpcMatch = z.object({
   headers: valueMatches,
 });
 
-/** A rule without matches applies to every request, so it is given one empty match. */
-function rulesOf<Match extends z.ZodType>(match: Match) {
-  const matches = z.preprocess(
-    (given) => (Array.isArray(given) && given.length === 0 ? [{}] : (given ?? [{}])),
-    z.array(match),
-  );
-  return z.array(z.object({ name: z.string().optional(), matches }));
-}
+const filters = z.array(z.object({ type: z.string() })).default([]);
+const backendRef = z.object({
+  kind: z.string().default("Service"),
+  name: z.string(),
+  weight: z.number().default(1),
+  filters,
+});
+const rule = z.object({ name: z.string().optional(), filters, backendRefs: z.array(backendRef).default([]) });
+
+// An empty list of matches takes every request, as one empty match does. Gateways rank the two differently.
+const httpRule = rule.extend({ matches: z.array(httpMatch).prefault([{}]) });
+const grpcRule = rule.extend({ matches: z.array(grpcMatch).default([]) });
 
 const routeSpec = z.object({ parentRefs: z.array(parentRef).default([]), hostnames: z.array(z.string()).default([]) });
 const parentStatus = z.looseObject({ controllerName: z.string(), parentRef, conditions: storedConditions });
@@ -61,17 +99,19 @@ const routeStatus = z.object({ parents: z.array(parentStatus).default([]) }).pre
 export const routeSchema = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("HTTPRoute"),
-    spec: routeSpec.extend({ rules: rulesOf(httpMatch).prefault([{ matches: [] }]) }),
+    spec: routeSpec.extend({ rules: z.array(httpRule).prefault([{}]) }),
     status: routeStatus,
   }),
   z.object({
     kind: z.literal("GRPCRoute"),
-    spec: routeSpec.extend({ rules: rulesOf(grpcMatch).default([]) }),
+    spec: routeSpec.extend({ rules: z.array(grpcRule).default([]) }),
     status: routeStatus,
   }),
 ]);
 
-export type Listener = z.infer<typeof listener>;
+export type ListenerSpec = z.infer<typeof listener>;
+export type AllowedNamespaces = ListenerSpec["allowedRoutes"]["namespaces"];
+export type ListenerSetFields = z.infer<typeof listenerSetSchema>;
 export type GatewayFields = z.infer<typeof gatewaySchema>;
 export type RouteFields = z.infer<typeof routeSchema>;
 export type ParentRef = z.infer<typeof parentRef>;
@@ -80,9 +120,11 @@ export type ValueMatch = z.infer<typeof valueMatches>[number];
 export type HttpMatch = z.infer<typeof httpMatch>;
 export type GrpcMatch = z.infer<typeof grpcMatch>;
 
-/** The `namespace/name` of the Gateway that a reference names, if it names one. */
-export function parentGatewayName(parent: ParentRef, routeNamespace: string | undefined): string | undefined {
-  const isGateway =
-    (parent.group ?? GATEWAY_API_GROUP) === GATEWAY_API_GROUP && (parent.kind ?? "Gateway") === "Gateway";
-  return isGateway ? `${parent.namespace ?? routeNamespace}/${parent.name}` : undefined;
+const PARENT_KINDS = [kinds.Gateway, kinds.ListenerSet, kinds.XListenerSet];
+
+/** The printed reference of the Gateway or ListenerSet that a parentRef names, if it names one. */
+export function parentId(ref: ParentRef, ownNamespace: string | undefined): string | undefined {
+  const { group = GATEWAY_API_GROUP, kind = kinds.Gateway.kind, namespace = ownNamespace, name } = ref;
+  const isKnown = PARENT_KINDS.some((known) => known.kind === kind && groupOf(known) === group);
+  return isKnown ? formatRef({ kind, metadata: { namespace, name } }) : undefined;
 }

@@ -35,6 +35,8 @@ export const kinds = {
   ValidatingWebhookConfiguration: admission("ValidatingWebhookConfiguration"),
   GatewayClass: gatewayApi("GatewayClass"),
   Gateway: gatewayApi("Gateway"),
+  ListenerSet: gatewayApi("ListenerSet"),
+  XListenerSet: { apiVersion: "gateway.networking.x-k8s.io/v1alpha1", kind: "XListenerSet" },
   HTTPRoute: gatewayApi("HTTPRoute"),
   GRPCRoute: gatewayApi("GRPCRoute"),
   EnvoyFilter: { apiVersion: "networking.istio.io/v1alpha3", kind: "EnvoyFilter" },

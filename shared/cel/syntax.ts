@@ -1,7 +1,7 @@
-import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
+import { Environment, ParseError } from "@marcbachmann/cel-js";
 import { messageOf } from "../util/errors.ts";
-import { isRecord } from "../util/json.ts";
 import { beyondTheGrammar } from "./grammar.ts";
+import { childrenOf } from "./tree.ts";
 
 /** The limits of Kuadrant's own parser. */
 export const LONGEST_EXPRESSION = 100_000;
@@ -23,20 +23,16 @@ export function celEnvironment(names: string[]): Environment {
 
 const parser = celEnvironment([]);
 
-/** Why an expression is not valid CEL, or undefined if it is. `checkNode` adds a check of each node of its tree. */
-export function syntaxProblem(
-  expression: string,
-  checkNode?: (node: ASTNode) => string | undefined,
-): string | undefined {
+/** Why an expression is not valid CEL, or undefined if it is. */
+export function syntaxProblem(expression: string): string | undefined {
   if (expression.length > LONGEST_EXPRESSION) return `longer than the limit of ${LONGEST_EXPRESSION} characters`;
   try {
     const nodes = [{ node: parser.parse(expression).ast, depth: 1 }];
     for (const { node, depth } of nodes) {
       if (depth > LONGEST_CHAIN) return TOO_DEEP;
-      const problem = beyondTheGrammar(node) ?? checkNode?.(node);
+      const problem = beyondTheGrammar(node);
       if (problem) return `${problem} at character ${node.start + 1}`;
-      const children = [node.args].flat(3).filter(isNode);
-      nodes.push(...children.map((child) => ({ node: child, depth: depth + 1 })));
+      for (const child of childrenOf(node)) nodes.push({ node: child, depth: depth + 1 });
     }
     return undefined;
   } catch (error) {
@@ -45,10 +41,6 @@ export function syntaxProblem(
     if (error.summary.includes("maxDepth")) return `nested deeper than the limit of ${DEEPEST_NESTING} levels`;
     return `${error.summary}${error.range ? ` at character ${error.range.start + 1}` : ""}`;
   }
-}
-
-function isNode(value: unknown): value is ASTNode {
-  return isRecord(value) && "op" in value;
 }
 
 const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r" };

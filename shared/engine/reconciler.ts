@@ -1,6 +1,6 @@
 import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName } from "../api/names.ts";
-import type { KubeObject, Metadata } from "../api/object.ts";
+import type { Metadata } from "../api/object.ts";
 import type { Cache } from "../kube/cache.ts";
 import type { Reader, Selector } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
@@ -42,13 +42,13 @@ export interface Reconciler<Snapshot = unknown> {
   reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
   /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
   isSafeOnWatchedView?(write: Write, cache: Cache): boolean;
+  /** For a key that many tenants share. A conflict then fails only its own write, once that has been retried where it can be. */
+  isolatesConflicts?: boolean;
 }
 
 export interface ReconcileContext {
   now: Date;
   cache: Cache;
-  /** If the reconcile has started again from full lists: the objects that it had changed by then, as they were before. */
-  overwritten: KubeObject[];
 }
 
 /** Every key that a function has work for. */

@@ -7,6 +7,7 @@ import { ApiError, type Client, type Reader, statusOf } from "../kube/client.ts"
 import { isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
 import { present, unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
+import { CONFLICT, sendOverConflicts } from "./conflicts.ts";
 import { recordEvents } from "./events.ts";
 import { repeatedWrite } from "./mutations.ts";
 import type { Reconciler } from "./reconciler.ts";
@@ -44,9 +45,9 @@ export async function runReconcile(
   client: Client,
   { cache = new Cache(), now = new Date(), mustStop }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
-  const run = new Run(client, cache, now, mustStop);
+  const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
-    reconciler.reconcile(await reconciler.read(reader, key), { now, cache, overwritten: run.overwritten() });
+    reconciler.reconcile(await reconciler.read(reader, key), { now, cache });
   try {
     const { isSafeOnWatchedView: isSafe } = reconciler;
     const isDone = client.watched && isSafe && (await run.follow(await stepsOn(client.watched), isSafe));
@@ -87,7 +88,8 @@ class Run {
   readonly #errors: string[] = [];
   #reports: Report[] = [];
   #failed = false;
-  #endedBy: "conflict" | "interrupted" | undefined;
+  /** Why some of the work is left to the next reconcile. */
+  #shortfall: "conflict" | "interrupted" | undefined;
   #retryAfterMs = 0;
 
   constructor(
@@ -95,6 +97,7 @@ class Run {
     private readonly cache: Cache,
     private readonly now: Date,
     private readonly mustStop: ReconcileOptions["mustStop"],
+    private readonly isolatesConflicts = false,
   ) {}
 
   /** Returns false if it stopped before a step because `isAllowed` refused one of its writes. */
@@ -107,14 +110,10 @@ class Run {
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
       if (isAllowed && !needed.every((write) => isAllowed(write, this.cache))) return false;
       await pMap(needed, (write) => this.#send(write), { concurrency: WRITES_AT_ONCE });
-      if (this.#endedBy) break;
+      if (this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts)) break;
       step = steps.next({ resultOf, found: await lookUp(this.client, lookups) });
     }
     return true;
-  }
-
-  overwritten(): KubeObject[] {
-    return [...this.#results].flatMap(([write, { outcome }]) => (outcome === "configured" && write.observed) || []);
   }
 
   fail(message: string, cause: unknown): void {
@@ -129,14 +128,14 @@ class Run {
     const made = results.filter(([, { outcome }]) => ["created", "configured", "deleted"].includes(outcome));
     // What the API server does to a new object is mostly defaulting, so only later writes are reported.
     const mutations = results.flatMap(([write, { mutation }]) => (write.action === "create" ? [] : (mutation ?? [])));
-    const failures = results.flatMap(([, { problem }]) => (problem && problem.code !== "Conflict" ? problem : []));
+    const failures = results.flatMap(([, { problem }]) => (problem && problem.code !== CONFLICT ? problem : []));
     // Events come last, so that no change has to wait for one.
     const { client, now, mustStop } = this;
     const unrecorded = await recordEvents(client, { reports, made, failures, mutations, now, mustStop });
     const warnings = [...reports.flatMap(({ warnings = [] }) => warnings), ...mutations.map(({ message }) => message)];
     const wakeTimes = reports.flatMap(({ wakeAt }) => wakeAt?.getTime() ?? []);
     return {
-      outcome: this.#failed ? "failed" : (this.#endedBy ?? (made.length > 0 ? "changed" : "unchanged")),
+      outcome: this.#failed ? "failed" : (this.#shortfall ?? (made.length > 0 ? "changed" : "unchanged")),
       changes: made.map(([write, { outcome }]) => `${outcome} ${describeTarget(write)}`),
       written: made.map(([write]) => targetOf(write)),
       errors: this.#errors,
@@ -155,20 +154,21 @@ class Run {
   }
 
   async #send(write: Write): Promise<void> {
-    if (this.mustStop?.()) this.#endedBy = "interrupted";
-    if (this.#endedBy === "interrupted") return;
+    if (this.mustStop?.()) this.#shortfall = "interrupted";
+    if (this.#shortfall === "interrupted") return;
     try {
-      const result = await sendWrite(this.client, this.cache, write, this.now);
+      const send = (one: Write): Promise<WriteResult> => sendWrite(this.client, this.cache, one, this.now);
+      const result = await (this.isolatesConflicts ? sendOverConflicts(this.client, write, send) : send(write));
       if (result.problem) this.#errors.push(result.problem.message);
       this.#results.set(write, result);
     } catch (cause) {
       const message = `cannot ${write.action} ${describeTarget(write)}: ${messageOf(cause)}`;
       const status = statusOf(cause);
-      if (status === 409) this.#endedBy ??= "conflict";
+      if (status === 409) this.#shortfall ??= "conflict";
       else this.fail(message, cause);
       // An overloaded server is not helped by the remaining writes, nor by statuses that report it.
-      if (status === 429) this.#endedBy = "interrupted";
-      const problem = newProblem(targetOf(write), status === 409 ? "Conflict" : "WriteFailed", message);
+      if (status === 429) this.#shortfall = "interrupted";
+      const problem = newProblem(targetOf(write), status === 409 ? CONFLICT : "WriteFailed", message);
       this.#results.set(write, { outcome: "failed", object: write.observed, problem });
     }
   }

@@ -57,7 +57,7 @@ export type Steps<Value = void> = Generator<Step, Value, StepResults>;
 
 /**
  * The writes of one step are sent several at a time, in no fixed order, and those that would change nothing are skipped.
- * One that fails stops no other. After a conflict, or when time runs out, the reconcile is not resumed.
+ * One that fails stops no other. When time runs out the reconcile is not resumed, nor after a conflict unless it isolates those.
  */
 export function* write(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
   return (yield { writes: present(writes) }).resultOf;

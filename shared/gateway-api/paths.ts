@@ -1,7 +1,9 @@
-import { findCondition, isTrue } from "../api/conditions.ts";
-import { type Listener, type ParentRef, type ParentStatus, parentGatewayName } from "../api/gateway-api.ts";
-import { isTerminating } from "../api/object.ts";
-import { type Gateway, type NodeId, nodeId, type Parent, type Route } from "./graph.ts";
+import { findCondition, isOutdated, isTrue } from "../api/conditions.ts";
+import { type ParentRef, type ParentStatus, parentId } from "../api/gateway-api.ts";
+import { isTerminating, nameOf } from "../api/object.ts";
+import { unique } from "../util/collections.ts";
+import { type Gateway, type Listener, listenerId, type NodeId, nodeId, type Route } from "./graph.ts";
+import { intersection } from "./hostnames.ts";
 
 /** One way for a request to reach a rule: class, gateway, listener, route, rule. */
 export interface Path {
@@ -19,25 +21,25 @@ export interface Path {
 }
 
 export function pathsOf(route: Route): Path[] {
-  return route.parents.flatMap((parent) => {
-    const { gateway, listener, refs } = parent;
+  return route.parents.flatMap(({ gateway, listener, refs, isAdmitted }) => {
     const { gatewayClass } = gateway;
-    const hostnames = hostnamesOf(listener.hostname ?? "*", route.spec.hostnames);
-    if (!gatewayClass || hostnames.length === 0) return [];
+    const hostnames = unique(routeHostnames(route).flatMap((one) => intersection(listener.hostname, one) ?? []));
+    if (!gatewayClass || !isAdmitted || hostnames.length === 0) return [];
 
     const reports = route.status.parents.filter(
       ({ controllerName, parentRef }) =>
         controllerName === gatewayClass.controllerName &&
-        parentGatewayName(parentRef, route.object.metadata.namespace) === gateway.name,
+        parentId(parentRef, route.object.metadata.namespace) === nodeId(listener.owner),
     );
     // A route that the gateway has refused gets no path, or its action sets would take another route's requests.
-    if (!refs.some((ref) => fits(ref, listener) && !isRefused(ref, reports))) return [];
+    if (!refs.some((ref) => fits(ref, listener) && !isRefused(route, ref, reports))) return [];
 
     const isServed =
-      ![gatewayClass.object, gateway.object, route.object].some(isTerminating) &&
-      isReportedServed(route, parent, reports);
-    const idPrefix = `${gatewayClass.object.metadata.name}|${gateway.name}|${gateway.name}#${listener.name}`;
-    const nodesAbove = [nodeId(gateway.object), nodeId(gateway.object, listener.name), nodeId(route.object)];
+      ![gatewayClass.object, gateway.object, listener.owner, route.object].some(isTerminating) &&
+      isReportedServed(route, listener, reports);
+    const owner = listener.owner === gateway.object ? nameOf(listener.owner) : nodeId(listener.owner);
+    const idPrefix = `${gatewayClass.object.metadata.name}|${gateway.name}|${owner}#${listener.name}`;
+    const nodesAbove = [nodeId(gateway.object), listenerId(listener), nodeId(route.object)];
     return route.ruleNames.map((rule, ruleIndex) => {
       const id = `${idPrefix}|${route.name}|${route.name}#${rule}`;
       const nodes = [...nodesAbove, nodeId(route.object, rule)];
@@ -46,31 +48,25 @@ export function pathsOf(route: Route): Path[] {
   });
 }
 
-function hostnamesOf(listener: string, route: string[]): string[] {
-  if (route.length === 0) return [listener];
-  const narrower = route.filter((hostname) => covers(listener, hostname));
-  const addsListener = !narrower.includes(listener) && route.some((hostname) => covers(hostname, listener));
-  return addsListener ? [...narrower, listener] : narrower;
-}
-
-export function covers(pattern: string, hostname: string): boolean {
-  return pattern.startsWith("*") ? hostname.endsWith(pattern.slice(1)) : hostname === pattern;
+export function routeHostnames({ spec }: Route): string[] {
+  return spec.hostnames.length > 0 ? spec.hostnames : ["*"];
 }
 
 function fits(ref: ParentRef, { name, port }: Listener): boolean {
   return (ref.sectionName ?? name) === name && (ref.port ?? port) === port;
 }
 
-function isRefused(ref: ParentRef, reports: ParentStatus[]): boolean {
+/** A refusal of an earlier spec does not count, since the gateway may be serving the new one already. */
+function isRefused({ object }: Route, ref: ParentRef, reports: ParentStatus[]): boolean {
   const report = reports.find(
     ({ parentRef: { sectionName, port } }) => sectionName === ref.sectionName && port === ref.port,
   );
-  return findCondition(report?.conditions, "Accepted")?.status === "False";
+  const accepted = findCondition(report?.conditions, "Accepted");
+  return accepted?.status === "False" && !isOutdated(accepted, object);
 }
 
-function isReportedServed(route: Route, { gateway, listener }: Parent, reports: ParentStatus[]): boolean {
-  const listenerStatus = gateway.status.listeners?.find(({ name }) => name === listener.name);
+function isReportedServed(route: Route, listener: Listener, reports: ParentStatus[]): boolean {
   const accepts = ({ parentRef, conditions }: ParentStatus): boolean =>
     isTrue(conditions, "Accepted") && (route.kind === "HTTPRoute" || fits(parentRef, listener));
-  return isTrue(listenerStatus?.conditions, "Programmed") && reports.some(accepts);
+  return isTrue(listener.conditions, "Programmed") && reports.some(accepts);
 }

@@ -30,6 +30,7 @@ const variables = z.object({
     .toLowerCase()
     .regex(/^[0-9a-f]{64}$/, "must be 64 hex digits")
     .optional(),
+  SLUICE_ENVOY_GATEWAY_LUA: boolean.default(false),
   SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
   SLUICE_QUEUE_URL: z
     .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })

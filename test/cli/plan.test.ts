@@ -273,7 +273,7 @@ describe("explain", () => {
         {
           path: { value: "/toys" },
           headers: [{ name: "X-Beta", value: "1" }],
-          queryParams: [{ name: "q", value: "a b" }],
+          queryParams: [{ name: "q", value: "a+b" }],
         },
       ],
     },

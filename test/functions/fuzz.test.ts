@@ -8,7 +8,7 @@ import { flagReferences, IN_PROCESS } from "../../functions/admission/flag-refer
 import { Refusal } from "../../functions/admission/pod.ts";
 import { readMessage } from "../../functions/batch.ts";
 import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
-import { predicateProblem } from "../../functions/data-plane/wasm/expressions.ts";
+import { checkExpression } from "../../functions/data-plane/expressions/check.ts";
 import { grpcPredicates, httpPredicates } from "../../functions/data-plane/wasm/predicates.ts";
 import { targetProblem } from "../../functions/gates/checks/evaluations.ts";
 import { createReconcilers } from "../../functions/index.ts";
@@ -44,6 +44,7 @@ const celSoup = soupOf([
 ]);
 
 test("a predicate is accepted only if it parses and names nothing unknown, and is else refused with a reason", async () => {
+  const predicateProblem = (text) => checkExpression(text, "predicate").problem;
   const results = { accepted: 0, refused: 0 };
   await check(3000, celSoup, async (text) => {
     const problem = predicateProblem(text);

@@ -57,9 +57,10 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   });
 
   // A misread mark would end the pause, release or re-follow a held pod, start a Job again or restart a wait.
-  test("an upgrade writes nothing", async () => {
+  test("an upgrade writes only the gateways' objects, and so resets no counter", async () => {
     const reconciles = await passesAfter(0);
-    expect([changesOf(reconciles), reconciles.flatMap(({ errors }) => errors)]).toEqual([[], []]);
+    const others = changesOf(reconciles).filter((change) => !/^configured (EnvoyFilter|WasmPlugin) /.test(change));
+    expect([others, reconciles.flatMap(({ errors }) => errors)]).toEqual([[], []]);
   });
 
   test("an evaluation goes on when its interval is over, and not before", async () => {

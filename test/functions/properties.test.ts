@@ -2,7 +2,6 @@ import { evaluate } from "@marcbachmann/cel-js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { httpPredicates } from "../../functions/data-plane/wasm/predicates.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { celString } from "../../shared/cel/syntax.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
@@ -110,21 +109,4 @@ test("any text is itself in the limits file, which holds nothing that YAML forbi
     const file = limitsFile(limits);
     expect(parse(file, { version: "1.1" })).toEqual(limits);
     expect(file.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u2028\u2029]/u);
-  }));
-
-test("a query match takes its value in any spelling and any position, and no other value", () =>
-  check(200, anyText, async (value) => {
-    const queryParams = [{ type: "Exact", name: "a.b", value }];
-    const [, predicate] = httpPredicates({ path: { type: "PathPrefix", value: "/" }, headers: [], queryParams });
-    const matches = (query) => evaluate(predicate, { request: { query } });
-    const allEncoded = Buffer.from(value).toString("hex").replace(/../g, "%$&");
-    expect(matches(`a.b=${encodeURIComponent(value)}`)).toBe(true);
-    expect(matches(`x=1&${new URLSearchParams({ "a.b": value })}&y=2`)).toBe(true);
-    expect(matches(`%61%2Eb=${allEncoded}`)).toBe(true);
-    expect([`a.b=${allEncoded}x`, `xa.b=${allEncoded}`, `aXb=${allEncoded}`, null].map(matches)).toEqual([
-      false,
-      false,
-      false,
-      false,
-    ]);
   }));

@@ -13,28 +13,28 @@ RateLimitPolicy shop/mesh status.conditions:
 RateLimitPolicy shop/numbered status.conditions:
   Accepted: "False TargetNotFound: RateLimitPolicy target mesh#rule-1 was not found"
 WasmPlugin shop/kuadrant-gw actionSets:
-  - on: y.z.b.com && request.url_path.startsWith('/')
+  - on: y.z.b.com && request.url_path.startsWith('/') && destination.port != 80
     count:
       - shop/both limit.l__6767497c
-  - on: x.a.com && request.url_path.startsWith('/')
+  - on: x.a.com && request.url_path.startsWith('/') && destination.port != 443
     count:
       - shop/both limit.l__6767497c
-  - on: "*.b.com && request.url_path.startsWith('/')"
-    count:
-      - shop/both limit.l__6767497c
-  - on: "*.b.com && request.url_path.startsWith('/')"
+  - on: "*.b.com && request.url_path.startsWith('/') && destination.port != 80"
     count:
       - shop/port limit.l__6767497c
+  - on: "*.b.com && request.url_path.startsWith('/') && destination.port != 80"
+    count:
+      - shop/both limit.l__6767497c
 ---
 # A route that the gateway refuses gets no action sets
 WasmPlugin shop/kuadrant-gw actionSets:
-  - on: y.z.b.com && request.url_path.startsWith('/')
+  - on: y.z.b.com && request.url_path.startsWith('/') && destination.port != 80
     count:
       - shop/both limit.l__6767497c
-  - on: x.a.com && request.url_path.startsWith('/')
+  - on: x.a.com && request.url_path.startsWith('/') && destination.port != 443
     count:
       - shop/both limit.l__6767497c
-  - on: "*.b.com && request.url_path.startsWith('/')"
+  - on: "*.b.com && request.url_path.startsWith('/') && destination.port != 80"
     count:
       - shop/both limit.l__6767497c
 ---

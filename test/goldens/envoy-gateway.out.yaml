@@ -8,6 +8,11 @@ EnvoyExtensionPolicy shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
     count:
       - shop/a limit.l__9fa3d589
+  - on: "* && request.host == request.host.lowerAscii()"
+    count: []
+  - on: "* && request.host.lowerAscii().split(':')[0] in ['a.com'] && request.url_path.startsWith('/')"
+    count:
+      - shop/a limit.l__9fa3d589
 EnvoyFilter shop/kuadrant-ratelimiting-gw exists: null
 EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw spec:
   type: JSONPatch

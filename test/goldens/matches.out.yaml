@@ -3,19 +3,19 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: grpc.a.com && request.url_path == '/shop.Toys/List'
     count:
       - shop/web limit.l__9fa3d589
-  - on: grpc.a.com && request.url_path.startsWith('/shop.Toys/')
+  - on: grpc.a.com && (request.url_path == '/shop.Toys' || request.url_path.startsWith('/shop.Toys/'))
     count:
       - shop/web limit.l__9fa3d589
-  - on: grpc.a.com && request.url_path.matches('^/[^/]+/Get$')
+  - on: grpc.a.com && request.url_path.matches('^(?:/[^/]+/Get.*)$')
     count:
       - shop/web limit.l__9fa3d589
-  - on: grpc.a.com && request.url_path.matches('^/shop.*/.*$')
+  - on: grpc.a.com && request.url_path.matches('^(?:/shop.*/.+)$')
     count:
       - shop/web limit.l__9fa3d589
-  - on: grpc.a.com && request.url_path.matches('^/[^/]+/Get.*$')
+  - on: grpc.a.com && request.url_path.matches('^(?:/[^/]+/Get)$')
     count:
       - shop/web limit.l__9fa3d589
-  - on: grpc.a.com
+  - on: grpc.a.com && request.url_path.startsWith('/')
     count:
       - shop/web limit.l__9fa3d589
   - on: "*.a.com && request.url_path.startsWith('/')"
@@ -24,31 +24,31 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path == '/x'
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.startsWith('/longer')
+  - on: a.com && (request.url_path == '/longer' || request.url_path.startsWith('/longer/'))
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.method == 'GET' && request.url_path.startsWith('/a')
+  - on: a.com && request.method == 'GET' && (request.url_path == '/a' || request.url_path.startsWith('/a/'))
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.startsWith('/a') && request.headers.exists(h, h.lowerAscii() == 'x-a' && request.headers[h] == 'it\'s') && request.headers.exists(h, h.lowerAscii() == 'b' && request.headers[h] == 'c')
+  - on: a.com && (request.url_path == '/a' || request.url_path.startsWith('/a/')) && 'x-a' in request.headers && request.headers['x-a'] == 'it\'s' && 'b' in request.headers && request.headers['b'] == 'c'
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.startsWith('/a') && request.headers.exists(h, h.lowerAscii() == 'tier' && request.headers[h].matches('^(?:go.*)$'))
+  - on: a.com && (request.url_path == '/a' || request.url_path.startsWith('/a/')) && 'tier' in request.headers && request.headers['tier'].matches('^(?:go.*)$')
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.startsWith('/a') && request.query != null && request.query.matches('(^|&)(?:q|%71)=(?:a|%61)(?:[ +]|%20)(?:b|%62)(&|$)')
+  - on: a.com && (request.url_path == '/a' || request.url_path.startsWith('/a/')) && request.query != null && (('&' + request.query + '&').replace('&q&', '&q=&') + '&q=').split('&q=', 2)[1].split('&', 2)[0] == 'a b' && request.query != null && (('&' + request.query + '&').replace('&q&', '&q=&') + '&q=').split('&q=', 2)[1].split('&', 2)[0] == 'ignored'
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.startsWith('/a') && request.query != null && request.query.matches('(^|&)(?:v|%76)=(?:\\d+)(&|$)')
+  - on: a.com && (request.url_path == '/a' || request.url_path.startsWith('/a/')) && request.query != null && ('&' + request.query + '&').replace('&v&', '&v=&').contains('&v=') && ('&' + request.query + '&').replace('&v&', '&v=&').split('&v=', 2)[1].split('&', 2)[0].matches('^(?:^[[:digit:]]+$)$')
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.startsWith('/a')
+  - on: a.com && (request.url_path == '/a' || request.url_path.startsWith('/a/'))
     count:
       - shop/web limit.l__9fa3d589
   - on: a.com && request.url_path.startsWith('/')
     count:
       - shop/web limit.l__9fa3d589
-  - on: a.com && request.url_path.matches('/v\\d+/.*')
+  - on: a.com && request.url_path.matches('^(?:/v\\d+/.*)$')
     count:
       - shop/web limit.l__9fa3d589
   - on: "* && request.url_path.startsWith('/')"

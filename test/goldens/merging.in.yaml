@@ -7,7 +7,7 @@ put:
     spec:
       targetRef: Gateway gw
       defaults:
-        when: [{ predicate: source.outer }]
+        when: [{ predicate: source.port > 0 }]
         limits: { both: { rates: [{ limit: 1, window: 1s }] }, outer: { rates: [{ limit: 2, window: 1s }] } }
   RateLimitPolicy shop/inner:
     spec:

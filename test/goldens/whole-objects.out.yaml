@@ -73,7 +73,7 @@ EnvoyFilter shop/kuadrant-gw spec:
                         timeout: 10s
                 configuration:
                   "@type": type.googleapis.com/google.protobuf.StringValue
-                  value: "{\"services\":{\"auth-service\":{\"type\":\"auth\",\"endpoint\":\"kuadrant-auth-service\",\"failureMode\":\"deny\",\"timeout\":\"200ms\"},\"ratelimit-service\":{\"type\":\"ratelimit\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"},\"ratelimit-check-service\":{\"type\":\"ratelimit-check\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"},\"ratelimit-report-service\":{\"type\":\"ratelimit-report\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"}},\"actionSets\":[{\"name\":\"14e85c7a30dc68b98e51fd467f12b3cd642f022888e5b2c23d4e44847c8dde74\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\"],\"predicates\":[\"request.url_path == '/admin'\"]},\"actions\":[{\"service\":\"ratelimit-service\",\"scope\":\"shop/toys\",\"conditionalData\":[{\"data\":[{\"expression\":{\"key\":\"limit.global__2a27d6c9\",\"value\":\"1\"}}]}],\"sources\":[\"ratelimitpolicy.kuadrant.io:shop/base\"]}]},{\"name\":\"ec93b6bee32b5cb609d4353bbdaec55b6c032e0f69f20ffa14f7db383b42c884\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\"],\"predicates\":[\"request.method == 'GET'\",\"request.url_path.startsWith('/toys')\"]},\"actions\":[{\"service\":\"ratelimit-service\",\"scope\":\"shop/toys\",\"conditionalData\":[{\"data\":[{\"expression\":{\"key\":\"limit.global__2a27d6c9\",\"value\":\"1\"}}]},{\"predicates\":[\"'x-user' in request.headers\"],\"data\":[{\"expression\":{\"key\":\"limit.a_b_é__946ddce9\",\"value\":\"1\"}},{\"expression\":{\"key\":\"request.headers[\\\"x-user\\\"]\",\"value\":\" request.headers[\\\"x-user\\\"] \"}}]}],\"sources\":[\"ratelimitpolicy.kuadrant.io:shop/base\",\"ratelimitpolicy.kuadrant.io:shop/toys\"]}]}]}"
+                  value: "{\"services\":{\"auth-service\":{\"type\":\"auth\",\"endpoint\":\"kuadrant-auth-service\",\"failureMode\":\"deny\",\"timeout\":\"200ms\"},\"ratelimit-service\":{\"type\":\"ratelimit\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"},\"ratelimit-check-service\":{\"type\":\"ratelimit-check\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"},\"ratelimit-report-service\":{\"type\":\"ratelimit-report\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"}},\"actionSets\":[{\"name\":\"14e85c7a30dc68b98e51fd467f12b3cd642f022888e5b2c23d4e44847c8dde74\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\"],\"predicates\":[\"request.url_path == '/admin'\"]},\"actions\":[{\"service\":\"ratelimit-service\",\"scope\":\"shop/toys\",\"conditionalData\":[{\"data\":[{\"expression\":{\"key\":\"limit.global__2a27d6c9\",\"value\":\"1\"}}]}],\"sources\":[\"ratelimitpolicy.kuadrant.io:shop/base\"]}]},{\"name\":\"ec93b6bee32b5cb609d4353bbdaec55b6c032e0f69f20ffa14f7db383b42c884\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\"],\"predicates\":[\"request.method == 'GET'\",\"(request.url_path == '/toys' || request.url_path.startsWith('/toys/'))\"]},\"actions\":[{\"service\":\"ratelimit-service\",\"scope\":\"shop/toys\",\"conditionalData\":[{\"data\":[{\"expression\":{\"key\":\"limit.global__2a27d6c9\",\"value\":\"1\"}}]},{\"predicates\":[\"'x-user' in request.headers\"],\"data\":[{\"expression\":{\"key\":\"limit.a_b_é__946ddce9\",\"value\":\"1\"}},{\"expression\":{\"key\":\"request.headers[\\\"x-user\\\"]\",\"value\":\" request.headers[\\\"x-user\\\"] \"}}]}],\"sources\":[\"ratelimitpolicy.kuadrant.io:shop/base\",\"ratelimitpolicy.kuadrant.io:shop/toys\"]}]}]}"
     - applyTo: CLUSTER
       match:
         cluster:
@@ -134,6 +134,30 @@ EnvoyFilter shop/kuadrant-ratelimiting-gw spec:
                         socket_address:
                           address: limitador-limitador.kuadrant-system.svc.cluster.local
                           port_value: 8081
+    - applyTo: HTTP_FILTER
+      match:
+        context: GATEWAY
+        listener:
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+      patch:
+        operation: INSERT_FIRST
+        value:
+          name: sluice.host
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            default_source_code:
+              inline_string: |
+                function envoy_on_request(handle)
+                  local host = handle:headers():get(":authority") or ""
+                  local name, port = host:lower():match("^(.*)(:[^:%]]*)$")
+                  name, port = name or host:lower(), port or ""
+                  if not name:find("^%[%x*:[%x:.]*%]$") then name = name:gsub("[$:]", "_"):gsub("^%.", "_") end
+                  if name .. port ~= host then handle:headers():replace(":authority", name .. port) end
+                  local info = handle:streamInfo()
+                  info:dynamicMetadata():set("sluice", "server_name", (info:requestedServerName() or ""):lower() .. ".")
+                end
   targetRefs:
     - group: gateway.networking.k8s.io
       kind: Gateway

@@ -43,7 +43,23 @@ export const EXCESSES = [
     SETS,
     route(
       "a",
-      widest((index) => ({ headers: [{ name: `h${index}`, value: "v".repeat(4000) }] })),
+      widest((index) => ({ headers: [{ name: `h${index}`, value: "v".repeat(2000) }] })),
+    ),
+  ],
+  [
+    "matches of a megabyte",
+    "the matches of HTTPRoute shop/a are over the limit of 500000 bytes",
+    route(
+      "a",
+      widest(() => ({ queryParams: times(8, (index) => ({ name: `q${index}`, value: "v".repeat(1000) })) })),
+    ),
+  ],
+  [
+    "short patterns that compile to much",
+    "the matches of HTTPRoute shop/a are over the limit of 500000 bytes",
+    route(
+      "a",
+      widest(() => ({ path: { type: "RegularExpression", value: "/a{1000}".repeat(30) } })),
     ),
   ],
   [

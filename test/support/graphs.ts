@@ -42,7 +42,7 @@ const routes = named("r", fc.tuple(fc.constantFrom("HTTPRoute", "HTTPRoute", "GR
     ),
 );
 
-const when = optional(fc.constantFrom("source.a", "source.b").map((predicate) => [{ predicate }]));
+const when = optional(fc.constantFrom("source.port > 1", "source.port > 2").map((predicate) => [{ predicate }]));
 const limit = fc.record({
   when,
   counters: optional(fc.constant([{ expression: 'request.headers["x"]' }])),

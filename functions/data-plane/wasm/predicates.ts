@@ -1,60 +1,78 @@
-// A route's matches, as the CEL that the wasm module evaluates.
-import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
+// The CEL by which the wasm module matches a request as Envoy has. None of it may fail, or the module answers 500.
+import type { HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
+import type { Parsed } from "../../../shared/api/parse.ts";
 import { celString } from "../../../shared/cel/syntax.ts";
+import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { PRESENT, patternsOf } from "../../../shared/gateway-api/matches.ts";
 import { present } from "../../../shared/util/collections.ts";
+import type { FieldPath } from "../../../shared/util/errors.ts";
+import { inModuleSyntax, type PatternFault } from "./regex.ts";
 
-const REGULAR = "RegularExpression";
+export const NEVER = "false";
 
-export function httpPredicates({ method, path, headers, queryParams }: HttpMatch): string[] {
-  const firstOfEachName = queryParams.filter((param) => queryParams.find(({ name }) => name === param.name) === param);
-  return present([
-    method === undefined ? undefined : `request.method == ${celString(method)}`,
-    pathPredicate(path.type, path.value),
-    ...headers.map(headerPredicate),
-    ...firstOfEachName.map(queryPredicate),
-  ]);
-}
-
-export function grpcPredicates({ method, headers }: GrpcMatch): string[] {
-  return present([method && grpcMethodPredicate(method), ...headers.map(headerPredicate)]);
-}
-
-function grpcMethodPredicate({ type, service, method }: NonNullable<GrpcMatch["method"]>): string | undefined {
-  if (!service && !method) return undefined;
-  if (type === REGULAR || !service) return pathPredicate(REGULAR, `^/${service || "[^/]+"}/${method || ".*"}$`);
-  return method ? pathPredicate("Exact", `/${service}/${method}`) : pathPredicate("PathPrefix", `/${service}/`);
-}
-
-function pathPredicate(type: string, value: string): string {
-  if (type === "PathPrefix") return `request.url_path.startsWith(${celString(value)})`;
-  if (type === REGULAR) return `request.url_path.matches(${celString(value)})`;
-  return `request.url_path == ${celString(value)}`;
-}
-
-function headerPredicate({ type, name, value }: ValueMatch): string {
-  const test = type === REGULAR ? `.matches(${celString(`^(?:${value})$`)})` : ` == ${celString(value)}`;
-  return `request.headers.exists(h, h.lowerAscii() == ${celString(name.toLowerCase())} && request.headers[h]${test})`;
-}
-
-/** A pattern on the raw query, since the module has no function that parses one, and fails on a null. */
-function queryPredicate({ type, name, value }: ValueMatch): string {
-  const valuePattern = type === REGULAR ? `(?:${withoutAnchors(value)})` : anySpelling(value);
-  return `request.query != null && request.query.matches(${celString(`(^|&)${anySpelling(name)}=${valuePattern}(&|$)`)})`;
-}
-
-/** Inside the whole query, a value's own ^ and $ would never match. */
-function withoutAnchors(pattern: string): string {
-  return pattern.replace(/\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[$^]/gs, (token) => (token.length === 1 ? "" : token));
-}
-
-/** Each character as itself or percent-encoded, so that a client cannot spell its way past a limit. */
-function anySpelling(text: string): string {
-  const patterns = [...text].map((character) => {
-    const encoded = Buffer.from(character).toString("hex").replace(/../g, "%$&");
-    const eitherCase = encoded.replace(/[a-f]/g, (digit) => `[${digit.toUpperCase()}${digit}]`);
-    if (character === "&") return eitherCase;
-    const literal = character === " " ? "[ +]" : character.replace(/[\\.+*?()|[\]{}^$]/, "\\$&");
-    return `(?:${literal}|${eitherCase})`;
+/** The fault's `field` is inside the match. */
+export function predicatesOf(match: HttpMatch): Parsed<string[], PatternFault & { field: FieldPath }> {
+  const translated = new Map<string, string>();
+  const faults = patternsOf(match).flatMap(({ pattern, field }) => {
+    const { value, problem } = inModuleSyntax(pattern, field[0] === "path");
+    translated.set(field.join(), `.matches(${celString(`^(?:${value})$`)})`);
+    return problem ? { ...problem, field } : [];
   });
-  return patterns.join("");
+  const fault = faults.find(({ isServed }) => !isServed) ?? faults[0];
+  if (fault) return { problem: fault };
+
+  const { method, path, headers, queryParams } = match;
+  const testOf = (value: string, ...field: FieldPath): string =>
+    translated.get(field.join()) ?? ` == ${celString(value)}`;
+  const predicates = present([
+    method !== undefined && `request.method == ${celString(method)}`,
+    path.type === "PathPrefix" ? prefixPredicate(path.value) : `request.url_path${testOf(path.value, "path")}`,
+    ...headers.map((header, index) => headerPredicate(header, testOf(header.value, "headers", index))),
+    ...queryParams.map((param, index) => queryPredicate(param, testOf(param.value, "queryParams", index))),
+  ]);
+  return { value: predicates };
+}
+
+function prefixPredicate(prefix: string): string {
+  if (prefix === "/") return "request.url_path.startsWith('/')";
+  return `(request.url_path == ${celString(prefix)} || request.url_path.startsWith(${celString(`${prefix}/`)}))`;
+}
+
+/** The module joins the values of a repeated header by commas, as Envoy does. */
+function headerPredicate({ type, name }: ValueMatch, test: string): string {
+  const key = celString(name.toLowerCase().replace(/^host$/, ":authority"));
+  return type === PRESENT ? `${key} in request.headers` : `${key} in request.headers && request.headers[${key}]${test}`;
+}
+
+/** The module has no function that parses a query, so this cuts out the first value of the name. */
+function queryPredicate({ type, name, value }: ValueMatch, test: string): string {
+  if (/[&=]/.test(name)) return NEVER;
+  const [bare, named] = [celString(`&${name}&`), celString(`&${name}=`)];
+  const query = `('&' + request.query + '&').replace(${bare}, ${celString(`&${name}=&`)})`;
+  const firstValue = (text: string): string => `${text}.split(${named}, 2)[1].split('&', 2)[0]`;
+  // An empty value at the end stands in for a missing one, where an empty one cannot match.
+  if (type === "Exact" && value) return `request.query != null && ${firstValue(`(${query} + ${named})`)}${test}`;
+  const isPresent = `request.query != null && ${query}.contains(${named})`;
+  return type === PRESENT ? isPresent : `${isPresent} && ${firstValue(query)}${test}`;
+}
+
+/** It names the ports to leave out. So if Envoy listens on a port that Sluice does not expect, requests are still counted. */
+export function notOnPorts(ports: number[]): string {
+  return ports.length === 1 ? `destination.port != ${ports[0]}` : `!(destination.port in [${ports.join(", ")}])`;
+}
+
+/** Whether `subject` is a name that one of these hostnames covers. `ending` follows each name. */
+export function isAmong(subject: string, hostnames: string[], ending = ""): string {
+  const exact = hostnames.filter((one) => !isWildcard(one)).map((one) => celString(one + ending));
+  const tests = hostnames.filter(isWildcard).map((one) => `${subject}.endsWith(${celString(one.slice(1) + ending)})`);
+  return [...(exact.length > 0 ? [`${subject} in [${exact.join(", ")}]`] : []), ...tests].join(" || ");
+}
+
+/** The Lua filter sets this, with a dot at its end. */
+const SERVER_NAME = "metadata.filter_metadata.sluice.server_name";
+
+/** Whether the TLS handshake chose the listener with this hostname, and none of the `narrower` ones. */
+export function choseListener(hostname: string, narrower: string[]): string {
+  const others = narrower.length > 0 ? ` && !(${isAmong(SERVER_NAME, narrower, ".")})` : "";
+  return `${SERVER_NAME} != null && ${isAmong(SERVER_NAME, [hostname], ".")}${others}`;
 }

@@ -3,6 +3,7 @@ watcher:
       - ""
     resources:
       - configmaps
+      - namespaces
       - persistentvolumeclaims
       - pods
       - services
@@ -62,6 +63,14 @@ watcher:
       - gateways
       - grpcroutes
       - httproutes
+      - listenersets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xlistenersets
     verbs:
       - list
       - watch
@@ -386,6 +395,12 @@ functions:
         - create
   rate-limits:
     - apiGroups:
+        - ""
+      resources:
+        - namespaces
+      verbs:
+        - list
+    - apiGroups:
         - extensions.kuadrant.io
       resources:
         - oidcpolicies
@@ -401,6 +416,13 @@ functions:
         - gateways
         - grpcroutes
         - httproutes
+        - listenersets
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.networking.x-k8s.io
+      resources:
+        - xlistenersets
       verbs:
         - list
     - apiGroups:
@@ -412,6 +434,12 @@ functions:
         - tokenratelimitpolicies
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - services
+      verbs:
+        - get
     - apiGroups:
         - gateway.networking.k8s.io
       resources:

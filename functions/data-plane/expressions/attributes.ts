@@ -1,0 +1,34 @@
+// What an expression can read in the wasm module v0.14.1. The module declares more names, such as `request.body`,
+// `source.principal` and all of `connection`, but either Envoy does not give them or the module never binds them.
+
+const TIMESTAMP = "google.protobuf.Timestamp";
+
+export const VARIABLES = {
+  request: {
+    grpc: { service: "string", method: "string" },
+    headers: "map<string, string>",
+    host: "string",
+    id: "string",
+    method: "string",
+    path: "string",
+    protocol: "string",
+    query: "string",
+    referer: "string",
+    scheme: "string",
+    size: "int",
+    time: TIMESTAMP,
+    url_path: "string",
+    useragent: "string",
+  },
+  source: { address: "string", remote_address: "string", port: "int" },
+  destination: { address: "string", port: "int" },
+};
+
+export const HEADERS = "request.headers";
+export const GRPC = "request.grpc";
+
+/** These are null for a request that lacks them. */
+export const NULLABLE = ["request.id", "request.query", "request.referer", "request.useragent"];
+
+/** The methods that bind a variable, which is their first argument. */
+export const MACROS = ["all", "exists", "exists_one", "filter", "map"];

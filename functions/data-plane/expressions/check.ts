@@ -1,0 +1,145 @@
+// Checks users' CEL against what the wasm module can evaluate. One expression that fails there skips every limit of its rule.
+import type { ASTNode, Environment } from "@marcbachmann/cel-js";
+import type { Parsed } from "../../../shared/api/parse.ts";
+import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
+import { childrenOf, dottedName, stringLiteral, typeOf } from "../../../shared/cel/tree.ts";
+import { present } from "../../../shared/util/collections.ts";
+import { refusalByModule } from "../wasm/regex.ts";
+import { HEADERS, MACROS, NULLABLE, VARIABLES } from "./attributes.ts";
+
+export type Role = "predicate" | "counter";
+
+/** What the module has and the library lacks. */
+const FUNCTIONS = [
+  "requestBodyJSON(string): dyn",
+  "int(uint): int",
+  "string(google.protobuf.Timestamp): string",
+  "string(google.protobuf.Duration): string",
+  "timestamp(google.protobuf.Timestamp): google.protobuf.Timestamp",
+  "duration(google.protobuf.Duration): google.protobuf.Duration",
+  "string.charAt(int): string",
+  "string.replace(string, string): string",
+  "string.replace(string, string, int): string",
+];
+const EQUALITIES = ["string == null", "int == uint", "int == double", "uint == double"];
+
+/** What the library has and the module lacks. */
+const UNKNOWN_FUNCTIONS = ["bool", "dyn", "type"];
+const UNKNOWN_METHODS = ["at", "base64", "bind", "hex", "json", "none", "of", "string"];
+
+const COUNTABLE = /^(string|u?int|double|bytes|dyn|google\.protobuf\.\w+)$/;
+
+let environments: Record<"plain" | "withAuth" | "untyped", Environment> | undefined;
+
+function createEnvironments(): NonNullable<typeof environments> {
+  const base = celEnvironment(["metadata"]);
+  // Nothing is evaluated here, so these need no bodies.
+  for (const declaration of FUNCTIONS) base.registerFunction(declaration, () => undefined);
+  for (const declaration of EQUALITIES) base.registerOperator(declaration, () => false);
+  const [plain, untyped] = [base.clone(), base.clone().registerVariable("auth", "dyn")];
+  for (const [name, schema] of Object.entries(VARIABLES)) {
+    plain.registerVariable(name, { schema });
+    untyped.registerVariable(name, "dyn");
+  }
+  return { plain, withAuth: plain.clone().registerVariable("auth", "dyn"), untyped };
+}
+
+/** The checked tree, or why the module can never evaluate it. Only an AuthPolicy sets `auth`. */
+export function checkExpression(text: string, role: Role, hasAuth = false): Parsed<ASTNode, string> {
+  const unparsable = syntaxProblem(text);
+  if (unparsable) return { problem: unparsable };
+  environments ??= createEnvironments();
+  let parsed = environments[hasAuth ? "withAuth" : "plain"].parse(text);
+  const unknown = firstProblem(parsed.ast, unknownName);
+  if (unknown) return { problem: unknown };
+  let { error, type = "dyn" } = parsed.check();
+  // The module does not mind what types the two branches of a ?: have.
+  if (error?.code === "incompatible_ternary_branches" && (hasAuth || !readsAuth(parsed.ast))) {
+    parsed = environments.untyped.parse(text);
+    ({ error, type = "dyn" } = parsed.check());
+  }
+  const problem = error?.summary ?? firstProblem(parsed.ast, unusableCall) ?? resultProblem(type, role);
+  return problem ? { problem } : { value: parsed.ast };
+}
+
+type Visit = { node: ASTNode; parent?: ASTNode; bound: string[] };
+
+/** Every node, with the variables that macros have bound around it. */
+function visitsOf(root: ASTNode): Visit[] {
+  const visits: Visit[] = [{ node: root, bound: [] }];
+  for (const { node, bound } of visits) {
+    const variable = node.op === "rcall" && MACROS.includes(node.args[0]) && node.args[2][0];
+    const inside = variable ? [...bound, dottedName(variable) ?? ""] : bound;
+    for (const [index, child] of childrenOf(node).entries()) {
+      visits.push({ node: child, parent: node, bound: index === 0 ? bound : inside });
+    }
+  }
+  return visits;
+}
+
+function firstProblem(root: ASTNode, problemOf: (visit: Visit) => string | undefined): string | undefined {
+  return visitsOf(root).map(problemOf).find(Boolean);
+}
+
+function unknownName({ node, parent, bound }: Visit): string | undefined {
+  if (node.op === "call" && node.args[0] === "responseBodyJSON") {
+    return "responseBodyJSON cannot be used, since a limit is checked before there is a response";
+  }
+  const lacking = { call: UNKNOWN_FUNCTIONS, rcall: UNKNOWN_METHODS };
+  if ((node.op === "call" || node.op === "rcall") && lacking[node.op].includes(node.args[0])) {
+    return `Unknown function: ${node.args[0]}`;
+  }
+  const fields = node.op === "id" && !bound.includes(node.args) && new Map(Object.entries(VARIABLES)).get(node.args);
+  // The module fetches only the attributes that an expression spells out.
+  if (!fields || (parent?.op === "." && Object.hasOwn(fields, parent.args[1]))) return undefined;
+  const name = (parent?.op === "." && dottedName(parent)) || `${node.args} as a whole`;
+  const known = Object.keys(fields).map((field) => `${node.args}.${field}`);
+  return `the wasm module has no ${name}. It has ${known.join(", ")}`;
+}
+
+function unusableCall({ node }: Visit): string | undefined {
+  if (node.op === "rcall") {
+    const [name, , [argument]] = node.args;
+    if (name.startsWith("get") && argument) return `${name} takes no time zone in the wasm module`;
+    const pattern = name === "matches" ? stringLiteral(argument) : undefined;
+    const refusal = pattern && refusalByModule(pattern);
+    return refusal ? `bad regular expression in matches(): ${refusal}` : undefined;
+  }
+  if (node.op !== "call") return undefined;
+  const [name, [argument]] = node.args;
+  if (name === "requestBodyJSON" && stringLiteral(argument) === undefined)
+    return `${name} takes a literal JSON pointer`;
+  const signature = `${name}(${typeOf(argument)})`;
+  return ["string(bool)", "timestamp(int)"].includes(signature) ? `the wasm module has no ${signature}` : undefined;
+}
+
+function resultProblem(type: string, role: Role): string | undefined {
+  if (role === "predicate")
+    return ["bool", "dyn"].includes(type) ? undefined : `a predicate must give a bool, not ${type}`;
+  return COUNTABLE.test(type) ? undefined : `a counter must give a string or a number, not ${type}`;
+}
+
+export function readsAuth(root: ASTNode): boolean {
+  return visitsOf(root).some(({ node, bound }) => dottedName(node) === "auth" && !bound.includes("auth"));
+}
+
+/** What can be evaluated, but is unlikely to do what its author meant. */
+export function doubtsAbout(root: ASTNode, role: Role): string[] {
+  const ofNodes = visitsOf(root).map(({ node }) => {
+    const header = headerNamedBy(node);
+    if (header && header !== header.toLowerCase()) return `no header is named ${header}: write ${header.toLowerCase()}`;
+    if (header === "host") return "no header is named host: write request.host";
+    const tested = node.op === "call" && node.args[0] === "has" && node.args[1].map(dottedName)[0];
+    return tested && NULLABLE.includes(tested) ? `has(${tested}) is always true: write ${tested} != null` : undefined;
+  });
+  const countsPorts = role === "counter" && dottedName(root) === "source.address";
+  const ports =
+    "source.address holds the client's port, so each connection gets its own counter: write source.remote_address";
+  return present([...ofNodes, countsPorts && ports]);
+}
+
+function headerNamedBy(node: ASTNode): string | undefined {
+  if (node.op === "." && dottedName(node.args[0]) === HEADERS) return node.args[1];
+  if (node.op === "[]" && dottedName(node.args[0]) === HEADERS) return stringLiteral(node.args[1]);
+  return node.op === "in" && dottedName(node.args[1]) === HEADERS ? stringLiteral(node.args[0]) : undefined;
+}

@@ -1,0 +1,49 @@
+// From a gateway's paths and their actions to its action sets, by way of its provider's route tables.
+import type { KubeObject } from "../../../shared/api/object.ts";
+import type { Gateway } from "../../../shared/gateway-api/graph.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { routeTables } from "../../../shared/gateway-api/routing.ts";
+import type { Cache } from "../../../shared/kube/cache.ts";
+import type { Settings } from "../../../shared/runtime/settings.ts";
+import type { Provider } from "../providers/provider.ts";
+import { actionSetsFor, type Layout, type PlacedSet } from "../wasm/action-sets.ts";
+import { forHostsInAnyCase } from "../wasm/any-case.ts";
+import type { Action } from "../wasm/config.ts";
+import { matchesOn } from "../wasm/matches.ts";
+import type { PathPlan } from "./path-plan.ts";
+
+/** `services` are those in the gateway's addresses. */
+export function layOut(
+  gateway: Gateway,
+  plans: PathPlan[],
+  provider: Provider,
+  services: KubeObject[],
+  { settings, cache }: { settings: Settings; cache: Cache },
+): PlacedSet[] {
+  if (plans.every(({ actions }) => actions.length === 0)) return [];
+  const [paths, actions] = [plans.map(({ path }) => path), plans.map((plan) => plan.actions)];
+  return cache.memo(setsOf, gateway, paths, actions, provider, services, provider.hasHostFilter(settings), cache);
+}
+
+/** `actions` has one item for each path. */
+function setsOf(
+  gateway: Gateway,
+  paths: Path[],
+  actions: Action[][],
+  { router, proxyPorts }: Provider,
+  services: KubeObject[],
+  hasHostFilter: boolean,
+  cache: Cache,
+): PlacedSet[] {
+  const actionsByPath = new Map(paths.map((path, index) => [path, actions[index]]));
+  const matches = paths.flatMap((path) => matchesOn(path, router, cache));
+  const layout: Layout = {
+    tables: routeTables(gateway, matches, router),
+    matches,
+    actionsOf: (path) => actionsByPath.get(path) ?? [],
+    proxyPorts: (port) => proxyPorts(port, services),
+    hasHostFilter,
+  };
+  const sets = actionSetsFor(layout, cache);
+  return hasHostFilter ? sets : forHostsInAnyCase(sets);
+}

@@ -1,0 +1,102 @@
+// Which rules' requests gain or lose a limit when a gateway gets new action sets.
+// Example requests are run through the old sets and the new, so this finds the usual differences and proves nothing.
+import { type HttpRequest, meets } from "../../../shared/gateway-api/matches.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
+import type { Cache } from "../../../shared/kube/cache.ts";
+import { indexBy, unique } from "../../../shared/util/collections.ts";
+import { sameJson, stringifyJson } from "../../../shared/util/json.ts";
+import { createEvaluator } from "../expressions/evaluate.ts";
+import { type GatewayPlan, storedObjectsOf } from "../planning/gateway-plan.ts";
+import type { Action } from "../wasm/config.ts";
+import { examplesAround } from "./examples.ts";
+import { limitsCounting, moduleWith } from "./module.ts";
+import { tablesOf } from "./trace.ts";
+
+export interface CountingChange {
+  /** The rule that serves the example. */
+  path: Path;
+  change: "gain" | "lose";
+  /** `route` is the one whose counter it is. */
+  limit: { name: string; route: string };
+  example: HttpRequest;
+}
+
+type Planned = { gateways: GatewayPlan[]; cache: Cache };
+type Counted = Map<string, CountingChange["limit"]>;
+
+/** Both are compared by what their gateways store: `before` on the cluster as it is, and `after` once Sluice has run. */
+export function countingChanges(before: Planned, after: Planned): CountingChange[] {
+  const earlier = indexBy(before.gateways, ({ gateway }) => gateway.name);
+  return after.gateways.flatMap((plan) => {
+    const old = earlier.get(plan.gateway.name);
+    const isSame = sameJson(old?.stored.sets ?? [], plan.stored.sets) && lowersHosts(old) === lowersHosts(plan);
+    return isSame ? [] : changesOn(old, plan, after.cache);
+  });
+}
+
+function changesOn(old: GatewayPlan | undefined, plan: GatewayPlan, cache: Cache): CountingChange[] {
+  // Typed actions do not show their predicates, so then only the choice of set is compared.
+  const readsPredicates = !old?.stored.isTyped;
+  const [countBefore, countAfter] = [counterFor(old, readsPredicates), counterFor(plan, readsPredicates)];
+  const found = new Map<string, CountingChange>();
+  for (const { example, path } of servedExamples(plan, cache)) {
+    const note = (change: CountingChange["change"], these: Counted, notThose: Counted): void => {
+      for (const [id, limit] of these) {
+        const key = [path.nodes.at(-1), change, id].join();
+        if (!notThose.has(id) && !found.has(key)) found.set(key, { path, change, limit, example });
+      }
+    };
+    const [was, is] = [countBefore(example), countAfter(example)];
+    note("gain", is, was);
+    note("lose", was, is);
+  }
+  return [...found.values()];
+}
+
+function* servedExamples(plan: GatewayPlan, cache: Cache): Generator<{ example: HttpRequest; path: Path }> {
+  const tables = tablesOf(plan, cache);
+  const headers = new Map(plan.paths.map(({ path, actions }) => [path, headersReadBy(actions)]));
+  const isLowered = lowersHosts(plan);
+  for (const nearby of tables.flatMap(({ virtualHosts }) => [...virtualHosts.values()].flat())) {
+    const plain = examplesAround(nearby, headers.get(nearby.path) ?? []);
+    // On another port, another route may serve the same request.
+    const elsewhere = indexBy(tables, ({ port }) => port).values();
+    const moved = [...elsewhere].flatMap(({ port, serverName }) =>
+      plain.slice(0, 1).map((one) => ({ ...one, port, serverName: serverName && one.host })),
+    );
+    for (const example of [...plain, ...moved]) {
+      const routed = isLowered ? { ...example, host: example.host.toLowerCase() } : example;
+      const served = candidatesFor(tables, routed).find(({ match }) => meets(routed, match));
+      if (served) yield { example, path: served.path };
+    }
+  }
+}
+
+function headersReadBy(actions: Action[]): string[] {
+  const tests = actions.flatMap(({ conditionalData }) => conditionalData.flatMap(({ predicates = [] }) => predicates));
+  return unique(tests.flatMap((test) => /^'([\w-]+)' in request\.headers$/.exec(test)?.[1] ?? []));
+}
+
+function lowersHosts(plan: GatewayPlan | undefined): boolean {
+  return plan !== undefined && storedObjectsOf(plan).some(({ spec }) => stringifyJson(spec).includes("host:lower()"));
+}
+
+function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (request: HttpRequest) => Counted {
+  const [pickActions, isLowered, evaluatorFor] = [
+    moduleWith(plan?.stored.sets ?? []),
+    lowersHosts(plan),
+    createEvaluator(),
+  ];
+  return (given) => {
+    const request = isLowered ? { ...given, host: given.host.toLowerCase() } : given;
+    const evaluate = evaluatorFor(request, plan?.proxyPorts(request.port)[0]);
+    const counted = pickActions(request.host, evaluate).flatMap((action) =>
+      limitsCounting(action, readsPredicates ? evaluate : () => true).map((key) => {
+        const limit = { name: key.replace(/^\w+\.|__\w{8}$/g, ""), route: action.scope };
+        return [`${action.scope} ${key}`, limit] as const;
+      }),
+    );
+    return new Map(counted);
+  };
+}

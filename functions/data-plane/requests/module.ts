@@ -1,0 +1,37 @@
+// What the wasm module does with a request, given a gateway's action sets.
+import { mostSpecific } from "../../../shared/gateway-api/hostnames.ts";
+import { groupBy } from "../../../shared/util/collections.ts";
+import type { Evaluate } from "../expressions/evaluate.ts";
+import type { Action, ActionSet } from "../wasm/config.ts";
+
+/** `host` is the `Host` header as the module gets it. */
+export type PickActions = (host: string, evaluate: Evaluate) => Action[];
+
+/** A predicate that fails makes the module answer 500, so no action runs. */
+export function moduleWith(sets: ActionSet[]): PickActions {
+  const spread = sets.flatMap((set) => (set.routeRuleConditions?.hostnames ?? []).map((name) => ({ name, set })));
+  const byHostname = groupBy(spread, ({ name }) => name);
+  return (host, evaluate) => {
+    for (const { set } of mostSpecific(byHostname, host.replace(/:.*/, "")) ?? []) {
+      const unmet = set.routeRuleConditions?.predicates?.find((predicate) => evaluate(predicate) !== true);
+      if (unmet === undefined) return set.actions;
+      if (evaluate(unmet) !== false) return [];
+    }
+    return [];
+  };
+}
+
+/** What a request's line and headers do not show. An expression that reads it is taken to hold. */
+const UNSEEN = /BodyJSON\(|\b(auth|source)\.|\brequest\.(id|protocol|size|time)\b/;
+
+/** The descriptor keys of the limits that count a request. If one expression fails, the module skips the whole action. */
+export function limitsCounting({ conditionalData }: Action, evaluate: Evaluate): string[] {
+  const resultOf = (expression: string): unknown => evaluate(expression) ?? (UNSEEN.test(expression) || undefined);
+  const applying = conditionalData.filter(({ predicates = [] }) => !predicates.some((one) => resultOf(one) === false));
+  const expressions = applying.flatMap(({ predicates = [], data }) => [
+    ...predicates,
+    ...data.map(({ expression }) => expression.value),
+  ]);
+  if (expressions.some((one) => resultOf(one) === undefined)) return [];
+  return applying.flatMap(({ data }) => data[0]?.expression.key ?? []);
+}

@@ -1,0 +1,49 @@
+// The module finds a request's sets by its host as sent, so `API.example.com` ends up under a wildcard or under nothing.
+// Where no Lua filter can lower the host, the wildcards get a copy of each set that tests the lowered host itself.
+import { bySpecificity, isWildcard, widerHostnames } from "../../../shared/gateway-api/hostnames.ts";
+import { groupBy, unique } from "../../../shared/util/collections.ts";
+import { sha256 } from "../../../shared/util/hash.ts";
+import { emptySet, type PlacedSet } from "./action-sets.ts";
+import { isAmong } from "./predicates.ts";
+
+const IS_LOWER_CASE = "request.host == request.host.lowerAscii()";
+const LOWERED = "request.host.lowerAscii().split(':')[0]";
+
+export function forHostsInAnyCase(sets: PlacedSet[]): PlacedSet[] {
+  const hostnamesOf = ({ set }: PlacedSet): string[] => set.routeRuleConditions?.hostnames ?? [];
+  const all = unique(sets.flatMap(hostnamesOf));
+  // The module takes every host to `*`, however it is spelt.
+  if (all.every((hostname) => hostname === "*")) return sets;
+  const wildcards = new Set([...all.filter(isWildcard), "*"]);
+  const above = (hostnames: string[]): string[] =>
+    unique(hostnames.flatMap((one) => [one, ...widerHostnames(one)])).filter((one) => wildcards.has(one));
+
+  const originals = sets.map((placed) =>
+    hostnamesOf(placed).some(isWildcard) ? changed(placed, hostnamesOf(placed), [], [IS_LOWER_CASE]) : placed,
+  );
+  // The copies are tried in one list. So all exact hostnames go first, then each wildcard, and each of those ends the search.
+  const spread = sets.flatMap((placed) =>
+    [...groupBy(hostnamesOf(placed), (one) => (isWildcard(one) ? one : ""))].map(([tier, own]) => ({
+      tier,
+      own,
+      placed,
+    })),
+  );
+  const tiers = [...groupBy(spread, ({ tier }) => tier)];
+  tiers.sort(([left], [right]) => Number(left !== "") - Number(right !== "") || bySpecificity(left, right));
+  const copies = tiers.flatMap(([tier, members]) => {
+    const hostnames = unique(members.flatMap(({ own }) => own));
+    const inTier = members.map(({ own, placed }) => {
+      const { path, set } = changed(placed, above(own), [isAmong(LOWERED, own)], []);
+      return { path, set: { ...set, name: sha256(`${set.name}|any case|${tier}`) } };
+    });
+    const hasWider = tier !== "*" && above(hostnames).some((one) => one !== tier && all.includes(one));
+    return hasWider ? [...inTier, emptySet(above(hostnames), [isAmong(LOWERED, hostnames)])] : inTier;
+  });
+  return [...originals, emptySet([...wildcards], [IS_LOWER_CASE]), ...copies];
+}
+
+function changed({ path, set }: PlacedSet, hostnames: string[], first: string[], last: string[]): PlacedSet {
+  const predicates = [...first, ...(set.routeRuleConditions?.predicates ?? []), ...last];
+  return { path, set: { ...set, routeRuleConditions: { hostnames, predicates } } };
+}

@@ -1,0 +1,48 @@
+// Most conflicts are about something else: an annotation, or another controller's status. Such a write is still right.
+import type { KubeObject } from "../api/object.ts";
+import { type Client, statusOf } from "../kube/client.ts";
+import { isStatusWrite, type Update, type Write } from "../kube/writes.ts";
+import { fieldAt, isRecord, type JsonRecord, mergePatch, sameJson, withField } from "../util/json.ts";
+
+/** The code of the problem with a write that met a conflict. */
+export const CONFLICT = "Conflict";
+
+const MOST_RETRIES = 5;
+
+/** Sends a write, and after each conflict sends it again on the object as it is now, if nobody has touched its fields. */
+export async function sendOverConflicts<Result>(
+  client: Client,
+  write: Write,
+  send: (write: Write) => Promise<Result>,
+  retriesLeft = MOST_RETRIES,
+): Promise<Result> {
+  try {
+    return await send(write);
+  } catch (error) {
+    if (statusOf(error) !== 409 || write.action !== "update" || retriesLeft === 0) throw error;
+    // It is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
+    const { apiVersion, kind, metadata } = write.observed;
+    const selector = { namespace: metadata.namespace, name: metadata.name };
+    const [current] = (await client.list({ apiVersion, kind }, selector).catch(() => [])) ?? [];
+    const again = current && rebased(write, current);
+    if (!again) throw error;
+    return sendOverConflicts(client, again, send, retriesLeft - 1);
+  }
+}
+
+function rebased(write: Update, current: KubeObject): Update | undefined {
+  const { observed, desired } = write;
+  const fields = fieldsIn(mergePatch(observed, desired));
+  // A status describes the spec that it was made for.
+  const premises = [["metadata", "uid"], ...(isStatusWrite(write) ? [["metadata", "generation"]] : []), ...fields];
+  if (!premises.every((field) => sameJson(fieldAt(observed, field), fieldAt(current, field)))) return undefined;
+  const changed = fields.reduce((object, field) => withField(object, field, fieldAt(desired, field)), current);
+  return { ...write, observed: current, desired: changed };
+}
+
+function fieldsIn(patch: JsonRecord): string[][] {
+  return Object.entries(patch).flatMap(([key, value]) => {
+    const inner = isRecord(value) ? fieldsIn(value) : [];
+    return inner.length > 0 ? inner.map((field) => [key, ...field]) : [[key]];
+  });
+}

@@ -1,0 +1,77 @@
+// A match of a route, as the gateway hands it to Envoy, and whether a request meets it.
+import type { HttpMatch, ValueMatch } from "../api/gateway-api.ts";
+import { compileRegex, LARGEST_PROGRAM, programSize } from "../regex/re2.ts";
+import type { FieldPath } from "../util/errors.ts";
+
+export const REGULAR = "RegularExpression";
+/** The type of a header or query match that takes any value. Only a provider makes one. */
+export const PRESENT = "Present";
+
+/** A gRPC match has this form too. A prefix has no trailing slash, unless it is `/`. */
+export interface RequestMatch extends HttpMatch {
+  /** Orders the matches of a virtual host. The lower goes first, number by number. */
+  rank: number[];
+}
+
+export const ANY_REQUEST: HttpMatch = { path: { type: "PathPrefix", value: "/" }, headers: [], queryParams: [] };
+
+export function withoutTrailingSlash({ type, value }: HttpMatch["path"]): HttpMatch["path"] {
+  return { type, value: type === "PathPrefix" && value !== "/" ? value.replace(/\/$/, "") : value };
+}
+
+/** Each regular expression of a match, with its field inside the match. */
+export function patternsOf({ path, headers, queryParams }: HttpMatch): { pattern: string; field: FieldPath }[] {
+  const values = [
+    { ...path, field: ["path"] },
+    ...headers.map((header, index) => ({ ...header, field: ["headers", index] })),
+    ...queryParams.map((param, index) => ({ ...param, field: ["queryParams", index] })),
+  ];
+  return values.flatMap(({ type, value, field }) => (type === REGULAR ? { pattern: value, field } : []));
+}
+
+/** A request as Envoy sees it when it picks a route. */
+export interface HttpRequest {
+  method: string;
+  /** The listener's port. */
+  port: number;
+  /** The name in the TLS handshake. Undefined without TLS. */
+  serverName?: string;
+  /** The `Host` header, with the port if the client sent one. */
+  host: string;
+  path: string;
+  /** As it was sent. Undefined if there is no `?`. */
+  query?: string;
+  /** By lower-case name. The values of a repeated header are joined by commas. */
+  headers: ReadonlyMap<string, string>;
+}
+
+export function hostnameOf({ host }: HttpRequest): string {
+  return host.replace(/:\d*$/, "").toLowerCase();
+}
+
+export function meets(request: HttpRequest, { path, method, headers, queryParams }: HttpMatch): boolean {
+  const target = request.query === undefined ? request.path : `${request.path}?${request.query}`;
+  const headerValue = (name: string): string | undefined => {
+    if (name === ":path") return target;
+    return name === "host" ? request.host : request.headers.get(name);
+  };
+  return (
+    (method ?? request.method) === request.method &&
+    takes(path, request.path) &&
+    headers.every((header) => takes(header, headerValue(header.name.toLowerCase()))) &&
+    queryParams.every((param) => takes(param, firstValue(request.query, param.name)))
+  );
+}
+
+function takes({ type, value }: Omit<ValueMatch, "name">, given: string | undefined): boolean {
+  if (given === undefined) return false;
+  if (type === "PathPrefix") return value === "/" || `${given}/`.startsWith(`${value}/`);
+  if (type !== REGULAR) return type === PRESENT || given === value;
+  return programSize(value) <= LARGEST_PROGRAM && (compileRegex(value).value?.testExact(given) ?? false);
+}
+
+/** Envoy looks only at the first parameter of a name, and decodes neither names nor values. */
+function firstValue(query: string | undefined, name: string): string | undefined {
+  const param = query?.split("&").find((one) => one.split("=")[0] === name);
+  return param?.slice(name.length + 1);
+}
