@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
 import { commands } from "./commands.ts";
+import { gateway } from "./gateway.ts";
 import { peersCrds } from "./peers.ts";
 import { admission, growth, idle, release, rollout, routes100, routes1000, sync } from "./races.ts";
 import { refusals } from "./refusals.ts";
@@ -25,7 +26,7 @@ const USUAL = {
   commands,
   watcher,
 };
-const PARTS = { ...USUAL, soak };
+const PARTS = { ...USUAL, soak, gateway };
 
 const options = { peers: { type: "string" }, "no-cluster": { type: "boolean" } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });

@@ -30,6 +30,8 @@ export function refusals(setup) {
         () => !policies.has("a"),
       );
     }
+    const ofRoutes = refused.filter((_, index) => EXCESSES[index][1].startsWith("the matches of"));
+    report("past a limit: the slowest refusal of a route's matches", Math.max(...ofRoutes), "ms", { most: 2000 });
     report("past a limit: the slowest refusal", Math.max(...refused), "ms", { most: 10_000 });
     report("past a limit: the slowest edit of another route meanwhile", Math.max(...others), "ms", { most: 5000 });
     report("past a limit: peak memory", arena.memoryMiB("VmHWM"), "MiB", { most: 384 });

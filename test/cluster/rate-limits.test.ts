@@ -1,9 +1,13 @@
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference } from "../../shared/api/object.ts";
+import { collectionPath } from "../../shared/kube/requests.ts";
 import { onCluster } from "../support/cluster.ts";
 import {
+  conditionOf,
   ENFORCED,
   ENVOY_FILTER_FORM,
   gateway,
@@ -210,6 +214,86 @@ onCluster(
       await expect.poll(state).toEqual([undefined, "false", false]);
       await cluster.expectRest();
       expect((await cluster.get("ConfigMap kuadrant-system/topology")).data.topology).toContain("shop/rpc");
+    });
+
+    const limitedHosts = async (filter = FILTER) =>
+      wasmConfigOf(await cluster.get(filter))?.actionSets.flatMap((set) => set.routeRuleConditions.hostnames);
+
+    test("a fresh install becomes enforced once, and a Limitador without replicas takes that back", async () => {
+      const statuses = [];
+      const query = { watch: "true", fieldSelector: "metadata.name=a" };
+      const watch = await cluster.sandbox.connection.open({
+        path: collectionPath(kinds.RateLimitPolicy),
+        query,
+        silenceMs: 180_000,
+      });
+      createInterface({ input: watch })
+        .on("error", () => {})
+        .on("line", (line) => statuses.push(conditionOf(JSON.parse(line).object, "Enforced")?.split(" ")[0]));
+      await openShop();
+      await expect.poll(() => statuses.at(-1)).toBe("True");
+      watch.destroy();
+      expect(statuses.slice(statuses.indexOf("True"))).toEqual(["True"]);
+
+      await cluster.patch(LIMITADOR, { spec: { replicas: 0 } });
+      await expect.poll(enforced).toMatch(/^False .*Limitador kuadrant-system\/limitador is scaled to zero replicas$/);
+      await cluster.patch(LIMITADOR, { spec: { replicas: 1 } });
+      await expect.poll(enforced).toBe(ENFORCED);
+    });
+
+    test("a Namespace's labels decide whether its route is limited", async () => {
+      await openShop();
+      const allowedRoutes = { namespaces: { from: "Selector", selector: { matchLabels: { tier: "gold" } } } };
+      await cluster.apply(gateway("gw", [{ name: "http", port: 80, allowedRoutes }]));
+      await expect.poll(limitedHosts).toBeUndefined();
+      await cluster.patch("Namespace shop", { metadata: { labels: { tier: "gold" } } });
+      await expect.poll(limitedHosts).toEqual(["a.example.com", "b.example.com"]);
+      await cluster.patch("Namespace shop", { metadata: { labels: { tier: null } } });
+      await expect.poll(enforced).toBe("False Unknown: RateLimitPolicy is not in the path to any existing routes");
+    });
+
+    test("a ListenerSet whose CRD comes later brings its routes to the gateway", async () => {
+      await openShop();
+      await cluster.sandbox.installCrds([openCrd(kinds.XListenerSet)]);
+      await cluster.patch("Gateway shop/gw", { spec: { allowedListeners: { namespaces: { from: "Same" } } } });
+      const parent = { group: "gateway.networking.x-k8s.io", kind: "XListenerSet", name: "more" };
+      await cluster.apply(route("c", { parentRefs: [parent] }), routePolicy("c", { c: limit(1) }));
+      await cluster.expectRest();
+      const listeners = [{ name: "c", hostname: "c.example.com", port: 80, protocol: "HTTP" }];
+      await cluster.apply(object("XListenerSet shop/more", { spec: { parentRef: { name: "gw" }, listeners } }));
+      await expect.poll(limitedHosts).toEqual(["a.example.com", "b.example.com", "c.example.com"]);
+    });
+
+    test("a gateway with the longest name gets its objects", async () => {
+      const name = "g".repeat(253);
+      await cluster.apply(kuadrant(), istioClass(), gateway(name), route("a", { parentRefs: [{ name }] }));
+      await cluster.apply(routePolicy("a", { a: limit(1) }));
+      await expect.poll(enforced).toBe(ENFORCED);
+      expect((await cluster.list("EnvoyFilter")).map(({ metadata }) => metadata.name)).toEqual([
+        expect.stringMatching(/^kuadrant-g{235}-\w{8}$/),
+        expect.stringMatching(/^kuadrant-ratelimiting-g{222}-\w{8}$/),
+      ]);
+    });
+
+    test("a new policy is enforced while others keep editing the Limitador, the filter and another policy", async () => {
+      await openShop();
+      let edits = 0;
+      let isOver = false;
+      const churn = (async () => {
+        while (!isOver) {
+          const metadata = { annotations: { seen: `${edits++}` } };
+          await Promise.all([LIMITADOR, FILTER].map((one) => cluster.patch(one, { metadata })));
+          await cluster.patch("RateLimitPolicy shop/b", { spec: { limits: { b: limit(edits + 1) } } });
+          await sleep(100);
+        }
+      })();
+      await cluster.apply(route("c"), routePolicy("c", { c: limit(1) }));
+      await expect
+        .poll(() => enforced("c"))
+        .toBe(ENFORCED)
+        .finally(() => (isOver = true));
+      await churn;
+      expect(await limitedHosts()).toContain("c.example.com");
     });
 
     test("a gateway changes form new object first, and keeps its configuration", async () => {

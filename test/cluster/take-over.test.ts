@@ -4,7 +4,21 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { asksForFlags, optedIn, task, web, workload } from "../support/keptn.ts";
-import { ENVOY_FILTER_FORM, LIMITADOR, object, route } from "../support/objects.ts";
+import { asKuadrantWrites, withTypedActions } from "../support/kuadrant-configs.ts";
+import {
+  ENFORCED,
+  ENVOY_FILTER_FORM,
+  gateway,
+  istioClass,
+  kuadrant,
+  LIMITADOR,
+  limit,
+  moduleSettingsOf,
+  object,
+  policy,
+  route,
+  wasmConfigOf,
+} from "../support/objects.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/shop.ts";
 
 const settings = {
@@ -57,6 +71,61 @@ onCluster(
       expect(stdout).toMatch(/^\+ +- b\.example\.com$/m);
       expect(stdout).toContain("--- /dev/null\n+++ planned/KeptnWorkloadVersion/shop/web-web-2\n");
       expect(stdout).not.toContain("planned/Deployment");
+    });
+
+    test("diff names the rules whose requests gain or lose a limit, and a newer Kuadrant's filter is taken over", async () => {
+      const rules = [
+        { name: "health", matches: [{ path: { value: "/toy/health" } }] },
+        { name: "toy", matches: [{ path: { value: "/toy" } }] },
+        { name: "rest" },
+      ];
+      const limits = { all: limit(1), each: limit(1, { counters: [{ expression: "request.headers['x-user']" }] }) };
+      await cluster.apply(
+        kuadrant(),
+        istioClass(),
+        gateway(),
+        route("a", { rules }),
+        policy("p", "HTTPRoute a#toy", { limits }),
+      );
+      await expect.poll(() => cluster.conditionOf("RateLimitPolicy shop/p", "Enforced")).toBe(ENFORCED);
+      await cluster.expectRest();
+      await cluster.stopSluice();
+      const filter = await cluster.get("EnvoyFilter shop/kuadrant-gw");
+      const written = wasmConfigOf(filter);
+      const store = async (config, more = {}) => {
+        moduleSettingsOf(filter).configuration.value = JSON.stringify(config);
+        await cluster.apply(object("EnvoyFilter shop/kuadrant-gw", { spec: { ...filter.spec, ...more } }));
+      };
+      await cluster.patch("EnvoyFilter shop/kuadrant-ratelimiting-gw", [
+        { op: "remove", path: "/spec/configPatches/1" },
+      ]);
+      const changes = () =>
+        /^Requests that gain.*\n((?: .*\n)*)/m
+          .exec(command(["diff"]).stderr)?.[1]
+          .trimEnd()
+          .split("\n");
+
+      await store(asKuadrantWrites(written));
+      expect(changes()).toEqual([
+        "  HTTPRoute shop/a#health on Gateway shop/gw",
+        "    GET http://a.example.com/toy/health -H 'x-user: x' loses all, each",
+        "  HTTPRoute shop/a#rest on Gateway shop/gw",
+        "    GET http://a.example.com/toyx -H 'x-user: x' loses all, each",
+        "  HTTPRoute shop/a#toy on Gateway shop/gw",
+        "    GET http://a.example.com/toy gains all",
+        "    GET http://A.EXAMPLE.COM/toy -H 'x-user: x' gains each",
+      ]);
+
+      const workloadSelector = { labels: { "gateway.networking.k8s.io/gateway-name": "gw" } };
+      await store(withTypedActions(asKuadrantWrites(written)), { targetRefs: undefined, workloadSelector });
+      expect(changes()).toContain("  HTTPRoute shop/a#rest on Gateway shop/gw");
+      await cluster.startSluice(settings);
+      await expect.poll(async () => wasmConfigOf(await cluster.get("EnvoyFilter shop/kuadrant-gw"))).toEqual(written);
+      expect(Object.keys((await cluster.get("EnvoyFilter shop/kuadrant-gw")).spec)).toEqual([
+        "configPatches",
+        "targetRefs",
+      ]);
+      expect(cluster.writes()).not.toContain(`configured ${LIMITADOR}`);
     });
 
     test("a function writes nothing while its old operator holds a Lease, and the others go on", async () => {

@@ -21,14 +21,19 @@ import { ENVOY_FILTER_FORM, kuadrant, limit, object, policy, targetRef } from ".
 import { check } from "../support/properties.ts";
 
 /** Answers with copies, as an API server does, and records the writes. */
-function connectTo(server, writes) {
+function connectTo(server, writes, now) {
   return {
     get: async (ref) => structuredClone(await server.get(ref)),
     list: async (kind, selector) => structuredClone(await server.list(kind, selector)),
     serves: (kind) => server.serves(kind),
     async write(write) {
       writes.push(structuredClone({ action: write.action, target: formatRef(targetOf(write)), body: write.desired }));
-      return structuredClone(await server.write(write));
+      const stored = await server.write(write);
+      if (stored?.kind !== "Limitador" || write.subresource) return structuredClone(stored);
+      // An API server records when each manager last wrote, and a reconcile that starts again goes by that.
+      const managedFields = (stored.metadata.managedFields ?? []).map((one) => ({ ...one, time: now().toISOString() }));
+      server.keep({ ...stored, metadata: { ...stored.metadata, managedFields } });
+      return structuredClone(await server.get(stored));
     },
   };
 }
@@ -43,7 +48,7 @@ class Cluster {
 
   constructor(view, objects, settings) {
     this.functions = createReconcilers(readSettings(settings)).filter(({ name }) => name !== "gates");
-    this.client = connectTo(this.server, this.writes);
+    this.client = connectTo(this.server, this.writes, () => this.now);
     if (view !== "cold") {
       const watches = {
         watched: ({ kind }) => this.#versionsOf(kind),

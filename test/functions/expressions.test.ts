@@ -1,34 +1,115 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { predicateProblem } from "../../functions/data-plane/wasm/expressions.ts";
+import { checkExpression, doubtsAbout } from "../../functions/data-plane/expressions/check.ts";
+import { presenceTests } from "../../functions/data-plane/expressions/presence.ts";
 import { unloadableLimits } from "../../functions/limitador/limit-checks.ts";
 import { syntaxProblem } from "../../shared/cel/syntax.ts";
+import { EVALUABLE, NOT_EVALUABLE } from "../support/expressions.ts";
+import { evaluatorOn } from "../support/module.ts";
 import { LIMITADOR, object, rawLimit } from "../support/objects.ts";
+import { check } from "../support/properties.ts";
 
-test.each([
-  "request.headers.exists(h, h.lowerAscii() == 'a') && !has(request.auth)",
-  "request.path.replace('/', '').charAt(0).reverse() == strings.quote('%s'.format([1]))",
-  "requestBodyJSON('/model') in ['a', 1] || matches(source.address, '^10')",
-  "int(timestamp(request.time)) > -9223372036854775808",
-  "request.a ? (request.b ? 1 : 2) : request.c ? 3 : 4",
-  "request.a ? ((request.b) ? 1 : 2) : 3",
-  "!(-request.a > 0) && size([1, 2,]) > size(('a,') // so, then\n)",
-  "ratelimit.hits_addend > 0x1F",
-])("%j is a valid predicate", (predicate) => {
+const predicateProblem = (text) => checkExpression(text, "predicate").problem;
+
+test.each(EVALUABLE)("%j is a valid predicate", (predicate) => {
   expect(predicateProblem(predicate)).toBeUndefined();
 });
 
 test.each([
-  ["auth.identity.admin", "Unknown variable: auth"],
-  ["metadata.a", "Unknown variable: metadata"],
-  ["request.path.beginsWith('/')", "no matching overload"],
-  ["request.body.json().a", "Unknown function: json"],
-  ["1 == 'a'", "no such overload"],
-  ["requestBodyJSON(1)", "no matching overload"],
+  ...NOT_EVALUABLE,
+  ["source.ip == '10.0.0.1'", "the wasm module has no source.ip. It has source.address, source.remote_address"],
+  ["request.body == ''", "the wasm module has no request.body"],
+  ["source.port == '80'", "no such overload: int == string"],
+  ["request.grpc.name == 'a'", "No such key: name"],
+  ["requestBodyJSON('/' + request.host) == 1", "requestBodyJSON takes a literal JSON pointer"],
+  ["responseBodyJSON('/kind') == 'a'", "a limit is checked before there is a response"],
 ])("%j parses but is no valid predicate", (predicate, problem) => {
   expect([syntaxProblem(predicate), predicateProblem(predicate)]).toEqual([
     undefined,
     expect.stringContaining(problem),
   ]);
+});
+
+test.each([
+  ["source.port", undefined],
+  ["request.method == 'GET' ? request.host : 0", undefined],
+  ["request.headers", "a counter must give a string or a number, not map<string, string>"],
+  ["request.method == 'GET'", "a counter must give a string or a number, not bool"],
+  ["auth.identity.sub", "Unknown variable: auth"],
+])("the counter %j has the problem %j", (counter, problem) => {
+  expect(checkExpression(counter, "counter").problem).toBe(problem);
+});
+
+test.each([
+  ["source.address", "counter", "write source.remote_address"],
+  ["request.headers['X-User']", "counter", "write x-user"],
+  ["'X-User' in request.headers", "predicate", "write x-user"],
+  ["request.headers.host == 'a'", "predicate", "write request.host"],
+  ["!has(request.query)", "predicate", "write request.query != null"],
+])("%j is doubtful as a %s", (text, role, advice) => {
+  expect(doubtsAbout(checkExpression(text, role).value, role)).toEqual([expect.stringContaining(advice)]);
+});
+
+const testsFor = (predicates, counters = []) =>
+  presenceTests(
+    predicates.map((text) => checkExpression(text, "predicate").value),
+    counters.map((text) => checkExpression(text, "counter").value),
+  );
+
+test.each([
+  [["request.method == 'GET'"], ["source.remote_address"], []],
+  [["request.headers['a'] == '1'"], ['request.headers["b"]'], ["'a' in request.headers", "'b' in request.headers"]],
+  [["'a' in request.headers"], ["request.headers['a']"], []],
+  [["request.query == 'a'"], ["request.useragent"], ["request.useragent != null"]],
+  [["request.headers.exists(h, request.headers[h] == 'a')"], [], []],
+])("the predicates %j and counters %j get the tests %j", (predicates, counters, expected) => {
+  expect(testsFor(predicates, counters)).toEqual(expected);
+});
+
+const { condition, text } = fc.letrec((tie) => ({
+  text: fc.oneof(
+    { maxDepth: 3 },
+    fc.constantFrom("request.headers['a']", "request.headers.b", "request.query", "request.method", "'1'"),
+    tie("text").map((one) => `(${one}).split(' ')[1]`),
+    tie("text").map((one) => `(${one}).substring(2)`),
+    tie("text").map((one) => `{'1': 'x', 'GET': '1'}[${one}]`),
+    fc.tuple(tie("condition"), tie("text"), tie("text")).map(([c, a, b]) => `(${c}) ? (${a}) : (${b})`),
+  ),
+  condition: fc.oneof(
+    { maxDepth: 3 },
+    fc.constantFrom("'a' in request.headers", "request.query != null", "true", "false"),
+    tie("text").map((one) => `(${one}) == '1'`),
+    tie("text").map((one) => `int(${one}) > 0`),
+    tie("text").map((one) => `['1', '2'].all(x, (${one}).startsWith(x) == (x == '1'))`),
+    tie("condition").map((one) => `!(${one})`),
+    fc
+      .tuple(tie("condition"), fc.constantFrom("&&", "||", "=="), tie("condition"))
+      .map(([a, op, b]) => `(${a}) ${op} (${b})`),
+  ),
+}));
+
+test("with its tests a limit never fails, and counts exactly the requests on which it can be evaluated and holds", async () => {
+  const value = fc.constantFrom(undefined, "1", "x", "x 1");
+  const outcomes = { counted: 0, saved: 0 };
+  await check(1500, condition, text, value, value, value, async (predicate, counter, a, b, query) => {
+    const headers = Object.entries({ a, b }).filter(([, one]) => one !== undefined);
+    const evaluate = evaluatorOn({ method: "GET", host: "h", path: "/", query, headers, port: 80 });
+    const tests = testsFor([predicate], [counter]);
+    const [holds, key] = [evaluate(predicate), evaluate(`string(${counter})`)];
+    const counts = holds === true && typeof key === "string";
+    expect(evaluate([...tests, predicate].map((one) => `(${one})`).join(" && "))).toBe(counts);
+    outcomes.counted += counts;
+    outcomes.saved += holds instanceof Error;
+  });
+  expect(Math.min(outcomes.counted, outcomes.saved)).toBeGreaterThan(50);
+});
+
+test("tests that would grow without bound are refused", () => {
+  const nested = Array.from({ length: 40 }).reduce(
+    (inner) => `(${inner}) ? request.headers.a == '' : false`,
+    "request.headers.b == ''",
+  );
+  expect(testsFor([nested])).toBeUndefined();
 });
 
 test.each([
@@ -55,7 +136,7 @@ test.each([
 });
 
 test("a chain too long to check is refused, not waved through", () => {
-  const chain = (length) => `${"request.a || ".repeat(length)}nope`;
+  const chain = (length) => `${"metadata.a || ".repeat(length)}nope`;
   expect([900, 6000].map(chain).map(predicateProblem)).toEqual([
     "Unknown variable: nope",
     "chains more than the limit of 1000 operators",

@@ -7,9 +7,9 @@ import { readDocuments } from "../../cli/manifests/documents.ts";
 import { flagReferences, IN_PROCESS } from "../../functions/admission/flag-references.ts";
 import { Refusal } from "../../functions/admission/pod.ts";
 import { readMessage } from "../../functions/batch.ts";
-import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
 import { checkExpression } from "../../functions/data-plane/expressions/check.ts";
-import { grpcPredicates, httpPredicates } from "../../functions/data-plane/wasm/predicates.ts";
+import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
+import { predicatesOf } from "../../functions/data-plane/wasm/predicates.ts";
 import { targetProblem } from "../../functions/gates/checks/evaluations.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { respelled } from "../../functions/limitador/spellings.ts";
@@ -20,6 +20,7 @@ import { readSettings } from "../../shared/runtime/settings.ts";
 import { durationMs, formatDuration } from "../../shared/util/duration.ts";
 import { parseJson, stringifyJson } from "../../shared/util/json.ts";
 import { shop } from "../support/memory.ts";
+import { evaluatorOn } from "../support/module.ts";
 import { ENFORCED, limit, object, rawLimit, route, routePolicy, wasmConfigOf } from "../support/objects.ts";
 import { anyText, check } from "../support/properties.ts";
 
@@ -39,7 +40,8 @@ const celSoup = soupOf([
   "e9",
   "//",
   "has(",
-  "request",
+  "metadata",
+  "true",
   "&&",
 ]);
 
@@ -178,32 +180,21 @@ test("any file gives documents or findings that have a line", () => {
   });
 });
 
-test("a route's path, method, header and gRPC names match themselves and nothing else", () =>
+test("a route's path, method, header and parameter match themselves and nothing else", () =>
   check(200, anyText, anyText, async (value, other) => {
-    fc.pre(value !== "" && value !== other);
-    const headers = [{ type: "Exact", name: value, value }];
-    const http = httpPredicates({ method: value, path: { type: "Exact", value }, headers, queryParams: [] });
-    const grpc = grpcPredicates({ method: { type: "Exact", service: value, method: value }, headers: [] });
-    const outcomes = (text) => [
-      ...http.map((predicate) =>
-        evaluate(predicate, {
-          request: { method: text, url_path: text, headers: new Map([[value.toLowerCase(), text]]) },
-        }),
-      ),
-      ...grpc.map((predicate) => evaluate(predicate, { request: { url_path: `/${text}/${text}` } })),
+    fc.pre(value !== "" && value !== other && !`${value}${other}`.includes("&"));
+    const [headers, queryParams] = [
+      [{ type: "Exact", name: `x${value}`, value }],
+      [{ type: "Exact", name: "q", value }],
     ];
+    const predicates = predicatesOf({ method: value, path: { type: "Exact", value }, headers, queryParams }).value;
+    const outcomes = (text) => {
+      const sent = [[`x${value}`.toLowerCase(), text]];
+      return predicates.map(
+        evaluatorOn({ method: text, host: "h", path: text, query: `q=${text}`, headers: sent, port: 80 }),
+      );
+    };
     expect([outcomes(value), outcomes(other)]).toEqual([Array(4).fill(true), Array(4).fill(false)]);
-  }));
-
-test("a pattern in a route stays one string of one predicate, and in a query matches as it would alone", () =>
-  check(1000, soupOf([..."ab^$[]\\|()*'"], 6), soupOf([..."ab^$"], 3), async (value, sample) => {
-    const match = { type: "RegularExpression", name: "q", value };
-    const predicates = httpPredicates({ path: match, headers: [match], queryParams: [match] });
-    expect(predicates.map((predicate) => syntaxProblem(predicate))).toEqual([undefined, undefined, undefined]);
-    if (!/^\^?([ab]\*?|\\[$^]|\[\^?[ab$][ab$^]*\])*\$?$/.test(value)) return;
-    expect(evaluate(predicates[2], { request: { query: `q=${sample}` } })).toBe(
-      new RegExp(`^(?:${value})$`).test(sample),
-    );
   }));
 
 test("any limit name and counter reach the limits file as the keys that the gateway sends", async () => {

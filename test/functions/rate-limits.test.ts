@@ -1,9 +1,11 @@
 // What a golden cannot show: the steps on the way, and failures.
-import { expect, test } from "vitest";
+
+import { describe, expect, test } from "vitest";
 import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { ApiError } from "../../shared/kube/client.ts";
 import { withField } from "../../shared/util/json.ts";
+import { withTypedActions } from "../support/kuadrant-configs.ts";
 import { changesOf, memoryCluster, NOW, shop } from "../support/memory.ts";
 import {
   conditionOf,
@@ -178,4 +180,129 @@ test("action sets that Kuadrant shuffled stay, unless the order decides which li
   expect(await writesAfterShuffle()).toEqual([]);
   await cluster.settle(policy("put", "HTTPRoute a#rule-2", { limits: { l: limit(2) } }));
   expect(await writesAfterShuffle()).toEqual(["configured WasmPlugin shop/kuadrant-gw"]);
+});
+
+test("a claim is withdrawn before its limits change, so a reconcile that is cut off leaves no false one", async () => {
+  const cluster = await shop([]);
+  await cluster.settle(route("a"), policy("top", "Gateway gw", { limits: { l: limit(1) } }));
+  cluster.client.put(route("b"));
+  const write = cluster.client.write.bind(cluster.client);
+  let isDead = false;
+  cluster.client.write = (planned) => {
+    if (isDead) return Promise.reject(new ApiError(429, "gone"));
+    isDead = planned.desired.kind === "Limitador";
+    return write(planned);
+  };
+  await cluster.reconcile("rate-limits");
+  expect([(await cluster.get(LIMITADOR)).spec.limits.length, await cluster.enforced("top")]).toEqual([
+    2,
+    "False Unknown: RateLimitPolicy waiting for the following components to sync: [Limitador]",
+  ]);
+});
+
+describe("when someone writes first", () => {
+  /** Renames the limit of policy `a`, and lets `edit` change the first object of `kind` just before Sluice writes it. */
+  async function race(kind, edit) {
+    const cluster = await shop();
+    for (const item of [routePolicy("a", { renamed: limit(2) }), routePolicy("lost", { l: limit(1) })])
+      cluster.client.put(item);
+    const write = cluster.client.write.bind(cluster.client);
+    let hasRaced = false;
+    cluster.client.write = (planned) => {
+      if (!hasRaced && planned.observed?.kind === kind) {
+        hasRaced = true;
+        cluster.client.put(edit(planned.observed));
+      }
+      return write(planned);
+    };
+    return { cluster, ...(await cluster.reconcile("rate-limits")) };
+  }
+
+  test("to another field, the write is sent again and keeps theirs", async () => {
+    const { cluster, outcome } = await race("Limitador", (stored) => withField(stored, ["spec", "verbosity"], 2));
+    const { verbosity, limits } = (await cluster.get(LIMITADOR)).spec;
+    expect([outcome, verbosity, limits.map(({ name }) => name)]).toEqual(["changed", 2, ["renamed", "l"]]);
+  });
+
+  test("to the limits, nothing that depends on them is written", async () => {
+    const { outcome, changes } = await race("Limitador", (stored) => withField(stored, ["spec", "limits"], []));
+    expect([outcome, changes]).toEqual(["conflict", []]);
+  });
+
+  test("to the action sets, theirs stay with the limits that the old ones use, and the other writes go on", async () => {
+    const edit = (stored) => withField(stored, ["spec", "pluginConfig", "actionSets"], []);
+    const { cluster, outcome, changes } = await race("WasmPlugin", edit);
+    expect([outcome, (await cluster.get(LIMITADOR)).spec.limits.length]).toEqual(["conflict", 3]);
+    expect(changes).toContain("configured status of RateLimitPolicy shop/lost");
+    expect(changes).not.toContain("configured WasmPlugin shop/kuadrant-gw");
+  });
+
+  test("to a policy's spec, it gets no status that was made for the old one", async () => {
+    const { cluster, outcome } = await race("RateLimitPolicy", (stored) =>
+      withField(stored, ["spec", "limits"], { m: limit(1) }),
+    );
+    expect([outcome, (await cluster.get("RateLimitPolicy shop/lost")).status]).toEqual(["conflict", undefined]);
+  });
+});
+
+test.each([
+  [16, 16],
+  [17, 15],
+  [32, 0],
+])(
+  "a route on %d gateways gets %d items of Sluice's, so that those of the gateways' controller fit",
+  async (count, ours) => {
+    const names = Array.from({ length: count }, (_, index) => `g${index}`);
+    const cluster = await shop(["a"]);
+    for (const name of names) cluster.client.put(gateway(name));
+    cluster.client.put(route("wide", { parentRefs: names.map((name) => ({ name })) }));
+    cluster.client.put(routePolicy("wide", { l: limit(1) }));
+    const controllers = async () =>
+      (await cluster.get("HTTPRoute shop/wide")).status?.parents.map((item) => item.controllerName) ?? [];
+    // The room is left before the controller has answered.
+    await cluster.reconcile("rate-limits");
+    expect(await controllers()).toHaveLength(ours);
+    await cluster.settle();
+    expect([(await controllers()).length, await cluster.enforced("wide")]).toEqual([32, ENFORCED]);
+  },
+);
+
+describe("a filter with typed actions", () => {
+  async function afterStoring(change, ...edits) {
+    const cluster = await shop();
+    const plugin = await cluster.get("WasmPlugin shop/kuadrant-gw");
+    const typed = withTypedActions(plugin.spec.pluginConfig);
+    change(typed.actionSets[0].actions[0]);
+    await cluster.settle(withField(plugin, ["spec", "pluginConfig"], typed), ...edits);
+    const { pluginConfig } = (await cluster.get("WasmPlugin shop/kuadrant-gw")).spec;
+    return [
+      await cluster.enforced("b"),
+      pluginConfig.descriptorService,
+      (await cluster.get(LIMITADOR)).spec.limits.length,
+    ];
+  }
+
+  test("is taken over", async () => {
+    expect(await afterStoring(() => {})).toEqual([ENFORCED, undefined, 2]);
+  });
+
+  test.each([
+    [
+      "an action from authpolicy.kuadrant.io:shop/login",
+      (action) => action.sources.push("authpolicy.kuadrant.io:shop/login"),
+    ],
+    ["an action of the type grpc that names no policy", (action) => action.sources.pop()],
+    ["an action for threats", (action) => Object.assign(action, { service: "threats" })],
+    [
+      "the last good limits for RateLimitPolicy shop/a (spec.limits.l.when[0]",
+      () => {},
+      routePolicy("a", { l: limit(1, { when: [{ predicate: "(" }] }) }),
+    ],
+  ])("stays with its limits if it holds %s", async (reason, ...args) => {
+    expect(await afterStoring(...args)).toEqual([
+      expect.stringContaining(`holds ${reason}`),
+      "kuadrant-operator-grpc",
+      2,
+    ]);
+  });
 });

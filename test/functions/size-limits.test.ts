@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { sluice, yamlOf } from "../support/command.ts";
 import { EXCESSES, manyLimits, predicates, SETS, times, widest } from "../support/excesses.ts";
+import { asKuadrantWrites } from "../support/kuadrant-configs.ts";
 import { changesOf, shop } from "../support/memory.ts";
 import {
   conditionOf,
@@ -10,6 +11,7 @@ import {
   gateway,
   LIMITADOR,
   limit,
+  moduleSettingsOf,
   policy,
   route,
   routePolicy,
@@ -49,6 +51,34 @@ describe.each([
 
     await cluster.settle(route("a"), routePolicy("a", { mended: limit(5) }));
     expect([await cluster.enforced("a"), (await limitsOf(cluster))[0]]).toEqual([ENFORCED, "shop/a mended 5"]);
+  });
+
+  test("1,200 routes of two matches fit, and an upgrade of more that does not fit keeps the stored sets", async () => {
+    const cluster = await shop([], settings);
+    const counters = [{ expression: "source.remote_address" }];
+    const extra = kind === "WasmPlugin" ? 400 : 200;
+    const rules = [{ matches: ["/api/orders", "/api/carts"].map((value) => ({ path: { value } })) }];
+    const tenants = (from, count) =>
+      times(count, (index) => `r${from + index}`).flatMap((name) => [
+        route(name, { rules }),
+        routePolicy(name, { l: limit(1, { counters }) }),
+      ]);
+    const stored = () => cluster.get(`${kind} shop/kuadrant-gw`);
+    await cluster.settle(...tenants(0, 1200));
+    const { actionSets, ...rest } = wasmConfigOf(await stored());
+    expect([actionSets.length, await cluster.enforced("r1199")]).toEqual([2400, ENFORCED]);
+
+    // The sets of the further routes are made apart, since in their exact form they would not fit beside these.
+    const more = await shop([], settings);
+    await more.settle(...tenants(1200, extra));
+    const all = [...actionSets, ...wasmConfigOf(await more.get(`${kind} shop/kuadrant-gw`)).actionSets];
+    const old = asKuadrantWrites({ ...rest, actionSets: all });
+    const holder = structuredClone(await stored());
+    if (kind === "WasmPlugin") holder.spec.pluginConfig = old;
+    else moduleSettingsOf(holder).configuration.value = JSON.stringify(old);
+    await cluster.settle(holder, ...tenants(1200, extra));
+    expect(wasmConfigOf(await stored())).toEqual(JSON.parse(JSON.stringify(old)));
+    expect(await cluster.enforced("r0")).toBe(`False Unknown: HTTPRoute shop/r0 keeps its last good limits: ${SETS}`);
   });
 
   test("a gateway that is full serves the routes that fit, and refuses only the others", async () => {

@@ -11,6 +11,34 @@ about: It moves to Envoy Gateway, which gets no mutual TLS
 patch:
   Gateway shop/gw: { spec: { gatewayClassName: eg } }
 ---
+about: Another extension policy displaces the module on someone else's route
+patch:
+  EnvoyExtensionPolicy shop/kuadrant-gw:
+    status:
+      ancestors:
+        - conditions:
+            - { type: Accepted, status: "True" }
+            - { type: Overridden, status: "True", message: "overridden for these routes: [shop/ab other/a]" }
+---
+about: And then on this one
+patch:
+  EnvoyExtensionPolicy shop/kuadrant-gw:
+    status:
+      ancestors:
+        - conditions:
+            - { type: Accepted, status: "True" }
+            - { type: Overridden, status: "True", message: "overridden for these routes: [shop/a other/a]" }
+---
+about: An acceptance of an earlier spec proves nothing
+patch:
+  EnvoyExtensionPolicy shop/kuadrant-gw:
+    status: { ancestors: [{ conditions: [{ type: Accepted, status: "True", observedGeneration: 0 }] }] }
+---
+about: With Lua allowed, the copies go
+settings: { SLUICE_ENVOY_GATEWAY_LUA: "true" }
+patch:
+  EnvoyExtensionPolicy shop/kuadrant-gw: { status: { ancestors: [{ conditions: [{ type: Accepted, status: "True" }] }] } }
+---
 about: Envoy Gateway turns the patch down
 patch:
   EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw:

@@ -43,6 +43,22 @@ EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw spec:
     name: gw
 WasmPlugin shop/kuadrant-gw exists: null
 ---
+# Another extension policy displaces the module on someone else's route
+{}
+---
+# And then on this one
+RateLimitPolicy shop/p enforced: "False Unknown: RateLimitPolicy waiting for the following components to sync: [EnvoyExtensionPolicy (shop/gw)]; Envoy Gateway reports it as Overridden: overridden for these routes: [shop/a other/a]"
+---
+# An acceptance of an earlier spec proves nothing
+RateLimitPolicy shop/p enforced: "False Unknown: RateLimitPolicy waiting for the following components to sync: [EnvoyExtensionPolicy (shop/gw)]"
+---
+# With Lua allowed, the copies go
+EnvoyExtensionPolicy shop/kuadrant-gw actionSets:
+  - on: a.com && request.url_path.startsWith('/')
+    count:
+      - shop/a limit.l__9fa3d589
+RateLimitPolicy shop/p enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+---
 # Envoy Gateway turns the patch down
 RateLimitPolicy shop/p enforced: "False Unknown: RateLimitPolicy waiting for the following components to sync: [EnvoyPatchPolicy (shop/gw)]; EnvoyPatchPolicy is disabled"
 ---

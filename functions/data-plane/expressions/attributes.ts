@@ -1,5 +1,5 @@
-// What an expression can read in the wasm module v0.14.1. The module declares more names, such as `request.body`,
-// `source.principal` and all of `connection`, but either Envoy does not give them or the module never binds them.
+// What an expression can read in the wasm module v0.14.1. The module declares more attributes, such as `request.body`
+// and `source.principal`, but Envoy does not give them.
 
 const TIMESTAMP = "google.protobuf.Timestamp";
 
@@ -23,6 +23,9 @@ export const VARIABLES = {
   source: { address: "string", remote_address: "string", port: "int" },
   destination: { address: "string", port: "int" },
 };
+
+/** The module fetches these from Envoy, but never makes them variables. */
+export const UNBOUND = ["connection", "filter_state", "ratelimit", "response"];
 
 export const HEADERS = "request.headers";
 export const GRPC = "request.grpc";

@@ -5,7 +5,7 @@ import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { childrenOf, dottedName, stringLiteral, typeOf } from "../../../shared/cel/tree.ts";
 import { present } from "../../../shared/util/collections.ts";
 import { refusalByModule } from "../wasm/regex.ts";
-import { HEADERS, MACROS, NULLABLE, VARIABLES } from "./attributes.ts";
+import { HEADERS, MACROS, NULLABLE, UNBOUND, VARIABLES } from "./attributes.ts";
 
 export type Role = "predicate" | "counter";
 
@@ -21,7 +21,10 @@ const FUNCTIONS = [
   "string.replace(string, string): string",
   "string.replace(string, string, int): string",
 ];
-const EQUALITIES = ["string == null", "int == uint", "int == double", "uint == double"];
+const COMPARISONS = [
+  ...["string", "int", "map", "google.protobuf.Timestamp"].map((type) => `${type} == null`),
+  ...["int == uint", "int == double", "uint == double", "int in list<uint>", "int in list<double>"],
+];
 
 /** What the library has and the module lacks. */
 const UNKNOWN_FUNCTIONS = ["bool", "dyn", "type"];
@@ -35,7 +38,7 @@ function createEnvironments(): NonNullable<typeof environments> {
   const base = celEnvironment(["metadata"]);
   // Nothing is evaluated here, so these need no bodies.
   for (const declaration of FUNCTIONS) base.registerFunction(declaration, () => undefined);
-  for (const declaration of EQUALITIES) base.registerOperator(declaration, () => false);
+  for (const declaration of COMPARISONS) base.registerOperator(declaration, () => false);
   const [plain, untyped] = [base.clone(), base.clone().registerVariable("auth", "dyn")];
   for (const [name, schema] of Object.entries(VARIABLES)) {
     plain.registerVariable(name, { schema });
@@ -88,6 +91,9 @@ function unknownName({ node, parent, bound }: Visit): string | undefined {
   const lacking = { call: UNKNOWN_FUNCTIONS, rcall: UNKNOWN_METHODS };
   if ((node.op === "call" || node.op === "rcall") && lacking[node.op].includes(node.args[0])) {
     return `Unknown function: ${node.args[0]}`;
+  }
+  if (node.op === "id" && UNBOUND.includes(node.args) && !bound.includes(node.args)) {
+    return `the wasm module gives expressions no ${node.args} attributes`;
   }
   const fields = node.op === "id" && !bound.includes(node.args) && new Map(Object.entries(VARIABLES)).get(node.args);
   // The module fetches only the attributes that an expression spells out.

@@ -22,6 +22,8 @@ export interface CountingChange {
   example: HttpRequest;
 }
 
+const MOST_HEADERS = 8;
+
 type Planned = { gateways: GatewayPlan[]; cache: Cache };
 type Counted = Map<string, CountingChange["limit"]>;
 
@@ -56,10 +58,16 @@ function changesOn(old: GatewayPlan | undefined, plan: GatewayPlan, cache: Cache
 
 function* servedExamples(plan: GatewayPlan, cache: Cache): Generator<{ example: HttpRequest; path: Path }> {
   const tables = tablesOf(plan, cache);
-  const headers = new Map(plan.paths.map(({ path, actions }) => [path, headersReadBy(actions)]));
+  const actions = new Map(plan.paths.map(({ path, actions }) => [path, actions]));
   const isLowered = lowersHosts(plan);
-  for (const nearby of tables.flatMap(({ virtualHosts }) => [...virtualHosts.values()].flat())) {
-    const plain = examplesAround(nearby, headers.get(nearby.path) ?? []);
+  // An example carries the headers that any limit on its virtual host reads, since the old sets may send it to any of them.
+  const nearby = tables.flatMap(({ virtualHosts }) =>
+    [...virtualHosts.values()].flatMap((matches) => {
+      const headers = headersReadBy(matches.flatMap(({ path }) => actions.get(path) ?? []));
+      return matches.map((match) => examplesAround(match, headers.slice(0, MOST_HEADERS)));
+    }),
+  );
+  for (const plain of nearby) {
     // On another port, another route may serve the same request.
     const elsewhere = indexBy(tables, ({ port }) => port).values();
     const moved = [...elsewhere].flatMap(({ port, serverName }) =>

@@ -1,0 +1,160 @@
+// A real Envoy with the wasm module and a real Limitador, on loopback, configured from what Sluice wrote.
+// There is no istiod: Envoy gets a static configuration, and answers 200 to every request that the module lets through.
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { endProcess, freePort, spawnLogged, until } from "../../scripts/sandbox/processes.ts";
+import { wasmConfigOf } from "../support/objects.ts";
+
+/** A folder with `envoy`, `limitador-server` and `wasm_shim.wasm`, which are not part of this repository. */
+const FOLDER = process.env.SLUICE_TEST_GATEWAY;
+const program = (name) => resolve(FOLDER, name);
+export const hasGateway =
+  Boolean(FOLDER) && ["envoy", "limitador-server", "wasm_shim.wasm"].map(program).every(existsSync);
+
+const TYPES = "type.googleapis.com/envoy.extensions";
+const loopback = (port) => ({ socket_address: { address: "127.0.0.1", port_value: port } });
+
+/** What `startGateway` needs, from a memory cluster whose gateway is `shop/gw`. */
+export function writtenFor(cluster) {
+  const all = cluster.client.all();
+  const filter = all.find(({ metadata }) => metadata.name === "kuadrant-ratelimiting-gw");
+  return {
+    config: wasmConfigOf(all.find(({ metadata }) => metadata.name === "kuadrant-gw")),
+    limitsFile: all.find(({ data }) => data?.["limitador-config.yaml"]).data["limitador-config.yaml"],
+    hostFilter: filter.spec.configPatches?.find(({ applyTo }) => applyTo === "HTTP_FILTER").patch.value,
+  };
+}
+
+function httpFilters({ config, hostFilter }) {
+  const services = Object.entries(config?.services ?? {}).map(([name, one]) => [name, { ...one, timeout: "10s" }]);
+  const value = JSON.stringify({ ...config, services: Object.fromEntries(services) });
+  const module = {
+    root_id: "kuadrant_wasm_shim",
+    vm_config: { runtime: "envoy.wasm.runtime.v8", code: { local: { filename: program("wasm_shim.wasm") } } },
+    configuration: { "@type": "type.googleapis.com/google.protobuf.StringValue", value },
+  };
+  return [
+    hostFilter,
+    config && { name: "wasm", typed_config: { "@type": `${TYPES}.filters.http.wasm.v3.Wasm`, config: module } },
+    { name: "router", typed_config: { "@type": `${TYPES}.filters.http.router.v3.Router` } },
+  ].filter(Boolean);
+}
+
+function listenerOn(port, written, certificate) {
+  const echo = { header: { key: "x-host", value: "%REQ(:authority)%" } };
+  const route = { match: { prefix: "/" }, direct_response: { status: 200 }, response_headers_to_add: [echo] };
+  const manager = {
+    "@type": `${TYPES}.filters.network.http_connection_manager.v3.HttpConnectionManager`,
+    stat_prefix: "gateway",
+    use_remote_address: true,
+    normalize_path: true,
+    route_config: { virtual_hosts: [{ name: "all", domains: ["*"], routes: [route] }] },
+    http_filters: httpFilters(written),
+  };
+  const tls = {
+    "@type": `${TYPES}.transport_sockets.tls.v3.DownstreamTlsContext`,
+    common_tls_context: { tls_certificates: [certificate] },
+  };
+  const inspector = { "@type": `${TYPES}.filters.listener.tls_inspector.v3.TlsInspector` };
+  return {
+    address: loopback(port),
+    listener_filters: certificate && [{ name: "inspector", typed_config: inspector }],
+    filter_chains: [
+      {
+        filters: [{ name: "http", typed_config: manager }],
+        transport_socket: certificate && { name: "tls", typed_config: tls },
+      },
+    ],
+  };
+}
+
+function selfSigned(folder) {
+  const [key, chain] = ["key.pem", "chain.pem"].map((name) => join(folder, name));
+  const options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=gateway", "-keyout", key, "-out", chain];
+  execFileSync("openssl", ["req", ...options], { stdio: "ignore" });
+  return { private_key: { filename: key }, certificate_chain: { filename: chain } };
+}
+
+/** Without a `config`, Envoy runs no module. */
+export async function startGateway(written, { tls = false } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "sluice-gateway-"));
+  const [port, grpcPort, httpPort] = [await freePort(), await freePort(), await freePort()];
+  const save = (name, text) => {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  };
+  const name = "kuadrant-ratelimit-service";
+  const endpoints = [{ lb_endpoints: [{ endpoint: { address: loopback(grpcPort) } }] }];
+  const static_resources = {
+    listeners: [listenerOn(port, written, tls ? selfSigned(folder) : undefined)],
+    clusters: [{ name, http2_protocol_options: {}, load_assignment: { cluster_name: name, endpoints } }],
+  };
+  const addresses = [
+    "--rls-ip",
+    "127.0.0.1",
+    "--rls-port",
+    grpcPort,
+    "--http-ip",
+    "127.0.0.1",
+    "--http-port",
+    httpPort,
+  ];
+  const limitadorArgs = [...addresses.map(String), save("limits.yaml", written.limitsFile), "memory"];
+  const envoyArgs = ["-c", save("envoy.json", JSON.stringify({ static_resources })), "--concurrency", "1"];
+  const log = `${folder}.log`;
+  const children = [
+    spawnLogged(program("limitador-server"), limitadorArgs, log),
+    spawnLogged(program("envoy"), [...envoyArgs, "--disable-hot-restart", "--log-level", "error"], log),
+  ];
+
+  const library = tls ? https : http;
+  const agent = new library.Agent({ keepAlive: !tls, rejectUnauthorized: false });
+  /** `from` is a loopback address for the client to have. */
+  async function send({
+    host = "a.example.com",
+    path = "/",
+    method = "GET",
+    headers = {},
+    body,
+    serverName = "",
+    from,
+  }) {
+    const options = { agent, host: "127.0.0.1", port, path, method, servername: serverName, localAddress: from };
+    const [response] = await once(library.request({ ...options, headers: { host, ...headers } }).end(body), "response");
+    await once(response.resume(), "end");
+    return response;
+  }
+  async function hits() {
+    const namespaces = new Set(Array.from(written.limitsFile.matchAll(/namespace: "?([\w/-]+)/g), ([, one]) => one));
+    const counters = [...namespaces].map((one) =>
+      fetch(`http://127.0.0.1:${httpPort}/counters/${encodeURIComponent(one)}`).then((response) => response.json()),
+    );
+    return (await Promise.all(counters)).flat().map(({ limit, remaining, set_variables }) => ({
+      id: [limit.name, ...Object.values(set_variables)].join(" "),
+      count: limit.max_value - remaining,
+    }));
+  }
+  await until(`Limitador (see ${log})`, hits);
+  await until(`Envoy (see ${log})`, () => send({ host: "ready.invalid" }));
+
+  return {
+    send,
+    /** The response, and each counter that moved, as the limit's name and the values that it counts by. */
+    async observe(request) {
+      const before = new Map((await hits()).map(({ id, count }) => [id, count]));
+      const { statusCode: status, headers } = await send(request);
+      const counted = (await hits()).filter(({ id, count }) => count > (before.get(id) ?? 0)).map(({ id }) => id);
+      return { status, host: headers["x-host"], counted: counted.sort() };
+    },
+    async stop() {
+      agent.destroy();
+      await Promise.all(children.map((child) => endProcess(child)));
+      for (const path of [folder, log]) rmSync(path, { recursive: true });
+    },
+  };
+}
