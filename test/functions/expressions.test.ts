@@ -21,7 +21,7 @@ test.each([
   ["request.body == ''", "the wasm module has no request.body"],
   ["source.port == '80'", "no such overload: int == string"],
   ["request.grpc.name == 'a'", "No such key: name"],
-  ["requestBodyJSON('/' + request.host) == 1", "requestBodyJSON takes a literal JSON pointer"],
+  ["requestBodyJSON('/model') == 'a'", "the wasm module never reads the request's body for a limit"],
   ["responseBodyJSON('/kind') == 'a'", "a limit is checked before there is a response"],
 ])("%j parses but is no valid predicate", (predicate, problem) => {
   expect([syntaxProblem(predicate), predicateProblem(predicate)]).toEqual([

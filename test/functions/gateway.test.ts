@@ -101,15 +101,23 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
     expect(await countedUnder(limits, {})).toEqual([["b"]]);
   });
 
-  test("a body that lacks a field skips only the limit that reads it", async () => {
-    const post = (body) => ({ method: "POST", body });
-    const limits = { all: plenty(), model: plenty([], ["requestBodyJSON('/model')"]) };
-    expect(await countedUnder(limits, post('{"model":"m"}'), post("{}"), post("text"), {})).toEqual([
-      ["all", "model m"],
-      ["all"],
-      ["all"],
-      ["all"],
-    ]);
+  test("the module counts nothing once a limit calls requestBodyJSON, which is why Sluice refuses that", async () => {
+    const written = await planned(route("a"), routePolicy("a", { all: plenty(), model: plenty(["'m' == 'm'"]) }));
+    const withBody = JSON.parse(JSON.stringify(written).replace("'m' ==", "requestBodyJSON('/model') =="));
+    const request = { method: "POST", path: "/backend", body: '{"model":"m"}' };
+    const counted = async (config) => (await (await started(config)).observe(request)).counted;
+    expect([await counted(written), await counted(withBody)]).toEqual([["all", "model"], []]);
+  });
+
+  test("a token limit counts what the response says, and refuses once that is used up", async () => {
+    const tokens = {
+      ...routePolicy("a", { t: { rates: [{ limit: 14, window: "1h" }] } }),
+      ...object("TokenRateLimitPolicy shop/a"),
+    };
+    const running = await started(await planned(route("a"), tokens));
+    const statuses = [];
+    for (let sent = 0; sent < 3; sent++) statuses.push((await running.observe({ path: "/backend" })).status);
+    expect(statuses).toEqual([200, 200, 429]);
   });
 
   test("the module evaluates the predicates that Sluice takes, and fails on those that it refuses", async () => {

@@ -1,5 +1,6 @@
 // A real Envoy with the wasm module and a real Limitador, on loopback, configured from what Sluice wrote.
 // There is no istiod: Envoy gets a static configuration, and answers 200 to every request that the module lets through.
+// It does so at once, except under `/backend`, where a server first reads the body.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -17,6 +18,7 @@ export const hasGateway =
   Boolean(FOLDER) && ["envoy", "limitador-server", "wasm_shim.wasm"].map(program).every(existsSync);
 
 const TYPES = "type.googleapis.com/envoy.extensions";
+const USAGE = JSON.stringify({ usage: { total_tokens: 7 } });
 const loopback = (port) => ({ socket_address: { address: "127.0.0.1", port_value: port } });
 
 /** What `startGateway` needs, from a memory cluster whose gateway is `shop/gw`. */
@@ -53,7 +55,15 @@ function listenerOn(port, written, certificate) {
     stat_prefix: "gateway",
     use_remote_address: true,
     normalize_path: true,
-    route_config: { virtual_hosts: [{ name: "all", domains: ["*"], routes: [route] }] },
+    route_config: {
+      virtual_hosts: [
+        {
+          name: "all",
+          domains: ["*"],
+          routes: [{ match: { prefix: "/backend" }, route: { cluster: "backend" } }, route],
+        },
+      ],
+    },
     http_filters: httpFilters(written),
   };
   const tls = {
@@ -73,6 +83,11 @@ function listenerOn(port, written, certificate) {
   };
 }
 
+function clusterAt(name, port) {
+  const endpoints = [{ lb_endpoints: [{ endpoint: { address: loopback(port) } }] }];
+  return { name, load_assignment: { cluster_name: name, endpoints } };
+}
+
 function selfSigned(folder) {
   const [key, chain] = ["key.pem", "chain.pem"].map((name) => join(folder, name));
   const options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=gateway", "-keyout", key, "-out", chain];
@@ -89,10 +104,14 @@ export async function startGateway(written, { tls = false } = {}) {
     return join(folder, name);
   };
   const name = "kuadrant-ratelimit-service";
-  const endpoints = [{ lb_endpoints: [{ endpoint: { address: loopback(grpcPort) } }] }];
+  const backend = http.createServer((request, response) => request.resume().on("end", () => response.end(USAGE)));
+  await once(backend.listen(0, "127.0.0.1"), "listening");
   const static_resources = {
     listeners: [listenerOn(port, written, tls ? selfSigned(folder) : undefined)],
-    clusters: [{ name, http2_protocol_options: {}, load_assignment: { cluster_name: name, endpoints } }],
+    clusters: [
+      { ...clusterAt(name, grpcPort), http2_protocol_options: {} },
+      clusterAt("backend", backend.address().port),
+    ],
   };
   const addresses = [
     "--rls-ip",
@@ -153,6 +172,7 @@ export async function startGateway(written, { tls = false } = {}) {
     },
     async stop() {
       agent.destroy();
+      backend.close();
       await Promise.all(children.map((child) => endProcess(child)));
       for (const path of [folder, log]) rmSync(path, { recursive: true });
     },

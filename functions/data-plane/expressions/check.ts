@@ -11,7 +11,6 @@ export type Role = "predicate" | "counter";
 
 /** What the module has and the library lacks. */
 const FUNCTIONS = [
-  "requestBodyJSON(string): dyn",
   "int(uint): int",
   "string(google.protobuf.Timestamp): string",
   "string(google.protobuf.Duration): string",
@@ -29,6 +28,12 @@ const COMPARISONS = [
 /** What the library has and the module lacks. */
 const UNKNOWN_FUNCTIONS = ["bool", "dyn", "type"];
 const UNKNOWN_METHODS = ["at", "base64", "bind", "hex", "json", "none", "of", "string"];
+
+/** A limit that calls one of these waits for a value that does not come in time, and the rule's other limits wait with it. */
+const BODY_FUNCTIONS = new Map([
+  ["requestBodyJSON", "the wasm module never reads the request's body for a limit"],
+  ["responseBodyJSON", "a limit is checked before there is a response"],
+]);
 
 const COUNTABLE = /^(string|u?int|double|bytes|dyn|google\.protobuf\.\w+)$/;
 
@@ -85,9 +90,8 @@ function firstProblem(root: ASTNode, problemOf: (visit: Visit) => string | undef
 }
 
 function unknownName({ node, parent, bound }: Visit): string | undefined {
-  if (node.op === "call" && node.args[0] === "responseBodyJSON") {
-    return "responseBodyJSON cannot be used, since a limit is checked before there is a response";
-  }
+  const bodyProblem = node.op === "call" && BODY_FUNCTIONS.get(node.args[0]);
+  if (bodyProblem) return `${node.args[0]} cannot be used: ${bodyProblem}`;
   const lacking = { call: UNKNOWN_FUNCTIONS, rcall: UNKNOWN_METHODS };
   if ((node.op === "call" || node.op === "rcall") && lacking[node.op].includes(node.args[0])) {
     return `Unknown function: ${node.args[0]}`;
@@ -113,8 +117,6 @@ function unusableCall({ node }: Visit): string | undefined {
   }
   if (node.op !== "call") return undefined;
   const [name, [argument]] = node.args;
-  if (name === "requestBodyJSON" && stringLiteral(argument) === undefined)
-    return `${name} takes a literal JSON pointer`;
   const signature = `${name}(${typeOf(argument)})`;
   return ["string(bool)", "timestamp(int)"].includes(signature) ? `the wasm module has no ${signature}` : undefined;
 }

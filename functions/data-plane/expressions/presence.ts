@@ -117,11 +117,7 @@ function operandNeedsValue(node: ASTNode, index: number, needsValue: boolean): b
 
 function isNullable(node: ASTNode): boolean {
   const name = dottedName(node) ?? "";
-  return (
-    NULLABLE.includes(name) ||
-    name.startsWith("metadata.") ||
-    (node.op === "call" && node.args[0] === "requestBodyJSON")
-  );
+  return NULLABLE.includes(name) || name.startsWith("metadata.");
 }
 
 /** What a node needs, given that it evaluates all its operands. */
