@@ -8,7 +8,8 @@ import { HotLoopDetector, THROTTLE_MS } from "./hot-loop.ts";
 const SHORTEST_GAP_MS = 15;
 const MAX_RECENT_SENDS = 4;
 const SEND_DECAY_MS = 1000;
-const LONGEST_WAIT_MS = 1500;
+/** Among busy keys a new policy waits this long three times: for its limits, for the Limitador, and for its status. */
+const LONGEST_WAIT_MS = 1200;
 const RESEND_MS = 1000;
 const FORGET_MS = 2 * THROTTLE_MS;
 
