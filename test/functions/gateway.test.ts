@@ -164,6 +164,16 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
     }
   });
 
+  test("without the filter or room for the copies, a host with capitals is refused", async () => {
+    const gatewayClass = object("GatewayClass istio", { spec: { controllerName: CONTROLLERS.envoyGateway } });
+    const large = routePolicy("a", { a: plenty(Array(9).fill(`request.path != '${"x".repeat(90_000)}'`)) });
+    const running = await started(await planned(gatewayClass, route("a"), large));
+    expect([await running.observe({}), await running.observe({ host: "A.example.com" })]).toMatchObject([
+      { status: 200, counted: ["a"] },
+      { status: 500 },
+    ]);
+  });
+
   test("a handshake with a wider listener is counted by that listener's rule", async () => {
     const listeners = [["any"], ["wild", "*.a.test"], ["exact", "x.a.test"]].map(([name, hostname]) => ({
       name,

@@ -1,9 +1,11 @@
 // Past each stated limit: a refusal that names it, the last good output, and no harm to any other route.
 import { describe, expect, test } from "vitest";
+import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { EXCESSES, manyLimits, predicates, SETS, times, widest } from "../support/excesses.ts";
 import { asKuadrantWrites } from "../support/kuadrant-configs.ts";
 import { changesOf, shop } from "../support/memory.ts";
+import { limitsFor } from "../support/module.ts";
 import {
   conditionOf,
   ENFORCED,
@@ -12,6 +14,7 @@ import {
   LIMITADOR,
   limit,
   moduleSettingsOf,
+  object,
   policy,
   route,
   routePolicy,
@@ -109,6 +112,20 @@ test.each([
   expect(conditionOf(await cluster.get("RateLimitPolicy shop/a"), "Accepted")).toMatch(
     /spec.limits.\w+: its name or a counter, once quoted, is longer than the limit of 100000/,
   );
+});
+
+test("an Envoy Gateway without room for copies keeps its routes, and lets no host with capitals through", async () => {
+  const cluster = await shop([]);
+  const gatewayClass = object("GatewayClass istio", { spec: { controllerName: CONTROLLERS.envoyGateway } });
+  await cluster.settle(
+    gatewayClass,
+    route("a"),
+    routePolicy("a", { l: limit(1, { when: predicates(9, "x".repeat(90_000)) }) }),
+  );
+  const { actionSets } = wasmConfigOf(await cluster.get("EnvoyExtensionPolicy shop/kuadrant-gw"));
+  const limitsOn = (host) => limitsFor(actionSets, { method: "GET", host, path: "/", headers: [], port: 80 });
+  expect([await cluster.enforced("a"), limitsOn("a.example.com"), limitsOn("b.com")]).toEqual([ENFORCED, ["l"], []]);
+  expect(() => limitsOn("A.example.com")).toThrow("the host must be in lower case");
 });
 
 test("a huge policy is no way round the gateway's overrides", async () => {

@@ -5,12 +5,14 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { routeTables } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
+import { sumOf } from "../../../shared/util/collections.ts";
 import type { Provider } from "../providers/provider.ts";
 import { actionSetsFor, type Layout, type PlacedSet } from "../wasm/action-sets.ts";
-import { forHostsInAnyCase } from "../wasm/any-case.ts";
+import { forHostsInAnyCase, refusingCapitals } from "../wasm/any-case.ts";
 import type { Action } from "../wasm/config.ts";
 import { matchesOn } from "../wasm/matches.ts";
 import type { PathPlan } from "./path-plan.ts";
+import { bytesOfSet, LARGEST_SETS_BYTES } from "./sizes.ts";
 
 /** `services` are those in the gateway's addresses. */
 export function layOut(
@@ -45,5 +47,8 @@ function setsOf(
     hasHostFilter,
   };
   const sets = actionSetsFor(layout, cache);
-  return hasHostFilter ? sets : forHostsInAnyCase(sets);
+  if (hasHostFilter) return sets;
+  const withCopies = forHostsInAnyCase(sets);
+  const fits = sumOf(withCopies, ({ set }) => cache.memo(bytesOfSet, set, false, cache)) <= LARGEST_SETS_BYTES;
+  return fits || withCopies === sets ? withCopies : refusingCapitals(sets);
 }

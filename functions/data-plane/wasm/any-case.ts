@@ -10,7 +10,6 @@ const IS_LOWER_CASE = "request.host == request.host.lowerAscii()";
 const LOWERED = "request.host.lowerAscii().split(':')[0]";
 
 export function forHostsInAnyCase(sets: PlacedSet[]): PlacedSet[] {
-  const hostnamesOf = ({ set }: PlacedSet): string[] => set.routeRuleConditions?.hostnames ?? [];
   const all = unique(sets.flatMap(hostnamesOf));
   // The module takes every host to `*`, however it is spelt.
   if (all.every((hostname) => hostname === "*")) return sets;
@@ -41,6 +40,16 @@ export function forHostsInAnyCase(sets: PlacedSet[]): PlacedSet[] {
     return hasWider ? [...inTier, emptySet(above(hostnames), [isAmong(LOWERED, hostnames)])] : inTier;
   });
   return [...originals, emptySet([...wildcards], [IS_LOWER_CASE]), ...copies];
+}
+
+/** For a gateway that has no room for the copies. A predicate that fails makes the module answer 500, so no request escapes. */
+export function refusingCapitals(sets: PlacedSet[]): PlacedSet[] {
+  const wildcards = unique([...sets.flatMap(hostnamesOf).filter(isWildcard), "*"]);
+  return [emptySet(wildcards, [`!(${IS_LOWER_CASE}) && int('the host must be in lower case') == 0`]), ...sets];
+}
+
+function hostnamesOf({ set }: PlacedSet): string[] {
+  return set.routeRuleConditions?.hostnames ?? [];
 }
 
 function changed({ path, set }: PlacedSet, hostnames: string[], first: string[], last: string[]): PlacedSet {
