@@ -17,6 +17,13 @@ export function stringLiteral(node: ASTNode | undefined): string | undefined {
   return node?.op === "value" && typeof node.args === "string" ? node.args : undefined;
 }
 
+const MACROS = ["all", "exists", "exists_one", "filter", "map"];
+
+/** `x` for `list.all(x, ...)` and the other macros. */
+export function variableBoundBy(node: ASTNode): string | undefined {
+  return node.op === "rcall" && MACROS.includes(node.args[0]) ? node.args[2].map(dottedName)[0] : undefined;
+}
+
 /** Once the tree has been checked: `string`, `list<int>`, `dyn` and so on. */
 export function typeOf(node: ASTNode | undefined): string {
   return node && "checkedType" in node ? String(node.checkedType) : "dyn";

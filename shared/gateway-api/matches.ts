@@ -1,6 +1,6 @@
 // A match of a route, as the gateway hands it to Envoy, and whether a request meets it.
 import type { HttpMatch, ValueMatch } from "../api/gateway-api.ts";
-import { compileRegex, LARGEST_PROGRAM, programSize } from "../regex/re2.ts";
+import { compileRegex } from "../regex/re2.ts";
 import type { FieldPath } from "../util/errors.ts";
 
 export const REGULAR = "RegularExpression";
@@ -50,24 +50,24 @@ export function hostnameOf({ host }: HttpRequest): string {
 }
 
 export function meets(request: HttpRequest, { path, method, headers, queryParams }: HttpMatch): boolean {
-  const target = request.query === undefined ? request.path : `${request.path}?${request.query}`;
-  const headerValue = (name: string): string | undefined => {
-    if (name === ":path") return target;
-    return name === "host" ? request.host : request.headers.get(name);
-  };
   return (
     (method ?? request.method) === request.method &&
     takes(path, request.path) &&
-    headers.every((header) => takes(header, headerValue(header.name.toLowerCase()))) &&
+    headers.every((header) => takes(header, headerValue(request, header.name.toLowerCase()))) &&
     queryParams.every((param) => takes(param, firstValue(request.query, param.name)))
   );
 }
 
+function headerValue({ host, path, query, headers }: HttpRequest, name: string): string | undefined {
+  if (name === ":path") return query === undefined ? path : `${path}?${query}`;
+  return name === "host" ? host : headers.get(name);
+}
+
 function takes({ type, value }: Omit<ValueMatch, "name">, given: string | undefined): boolean {
   if (given === undefined) return false;
-  if (type === "PathPrefix") return value === "/" || `${given}/`.startsWith(`${value}/`);
+  if (type === "PathPrefix") return value === "/" || (given.startsWith(value) && (given[value.length] ?? "/") === "/");
   if (type !== REGULAR) return type === PRESENT || given === value;
-  return programSize(value) <= LARGEST_PROGRAM && (compileRegex(value).value?.testExact(given) ?? false);
+  return compileRegex(value).value?.testExact(given) ?? false;
 }
 
 /** Envoy looks only at the first parameter of a name, and decodes neither names nor values. */

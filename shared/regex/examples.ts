@@ -1,4 +1,4 @@
-import { compileRegex, LARGEST_PROGRAM, programSize } from "./re2.ts";
+import { compileRegex } from "./re2.ts";
 import { countsOf, quotedText, type Token, tokensOf } from "./tokens.ts";
 
 /** Tried in turn for a class of characters. */
@@ -6,7 +6,7 @@ const CHARACTERS = [..."x1abcdefghijklmnopqrstuvwyz023456789XABCDEFGHIJKLMNOPQRS
 
 /** A short text that the whole pattern matches, made from the first of each list of alternatives. Undefined if that fails. */
 export function exampleOf(pattern: string): string | undefined {
-  const regex = programSize(pattern) <= LARGEST_PROGRAM ? compileRegex(pattern).value : undefined;
+  const regex = compileRegex(pattern).value;
   if (!regex) return undefined;
   const outer: (typeof group)[] = [];
   let group = { parts: [""], isChosen: false };

@@ -221,7 +221,7 @@ onCluster(
 
     test("a fresh install becomes enforced once, and a Limitador without replicas takes that back", async () => {
       const statuses = [];
-      const query = { watch: "true", fieldSelector: "metadata.name=a" };
+      const query = { watch: "true", resourceVersion: "0", fieldSelector: "metadata.name=a" };
       const watch = await cluster.sandbox.connection.open({
         path: collectionPath(kinds.RateLimitPolicy),
         query,

@@ -63,6 +63,14 @@ export const EXCESSES = [
     ),
   ],
   [
+    "ranges that take long to fold",
+    "the matches of HTTPRoute shop/a are over the limit of 500000 bytes",
+    route(
+      "a",
+      widest(() => ({ path: { type: "RegularExpression", value: String.raw`(?i)[B-\x{1e900}]`.repeat(3) } })),
+    ),
+  ],
+  [
     "many rates",
     FILE,
     routePolicy("a", { new: { rates: times(9000, (index) => ({ limit: 1, window: `${index + 1}s` })) } }),

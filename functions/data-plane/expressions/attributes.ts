@@ -32,6 +32,3 @@ export const GRPC = "request.grpc";
 
 /** These are null for a request that lacks them. */
 export const NULLABLE = ["request.id", "request.query", "request.referer", "request.useragent"];
-
-/** The methods that bind a variable, which is their first argument. */
-export const MACROS = ["all", "exists", "exists_one", "filter", "map"];

@@ -2,10 +2,10 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import type { Parsed } from "../../../shared/api/parse.ts";
 import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
-import { childrenOf, dottedName, stringLiteral, typeOf } from "../../../shared/cel/tree.ts";
+import { childrenOf, dottedName, stringLiteral, typeOf, variableBoundBy } from "../../../shared/cel/tree.ts";
 import { present } from "../../../shared/util/collections.ts";
 import { refusalByModule } from "../wasm/regex.ts";
-import { HEADERS, MACROS, NULLABLE, UNBOUND, VARIABLES } from "./attributes.ts";
+import { HEADERS, NULLABLE, UNBOUND, VARIABLES } from "./attributes.ts";
 
 export type Role = "predicate" | "counter";
 
@@ -76,8 +76,7 @@ type Visit = { node: ASTNode; parent?: ASTNode; bound: string[] };
 function visitsOf(root: ASTNode): Visit[] {
   const visits: Visit[] = [{ node: root, bound: [] }];
   for (const { node, bound } of visits) {
-    const variable = node.op === "rcall" && MACROS.includes(node.args[0]) && node.args[2][0];
-    const inside = variable ? [...bound, dottedName(variable) ?? ""] : bound;
+    const inside = present([...bound, variableBoundBy(node)]);
     for (const [index, child] of childrenOf(node).entries()) {
       visits.push({ node: child, parent: node, bound: index === 0 ? bound : inside });
     }

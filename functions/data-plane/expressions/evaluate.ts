@@ -3,7 +3,7 @@ import type { ASTNode, Environment, ParseResult } from "@marcbachmann/cel-js";
 import { celEnvironment } from "../../../shared/cel/syntax.ts";
 import { childrenOf, printNode } from "../../../shared/cel/tree.ts";
 import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
-import { compileRegex, LARGEST_PROGRAM, programSize, type Regex } from "../../../shared/regex/re2.ts";
+import { compileRegex, type Regex } from "../../../shared/regex/re2.ts";
 
 /** Gives undefined for an expression that needs more than the request shows, or that fails on it. */
 export type Evaluate = (expression: string) => unknown;
@@ -34,8 +34,7 @@ function createEnvironment(): Environment {
   const matches = (text: string, pattern: string): boolean => {
     // RE2's word edges are ASCII ones without being told.
     const plain = pattern.replaceAll("(?-u:", "(?:");
-    if (!regexes.has(plain))
-      regexes.set(plain, programSize(plain) > 2 * LARGEST_PROGRAM ? undefined : compileRegex(plain).value);
+    if (!regexes.has(plain)) regexes.set(plain, compileRegex(plain).value);
     const regex = regexes.get(plain);
     if (!regex) throw new Error("bad regular expression");
     return regex.test(text);

@@ -3,19 +3,24 @@
 // in front of it that are false exactly where its own expressions would fail.
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { celString, LONGEST_EXPRESSION } from "../../../shared/cel/syntax.ts";
-import { asOperand, childrenOf, dottedName, printNode, stringLiteral, typeOf } from "../../../shared/cel/tree.ts";
-import { sumOf, unique } from "../../../shared/util/collections.ts";
-import { GRPC, HEADERS, MACROS, NULLABLE } from "./attributes.ts";
+import {
+  asOperand,
+  childrenOf,
+  dottedName,
+  printNode,
+  stringLiteral,
+  typeOf,
+  variableBoundBy,
+} from "../../../shared/cel/tree.ts";
+import { present, sumOf, unique } from "../../../shared/util/collections.ts";
+import { GRPC, HEADERS, NULLABLE } from "./attributes.ts";
 
 /** The texts that the module's conversions take. Longer numbers could overflow. */
-const NUMERALS: Record<string, string> = {
-  int: "^[+-]?[0-9]{1,18}$",
-  uint: "^[+]?[0-9]{1,19}$",
-  double: "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$",
-};
-
-/** How the text of a choice starts. Nothing else has a space after its bracket. */
-const CHOICE = "( ";
+const NUMERALS = new Map([
+  ["int", "^[+-]?[0-9]{1,18}$"],
+  ["uint", "^[+]?[0-9]{1,19}$"],
+  ["double", "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"],
+]);
 
 /** Each list is of tests that must all hold. A list as a whole never fails. */
 interface Analysis {
@@ -33,7 +38,9 @@ class TooIntricate extends Error {}
 /** The tests for one limit, without those that its predicates make already. Undefined if they would be too long. */
 export function presenceTests(predicates: ASTNode[], counters: ASTNode[]): string[] | undefined {
   try {
-    const conjuncts = predicates.flatMap(conjunctsOf).map((node) => ({ node, ...analyse(node, [], true) }));
+    const conjuncts = predicates
+      .flatMap((node) => chainOf(node, "&&"))
+      .map((node) => ({ node, ...analyse(node, [], true) }));
     const tests = [
       // `a || b` can hold though one side fails, so it is not enough to ask whether all of it can be evaluated.
       ...conjuncts.flatMap(({ node, evaluates, holds }) =>
@@ -49,46 +56,45 @@ export function presenceTests(predicates: ASTNode[], counters: ASTNode[]): strin
   }
 }
 
-function conjunctsOf(node: ASTNode): ASTNode[] {
-  return node.op === "&&" ? node.args.flatMap(conjunctsOf) : [node];
+/** The operands of `a && b && c`, or of such a chain of `||`. Taking them together keeps the work linear. */
+function chainOf(node: ASTNode, op: "&&" | "||", found: ASTNode[] = []): ASTNode[] {
+  if (node.op !== op) found.push(node);
+  else for (const child of childrenOf(node)) chainOf(child, op, found);
+  return found;
 }
 
 function isLogical(node: ASTNode): boolean {
   return node.op === "!_" ? isLogical(node.args) : ["&&", "||", "?:"].includes(node.op);
 }
 
-/** Alternatives that are themselves a choice are merged, since the module's parser recurses for each bracket. */
-function either(...alternatives: string[][]): string[] {
-  const texts = alternatives.map(([first = "", ...more]) =>
-    more.length === 0 && first.startsWith(CHOICE)
-      ? first.slice(CHOICE.length, -1)
-      : unique([first, ...more]).join(" && "),
-  );
-  return [`${CHOICE}${texts.join(" || ")})`];
+function either(alternatives: string[][]): string[] {
+  return [`(${alternatives.map((tests) => unique(tests).join(" && ")).join(" || ")})`];
 }
 
 /** `headerNames` are the variables that range over the request's headers. `needsValue` is false where null is harmless. */
 function analyse(node: ASTNode, headerNames: string[], needsValue: boolean): Analysis {
-  const macro = node.op === "rcall" && MACROS.includes(node.args[0]) ? node.args : undefined;
-  const variable = macro?.[2].map(dottedName)[0];
-  const inner = headerNames.filter((name) => name !== variable);
-  if (macro && variable && dottedName(macro[1]) === HEADERS) inner.push(variable);
-  const parts = childrenOf(node).map((child, index) =>
+  const inner = headerNamesInside(node, headerNames);
+  const chain = node.op === "&&" || node.op === "||" ? chainOf(node, node.op) : undefined;
+  const parts = (chain ?? childrenOf(node)).map((child, index) =>
     analyse(child, index === 0 ? headerNames : inner, operandNeedsValue(node, index, needsValue)),
   );
-  const text = printNode(
-    node,
-    parts.map((part) => part.text),
-  );
-  const own = { ...logicOf(node, parts), text };
-  const evaluates = own.evaluates ?? [
-    ...neededBy(node, parts, headerNames),
-    ...(needsValue && isNullable(node) ? [`${text} != null`] : []),
-  ];
-  const test = node.op === "?:" || node.op === "||" ? `(${text})` : text;
-  const { holds = [...evaluates, test], fails = [...evaluates, `!${asOperand(node, text)}`] } = own;
+  const texts = parts.map((part) => part.text);
+  const text =
+    chain?.map((child, index) => asOperand(child, texts[index] ?? "")).join(` ${node.op} `) ?? printNode(node, texts);
+  const notNull = needsValue && isNullable(node) ? [`${text} != null`] : [];
+  const {
+    evaluates = [...neededBy(node, parts, headerNames), ...notNull],
+    holds = [...evaluates, node.op === "?:" || node.op === "||" ? `(${text})` : text],
+    fails = [...evaluates, `!${asOperand(node, text)}`],
+  } = logicOf(node, parts);
   if (sumOf([...holds, ...fails], ({ length }) => length) > 8 * LONGEST_EXPRESSION) throw new TooIntricate();
   return { text, evaluates: unique(evaluates), holds, fails };
+}
+
+function headerNamesInside(node: ASTNode, outside: string[]): string[] {
+  const variable = variableBoundBy(node);
+  const others = outside.filter((name) => name !== variable);
+  return variable && childrenOf(node).map(dottedName)[0] === HEADERS ? [...others, variable] : others;
 }
 
 /** For the operators that can give a result though an operand fails. */
@@ -98,13 +104,16 @@ function logicOf({ op }: ASTNode, parts: Analysis[]): Partial<Analysis> {
   if (op === "!_") return { evaluates: first.evaluates, holds: first.fails, fails: first.holds };
   if (second && third && op === "?:") {
     const by = (key: "evaluates" | "holds" | "fails"): string[] =>
-      either([...first.holds, ...second[key]], [...first.fails, ...third[key]]);
+      either([
+        [...first.holds, ...second[key]],
+        [...first.fails, ...third[key]],
+      ]);
     return { evaluates: by("evaluates"), holds: by("holds"), fails: by("fails") };
   }
-  if (!second || (op !== "&&" && op !== "||")) return {};
-  const holds = op === "&&" ? [...first.holds, ...second.holds] : either(first.holds, second.holds);
-  const fails = op === "&&" ? either(first.fails, second.fails) : [...first.fails, ...second.fails];
-  return { evaluates: either(holds, fails), holds, fails };
+  if (op !== "&&" && op !== "||") return {};
+  const [holding, failing] = [parts.map((part) => part.holds), parts.map((part) => part.fails)];
+  const [holds, fails] = op === "&&" ? [holding.flat(), either(failing)] : [either(holding), failing.flat()];
+  return { evaluates: either([holds, fails]), holds, fails };
 }
 
 function operandNeedsValue(node: ASTNode, index: number, needsValue: boolean): boolean {
@@ -122,41 +131,38 @@ function isNullable(node: ASTNode): boolean {
 
 /** What a node needs, given that it evaluates all its operands. */
 function neededBy(node: ASTNode, parts: Analysis[], headerNames: string[]): string[] {
-  const inherited = parts.flatMap(({ evaluates }) => evaluates);
-  const [first, second] = childrenOf(node).map((child, index) => asOperand(child, parts[index]?.text ?? ""));
-  if (node.op === ".") {
-    const parent = dottedName(node.args[0]);
-    if (parent === HEADERS) return [`${celString(node.args[1])} in ${HEADERS}`];
-    return parent === GRPC ? [`has(${GRPC})`] : inherited;
+  const operands = childrenOf(node).map((child, index) => asOperand(child, parts[index]?.text ?? ""));
+  const needs = parts.map(({ evaluates }) => evaluates);
+  // Unless an expression names the headers as a whole, the module makes has() of one of them always true.
+  const isHas = node.op === "call" && node.args[0] === "has";
+  if (isHas && operands[0]?.startsWith(`${HEADERS}.`)) return [`${HEADERS} != null`];
+  if (variableBoundBy(node)) {
+    const [ofRange = [], , ...ofBody] = needs;
+    const inside = unique(ofBody.flat()).join(" && ");
+    return inside ? [...ofRange, `${operands[0]}.all(${operands[1]}, ${inside})`] : ofRange;
   }
-  if (node.op === "[]") {
-    const [container, key] = node.args;
-    if (dottedName(container) === HEADERS && headerNames.includes(dottedName(key) ?? "")) return [];
-    const literal = stringLiteral(key);
-    if (typeOf(container).startsWith("list")) return [...inherited, `size(${first}) > ${second}`];
-    const isMap = container.op === "map" || dottedName(container) === HEADERS;
-    return isMap ? [...inherited, `${literal === undefined ? second : celString(literal)} in ${first}`] : inherited;
+  return present([...needs.flat(), lookupTest(node, operands, headerNames) ?? callTest(node, operands)]);
+}
+
+function lookupTest(node: ASTNode, [container, key]: string[], headerNames: string[]): string | undefined {
+  if (node.op !== "." && node.op !== "[]") return undefined;
+  const name = dottedName(node.args[0]);
+  if (name === GRPC) return `has(${GRPC})`;
+  if (node.op === ".") return name === HEADERS ? `${celString(node.args[1])} in ${HEADERS}` : undefined;
+  if (typeOf(node.args[0]).startsWith("list")) return `size(${container}) > ${key}`;
+  const canLack = name === HEADERS ? !headerNames.includes(key ?? "") : node.args[0].op === "map";
+  const literal = stringLiteral(node.args[1]);
+  return canLack ? `${literal === undefined ? key : celString(literal)} in ${container}` : undefined;
+}
+
+function callTest(node: ASTNode, [first, second, third]: string[]): string | undefined {
+  if (node.op === "rcall") {
+    // size() would count bytes, where these count characters.
+    if (node.args[0] === "charAt") return `${first}.substring(0, ${second}) != ${first}`;
+    const isOpenEnded = node.args[0] === "substring" && third === undefined;
+    return isOpenEnded ? `(${second} == 0 || ${first}.substring(0, ${second} - 1) != ${first})` : undefined;
   }
-  if (node.op === "call") {
-    const [name, [argument]] = node.args;
-    // Unless an expression names the headers as a whole, the module makes has() of one of them always true.
-    const holder = name === "has" && argument?.op === "." ? dottedName(argument.args[0]) : undefined;
-    if (holder === HEADERS) return [`${HEADERS} != null`];
-    const numeral = typeOf(argument) === "string" && new Map(Object.entries(NUMERALS)).get(name);
-    return numeral ? [...inherited, `${first}.matches('${numeral}')`] : inherited;
-  }
-  if (node.op !== "rcall") return inherited;
-  if (MACROS.includes(node.args[0])) {
-    const inside = unique(parts.slice(2).flatMap(({ evaluates }) => evaluates));
-    return [
-      ...(parts[0]?.evaluates ?? []),
-      ...(inside.length > 0 ? [`${first}.all(${second}, ${inside.join(" && ")})`] : []),
-    ];
-  }
-  // Unlike size(), substring() counts characters and not bytes.
-  if (node.args[0] === "charAt") return [...inherited, `${first}.substring(0, ${second}) != ${first}`];
-  const isOpenEnded = node.args[0] === "substring" && parts.length === 2;
-  return isOpenEnded
-    ? [...inherited, `(${second} == 0 || ${first}.substring(0, ${second} - 1) != ${first})`]
-    : inherited;
+  if (node.op !== "call") return undefined;
+  const numeral = typeOf(node.args[1][0]) === "string" && NUMERALS.get(node.args[0]);
+  return numeral ? `${first}.matches('${numeral}')` : undefined;
 }

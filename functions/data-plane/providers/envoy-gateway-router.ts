@@ -6,7 +6,7 @@ import type { Route } from "../../../shared/gateway-api/graph.ts";
 import type { RequestMatch } from "../../../shared/gateway-api/matches.ts";
 import { ANY_REQUEST, patternsOf, REGULAR, withoutTrailingSlash } from "../../../shared/gateway-api/matches.ts";
 import { byRank, type Router } from "../../../shared/gateway-api/routing.ts";
-import { compileRegex, LARGEST_PROGRAM, programSize } from "../../../shared/regex/re2.ts";
+import { compileRegex, TOO_MANY_INSTRUCTIONS } from "../../../shared/regex/re2.ts";
 import { groupBy, sortBy } from "../../../shared/util/collections.ts";
 
 const PATH_TYPES = ["Exact", REGULAR, "PathPrefix"];
@@ -24,8 +24,8 @@ export const envoyGatewayRouter: Router = {
     return byRule.map((matches, index) => {
       const fault = matches
         .flatMap(patternsOf)
-        .map(({ pattern }) => programSize(pattern) <= LARGEST_PROGRAM && compileRegex(pattern).problem)
-        .find(Boolean);
+        .map(({ pattern }) => compileRegex(pattern).problem)
+        .find((problem) => problem && problem !== TOO_MANY_INSTRUCTIONS);
       const message = `Envoy Gateway leaves out spec.rules[${index}] of ${formatRef(route.object)}: ${fault}`;
       const more = { field: ["spec", "rules", index], severity: "warning" as const };
       return {

@@ -99,7 +99,7 @@ function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (r
   return (given) => {
     const request = isLowered ? { ...given, host: given.host.toLowerCase() } : given;
     const evaluate = evaluatorFor(request, plan?.proxyPorts(request.port)[0]);
-    const counted = pickActions(request.host, evaluate).flatMap((action) =>
+    const counted = pickActions(request, evaluate).flatMap((action) =>
       limitsCounting(action, readsPredicates ? evaluate : () => true).map((key) => {
         const limit = { name: key.replace(/^\w+\.|__\w{8}$/g, ""), route: action.scope };
         return [`${action.scope} ${key}`, limit] as const;

@@ -1,7 +1,7 @@
 // Envoy matches with RE2, and the module with Rust's `regex`. The two look alike, but Rust refuses some of RE2's syntax
 // and reads some of it otherwise. A pattern that it refuses makes the module answer 500 for a whole hostname.
 import type { Parsed } from "../../../shared/api/parse.ts";
-import { compileRegex, LARGEST_PROGRAM, programSize } from "../../../shared/regex/re2.ts";
+import { compileRegex, TOO_MANY_INSTRUCTIONS } from "../../../shared/regex/re2.ts";
 import { itemsOf, quotedText, type Token, tokensOf } from "../../../shared/regex/tokens.ts";
 
 /** Rust allows 250 levels, and counts up to four for a group. */
@@ -26,10 +26,10 @@ export function inModuleSyntax(pattern: string, isPath: boolean): Parsed<string,
   const beyondModule = (what: string): { problem: PatternFault } => ({
     problem: { text: `the wasm module cannot match ${what}`, isServed: true },
   });
-  if (programSize(pattern) > LARGEST_PROGRAM) return beyondModule(`a pattern of over ${LARGEST_PROGRAM} instructions`);
   const tokens = tokensOf(pattern);
   if (tokens.some(({ text }) => text === "\\C")) return beyondModule("single bytes with \\C");
   const { problem } = compileRegex(pattern);
+  if (problem === TOO_MANY_INSTRUCTIONS) return beyondModule(problem);
   if (problem) return { problem: { text: `not a regular expression: ${problem}`, isServed: false } };
 
   // Rust's `\d` is large, but only a counted repetition can make that matter.
@@ -101,7 +101,12 @@ export function refusalByModule(pattern: string): string | undefined {
   if (tokens.some(({ text }) => text === "{")) return "a { that starts no count must be written \\{";
   if (tokens.some(({ type }) => type === "quoted")) return "the wasm module has no \\Q";
   if (tokens.some(({ text }) => /^\\\d/.test(text))) return "the wasm module has no back references or octal escapes";
-  if (programSize(pattern) > LARGEST_PROGRAM) return undefined;
-  const { problem = "" } = compileRegex(pattern);
-  return /^(missing|unexpected|trailing)|`\(\?<?[=!]/.test(problem) ? problem : undefined;
+  // Only the structure is compiled, since a policy can hold thousands of patterns, and counts and classes take long.
+  const skeleton = tokens.map(({ type, text }) => {
+    if (type === "escape" || (type === "class" && text.endsWith("]"))) return "a";
+    return type === "repeat" && text.startsWith("{") ? "*" : text;
+  });
+  const { problem = "" } = compileRegex(skeleton.join(""));
+  if (/`\(\?<?[=!]/.test(problem)) return "the wasm module cannot look ahead or behind";
+  return /^(missing|unexpected|trailing)[^:]*/.exec(problem)?.[0];
 }
