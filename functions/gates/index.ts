@@ -37,13 +37,13 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
     permissions: [
       { kinds: [...WATCHED_KINDS, Job, ConfigMap], verbs: ["get", "list"] },
       { kinds: [kinds.KeptnConfig, kinds.Pod], verbs: ["list"] },
-      { kinds: POLLED_KINDS, verbs: ["get"] },
+      { kinds: [...POLLED_KINDS, kinds.KeptnMetricsProvider], verbs: ["get"] },
       { kinds: [...MADE_KINDS, KeptnAppCreationRequest, Job, ConfigMap], verbs: ["create", "patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "status", verbs: ["patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },
       // Some clusters let only those who may delete an object change its owner.
       { kinds: DELETED_KINDS, verbs: ["delete"] },
-      { kinds: [kinds.Pod], verbs: ["patch"] },
+      { kinds: [kinds.Pod, kinds.KeptnMetric], verbs: ["patch"] },
     ],
     watches: [
       { kind: kinds.Pod, selector: { fields: UNSCHEDULED }, keys: podKey },

@@ -3,6 +3,7 @@ import type { JsonRecord } from "../util/json.ts";
 import type { Column, Definition } from "./definition.ts";
 import { inProcessConfiguration } from "./in-process-configuration.ts";
 import * as keptnChecks from "./keptn/checks.ts";
+import * as keptnMetrics from "./keptn/metrics.ts";
 import * as keptnVersions from "./keptn/versions.ts";
 import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant/kuadrant.ts";
@@ -64,6 +65,7 @@ export const definitions: Definition[] = [
   },
   ...keptnVersions.definitions,
   ...keptnChecks.definitions,
+  ...keptnMetrics.definitions,
   inProcessConfiguration,
 ];
 
@@ -76,11 +78,11 @@ export function customResourceDefinitions(): KubeObject[] {
   });
 }
 
-type CrdOptions = Pick<Definition, "columns" | "labels" | "shortNames"> & { scope?: "Cluster" };
+type CrdOptions = Pick<Definition, "columns" | "labels" | "shortNames" | "olderVersions"> & { scope?: "Cluster" };
 
 export function definitionOf(type: Kind, openAPIV3Schema: JsonRecord, options: CrdOptions = {}): KubeObject {
   const { kind, apiVersion } = type;
-  const { columns = [], labels, shortNames, scope = "Namespaced" } = options;
+  const { columns = [], labels, shortNames, olderVersions = [], scope = "Namespaced" } = options;
   const names = { kind, listKind: `${kind}List`, plural: pluralOf(type), singular: kind.toLowerCase(), shortNames };
   const version = {
     name: apiVersion.split("/")[1],
@@ -90,6 +92,7 @@ export function definitionOf(type: Kind, openAPIV3Schema: JsonRecord, options: C
     additionalPrinterColumns: [...columns, { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" }],
     schema: { openAPIV3Schema },
   };
-  const spec = { group: groupOf(type), scope, names, versions: [version] };
+  const older = olderVersions.map((name) => ({ ...version, name, storage: false }));
+  const spec = { group: groupOf(type), scope, names, versions: [version, ...older] };
   return { ...kinds.CustomResourceDefinition, metadata: { name: crdNameOf(type), labels }, spec };
 }

@@ -13,6 +13,8 @@ export interface Column {
 export interface Definition<Spec = unknown, Status = unknown> {
   kind: Kind;
   description: string;
+  /** Versions such as `v1alpha1` that are also served. They share the schema, so nothing is pruned or converted. */
+  olderVersions?: string[];
   spec: z.ZodType<Spec>;
   status: z.ZodType<Status>;
   /** CEL validation rules for the whole object. */

@@ -65,6 +65,7 @@ export const kinds = {
   KeptnWorkloadVersion: keptn("KeptnWorkloadVersion"),
   KeptnConfig: { apiVersion: "options.keptn.sh/v1alpha1", kind: "KeptnConfig" },
   KeptnMetric: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetric" },
+  KeptnMetricsProvider: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetricsProvider" },
   InProcessConfiguration: { apiVersion: "core.openfeature.dev/v1beta1", kind: "InProcessConfiguration" },
 } satisfies Record<string, Kind>;
 

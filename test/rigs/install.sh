@@ -10,7 +10,7 @@ installer=$(command -v micromamba || command -v mamba || command -v conda) ||
   { echo "error: install micromamba (https://mamba.readthedocs.io) first" >&2; exit 1; }
 rm -rf "$rigs"
 mkdir -p "$(dirname "$rigs")"
-"$installer" create --yes --quiet --prefix "$rigs" --override-channels --channel conda-forge nodejs=24 kubernetes-helm=4 moto=5.1
+"$installer" create --yes --quiet --prefix "$rigs" --override-channels --channel conda-forge nodejs=24 kubernetes-helm=4 moto=5.1 prometheus deno
 
 cd "$rigs"
 cp "$manifest" .

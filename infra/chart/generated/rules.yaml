@@ -620,6 +620,7 @@ functions:
         - metrics.keptn.sh
       resources:
         - keptnmetrics
+        - keptnmetricsproviders
       verbs:
         - get
     - apiGroups:
@@ -692,6 +693,12 @@ functions:
         - ""
       resources:
         - pods
+      verbs:
+        - patch
+    - apiGroups:
+        - metrics.keptn.sh
+      resources:
+        - keptnmetrics
       verbs:
         - patch
     - apiGroups:

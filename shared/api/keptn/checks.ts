@@ -1,4 +1,4 @@
-// Keptn's tasks, evaluations and metrics, and their definitions.
+// Keptn's tasks and evaluations, and their definitions.
 import * as z from "zod";
 import { type Definition, define, textColumns } from "../definition.ts";
 import { int32, int64, quantity, withRules } from "../fields.ts";
@@ -55,13 +55,6 @@ const objective = z.object({
   evaluationTarget: z.string(),
 });
 const objectiveResult = z.object({ value: z.string(), status: z.string(), message: text });
-
-const metricRange = z.object({
-  interval: z.string().default("5m"),
-  step: text,
-  aggregation: z.enum(["p90", "p95", "p99", "max", "min", "avg", "median"]).optional(),
-  storedResults: int64.optional(),
-});
 
 export type TaskContainer = z.infer<typeof container>;
 export type Script = z.infer<typeof script>;
@@ -161,31 +154,4 @@ export const keptnEvaluation = define({
   ],
 });
 
-const keptnMetric = define({
-  kind: kinds.KeptnMetric,
-  description: "A measured value. Sluice only reads it: something else must fill in its status.",
-  spec: z.object({
-    provider: z.object({ name: z.string() }),
-    query: z.string(),
-    fetchIntervalSeconds: int64,
-    range: metricRange.optional(),
-  }),
-  status: z.object({
-    value: text,
-    rawValue: z.string().meta({ format: "byte" }).optional(),
-    lastUpdated: time,
-    errMsg: text,
-    intervalResults: z
-      .array(z.object({ value: z.string(), range: metricRange, lastUpdated: time, errMsg: text }))
-      .optional(),
-  }),
-  columns: textColumns({ Provider: ".spec.provider.name", Query: ".spec.query", Value: ".status.value" }),
-});
-
-export const definitions: Definition[] = [
-  keptnTaskDefinition,
-  keptnTask,
-  keptnEvaluationDefinition,
-  keptnEvaluation,
-  keptnMetric,
-];
+export const definitions: Definition[] = [keptnTaskDefinition, keptnTask, keptnEvaluationDefinition, keptnEvaluation];
