@@ -23,6 +23,11 @@ export function isRecord(value: unknown): value is JsonRecord {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Users choose keys such as `constructor`, which plain indexing would find on every object. */
+export function ownField<Value>(record: Readonly<Record<string, Value>> | undefined, key: string): Value | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
 /** Deep equality in which an undefined field equals an absent one, as it does after serialisation. */
 export function sameJson(left: unknown, right: unknown): boolean {
   if (left === right) return true;
@@ -30,13 +35,13 @@ export function sameJson(left: unknown, right: unknown): boolean {
     return left.length === right.length && left.every((item, index) => sameJson(item, right[index]));
   }
   if (!isRecord(left) || !isRecord(right)) return false;
-  for (const key in left) if (!sameJson(left[key], right[key])) return false;
-  for (const key in right) if (!(key in left) && right[key] !== undefined) return false;
+  for (const key in left) if (!sameJson(left[key], ownField(right, key))) return false;
+  for (const key in right) if (!Object.hasOwn(left, key) && right[key] !== undefined) return false;
   return true;
 }
 
 export function fieldAt(value: unknown, path: readonly string[]): unknown {
-  return path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), value);
+  return path.reduce((parent, key) => (isRecord(parent) ? ownField(parent, key) : undefined), value);
 }
 
 /** Empty if the field is absent or is no object. */
@@ -60,9 +65,12 @@ export function withField<Parent extends JsonRecord>(parent: Parent, path: reado
 
 /** The RFC 7386 merge patch that turns `before` into `after`. */
 export function mergePatch(before: JsonRecord, after: JsonRecord): JsonRecord {
-  const changed = Object.keys({ ...before, ...after }).filter((key) => !sameJson(before[key], after[key]));
   const patchOf = (from: unknown, to: unknown): unknown => (isRecord(from) && isRecord(to) ? mergePatch(from, to) : to);
-  return Object.fromEntries(changed.map((key) => [key, patchOf(before[key], after[key]) ?? null]));
+  const changes = Object.keys({ ...before, ...after }).flatMap((key) => {
+    const [from, to] = [ownField(before, key), ownField(after, key)];
+    return sameJson(from, to) ? [] : [[key, patchOf(from, to) ?? null]];
+  });
+  return Object.fromEntries(changes);
 }
 
 /** The size of JSON text as the API server stores it. Go escapes each of these characters, which takes six bytes. */
