@@ -3,6 +3,7 @@ import type { JsonRecord } from "../util/json.ts";
 import type { Column, Definition } from "./definition.ts";
 import { inProcessConfiguration } from "./in-process-configuration.ts";
 import * as keptnChecks from "./keptn/checks.ts";
+import * as keptnEvaluations from "./keptn/evaluations.ts";
 import * as keptnMetrics from "./keptn/metrics.ts";
 import * as keptnVersions from "./keptn/versions.ts";
 import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
@@ -65,6 +66,7 @@ export const definitions: Definition[] = [
   },
   ...keptnVersions.definitions,
   ...keptnChecks.definitions,
+  ...keptnEvaluations.definitions,
   ...keptnMetrics.definitions,
   inProcessConfiguration,
 ];

@@ -1,10 +1,12 @@
-// Keptn's tasks and evaluations, and their definitions.
+// Keptn's tasks and their definitions.
 import * as z from "zod";
 import { type Definition, define, textColumns } from "../definition.ts";
-import { int32, int64, quantity, withRules } from "../fields.ts";
+import { int32, quantity, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
 import { localReference } from "../pod-fields.ts";
-import { duration, state, text, textMap, time, unusedStatus } from "./fields.ts";
+import { duration, state, text, textMap, time } from "./fields.ts";
+
+export { keptnEvaluation, keptnEvaluationDefinition, type Objective, type ObjectiveResult } from "./evaluations.ts";
 
 const NO_RUNTIME = "Forbidden! Either Container, Python, or Deno field must be defined";
 
@@ -36,7 +38,6 @@ const script = z.object({
 });
 
 const taskLimits = { retries: int32.default(10), timeout: duration.default("5m") };
-const evaluationLimits = { retries: int64.default(10), retryInterval: duration.default("5s") };
 
 const taskContext = z
   .object({
@@ -50,17 +51,9 @@ const taskContext = z
   })
   .partial();
 
-const objective = z.object({
-  keptnMetricRef: z.object({ name: z.string(), namespace: text }),
-  evaluationTarget: z.string(),
-});
-const objectiveResult = z.object({ value: z.string(), status: z.string(), message: text });
-
 export type TaskContainer = z.infer<typeof container>;
 export type Script = z.infer<typeof script>;
 export type TaskContext = z.infer<typeof taskContext>;
-export type Objective = z.infer<typeof objective>;
-export type ObjectiveResult = z.infer<typeof objectiveResult>;
 
 export const keptnTaskDefinition = define({
   kind: kinds.KeptnTaskDefinition,
@@ -114,44 +107,4 @@ export const keptnTask = define({
   }),
 });
 
-export const keptnEvaluationDefinition = define({
-  kind: kinds.KeptnEvaluationDefinition,
-  description: "A check that compares KeptnMetrics with targets.",
-  spec: z.object({ objectives: z.array(objective), ...evaluationLimits }),
-  status: unusedStatus,
-  shortNames: ["ked"],
-});
-
-export const keptnEvaluation = define({
-  kind: kinds.KeptnEvaluation,
-  description: "One run of a KeptnEvaluationDefinition.",
-  spec: z.object({
-    evaluationDefinition: z.string(),
-    checkType: text,
-    appName: text,
-    appVersion: text,
-    workload: text,
-    workloadVersion: z.string(),
-    ...evaluationLimits,
-  }),
-  status: z.object({
-    overallStatus: state,
-    retryCount: int64.default(0),
-    evaluationStatus: z.record(z.string(), objectiveResult).optional(),
-    startTime: time,
-    endTime: time,
-  }),
-  shortNames: ["ke"],
-  columns: [
-    ...textColumns({
-      AppName: ".spec.appName",
-      AppVersion: ".spec.appVersion",
-      WorkloadName: ".spec.workload",
-      WorkloadVersion: ".spec.workloadVersion",
-      OverallStatus: ".status.overallStatus",
-    }),
-    { name: "RetryCount", type: "integer", jsonPath: ".status.retryCount" },
-  ],
-});
-
-export const definitions: Definition[] = [keptnTaskDefinition, keptnTask, keptnEvaluationDefinition, keptnEvaluation];
+export const definitions: Definition[] = [keptnTaskDefinition, keptnTask];
