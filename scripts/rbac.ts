@@ -24,11 +24,11 @@ interface Rules {
 const EVENTS: Permission = { kinds: [kinds.Event], verbs: ["get", "create"] };
 
 export function rbacRules(reconcilers: Reconciler[]): Rules {
-  const watchedBy = (some: Reconciler[]): Permission["kinds"] =>
-    some.flatMap(({ watches }) => watches.map(({ kind }) => kind));
+  const watched = reconcilers.flatMap(({ watches }) => watches.map(({ kind }) => kind));
+  const keyed = reconcilers.flatMap(({ scope, watches }) => watches.filter(({ keys }) => keys && scope !== "cluster"));
   return {
-    watcher: rulesOf({ kinds: [...watchedBy(reconcilers), kinds.CustomResourceDefinition], verbs: ["list", "watch"] }),
-    resync: rulesOf({ kinds: watchedBy(reconcilers.filter(({ scope }) => scope !== "cluster")), verbs: ["list"] }),
+    watcher: rulesOf({ kinds: [...watched, kinds.CustomResourceDefinition], verbs: ["list", "watch"] }),
+    resync: rulesOf({ kinds: keyed.map(({ kind }) => kind), verbs: ["list"] }),
     admission: admissionPermissions.flatMap(rulesOf),
     proof: rulesOf({ kinds: [kinds.Pod], subresource: "proxy", verbs: ["get"] }),
     lease: [

@@ -1,4 +1,4 @@
-import type { DeclaredCheck, Source, Wait } from "../../functions/gates/inspect.ts";
+import type { DeclaredCheck, Source, WaitingGroup } from "../../functions/gates/inspect.ts";
 import { checksOf, describeWait, isGated, waitsOf } from "../../functions/gates/inspect.ts";
 import { GATED, keptnKey } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -34,7 +34,7 @@ export async function explainWorkload(
     const time = held[0]?.metadata.creationTimestamp;
     const since = time && age ? ` since ${time} (${age(time)})` : "";
     const state = held.length > 0 ? `${count(held, "pod")} held${since}` : `${count(group.pods, "pod")} released`;
-    return [`version ${group.version} of ${group.workloadName}: ${state}`, ...waitLines(group.wait, namespace)];
+    return [`version ${group.version} of ${group.workloadName}: ${state}`, ...waitLines(group, namespace)];
   });
   const grouped = new Set(groups.flatMap((group) => group.pods));
   const nameless = pods.filter((pod) => !grouped.has(pod) && isGated(pod));
@@ -60,7 +60,7 @@ export async function gatesOn(source: Source, pod: KubeObject): Promise<string[]
   const current = (await source.client.get(pod)) ?? pod;
   const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
   if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {
-    const reasons = (await waitsOf(source, [current])).flatMap(({ wait }) => waitLines(wait, pod.metadata.namespace));
+    const reasons = (await waitsOf(source, [current])).flatMap((group) => waitLines(group, pod.metadata.namespace));
     return [`${gated}, with no checks before it`, ...reasons];
   }
   return present([
@@ -69,8 +69,12 @@ export async function gatesOn(source: Source, pod: KubeObject): Promise<string[]
   ]);
 }
 
-function waitLines(wait: Wait, namespace = ""): string[] {
+function waitLines({ wait, advice }: WaitingGroup, namespace = ""): string[] {
   const blockers = "blockers" in wait ? wait.blockers : [];
   const jobs = present(blockers.map((blocker) => blocker.type === "Check" && blocker.job));
-  return indented([describeWait(wait), ...jobs.map((job) => `kubectl logs --namespace ${namespace} job/${job}`)]);
+  return indented([
+    describeWait(wait),
+    ...jobs.map((job) => `kubectl logs --namespace ${namespace} job/${job}`),
+    ...advice,
+  ]);
 }

@@ -32,25 +32,28 @@ export async function startPod(
   client: MemoryClient,
   workload: KubeObject,
   settings: Settings,
+  now: Date,
   suffix = "0",
 ): Promise<{ pod: KubeObject; warnings: string[] }> {
   const parsed = workloadSchema.safeParse(workload);
   if (!parsed.success) throw new Error(`${formatRef(workload)} is invalid: ${describeIssues(parsed.error)}`);
   const { template } = parsed.data.spec;
   const { namespace = "default" } = workload.metadata;
-  const name = withSuffix(workload.metadata.name, `-${sha256(stringifyJson(template)).slice(0, 10)}`, 240);
+  const hash = sha256(stringifyJson(template)).slice(0, 10);
+  const name = withSuffix(workload.metadata.name, `-${hash}`, 240);
   const replicaSet = {
     ...kinds.ReplicaSet,
     metadata: { namespace, name, ownerReferences: [controllerReference(workload)] },
   };
   const owner = THROUGH_REPLICA_SETS.includes(workload.kind) ? client.put(replicaSet) : workload;
 
-  const { labels, annotations } = template.metadata;
+  const { annotations } = template.metadata;
+  const labels = { ...template.metadata.labels, ...(owner !== workload && { "pod-template-hash": hash }) };
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
   const home = refTo(kinds.Namespace, undefined, namespace);
   if (!(await client.get(home))) client.put({ ...home });
   const readers = { live: client, recent: client };
-  const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings);
+  const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings, now);
   const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };
   return { pod: client.put({ ...kinds.Pod, metadata: named, spec: pod.spec }), warnings };
 }

@@ -61,7 +61,7 @@ export class Preview {
     const report = (code: string, severity: Problem["severity"], message: string): void =>
       this.findings.report(newProblem(workload, code, message, { severity }));
     try {
-      const { pod, warnings } = await startPod(this.client, workload, this.settings);
+      const { pod, warnings } = await startPod(this.client, workload, this.settings, this.now);
       this.pods.set(workload, pod);
       for (const warning of warnings) report("AdmissionWarning", "warning", warning);
     } catch (error) {

@@ -1,9 +1,17 @@
 import type { Keyed } from "../../shared/api/keptn/keys.ts";
-import { GATE, GATED, INHERITED_KEYS, keptnKey, keptnValue, SINGLE_SERVICE } from "../../shared/api/keptn/keys.ts";
+import {
+  ADMITTED_AT,
+  GATE,
+  GATED,
+  INHERITED_KEYS,
+  keptnKey,
+  keptnValue,
+  SINGLE_SERVICE,
+} from "../../shared/api/keptn/keys.ts";
 import type { Admitted, Container, Pod } from "./pod.ts";
 
 /** Adds the gate and annotations. `source` holds the Keptn keys: the pod's own metadata, or else its parent's. */
-export function withGate(pod: Pod, source: Keyed): Admitted {
+export function withGate(pod: Pod, source: Keyed, now: Date): Admitted {
   const workload = keptnValue(source, "workload");
   if (!workload) return { pod, warnings: [] };
   if (pod.spec.nodeName) {
@@ -29,7 +37,10 @@ export function withGate(pod: Pod, source: Keyed): Admitted {
   }
 
   const gates = pod.spec.schedulingGates ?? [];
-  const schedulingGates = gates.some(({ name }) => name === GATE) ? gates : [...gates, { name: GATE }];
+  const hasGate = gates.some(({ name }) => name === GATE);
+  const schedulingGates = hasGate ? gates : [...gates, { name: GATE }];
+  // A second call for the same pod changes nothing.
+  annotations[ADMITTED_AT] = (hasGate && annotations[ADMITTED_AT]) || now.toISOString();
   const metadata = { ...pod.metadata, annotations };
   return { pod: { ...pod, metadata, spec: { ...pod.spec, schedulingGates } }, warnings };
 }

@@ -23,14 +23,21 @@ const LARGEST_REVIEW_BYTES = 7 * 2 ** 20;
 const PARENT_KINDS = [kinds.ReplicaSet, kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout];
 
 export const admissionPermissions: Permission[] = [
-  { kinds: [...RECENT_KINDS, ...PARENT_KINDS], verbs: ["get"] },
+  { kinds: [...RECENT_KINDS, ...PARENT_KINDS, kinds.ControllerRevision], verbs: ["get"] },
+  { kinds: [kinds.KeptnWorkloadVersion], verbs: ["list"] },
   { kinds: RECENT_KINDS, verbs: ["list", "watch"] },
 ];
 
 const podCreation = z.object({ request: z.object({ namespace: z.string().min(1), object: podSchema }) });
 
 /** Returns the mutated pod. Throws a `Refusal` to deny it, and passes on the error of a failed read. */
-export async function admit(pod: Pod, namespace: string, readers: Readers, settings: Settings): Promise<Admitted> {
+export async function admit(
+  pod: Pod,
+  namespace: string,
+  readers: Readers,
+  settings: Settings,
+  now: Date,
+): Promise<Admitted> {
   const isOn = (feature: "gates" | "flags"): boolean => isChosen(settings, feature, "admission");
   const references = isOn("flags") && flagReferences(pod, namespace, settings.SLUICE_FLAGS_SHARED_NAMESPACES);
   const [keySource, configurations] = await Promise.all([
@@ -38,7 +45,7 @@ export async function admit(pod: Pod, namespace: string, readers: Readers, setti
     Array.isArray(references) ? readConfigurations(readers.recent, references) : undefined,
   ]);
   // The gate is added first, so that the flag variables do not change a version that is hashed from the containers.
-  const gated = keySource ? withGate(pod, keySource) : { pod, warnings: [] };
+  const gated = keySource ? withGate(pod, keySource, now) : { pod, warnings: [] };
   if (references === "sidecar") gated.warnings.push("flagd sidecar mode is not supported, so this pod gets no flags");
   return configurations ? { ...gated, pod: withFlagVariables(gated.pod, configurations, settings) } : gated;
 }
@@ -59,7 +66,7 @@ export function admission(readers: Readers, settings: Settings, log: Log, metric
     const recordDuration = (outcome: string): void =>
       metrics.record("admission_duration_seconds", (performance.now() - began) / 1000, { outcome });
     try {
-      const response = allowWithPatch(pod, await admit(pod, namespace, readers, settings));
+      const response = allowWithPatch(pod, await admit(pod, namespace, readers, settings, new Date()));
       recordDuration("allowed");
       return context.json(reviewResponse(uid, response));
     } catch (error) {

@@ -1,16 +1,17 @@
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
 import { type Keyed, keptnValue, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, type OwnerReference, type Ref, refTo } from "../../shared/api/object.ts";
+import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { IN_PROCESS } from "./flag-references.ts";
+import { readParentKeys } from "./parent-keys.ts";
 import { type Pod, Refusal } from "./pod.ts";
 
 type Getter = Pick<Reader, "get">;
 
 export interface Readers {
-  live: Getter;
+  live: Reader;
   /** A cached reader for the `RECENT_KINDS`. An object may be slightly stale, but one that exists is always found. */
   recent: Getter;
 }
@@ -25,17 +26,7 @@ export async function readKeys({ live, recent }: Readers, pod: Pod, namespace: s
   const stored = await (namesWorkload ? live : recent).get(refTo(kinds.Namespace, undefined, namespace));
   if (!stored) throw new Refusal(500, `Namespace ${namespace} not found`);
   if (stored.metadata.annotations?.[OPT_IN] !== "enabled") return undefined;
-  return namesWorkload ? pod.metadata : (await readParent(live, pod, namespace))?.metadata;
-}
-
-async function readParent(reader: Getter, pod: Pod, namespace: string): Promise<KubeObject | undefined> {
-  const get = async (owner: OwnerReference | undefined, among: Kind[]): Promise<KubeObject | undefined> => {
-    const kind = among.find(({ kind }) => kind === owner?.kind);
-    return owner && kind && reader.get(refTo(kind, namespace, owner.name));
-  };
-  const owner = await get(workloadOwnerOf(pod.metadata), [kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet]);
-  if (owner?.kind !== kinds.ReplicaSet.kind) return owner;
-  return get(workloadOwnerOf(owner.metadata), [kinds.Deployment, kinds.Rollout]);
+  return namesWorkload ? pod.metadata : readParentKeys(live, pod, namespace);
 }
 
 /** Throws a `Refusal` for the first configuration that is missing or invalid. */

@@ -5,7 +5,7 @@ import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { lookUp } from "../../shared/engine/run.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { MADE_KINDS, TASK_LABEL, UNSCHEDULED } from "./objects.ts";
+import { MADE_KINDS, TASK_LABEL, UNSCHEDULED, USUAL_KEPTN_NAMESPACE } from "./objects.ts";
 import { reconcileNamespace } from "./reconcile.ts";
 import { NamespaceState, type Snapshot } from "./state.ts";
 import { trackState } from "./track-state.ts";
@@ -13,8 +13,8 @@ import { trackState } from "./track-state.ts";
 const { KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition } = kinds;
 const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, Job, ConfigMap } = kinds;
 
-const INPUT_KINDS = [KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition];
-const WATCHED_KINDS = [...MADE_KINDS, ...INPUT_KINDS];
+const LOCAL_KINDS = [...MADE_KINDS, KeptnAppCreationRequest, KeptnAppContext];
+const DEFINITION_KINDS = [KeptnTaskDefinition, KeptnEvaluationDefinition];
 const POLLED_KINDS = [kinds.KeptnMetric, kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout];
 const DELETED_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, KeptnAppCreationRequest, ConfigMap];
 
@@ -31,11 +31,15 @@ function podKey(metadata: Metadata): string[] {
 
 /** Runs the checks of each new version, and releases its pods once they have passed. */
 export function gates(settings: Settings): Reconciler<Snapshot> {
+  // Functions on Lambda have no POD_NAMESPACE though their watcher has one, so the watcher allows for both defaults.
+  const { SLUICE_KEPTN_NAMESPACE: chosen, POD_NAMESPACE: own } = settings;
+  const isShared = (_key: string, namespace: string | undefined): boolean =>
+    chosen ? namespace === chosen : namespace === own || namespace === USUAL_KEPTN_NAMESPACE;
   return {
     name: "gates",
     scope: "namespace",
     permissions: [
-      { kinds: [...WATCHED_KINDS, Job, ConfigMap], verbs: ["get", "list"] },
+      { kinds: [...LOCAL_KINDS, ...DEFINITION_KINDS, Job, ConfigMap], verbs: ["get", "list"] },
       { kinds: [kinds.KeptnConfig, kinds.Pod], verbs: ["list"] },
       { kinds: [...POLLED_KINDS, kinds.KeptnMetricsProvider], verbs: ["get"] },
       { kinds: [...MADE_KINDS, KeptnAppCreationRequest, Job, ConfigMap], verbs: ["create", "patch"] },
@@ -43,12 +47,16 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },
       // Some clusters let only those who may delete an object change its owner.
       { kinds: DELETED_KINDS, verbs: ["delete"] },
+      // Only for a held pod that its StatefulSet would never replace.
+      { kinds: [kinds.Pod], verbs: ["delete"] },
       { kinds: [kinds.Pod, kinds.KeptnMetric], verbs: ["patch"] },
     ],
     watches: [
       { kind: kinds.Pod, selector: { fields: UNSCHEDULED }, keys: podKey },
       { kind: Job, selector: { labels: TASK_LABEL }, keys: namespaceKey },
-      ...WATCHED_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
+      { kind: kinds.StatefulSet, isReadBy: (key, namespace) => key === namespace },
+      ...LOCAL_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
+      ...DEFINITION_KINDS.map((kind) => ({ kind, keys: namespaceKey, isReadBy: isShared })),
     ],
     read,
     reconcile(snapshot, { now }) {

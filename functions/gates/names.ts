@@ -41,10 +41,18 @@ function digits(...seed: unknown[]): string {
   return String(10_000 + (Number.parseInt(sha256(JSON.stringify(seed)).slice(0, 8), 16) % 89_999));
 }
 
-export function checkName(state: NamespaceState, kind: Kind, prefix: string[], ownerUid = ""): string {
+/** The name of a check that was retried is never given again, even if that check has been deleted. */
+export function checkName(
+  state: NamespaceState,
+  kind: Kind,
+  prefix: string[],
+  ownerUid = "",
+  retried: string[],
+): string {
   for (let attempt = 0; ; attempt++) {
     const name = keptnName(...prefix, digits(ownerUid, prefix, attempt));
-    if (!state.named(kind, name) || attempt === CHECK_NAMES - 1) return name;
+    if (retried.includes(name)) continue;
+    if (!state.named(kind, name) || attempt >= retried.length + CHECK_NAMES - 1) return name;
   }
 }
 

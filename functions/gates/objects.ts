@@ -4,11 +4,16 @@ import type * as versions from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { ObjectOf } from "../../shared/api/parse.ts";
 
+export const USUAL_KEPTN_NAMESPACE = "keptn-system";
+
 /** Selects the pods that can have a gate. */
 export const UNSCHEDULED = { "spec.nodeName": "" };
 
 /** Marks the Jobs and ConfigMaps that Sluice makes for tasks, so that it need not list the others. */
 export const TASK_LABEL = { "sluice/task": "true" };
+
+/** Marks a KeptnWorkload whose only version was withdrawn before it was deployed. Generated apps leave it out. */
+export const WITHDRAWN = "sluice/withdrawn";
 
 const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation } = kinds;
 
@@ -24,12 +29,17 @@ export type Task = ObjectOf<typeof checks.keptnTask>;
 export type TaskDefinition = ObjectOf<typeof checks.keptnTaskDefinition>;
 export type Evaluation = ObjectOf<typeof checks.keptnEvaluation>;
 
-export type Result = "Pending" | "Progressing" | "Succeeded" | "Warning" | "Failed";
+export type Result = "Pending" | "Progressing" | "Succeeded" | "Warning" | "Failed" | "Deprecated";
 
 export type VersionId = { app: string; workloadName: string; version: string };
 
 export function isWorkloadVersion(version: Version): version is WorkloadVersion {
   return "workloadName" in version.spec;
+}
+
+/** A KeptnWorkload that was made for pods belongs to their owners. */
+export function isHandWritten({ object }: Workload): boolean {
+  return !object.metadata.ownerReferences?.length;
 }
 
 export function appOf({ spec }: Workload | Version): string {

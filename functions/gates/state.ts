@@ -7,7 +7,7 @@ import { type Lookup, read, type Steps } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, unique } from "../../shared/util/collections.ts";
-import { TASK_LABEL } from "./objects.ts";
+import { TASK_LABEL, USUAL_KEPTN_NAMESPACE } from "./objects.ts";
 
 export interface Snapshot {
   namespace: string;
@@ -37,7 +37,7 @@ export class NamespaceState {
     readonly now: Date,
   ) {
     this.namespace = namespace;
-    this.keptnNamespace = settings.SLUICE_KEPTN_NAMESPACE ?? settings.POD_NAMESPACE ?? "keptn-system";
+    this.keptnNamespace = settings.SLUICE_KEPTN_NAMESPACE ?? settings.POD_NAMESPACE ?? USUAL_KEPTN_NAMESPACE;
     this.recordReads(found);
   }
 

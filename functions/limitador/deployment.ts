@@ -7,7 +7,7 @@ import type { Claim } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present, unlessEmpty } from "../../shared/util/collections.ts";
-import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
+import { fieldAt, isRecord, type JsonRecord, ownField } from "../../shared/util/json.ts";
 import { FILE_NAME } from "./config-map.ts";
 import type { Server } from "./server.ts";
 import { apply, configMapName, fromOlderManagers, labelsOf, ownedBy, portsOf, selectorLabels } from "./server.ts";
@@ -114,7 +114,7 @@ type Amounts = Record<string, Quantity>;
 /** Keeps the stored spelling of equal quantities. The API server stores `0.1` as `100m`, which is no drift. */
 function spelledAsStored(wanted: Amounts = {}, stored: Amounts = {}): Amounts | undefined {
   const amounts = Object.entries(wanted).map(([resource, amount]) => {
-    const current = stored[resource];
+    const current = ownField(stored, resource);
     return [resource, current !== undefined && milliValue(current) === milliValue(amount) ? current : String(amount)];
   });
   return amounts.length > 0 ? Object.fromEntries(amounts) : undefined;

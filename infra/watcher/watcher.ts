@@ -7,7 +7,7 @@ import { groupOfMessage, type Message, newMessage } from "../../shared/queues/me
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import type { Metrics } from "../../shared/runtime/metrics.ts";
-import { groupBy, indexBy } from "../../shared/util/collections.ts";
+import { groupBy, indexBy, unique } from "../../shared/util/collections.ts";
 import { Coalescer } from "./coalescer.ts";
 import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 
@@ -58,8 +58,7 @@ export class Watcher {
     this.#streams = [...this.#indexes.keys(), new MetadataStream(connection, crds, this.#crdListener(), log, metrics)];
     for (const stream of this.#streams) void stream.run();
 
-    const everything = (): Target[] => [...this.#indexes.values()].flatMap(targetsIn);
-    this.#resyncTimer = setInterval(() => this.#resync(everything(), "periodic resync"), resyncSeconds * 1000);
+    this.#resyncTimer = setInterval(() => this.#resync(this.#knownTargets(), "periodic resync"), resyncSeconds * 1000);
   }
 
   isReady(): boolean {
@@ -81,7 +80,9 @@ export class Watcher {
 
   #keyListener(kind: Kind, subscriptions: Subscription[], index: Index): StreamListener<Entry> {
     const targetsOf = (metadata: Metadata): Target[] =>
-      subscriptions.flatMap((watch) => watch.keys(metadata).map((key) => ({ function: watch.function, key })));
+      subscriptions.flatMap((watch) =>
+        (watch.keys?.(metadata) ?? []).map((key) => ({ function: watch.function, key })),
+      );
     const entryOf = (metadata: Metadata): Entry => [
       qualifiedName(metadata),
       { version: metadata.resourceVersion, generation: metadata.generation, targets: targetsOf(metadata) },
@@ -90,24 +91,44 @@ export class Watcher {
       keep: entryOf,
       listed: (entries) => {
         // The previous keys are woken too, to cover objects that were deleted while the watch was down.
-        const before = targetsIn(index);
+        const before = new Map(index);
         index.clear();
         for (const [name, object] of entries) index.set(name, object);
-        this.#resync([...before, ...targetsIn(index)], `${kind.kind} listed`);
+        const changed = [...before.keys(), ...index.keys()].filter(
+          (name) => before.get(name)?.version !== index.get(name)?.version,
+        );
+        const readers = this.#readersOf(subscriptions, changed);
+        this.#resync([...targetsIn(before), ...targetsIn(index), ...readers], `${kind.kind} listed`);
       },
       changed: (change, metadata) => {
         const [name, object] = entryOf(metadata);
         const before = index.get(name);
         if (change === "deleted") index.delete(name);
         else index.set(name, object);
+        const hasNewSpec = change !== "modified" || metadata.generation !== before?.generation;
         const isOwnWrite = (watch: Subscription): boolean | undefined =>
-          change === "modified" && watch.isOwnWrite?.(metadata, metadata.generation !== before?.generation);
+          change === "modified" && watch.isOwnWrite?.(metadata, hasNewSpec);
         const writers = subscriptions.filter(isOwnWrite).map((watch) => watch.function);
-        const targets = [...(before?.targets ?? []), ...object.targets];
+        const readers = this.#readersOf(subscriptions, hasNewSpec ? [name] : []);
+        const targets = [...(before?.targets ?? []), ...object.targets, ...readers];
         const woken = targets.filter((target) => !writers.includes(target.function));
         this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`);
       },
     };
+  }
+
+  #knownTargets(): Target[] {
+    return [...this.#indexes.values()].flatMap(targetsIn);
+  }
+
+  /** The keys that read any of these objects, each given as `namespace/name`. */
+  #readersOf(subscriptions: Subscription[], names: string[]): Target[] {
+    const namespaces = unique(names.map((name) => name.split("/").at(-2)));
+    return subscriptions.flatMap(({ function: name, isReadBy }) => {
+      if (!isReadBy || namespaces.length === 0) return [];
+      const keys = unique(this.#knownTargets().flatMap((target) => (target.function === name ? target.key : [])));
+      return keys.flatMap((key) => (namespaces.some((one) => isReadBy(key, one)) ? { function: name, key } : []));
+    });
   }
 
   #crdListener(): StreamListener<string> {

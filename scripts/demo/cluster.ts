@@ -58,7 +58,7 @@ export function memoryCluster(): DemoCluster {
     reader: client,
     async apply(objects) {
       const stored = objects.map((object) => client.put(object));
-      for (const workload of stored.filter(makesPods)) await startPod(client, workload, settings);
+      for (const workload of stored.filter(makesPods)) await startPod(client, workload, settings, new Date());
       const reconciles = await settle([...functions, ...memoryStandIns], client);
       for (const result of reconciles) if (functions.includes(result.reconciler)) changes.push(...result.changes);
     },

@@ -21,6 +21,7 @@ export const kinds = {
   Pod: core("Pod"),
   Secret: core("Secret"),
   Service: core("Service"),
+  ControllerRevision: apps("ControllerRevision"),
   DaemonSet: apps("DaemonSet"),
   Deployment: apps("Deployment"),
   ReplicaSet: apps("ReplicaSet"),

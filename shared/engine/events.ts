@@ -13,7 +13,7 @@ import type { Report, WriteResult } from "./steps.ts";
 const EVENTS_AT_ONCE = 4;
 /** A start on thousands of policies must not cost as many Events. This does not cap the Events that a function reports. */
 const MOST_EVENTS = 100;
-const LONGEST_MESSAGE = 1024;
+export const LONGEST_EVENT_MESSAGE = 1024;
 
 interface Activity {
   reports: Report[];
@@ -78,7 +78,7 @@ function eventObject({ about, type, reason, message }: NewEvent, rank: string, n
     involvedObject: { apiVersion: about.apiVersion, kind: about.kind, namespace, name, uid },
     type,
     reason,
-    message: message.slice(0, LONGEST_MESSAGE),
+    message: message.slice(0, LONGEST_EVENT_MESSAGE),
     source: { component: "sluice" },
     firstTimestamp: timestamp(now),
     lastTimestamp: timestamp(now),

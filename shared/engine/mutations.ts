@@ -6,7 +6,7 @@ import type { Cache } from "../kube/cache.ts";
 import { predictWrite } from "../kube/server-side-apply.ts";
 import { isStatusWrite, type Write } from "../kube/writes.ts";
 import { type FieldPath, formatField, summarise } from "../util/errors.ts";
-import { isRecord, sameJson } from "../util/json.ts";
+import { isRecord, ownField, sameJson } from "../util/json.ts";
 
 /** After this long the write is tried again, in case the webhook has gone. A resync tries it again at once. */
 const RETRY_MS = 600_000;
@@ -73,7 +73,7 @@ function differencesAt(field: FieldPath, stored: unknown, wanted: unknown): Diff
   if (sameJson(stored, wanted)) return [];
   if (isRecord(stored) && isRecord(wanted)) {
     const keys = Object.keys({ ...stored, ...wanted });
-    return keys.flatMap((key) => differencesAt([...field, key], stored[key], wanted[key]));
+    return keys.flatMap((key) => differencesAt([...field, key], ownField(stored, key), ownField(wanted, key)));
   }
   if (Array.isArray(stored) && Array.isArray(wanted) && stored.length === wanted.length) {
     return wanted.flatMap((item, index) => differencesAt([...field, index], stored[index], item));

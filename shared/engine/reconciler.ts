@@ -11,7 +11,12 @@ export interface Watch {
   kind: Kind;
   selector?: Selector;
   /** The keys that a change to this object wakes. */
-  keys(metadata: Metadata): string[];
+  keys?(metadata: Metadata): string[];
+  /**
+   * For objects that keys wait for without owning them: whether a key reads this kind in that namespace. When one comes,
+   * goes or gets a new spec, it wakes those of these keys that some other watched object has.
+   */
+  isReadBy?(key: string, namespace: string | undefined): boolean;
   /** True for a modification that wakes nothing, since the function made it itself. */
   isOwnWrite?(metadata: Metadata, hasNewGeneration: boolean): boolean;
 }
@@ -55,7 +60,7 @@ export interface ReconcileContext {
 export async function allKeys({ scope, watches }: Reconciler, reader: Reader): Promise<string[]> {
   if (scope === "cluster") return [CLUSTER_KEY];
   const keysOf = async ({ kind, selector, keys }: Watch): Promise<string[]> =>
-    ((await reader.list(kind, selector)) ?? []).flatMap(({ metadata }) => keys(metadata));
+    keys ? ((await reader.list(kind, selector)) ?? []).flatMap(({ metadata }) => keys(metadata)) : [];
   return unique((await Promise.all(watches.map(keysOf))).flat());
 }
 

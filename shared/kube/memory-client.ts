@@ -29,7 +29,7 @@ export class MemoryClient implements Client {
     return this.#save({ status: before?.status, ...object, metadata: { ...before?.metadata, ...object.metadata } });
   }
 
-  /** Deletes an object and its dependents. If it has finalizers, it only gets a `deletionTimestamp`. */
+  /** Deletes an object and what only it owns. If it has finalizers, it only gets a `deletionTimestamp`. */
   remove(ref: Ref): void {
     const stored = this.#objects.get(idOf(ref));
     if (!stored) return;
@@ -40,7 +40,11 @@ export class MemoryClient implements Client {
     }
     this.#objects.delete(idOf(ref));
     const owned = this.all().filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid));
-    for (const object of owned) this.remove(object);
+    for (const object of owned) {
+      const ownerReferences = object.metadata.ownerReferences?.filter((owner) => owner.uid !== uid);
+      if (ownerReferences?.length) this.#save({ ...object, metadata: { ...object.metadata, ownerReferences } });
+      else this.remove(object);
+    }
   }
 
   async get(ref: Ref): Promise<KubeObject | undefined> {

@@ -1,7 +1,7 @@
 // Predicts what a server-side apply does, so that one which would change nothing is never sent.
 // It knows the merge rules of the fields that Sluice applies, not those of every kind.
 import { type KubeObject, objectSchema } from "../api/object.ts";
-import { isRecord, type JsonRecord } from "../util/json.ts";
+import { isRecord, type JsonRecord, ownField } from "../util/json.ts";
 import { appliedFields, encodeStep, withAppliedFields, withClaims } from "./field-ownership.ts";
 import type { Apply } from "./writes.ts";
 
@@ -43,7 +43,7 @@ function childrenOf(field: string, value: unknown): Map<string, Child> | undefin
     const fields = Object.entries(value).filter(([, child]) => child !== undefined);
     return new Map(fields.map(([name, child]) => [encodeStep(name), { field: name, value: child }]));
   }
-  const keys = LIST_KEYS[field];
+  const keys = ownField(LIST_KEYS, field);
   if (!Array.isArray(value) || !keys) return undefined;
   const stepOf = (item: JsonRecord): string => encodeStep(Object.fromEntries(keys.map((key) => [key, item[key]])));
   return new Map(value.filter(isRecord).map((item) => [stepOf(item), { field: "", value: item }]));

@@ -1,6 +1,6 @@
 import { makesPods, startPod } from "../../cli/preview/pods.ts";
 import { gates } from "../../functions/gates/index.ts";
-import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
+import { kubelet, memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
@@ -13,7 +13,7 @@ import { object } from "./objects.ts";
 export class MemoryGates {
   now = NOW;
   client = new MemoryClient({ now: () => this.now });
-  standIns = memoryStandIns;
+  standIns = [...memoryStandIns, kubelet];
   #pods = 0;
 
   constructor(variables = {}) {
@@ -34,7 +34,8 @@ export class MemoryGates {
   async put(...objects) {
     for (const item of objects) {
       const stored = this.client.put(item);
-      if (makesPods(stored)) await startPod(this.client, stored, this.settings, `${this.#pods++}`);
+      const admittedAt = new Date(this.now.getTime() + this.#pods);
+      if (makesPods(stored)) await startPod(this.client, stored, this.settings, admittedAt, `${this.#pods++}`);
     }
   }
 

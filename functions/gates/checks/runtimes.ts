@@ -8,6 +8,7 @@ import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import type { Steps } from "../../../shared/engine/steps.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
 import type { Task, TaskDefinition } from "../objects.ts";
+import { CONFIG_MAP_UNAVAILABLE } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 
 /** `code` is given if Sluice must put it into that ConfigMap. */
@@ -84,7 +85,7 @@ function* sourceOf(state: NamespaceState, definition: TaskDefinition): Steps<Par
   if (httpRef?.url) return { value: { url: httpRef.url } };
   if (!name) return { problem: scriptProblem(definition, [], "it has no inline code, configMapRef or httpRef") };
   const text = `configMapRef: there is no ConfigMap ${JSON.stringify(name)} with the key "code" in ${namespace}`;
-  return { problem: scriptProblem(definition, ["configMapRef"], text) };
+  return { problem: { ...scriptProblem(definition, ["configMapRef"], text), code: CONFIG_MAP_UNAVAILABLE } };
 }
 
 function scriptProblem({ object, spec }: TaskDefinition, path: string[], text: string): Problem {

@@ -11,7 +11,7 @@ import { durationMs } from "../../../shared/util/duration.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import { jobName } from "../names.ts";
 import { isRunning, TASK_LABEL, type Task } from "../objects.ts";
-import { definitionUnavailable, invalidReport, notADuration, pollTime } from "../reports.ts";
+import { CONFIG_MAP_UNAVAILABLE, definitionUnavailable, invalidReport, notADuration, pollTime } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { copyCode, managedSourceOf } from "./code.ts";
 import { JOB_FINALIZER, jobFor } from "./job.ts";
@@ -58,7 +58,7 @@ function* startJob(state: NamespaceState, task: Task): Steps {
   const source = managedSourceOf(runtime);
   if (source && codeIn(yield* state.getLabelled(kinds.ConfigMap, source.configMap)) !== source.code) {
     const message = `ConfigMap ${source.configMap} does not hold the definition's code`;
-    return yield* report(definitionUnavailable(object, newProblem(object, "CodeUnavailable", message), state.now));
+    return yield* report(definitionUnavailable(object, newProblem(object, CONFIG_MAP_UNAVAILABLE, message), state.now));
   }
 
   // The Job's name is stored first. That write fails if this reconcile has read an old task, which may have finished since.

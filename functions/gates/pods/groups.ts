@@ -1,19 +1,21 @@
-// Groups gated pods by the version that they declare.
+// Groups pods by the version that they declare.
 import * as z from "zod";
-import { GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
+import { ADMITTED_AT, GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
 import { keptnWorkloadVersion, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { isTerminating, type KubeObject, type OwnerReference } from "../../../shared/api/object.ts";
-import { groupBy, splitList, unique, unlessEmpty } from "../../../shared/util/collections.ts";
+import { isTerminating, type KubeObject } from "../../../shared/api/object.ts";
+import type { Steps } from "../../../shared/engine/steps.ts";
+import { groupBy } from "../../../shared/util/collections.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
 import { keptnName, nameChoices } from "../names.ts";
 import { appOf, UNSCHEDULED, type VersionId, type WorkloadVersion } from "../objects.ts";
 import type { NamespaceState } from "../state.ts";
+import { declarationOf } from "./declarations.ts";
 
-/** Orders pods by when they were admitted. Times are whole seconds, so the resourceVersion breaks ties. */
-export type Arrival = [createdMs: number, resourceVersion: number];
+/** Orders pods. The API server's time is in whole seconds, so the webhook's breaks ties. No later edit changes either. */
+export type Arrival = [createdMs: number, admittedMs: number];
 
-/** The gated pods of one version of one workload, oldest first. */
+/** The pods of one version of one workload, oldest first. */
 export interface PodGroup extends VersionId {
   pods: KubeObject[];
   /** The arrival of the newest pod. */
@@ -21,7 +23,7 @@ export interface PodGroup extends VersionId {
   /** Whether the app has no other workloads to wait for. */
   isSingleService: boolean;
   /** What the newest pod with an owner asks for. */
-  declared?: { spec: WorkloadSpec; owner: OwnerReference };
+  declared?: WorkloadSpec;
 }
 
 const gateList = z.array(z.looseObject({ name: z.string() })).catch([]);
@@ -39,7 +41,10 @@ export function gatedPods(state: NamespaceState): KubeObject[] {
 }
 
 export function arrivalOf({ metadata }: KubeObject): Arrival {
-  return [Date.parse(metadata.creationTimestamp ?? "") || 0, Number(metadata.resourceVersion) || 0];
+  return [
+    Date.parse(metadata.creationTimestamp ?? "") || 0,
+    Date.parse(metadata.annotations?.[ADMITTED_AT] ?? "") || 0,
+  ];
 }
 
 export function compareArrivals(left: Arrival, right: Arrival): number {
@@ -71,7 +76,7 @@ function groupOf(state: NamespaceState, newest: KubeObject, pods: KubeObject[]):
   const workloadName = appAt(fallback) === app || (appAt(usual) ?? app) !== app ? fallback : usual;
   const { metadata } = newest;
   const isSingleService = metadata.annotations?.[SINGLE_SERVICE] === "true" || !keptnValue(metadata, "app");
-  const declared = declaredBy(pods, app, version);
+  const declared = newestSpec(pods, app, version);
   return { app, workloadName, version, pods, arrival: arrivalOf(newest), isSingleService, declared };
 }
 
@@ -81,26 +86,33 @@ export function storedVersion(state: NamespaceState, id: VersionId): WorkloadVer
   return versions.find(({ spec }) => spec.version === id.version && spec.workloadName === id.workloadName);
 }
 
-function declaredBy(pods: KubeObject[], app: string, version: string): PodGroup["declared"] {
-  const { metadata } = pods.findLast((pod) => workloadOwnerOf(pod.metadata)) ?? {};
-  const owner = metadata && workloadOwnerOf(metadata);
+function newestSpec(pods: KubeObject[], app: string, version: string): PodGroup["declared"] {
+  const pod = pods.findLast(({ metadata }) => workloadOwnerOf(metadata));
+  const owner = pod && workloadOwnerOf(pod.metadata);
   if (!owner) return undefined;
-  const { apiVersion, kind, name, uid = "" } = owner;
-  const checks = (key: `${"pre" | "post"}-deployment-${"tasks" | "evaluations"}`): string[] | undefined =>
-    unlessEmpty(unique(splitList(keptnValue(metadata, key) ?? "")));
-  const items = (keptnValue(metadata, "metadata") ?? "").split(",");
-  const pairs = items.map((item) => item.split("=")).filter((pair) => pair.length === 2);
-  return {
-    owner: { apiVersion, kind, name, uid },
-    spec: {
-      app,
-      version,
-      resourceReference: { uid, kind, name },
-      preDeploymentTasks: checks("pre-deployment-tasks"),
-      preDeploymentEvaluations: checks("pre-deployment-evaluations"),
-      postDeploymentTasks: checks("post-deployment-tasks"),
-      postDeploymentEvaluations: checks("post-deployment-evaluations"),
-      metadata: pairs.length > 0 ? Object.fromEntries(pairs) : undefined,
-    },
-  };
+  const { kind, name, uid = "" } = owner;
+  return { app, version, resourceReference: { uid, kind, name }, ...declarationOf(pod) };
+}
+
+export function gatedPodsOf(state: NamespaceState, id: VersionId): KubeObject[] {
+  return podsAmong(state, gatedPods(state), id);
+}
+
+/** All pods that run or are to run, other than those of Jobs. This lists the whole namespace, so most reconciles avoid it. */
+export function* livePods(state: NamespaceState): Steps<KubeObject[]> {
+  yield* state.load({ kind: kinds.Pod });
+  const hasEnded = (pod: KubeObject): boolean =>
+    isTerminating(pod) || ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
+  return state
+    .list({ kind: kinds.Pod })
+    .filter((pod) => !hasEnded(pod) && (workloadOwnerOf(pod.metadata) || isGated(pod)));
+}
+
+export function* livePodsOf(state: NamespaceState, id: VersionId): Steps<KubeObject[]> {
+  return podsAmong(state, yield* livePods(state), id);
+}
+
+function podsAmong(state: NamespaceState, pods: KubeObject[], { workloadName, version }: VersionId): KubeObject[] {
+  const candidates = pods.filter(({ metadata }) => keptnValue(metadata, "version")?.toLowerCase() === version);
+  return groupPods(state, candidates).find((group) => group.workloadName === workloadName)?.pods ?? [];
 }

@@ -1,18 +1,22 @@
 // What a gated pod waits for. The `Held` Events and `sluice explain` are both printed from this.
 import { GATE } from "../../../shared/api/keptn/keys.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { type Ref, timestamp } from "../../../shared/api/object.ts";
+import { type KubeObject, type Ref, timestamp } from "../../../shared/api/object.ts";
+import { LONGEST_EVENT_MESSAGE } from "../../../shared/engine/events.ts";
 import { report, type Steps, together } from "../../../shared/engine/steps.ts";
 import { type NewEvent, normal, warning } from "../../../shared/kube/writes.ts";
-import { present } from "../../../shared/util/collections.ts";
+import { present, unique } from "../../../shared/util/collections.ts";
 import { hasPassedPreChecks, type Version } from "../objects.ts";
+import { describeRelease, isReleasedByHand } from "../overrides.ts";
 import type { NamespaceState } from "../state.ts";
-import { assessPhase } from "../versions/advance.ts";
+import { assessPhase, letsWorkloadsBegin } from "../versions/advance.ts";
 import { appVersionFor } from "../versions/app-versions.ts";
 import { discoveryEnd, shortName } from "../versions/apps.ts";
 import { phasesOf } from "../versions/phases.ts";
 import { type Blocker, describeBlockers } from "../versions/progress.ts";
 import { arrivalOf, gatedPods, groupPods, isGated, type PodGroup, storedVersion } from "./groups.ts";
+import { awaitedChecks, hasPassedItsChecks } from "./release.ts";
+import { isOutdated, statefulSetOf } from "./stateful-sets.ts";
 
 /** A rollout of hundreds of pods must not cost an Event for each. Their version gets one too. */
 const PODS_WITH_EVENTS = 3;
@@ -22,7 +26,10 @@ export type Wait =
   | { reason: "NoVersion"; workloadName: string; version: string; hasOwner: boolean }
   | { reason: "Discovery"; app: string; until: Date }
   | { reason: "NotListed"; app: string; workloadName: string; version: string }
-  | { reason: "NotBegun" | "Passed"; object: Ref }
+  | { reason: "Outdated"; statefulSet: string }
+  | { reason: "Superseded"; checks: string[] }
+  | { reason: "ReleasedByHand"; record: string }
+  | { reason: "NotBegun" | "Passed" | "Deprecated"; object: Ref }
   | { reason: "InPhase" | "Failed"; object: Ref; phase: string; blockers: Blocker[] };
 
 export function* reportHeldPods(state: NamespaceState): Steps {
@@ -38,24 +45,50 @@ export function* reportHeldPods(state: NamespaceState): Steps {
 
 function* reportGroup(state: NamespaceState, group: PodGroup): Steps {
   const wait = yield* waitOf(state, group);
-  const objects = present([storedVersion(state, group)?.object, ...group.pods.slice(0, PODS_WITH_EVENTS)]);
-  yield* report({ events: objects.map((object) => heldEvent(object, wait)) });
+  const version = storedVersion(state, group)?.object;
+  const objects = present([version, ...group.pods.slice(0, PODS_WITH_EVENTS)]);
+  yield* report({ events: objects.map((object) => heldEvent(object, wait, version)) });
 }
 
-/** The Event is a warning unless the wait will end without anybody's help. */
-function heldEvent(about: Ref, wait: Wait): NewEvent {
-  const isRunning = wait.reason === "InPhase" && wait.blockers.every(({ type }) => type !== "Problem");
-  const isNormal = isRunning || wait.reason === "Discovery" || wait.reason === "Passed";
-  return (isNormal ? normal : warning)(about, "Held", describeWait(wait));
+function heldEvent(about: Ref, wait: Wait, version?: Ref): NewEvent {
+  const advice = adviceFor(wait, version)
+    .map((sentence) => `. ${sentence}`)
+    .join("");
+  const message = describeWait(wait).slice(0, LONGEST_EVENT_MESSAGE - advice.length) + advice;
+  return (needsHelp(wait) ? warning : normal)(about, "Held", message);
+}
+
+function needsHelp(wait: Wait): boolean {
+  if (wait.reason === "InPhase") return wait.blockers.some(({ type }) => type === "Problem");
+  return !["Discovery", "Passed", "Superseded"].includes(wait.reason);
+}
+
+/** What the person on call can do. `version` is the held pods' KeptnWorkloadVersion, which stands for its app too. */
+export function adviceFor(wait: Wait, version: Ref | undefined): string[] {
+  if (!version || !needsHelp(wait) || !["Failed", "InPhase", "NotListed"].includes(wait.reason)) return [];
+  const subject = `kwv/${version.metadata.name} -n ${version.metadata.namespace}`;
+  return present([
+    wait.reason === "Failed" && `Deploy another version, or try again: sluice retry ${subject}`,
+    `To let it through unchecked: sluice release ${subject} --reason TEXT`,
+  ]);
 }
 
 export function* waitOf(state: NamespaceState, group: PodGroup): Steps<Wait> {
   const { app, workloadName, version } = group;
   const stored = storedVersion(state, group);
   if (!stored) return { reason: "NoVersion", workloadName, version, hasOwner: group.declared !== undefined };
-  if (hasPassedPreChecks(stored) && group.pods.some(isGated)) return { reason: "GateNotRemoved" };
+  const held = group.pods.filter(isGated);
+  const isDue = (pod: KubeObject): boolean => isReleasedByHand(stored) || hasPassedItsChecks(pod, stored);
+  if (held.some(isDue)) return { reason: "GateNotRemoved" };
+  if (isReleasedByHand(stored)) return { reason: "ReleasedByHand", record: describeRelease(stored) };
+  for (const pod of held) {
+    const set = yield* statefulSetOf(state, pod);
+    if (set && isOutdated(pod, set)) return { reason: "Outdated", statefulSet: set.object.metadata.name };
+  }
+  const awaited = unique(held.flatMap((pod) => awaitedChecks(pod, stored)));
+  if (hasPassedPreChecks(stored) && awaited.length > 0) return { reason: "Superseded", checks: awaited };
   const appVersion = appVersionFor(state, group);
-  if (stored.status?.currentPhase || hasPassedPreChecks(appVersion)) return yield* waitIn(state, stored);
+  if (stored.status?.currentPhase || letsWorkloadsBegin(appVersion)) return yield* waitIn(state, stored);
   if (appVersion) return yield* waitIn(state, appVersion);
 
   const request = yield* state.get(kinds.KeptnAppCreationRequest, app);
@@ -67,6 +100,7 @@ export function* waitOf(state: NamespaceState, group: PodGroup): Steps<Wait> {
 function* waitIn(state: NamespaceState, version: Version): Steps<Wait> {
   const { object, status } = version;
   if (status?.status === "Succeeded") return { reason: "Passed", object };
+  if (status?.status === "Deprecated") return { reason: "Deprecated", object };
   const phase = phasesOf(version).find(({ name }) => name === status?.currentPhase);
   if (!phase) return { reason: "NotBegun", object };
   const { blockers } = yield* assessPhase(state, version, phase);
@@ -86,6 +120,14 @@ export function describeWait(wait: Wait): string {
       return `waits until ${timestamp(wait.until)} for the other workloads of app ${wait.app}`;
     case "NotListed":
       return `no version of KeptnApp ${wait.app} lists ${shortName(wait.app, wait.workloadName)} at ${wait.version}`;
+    case "Outdated":
+      return `StatefulSet ${wait.statefulSet} has another template now, and does not replace the pod by itself: delete the pod`;
+    case "Superseded":
+      return `the pod is from an old template, which names checks that the new one has dropped: ${wait.checks.join(", ")}`;
+    case "ReleasedByHand":
+      return wait.record;
+    case "Deprecated":
+      return `${subject} was rolled back, replaced or scaled to zero before it was deployed`;
     case "NotBegun":
       return `${subject} has not begun its checks`;
     case "Passed":
@@ -93,6 +135,6 @@ export function describeWait(wait: Wait): string {
     case "InPhase":
       return `${subject} waits in ${wait.phase}: ${describeBlockers(wait.blockers)}`;
     case "Failed":
-      return `${subject} failed in ${wait.phase}: ${describeBlockers(wait.blockers)}. Deploy a new version, or delete it to try again`;
+      return `${subject} failed in ${wait.phase}: ${describeBlockers(wait.blockers)}`;
   }
 }

@@ -5,12 +5,21 @@ import { report, type Steps, together, write } from "../../../shared/engine/step
 import { type NewEvent, normal, updateStatus, warning } from "../../../shared/kube/writes.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import { readConfig } from "../config.ts";
-import { hasPassed, hasPassedPreChecks, isFinished, isWorkloadVersion, type Version } from "../objects.ts";
+import {
+  type AppVersion,
+  hasPassed,
+  hasPassedPreChecks,
+  isFinished,
+  isWorkloadVersion,
+  type Version,
+} from "../objects.ts";
+import { isReleasedByHand } from "../overrides.ts";
 import type { NamespaceState } from "../state.ts";
+import { isWithdrawn } from "../workloads/withdrawal.ts";
 import { appVersionFor } from "./app-versions.ts";
 import { assessChecks, refreshedItems, startChecks } from "./check-phase.ts";
 import { assessPods, assessWorkloads } from "./deploy-phase.ts";
-import { isEnabled, type Phase, phasesOf } from "./phases.ts";
+import { isEnabled, isPreCheck, type Phase, phasesOf } from "./phases.ts";
 import { describeBlockers, type Progress } from "./progress.ts";
 
 /** Each version stops as soon as its stored status says that its pre-deployment checks have passed. */
@@ -25,8 +34,19 @@ export function* runLaterPhases(state: NamespaceState, versions: Version[]): Ste
 }
 
 export function* assessPhase(state: NamespaceState, version: Version, phase: Phase): Steps<Progress> {
-  if (phase.checks) return yield* assessChecks(state, version, phase);
-  return isWorkloadVersion(version) ? yield* assessPods(state, version) : assessWorkloads(state, version);
+  if (!isWorkloadVersion(version)) {
+    return phase.checks ? yield* assessChecks(state, version, phase) : assessWorkloads(state, version);
+  }
+  const progress = yield* phase.checks ? assessChecks(state, version, phase) : assessPods(state, version);
+  // A version that is withdrawn before it is deployed starts no more checks, and does not time out.
+  const mayEnd = phase.checks ? isPreCheck(phase) && isUnderWay(progress) : progress.result !== "Succeeded";
+  if (!mayEnd || !(yield* isWithdrawn(state, version.spec))) return progress;
+  return { result: "Deprecated", fields: phase.checks && progress.fields, blockers: [{ type: "Withdrawn" }] };
+}
+
+/** Whether the workload versions that an app version lists may begin their own checks. */
+export function letsWorkloadsBegin(version: AppVersion | undefined): boolean {
+  return hasPassedPreChecks(version) || isReleasedByHand(version);
 }
 
 /** Most versions have ended, and so have all their checks. */
@@ -71,11 +91,14 @@ function* advance(state: NamespaceState, version: Version, stopsAt: (stored: Ver
     }
 
     const detail = describeBlockers(progress.blockers);
-    if (progress.result === "Failed") {
+    if (!hasPassed(progress.result)) {
       for (const later of phases.slice(index + 1)) unsaved.fields[later.resultField] = "Deprecated";
-      unsaved.events.push(warning(object, `${name}Failed`, detail));
-      unsaved.events.push(warning(object, `${level}CompletedFailed`, `${name} failed`));
-      return yield* save(state, version, unsaved, { status: "Failed", endTime });
+      const failure = [
+        warning(object, `${name}Failed`, detail),
+        warning(object, `${level}CompletedFailed`, `${name} failed`),
+      ];
+      unsaved.events.push(...(progress.result === "Failed" ? failure : [normal(object, `${level}Deprecated`, detail)]));
+      return yield* save(state, version, unsaved, { status: progress.result, endTime });
     }
     const outcome = progress.result === "Warning" ? `${detail}, but blockDeployment is false` : "passed";
     unsaved.events.push(normal(object, `${name}Finished`, outcome));
@@ -91,7 +114,7 @@ function initialFields(state: NamespaceState, version: Version): JsonRecord | un
   for (const { resultField } of phasesOf(version)) fields[resultField] = stored[resultField] ?? "Pending";
   if (stored.currentPhase || !isWorkloadVersion(version)) return fields;
   const appVersion = appVersionFor(state, version.spec);
-  return hasPassedPreChecks(appVersion) ? { ...fields, appContextMetadata: appVersion?.spec.metadata } : undefined;
+  return letsWorkloadsBegin(appVersion) ? { ...fields, appContextMetadata: appVersion?.spec.metadata } : undefined;
 }
 
 function* recordProgress(state: NamespaceState, version: Version, phase: Phase, unsaved: Unsaved): Steps<Progress> {

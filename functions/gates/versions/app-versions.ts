@@ -1,13 +1,18 @@
 // One KeptnAppVersion for each generation of a KeptnApp.
 import type { WorkloadReference } from "../../../shared/api/keptn/versions.ts";
-import { keptnApp, keptnAppContext, keptnAppVersion } from "../../../shared/api/keptn/versions.ts";
+import {
+  keptnApp,
+  keptnAppContext,
+  keptnAppVersion,
+  keptnWorkloadVersion,
+} from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, updateStatus, warning } from "../../../shared/kube/writes.ts";
 import { compareText } from "../../../shared/util/collections.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "../names.ts";
-import { type App, type AppVersion, appOf, type VersionId } from "../objects.ts";
+import { type App, type AppVersion, appOf, type VersionId, type WorkloadVersion } from "../objects.ts";
 import type { NamespaceState } from "../state.ts";
 import { shortName } from "./apps.ts";
 import { APP_PHASES } from "./phases.ts";
@@ -28,7 +33,7 @@ export function* markCurrentAppVersions(state: NamespaceState): Steps {
     const superseded = state
       .where(keptnAppVersion, appOf, app.name)
       .filter((other) => other.name !== current.name && isControlledBy(other.object, app.object))
-      .filter((other) => other.spec.version === app.spec.version && other.status?.status !== "Deprecated")
+      .filter((other) => other.spec.version === app.spec.version && !isSuperseded(other))
       .filter((other) => generationOf(state, other) > 0);
     const deprecations = superseded.map(({ object }) => updateStatus(object, DEPRECATED));
     return [updateStatus(app.object, { currentVersion: app.spec.version }), ...deprecations];
@@ -70,17 +75,30 @@ export function isReferenceTo({ app, workloadName, version }: VersionId, listed:
   return listed.name === shortName(app, workloadName) || keptnName(app, listed.name) === workloadName;
 }
 
+export function workloadVersionFor(
+  state: NamespaceState,
+  { spec }: AppVersion,
+  listed: WorkloadReference,
+): WorkloadVersion | undefined {
+  return state.where(keptnWorkloadVersion, appOf, spec.appName).find((version) => isReferenceTo(version.spec, listed));
+}
+
+/** A later generation deprecates every phase. A workload that is withdrawn leaves the pre-deployment results as they are. */
+function isSuperseded({ status }: AppVersion): boolean {
+  return status?.preDeploymentStatus === "Deprecated";
+}
+
 export function oldestAppVersionFirst(state: NamespaceState): (left: AppVersion, right: AppVersion) => number {
   const timeOf = ({ object }: AppVersion): string => object.metadata.creationTimestamp ?? "";
   return (left, right) =>
     compareText(timeOf(left), timeOf(right)) || generationOf(state, left) - generationOf(state, right);
 }
 
-/** The app version whose checks a workload version waits for: the newest that lists it and is not deprecated. */
+/** The app version whose checks a workload version waits for: the newest that lists it and is not superseded. */
 export function appVersionFor(state: NamespaceState, id: VersionId): AppVersion | undefined {
   return state
     .where(keptnAppVersion, appOf, id.app)
-    .filter(({ status }) => status?.status !== "Deprecated")
+    .filter((version) => !isSuperseded(version))
     .filter(({ spec }) => spec.workloads?.some((listed) => isReferenceTo(id, listed)))
     .sort(oldestAppVersionFirst(state))
     .at(-1);

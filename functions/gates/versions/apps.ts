@@ -7,7 +7,7 @@ import { create, remove, updateField, type Write } from "../../../shared/kube/wr
 import { groupBy, sortBy } from "../../../shared/util/collections.ts";
 import { sha256 } from "../../../shared/util/hash.ts";
 import { readConfig } from "../config.ts";
-import { appOf, type Workload } from "../objects.ts";
+import { appOf, WITHDRAWN, type Workload } from "../objects.ts";
 import { groupPods, type PodGroup } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 
@@ -30,7 +30,7 @@ export function* requestApps(state: NamespaceState): Steps {
   yield* together(apps.map(([name, groups]) => requestApp(state, name, groups)));
 }
 
-function* requestApp(state: NamespaceState, name: string, groups: PodGroup[]): Steps {
+export function* requestApp(state: NamespaceState, name: string, groups: PodGroup[]): Steps {
   if (yield* state.get(kinds.KeptnAppCreationRequest, name)) return;
   const annotations = groups.every((group) => group.isSingleService) ? { [APP_TYPE]: SINGLE_SERVICE } : undefined;
   const metadata = { namespace: state.namespace, name, annotations };
@@ -66,7 +66,10 @@ function generateApp(state: NamespaceState, request: KubeObject, name: string): 
 }
 
 function workloadsOf(state: NamespaceState, app: string): Workload[] {
-  return sortBy(state.where(keptnWorkload, appOf, app), ({ name }) => name);
+  const workloads = state
+    .where(keptnWorkload, appOf, app)
+    .filter(({ object }) => !object.metadata.annotations?.[WITHDRAWN]);
+  return sortBy(workloads, ({ name }) => name);
 }
 
 function isOutOfDate(state: NamespaceState, name: string): boolean {

@@ -11,7 +11,7 @@ import { tasks } from "../checks/kinds.ts";
 import { runtimeOf } from "../checks/runtimes.ts";
 import type { PodGroup } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
-import { APP_PHASES, type CheckLists, isEnabled } from "./phases.ts";
+import { APP_PHASES, type CheckLists, isEnabled, isPreCheck } from "./phases.ts";
 
 export interface DeclaredCheck {
   type: "task" | "evaluation";
@@ -25,7 +25,7 @@ export interface DeclaredCheck {
 export function* declaredChecks(state: NamespaceState, group: PodGroup): Steps<DeclaredCheck[]> {
   const context = yield* state.get(keptnAppContext.kind, group.app);
   const ofApp = yield* checksIn(state, context && state.parse(keptnAppContext, context).value?.spec);
-  return [...ofApp.map((check) => ({ ...check, context })), ...(yield* checksIn(state, group.declared?.spec))];
+  return [...ofApp.map((check) => ({ ...check, context })), ...(yield* checksIn(state, group.declared))];
 }
 
 /** An app has every check phase that a workload has, so its phases serve for both. */
@@ -36,7 +36,7 @@ function* checksIn(state: NamespaceState, lists: CheckLists = {}): Steps<Declare
     const type = phase.checks === tasks ? "task" : "evaluation";
     for (const definition of lists[phase.listField] ?? []) {
       const problems = yield* (type === "task" ? taskProblems : evaluationProblems)(state, definition);
-      checks.push({ type, definition, holdsPods: phase.checkType.startsWith("pre"), problems });
+      checks.push({ type, definition, holdsPods: isPreCheck(phase), problems });
     }
   }
   return checks;

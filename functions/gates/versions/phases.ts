@@ -1,5 +1,8 @@
 // The phases of each kind of version, and the fields in which they are stored.
+import type { CheckItem } from "../../../shared/api/keptn/versions.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
+import { splitList, unique } from "../../../shared/util/collections.ts";
+import { fieldAt } from "../../../shared/util/json.ts";
 import { type CheckKind, evaluations, tasks } from "../checks/kinds.ts";
 import { isWorkloadVersion, type Version } from "../objects.ts";
 
@@ -22,15 +25,17 @@ export type CheckLists = Partial<Record<CheckPhase["listField"], string[]>>;
 /** The one phase without checks is the deployment. */
 export type Phase = CheckPhase | { name: string; resultField: string; checks?: undefined };
 
-const WORKLOAD_PHASES: Phase[] = [
-  ...checkPhases("WorkloadPreDeploy", "pre"),
-  { name: "WorkloadDeploy", resultField: "deploymentStatus" },
-  ...checkPhases("WorkloadPostDeploy", "post"),
-];
+const WORKLOAD_DEPLOY: Phase = { name: "WorkloadDeploy", resultField: "deploymentStatus" };
+const APP_DEPLOY: Phase = { name: "AppDeploy", resultField: "workloadOverallStatus" };
+
+/** The phases of a workload version that hold its pods. */
+export const PRE_CHECK_PHASES = checkPhases("WorkloadPreDeploy", "pre");
+
+const WORKLOAD_PHASES: Phase[] = [...PRE_CHECK_PHASES, WORKLOAD_DEPLOY, ...checkPhases("WorkloadPostDeploy", "post")];
 
 export const APP_PHASES: Phase[] = [
   ...checkPhases("AppPreDeploy", "pre"),
-  { name: "AppDeploy", resultField: "workloadOverallStatus" },
+  APP_DEPLOY,
   ...checkPhases("AppPostDeploy", "post"),
   {
     name: "PromotionTasks",
@@ -44,6 +49,33 @@ export const APP_PHASES: Phase[] = [
 
 export function phasesOf(version: Version): Phase[] {
   return isWorkloadVersion(version) ? WORKLOAD_PHASES : APP_PHASES;
+}
+
+export function deployPhaseOf(version: Version): Phase {
+  return isWorkloadVersion(version) ? WORKLOAD_DEPLOY : APP_DEPLOY;
+}
+
+export function isPreCheck(phase: Phase): boolean {
+  return phase.checks !== undefined && phase.checkType.startsWith("pre");
+}
+
+export function resultOf({ status }: Version, { resultField }: Phase): string {
+  return String(fieldAt(status, [resultField]) ?? "Pending");
+}
+
+export function itemsOf({ status }: Version, { itemsField }: CheckPhase): CheckItem[] {
+  const lists: Partial<Record<typeof itemsField, CheckItem[]>> = status ?? {};
+  return lists[itemsField] ?? [];
+}
+
+/** The definitions that a spec or a pod names for one phase. */
+export function checksIn(lists: CheckLists, { listField }: CheckPhase): string[] {
+  return unique((lists[listField] ?? []).flatMap(splitList));
+}
+
+export function unpassedChecks(version: Version, phase: CheckPhase, lists: CheckLists): string[] {
+  const passed = itemsOf(version, phase).flatMap((item) => (item.status === "Succeeded" ? item.definitionName : []));
+  return checksIn(lists, phase).filter((definition) => !passed.includes(definition));
 }
 
 /** A phase that is switched off stays pending. */

@@ -25,6 +25,7 @@ export type Blocker =
   | { type: "NewCheck"; kind: string; name: string }
   | { type: "Problem"; problem: Problem }
   | { type: "Pods"; kind: string; name: string; timedOutAfterMs?: number }
+  | { type: "Withdrawn" }
   | { type: "Workload"; name: string; version: string; result: string };
 
 export function describeBlockers(blockers: Blocker[]): string {
@@ -33,6 +34,7 @@ export function describeBlockers(blockers: Blocker[]): string {
 
 function describeBlocker(blocker: Blocker): string {
   if (blocker.type === "Problem") return blocker.problem.message;
+  if (blocker.type === "Withdrawn") return "it was rolled back, replaced or scaled to zero before it was deployed";
   if (blocker.type === "Workload") return `workload ${blocker.name} ${blocker.version} is ${blocker.result}`;
   const subject = `${blocker.kind} ${blocker.name}`;
   if (blocker.type === "NewCheck") return `${subject}, which is not made yet`;

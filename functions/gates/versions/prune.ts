@@ -1,10 +1,10 @@
 import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
-import { kinds } from "../../../shared/api/kinds.ts";
+import { ageKey } from "../../../shared/api/object.ts";
 import { type Steps, write } from "../../../shared/engine/steps.ts";
 import { remove } from "../../../shared/kube/writes.ts";
-import { groupBy } from "../../../shared/util/collections.ts";
+import { groupBy, sortBy } from "../../../shared/util/collections.ts";
 import { appOf, isFinished, type Version, type WorkloadVersion } from "../objects.ts";
-import { arrivalOf, compareArrivals, groupPods, storedVersion } from "../pods/groups.ts";
+import { groupPods, livePods, storedVersion } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 import { appVersionFor, currentVersionOf, isReferenceTo, oldestAppVersionFirst } from "./app-versions.ts";
 
@@ -16,8 +16,8 @@ export function* pruneVersions(state: NamespaceState): Steps {
     const finished = oldestFirst.filter(({ status }) => isFinished(status?.status));
     return [...groupBy(finished, groupOf).values()].flatMap((group) => group.slice(0, -kept));
   };
-  const [workloads, versions] = [state.all(keptnWorkload), state.all(keptnWorkloadVersion)];
-  versions.sort((left, right) => compareArrivals(arrivalOf(left.object), arrivalOf(right.object)));
+  const workloads = state.all(keptnWorkload);
+  const versions = sortBy(state.all(keptnWorkloadVersion), ({ object }) => ageKey(object));
   const appVersions = state.all(keptnAppVersion).sort(oldestAppVersionFirst(state));
   const current = state.all(keptnApp).map((app) => currentVersionOf(state, app)?.name);
   const live = appVersions.filter(({ name, status }) => current.includes(name) || !isFinished(status?.status));
@@ -27,9 +27,7 @@ export function* pruneVersions(state: NamespaceState): Steps {
     live.some((app) => app.spec.appName === spec.app && app.spec.workloads?.some((item) => isReferenceTo(spec, item)));
   const candidates = surplus(versions, ({ spec }) => spec.workloadName).filter((version) => !isDeclared(version));
   if (candidates.length > 0) {
-    // Nothing else reads the pods that already run.
-    yield* state.load({ kind: kinds.Pod });
-    const inUse = groupPods(state, state.list({ kind: kinds.Pod })).map((group) => storedVersion(state, group)?.name);
+    const inUse = groupPods(state, yield* livePods(state)).map((group) => storedVersion(state, group)?.name);
     yield* write(candidates.map(({ name, object }) => !inUse.includes(name) && remove(object)));
   }
 

@@ -1,5 +1,5 @@
 // The annotations and labels by which a pod, or its parent, asks for checks.
-import type { Metadata, OwnerReference } from "../object.ts";
+import type { KubeObject, Metadata, OwnerReference } from "../object.ts";
 
 export const GATE = "keptn-prechecks-gate";
 
@@ -9,12 +9,28 @@ export const OPT_IN = "keptn.sh/lifecycle-toolkit";
 /** Marks each pod that the webhook gated, since the watcher sees only metadata and gates are in the spec. */
 export const GATED = "sluice/gated";
 
+/** When the webhook admitted a pod. It orders pods of the same second, which `creationTimestamp` cannot. */
+export const ADMITTED_AT = "sluice/admitted-at";
+
 /** Marks a pod whose `keptn.sh/app` the webhook filled in. Such an app has no other workloads to wait for. */
 export const SINGLE_SERVICE = "sluice/single-service";
 
-const TASK_KEYS = ["pre-deployment-tasks", "post-deployment-tasks"] as const;
-const EVALUATION_KEYS = ["pre-deployment-evaluations", "post-deployment-evaluations"] as const;
-export const INHERITED_KEYS = ["workload", "version", "app", ...TASK_KEYS, ...EVALUATION_KEYS, "metadata"] as const;
+/** The fields of a spec that list checks, and the key from which each comes. */
+export const CHECK_LISTS = [
+  "preDeploymentTasks",
+  "preDeploymentEvaluations",
+  "postDeploymentTasks",
+  "postDeploymentEvaluations",
+] as const;
+export type CheckList = (typeof CHECK_LISTS)[number];
+export const CHECK_KEYS = {
+  preDeploymentTasks: "pre-deployment-tasks",
+  preDeploymentEvaluations: "pre-deployment-evaluations",
+  postDeploymentTasks: "post-deployment-tasks",
+  postDeploymentEvaluations: "post-deployment-evaluations",
+} as const;
+
+export const INHERITED_KEYS = ["workload", "version", "app", ...Object.values(CHECK_KEYS), "metadata"] as const;
 
 type Key = (typeof INHERITED_KEYS)[number] | "container" | "scheduling-gate-removed";
 export type Keyed = Pick<Metadata, "annotations" | "labels">;
@@ -26,6 +42,8 @@ const FALLBACKS: Partial<Record<Key, string>> = {
 };
 
 const OWNER_KINDS = ["ReplicaSet", "StatefulSet", "DaemonSet", "Deployment", "Rollout"];
+
+const REVISION_KEYS = ["deployment.kubernetes.io/revision", "rollout.argoproj.io/revision"];
 
 export function keptnKey(key: Key): string {
   return `keptn.sh/${key}`;
@@ -39,4 +57,9 @@ export function keptnValue({ annotations, labels }: Keyed, key: Key): string | u
 
 export function workloadOwnerOf({ ownerReferences }: Pick<Metadata, "ownerReferences">): OwnerReference | undefined {
   return ownerReferences?.findLast(({ kind }) => OWNER_KINDS.includes(kind));
+}
+
+/** A Deployment or Rollout has the revision of its newest ReplicaSet. Rolling back to an old one gives it a new revision. */
+export function revisionOf({ metadata }: KubeObject): number | undefined {
+  return REVISION_KEYS.map((key) => Number(metadata.annotations?.[key])).find(Number.isInteger);
 }

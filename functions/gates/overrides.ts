@@ -1,0 +1,60 @@
+// What a person can ask of a version. Both requests are annotations, so the right to patch the version decides who may.
+import { formatRef, type KubeObject, timestamp } from "../../shared/api/object.ts";
+import { report, type Steps } from "../../shared/engine/steps.ts";
+import { type NewEvent, update, type Write, warning } from "../../shared/kube/writes.ts";
+import { splitList, unique } from "../../shared/util/collections.ts";
+import { withField } from "../../shared/util/json.ts";
+import type { Version } from "./objects.ts";
+
+/**
+ * Lists the failures that no longer count: a check by the name of its KeptnTask or KeptnEvaluation, and a deployment that
+ * timed out by its start time. The same request can therefore be seen any number of times, and has its effect once.
+ */
+const RETRY = "sluice/retry";
+
+const RELEASED_BY = "sluice/released-by";
+const RELEASED_AT = "sluice/released-at";
+const RELEASE_REASON = "sluice/release-reason";
+
+/** Kubernetes keeps an Event this long. The annotations are the lasting record. */
+const EVENT_LIFETIME_MS = 3_600_000;
+
+export function retriedFailures({ object }: Version): string[] {
+  return splitList(object.metadata.annotations?.[RETRY] ?? "");
+}
+
+export function askForRetry(version: Version, failures: string[]): Write {
+  return annotate(version.object, { [RETRY]: unique([...retriedFailures(version), ...failures]).join(",") });
+}
+
+export function isReleasedByHand(version: Version | undefined): boolean {
+  return Boolean(version?.object.metadata.annotations?.[RELEASED_BY]);
+}
+
+export function askForRelease({ object }: Version, user: string, reason: string, now: Date): Write {
+  return annotate(object, { [RELEASED_BY]: user, [RELEASED_AT]: timestamp(now), [RELEASE_REASON]: reason });
+}
+
+/** Who released a version by hand, when and why. */
+export function describeRelease({ object }: Version): string {
+  const annotations = object.metadata.annotations ?? {};
+  const when = annotations[RELEASED_AT] ?? "an unknown time";
+  const why = annotations[RELEASE_REASON] ?? "no reason was given";
+  return `${annotations[RELEASED_BY]} released ${formatRef(object)} without its checks at ${when}: ${why}`;
+}
+
+export function releaseEvent(version: Version, about: KubeObject): NewEvent {
+  return warning(about, "ReleasedByHand", describeRelease(version));
+}
+
+export function* reportReleases(versions: Version[], now: Date): Steps {
+  const isOld = ({ object }: Version): boolean =>
+    now.getTime() - Date.parse(object.metadata.annotations?.[RELEASED_AT] ?? "") > EVENT_LIFETIME_MS;
+  const recent = versions.filter((version) => isReleasedByHand(version) && !isOld(version));
+  yield* report({ events: recent.map((version) => releaseEvent(version, version.object)) });
+}
+
+function annotate(object: KubeObject, annotations: Record<string, string>): Write {
+  const all = { ...object.metadata.annotations, ...annotations };
+  return update(object, withField(object, ["metadata", "annotations"], all));
+}
