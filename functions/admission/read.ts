@@ -5,8 +5,8 @@ import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { IN_PROCESS } from "./flag-references.ts";
-import { readParentKeys } from "./parent-keys.ts";
 import { type Pod, Refusal } from "./pod.ts";
+import { readParentKeys } from "./read-parent.ts";
 
 type Getter = Pick<Reader, "get">;
 

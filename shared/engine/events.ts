@@ -4,7 +4,16 @@ import { withSuffix } from "../api/names.ts";
 import { formatRef, type KubeObject, type Ref, timestamp } from "../api/object.ts";
 import type { Problem } from "../api/problem.ts";
 import { type Client, statusOf } from "../kube/client.ts";
-import { create, isStatusWrite, type NewEvent, normal, targetOf, type Write, warning } from "../kube/writes.ts";
+import {
+  create,
+  isStatusWrite,
+  LONGEST_EVENT_MESSAGE,
+  type NewEvent,
+  normal,
+  targetOf,
+  type Write,
+  warning,
+} from "../kube/writes.ts";
 import { compareText, present } from "../util/collections.ts";
 import { messageOf, summarise } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
@@ -13,7 +22,6 @@ import type { Report, WriteResult } from "./steps.ts";
 const EVENTS_AT_ONCE = 4;
 /** A start on thousands of policies must not cost as many Events. This does not cap the Events that a function reports. */
 const MOST_EVENTS = 100;
-export const LONGEST_EVENT_MESSAGE = 1024;
 
 interface Activity {
   reports: Report[];

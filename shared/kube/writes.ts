@@ -42,6 +42,8 @@ export interface Delete {
   desired?: undefined;
 }
 
+export const LONGEST_EVENT_MESSAGE = 1024;
+
 /** A Kubernetes Event that is yet to be recorded. */
 export interface NewEvent {
   about: Ref;

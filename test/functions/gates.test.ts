@@ -80,11 +80,14 @@ describe("phases", () => {
     expect([cluster.pods(), (await cluster.reconcile()).wakeAt]).toEqual([["1 released", "1 released"], undefined]);
   });
 
+  const threeDaemons = { observedGeneration: 1, desiredNumberScheduled: 3 };
   test.each([
-    ["StatefulSet", { observedGeneration: 1, availableReplicas: 1 }, "Succeeded"],
+    ["StatefulSet", { observedGeneration: 1, availableReplicas: 1, updatedReplicas: 1 }, "Succeeded"],
+    ["StatefulSet", { observedGeneration: 1, availableReplicas: 1 }, "Progressing"],
     ["StatefulSet", { observedGeneration: 1 }, "Progressing"],
-    ["DaemonSet", { observedGeneration: 1, desiredNumberScheduled: 3, numberReady: 3 }, "Succeeded"],
-    ["DaemonSet", { observedGeneration: 1, desiredNumberScheduled: 3, numberReady: 2 }, "Progressing"],
+    ["DaemonSet", { ...threeDaemons, numberReady: 3, updatedNumberScheduled: 3 }, "Succeeded"],
+    ["DaemonSet", { ...threeDaemons, numberReady: 3, updatedNumberScheduled: 2 }, "Progressing"],
+    ["DaemonSet", { ...threeDaemons, numberReady: 2, updatedNumberScheduled: 3 }, "Progressing"],
     ["DaemonSet", { desiredNumberScheduled: 0, numberReady: 0 }, "Progressing"],
     ["Rollout", { replicas: 2, updatedReplicas: 2, phase: "Healthy" }, "Succeeded"],
     ["Rollout", { replicas: 2, updatedReplicas: 2, phase: "Paused" }, "Progressing"],
@@ -100,7 +103,7 @@ describe("phases", () => {
     expect(cluster.events()).toContain(
       'KeptnWorkloadVersion Warning DefinitionUnavailable: there is no KeptnTaskDefinition "b" in shop or keptn-system',
     );
-    expect((await cluster.after(3600))[0].wakeAt - cluster.now).toBe(15_000);
+    expect((await cluster.after(3600))[0].wakeAt).toBeUndefined();
     await cluster.settle(task("keptn-system/b"));
     expect([cluster.pods(), (await statusOf(cluster)).postDeploymentStatus]).toEqual([["1 released"], "Pending"]);
   });
@@ -159,10 +162,11 @@ describe("workloads", () => {
     expect([(await workloadOf(cluster)).spec.version, cluster.all("KeptnAppVersion").length]).toEqual(["2", 2]);
   });
 
-  test("a new template of one version corrects its checks", async () => {
+  test("a new template of one version corrects its checks, for its own pods", async () => {
     const cluster = await settled([task("a"), web("1", { pre: "typo" })]);
     await cluster.settle(web("1", { pre: "a" }));
-    expect([cluster.pods(), cluster.all("Job").length]).toEqual([["1 released", "1 released"], 1]);
+    expect([cluster.pods(), cluster.all("Job").length]).toEqual([["1 held", "1 released"], 1]);
+    expect(cluster.events()).toContainEqual(said(/^Pod Normal Held: the pod is from an old template.*: typo$/));
   });
 
   test.each([undefined, "store"])("versions that arrive together take turns in the app %s", async (app) => {
@@ -248,7 +252,7 @@ describe("apps", () => {
     const app = (version) => object("KeptnApp shop/shop", { spec: { version, workloads: [{ name: "api", version }] } });
     const cluster = await settled([app("1"), api("2")]);
     await cluster.after(60);
-    expect(cluster.events()).toContain("Pod Warning Held: no version of KeptnApp shop lists api at 2");
+    expect(cluster.events()).toContainEqual(said(/^Pod Warning Held: no version of KeptnApp shop lists api at 2\./));
     await cluster.settle(app("2"));
     expect(cluster.pods()).toEqual(["2 released"]);
   });

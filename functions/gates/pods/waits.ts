@@ -2,9 +2,8 @@
 import { GATE } from "../../../shared/api/keptn/keys.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, type Ref, timestamp } from "../../../shared/api/object.ts";
-import { LONGEST_EVENT_MESSAGE } from "../../../shared/engine/events.ts";
 import { report, type Steps, together } from "../../../shared/engine/steps.ts";
-import { type NewEvent, normal, warning } from "../../../shared/kube/writes.ts";
+import { LONGEST_EVENT_MESSAGE, type NewEvent, normal, warning } from "../../../shared/kube/writes.ts";
 import { present, unique } from "../../../shared/util/collections.ts";
 import { hasPassedPreChecks, type Version } from "../objects.ts";
 import { describeRelease, isReleasedByHand } from "../overrides.ts";
