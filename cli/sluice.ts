@@ -78,6 +78,24 @@ readingCommand("topology")
   .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
   .action(async (flags) => (await import("./commands/topology.ts")).topology(withGlobals(flags)));
 
+function onCallCommand(name: string): Command {
+  return program
+    .command(name)
+    .argument("<object...>", "KIND/NAME of a pod, a workload, or one of Keptn's workloads, apps or their versions")
+    .option("-n, --namespace <name>", "its namespace");
+}
+
+onCallCommand("retry")
+  .description("run the failed checks of a version again, its app's included")
+  .addHelpText("after", examples("retry deployment/checkout -n payments", "retry kwv/shop-checkout-1.4.2"))
+  .action(async (words, flags) => (await import("./commands/on-call.ts")).retry(words, withGlobals(flags)));
+
+onCallCommand("release")
+  .description("let one version through without its checks, and record who did so, when and why")
+  .requiredOption("--reason <text>", "why, for the record")
+  .addHelpText("after", examples('release deployment/checkout -n payments --reason "the check itself is broken"'))
+  .action(async (words, flags) => (await import("./commands/on-call.ts")).release(words, withGlobals(flags)));
+
 function watchingCommand(name: string): Command {
   return program
     .command(name)

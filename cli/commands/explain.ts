@@ -1,4 +1,4 @@
-import { type Kind, kinds, pluralOf } from "../../shared/api/kinds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { present } from "../../shared/util/collections.ts";
@@ -8,17 +8,13 @@ import { explainWorkload, podsOf } from "../output/explain-workload.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
 import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
+import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
 
-const SHORT_NAMES = new Map<Kind, string[]>([
-  [kinds.RateLimitPolicy, ["policy", "rlp"]],
-  [kinds.TokenRateLimitPolicy, ["trlp"]],
-  [kinds.Pod, ["po"]],
-  [kinds.Deployment, ["deploy"]],
-  [kinds.StatefulSet, ["sts"]],
-  [kinds.DaemonSet, ["ds"]],
-  [kinds.ReplicaSet, ["rs"]],
-  [kinds.Rollout, []],
-]);
+const EXPLAINED: NamedKinds = [
+  [kinds.RateLimitPolicy, "policy", "rlp"],
+  [kinds.TokenRateLimitPolicy, "trlp"],
+  ...WORKLOAD_KINDS,
+];
 
 type Flags = SourceFlags & { header?: string[] };
 
@@ -59,15 +55,12 @@ function requestOf(subject: string, headerFlags: string[] = []): HttpRequest {
   };
 }
 
-/** `KIND/NAME` or `KIND NAME`, where the name can have its namespace in front. */
 function objectOf(subject: string): Ref {
-  const [, type = "", namespace, name = ""] = /^([a-z]+)[\w.]*[/ ](?:([^/]+)\/)?([^/]+)$/i.exec(subject) ?? [];
-  const spelt = ([kind, shortNames]: [Kind, string[]]): boolean =>
-    [kind.kind.toLowerCase(), pluralOf(kind), ...shortNames].includes(type.toLowerCase());
-  const [kind] = [...SHORT_NAMES].find(spelt) ?? [];
-  if (kind) return refTo(kind, namespace, name);
-  const known = [...SHORT_NAMES.keys()].map((one) => one.kind.toLowerCase()).join(", ");
-  throw new Error(`cannot explain ${JSON.stringify(subject)}: give a URL, or KIND/NAME for one of ${known}`);
+  const ref = parseObjectName(subject, EXPLAINED);
+  if (ref) return ref;
+  throw new Error(
+    `cannot explain ${JSON.stringify(subject)}: give a URL, or KIND/NAME for one of ${listKinds(EXPLAINED)}`,
+  );
 }
 
 async function explainObject({ preview, namespace }: Source, named: Ref, flags: Flags): Promise<string[]> {

@@ -48,7 +48,7 @@ const limitadorPods = standIn("Limitador's pods", [kinds.Deployment, kinds.Pod],
   return pods.length < replicas ? [create({ ...kinds.Pod, metadata })] : pods.slice(replicas).map(remove);
 });
 
-const jobController = standIn("job controller", [kinds.Job], (job, now) => {
+export const jobController = standIn("job controller", [kinds.Job], (job, now) => {
   const end = finalPhaseOf(fieldAt(job, ["spec", "template", "spec"]));
   if (!end || job.status) return [];
   const failed = trueCondition("BackoffLimitExceeded", "Job has reached the specified backoff limit");

@@ -1,5 +1,7 @@
+import { podsOf } from "../../cli/output/explain-workload.ts";
 import { makesPods, startPod } from "../../cli/preview/pods.ts";
 import { gates } from "../../functions/gates/index.ts";
+import { requestsToRelease, requestsToRetry } from "../../functions/gates/inspect.ts";
 import { kubelet, memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
@@ -52,6 +54,18 @@ export class MemoryGates {
   after(seconds, ...objects) {
     this.tick(seconds);
     return this.settle(...objects);
+  }
+
+  /** What `sluice retry` and `sluice release` do. Both return the reason if they refuse. */
+  retry = (reference) => this.#ask(reference, requestsToRetry);
+  release = (reference, reason) =>
+    this.#ask(reference, (...subject) => requestsToRelease(...subject, "on-call", reason));
+
+  async #ask(reference, requestsFor) {
+    const stored = await this.get(reference);
+    const { value = [], problem } = await requestsFor(this, stored, await podsOf(this.client, stored));
+    for (const { write } of value) await this.client.write(write);
+    return problem;
   }
 
   remove(kind, which = () => true) {

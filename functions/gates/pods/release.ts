@@ -5,7 +5,7 @@ import { update, type Write } from "../../../shared/kube/writes.ts";
 import { unlessEmpty } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { hasPassedPreChecks, type WorkloadVersion } from "../objects.ts";
-import { isReleasedByHand, releaseEvent } from "../overrides.ts";
+import { isReleasedByHand, releaseEvent } from "../on-call/annotations.ts";
 import type { NamespaceState } from "../state.ts";
 import { PRE_CHECK_PHASES, resultOf, unpassedChecks } from "../versions/phases.ts";
 import { isUpToDate } from "../workloads/record.ts";

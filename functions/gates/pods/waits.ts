@@ -6,7 +6,7 @@ import { report, type Steps, together } from "../../../shared/engine/steps.ts";
 import { LONGEST_EVENT_MESSAGE, type NewEvent, normal, warning } from "../../../shared/kube/writes.ts";
 import { present, unique } from "../../../shared/util/collections.ts";
 import { hasPassedPreChecks, type Version } from "../objects.ts";
-import { describeRelease, isReleasedByHand } from "../overrides.ts";
+import { describeRelease, isReleasedByHand } from "../on-call/annotations.ts";
 import type { NamespaceState } from "../state.ts";
 import { assessPhase, letsWorkloadsBegin } from "../versions/advance.ts";
 import { appVersionFor } from "../versions/app-versions.ts";

@@ -13,7 +13,7 @@ import {
   isWorkloadVersion,
   type Version,
 } from "../objects.ts";
-import { isReleasedByHand } from "../overrides.ts";
+import { isReleasedByHand } from "../on-call/annotations.ts";
 import type { NamespaceState } from "../state.ts";
 import { isWithdrawn } from "../workloads/withdrawal.ts";
 import { appVersionFor } from "./app-versions.ts";

@@ -2,7 +2,7 @@
 import { type CheckItem, keptnAppVersion } from "../../../shared/api/keptn/versions.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { type AppVersion, appOf, isFinished, isWorkloadVersion, type Version } from "../objects.ts";
-import { retriedFailures } from "../overrides.ts";
+import { retriedFailures } from "../on-call/annotations.ts";
 import type { NamespaceState } from "../state.ts";
 import { oldestAppVersionFirst } from "./app-versions.ts";
 import { isUsersApp } from "./apps.ts";

@@ -12,7 +12,7 @@ import {
   type Version,
   type WorkloadVersion,
 } from "../objects.ts";
-import { retriedFailures } from "../overrides.ts";
+import { retriedFailures } from "../on-call/annotations.ts";
 import type { NamespaceState } from "../state.ts";
 import { currentVersionOf, workloadVersionFor } from "./app-versions.ts";
 import { checksIn, deployPhaseOf, itemsOf, type Phase, phasesOf, resultOf, unpassedChecks } from "./phases.ts";

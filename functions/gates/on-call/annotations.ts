@@ -1,10 +1,9 @@
 // What a person can ask of a version. Both requests are annotations, so the right to patch the version decides who may.
-import { formatRef, type KubeObject, timestamp } from "../../shared/api/object.ts";
-import { report, type Steps } from "../../shared/engine/steps.ts";
-import { type NewEvent, update, type Write, warning } from "../../shared/kube/writes.ts";
-import { splitList, unique } from "../../shared/util/collections.ts";
-import { withField } from "../../shared/util/json.ts";
-import type { Version } from "./objects.ts";
+import { formatRef, type KubeObject, timestamp } from "../../../shared/api/object.ts";
+import { report, type Steps } from "../../../shared/engine/steps.ts";
+import { type NewEvent, updateField, type Write, warning } from "../../../shared/kube/writes.ts";
+import { splitList, unique } from "../../../shared/util/collections.ts";
+import type { Version } from "../objects.ts";
 
 /**
  * Lists the failures that no longer count: a check by the name of its KeptnTask or KeptnEvaluation, and a deployment that
@@ -56,5 +55,6 @@ export function* reportReleases(versions: Version[], now: Date): Steps {
 
 function annotate(object: KubeObject, annotations: Record<string, string>): Write {
   const all = { ...object.metadata.annotations, ...annotations };
-  return update(object, withField(object, ["metadata", "annotations"], all));
+  // A running version's status changes all the time, and has no bearing on either request.
+  return { ...updateField(object, ["metadata", "annotations"], all), overAnyVersion: true };
 }

@@ -1,0 +1,29 @@
+// Reads an object's name as kubectl does.
+import { type Kind, kinds, pluralOf } from "../../shared/api/kinds.ts";
+import { type Ref, refTo } from "../../shared/api/object.ts";
+
+/** Kinds with their short names. */
+export type NamedKinds = [Kind, ...shortNames: string[]][];
+
+export const WORKLOAD_KINDS: NamedKinds = [
+  [kinds.Pod, "po"],
+  [kinds.Deployment, "deploy"],
+  [kinds.StatefulSet, "sts"],
+  [kinds.DaemonSet, "ds"],
+  [kinds.ReplicaSet, "rs"],
+  [kinds.Rollout],
+];
+
+/** `KIND/NAME` or `KIND NAME`, where the name can have its namespace in front. */
+export function parseObjectName(text: string, among: NamedKinds): Ref | undefined {
+  const [, type = "", namespace, name = ""] = /^([a-z]+)[\w.]*[/ ](?:([^/]+)\/)?([^/]+)$/i.exec(text) ?? [];
+  const [kind] =
+    among.find(([kind, ...shortNames]) =>
+      [kind.kind.toLowerCase(), pluralOf(kind), ...shortNames].includes(type.toLowerCase()),
+    ) ?? [];
+  return kind && refTo(kind, namespace, name);
+}
+
+export function listKinds(among: NamedKinds): string {
+  return among.map(([{ kind }]) => kind.toLowerCase()).join(", ");
+}
