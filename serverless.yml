@@ -31,6 +31,7 @@ custom:
   name: ${self:service}-${sls:stage}
   environment:
     SLUICE_QUEUE_URL: !Ref Queue
+    SLUICE_METRICS_QUEUE_URL: !Ref MetricsQueue
     SLUICE_EKS_CLUSTER: ${param:eksCluster}
     SLUICE_EKS_ENDPOINT: ${param:eksEndpoint}
     SLUICE_EKS_CA: ${param:eksCa}
@@ -58,7 +59,7 @@ custom:
   alarmActions: !If [HasAlarmTopic, ["${param:alarmTopic}"], !Ref AWS::NoValue]
 
 # A retry goes from reconcile through the delay queue and relay back to reconcile. Lambda's recursive loop detection
-# would drop the sixteenth round, so it is off for both functions. The alarms on invocations catch a real loop instead.
+# would drop the sixteenth round, so it is off for these functions. The alarms on invocations catch a real loop instead.
 functions:
   reconcile:
     handler: build/lambda/lambda.reconcile
@@ -75,10 +76,26 @@ functions:
             maximumConcurrency: 8,
             functionResponseType: ReportBatchItemFailures,
           }
+  # A fetch can wait 20 s for its server. One key to an invocation, on a queue of its own, keeps that from delaying others.
+  metrics:
+    handler: build/lambda/lambda.metrics
+    role: ReconcileRole
+    environment: ${self:custom.environment}
+    memorySize: 256
+    timeout: 30
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          {
+            arn: !GetAtt MetricsQueue.Arn,
+            batchSize: 1,
+            maximumConcurrency: 128,
+            functionResponseType: ReportBatchItemFailures,
+          }
   relay:
     handler: build/lambda/lambda.relay
     role: RelayRole
-    environment: { SLUICE_QUEUE_URL: !Ref Queue }
+    environment: { SLUICE_QUEUE_URL: !Ref Queue, SLUICE_METRICS_QUEUE_URL: !Ref MetricsQueue }
     memorySize: 256
     timeout: 10
     recursiveLoop: Allow
@@ -101,10 +118,12 @@ resources:
   # relay never calls the cluster, so it stays out of the VPC.
   extensions:
     ReconcileLambdaFunction: ${self:custom.vpc}
+    MetricsLambdaFunction: ${self:custom.vpc}
     ResyncLambdaFunction: ${self:custom.vpc}
 
   Resources:
-    # Sluice finds the other three queues by their names. Each visibility timeout is six times its function's timeout.
+    # Sluice finds the delay and dead-letter queues by their names.
+    # Each visibility timeout is six times its function's timeout.
     Queue:
       Type: AWS::SQS::Queue
       Properties:
@@ -133,6 +152,14 @@ resources:
         QueueName: ${self:custom.name}-delay-dead
         MessageRetentionPeriod: 1209600
         SqsManagedSseEnabled: true
+    MetricsQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: ${self:custom.name}-metrics.fifo
+        FifoQueue: true
+        VisibilityTimeout: 180
+        SqsManagedSseEnabled: true
+        RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadQueue.Arn, maxReceiveCount: 5 }
 
     ReconcileRole:
       Type: AWS::IAM::Role
@@ -144,11 +171,15 @@ resources:
             PolicyDocument:
               Version: "2012-10-17"
               Statement:
-                - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt ReconcileLogGroup.Arn }
-                - { Effect: Allow, Action: "${self:custom.consume}", Resource: !GetAtt Queue.Arn }
+                - Effect: Allow
+                  Action: ${self:custom.writeLogs}
+                  Resource: [!GetAtt ReconcileLogGroup.Arn, !GetAtt MetricsLogGroup.Arn]
+                - Effect: Allow
+                  Action: ${self:custom.consume}
+                  Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn]
                 - Effect: Allow
                   Action: sqs:SendMessage
-                  Resource: [!GetAtt Queue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DeadQueue.Arn]
+                  Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DeadQueue.Arn]
                 - ${self:custom.readKubeconfig}
     RelayRole:
       Type: AWS::IAM::Role
@@ -163,7 +194,8 @@ resources:
                 - { Effect: Allow, Action: "${self:custom.consume}", Resource: !GetAtt DelayQueue.Arn }
                 - Effect: Allow
                   Action: sqs:SendMessage
-                  Resource: [!GetAtt Queue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DelayDeadQueue.Arn]
+                  Resource:
+                    [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DelayDeadQueue.Arn]
     ResyncRole:
       Type: AWS::IAM::Role
       Properties:
@@ -175,7 +207,7 @@ resources:
               Version: "2012-10-17"
               Statement:
                 - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt ResyncLogGroup.Arn }
-                - { Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt Queue.Arn }
+                - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn] }
                 - ${self:custom.readKubeconfig}
     WatcherPolicy:
       Type: AWS::IAM::ManagedPolicy

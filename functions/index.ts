@@ -5,6 +5,7 @@ import { dataPlane } from "./data-plane/index.ts";
 import { gates } from "./gates/index.ts";
 import { kuadrant } from "./kuadrant/index.ts";
 import { limitador } from "./limitador/index.ts";
+import { metrics } from "./metrics/index.ts";
 
 /** Values of SLUICE_FUNCTIONS that name no reconciler: the webhook's flag injection, and the whole webhook. */
 const WEBHOOK_ONLY = ["flags", "admission"];
@@ -15,6 +16,7 @@ export function createReconcilers(settings: Settings): Reconciler[] {
     pausedWhileRunning("limitador-operator", limitador(settings)),
     pausedWhileRunning("kuadrant-operator", dataPlane(settings)),
     pausedWhileRunning("lifecycle-operator", gates(settings)),
+    pausedWhileRunning("metrics-operator", metrics(settings)),
   ];
   const names = [...all.map(({ name }) => name), ...WEBHOOK_ONLY];
   const unknown = settings.SLUICE_FUNCTIONS?.find((name) => !names.includes(name));

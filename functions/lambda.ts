@@ -1,4 +1,4 @@
-// The three Lambda handlers of serverless.yml.
+// The Lambda handlers of serverless.yml.
 import type { Hono } from "hono";
 import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import * as z from "zod";
@@ -8,8 +8,9 @@ import { Cache } from "../shared/kube/cache.ts";
 import { CachingClient } from "../shared/kube/caching-client.ts";
 import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
+import { laneOf } from "../shared/queues/queue.ts";
 import type { SqsRecord } from "../shared/queues/sqs/client.ts";
-import { relayRecords, settleRecords } from "../shared/queues/sqs/records.ts";
+import { forwardRecords, messageIn, relayRecords, settleRecords } from "../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
 import { createLog } from "../shared/runtime/log.ts";
 import { embeddedMetrics } from "../shared/runtime/metrics.ts";
@@ -24,7 +25,7 @@ const settings = readSettings(process.env);
 // `relay` does not use these. They are built at start so that a bad SLUICE_FUNCTIONS fails every handler at once.
 const reconcilers = createReconcilers(settings);
 const log = createLog(settings.SLUICE_LOG_LEVEL);
-const queue = new SqsQueue(requiredQueueUrl(settings));
+const queue = new SqsQueue(requiredQueueUrl(settings), undefined, settings.SLUICE_METRICS_QUEUE_URL);
 
 const attributes = z.object({ MessageGroupId: z.string().optional() }).optional();
 const sqsEvent = z.object({ Records: z.array(z.object({ messageId: z.string(), body: z.string(), attributes })) });
@@ -52,12 +53,23 @@ function replyFor(failed: SqsRecord[]): SqsReply {
 }
 
 /** Bypasses Hono's Lambda adapter, which answers an SQS event with a 404 that Lambda takes for success. */
-export async function reconcile(event: unknown, context: LambdaContext): Promise<SqsReply> {
-  const records = recordsOf(event);
+async function runRecords(records: SqsRecord[], context: LambdaContext): Promise<SqsRecord[]> {
   const deadline = new Date(Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS).toISOString();
   batchApp ??= createLambdaApp({ runsBatches: true });
   const deliver = deliverThrough(batchApp.request, undefined);
-  return replyFor(await settleRecords(records, await deliver({ messages: records, deadline }), queue, log));
+  return settleRecords(records, await deliver({ messages: records, deadline }), queue, log);
+}
+
+/** The watcher sends everything to the main queue. What may wait for a metrics server is passed on to its own. */
+export async function reconcile(event: unknown, context: LambdaContext): Promise<SqsReply> {
+  const records = recordsOf(event);
+  const slow = records.filter((record) => settings.SLUICE_METRICS_QUEUE_URL && laneOf(messageIn(record)) === "metrics");
+  const others = records.filter((record) => !slow.includes(record));
+  return replyFor((await Promise.all([forwardRecords(slow, queue, log), runRecords(others, context)])).flat());
+}
+
+export async function metrics(event: unknown, context: LambdaContext): Promise<SqsReply> {
+  return replyFor(await runRecords(recordsOf(event), context));
 }
 
 export async function relay(event: unknown): Promise<SqsReply> {

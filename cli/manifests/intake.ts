@@ -10,7 +10,10 @@ import type { Findings, Origin } from "./findings.ts";
 import { isNamedAsPatch, withoutKustomize } from "./kustomize.ts";
 import { validate } from "./validation.ts";
 
-const IGNORED_KINDS = [kinds.Event, kinds.Lease, kinds.CustomResourceDefinition, kinds.MutatingWebhookConfiguration];
+const IGNORED_KINDS = [
+  ...[kinds.Event, kinds.Lease, kinds.CustomResourceDefinition, kinds.MutatingWebhookConfiguration, kinds.APIService],
+  ...[kinds.ControllerRevision, kinds.EndpointSlice, kinds.HorizontalPodAutoscaler],
+];
 const READ_KINDS: Kind[] = Object.values(kinds).filter((kind) => !IGNORED_KINDS.includes(kind));
 const CLUSTER_SCOPED = [kinds.Namespace, kinds.GatewayClass];
 
@@ -70,8 +73,9 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
   if (!known || groupOf(known) !== groupOf({ apiVersion, kind: name })) return undefined;
 
   // Of other projects' kinds Sluice reads too little for the version to matter.
-  const isStrict = definitions.some(({ kind }) => kind === known) || groupOf(known) === GATEWAY_API_GROUP;
-  if (!isStrict || apiVersion === known.apiVersion || apiVersion === `${GATEWAY_API_GROUP}/v1beta1`) return known;
+  const served = definitions.find(({ kind }) => kind === known);
+  const older = groupOf(known) === GATEWAY_API_GROUP ? ["v1beta1"] : served && (served.olderVersions ?? []);
+  if (!older || apiVersion === known.apiVersion || older.includes(apiVersion.split("/")[1] ?? "")) return known;
   const message = `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`;
   findings.at(origin, "error", message, ["apiVersion"]);
   return undefined;

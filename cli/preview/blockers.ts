@@ -11,14 +11,15 @@ import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { listAll, METADATA_LIST } from "../../shared/kube/requests.ts";
-import type { Settings } from "../../shared/runtime/settings.ts";
+import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
+import { keptnBlockers } from "./keptn-blockers.ts";
 
 const THEIR_GROUPS = /(^|\.)(kuadrant\.io|keptn\.sh|openfeature\.dev)$/;
-/** Keptn's metrics-operator stays, and so do its webhooks. */
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
+const METRICS_WEBHOOKS = /keptnmetric|^vanalysis(definition)?\.kb\.io$/;
 const POD_MAKERS = [kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout, kinds.Job, kinds.CronJob];
 
 const webhookList = readableItems(z.object({ name: z.string() }));
@@ -34,15 +35,20 @@ const crdSchema = z.object({
 /** A check that cannot be made is listed too, and stops no other. */
 export async function blockersOf(connection: Connection, decisions: Decisions, settings: Settings): Promise<string[]> {
   const cluster = new ApiClient(connection);
+  // Keptn's metrics-operator may stay, with its webhooks and kinds, if Sluice's own function is switched off.
+  const fillsMetrics = isChosen(settings, "metrics");
+  const operators = Object.entries(OLD_OPERATORS).filter(([name]) => fillsMetrics || name !== "metrics-operator");
+  const webhooks = present([THEIR_WEBHOOKS, fillsMetrics && METRICS_WEBHOOKS]);
   const found = await Promise.allSettled([
-    ...Object.entries(OLD_OPERATORS).map(async ([operator, lease]) => {
+    ...operators.map(async ([operator, lease]) => {
       const running = await runningOperator(cluster, operator, lease);
       return running ? [`${running}. Scale it to zero`] : [];
     }),
     takeOverProblems(decisions).map(({ message }) => message),
-    oldWebhooks(cluster, kinds.MutatingWebhookConfiguration),
-    oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration),
-    theirKinds(connection, cluster),
+    oldWebhooks(cluster, kinds.MutatingWebhookConfiguration, webhooks),
+    oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration, webhooks),
+    theirKinds(connection, cluster, fillsMetrics),
+    ...keptnBlockers(cluster, settings),
     ...POD_MAKERS.map(async (kind) =>
       ((await cluster.list(kind)) ?? []).flatMap((workload) => flagProblem(workload, settings)),
     ),
@@ -52,20 +58,22 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
   );
 }
 
-async function oldWebhooks(cluster: Reader, kind: Kind): Promise<string[]> {
+async function oldWebhooks(cluster: Reader, kind: Kind, patterns: RegExp[]): Promise<string[]> {
   return ((await cluster.list(kind)) ?? []).flatMap((registration) => {
-    const theirs = webhookList.parse(registration.webhooks).filter(({ name }) => THEIR_WEBHOOKS.test(name));
+    const theirs = webhookList
+      .parse(registration.webhooks)
+      .filter(({ name }) => patterns.some((one) => one.test(name)));
     const names = theirs.map(({ name }) => name).join(", ");
     return names ? `${formatRef(registration)} calls the old operator (${names}). Delete it` : [];
   });
 }
 
-async function theirKinds(connection: Connection, cluster: Reader): Promise<string[]> {
+async function theirKinds(connection: Connection, cluster: Reader, fillsMetrics: boolean): Promise<string[]> {
   const crds = (await cluster.list(kinds.CustomResourceDefinition)) ?? [];
   const found = crds.map(async (crd) => {
     const { group, names, versions, conversion } = crdSchema.parse(crd).spec;
-    if (!THEIR_GROUPS.test(group)) return [];
-    const converts = conversion?.strategy === "Webhook" && !group.startsWith("metrics.");
+    if (!THEIR_GROUPS.test(group) || (group.startsWith("metrics.") && !fillsMetrics)) return [];
+    const converts = conversion?.strategy === "Webhook";
     const isServed = definitions.some(({ kind }) => crdNameOf(kind) === crd.metadata.name);
     const path = `/apis/${group}/${versions.find(({ storage }) => storage)?.name}/${names.plural}`;
     const listed = (): Promise<string[]> =>

@@ -73,7 +73,8 @@ export class Preview {
 
   /** No Job ever ends here, so a pod with checks stays gated. */
   async run(): Promise<void> {
-    const functions = createReconcilers(this.settings);
+    // A preview queries no server, so metrics keep the values that they have.
+    const functions = createReconcilers(this.settings).filter(({ name }) => name !== "metrics");
     const standIns = previewStandIns.map((standIn) => this.#forNewObjects(standIn));
     const rest = async (): Promise<void> => {
       const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now });

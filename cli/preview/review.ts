@@ -2,10 +2,12 @@
 import { type Decisions, reviewPoliciesAndRoutes } from "../../functions/data-plane/inspect.ts";
 import { checksOf } from "../../functions/gates/inspect.ts";
 import { reviewLimits } from "../../functions/limitador/inspect.ts";
+import { metricsProblem } from "../../functions/metrics/inspect.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
+import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { formatField } from "../../shared/util/errors.ts";
 import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
@@ -18,6 +20,7 @@ export async function review(preview: Preview, decisions: Decisions): Promise<vo
   const reviewed = [
     ...reviewPoliciesAndRoutes(decisions, isUsers),
     ...preview.objects.filter(({ kind }) => kind === kinds.Limitador.kind).flatMap(reviewLimits),
+    ...preview.objects.flatMap((object) => reviewMetrics(object, preview.settings)),
   ];
   // A condition adds nothing if the review has already named the field that causes it.
   const idOf = ({ object, field }: Problem): string => `${formatRef(object)} ${formatField(field)}`;
@@ -26,6 +29,12 @@ export async function review(preview: Preview, decisions: Decisions): Promise<vo
   for (const problem of [...reviewed, ...reported]) findings.report(problem);
   for (const [workload, pod] of preview.pods)
     for (const problem of await reviewWorkload(preview, workload, pod)) findings.report(problem);
+}
+
+/** Only a warning, since the settings of the cluster's Sluice may differ from those of this command. */
+function reviewMetrics(object: KubeObject, settings: Settings): Problem[] {
+  const problem = isChosen(settings, "metrics") && metricsProblem(object, settings);
+  return problem ? [{ ...problem, severity: "warning" }] : [];
 }
 
 const TEMPLATE_ANNOTATIONS = ["spec", "template", "metadata", "annotations"];

@@ -1,5 +1,6 @@
 // The Keptn objects as this function reads them, and what their statuses mean.
 import type * as checks from "../../shared/api/keptn/checks.ts";
+import type * as evaluations from "../../shared/api/keptn/evaluations.ts";
 import type * as versions from "../../shared/api/keptn/versions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { ObjectOf } from "../../shared/api/parse.ts";
@@ -27,7 +28,8 @@ export type AppVersion = ObjectOf<typeof versions.keptnAppVersion>;
 export type Version = WorkloadVersion | AppVersion;
 export type Task = ObjectOf<typeof checks.keptnTask>;
 export type TaskDefinition = ObjectOf<typeof checks.keptnTaskDefinition>;
-export type Evaluation = ObjectOf<typeof checks.keptnEvaluation>;
+export type Evaluation = ObjectOf<typeof evaluations.keptnEvaluation>;
+export type EvaluationDefinition = ObjectOf<typeof evaluations.keptnEvaluationDefinition>;
 
 export type Result = "Pending" | "Progressing" | "Succeeded" | "Warning" | "Failed" | "Deprecated";
 

@@ -30,6 +30,9 @@ export const kinds = {
   CronJob: { apiVersion: "batch/v1", kind: "CronJob" },
   Job: { apiVersion: "batch/v1", kind: "Job" },
   PodDisruptionBudget: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" },
+  HorizontalPodAutoscaler: { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler" },
+  EndpointSlice: { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" },
+  APIService: { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService" },
   Lease: { apiVersion: "coordination.k8s.io/v1", kind: "Lease" },
   CustomResourceDefinition: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
   MutatingWebhookConfiguration: admission("MutatingWebhookConfiguration"),
@@ -67,11 +70,12 @@ export const kinds = {
   KeptnConfig: { apiVersion: "options.keptn.sh/v1alpha1", kind: "KeptnConfig" },
   KeptnMetric: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetric" },
   KeptnMetricsProvider: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetricsProvider" },
+  Analysis: { apiVersion: "metrics.keptn.sh/v1", kind: "Analysis" },
   InProcessConfiguration: { apiVersion: "core.openfeature.dev/v1beta1", kind: "InProcessConfiguration" },
 } satisfies Record<string, Kind>;
 
 export function pluralOf({ kind }: Kind): string {
-  return `${kind.toLowerCase().replace(/s$/, "se").replace(/cy$/, "cie")}s`;
+  return `${kind.toLowerCase().replace(/is$/, "e").replace(/s$/, "se").replace(/cy$/, "cie")}s`;
 }
 
 export function groupOf({ apiVersion }: Kind): string {

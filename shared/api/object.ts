@@ -15,6 +15,7 @@ const ownerReference = z.looseObject({
 const managedFieldsEntry = z.looseObject({
   manager: z.string().optional(),
   operation: z.string().optional(),
+  apiVersion: z.string().optional(),
   subresource: z.string().optional(),
   time: z.string().optional(),
   fieldsV1: z.custom<JsonRecord>(isRecord).optional(),

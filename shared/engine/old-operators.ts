@@ -13,6 +13,7 @@ export const OLD_OPERATORS = {
   "limitador-operator": "3745a16e.kuadrant.io",
   "kuadrant-operator": "f139389e.kuadrant.io",
   "lifecycle-operator": "6b866dd9.keptn.sh",
+  "metrics-operator": "3f8532ca.keptn.sh",
   "open-feature-operator": "131bf64c.openfeature.dev",
 };
 

@@ -3,7 +3,7 @@ import { backoffMs } from "../util/backoff.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
 import { groupOfMessage, type Message } from "./message.ts";
-import { type Consumer, KEYS_AT_ONCE, type Queue } from "./queue.ts";
+import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf, type Queue } from "./queue.ts";
 
 interface Pending {
   message: Message;
@@ -18,7 +18,8 @@ interface Pending {
  */
 export class MemoryQueue implements Queue, Consumer {
   readonly #pending = new Map<string, Pending>();
-  readonly #running = new Map<string, { stop: AbortController; done: Promise<void> }>();
+  readonly #running = new Map<string, { stop: AbortController; done: Promise<void>; lane: Lane }>();
+  readonly #busy: Record<Lane, number> = { main: 0, metrics: 0 };
   readonly #waiters = new Map<string, ((receipt: Receipt) => void)[]>();
   #started = false;
 
@@ -66,13 +67,16 @@ export class MemoryQueue implements Queue, Consumer {
   async stop(): Promise<void> {
     this.#started = false;
     for (const { stop } of this.#running.values()) stop.abort();
-    await Promise.all([...this.#running.values()].map(({ done }) => done));
+    // A fetch that ends after this writes nothing, so a slow server need not delay the next leader.
+    await Promise.all([...this.#running.values()].flatMap(({ done, lane }) => (lane === "main" ? done : [])));
   }
 
   #startDue(): void {
     for (const [group, { message, timer }] of this.#pending) {
-      if (!this.#started || this.#running.size >= KEYS_AT_ONCE) return;
-      if (timer || this.#running.has(group)) continue;
+      const lane = laneOf(message);
+      if (!this.#started) return;
+      if (timer || this.#busy[lane] >= KEYS_AT_ONCE[lane] || this.#running.has(group)) continue;
+      this.#busy[lane]++;
       this.#pending.delete(group);
       const stop = new AbortController();
       // Deferred, so that the key is marked as running before the reconcile can queue it again.
@@ -80,9 +84,10 @@ export class MemoryQueue implements Queue, Consumer {
         .then(() => this.#run(message, stop.signal))
         .finally(() => {
           this.#running.delete(group);
+          this.#busy[lane]--;
           this.#startDue();
         });
-      this.#running.set(group, { stop, done });
+      this.#running.set(group, { stop, done, lane });
     }
   }
 

@@ -1,8 +1,15 @@
 import type { Receipt } from "./batch.ts";
 import type { Message } from "./message.ts";
 
+/** A fetch can wait 20 s for someone's server, so the keys of `metrics` never take the room of the others. */
+export type Lane = "main" | "metrics";
+
 /** How many keys a consumer reconciles concurrently. */
-export const KEYS_AT_ONCE = 8;
+export const KEYS_AT_ONCE: Record<Lane, number> = { main: 8, metrics: 128 };
+
+export function laneOf(message: Pick<Message, "function"> | undefined): Lane {
+  return message?.function === "metrics" ? "metrics" : "main";
+}
 
 export interface Queue {
   /** Resolves once the queue has the message. */

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { isNamespaceName } from "../api/names.ts";
 import { splitList } from "../util/collections.ts";
 import { describeIssues } from "../util/errors.ts";
+import { originPattern } from "../util/origins.ts";
 
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
@@ -14,6 +15,10 @@ const boolean = z.stringbool({
   falsy: ["false", "f", "0"],
   error: "must be true or false",
 });
+
+const fifoQueue = z
+  .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
+  .endsWith(".fifo", "must name a FIFO queue");
 
 const variables = z.object({
   SLUICE_TOKEN: z
@@ -32,10 +37,8 @@ const variables = z.object({
     .optional(),
   SLUICE_ENVOY_GATEWAY_LUA: boolean.default(false),
   SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
-  SLUICE_QUEUE_URL: z
-    .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
-    .endsWith(".fifo", "must name a FIFO queue")
-    .optional(),
+  SLUICE_QUEUE_URL: fifoQueue.optional(),
+  SLUICE_METRICS_QUEUE_URL: fifoQueue.optional(),
   SLUICE_EKS_CLUSTER: z.string().optional(),
   SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
   SLUICE_EKS_CA: z.base64().optional(),
@@ -46,6 +49,7 @@ const variables = z.object({
   SLUICE_FLAGS_SHARED_NAMESPACES: commaList
     .refine((names) => names.every((name) => name === "*" || isNamespaceName(name)), "must list namespaces, or be *")
     .default([]),
+  SLUICE_METRICS_TARGETS: commaList.pipe(z.array(originPattern)).optional(),
   AWS_REGION: z.string().optional(),
   POD_NAMESPACE: namespace.optional(),
   K_SERVICE: z.string().optional(),

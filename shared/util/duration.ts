@@ -1,5 +1,6 @@
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
+export const DURATION_PATTERN = new RegExp(`^(0|(${TERM.source})+)$`);
 /** A Go duration holds at most 2^63 nanoseconds. */
 const LONGEST_MS = 9.2e12;
 

@@ -26,8 +26,10 @@ const WORKLOADS = {
   cache: { kind: "StatefulSet", app: "store", workload: "cache" },
 };
 
+const WORKLOAD_TASKS = ["migrate", "scan", "smoke", "drain"];
+
 const FIXTURES = [
-  ...["migrate", "scan", "smoke", "drain", "approve", "announce", "promote"].map((name) => task(name, name)),
+  ...[...WORKLOAD_TASKS, "approve", "announce", "promote"].map((name) => task(name, name)),
   ...["solo", "db", "store"].map((app) =>
     object(`KeptnAppContext shop/${app}`, {
       spec: { preDeploymentTasks: ["approve"], postDeploymentTasks: ["announce"], promotionTasks: ["promote"] },
@@ -77,6 +79,7 @@ class Model extends RollingGates {
   ran = new Set();
   healthy = new Set();
   releasedByHand = new Set();
+  deletedVersions = [];
   violations = [];
   seen = new Set();
 
@@ -118,8 +121,7 @@ class Model extends RollingGates {
       this.client.all().find((one) => one.metadata.uid === metadata.ownerReferences[0].uid);
     const task = ownerOf(job);
     const version = ownerOf(task);
-    const { workloadName, appName, version: number } = version.spec;
-    const check = `${workloadName ?? appName} ${number} ${task.spec.taskDefinition}`;
+    const check = `${this.#idsIn(version)} ${task.spec.taskDefinition}`;
     return { check, version, type: task.spec.checkType };
   }
 
@@ -162,7 +164,7 @@ class Model extends RollingGates {
   /** Deleting a version asks for all its checks again. */
   forget(version) {
     const [id] = this.#idsIn(version);
-    for (const check of this.passed) if (check.startsWith(`${id} `)) this.passed.delete(check);
+    for (const check of WORKLOAD_TASKS) this.passed.delete(`${id} ${check}`);
     for (const name of Object.keys(WORKLOADS)) {
       if (`${WORKLOADS[name].app}-${WORKLOADS[name].workload}` === version.spec.workloadName)
         this.healthy.delete(`${name} ${version.spec.version}`);
@@ -192,6 +194,8 @@ class Model extends RollingGates {
     return [...groupBy(this.manifests, ([name]) => WORKLOADS[name].app)].flatMap(([app, manifests]) => {
       const newest = this.all("KeptnAppVersion").findLast(({ spec }) => spec.appName === app);
       const wanted = manifests.map(([name, { version }]) => `${app}-${WORKLOADS[name].workload} ${version}`);
+      // A workload follows its newest pod, which can be that of a sibling at another version that has gone since.
+      wanted.push(...this.deletedVersions);
       const isDone = newest?.status.status === "Succeeded" && this.#idsIn(newest).every((id) => wanted.includes(id));
       return manifests.every(runs) && !isDone ? `${newest?.metadata.name} ${JSON.stringify(newest?.status)}` : [];
     });
@@ -222,6 +226,12 @@ const MOVES = {
   },
   deleteSibling(model) {
     if (!model.all("Pod").some((pod) => truthOf(pod).name === "api" && isReady(pod))) return;
+    model.deletedVersions.push(
+      ...model
+        .all("Pod")
+        .map(truthOf)
+        .flatMap(({ name, id }) => (name === "worker" ? id : [])),
+    );
     model.manifests.delete("worker");
     model.remove("Deployment", ({ metadata }) => metadata.name === "worker");
   },

@@ -1,15 +1,18 @@
-import type { Objective, ObjectiveResult } from "../../../shared/api/keptn/checks.ts";
-import { keptnEvaluation, keptnEvaluationDefinition } from "../../../shared/api/keptn/checks.ts";
-import { crdNameOf, kinds } from "../../../shared/api/kinds.ts";
-import { type KubeObject, timestamp } from "../../../shared/api/object.ts";
+import {
+  keptnEvaluation,
+  keptnEvaluationDefinition,
+  type ObjectiveResult,
+} from "../../../shared/api/keptn/evaluations.ts";
+import { timestamp } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { updateField, updateStatus, warning } from "../../../shared/kube/writes.ts";
-import { groupBy } from "../../../shared/util/collections.ts";
+import { groupBy, present } from "../../../shared/util/collections.ts";
 import { durationMs } from "../../../shared/util/duration.ts";
-import { fieldAt } from "../../../shared/util/json.ts";
+import { ownField } from "../../../shared/util/json.ts";
 import { type Evaluation, isFinished } from "../objects.ts";
 import { definitionUnavailable, invalidReport, notADuration } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
+import { judge } from "./objectives.ts";
 
 /** Holds the number of the last attempt and its time, for which Keptn's status has no field. */
 const LAST_ATTEMPT = "sluice/last-attempt";
@@ -52,20 +55,24 @@ function nextAttemptOf(evaluation: Evaluation, intervalMs: number): Date | undef
   return Number(noted) === attemptsOf(evaluation) && !Number.isNaN(due.getTime()) ? due : undefined;
 }
 
-function* attempt(state: NamespaceState, { object, spec, status }: Evaluation, retryCount: number): Steps {
+function* attempt(state: NamespaceState, evaluation: Evaluation, retryCount: number): Steps {
+  const { object, spec, status } = evaluation;
   const { value: definition, problem } = yield* state.find(keptnEvaluationDefinition, spec.evaluationDefinition);
   if (!definition) return yield* report(definitionUnavailable(object, problem, state.now));
 
   // Objectives on one metric share an entry, so they must all pass in the same attempt.
-  const byMetric = groupBy(definition.spec.objectives, ({ keptnMetricRef }) => keptnMetricRef.name);
+  const byMetric = groupBy(definition.spec.objectives, ({ keptnMetricRef, name = "" }) => keptnMetricRef?.name ?? name);
   const entries = yield* together(
     [...byMetric].map(function* ([metric, objectives]): Steps<[string, ObjectiveResult | undefined]> {
-      const earlier = status?.evaluationStatus?.[metric];
+      const earlier = ownField(status?.evaluationStatus, metric);
       if (earlier?.status === "Succeeded") return [metric, earlier];
-      const results = yield* together(objectives.map((objective) => judge(state, objective)));
+      const judged = yield* together(objectives.map((objective) => judge(state, evaluation, definition, objective)));
+      const results = judged.includes(undefined) ? [] : present(judged);
       return [metric, results.findLast((result) => result.status === "Failed") ?? results.at(-1)];
     }),
   );
+  // Waiting for a metric to be fetched uses no attempt.
+  if (entries.some(([, result]) => !result)) return;
   const hasPassed = entries.every(([, result]) => result?.status === "Succeeded");
   const update = updateStatus(object, {
     overallStatus: hasPassed ? "Succeeded" : "Progressing",
@@ -77,38 +84,4 @@ function* attempt(state: NamespaceState, { object, spec, status }: Evaluation, r
   const missing = entries.flatMap(([, result]) => (result?.value === "" && result.message) || []);
   const events = retryCount === 1 ? missing.map((why) => warning(object, "MetricUnavailable", why)) : [];
   yield* write([{ ...update, events }]);
-}
-
-export function* metricOf(state: NamespaceState, { keptnMetricRef }: Objective): Steps<KubeObject | undefined> {
-  const { name, namespace } = keptnMetricRef;
-  if (namespace) return yield* state.get(kinds.KeptnMetric, name, namespace);
-  return yield* state.getHereOrInKeptn(kinds.KeptnMetric, name);
-}
-
-export function targetProblem(target: string): string | undefined {
-  if (/^[<>]/.test(target) && !Number.isNaN(numberIn(target.slice(1)))) return undefined;
-  return `evaluationTarget '${target}' is not < or > followed directly by a number`;
-}
-
-function* judge(state: NamespaceState, objective: Objective): Steps<ObjectiveResult> {
-  const [name, target] = [objective.keptnMetricRef.name, objective.evaluationTarget];
-  const metric = yield* metricOf(state, objective);
-  const failed = (message: string, value = ""): ObjectiveResult => ({ value, status: "Failed", message });
-  if (!metric) return failed(`${crdNameOf(kinds.KeptnMetric)} "${name}" not found`);
-  const value = fieldAt(metric, ["status", "value"]);
-  if (typeof value !== "string" || !value) return failed(`empty value for: ${name}`);
-  if (!fieldAt(metric, ["status", "rawValue"])) return failed(`empty rawValue for: ${name}`);
-
-  const problem = targetProblem(target);
-  if (problem) return failed(problem, value);
-  const [measured, bound] = [numberIn(value), numberIn(target.slice(1))];
-  const isMet = target.startsWith("<") ? measured < bound : measured > bound;
-  if (!isMet) return failed(`value '${value}' did not meet objective '${target}'`, value);
-  return { value, status: "Succeeded", message: `value '${value}' met objective '${target}'` };
-}
-
-/** This is stricter than `Number`, which reads blanks as 0. Prometheus writes infinity as `+Inf`. */
-function numberIn(text: string): number {
-  if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
-  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
 }

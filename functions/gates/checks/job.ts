@@ -1,4 +1,4 @@
-import type { TaskContainer } from "../../../shared/api/keptn/checks.ts";
+import type { TaskContainer, TaskContext } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, type KubeObject } from "../../../shared/api/object.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
@@ -13,14 +13,23 @@ export const JOB_FINALIZER = "sluice/verdict";
 const CONTEXT = "KEPTN_CONTEXT";
 const CODE_VOLUME = "function-mount";
 
+/**
+ * The Python image's own entry point pipes a download into the interpreter. If that fails, an empty script runs and passes.
+ * The URL is only ever a variable's value, and the script is read from standard input as it is there.
+ */
+const DOWNLOAD_AND_RUN = [
+  'code=`curl --fail --silent --show-error --location --globoff --url "$SCRIPT"` || exit 1',
+  'case $code in *[![:space:]]*) ;; *) echo "$SCRIPT is empty" >&2; exit 1 ;; esac',
+  `printf '%s\\n' "$code" | python3 $CMD_ARGS -`,
+].join("\n");
+
 type PodParts = { containers: [JsonRecord]; volumes: JsonRecord[] | undefined };
 
 export function jobFor(task: Task, name: string, runtime: Runtime, timeoutMs: number, settings: Settings): KubeObject {
   const { namespace, labels, annotations } = task.object.metadata;
   const { run, definition } = runtime;
-  const { appName = "", appVersion = "", workloadName = "", workloadVersion = "", ...rest } = task.spec.context ?? {};
-  const { taskType = "", objectType = "", metadata } = rest;
-  const context = { workloadName, appName, appVersion, workloadVersion, taskType, objectType, metadata };
+  const context = contextOf(task);
+  const { appName = "", appVersion = "", workloadName, workloadVersion = "" } = context;
   return {
     ...kinds.Job,
     metadata: {
@@ -55,6 +64,20 @@ export function jobFor(task: Task, name: string, runtime: Runtime, timeoutMs: nu
   };
 }
 
+/** Scripts get every field, in this order. */
+function contextOf({ spec }: Task): TaskContext {
+  const { context = {} } = spec;
+  return {
+    workloadName: context.workloadName || spec.workload || "",
+    appName: context.appName || spec.app || "",
+    appVersion: context.appVersion || spec.appVersion || "",
+    workloadVersion: context.workloadVersion || spec.workloadVersion || "",
+    taskType: context.taskType ?? "",
+    objectType: context.objectType ?? "",
+    metadata: context.metadata,
+  };
+}
+
 /** The kubelet expands `$(NAME)` and `$$` in a value. A dollar from an annotation is escaped, so it stays text. */
 function jsonVariable(name: string, content: JsonRecord): { name: string; value: string } {
   return { name, value: JSON.stringify(content).replace(/\$(?=[$(])/g, "\\u0024") };
@@ -86,7 +109,10 @@ function scriptRunner(run: ScriptRun, context: JsonRecord, settings: Settings): 
       { name: "SCRIPT", value: "url" in source ? source.url : mountPath },
     ]),
   };
-  if ("url" in source) return { containers: [runner], volumes: undefined };
+  if ("url" in source) {
+    const command = language === "python" ? ["/bin/sh", "-c", DOWNLOAD_AND_RUN] : undefined;
+    return { containers: [{ ...runner, command }], volumes: undefined };
+  }
   return {
     containers: [{ ...runner, volumeMounts: [{ name: CODE_VOLUME, mountPath, subPath: "code", readOnly: true }] }],
     volumes: [{ name: CODE_VOLUME, configMap: { name: source.configMap } }],

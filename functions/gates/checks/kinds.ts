@@ -1,11 +1,6 @@
 // Tasks and evaluations, as a phase sees them.
-import {
-  keptnEvaluation,
-  keptnEvaluationDefinition,
-  keptnTask,
-  keptnTaskDefinition,
-  type TaskContext,
-} from "../../../shared/api/keptn/checks.ts";
+import { keptnTask, keptnTaskDefinition, type TaskContext } from "../../../shared/api/keptn/checks.ts";
+import { keptnEvaluation, keptnEvaluationDefinition } from "../../../shared/api/keptn/evaluations.ts";
 import type { Kind } from "../../../shared/api/kinds.ts";
 import { controllerOf, type KubeObject, type Metadata } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
@@ -17,6 +12,7 @@ import { isWorkloadVersion, type Version } from "../objects.ts";
 import { notADuration } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 import { runEvaluations } from "./evaluations.ts";
+import { CREATED_AT } from "./metric-values.ts";
 import { runTasks } from "./tasks.ts";
 
 const DEFAULT_ATTEMPTS = 10;
@@ -87,7 +83,8 @@ export const evaluations: CheckKind = {
     const { appName, appVersion, workloadName, workloadVersion } = contextOf(version);
     const owner = { appName, appVersion: appVersion || undefined, workload: workloadName || undefined };
     const limits = { retries: retries || DEFAULT_ATTEMPTS, retryInterval: formatDuration(intervalMs) };
-    return { value: { spec: { evaluationDefinition, checkType, ...owner, workloadVersion, ...limits } } };
+    const metadata = { annotations: { [CREATED_AT]: state.now.toISOString() } };
+    return { value: { metadata, spec: { evaluationDefinition, checkType, ...owner, workloadVersion, ...limits } } };
   },
   run: (state, names) => runEvaluations(state, present(names.map((name) => state.valid(keptnEvaluation, name)))),
 };

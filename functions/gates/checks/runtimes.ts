@@ -28,7 +28,7 @@ export interface Runtime {
 }
 
 export function scriptOf({ spec }: TaskDefinition): Script | undefined {
-  return spec.deno ?? spec.python;
+  return spec.deno ?? spec.function ?? spec.python;
 }
 
 export function codeMapName({ name }: TaskDefinition): string {
@@ -61,7 +61,7 @@ export function* runtimeOf(
 
   const provided = scriptOf(provider.value);
   const run: ScriptRun = {
-    language: provider.value.spec.deno ? "deno" : "python",
+    language: provider.value.spec.python ? "python" : "deno",
     source: source.value,
     parameters: { ...spec.parameters?.map, ...provided?.parameters?.map, ...own?.parameters?.map },
     secret: spec.secureParameters?.secret || own?.secureParameters?.secret || provided?.secureParameters?.secret,
@@ -89,6 +89,6 @@ function* sourceOf(state: NamespaceState, definition: TaskDefinition): Steps<Par
 }
 
 function scriptProblem({ object, spec }: TaskDefinition, path: string[], text: string): Problem {
-  const field = ["spec", spec.deno ? "deno" : "python", ...path];
+  const field = ["spec", spec.function ? "function" : spec.deno ? "deno" : "python", ...path];
   return newProblem(object, "CodeUnavailable", `${formatRef(object)}: ${text}`, { field });
 }

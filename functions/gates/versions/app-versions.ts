@@ -1,4 +1,6 @@
 // One KeptnAppVersion for each generation of a KeptnApp.
+
+import { CHECK_LISTS } from "../../../shared/api/keptn/keys.ts";
 import type { WorkloadReference } from "../../../shared/api/keptn/versions.ts";
 import {
   keptnApp,
@@ -10,12 +12,12 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, updateStatus, warning } from "../../../shared/kube/writes.ts";
-import { compareText } from "../../../shared/util/collections.ts";
+import { compareText, unique } from "../../../shared/util/collections.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "../names.ts";
 import { type App, type AppVersion, appOf, type VersionId, type WorkloadVersion } from "../objects.ts";
 import type { NamespaceState } from "../state.ts";
 import { shortName } from "./apps.ts";
-import { APP_PHASES } from "./phases.ts";
+import { APP_PHASES, type CheckLists } from "./phases.ts";
 
 const RESULT_FIELDS = ["status", ...APP_PHASES.map(({ resultField }) => resultField)];
 const DEPRECATED = Object.fromEntries(RESULT_FIELDS.map((field) => [field, "Deprecated"]));
@@ -59,8 +61,18 @@ function* createVersion(state: NamespaceState, { object, name: appName, spec, st
   const previousVersion = status?.currentVersion === spec.version ? undefined : status?.currentVersion;
   const name = firstFree(state, kinds.KeptnAppVersion, namesOf(appName, spec.version, object.metadata.generation));
   const metadata = { namespace: state.namespace, name, ownerReferences: [controllerReference(object)] };
-  const copied = { ...spec, ...context?.value.spec, appName, previousVersion };
+  const ofContext = context?.value.spec;
+  const copied = { ...spec, ...ofContext, ...appCheckLists(spec, ofContext), appName, previousVersion };
   yield* write([create({ ...kinds.KeptnAppVersion, metadata, spec: copied })]);
+}
+
+/** The context's lists, each followed by what an app of an old API version lists itself. */
+export function appCheckLists(app: CheckLists = {}, context: CheckLists = {}): CheckLists {
+  const both = CHECK_LISTS.map((list) => [
+    list,
+    app[list] ? unique([...(context[list] ?? []), ...app[list]]) : context[list],
+  ]);
+  return { promotionTasks: context.promotionTasks, ...Object.fromEntries(both) };
 }
 
 /** Only its name records which generation of the app a version was made for. Returns 0 if the name fits none. */

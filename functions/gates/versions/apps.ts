@@ -60,7 +60,7 @@ function generateApp(state: NamespaceState, request: KubeObject, name: string): 
   const listed = workloads.map((one) => ({ name: shortName(name, one.name), version: one.spec.version }));
   const spec = { version: appVersionOf(workloads), workloads: listed };
   const app = state.named(kinds.KeptnApp, name);
-  if (app) return updateField(app, ["spec"], { revision: state.valid(keptnApp, name)?.spec.revision, ...spec });
+  if (app) return updateField(app, ["spec"], { ...state.valid(keptnApp, name)?.spec, ...spec });
   const metadata = { namespace: state.namespace, name, labels: GENERATED, annotations: request.metadata.annotations };
   return create({ ...kinds.KeptnApp, metadata, spec: { revision: 1, ...spec } });
 }

@@ -21,6 +21,7 @@ watcher:
       - apps
     resources:
       - deployments
+      - statefulsets
     verbs:
       - list
       - watch
@@ -108,6 +109,15 @@ watcher:
       - list
       - watch
   - apiGroups:
+      - metrics.keptn.sh
+    resources:
+      - analyses
+      - keptnmetrics
+      - keptnmetricsproviders
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - networking.istio.io
     resources:
       - envoyfilters
@@ -172,6 +182,13 @@ resync:
     verbs:
       - list
   - apiGroups:
+      - metrics.keptn.sh
+    resources:
+      - analyses
+      - keptnmetrics
+    verbs:
+      - list
+  - apiGroups:
       - policy
     resources:
       - poddisruptionbudgets
@@ -187,6 +204,7 @@ admission:
   - apiGroups:
       - apps
     resources:
+      - controllerrevisions
       - daemonsets
       - deployments
       - replicasets
@@ -205,6 +223,12 @@ admission:
       - inprocessconfigurations
     verbs:
       - get
+  - apiGroups:
+      - lifecycle.keptn.sh
+    resources:
+      - keptnworkloadversions
+    verbs:
+      - list
   - apiGroups:
       - ""
     resources:
@@ -694,6 +718,12 @@ functions:
       resources:
         - pods
       verbs:
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
         - patch
     - apiGroups:
         - metrics.keptn.sh
@@ -707,6 +737,64 @@ functions:
         - leases
       resourceNames:
         - 6b866dd9.keptn.sh
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
+  metrics:
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - get
+    - apiGroups:
+        - metrics.keptn.sh
+      resources:
+        - analyses
+        - keptnmetrics
+        - keptnmetricsproviders
+      verbs:
+        - get
+    - apiGroups:
+        - metrics.keptn.sh
+      resources:
+        - keptnmetrics
+      verbs:
+        - patch
+    - apiGroups:
+        - metrics.keptn.sh
+      resources:
+        - keptnmetrics/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - services
+      resourceNames:
+        - kubernetes
+      verbs:
+        - get
+    - apiGroups:
+        - discovery.k8s.io
+      resources:
+        - endpointslices
+      resourceNames:
+        - kubernetes
+      verbs:
+        - get
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - 3f8532ca.keptn.sh
       verbs:
         - list
     - apiGroups:

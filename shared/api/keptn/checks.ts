@@ -4,9 +4,7 @@ import { type Definition, define, textColumns } from "../definition.ts";
 import { int32, quantity, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
 import { localReference } from "../pod-fields.ts";
-import { duration, state, text, textMap, time } from "./fields.ts";
-
-export { keptnEvaluation, keptnEvaluationDefinition, type Objective, type ObjectiveResult } from "./evaluations.ts";
+import { duration, OLDER_VERSIONS, state, text, textMap, time } from "./fields.ts";
 
 const NO_RUNTIME = "Forbidden! Either Container, Python, or Deno field must be defined";
 
@@ -58,10 +56,13 @@ export type TaskContext = z.infer<typeof taskContext>;
 export const keptnTaskDefinition = define({
   kind: kinds.KeptnTaskDefinition,
   description: "A check that runs as a Job: a container, or a Deno or Python script.",
+  olderVersions: OLDER_VERSIONS,
   spec: withRules(
     z.object({
       container: container.optional(),
       deno: script.optional(),
+      /** What `deno` was called up to `v1beta1`. */
+      function: script.optional(),
       python: script.optional(),
       ...taskLimits,
       ttlSecondsAfterFinished: int32.default(300),
@@ -71,13 +72,13 @@ export const keptnTaskDefinition = define({
     }),
     [
       {
-        cel: "has(self.container) || has(self.deno) || has(self.python)",
-        holds: (spec) => Boolean(spec.container ?? spec.deno ?? spec.python),
+        cel: "has(self.container) || has(self.deno) || has(self.python) || has(self.function)",
+        holds: (spec) => Boolean(spec.container ?? spec.deno ?? spec.python ?? spec.function),
         message: NO_RUNTIME,
       },
       {
-        cel: "[has(self.container), has(self.deno), has(self.python)].filter(given, given).size() <= 1",
-        holds: (spec) => [spec.container, spec.deno, spec.python].filter(Boolean).length <= 1,
+        cel: "[has(self.container), has(self.deno), has(self.python), has(self.function)].filter(given, given).size() <= 1",
+        holds: (spec) => [spec.container, spec.deno, spec.python, spec.function].filter(Boolean).length <= 1,
         message: "Forbidden! Only one of Container, Python, or Deno field can be defined",
       },
     ],
@@ -89,10 +90,16 @@ export const keptnTaskDefinition = define({
 export const keptnTask = define({
   kind: kinds.KeptnTask,
   description: "One run of a KeptnTaskDefinition.",
+  olderVersions: OLDER_VERSIONS,
   spec: z.object({
     taskDefinition: z.string(),
     checkType: text,
     context: taskContext.optional(),
+    // Up to `v1alpha2`, these four stand beside the context.
+    app: text,
+    appVersion: text,
+    workload: text,
+    workloadVersion: text,
     ...parameters,
     ...taskLimits,
   }),

@@ -1,35 +1,122 @@
+// Keptn's metrics and their providers, and the annotations by which `gates` and `metrics` agree on a fetch.
 import * as z from "zod";
+import { DURATION_PATTERN } from "../../util/duration.ts";
 import { type Definition, define, textColumns } from "../definition.ts";
-import { int64 } from "../fields.ts";
+import { int64, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
-import { text, time } from "./fields.ts";
+import type { Metadata } from "../object.ts";
+import type { ObjectOf } from "../parse.ts";
+import { OLDER_VERSIONS, text, time, unusedStatus } from "./fields.ts";
 
-const metricRange = z.object({
-  interval: z.string().default("5m"),
-  step: text,
+/** Bounds the cost that the API server estimates for a rule. */
+const shortText = z.string().max(64);
+
+const range = z.object({
+  interval: shortText.default("5m"),
+  step: shortText.optional(),
   aggregation: z.enum(["p90", "p95", "p99", "max", "min", "avg", "median"]).optional(),
-  storedResults: int64.optional(),
+  storedResults: int64
+    .refine((count) => count <= 255, "must be 255 at most")
+    .meta({ type: "integer", format: "int64", maximum: 255 })
+    .optional(),
 });
 
-const keptnMetric = define({
+const HAS_STEP = "(has(self.step) && self.step != '')";
+const isDurationInCel = (field: string): string => `self.${field}.matches(r'${DURATION_PATTERN.source}')`;
+
+const checkedRange = withRules(range, [
+  {
+    cel: `${isDurationInCel("interval")} && (!${HAS_STEP} || ${isDurationInCel("step")})`,
+    holds: ({ interval, step }) => DURATION_PATTERN.test(interval) && (!step || DURATION_PATTERN.test(step)),
+    message: "Forbidden! The time interval cannot be parsed. Please check for suitable conventions",
+  },
+  {
+    cel: `!${HAS_STEP} || has(self.aggregation)`,
+    holds: ({ step, aggregation }) => !step || aggregation !== undefined,
+    message: "Forbidden! Aggregation field is required if defining the step field",
+  },
+  {
+    cel: `${HAS_STEP} || !has(self.aggregation)`,
+    holds: ({ step, aggregation }) => Boolean(step) || aggregation === undefined,
+    message: "Forbidden! Step interval is required for the aggregation to work",
+  },
+]);
+
+export const keptnMetric = define({
   kind: kinds.KeptnMetric,
-  description: "A measured value. Sluice only reads it: something else must fill in its status.",
+  description: "A value that is fetched from a provider, for evaluations to compare with their targets.",
+  olderVersions: OLDER_VERSIONS,
   spec: z.object({
     provider: z.object({ name: z.string() }),
     query: z.string(),
     fetchIntervalSeconds: int64,
-    range: metricRange.optional(),
+    range: checkedRange.optional(),
   }),
   status: z.object({
     value: text,
     rawValue: z.string().meta({ format: "byte" }).optional(),
     lastUpdated: time,
     errMsg: text,
-    intervalResults: z
-      .array(z.object({ value: z.string(), range: metricRange, lastUpdated: time, errMsg: text }))
-      .optional(),
+    intervalResults: z.array(z.object({ value: z.string(), range, lastUpdated: time, errMsg: text })).optional(),
   }),
-  columns: textColumns({ Provider: ".spec.provider.name", Query: ".spec.query", Value: ".status.value" }),
+  columns: [
+    ...textColumns({ Provider: ".spec.provider.name", Query: ".spec.query", Value: ".status.value" }),
+    ...textColumns({ Error: ".status.errMsg" }, 1),
+  ],
 });
 
-export const definitions: Definition[] = [keptnMetric];
+export const keptnMetricsProvider = define({
+  kind: kinds.KeptnMetricsProvider,
+  description: "A server from which KeptnMetrics are fetched. Sluice can query Prometheus, Thanos and Cortex.",
+  olderVersions: ["v1alpha2", "v1alpha3", "v1beta1"],
+  spec: z.object({
+    type: z
+      .string()
+      .regex(/cortex|datadog|dql|dynatrace|prometheus|elastic|thanos/)
+      .optional(),
+    targetServer: z.string(),
+    secretKeyRef: z.object({ name: text, key: z.string(), optional: z.boolean().optional() }).optional(),
+    insecureSkipTlsVerify: z.boolean().default(false),
+  }),
+  status: unusedStatus,
+  shortNames: ["kmp"],
+  columns: textColumns({ Type: ".spec.type", Server: ".spec.targetServer" }),
+});
+
+export const definitions: Definition[] = [keptnMetric, keptnMetricsProvider];
+
+export type Metric = ObjectOf<typeof keptnMetric>;
+export type Provider = ObjectOf<typeof keptnMetricsProvider>;
+export type MetricRange = z.infer<typeof range>;
+
+/** When the newest evaluation that needs this metric was created. Any change makes a fetch due at once. */
+export const FETCH_REQUESTED = "sluice/fetch-requested";
+
+/** What the stored status answers, written after it. Only a metric that Sluice has filled has this annotation. */
+export const FETCHED_FOR = "sluice/fetched-for";
+
+export interface FetchedFor {
+  generation: number;
+  /** The provider's UID and generation. */
+  provider: string;
+  request: string;
+}
+
+export function fetchedFor({ annotations }: Metadata): FetchedFor | undefined {
+  const [generation, provider = "", request = ""] = annotations?.[FETCHED_FOR]?.split(" ") ?? [];
+  return generation === undefined ? undefined : { generation: Number(generation), provider, request };
+}
+
+export function formatFetchedFor({ generation, provider, request }: FetchedFor): string {
+  return [generation, provider, request].join(" ").trim();
+}
+
+export function missingProviderMessage(name: unknown): string {
+  return `there is no KeptnMetricsProvider ${JSON.stringify(name)} in this namespace`;
+}
+
+/** This is stricter than `Number`, which reads blanks as 0. Prometheus writes infinity as `+Inf`. */
+export function numberIn(value: string): number {
+  if (/^[+-]?inf(inity)?$/i.test(value)) return value.startsWith("-") ? -Infinity : Infinity;
+  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(value) ? Number(value) : Number.NaN;
+}

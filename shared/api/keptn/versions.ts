@@ -3,18 +3,23 @@ import * as z from "zod";
 import { type Definition, define, textColumns } from "../definition.ts";
 import { int64 } from "../fields.ts";
 import { kinds } from "../kinds.ts";
-import { duration, names, state, text, textMap, time, unusedStatus } from "./fields.ts";
+import { duration, names, OLDER_VERSIONS, state, text, textMap, time, unusedStatus } from "./fields.ts";
 
 const checkLists = {
   preDeploymentTasks: names,
   preDeploymentEvaluations: names,
   postDeploymentTasks: names,
   postDeploymentEvaluations: names,
-  metadata: textMap,
 };
 
 const checkItem = z.object({ definitionName: text, name: text, status: state, startTime: time, endTime: time });
 const checkItems = z.array(checkItem).optional();
+
+/** An app version's items in `v1alpha1`. They are stored, but nothing reads the other names. */
+const oldTaskItems = z.array(checkItem.extend({ taskDefinitionName: text, taskName: text })).optional();
+const oldEvaluationItems = z
+  .array(checkItem.extend({ evaluationDefinitionName: text, evaluationName: text }))
+  .optional();
 
 const versionStatus = z.object({
   status: state,
@@ -37,6 +42,7 @@ const workloadSpec = z.object({
   version: z.string(),
   resourceReference: z.object({ uid: z.string(), kind: z.string(), name: z.string() }),
   ...checkLists,
+  metadata: textMap,
 });
 
 const workloadReference = z.object({ name: z.string(), version: z.string() });
@@ -44,8 +50,10 @@ const appSpec = z.object({
   version: z.string(),
   revision: int64.default(1),
   workloads: z.array(workloadReference).optional(),
+  // Up to `v1alpha3`, an app has the lists that are now its KeptnAppContext's.
+  ...checkLists,
 });
-const appContextSpec = z.object({ ...checkLists, promotionTasks: names, spanLinks: names });
+const appContextSpec = z.object({ ...checkLists, metadata: textMap, promotionTasks: names, spanLinks: names });
 const lineage = { previousVersion: text, traceId: textMap };
 
 export type WorkloadSpec = z.infer<typeof workloadSpec>;
@@ -66,6 +74,7 @@ const checkColumns = textColumns(
 export const keptnWorkload = define({
   kind: kinds.KeptnWorkload,
   description: "A workload, as its most recent pod declares it.",
+  olderVersions: OLDER_VERSIONS,
   spec: workloadSpec,
   status: z.object({ currentVersion: text }),
   columns: textColumns({ AppName: ".spec.app", Version: ".spec.version" }),
@@ -74,6 +83,7 @@ export const keptnWorkload = define({
 export const keptnWorkloadVersion = define({
   kind: kinds.KeptnWorkloadVersion,
   description: "The checks of one version of a workload, and the result that releases its pods.",
+  olderVersions: ["v1alpha4", "v1beta1"],
   spec: workloadSpec.extend({ workloadName: z.string(), ...lineage }),
   status: versionStatus.extend({ deploymentStatus: state, deploymentStartTime: time, appContextMetadata: textMap }),
   shortNames: ["kwv"],
@@ -88,6 +98,7 @@ export const keptnWorkloadVersion = define({
 export const keptnAppCreationRequest = define({
   kind: kinds.KeptnAppCreationRequest,
   description: "Asks for a KeptnApp to be made from its workloads, once they have had time to appear.",
+  olderVersions: ["v1alpha3", "v1beta1"],
   spec: z.object({ appName: z.string() }),
   status: unusedStatus,
 });
@@ -95,6 +106,7 @@ export const keptnAppCreationRequest = define({
 export const keptnApp = define({
   kind: kinds.KeptnApp,
   description: "The versions of the workloads that are deployed together.",
+  olderVersions: OLDER_VERSIONS,
   spec: appSpec,
   status: z.object({ currentVersion: text }),
   columns: textColumns({ Version: ".spec.version" }),
@@ -103,6 +115,7 @@ export const keptnApp = define({
 export const keptnAppContext = define({
   kind: kinds.KeptnAppContext,
   description: "The checks and metadata of the KeptnApp of the same name.",
+  olderVersions: ["v1beta1"],
   spec: appContextSpec,
   status: z.object({ status: text }),
 });
@@ -110,8 +123,13 @@ export const keptnAppContext = define({
 export const keptnAppVersion = define({
   kind: kinds.KeptnAppVersion,
   description: "The checks of one generation of a KeptnApp.",
+  olderVersions: OLDER_VERSIONS,
   spec: z.object({ ...appSpec.shape, ...appContextSpec.shape, appName: z.string(), ...lineage }),
   status: versionStatus.extend({
+    preDeploymentTaskStatus: oldTaskItems,
+    preDeploymentEvaluationTaskStatus: oldEvaluationItems,
+    postDeploymentTaskStatus: oldTaskItems,
+    postDeploymentEvaluationTaskStatus: oldEvaluationItems,
     workloadOverallStatus: state,
     workloadStatus: z.array(z.object({ workload: workloadReference.optional(), status: state })).optional(),
     promotionStatus: state,

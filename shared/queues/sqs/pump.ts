@@ -3,17 +3,19 @@ import { backoffMs, pause } from "../../util/backoff.ts";
 import { groupBy } from "../../util/collections.ts";
 import { messageOf } from "../../util/errors.ts";
 import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
-import { type Consumer, KEYS_AT_ONCE } from "../queue.ts";
+import type { Message } from "../message.ts";
+import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf } from "../queue.ts";
 import { acknowledge, LONG_POLL_SECONDS, type Received, receive, type SqsRecord } from "./client.ts";
-import { relayRecords, settleRecords } from "./records.ts";
+import { messageIn, relayRecords, settleRecords } from "./records.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
 
 /** The visibility timeout. It outlasts the deadline, so SQS cannot hand a key out while its reconcile still writes. */
 const VISIBILITY_SECONDS = 45;
+const POSTPONE_MS = 5000;
 
 /** Polls SQS and calls the functions, for `sluice watch` and `sluice run`. On Lambda, event source mappings do that. */
 export class SqsPump implements Consumer {
-  readonly #running = new Set<Promise<void>>();
+  readonly #running: Record<Lane, Set<Promise<void>>> = { main: new Set(), metrics: new Set() };
   #stop = new AbortController();
   #polling: Promise<unknown> = Promise.resolve();
 
@@ -31,7 +33,7 @@ export class SqsPump implements Consumer {
   async stop(): Promise<void> {
     this.#stop.abort();
     await this.#polling;
-    await Promise.all(this.#running);
+    await Promise.all([...this.#running.main, ...this.#running.metrics]);
   }
 
   async #poll(take: () => Promise<void>): Promise<void> {
@@ -54,16 +56,26 @@ export class SqsPump implements Consumer {
   }
 
   async #takeMessages(): Promise<void> {
-    while (this.#running.size >= KEYS_AT_ONCE) await Promise.race(this.#running);
+    const { main, metrics } = this.#running;
+    while (main.size >= KEYS_AT_ONCE.main) await Promise.race(main);
     // Polls briefly while keys run, since some SQS servers do not end a long poll when a message group is unlocked.
-    const records = await this.#receive("main", this.#running.size > 0 ? 1 : LONG_POLL_SECONDS);
+    const records = await this.#receive("main", main.size + metrics.size > 0 ? 1 : LONG_POLL_SECONDS);
     // Each key is delivered on its own, so that a slow reconcile keeps no other key's message group locked.
     for (const sameKey of groupBy(records, ({ group }) => group).values()) {
-      const run: Promise<void> = this.#run(sameKey)
+      const message = sameKey[0] && messageIn(sameKey[0]);
+      const running = this.#running[laneOf(message)];
+      // SQS cannot be asked for one lane alone, so a fetch for which there is no room goes back as a timer.
+      const mustWait = message && running === metrics && metrics.size >= KEYS_AT_ONCE.metrics;
+      const run: Promise<void> = (mustWait ? this.#postpone(sameKey, message) : this.#run(sameKey))
         .catch((error) => this.log.error({ error: messageOf(error) }, "batch left to SQS to deliver again"))
-        .finally(() => this.#running.delete(run));
-      this.#running.add(run);
+        .finally(() => running.delete(run));
+      running.add(run);
     }
+  }
+
+  async #postpone(records: Received[], message: Message): Promise<void> {
+    await this.queue.send(message, new Date(Date.now() + POSTPONE_MS));
+    await this.#acknowledge("main", records, []);
   }
 
   async #run(records: Received[]): Promise<void> {

@@ -4,6 +4,7 @@ import { parseJsonAs } from "../../api/parse.ts";
 import type { Log } from "../../runtime/log.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Receipt } from "../batch.ts";
+import { type Message, messageSchema } from "../message.ts";
 import type { SqsRecord } from "./client.ts";
 import { type SqsQueue, timerSchema } from "./sqs-queue.ts";
 
@@ -24,6 +25,16 @@ export async function settleRecords(
   return records.filter((record, index) =>
     failed.some((other) => other.group === record.group && records.indexOf(other) <= index),
   );
+}
+
+/** Undefined if it is invalid. */
+export function messageIn({ body }: SqsRecord): Message | undefined {
+  return parseJsonAs(messageSchema, body).value;
+}
+
+/** Sends each message on to the queue of its lane. */
+export function forwardRecords(records: SqsRecord[], queue: SqsQueue, log: Log): Promise<SqsRecord[]> {
+  return failuresOf(records, log, ({ body }) => queue.send(messageSchema.parse(JSON.parse(body))));
 }
 
 export function relayRecords(records: SqsRecord[], queue: SqsQueue, log: Log): Promise<SqsRecord[]> {

@@ -3,7 +3,7 @@ import { SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import { sha256 } from "../../util/hash.ts";
 import { groupOfMessage, type Message, messageSchema } from "../message.ts";
-import type { Queue } from "../queue.ts";
+import { type Lane, laneOf, type Queue } from "../queue.ts";
 import { BatchSender } from "./batch-sender.ts";
 import { type QueueUrls, queueUrls, sqsClient } from "./client.ts";
 
@@ -17,15 +17,18 @@ type Timer = z.infer<typeof timerSchema>;
 /** A FIFO queue with one group for each key, and a standard queue in which retries and timers wait. */
 export class SqsQueue implements Queue {
   readonly urls: QueueUrls;
-  readonly #main: BatchSender;
+  readonly #lanes: Record<Lane, BatchSender>;
   readonly #delay: BatchSender;
 
+  /** Only the Lambda functions have a `metricsUrl`, since an invocation lasts as long as the slowest key of its batch. */
   constructor(
     url: string,
     readonly client: SQSClient = sqsClient(url),
+    metricsUrl?: string,
   ) {
     this.urls = queueUrls(url);
-    this.#main = new BatchSender(client, this.urls.main);
+    const main = new BatchSender(client, this.urls.main);
+    this.#lanes = { main, metrics: metricsUrl ? new BatchSender(client, metricsUrl) : main };
     this.#delay = new BatchSender(client, this.urls.delay);
   }
 
@@ -57,7 +60,11 @@ export class SqsQueue implements Queue {
   #enqueue(message: Message, MessageDeduplicationId: string): Promise<void> {
     // The group id is a hash, since a key can be longer than SQS allows.
     const MessageGroupId = sha256(groupOfMessage(message));
-    return this.#main.send({ MessageBody: JSON.stringify(message), MessageGroupId, MessageDeduplicationId });
+    return this.#lanes[laneOf(message)].send({
+      MessageBody: JSON.stringify(message),
+      MessageGroupId,
+      MessageDeduplicationId,
+    });
   }
 }
 

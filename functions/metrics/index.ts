@@ -1,0 +1,41 @@
+import { FETCH_REQUESTED, fetchedFor } from "../../shared/api/keptn/metrics.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { type Metadata, qualifiedName } from "../../shared/api/object.ts";
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { readMetric } from "./read.ts";
+import { API_SERVER_NAME, type Resolver, resolveHost } from "./read-addresses.ts";
+import { reconcileMetric, type Snapshot } from "./reconcile.ts";
+
+const { KeptnMetric, KeptnMetricsProvider, Analysis } = kinds;
+
+function ownKey(metadata: Metadata): string[] {
+  return [qualifiedName(metadata)];
+}
+
+/** A metric that Sluice fills has a timer, so only a new spec or a new request needs to wake it. */
+function isOwnWrite(metadata: Metadata, hasNewGeneration: boolean): boolean {
+  const fetched = fetchedFor(metadata);
+  return !hasNewGeneration && fetched?.request === (metadata.annotations?.[FETCH_REQUESTED] ?? "");
+}
+
+/** Fills each KeptnMetric from its Prometheus, Thanos or Cortex. */
+export function metrics(settings: Settings, resolve: Resolver = resolveHost): Reconciler<Snapshot> {
+  return {
+    name: "metrics",
+    scope: "object",
+    permissions: [
+      { kinds: [KeptnMetric, KeptnMetricsProvider, Analysis, kinds.Secret], verbs: ["get"] },
+      { kinds: [KeptnMetric], verbs: ["patch"] },
+      { kinds: [KeptnMetric], subresource: "status", verbs: ["patch"] },
+      { kinds: [kinds.Service, kinds.EndpointSlice], names: [API_SERVER_NAME], verbs: ["get"] },
+    ],
+    watches: [
+      { kind: KeptnMetric, keys: ownKey, isOwnWrite },
+      { kind: KeptnMetricsProvider, isReadBy: (key, namespace) => key.startsWith(`${namespace}/`) },
+      { kind: Analysis, keys: ownKey },
+    ],
+    read: (reader, key) => readMetric(reader, key, settings, resolve),
+    reconcile: reconcileMetric,
+  };
+}

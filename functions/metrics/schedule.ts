@@ -1,0 +1,27 @@
+import { FETCH_REQUESTED, type FetchedFor, fetchedFor, type Metric } from "../../shared/api/keptn/metrics.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { sameJson } from "../../shared/util/json.ts";
+
+const SHORTEST_INTERVAL_SECONDS = 10;
+const LONGEST_INTERVAL_SECONDS = 2 ** 31;
+
+/** What a fetch that begins now would answer. */
+export function questionOf({ metadata }: KubeObject, provider: KubeObject | undefined): FetchedFor {
+  return {
+    generation: metadata.generation ?? 0,
+    provider: provider ? `${provider.metadata.uid}/${provider.metadata.generation}` : "-",
+    request: metadata.annotations?.[FETCH_REQUESTED]?.replace(/\s/g, "") ?? "",
+  };
+}
+
+/** A new spec, provider or request makes a fetch due at once. */
+export function dueAt({ object, spec, status }: Metric, provider: KubeObject | undefined): Date {
+  const updatedMs = Date.parse(status?.lastUpdated ?? "");
+  const isAnswered = updatedMs && sameJson(fetchedFor(object.metadata), questionOf(object, provider));
+  return isAnswered ? nextFetch(spec, new Date(updatedMs)) : new Date(0);
+}
+
+export function nextFetch({ fetchIntervalSeconds }: Metric["spec"], last: Date): Date {
+  const seconds = Math.min(Math.max(Number(fetchIntervalSeconds), SHORTEST_INTERVAL_SECONDS), LONGEST_INTERVAL_SECONDS);
+  return new Date(last.getTime() + seconds * 1000);
+}
