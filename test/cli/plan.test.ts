@@ -220,9 +220,9 @@ describe("findings", () => {
       "apiVersion: kuadrant.io/v1beta2",
     ],
     [
-      yamlOf({ ...task("a"), apiVersion: "lifecycle.keptn.sh/v1alpha3" }),
+      yamlOf({ ...task("a"), apiVersion: "lifecycle.keptn.sh/v1alpha9" }),
       "move to lifecycle.keptn.sh/v1",
-      "apiVersion: lifecycle.keptn.sh/v1alpha3",
+      "apiVersion: lifecycle.keptn.sh/v1alpha9",
     ],
     [yamlOf(optedIn(), web(1.5)), "expected string, received number", "keptn.sh/version: 1.5"],
     [server([rawLimit(1, { conditions: ["a =="] })]), "not valid CEL", "- a =="],

@@ -64,3 +64,18 @@ test("stopping waits for what runs and keeps the rest for the next start", async
   await vi.runAllTimersAsync();
   expect(deliveries.at(-1)).toBe("100 a waiting");
 });
+
+test("fetches of metrics take no room from other keys, and do not delay a stop", async () => {
+  const { queue, deliveries, send } = setUp();
+  for (let index = 0; index < 130; index++) await queue.send(newMessage("metrics", `shop/m${index}`, "timer"));
+  await send("a", "change");
+  await vi.advanceTimersByTimeAsync(150);
+  expect(deliveries.slice(127)).toEqual([
+    "0 shop/m127 timer",
+    "0 a change",
+    "100 shop/m128 timer",
+    "100 shop/m129 timer",
+  ]);
+  await queue.stop();
+  expect(Date.now()).toBe(150);
+});

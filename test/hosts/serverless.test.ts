@@ -16,8 +16,11 @@ const ofType = (type) =>
 const named = (reference) => resources[reference["Fn::GetAtt"]?.[0] ?? reference.Ref].Properties;
 
 test("the queues have the names that Sluice derives, and each source a dead-letter queue of its own type", () => {
-  expect(ofType("SQS::Queue").map(({ QueueName }) => QueueName)).toEqual(Object.values(queueUrls("sluice-dev.fifo")));
-  for (const source of [resources.Queue.Properties, resources.DelayQueue.Properties]) {
+  expect(ofType("SQS::Queue").map(({ QueueName }) => QueueName)).toEqual([
+    ...Object.values(queueUrls("sluice-dev.fifo")),
+    "sluice-dev-metrics.fifo",
+  ]);
+  for (const source of ["Queue", "DelayQueue", "MetricsQueue"].map((name) => resources[name].Properties)) {
     const dead = named(source.RedrivePolicy.deadLetterTargetArn);
     expect([dead.FifoQueue, dead.MessageRetentionPeriod, source.ContentBasedDeduplication]).toEqual([
       source.FifoQueue,
@@ -29,25 +32,21 @@ test("the queues have the names that Sluice derives, and each source a dead-lett
 
 test("each mapping reports item failures, and its function is allowed to loop and ends well within the visibility timeout", () => {
   const mappings = ofType("Lambda::EventSourceMapping");
-  expect(mappings).toHaveLength(2);
-  for (const { BatchSize, FunctionResponseTypes, FunctionName, EventSourceArn } of mappings) {
-    expect([BatchSize, FunctionResponseTypes, named(FunctionName).RecursiveLoop]).toEqual([
-      10,
-      ["ReportBatchItemFailures"],
-      "Allow",
-    ]);
+  expect(mappings.map(({ BatchSize }) => BatchSize)).toEqual([10, 1, 10]);
+  for (const { FunctionResponseTypes, FunctionName, EventSourceArn } of mappings) {
+    expect([FunctionResponseTypes, named(FunctionName).RecursiveLoop]).toEqual([["ReportBatchItemFailures"], "Allow"]);
     expect(named(EventSourceArn).VisibilityTimeout).toBeGreaterThanOrEqual(6 * named(FunctionName).Timeout);
   }
 });
 
-test("each function has its own role without wildcards, the URL is behind IAM, and logs expire", () => {
+test("no role has wildcards, only reconcile and metrics share one, the URL is behind IAM, and logs expire", () => {
   expect(new Set(ofType("Lambda::Function").map(({ Role }) => named(Role))).size).toBe(3);
   expect(JSON.stringify([ofType("IAM::Role"), ofType("IAM::ManagedPolicy")])).not.toContain("*");
   expect([ofType("Lambda::Url").map(({ AuthType }) => AuthType), ofType("Lambda::Permission")]).toEqual([
     ["AWS_IAM"],
     [],
   ]);
-  expect(ofType("Logs::LogGroup").map(({ RetentionInDays }) => RetentionInDays)).toEqual([14, 14, 14]);
+  expect(ofType("Logs::LogGroup").map(({ RetentionInDays }) => RetentionInDays)).toEqual([14, 14, 14, 14]);
 });
 
 test("alarms watch both dead-letter queues, the age of messages and both looping functions", () => {

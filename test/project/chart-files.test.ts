@@ -21,5 +21,6 @@ test("the chart's CRDs are those of the schemas", () =>
 test("the watcher only lists and watches, and nothing can list Secrets", () => {
   expect(new Set(rules.watcher.flatMap(({ verbs }) => verbs))).toEqual(new Set(["list", "watch"]));
   const all = [rules.watcher, rules.resync, ...Object.values(rules.functions)].flat();
-  expect(all.filter(({ resources }) => resources.includes("secrets")).flatMap(({ verbs }) => verbs)).toEqual(["get"]);
+  const onSecrets = all.filter(({ resources }) => resources.includes("secrets")).flatMap(({ verbs }) => verbs);
+  expect(new Set(onSecrets)).toEqual(new Set(["get"]));
 });

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the deployment tests run on: Helm, moto and Node 24 from conda-forge, then fauxqs and Lambda's own
-# runtime client from npm. Needs micromamba, mamba or conda, and cmake, make and a C++ compiler for the runtime client.
+# Installs what the deployment tests run on: Helm, moto, Prometheus, Deno and Node 24 from conda-forge, then fauxqs and
+# Lambda's own runtime client from npm. Needs micromamba, mamba or conda, and cmake, make and a C++ compiler.
 set -euo pipefail
 manifest=$(cd "$(dirname "$0")" && pwd)/package.json
 rigs=${XDG_CACHE_HOME:-$HOME/.cache}/sluice/rigs

@@ -71,3 +71,16 @@ export const podStates = (pods) =>
 
 export const describeEvent = ({ involvedObject, type, reason, message }) =>
   `${involvedObject.kind} ${type} ${reason}: ${message}`;
+
+export const provider = (targetServer, spec = {}, name = "prometheus") =>
+  object(`KeptnMetricsProvider shop/${name}`, { spec: { type: "prometheus", targetServer, ...spec } });
+
+/** A metric for Sluice to fill. */
+export const query = (name, text, spec = {}) =>
+  object(`KeptnMetric shop/${name}`, { spec: { ...metric(name).spec, query: text, ...spec } });
+
+/** Prometheus's reply to an instant query, with one series for each value. */
+export const vector = (...values) => ({
+  status: "success",
+  data: { resultType: "vector", result: values.map((value) => ({ metric: {}, value: [1, value] })) },
+});
