@@ -15,6 +15,7 @@ const SCHEMAS = Object.fromEntries(definitions.map(({ kind, spec }) => [kind.kin
 
 const printed = documentsOf(execFileSync(process.execPath, [SLUICE_COMMAND, "crds"], { encoding: "utf8" }));
 const limits = { l: limit(1) };
+const ranged = (range) => ({ provider: { name: "p" }, query: "up", fetchIntervalSeconds: 10, range });
 const target = targetRef("Gateway gw");
 
 /** The fields of their schema that ours would drop, refuse or default in another way. */
@@ -66,6 +67,13 @@ onCluster(
       ["KeptnTaskDefinition", { retries: 1 }, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { deno: {}, container: { name: "a" } }, "Only one of Container, Python, or Deno field"],
       ["KeptnTaskDefinition", { deno: {}, timeout: "5" }, "timeout"],
+      ["KeptnTaskDefinition", { deno: {}, function: {} }, "Only one of Container, Python, or Deno field"],
+      ["KeptnEvaluationDefinition", { objectives: [{ evaluationTarget: ">1" }] }, "keptnMetricRef is required"],
+      ["KeptnMetric", ranged({ interval: "5 minutes" }), "The time interval cannot be parsed"],
+      ["KeptnMetric", ranged({ step: "1d", aggregation: "max" }), "The time interval cannot be parsed"],
+      ["KeptnMetric", ranged({ interval: "1h1.5µs", step: "1m" }), "Aggregation field is required"],
+      ["KeptnMetric", ranged({ aggregation: "max" }), "Step interval is required"],
+      ["KeptnMetric", ranged({ storedResults: 256 }), "storedResults"],
       ["InProcessConfiguration", { cache: "fifo" }, "cache"],
       ["Limitador", { verbosity: 5 }, "verbosity"],
       ["Limitador", { resourceRequirements: { limits: { cpu: "lots" } } }, "resourceRequirements.limits.cpu"],
@@ -157,6 +165,25 @@ onCluster(
         ).toEqual([]);
         expect(spec.names).toEqual(theirs.spec.names);
       });
+
+      test.each(printed.filter(({ spec }) => spec.group.endsWith("keptn.sh")))(
+        "$metadata.name serves every version of the original, and prunes none of their fields",
+        ({ metadata, spec }) => {
+          const [theirs] = documentsOf(readFileSync(join(UPSTREAM, "crds", `${metadata.name}.yaml`), "utf8"));
+          const namesOf = ({ versions }) => versions.map(({ name }) => name).sort();
+          expect(namesOf(spec)).toEqual(namesOf(theirs.spec));
+          const ours = spec.versions[0].schema.openAPIV3Schema.properties;
+          const lost = theirs.spec.versions.flatMap(
+            ({
+              name,
+              schema: {
+                openAPIV3Schema: { properties },
+              },
+            }) => ["spec", "status"].flatMap((part) => differences(properties[part], ours[part], `${name} ${part}`)),
+          );
+          expect(lost).toEqual([]);
+        },
+      );
     });
   },
   { startsSluice: false },

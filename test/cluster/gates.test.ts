@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { onCluster } from "../support/cluster.ts";
+import { sluice } from "../support/command.ts";
 import {
   describeEvent,
   evaluation,
@@ -77,6 +79,98 @@ onCluster(
       await expect.poll(pods).toEqual(["2 released"]);
       // Version 1 has no pod left, so it is pruned.
       await expect.poll(() => states("KeptnWorkloadVersion")).toEqual(["2 Succeeded"]);
+    });
+
+    test("a rollback frees a StatefulSet, and a failed version holds no replacement of a Deployment's pod", async () => {
+      const db = (version, pre) => workload("db", keys({ workload: "db", version, pre }), { kind: "StatefulSet" });
+      const api = (version, pre) =>
+        workload("api", { version }, { metadata: { annotations: keys({ workload: "api", version, pre }) } });
+      const deploy = (...objects) => Promise.all(objects.map((one) => cluster.sandbox.apply(one)));
+      await deploy(optedIn(), task("migrate"), task("bad", "false"));
+      await deploy(db("1", "migrate"), api("a", "migrate"));
+      await expect.poll(() => states("KeptnAppVersion")).toEqual(["a Succeeded", "1 Succeeded"]);
+      await deploy(db("2", "bad"), api("b", "bad"));
+      await expect
+        .poll(() => states("KeptnAppVersion"))
+        .toEqual(["a Succeeded", "b Failed", "1 Succeeded", "2 Failed"]);
+      const jobs = created("Job").length;
+
+      const healthy = (await cluster.list("Pod", "shop")).find(({ metadata }) => metadata.annotations?.version === "a");
+      await cluster.delete(healthy);
+      await deploy(db("1", "migrate"));
+      await expect.poll(pods).toEqual(["1 released", "a released", "b held"]);
+      await deploy(api("a", "migrate"));
+      await expect.poll(pods).toEqual(["1 released", "a released"]);
+      await cluster.expectRest();
+      expect(created("Job").length).toBe(jobs);
+    });
+
+    test("retry and release need the right to patch a version, and a release is on record", async () => {
+      const as = async (verbs) => {
+        const subjects = [{ kind: "ServiceAccount", name: "on-call", namespace: "kuadrant-system" }];
+        const rules = [
+          { apiGroups: ["*"], resources: ["*"], verbs: ["get", "list"] },
+          { apiGroups: ["*"], resources: ["keptnworkloadversions"], verbs },
+        ];
+        const apiVersion = "rbac.authorization.k8s.io/v1";
+        await cluster.apply(
+          object("ServiceAccount kuadrant-system/on-call", { apiVersion: "v1" }),
+          object("Role shop/on-call", { apiVersion, rules }),
+          object("RoleBinding shop/on-call", { apiVersion, subjects, roleRef: { kind: "Role", name: "on-call" } }),
+        );
+        const file = join(cluster.sandbox.plane.folder, "on-call.kubeconfig");
+        cluster.sandbox.plane.writeKubeconfig(file, await cluster.tokenOf("on-call"));
+        return (...words) => sluice([`--kubeconfig=${file}`, ...words, "-n", "shop"]);
+      };
+      const failures = async () =>
+        (await cluster.list("KeptnTask")).filter(({ status }) => status?.status === "Failed").length;
+      await cluster.apply(optedIn(), task("bad", "false"), web("1", { pre: "bad" }));
+      await expect.poll(() => states("KeptnAppVersion")).toEqual(["1 Failed"]);
+
+      const reader = await as(["get"]);
+      await expect
+        .poll(() => reader("release", "deploy/web", "--reason=x"))
+        .toMatchObject({ status: 1, stderr: expect.stringContaining("cannot patch") });
+      expect(reader("explain", "deploy/web").stdout).toContain("try again: sluice retry kwv/web-web-1 -n shop");
+      const onCall = await as(["patch"]);
+      await expect
+        .poll(() => onCall("retry", "deploy/web").stdout)
+        .toBe("asked KeptnWorkloadVersion shop/web-web-1 to try WorkloadPreDeployTasks again\n");
+      await expect.poll(failures).toBe(2);
+      expect([
+        onCall("release", "deploy/web", "--reason= ").stderr,
+        onCall("retry", "job/web").stderr,
+        await pods(),
+      ]).toEqual([
+        expect.stringContaining("--reason takes 1 to 400 characters"),
+        expect.stringContaining("is not KIND/NAME for one of pod, deployment"),
+        ["1 held"],
+      ]);
+
+      expect(onCall("release", "kwv/web-web-1", "--reason", "the check is broken").status).toBe(0);
+      await expect.poll(pods).toEqual(["1 released"]);
+      const user = "system:serviceaccount:kuadrant-system:on-call";
+      expect((await cluster.get("KeptnWorkloadVersion shop/web-web-1")).metadata.annotations).toMatchObject({
+        "sluice/released-by": user,
+        "sluice/released-at": expect.stringMatching(/^20.*Z$/),
+        "sluice/release-reason": "the check is broken",
+      });
+      await expect
+        .poll(events)
+        .toContainEqual(
+          expect.stringMatching(`^KeptnWorkloadVersion Warning ReleasedByHand: ${user} .*: the check is broken$`),
+        );
+    });
+
+    test("a missing definition is not polled for, and wakes its pod from the Keptn namespace", async () => {
+      await cluster.apply(optedIn(), web("1", { pre: "shared" }));
+      await expect
+        .poll(events)
+        .toContainEqual(expect.stringMatching(/^Pod Warning Held: .*no KeptnTaskDefinition "shared"/));
+      await cluster.expectRest();
+      expect(cluster.log().findLast((line) => line.function === "gates" && line.outcome)).not.toHaveProperty("next");
+      await cluster.apply(task("kuadrant-system/shared"));
+      await expect.poll(pods).toEqual(["1 released"]);
     });
 
     test("a Job that the API server refuses is named in an Event, and runs once its definition is mended", async () => {

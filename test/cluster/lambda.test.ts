@@ -1,4 +1,5 @@
 // The packaged bundle under Lambda's runtime client, with the IAM policies of the template and the RBAC of the chart.
+import { EventEmitter, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -7,10 +8,18 @@ import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { packageService, sqsEvent, startFunction, unpack } from "../rigs/lambda.ts";
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
+import { provider, query, vector } from "../support/keptn.ts";
+import { localServer } from "../support/local-server.ts";
 import { object } from "../support/objects.ts";
 import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/shop.ts";
 
-const QUEUES = { Queue: "main", DelayQueue: "delay", DeadQueue: "mainDead", DelayDeadQueue: "delayDead" };
+const QUEUES = {
+  Queue: "main",
+  DelayQueue: "delay",
+  DeadQueue: "mainDead",
+  DelayDeadQueue: "delayDead",
+  MetricsQueue: "metrics",
+};
 
 const record = (id, fields) => ({
   id,
@@ -56,7 +65,7 @@ onCluster(
         return [403, { __type: "AccessDenied" }];
       }
 
-      async function withFunctions(names, run) {
+      async function withFunctions(names, run, settings = {}) {
         urls = await aws.createQueues();
         const functions = [];
         for (const name of names) {
@@ -66,7 +75,9 @@ onCluster(
             await startFunction(folder, Properties, {
               ...Properties.Environment.Variables,
               ...identity,
+              ...settings,
               SLUICE_QUEUE_URL: urls.main,
+              SLUICE_METRICS_QUEUE_URL: urls.metrics,
             }),
           );
         }
@@ -115,6 +126,28 @@ onCluster(
           await cluster.startSluice(settings, ["watch", ...cluster.webhookFlags]);
           await shipRelease(cluster);
         }));
+
+      test("a metric is fetched by a function of its own, so its server keeps no other key waiting", async () => {
+        const answering = new EventEmitter();
+        const slow = await localServer(() => once(answering, "now").then(() => [200, vector("4")]));
+        await cluster.apply(provider(slow.url), query("m", "up"), object("Limitador shop/a"));
+        const run = async (reconcile, metrics) => {
+          metrics.feedFrom(urls.metrics);
+          const batch = [
+            record("m", { function: "metrics", key: "shop/m" }),
+            record("l", { function: "limitador", key: "shop/a" }),
+          ];
+          expect(await reconcile.invoke(sqsEvent(batch))).toEqual({ batchItemFailures: [] });
+          expect(await cluster.get("Deployment shop/limitador-a")).toBeDefined();
+          await expect.poll(() => slow.requests.length).toBe(1);
+          answering.emit("now");
+          await expect.poll(async () => (await cluster.get("KeptnMetric shop/m")).status?.value).toBe("4");
+          await expect
+            .poll(() => metrics.log())
+            .toContainEqual(expect.objectContaining({ key: "shop/m", next: expect.any(String) }));
+        };
+        await withFunctions(["Reconcile", "Metrics"], run, { SLUICE_METRICS_TARGETS: slow.url });
+      });
 
       test("messages that can never run are logged and dead-lettered, and the rest of the batch goes on", () =>
         withFunctions(["Reconcile", "Relay"], async (reconcile, relay) => {

@@ -11,6 +11,8 @@ import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { SQS_SERVERS, startAws } from "../rigs/aws.ts";
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
+import { provider, query } from "../support/keptn.ts";
+import { localServer } from "../support/local-server.ts";
 import { LIMITADOR, limit, object, policy } from "../support/objects.ts";
 import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/shop.ts";
 
@@ -23,15 +25,15 @@ onCluster(
     let port;
     let serve;
     const limitNames = async () => (await cluster.get(LIMITADOR)).spec.limits.map(({ name }) => name);
-    const startServe = async () => {
+    const startServe = async (settings = {}) => {
       serve = await cluster.sandbox.startSluice(
-        { ...TOKEN, K_SERVICE: "functions", KUBECONFIG: await cluster.kubeconfigOf("sluice-functions") },
+        { ...TOKEN, ...settings, K_SERVICE: "functions", KUBECONFIG: await cluster.kubeconfigOf("sluice-functions") },
         ["serve"],
         port,
       );
     };
-    async function start(settings = {}) {
-      await startServe();
+    async function start(settings = {}, ofFunctions = {}) {
+      await startServe(ofFunctions);
       await cluster.startSluice({ ...NO_AWS, ...TOKEN, ...settings }, [
         "watch",
         `--functions-url=http://127.0.0.1:${port}`,
@@ -123,6 +125,21 @@ onCluster(
         await start({ SLUICE_QUEUE_URL: urls.main });
         await surviveAKill();
         expect(await aws.depth(urls.mainDead)).toBe(0);
+      });
+
+      test("a metrics server that hangs keeps no other key waiting", async () => {
+        const hanging = await localServer(() => undefined);
+        await start({ SLUICE_QUEUE_URL: (await aws.createQueues()).main }, { SLUICE_METRICS_TARGETS: hanging.url });
+        await cluster.apply(
+          provider(hanging.url),
+          ...Array.from({ length: 12 }, (_, index) => query(`m${index}`, "up")),
+        );
+        await expect.poll(() => hanging.requests.length).toBe(12);
+        await cluster.apply(shopPolicy(2));
+        await expectInForce(cluster, 2);
+        expect((await cluster.list("KeptnMetric")).flatMap(({ status }) => status?.lastUpdated ?? [])).toEqual([]);
+        // This ends the fetches, which a stop would wait for.
+        await cluster.stopSluice("SIGKILL");
       });
 
       test("an outage of SQS loses no change, a bad message is dead-lettered, and a timer comes back", async () => {

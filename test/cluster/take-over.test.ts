@@ -3,7 +3,7 @@ import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
-import { asksForFlags, optedIn, task, web, workload } from "../support/keptn.ts";
+import { asksForFlags, optedIn, provider, task, web, workload } from "../support/keptn.ts";
 import { asKuadrantWrites, withTypedActions } from "../support/kuadrant-configs.ts";
 import {
   ENFORCED,
@@ -179,21 +179,61 @@ onCluster(
       const conversion = { strategy: "Webhook", webhook: { clientConfig, conversionReviewVersions: ["v1"] } };
       const schema = { openAPIV3Schema: { type: "object" } };
       const converting = { ...crd, spec: { ...crd.spec, conversion, versions: [{ ...crd.spec.versions[0], schema }] } };
-      await cluster.sandbox.installCrds([converting, openCrd(kinds.AuthPolicy)]);
+      await cluster.sandbox.installCrds([converting, openCrd(kinds.AuthPolicy), openCrd(kinds.Analysis)]);
       await cluster.apply(
         object("AuthPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } }),
         object("MutatingWebhookConfiguration old", {
           webhooks: [{ name: "mpod.keptn.sh", clientConfig, sideEffects: "None", admissionReviewVersions: ["v1"] }],
         }),
         workload("flags", asksForFlags("other/one"), { replicas: 0 }),
+        ...["3f8532ca.keptn.sh", "f9d59293.keptn.sh"].map((name) => lease(name)),
+        provider("https://a.example.com", { type: "datadog" }, "dog"),
+        provider("https://a.example.com"),
+        object("Analysis shop/score"),
+        object("ValidatingWebhookConfiguration old", {
+          webhooks: [{ name: "vanalysis.kb.io", clientConfig, sideEffects: "None", admissionReviewVersions: ["v1"] }],
+        }),
+        object("HorizontalPodAutoscaler shop/web", {
+          spec: {
+            scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "web" },
+            maxReplicas: 2,
+            metrics: [
+              {
+                type: "Object",
+                object: {
+                  describedObject: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetric", name: "m" },
+                  metric: { name: "m" },
+                  target: { type: "Value", value: "1" },
+                },
+              },
+            ],
+          },
+        }),
+        object("APIService v1beta2.custom.metrics.k8s.io", {
+          spec: {
+            group: "custom.metrics.k8s.io",
+            version: "v1beta2",
+            groupPriorityMinimum: 100,
+            versionPriority: 100,
+            service: { namespace: "shop", name: "metrics-operator-service" },
+          },
+        }),
       );
       expect(command(["diff"]).stderr.trim().split("\n").sort()).toEqual(
         [
+          /^ {2}APIService v1beta2.custom.metrics.k8s.io is served by metrics-operator/,
           /^ {2}CustomResourceDefinition featureflagsources.* converts/,
           /^ {2}EnvoyFilter shop\/kuadrant-gw downloads its module from the old operator's pod/,
           /^ {2}Gateway shop\/gw is frozen/,
+          /^ {2}HorizontalPodAutoscaler shop\/web scales on a KeptnMetric/,
+          /^ {2}Keptn's certificate-operator is running/,
           /^ {2}MutatingWebhookConfiguration old calls the old operator/,
+          /^ {2}Sluice does not serve Analysis shop\/score/,
           /^ {2}Sluice does not serve AuthPolicy shop\/auth/,
+          /^ {2}ValidatingWebhookConfiguration old calls the old operator/,
+          /^ {2}metrics-operator is running/,
+          /^ {2}the metrics of KeptnMetricsProvider shop\/dog .*: provider datadog not supported/,
+          /^ {2}the metrics of KeptnMetricsProvider shop\/prometheus .* is not in SLUICE_METRICS_TARGETS/,
           /^ {2}the pods of Deployment shop\/flags would be refused: .*SLUICE_FLAGS_SHARED_NAMESPACES/,
           /^What blocks a take-over/,
         ].map((pattern) => expect.stringMatching(pattern)),

@@ -33,7 +33,7 @@ export async function startAws(serverName) {
     count: 0,
     async createQueues() {
       const stem = `${aws.url}/${serverName === "moto" ? "123456789012" : "000000000000"}/sluice${aws.count++}`;
-      const urls = queueUrls(`${stem}.fifo`);
+      const urls = { ...queueUrls(`${stem}.fifo`), metrics: `${stem}-metrics.fifo` };
       const client = sqsClient(urls.main);
       for (const url of Object.values(urls)) {
         const Attributes = url.endsWith(".fifo") ? { FifoQueue: "true" } : {};
