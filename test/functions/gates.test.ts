@@ -521,6 +521,13 @@ describe("pruning", () => {
     expect(["KeptnWorkloadVersion", "KeptnAppVersion", "KeptnTask"].map(versions)).toEqual(["134", "134", "134"]);
   });
 
+  test("keeps the last version that was deployed, while newer ones fail", async () => {
+    const cluster = await settled([task("bad", "false"), web("1")], { SLUICE_KEEP_VERSIONS: "1" });
+    cluster.remove("Pod");
+    await cluster.after(1, web("2", { pre: "bad" }));
+    expect(cluster.names("KeptnWorkloadVersion")).toEqual(["web-web-1", "web-web-2"]);
+  });
+
   test("keeps the version that was rolled back to, even with no pods", async () => {
     const cluster = await afterFourVersions({ SLUICE_KEEP_VERSIONS: "1" });
     await cluster.after(1, web("1", { pre: "a" }));

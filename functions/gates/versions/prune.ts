@@ -2,7 +2,7 @@ import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "
 import { ageKey } from "../../../shared/api/object.ts";
 import { type Steps, write } from "../../../shared/engine/steps.ts";
 import { remove } from "../../../shared/kube/writes.ts";
-import { groupBy, sortBy } from "../../../shared/util/collections.ts";
+import { groupBy, indexBy, sortBy } from "../../../shared/util/collections.ts";
 import { appOf, isFinished, type Version, type WorkloadVersion } from "../objects.ts";
 import { groupPods, livePods, storedVersion } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
@@ -25,7 +25,12 @@ export function* pruneVersions(state: NamespaceState): Steps {
   const isDeclared = ({ spec }: WorkloadVersion): boolean =>
     workloads.some((workload) => workload.name === spec.workloadName && workload.spec.version === spec.version) ||
     live.some((app) => app.spec.appName === spec.app && app.spec.workloads?.some((item) => isReferenceTo(spec, item)));
-  const candidates = surplus(versions, ({ spec }) => spec.workloadName).filter((version) => !isDeclared(version));
+  // A StatefulSet can lose the last pod of its good version to a held one, and will be rolled back to it.
+  const deployed = versions.filter(({ status }) => status?.deploymentStatus === "Succeeded");
+  const lastDeployed = new Set(indexBy(deployed, ({ spec }) => spec.workloadName).values());
+  const candidates = surplus(versions, ({ spec }) => spec.workloadName).filter(
+    (version) => !isDeclared(version) && !lastDeployed.has(version),
+  );
   if (candidates.length > 0) {
     const inUse = groupPods(state, yield* livePods(state)).map((group) => storedVersion(state, group)?.name);
     yield* write(candidates.map(({ name, object }) => !inUse.includes(name) && remove(object)));
