@@ -238,8 +238,12 @@ const MOVES = {
   pass: (model, { number }) => pick(model.runningJobs(), number).map((job) => model.finish(job, true)),
   fail: (model, { number }) => pick(model.runningJobs(), number).map((job) => model.finish(job, false)),
   retry: (model, { name }) => model.manifests.has(name) && model.retry(`${WORKLOADS[name].kind} shop/${name}`),
-  retryByDeleting: (model, { number }) =>
-    pick(model.all("KeptnWorkloadVersion").filter(hasFailed), number).map((version) => model.forget(version)),
+  /** A deleted version is made again only for a held pod. */
+  retryByDeleting(model, { number }) {
+    const holds = ({ spec }) => model.held().some(({ id }) => id === `${spec.workloadName} ${spec.version}`);
+    const failed = model.all("KeptnWorkloadVersion").filter((version) => hasFailed(version) && holds(version));
+    for (const version of pick(failed, number)) model.forget(version);
+  },
   async release(model, { number }) {
     for (const pod of pick(model.all("Pod").filter(isGated), number)) {
       if (!(await model.release(formatRef(pod), "urgent"))) model.releasedByHand.add(truthOf(pod).id);
