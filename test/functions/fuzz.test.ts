@@ -10,7 +10,7 @@ import { readMessage } from "../../functions/batch.ts";
 import { checkExpression } from "../../functions/data-plane/expressions/check.ts";
 import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
 import { predicatesOf } from "../../functions/data-plane/wasm/predicates.ts";
-import { targetProblem } from "../../functions/gates/checks/evaluations.ts";
+import { targetProblem } from "../../functions/gates/checks/objectives.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { respelled } from "../../functions/limitador/spellings.ts";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
