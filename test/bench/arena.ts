@@ -13,22 +13,23 @@ import { startPeer, WEBHOOK_PORT } from "./peers.ts";
 
 const SUBJECT = "system:serviceaccount:kuadrant-system:subject";
 const PATIENCE_MS = 1_500_000;
+const WRITE_VERBS = ["create", "update", "patch", "delete"];
 
-const AUDIT_POLICY = {
+const auditPolicy = (verbs) => ({
   apiVersion: "audit.k8s.io/v1",
   kind: "Policy",
   omitStages: ["RequestReceived"],
   rules: [
     { level: "None", resources: [{ group: "coordination.k8s.io" }] },
-    { level: "Metadata", users: [SUBJECT], verbs: ["create", "update", "patch", "delete"] },
+    { level: "Metadata", users: [SUBJECT], verbs },
   ],
-};
+});
 
 /** `setup` has the control plane's `programs`, the `crds`, and the folder of `peers` if those are to run in Sluice's place. */
 export async function inArena(setup, measure) {
   const folder = mkdtempSync(join(tmpdir(), "sluice-bench-"));
   const [policy, auditLog] = ["audit.json", "audit.log"].map((name) => join(folder, name));
-  writeFileSync(policy, JSON.stringify(AUDIT_POLICY));
+  writeFileSync(policy, JSON.stringify(auditPolicy(setup.countsReads ? [] : WRITE_VERBS)));
   const apiServerFlags = [`--audit-policy-file=${policy}`, `--audit-log-path=${auditLog}`];
   const sandbox = await Sandbox.start(setup.programs, setup.crds, { standIns: [kubelet], apiServerFlags });
   const arena = new Arena(sandbox, setup.peers, auditLog);
@@ -123,7 +124,7 @@ class Arena {
     return current;
   }
 
-  /** Waits for quiet, and returns how many writes the measured programs have tried since the last call. Events count. */
+  /** Waits for quiet, and returns how many writes the measured programs have tried since the last call. Events count, and so do reads under `countsReads`. */
   async writes(quietMs = 4000) {
     for (let size = -1; size !== statSync(this.auditLog).size; await sleep(quietMs))
       size = statSync(this.auditLog).size;

@@ -10,6 +10,7 @@ import { admission, growth, idle, release, rollout, routes100, routes1000, sync 
 import { refusals } from "./refusals.ts";
 import { soak } from "./soak.ts";
 import { sqs } from "./sqs.ts";
+import { waiting } from "./waiting.ts";
 import { watcher } from "./watcher.ts";
 
 const USUAL = {
@@ -19,6 +20,7 @@ const USUAL = {
   idle,
   release,
   rollout,
+  waiting,
   admission,
   growth,
   sqs,
