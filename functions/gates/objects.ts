@@ -44,6 +44,11 @@ export function isHandWritten({ object }: Workload): boolean {
   return !object.metadata.ownerReferences?.length;
 }
 
+/** The version that a workload is at. */
+export function versionIdOf({ name, spec }: Workload): versions.WorkloadSpec & VersionId {
+  return { ...spec, workloadName: name };
+}
+
 export function appOf({ spec }: Workload | Version): string {
   return "app" in spec ? spec.app : spec.appName;
 }

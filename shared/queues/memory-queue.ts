@@ -5,6 +5,8 @@ import type { Deliver, Receipt } from "./batch.ts";
 import { groupOfMessage, type Message } from "./message.ts";
 import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf, type Queue } from "./queue.ts";
 
+type Running = { stop: AbortController; done: Promise<void> };
+
 interface Pending {
   message: Message;
   dueAt: number;
@@ -18,8 +20,7 @@ interface Pending {
  */
 export class MemoryQueue implements Queue, Consumer {
   readonly #pending = new Map<string, Pending>();
-  readonly #running = new Map<string, { stop: AbortController; done: Promise<void>; lane: Lane }>();
-  readonly #busy: Record<Lane, number> = { main: 0, metrics: 0 };
+  readonly #running: Record<Lane, Map<string, Running>> = { main: new Map(), metrics: new Map() };
   readonly #waiters = new Map<string, ((receipt: Receipt) => void)[]>();
   #started = false;
 
@@ -66,28 +67,28 @@ export class MemoryQueue implements Queue, Consumer {
 
   async stop(): Promise<void> {
     this.#started = false;
-    for (const { stop } of this.#running.values()) stop.abort();
+    const { main, metrics } = this.#running;
+    for (const { stop } of [...main.values(), ...metrics.values()]) stop.abort();
     // A fetch that ends after this writes nothing, so a slow server need not delay the next leader.
-    await Promise.all([...this.#running.values()].flatMap(({ done, lane }) => (lane === "main" ? done : [])));
+    await Promise.all([...main.values()].map(({ done }) => done));
   }
 
   #startDue(): void {
+    if (!this.#started) return;
     for (const [group, { message, timer }] of this.#pending) {
       const lane = laneOf(message);
-      if (!this.#started) return;
-      if (timer || this.#busy[lane] >= KEYS_AT_ONCE[lane] || this.#running.has(group)) continue;
-      this.#busy[lane]++;
+      const running = this.#running[lane];
+      if (timer || running.size >= KEYS_AT_ONCE[lane] || running.has(group)) continue;
       this.#pending.delete(group);
       const stop = new AbortController();
       // Deferred, so that the key is marked as running before the reconcile can queue it again.
       const done = Promise.resolve()
         .then(() => this.#run(message, stop.signal))
         .finally(() => {
-          this.#running.delete(group);
-          this.#busy[lane]--;
+          running.delete(group);
           this.#startDue();
         });
-      this.#running.set(group, { stop, done, lane });
+      running.set(group, { stop, done });
     }
   }
 

@@ -7,7 +7,7 @@ import { groupBy } from "../../shared/util/collections.ts";
 import { isGated, keys, task, workload } from "../support/keptn.ts";
 import { object } from "../support/objects.ts";
 import { check } from "../support/properties.ts";
-import { BROKEN_IMAGE, RollingGates } from "../support/workload-controllers.ts";
+import { BROKEN_IMAGE, RollingGates, revisionOf } from "../support/workload-controllers.ts";
 
 const VERSIONS = {
   1: { pre: ["migrate"] },
@@ -219,7 +219,6 @@ const MOVES = {
       const sets = model.owned("ReplicaSet", deployment);
       const [active, ...more] = sets.filter(({ spec }) => spec.replicas > 0);
       if (more.length > 0 || !(active?.status?.availableReplicas >= deployment.spec.replicas)) continue;
-      const revisionOf = ({ metadata }) => metadata.annotations["deployment.kubernetes.io/revision"];
       if (revisionOf(active) !== revisionOf(deployment)) continue;
       for (const set of sets) if (set !== active) model.client.remove(set);
     }

@@ -16,7 +16,7 @@ const HASH = "controller-revision-hash";
 export const BROKEN_IMAGE = "broken";
 
 const hashOf = ({ spec }) => sha256(JSON.stringify(spec.template)).slice(0, 8);
-const revisionOf = ({ metadata }) => Number(metadata.annotations[REVISION]);
+export const revisionOf = ({ metadata }) => Number(metadata.annotations[REVISION]);
 const replicasOf = ({ spec }) => spec.replicas;
 
 /** `gates` and the webhook beside Deployments, ReplicaSets, StatefulSets, a scheduler and a kubelet. */

@@ -5,8 +5,8 @@ import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
 import type { Write } from "../../../shared/kube/writes.ts";
 import { present } from "../../../shared/util/collections.ts";
-import { hasPassedPreChecks, isWorkloadVersion, type Version } from "../objects.ts";
-import { compareArrivals, gatedPodsOf, groupPods, isGated, storedVersion } from "../pods/groups.ts";
+import { hasPassedPreChecks, isWorkloadVersion, type Version, versionIdOf } from "../objects.ts";
+import { gatedPodsOf, groupPods, isGated, newestGroup, storedVersion } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 import { appVersionFor, currentVersionOf, workloadVersionFor } from "../versions/app-versions.ts";
 import { phasesOf } from "../versions/phases.ts";
@@ -23,8 +23,7 @@ export function versionMeantBy(state: NamespaceState, object: KubeObject, pods: 
     const names = held.map((group) => `kwv/${storedVersion(state, group)?.name ?? group.version}`).join(", ");
     return { problem: `${formatRef(object)} has held pods of several versions, so name one of them: ${names}` };
   }
-  const all = groupPods(state, pods).sort((left, right) => compareArrivals(left.arrival, right.arrival));
-  const group = held[0] ?? all.at(-1);
+  const group = held[0] ?? newestGroup(groupPods(state, pods));
   const value = group ? storedVersion(state, group) : versionOfKeptnObject(state, object);
   return value ? { value } : { problem: `${formatRef(object)} has no version with checks` };
 }
@@ -33,7 +32,7 @@ function versionOfKeptnObject(state: NamespaceState, { kind, metadata: { name } 
   if (kind === kinds.KeptnWorkloadVersion.kind) return state.valid(keptnWorkloadVersion, name);
   if (kind === kinds.KeptnAppVersion.kind) return state.valid(keptnAppVersion, name);
   const workload = kind === kinds.KeptnWorkload.kind && state.valid(keptnWorkload, name);
-  if (workload) return storedVersion(state, { ...workload.spec, workloadName: name });
+  if (workload) return storedVersion(state, versionIdOf(workload));
   const app = kind === kinds.KeptnApp.kind && state.valid(keptnApp, name);
   return app ? currentVersionOf(state, app) : undefined;
 }

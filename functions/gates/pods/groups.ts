@@ -64,6 +64,11 @@ export function groupPods(state: NamespaceState, pods = gatedPods(state)): PodGr
   });
 }
 
+/** The group whose newest pod arrived last. */
+export function newestGroup(groups: PodGroup[]): PodGroup | undefined {
+  return groups.toSorted((left, right) => compareArrivals(left.arrival, right.arrival)).at(-1);
+}
+
 function namesIn({ metadata }: KubeObject): { app: string; workload: string; version: string } {
   const [workload = "", version = ""] = [keptnValue(metadata, "workload"), keptnValue(metadata, "version")];
   return { app: keptnName(keptnValue(metadata, "app") ?? workload), workload, version: version.toLowerCase() };

@@ -21,11 +21,11 @@ export function* releasePods(state: NamespaceState): Steps {
 function* releasesOf(state: NamespaceState, group: PodGroup): Steps<Write[]> {
   const version = storedVersion(state, group);
   if (!version) return [];
-  const checked = group.pods.filter((pod) => hasPassedItsChecks(pod, version));
-  const due = isReleasedByHand(version) ? group.pods : checked;
+  const checked = new Set(group.pods.filter((pod) => hasPassedItsChecks(pod, version)));
+  const due = isReleasedByHand(version) ? group.pods : [...checked];
   // A released pod is not seen again, so its version must first have stored all that it asks for.
   if (due.length === 0 || !(yield* isUpToDate(state, version, group.pods))) return [];
-  return due.map((pod) => ({ ...removeGate(pod), events: checked.includes(pod) ? [] : [releaseEvent(version, pod)] }));
+  return due.map((pod) => ({ ...removeGate(pod), events: checked.has(pod) ? [] : [releaseEvent(version, pod)] }));
 }
 
 /** Once a version has begun to deploy, a check that is added later holds only the pods that name it. */
@@ -37,7 +37,8 @@ export function hasPassedItsChecks(pod: KubeObject, version: WorkloadVersion): b
 /** The pre-deployment checks that a pod names, and that have neither passed nor been excused by the KeptnConfig. */
 export function awaitedChecks(pod: KubeObject, version: WorkloadVersion): string[] {
   const blocking = PRE_CHECK_PHASES.filter((phase) => resultOf(version, phase) !== "Warning");
-  return blocking.flatMap((phase) => unpassedChecks(version, phase, declarationOf(pod)));
+  const named = declarationOf(pod);
+  return blocking.flatMap((phase) => unpassedChecks(version, phase, named));
 }
 
 function removeGate(pod: KubeObject): Write {

@@ -12,7 +12,7 @@ import { assessPhase, letsWorkloadsBegin } from "../versions/advance.ts";
 import { appVersionFor } from "../versions/app-versions.ts";
 import { discoveryEnd, shortName } from "../versions/apps.ts";
 import { phasesOf } from "../versions/phases.ts";
-import { type Blocker, describeBlockers } from "../versions/progress.ts";
+import { type Blocker, describeBlockers, WAS_WITHDRAWN } from "../versions/progress.ts";
 import { arrivalOf, gatedPods, groupPods, isGated, type PodGroup, storedVersion } from "./groups.ts";
 import { awaitedChecks, hasPassedItsChecks } from "./release.ts";
 import { isOutdated, statefulSetOf } from "./stateful-sets.ts";
@@ -126,7 +126,7 @@ export function describeWait(wait: Wait): string {
     case "ReleasedByHand":
       return wait.record;
     case "Deprecated":
-      return `${subject} was rolled back, replaced or scaled to zero before it was deployed`;
+      return `${subject} ${WAS_WITHDRAWN}`;
     case "NotBegun":
       return `${subject} has not begun its checks`;
     case "Passed":

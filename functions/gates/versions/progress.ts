@@ -28,13 +28,15 @@ export type Blocker =
   | { type: "Withdrawn" }
   | { type: "Workload"; name: string; version: string; result: string };
 
+export const WAS_WITHDRAWN = "was rolled back, replaced or scaled to zero before it was deployed";
+
 export function describeBlockers(blockers: Blocker[]): string {
   return summarise(blockers.map(describeBlocker));
 }
 
 function describeBlocker(blocker: Blocker): string {
   if (blocker.type === "Problem") return blocker.problem.message;
-  if (blocker.type === "Withdrawn") return "it was rolled back, replaced or scaled to zero before it was deployed";
+  if (blocker.type === "Withdrawn") return `it ${WAS_WITHDRAWN}`;
   if (blocker.type === "Workload") return `workload ${blocker.name} ${blocker.version} is ${blocker.result}`;
   const subject = `${blocker.kind} ${blocker.name}`;
   if (blocker.type === "NewCheck") return `${subject}, which is not made yet`;

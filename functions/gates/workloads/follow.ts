@@ -7,8 +7,16 @@ import { type Steps, write } from "../../../shared/engine/steps.ts";
 import { createOrUpdate, update, type Write } from "../../../shared/kube/writes.ts";
 import { groupBy, indexBy, present, unlessEmpty } from "../../../shared/util/collections.ts";
 import { sameJson, withField } from "../../../shared/util/json.ts";
-import { WITHDRAWN, type Workload } from "../objects.ts";
-import { type Arrival, arrivalOf, compareArrivals, groupPods, type PodGroup, storedVersion } from "../pods/groups.ts";
+import { versionIdOf, WITHDRAWN, type Workload } from "../objects.ts";
+import {
+  type Arrival,
+  arrivalOf,
+  compareArrivals,
+  groupPods,
+  newestGroup,
+  type PodGroup,
+  storedVersion,
+} from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 import { appVersionFor } from "../versions/app-versions.ts";
 import { isUsersApp } from "../versions/apps.ts";
@@ -34,9 +42,8 @@ function follow(state: NamespaceState, name: string, groups: PodGroup[]): Write 
   const [observed, workload] = [state.named(kinds.KeptnWorkload, name), state.valid(keptnWorkload, name)];
   const last = workload && lastFollowed(state, workload);
   const newer = groups.filter(({ arrival }) => !last || compareArrivals(arrival, last) > 0);
-  newer.sort((left, right) => compareArrivals(left.arrival, right.arrival));
   // A version cannot begin until its generated app lists it, so an unlisted version goes before newer pods.
-  const followed = groups.find((one) => mayNeedListing(state, one) && !appVersionFor(state, one)) ?? newer.at(-1);
+  const followed = groups.find((one) => mayNeedListing(state, one) && !appVersionFor(state, one)) ?? newestGroup(newer);
   const pods = groups.flatMap((group) => group.pods);
   if (!followed?.declared) return observed && update(observed, withOwners(observed, pods));
 
@@ -58,8 +65,9 @@ export function withOwners(workload: KubeObject, pods: KubeObject[]): KubeObject
 }
 
 /** A workload that Keptn made has no annotation. It counts as having followed every pod older than its version. */
-export function lastFollowed(state: NamespaceState, { object, name, spec }: Workload): Arrival {
+export function lastFollowed(state: NamespaceState, workload: Workload): Arrival {
+  const { object } = workload;
   const [createdMs, admittedMs = 0] = object.metadata.annotations?.[FOLLOWED]?.split(" ").map(Number) ?? [];
   if (createdMs) return [createdMs, admittedMs];
-  return [arrivalOf(storedVersion(state, { ...spec, workloadName: name })?.object ?? object)[0], -1];
+  return [arrivalOf(storedVersion(state, versionIdOf(workload))?.object ?? object)[0], -1];
 }

@@ -7,7 +7,7 @@ import { create, updateField, updateStatus } from "../../../shared/kube/writes.t
 import { groupBy } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { firstFree, nameChoices } from "../names.ts";
-import { hasPassedPreChecks, isHandWritten, type Workload, type WorkloadVersion } from "../objects.ts";
+import { hasPassedPreChecks, isHandWritten, versionIdOf, type Workload, type WorkloadVersion } from "../objects.ts";
 import { type Declaration, declaredBy, merged } from "../pods/declarations.ts";
 import { groupPods, livePodsOf, type PodGroup, storedVersion } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
@@ -25,7 +25,7 @@ export function* isUpToDate(state: NamespaceState, version: WorkloadVersion, pod
 
 function* recordVersionsOf(state: NamespaceState, workload: Workload, groups: PodGroup[]): Steps {
   const { object, name, spec, status } = workload;
-  const id = { ...spec, workloadName: name };
+  const id = versionIdOf(workload);
   const gated = groups.find(({ version }) => version === spec.version)?.pods ?? [];
   const isRecorded = status?.currentVersion === spec.version;
   // A version that somebody deleted is created again only if a pod waits for it.

@@ -7,8 +7,8 @@ import { report, type Steps, together, write } from "../../../shared/engine/step
 import { update } from "../../../shared/kube/writes.ts";
 import { groupBy, present } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
-import { isHandWritten, WITHDRAWN, type Workload } from "../objects.ts";
-import { compareArrivals, groupPods, livePods, type PodGroup, storedVersion } from "../pods/groups.ts";
+import { isHandWritten, versionIdOf, WITHDRAWN, type Workload } from "../objects.ts";
+import { groupPods, livePods, newestGroup, type PodGroup, storedVersion } from "../pods/groups.ts";
 import { type Owner, readOwner, wantsPods } from "../pods/owners.ts";
 import { slowPollTime } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
@@ -30,7 +30,7 @@ function* followRollback(state: NamespaceState, workload: Workload, gated: PodGr
   const ownerReferences = object.metadata.ownerReferences?.filter(({ uid }) => !retired.includes(uid));
   let desired = withField(object, ["metadata", "ownerReferences"], ownerReferences);
 
-  const id = { ...spec, workloadName: name };
+  const id = versionIdOf(workload);
   const version = storedVersion(state, id);
   const isInDoubt =
     version && version.status?.deploymentStatus !== "Succeeded" && !object.metadata.annotations?.[WITHDRAWN];
@@ -50,10 +50,8 @@ function* followRollback(state: NamespaceState, workload: Workload, gated: PodGr
 }
 
 function* newestLiveGroup(state: NamespaceState, workloadName: string): Steps<PodGroup | undefined> {
-  return groupPods(state, yield* livePods(state))
-    .filter((group) => group.workloadName === workloadName && storedVersion(state, group))
-    .sort((left, right) => compareArrivals(left.arrival, right.arrival))
-    .at(-1);
+  const groups = groupPods(state, yield* livePods(state));
+  return newestGroup(groups.filter((group) => group.workloadName === workloadName && storedVersion(state, group)));
 }
 
 /** The UIDs of the ReplicaSets that are scaled to zero, and whose parent's newer ReplicaSet owns the workload too. */

@@ -86,7 +86,6 @@ export const keptnMetricsProvider = define({
 export const definitions: Definition[] = [keptnMetric, keptnMetricsProvider];
 
 export type Metric = ObjectOf<typeof keptnMetric>;
-export type Provider = ObjectOf<typeof keptnMetricsProvider>;
 export type MetricRange = z.infer<typeof range>;
 
 /** When the newest evaluation that needs this metric was created. Any change makes a fetch due at once. */
