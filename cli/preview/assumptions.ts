@@ -19,6 +19,8 @@ import { fieldAt } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
 import { asksForChecks } from "./pods.ts";
 
+const SERVED_POLICIES = [kinds.RateLimitPolicy, kinds.AuthPolicy, kinds.PlanPolicy, kinds.TelemetryPolicy];
+
 interface Assumption {
   object: KubeObject;
   /** The rest of a sentence that starts with the object's name. */
@@ -38,6 +40,9 @@ export function withAssumptions(given: KubeObject[], settings: Settings, finding
   }
   if (given.some((object) => isRoute(object) && !object.status)) {
     findings.assume("every listener is programmed, every route is accepted, and Limitador's pods become ready");
+  }
+  if (given.some(({ kind }) => kind === kinds.AuthPolicy.kind)) {
+    findings.assume("Authorino is installed, finds the Secrets that the rules name, and loads every AuthConfig");
   }
   return [...objects.values()];
 }
@@ -79,7 +84,7 @@ function gatewayClasses(objects: KubeObject[]): Assumption[] {
 
 function kuadrantFor(objects: KubeObject[], namespace: string): Assumption[] {
   const has = (kind: string): boolean => objects.some((object) => object.kind.endsWith(kind));
-  if (has(kinds.Kuadrant.kind) || !has(kinds.RateLimitPolicy.kind)) return [];
+  if (has(kinds.Kuadrant.kind) || !SERVED_POLICIES.some(({ kind }) => has(kind))) return [];
   return [{ object: { ...refTo(kinds.Kuadrant, namespace, "kuadrant"), spec: {} }, saying: "exists" }];
 }
 

@@ -1,5 +1,5 @@
 // Stand-ins for the other controllers that Sluice waits for: each reports that all is well.
-import { type Condition, conditionsOf, trueCondition, withConditions } from "../../shared/api/conditions.ts";
+import { type Condition, conditionsOf, isReady, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import {
   gatewaySchema,
   listenerSetSchema,
@@ -90,10 +90,16 @@ const envoyGatewayController = standIn("Envoy Gateway", ENVOY_POLICY_KINDS, (pol
   policy.status ? [] : [updateStatus(policy, { ancestors: [{ conditions: allTrue(now, "Accepted", "Programmed") }] })],
 );
 
-export const gatewayStandIns = [gatewayController, routeController];
+export const AUTHORINO_KINDS = [kinds.Authorino, kinds.AuthConfig];
+
+const authorinoController = standIn("Authorino", AUTHORINO_KINDS, (object, now) =>
+  isReady(object) ? [] : [updateStatus(object, { conditions: allTrue(now, "Ready") })],
+);
+
+export const gatewayStandIns = [gatewayController, routeController, authorinoController];
 export const previewStandIns = [...gatewayStandIns, envoyGatewayController, deploymentController];
 
 /** Sluice writes these objects, but none of their status. */
 export function hasStandInStatus({ kind }: Pick<Kind, "kind">): boolean {
-  return [kinds.Deployment, ...ENVOY_POLICY_KINDS].some((known) => known.kind === kind);
+  return [kinds.Deployment, ...ENVOY_POLICY_KINDS, ...AUTHORINO_KINDS].some((known) => known.kind === kind);
 }

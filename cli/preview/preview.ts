@@ -1,9 +1,9 @@
 // Runs the production functions and engine in memory, over files or a cluster, until they change nothing more.
 import { Refusal } from "../../functions/admission/inspect.ts";
-import { type Decisions, decide } from "../../functions/data-plane/inspect.ts";
+import { type Decisions, decide, GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/inspect.ts";
 import { discoveryMs } from "../../functions/gates/inspect.ts";
 import { createReconcilers } from "../../functions/index.ts";
-import { kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
@@ -18,7 +18,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
 import { withAssumptions } from "./assumptions.ts";
-import { previewStandIns } from "./controllers.ts";
+import { AUTHORINO_KINDS, previewStandIns } from "./controllers.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
 
@@ -35,10 +35,13 @@ export class Preview {
   objects: KubeObject[] = [];
   readonly pods = new Map<KubeObject, KubeObject>();
   now = new Date();
+  /** The decisions on what was stored before the functions ran. Undefined if that cannot have held a gateway's objects. */
+  before: Decisions | undefined;
   #reconciles: SettledReconcile[] = [];
+  readonly #missingKinds: Kind[] = [];
 
   constructor(private readonly cluster: Reader | undefined) {
-    this.client = new OverlayClient(cluster, () => this.now);
+    this.client = new OverlayClient(cluster, () => this.now, this.#missingKinds);
   }
 
   /** On a cluster the files are laid over it. Otherwise what they lack is assumed. */
@@ -48,6 +51,8 @@ export class Preview {
     if (!this.cluster) {
       const times = this.objects.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") + 1000 || 0);
       this.now = new Date(times.reduce((latest, time) => Math.max(latest, time), EPOCH));
+      // Files that use no auth get no Authorino.
+      if (!this.objects.some(({ kind }) => kind.startsWith("Auth"))) this.#missingKinds.push(...AUTHORINO_KINDS);
     }
     const changed: KubeObject[] = [];
     for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
@@ -73,6 +78,9 @@ export class Preview {
 
   /** No Job ever ends here, so a pod with checks stays gated. */
   async run(): Promise<void> {
+    const hasStored =
+      this.cluster ?? this.objects.some(({ kind }) => GATEWAY_OBJECT_KINDS.some((one) => one.kind === kind));
+    this.before = hasStored ? await this.decisions() : undefined;
     // A preview queries no server, so metrics keep the values that they have.
     const functions = createReconcilers(this.settings).filter(({ name }) => name !== "metrics");
     const standIns = previewStandIns.map((standIn) => this.#forNewObjects(standIn));

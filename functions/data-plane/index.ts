@@ -2,13 +2,14 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
 import { isStatusWrite, targetOf, type Write } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
-import { SERVED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
+import { isAuthScope } from "./auth/actions.ts";
+import { DEPLOYMENTS, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
+import { EXTENSION_KINDS, MERGED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
 import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
 import { NAME_PREFIX } from "./providers/gateway-objects.ts";
 import { removesNoLimit } from "./rate-limit/limitador.ts";
@@ -18,16 +19,19 @@ import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
 const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.Kuadrant];
-const INPUT_KINDS = [...SERVED_KINDS, ...GRAPH_KINDS];
+const POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
+const INPUT_KINDS = [...POLICY_KINDS, ...GRAPH_KINDS];
 /** Sluice writes no status on these. */
-const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace, ...UNSERVED_KINDS];
+const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);
 const whenManaged = ({ name }: Metadata): string[] => (name.startsWith(NAME_PREFIX) ? [CLUSTER_KEY] : []);
+const whenAuthConfigIsManaged = ({ name, labels }: Metadata): string[] =>
+  isAuthScope(name) || labels?.["kuadrant.io/auth"] ? [CLUSTER_KEY] : [];
 
 function isOwnStatus(metadata: Metadata, hasNewGeneration: boolean): boolean {
-  return !hasNewGeneration && isOnlySluices(metadata, ["status", "conditions"]);
+  return !hasNewGeneration && !metadata.deletionTimestamp && isOnlySluices(metadata, ["status", "conditions"]);
 }
 
 /** If someone has changed another field of the spec too, the Limitador's next status wakes this function. */
@@ -37,13 +41,14 @@ function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
 
 /**
  * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
- * it, would lose their limits. So a write that changes a gateway's objects or removes a limit needs full lists.
+ * it, would lose their policies. So a write that changes a gateway's objects or an AuthConfig, or removes a limit, needs
+ * full lists.
  */
 function isSafeOnWatchedView(write: Write, cache: Cache): boolean {
   return isStatusWrite(write) || targetOf(write).kind === kinds.ConfigMap.kind || removesNoLimit(write, cache);
 }
 
-/** Turns the Gateway API graph and its policies into limits, wasm objects and statuses. Users know it as `rate-limits`. */
+/** Turns the Gateway API graph and its policies into limits, AuthConfigs, wasm objects and statuses. Users know it as `rate-limits`. */
 export function dataPlane(settings: Settings): Reconciler<Snapshot> {
   const topology = { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME };
   return {
@@ -53,21 +58,28 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
       { kinds: [...INPUT_KINDS, ...READ_ONLY_KINDS], verbs: ["list"] },
       { kinds: [kinds.Service], verbs: ["get"] },
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
-      { kinds: [kinds.Gateway, kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
-      { kinds: GATEWAY_OBJECT_KINDS, verbs: ["list", "create", "patch", "delete"] },
+      { kinds: [kinds.Gateway, kinds.Kuadrant, kinds.PlanPolicy], subresource: "finalizers", verbs: ["update"] },
+      { kinds: [...GATEWAY_OBJECT_KINDS, kinds.AuthConfig], verbs: ["list", "create", "patch", "delete"] },
+      { kinds: [kinds.RateLimitPolicy], verbs: ["create", "patch"] },
+      // To take a finalizer off.
+      { kinds: [...EXTENSION_KINDS, ...UNSERVED_KINDS], verbs: ["patch"] },
+      { kinds: [kinds.Authorino], names: [AUTHORINO_NAME], verbs: ["list"] },
       { kinds: [kinds.PeerAuthentication, kinds.ConfigMap], verbs: ["create"] },
       { kinds: [kinds.PeerAuthentication], names: [PEER_AUTHENTICATION_NAME], verbs: ["list", "delete"] },
       { kinds: [kinds.Limitador], names: [MANAGED_LIMITADOR_NAME], verbs: ["list", "patch"] },
-      { kinds: [kinds.Deployment], names: [LIMITADOR_DEPLOYMENT], verbs: ["list", "patch"] },
+      { kinds: [kinds.Deployment], names: Object.values(DEPLOYMENTS), verbs: ["get", "list", "patch"] },
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
     ],
     watches: [
-      ...SERVED_KINDS.map((kind) => ({ kind, keys: always, isOwnWrite: isOwnStatus })),
+      ...POLICY_KINDS.map((kind) => ({ kind, keys: always, ignores: isOwnStatus })),
       ...[...GRAPH_KINDS, ...READ_ONLY_KINDS].map((kind) => ({ kind, keys: always })),
-      { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), isOwnWrite: isOwnLimits },
+      { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), ignores: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
-      { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(LIMITADOR_DEPLOYMENT) },
+      { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(DEPLOYMENTS.limitador) },
+      // Authorino's Deployment has no label to watch it by. The Authorino's status changes when it comes.
+      { kind: kinds.Authorino, keys: whenNamed(AUTHORINO_NAME), isOptional: true },
+      { kind: kinds.AuthConfig, keys: whenAuthConfigIsManaged, isOptional: true },
       { kind: kinds.ConfigMap, selector: topology, keys: always },
     ],
     read: (reader) => readSnapshot(reader, settings),

@@ -1,25 +1,33 @@
+// Mutual TLS from the gateways to Limitador and Authorino. A server joins the mesh only while some gateway may call it.
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerOf, controllerReference, hasLabels, type KubeObject } from "../../shared/api/object.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import {
+  AUTHORINO_NAME,
+  besideKuadrant,
+  MANAGED_LIMITADOR_NAME,
+  type Server,
+} from "../../shared/kuadrant/installation.ts";
 import { create, remove, updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, recordAt, sameJson } from "../../shared/util/json.ts";
-import { type GatewayPlan, hasCluster } from "./planning/gateway-plan.ts";
+import { AUTHORINO } from "./auth/actions.ts";
+import { type GatewayPlan, needsCluster } from "./planning/gateway-plan.ts";
+import type { Backend } from "./policy-kind.ts";
 import { MANAGED_LABEL } from "./providers/gateway-objects.ts";
+import { LIMITADOR } from "./rate-limit/actions.ts";
 import type { LimitsPlan } from "./rate-limit/limitador.ts";
-import type { PodLabels } from "./rate-limit/readiness.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export const PEER_AUTHENTICATION_NAME = "default";
-export const LIMITADOR_DEPLOYMENT = serverName(MANAGED_LIMITADOR_NAME);
+export const DEPLOYMENTS = { limitador: serverName(MANAGED_LIMITADOR_NAME), authorino: AUTHORINO_NAME };
 
 const POD_LABELS = ["spec", "template", "metadata", "labels"];
 const INJECT_LABEL = "sidecar.istio.io/inject";
 
-export function wantsMtls({ mtls }: KuadrantSpec): boolean {
-  return mtls?.enable === true && mtls.limitador !== false;
+export function wantsMtls({ mtls }: KuadrantSpec, server: Server): boolean {
+  return mtls?.enable === true && mtls[server] !== false;
 }
 
 interface Mesh {
@@ -30,52 +38,53 @@ interface Mesh {
   limits: LimitsPlan;
 }
 
-export interface MeshPlan {
-  writes: Write[];
+export interface MeshMember {
+  isOn: boolean;
   deployment: KubeObject | undefined;
-  podLabels: PodLabels;
+  /** Undefined if the pod template has Sluice's labels. */
+  labelling: Write | undefined;
+  /** Whether its pods get a sidecar exactly when gateways expect one. */
+  fitsMtls: boolean;
 }
 
-/** Limitador joins the mesh only while some gateway may call it. */
+export type MeshPlan = Record<Server, MeshMember> & { writes: Write[] };
+
 export function planMesh(mesh: Mesh): MeshPlan {
-  const { kuadrant, spec, snapshot, gateways, limits } = mesh;
-  const on = wantsMtls(spec) && gateways.some(mayCallLimitador);
-  const reported = fieldAt(kuadrant, ["status", "mtlsLimitador"]) === true;
-  const deployment = inNamespaceOf(kuadrant, snapshot.limitadorDeployments);
-  const isLabelled = snapshot.installed.istio && limits.limitador && !limits.limitador.problem;
-  const labelling = isLabelled && deployment ? labelPods(deployment, on) : undefined;
-  const podLabels = {
-    areWritten: sameJson(labelling?.observed, labelling?.desired),
-    fitMtls: !labelling || on === (fieldAt(deployment, [...POD_LABELS, INJECT_LABEL]) === "true"),
-  };
+  const { kuadrant, snapshot, limits } = mesh;
+  const limitador = memberOf(mesh, LIMITADOR, Boolean(limits.limitador && !limits.limitador.problem));
+  const authorino = memberOf(mesh, AUTHORINO, true);
+  const status = { mtlsLimitador: limitador.isOn, mtlsAuthorino: authorino.isOn };
+  const changed = Object.entries(status).filter(
+    ([field, isOn]) => isOn !== (fieldAt(kuadrant, ["status", field]) === true),
+  );
   const writes = present([
-    reported !== on && updateStatus(kuadrant, { mtlsLimitador: on }),
-    labelling,
-    snapshot.installed.istio && writePeerAuthentication(mesh, on),
+    changed.length > 0 && updateStatus(kuadrant, Object.fromEntries(changed)),
+    limitador.labelling,
+    authorino.labelling,
+    snapshot.installed.istio && writePeerAuthentication(mesh, limitador.isOn || authorino.isOn),
   ]);
-  return { writes, deployment, podLabels };
+  return { writes, limitador, authorino };
 }
 
-function mayCallLimitador(plan: GatewayPlan): boolean {
-  const hasPolicies = plan.paths.some(({ effectives }) => effectives.length > 0);
-  return hasPolicies || (plan.frozen ? hasCluster(plan) : plan.sets.length > 0);
-}
-
-function labelPods(deployment: KubeObject, on: boolean): Write {
-  const labels = { ...recordAt(deployment, POD_LABELS), ...MANAGED_LABEL, [INJECT_LABEL]: String(on) };
-  return updateField(deployment, POD_LABELS, labels);
+function memberOf({ kuadrant, spec, snapshot, gateways }: Mesh, backend: Backend, isManaged: boolean): MeshMember {
+  const isOn = wantsMtls(spec, backend.server) && gateways.some((plan) => needsCluster(plan, backend));
+  const deployment = besideKuadrant(kuadrant, DEPLOYMENTS[backend.server], snapshot.deployments);
+  if (!deployment || !isManaged || !snapshot.installed.istio)
+    return { isOn, deployment, labelling: undefined, fitsMtls: true };
+  const stored = recordAt(deployment, POD_LABELS);
+  const labels = { ...stored, ...MANAGED_LABEL, [INJECT_LABEL]: String(isOn) };
+  const labelling = sameJson(stored, labels) ? undefined : updateField(deployment, POD_LABELS, labels);
+  return { isOn, deployment, labelling, fitsMtls: isOn === (stored[INJECT_LABEL] === "true") };
 }
 
 /** It is created and deleted, but never updated, so a team can adjust it. */
-function writePeerAuthentication({ kuadrant, spec, snapshot, gateways }: Mesh, on: boolean): Write | undefined {
-  const stored = inNamespaceOf(kuadrant, snapshot.peerAuthentications);
+function writePeerAuthentication({ kuadrant, snapshot }: Mesh, isOn: boolean): Write | undefined {
+  const stored = besideKuadrant(kuadrant, PEER_AUTHENTICATION_NAME, snapshot.peerAuthentications);
   if (stored) {
     const ours = hasLabels(stored, MANAGED_LABEL) && controllerOf(stored)?.kind === kuadrant.kind;
-    // Authorino may still serve a frozen gateway, and the same object protects it.
-    const guardsAuthorino = spec.mtls?.enable && gateways.some(({ frozen }) => frozen);
-    return ours && !on && !guardsAuthorino ? remove(stored) : undefined;
+    return ours && !isOn ? remove(stored) : undefined;
   }
-  if (!on) return undefined;
+  if (!isOn) return undefined;
   const { namespace } = kuadrant.metadata;
   const ownerReferences = [controllerReference(kuadrant)];
   return create({
@@ -83,8 +92,4 @@ function writePeerAuthentication({ kuadrant, spec, snapshot, gateways }: Mesh, o
     metadata: { namespace, name: PEER_AUTHENTICATION_NAME, labels: MANAGED_LABEL, ownerReferences },
     spec: { selector: { matchLabels: MANAGED_LABEL }, mtls: { mode: "STRICT" } },
   });
-}
-
-function inNamespaceOf(kuadrant: KubeObject, objects: KubeObject[]): KubeObject | undefined {
-  return objects.find(({ metadata }) => metadata.namespace === kuadrant.metadata.namespace);
 }

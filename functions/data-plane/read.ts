@@ -2,13 +2,13 @@ import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { type KubeObject, refTo } from "../../shared/api/object.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
-import type { Reader } from "../../shared/kube/client.ts";
+import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import { type Reader, unlessForbidden } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import { LIMITADOR_DEPLOYMENT, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
-import { SERVED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
+import { DEPLOYMENTS, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
+import { UNSERVED_KINDS } from "./policy-kinds.ts";
 import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
 import { serviceRefsOf } from "./providers/services.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -18,26 +18,32 @@ import { TOPOLOGY_NAME } from "./topology.ts";
 export async function readSnapshot(reader: Reader, settings: Settings): Promise<Snapshot> {
   // This is the only read that may fail, since the topology is only a picture and must not hold up limits.
   const topologyRead = reader.get(refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME));
-  const [limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topology] = await Promise.all([
-    reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
-    Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
-    reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
-    reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: LIMITADOR_DEPLOYMENT }),
-    topologyRead.then((value) => ({ value })).catch((error) => ({ problem: messageOf(error) })),
-  ]);
+  const [authorino, limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topology] =
+    await Promise.all([
+      readAuthorino(reader),
+      reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
+      Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
+      reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
+      reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: DEPLOYMENTS.limitador }),
+      topologyRead.then((value) => ({ value })).catch((error) => ({ problem: messageOf(error) })),
+    ]);
   const listAll = async (listed: Kind[]): Promise<KubeObject[]> =>
     present(await Promise.all(listed.map((kind) => reader.list(kind)))).flat();
-  const [policies, routes, gateways, listenerSets, gatewayClasses, kuadrants, unservedPolicies] = await Promise.all([
-    listAll(SERVED_KINDS),
-    listAll([kinds.HTTPRoute, kinds.GRPCRoute]),
-    reader.list(kinds.Gateway),
-    listAll([kinds.ListenerSet, kinds.XListenerSet]),
-    listAll([kinds.GatewayClass]),
-    listAll([kinds.Kuadrant]),
-    listAll(UNSERVED_KINDS),
-  ]);
-  // Namespaces are read after the routes, so that no route's Namespace is missing.
-  const [namespaces, gatewayServices] = await Promise.all([
+  const [policies, routes, gateways, listenerSets, gatewayClasses, kuadrants, telemetryPolicies, unservedPolicies] =
+    await Promise.all([
+      listAll([kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy]),
+      listAll([kinds.HTTPRoute, kinds.GRPCRoute]),
+      reader.list(kinds.Gateway),
+      listAll([kinds.ListenerSet, kinds.XListenerSet]),
+      listAll([kinds.GatewayClass]),
+      listAll([kinds.Kuadrant]),
+      listAll([kinds.TelemetryPolicy]),
+      listAll(UNSERVED_KINDS),
+    ]);
+  // These are read after the routes, so that no route is seen without the Namespace or the AuthPolicy that was made for it.
+  const [authPolicies, planPolicies, namespaces, gatewayServices] = await Promise.all([
+    reader.list(kinds.AuthPolicy),
+    listAll([kinds.PlanPolicy]),
     [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listAll([kinds.Namespace]) : [],
     Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
   ]);
@@ -48,7 +54,10 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
       istio: isInstalled(kinds.EnvoyFilter),
       envoyGateway: isInstalled(kinds.EnvoyPatchPolicy),
       limitador: Boolean(limitadors),
+      authorino: authorino.isInstalled,
+      authPolicy: Boolean(authPolicies),
     },
+    forbidden: authorino.forbidden,
     kuadrants,
     gatewayClasses,
     gateways: gateways ?? [],
@@ -56,12 +65,43 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
     listenerSets,
     routes,
     namespaces,
-    policies,
+    policies: [...policies, ...(authPolicies ?? [])],
+    planPolicies,
+    telemetryPolicies,
     unservedPolicies,
     limitadors: limitadors ?? [],
-    limitadorDeployments: deployments,
+    authorinos: authorino.authorinos,
+    authConfigs: authorino.authConfigs,
+    deployments: [...deployments, ...authorino.deployments],
     gatewayObjects: present(gatewayObjects).flat(),
     peerAuthentications,
     topology,
   };
+}
+
+type AuthorinoObjects = Pick<Snapshot, "authorinos" | "authConfigs" | "deployments" | "forbidden">;
+
+/** An install whose chart is older than its image has no right to these. Rate limits must not stop for that. */
+async function readAuthorino(reader: Reader): Promise<AuthorinoObjects & { isInstalled: boolean }> {
+  const forbidden: Kind[] = [];
+  const [authorinos, authConfigs] = await Promise.all([
+    unlessForbidden(reader.list(kinds.Authorino, { name: AUTHORINO_NAME }), kinds.Authorino, forbidden),
+    unlessForbidden(reader.list(kinds.AuthConfig), kinds.AuthConfig, forbidden),
+  ]);
+  if (!authorinos || !authConfigs) {
+    const missingCount = [authorinos, authConfigs].filter((list) => !list).length;
+    return {
+      authorinos: [],
+      authConfigs: [],
+      deployments: [],
+      forbidden,
+      isInstalled: missingCount === forbidden.length,
+    };
+  }
+  const deployments = await Promise.all(
+    authorinos.map(({ metadata: { namespace } }) =>
+      reader.get(refTo(kinds.Deployment, namespace, DEPLOYMENTS.authorino)),
+    ),
+  );
+  return { authorinos, authConfigs, deployments: present(deployments), forbidden, isInstalled: true };
 }

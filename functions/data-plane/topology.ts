@@ -3,12 +3,15 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
 import { type Gateway, listenerId, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
-import { limitadorOf } from "../../shared/kuadrant/installation.ts";
+import { authorinoOf, limitadorOf } from "../../shared/kuadrant/installation.ts";
 import { createOrUpdate, type Write } from "../../shared/kube/writes.ts";
 import { indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { withField } from "../../shared/util/json.ts";
+import { annotatedRule } from "./auth/annotation.ts";
+import { isManaged } from "./auth/auth-configs.ts";
+import type { GatewayRollout } from "./gateway-writes.ts";
 import type { PlanInputs } from "./planning/gateway-plan.ts";
-import type { GatewayRollout, Rollout } from "./rollout.ts";
+import type { Rollout } from "./rollout.ts";
 
 export const TOPOLOGY_NAME = "topology";
 
@@ -36,7 +39,7 @@ type TopologyInputs = PlanInputs & { attachment: Attachment };
 export function writeTopology(inputs: TopologyInputs, rollout?: Rollout): Write | undefined {
   const { snapshot, settings, cache } = inputs;
   const { value: stored, problem } = snapshot.topology;
-  // A cluster that uses no rate limiting may not even have the namespace.
+  // A cluster that uses no policies may not even have the namespace.
   const isUnused = [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
   if (problem || (isUnused && !stored)) return undefined;
   const ref = refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
@@ -51,9 +54,11 @@ export function topologyNodes(
   { snapshot, graph, attachment, cache }: TopologyInputs,
   gateways: Pick<GatewayRollout, "plan" | "objects">[],
 ): TopologyNode[] {
-  const { kuadrants, limitadors, gatewayClasses } = snapshot;
-  const ownersOf = (limitador: KubeObject): NodeId[] =>
-    kuadrants.filter((kuadrant) => limitadorOf(kuadrant, limitadors) === limitador).map(formatRef);
+  const { kuadrants, limitadors, authorinos, authConfigs, gatewayClasses } = snapshot;
+  const ownersOf = (server: KubeObject): NodeId[] =>
+    kuadrants
+      .filter((one) => [limitadorOf(one, limitadors), authorinoOf(one, authorinos)].includes(server))
+      .map(formatRef);
   return [
     ...gatewayClasses.map((object) => nodeOf(object, "targetable", kuadrants.map(formatRef))),
     ...graph.gateways.flatMap(gatewayNodes),
@@ -61,14 +66,19 @@ export function topologyNodes(
     ...attachment.accepted.map(({ object, target }) => nodeOf(object, "policy", [target])),
     ...[...attachment.rejected.keys()].map((object) => nodeOf(object, "policy")),
     ...kuadrants.map((kuadrant) => nodeOf(kuadrant, "other")),
-    ...limitadors.map((limitador) => nodeOf(limitador, "other", ownersOf(limitador))),
+    ...[...limitadors, ...authorinos].map((server) => nodeOf(server, "other", ownersOf(server))),
+    ...authConfigs.flatMap((authConfig) => cache.memo(authConfigNodes, authConfig)),
     ...gateways.flatMap(({ plan, objects }) =>
       objects.map((one) => nodeOf(one, "other", [nodeId(plan.gateway.object)])),
     ),
   ];
 }
 
-function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {
+function authConfigNodes(authConfig: KubeObject): TopologyNode[] {
+  return isManaged(authConfig) ? [nodeOf(authConfig, "other", present([annotatedRule(authConfig)?.node]))] : [];
+}
+
+export function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {
   return { id: formatRef(ref), kind: ref.kind, name: nameOf(ref), look, parents };
 }
 

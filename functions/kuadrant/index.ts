@@ -1,18 +1,22 @@
-import { kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
-import type { Reader } from "../../shared/kube/client.ts";
+import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import { type Reader, unlessForbidden } from "../../shared/kube/client.ts";
 import { reconcileKuadrants, type Snapshot } from "./reconcile.ts";
 
 const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
 
-/** Reconciles the Limitador of the active Kuadrant, and the status of every Kuadrant. */
+/** Reconciles the Limitador and the Authorino of the active Kuadrant, and the status of every Kuadrant. */
 export function kuadrant(): Reconciler<Snapshot> {
   return {
     name: "kuadrant",
     scope: "cluster",
     permissions: [
-      { kinds: [kinds.Kuadrant, kinds.Limitador, ...DEPENDENCIES], verbs: ["list"] },
+      {
+        kinds: [kinds.Kuadrant, kinds.Limitador, kinds.AuthPolicy, kinds.AuthConfig, ...DEPENDENCIES],
+        verbs: ["list"],
+      },
+      { kinds: [kinds.Authorino], names: [AUTHORINO_NAME], verbs: ["list", "create", "patch"] },
       { kinds: [kinds.Kuadrant], verbs: ["patch"] },
       { kinds: [kinds.Kuadrant], subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Kuadrant], subresource: "finalizers", verbs: ["update"] },
@@ -21,8 +25,12 @@ export function kuadrant(): Reconciler<Snapshot> {
     watches: [
       { kind: kinds.Kuadrant, keys: () => [CLUSTER_KEY] },
       { kind: kinds.Limitador, keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []) },
+      { kind: kinds.Authorino, keys: ({ name }) => (name === AUTHORINO_NAME ? [CLUSTER_KEY] : []), isOptional: true },
+      // All that matters is whether there is one.
+      { kind: kinds.AuthPolicy, keys: () => [CLUSTER_KEY], ignores: () => true, isOptional: true },
       // These objects wake no key. They are watched because installing or removing their CRD then causes a resync.
       ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
+      { kind: kinds.AuthConfig, keys: () => [], isOptional: true },
     ],
     read,
     reconcile: reconcileKuadrants,
@@ -32,13 +40,26 @@ export function kuadrant(): Reconciler<Snapshot> {
 }
 
 async function read(reader: Reader): Promise<Snapshot> {
-  const limitadors = await reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME });
-  const [kuadrants = [], gatewayApi, istio, envoyGateway] = await Promise.all([
+  const forbidden: Kind[] = [];
+  const [limitadors, authorinos] = await Promise.all([
+    reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
+    unlessForbidden(reader.list(kinds.Authorino, { name: AUTHORINO_NAME }), kinds.Authorino, forbidden),
+  ]);
+  const mayHaveAuthorino = Boolean(authorinos) || forbidden.length > 0;
+  const [kuadrants = [], gatewayApi, istio, envoyGateway, authConfigs, authPolicies] = await Promise.all([
     reader.list(kinds.Kuadrant),
     reader.serves(kinds.Gateway),
     reader.serves(kinds.EnvoyFilter),
     reader.serves(kinds.EnvoyPatchPolicy),
+    mayHaveAuthorino && unlessForbidden(reader.serves(kinds.AuthConfig), kinds.AuthConfig, forbidden),
+    unlessForbidden(reader.list(kinds.AuthPolicy, { firstOnly: true }), kinds.AuthPolicy, []),
   ]);
-  const installed = { gatewayApi, istio, envoyGateway, limitador: limitadors !== undefined };
-  return { kuadrants, limitadors: limitadors ?? [], installed };
+  return {
+    kuadrants,
+    limitadors: limitadors ?? [],
+    authorinos: authorinos ?? [],
+    hasAuthPolicy: Boolean(authPolicies?.length),
+    installed: { gatewayApi, istio, envoyGateway, limitador: Boolean(limitadors), authorino: authConfigs !== false },
+    forbidden,
+  };
 }

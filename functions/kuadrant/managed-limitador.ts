@@ -8,7 +8,7 @@ import { type Apply, type Update, update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
 /** The field manager has kuadrant-operator's name, so that Sluice inherits its fields at a take-over. */
-const MANAGER = "kuadrant-operator";
+export const MANAGER = "kuadrant-operator";
 const TRACING_ENDPOINT = ["spec", "tracing", "endpoint"];
 
 export function applyLimitador(kuadrant: KubeObject, spec: KuadrantSpec, observed: KubeObject | undefined): Apply {

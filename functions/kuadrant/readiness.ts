@@ -1,4 +1,4 @@
-// The Kuadrant's `Ready` condition, which follows that of its Limitador.
+// The Kuadrant's `Ready` condition, which follows those of its Limitador and its Authorino.
 import type { DesiredCondition } from "../../shared/api/conditions.ts";
 import { conditionOf, falseCondition, isReady, isStatusCurrent, trueCondition } from "../../shared/api/conditions.ts";
 import { formatRef, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
@@ -8,10 +8,15 @@ const RELOAD_GRACE_MS = 10_000;
 
 export const NOT_READY = "LimitadorNotReady";
 
+export function unreadiness(server: KubeObject): DesiredCondition | undefined {
+  const [ready, reason] = [conditionOf(server, "Ready"), `${server.kind}NotReady`];
+  if (!ready) return falseCondition(reason, "Ready condition not found", { isTransient: true });
+  return ready.status === "True" ? undefined : falseCondition(reason, ready.message ?? "");
+}
+
 export function readiness(limitador: KubeObject): DesiredCondition {
-  const ready = conditionOf(limitador, "Ready");
-  if (!ready) return falseCondition(NOT_READY, "Ready condition not found", { isTransient: true });
-  if (ready.status !== "True") return falseCondition(NOT_READY, ready.message ?? "");
+  const unready = unreadiness(limitador);
+  if (unready) return unready;
   if (!isStatusCurrent(limitador))
     return falseCondition(NOT_READY, `${formatRef(limitador)} has not acted on its latest spec`);
   return trueCondition("Ready", "Kuadrant is ready");

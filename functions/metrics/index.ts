@@ -14,7 +14,7 @@ function ownKey(metadata: Metadata): string[] {
 }
 
 /** A metric that Sluice fills has a timer, so only a new spec or a new request needs to wake it. */
-function isOwnWrite(metadata: Metadata, hasNewGeneration: boolean): boolean {
+function ignores(metadata: Metadata, hasNewGeneration: boolean): boolean {
   const fetched = fetchedFor(metadata);
   return !hasNewGeneration && fetched?.request === (metadata.annotations?.[FETCH_REQUESTED] ?? "");
 }
@@ -31,7 +31,7 @@ export function metrics(settings: Settings, resolve: Resolver = resolveHost): Re
       { kinds: [kinds.Service, kinds.EndpointSlice], names: [API_SERVER_NAME], verbs: ["get"] },
     ],
     watches: [
-      { kind: KeptnMetric, keys: ownKey, isOwnWrite },
+      { kind: KeptnMetric, keys: ownKey, ignores },
       { kind: KeptnMetricsProvider, isReadBy: (key, namespace) => key.startsWith(`${namespace}/`) },
       { kind: Analysis, keys: ownKey },
     ],

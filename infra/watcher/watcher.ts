@@ -52,7 +52,8 @@ export class Watcher {
       if (!source) continue;
       const index: Index = new Map();
       const listener = this.#keyListener(source.kind, group, index);
-      this.#indexes.set(new MetadataStream(connection, source, listener, log, metrics), index);
+      const isOptional = group.every((watch) => watch.isOptional);
+      this.#indexes.set(new MetadataStream(connection, { ...source, isOptional }, listener, log, metrics), index);
     }
     const crds = { kind: kinds.CustomResourceDefinition };
     this.#streams = [...this.#indexes.keys(), new MetadataStream(connection, crds, this.#crdListener(), log, metrics)];
@@ -106,12 +107,12 @@ export class Watcher {
         if (change === "deleted") index.delete(name);
         else index.set(name, object);
         const hasNewSpec = change !== "modified" || metadata.generation !== before?.generation;
-        const isOwnWrite = (watch: Subscription): boolean | undefined =>
-          change === "modified" && watch.isOwnWrite?.(metadata, hasNewSpec);
-        const writers = subscriptions.filter(isOwnWrite).map((watch) => watch.function);
+        const ignores = (watch: Subscription): boolean | undefined =>
+          change === "modified" && watch.ignores?.(metadata, hasNewSpec);
+        const ignoring = subscriptions.filter(ignores).map((watch) => watch.function);
         const readers = this.#readersOf(subscriptions, hasNewSpec ? [name] : []);
         const targets = [...(before?.targets ?? []), ...object.targets, ...readers];
-        const woken = targets.filter((target) => !writers.includes(target.function));
+        const woken = targets.filter((target) => !ignoring.includes(target.function));
         this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`);
       },
     };

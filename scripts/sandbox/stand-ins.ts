@@ -1,5 +1,5 @@
-// Fakes for what a sandbox lacks: the CRDs of the Gateway API and Istio, a kubelet, and some controllers.
-import { allTrue, gatewayStandIns, previewStandIns, standIn } from "../../cli/preview/controllers.ts";
+// Fakes for what a sandbox lacks: the CRDs of the Gateway API, Istio and Authorino, a kubelet, and some controllers.
+import { AUTHORINO_KINDS, allTrue, gatewayStandIns, previewStandIns, standIn } from "../../cli/preview/controllers.ts";
 import { isReady, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
@@ -20,7 +20,7 @@ export function openCrd(kind: Kind): KubeObject {
 
 const GATEWAY_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute];
 const ISTIO_KINDS = [kinds.EnvoyFilter, kinds.WasmPlugin, kinds.PeerAuthentication];
-export const standInCrds: KubeObject[] = [...GATEWAY_KINDS, ...ISTIO_KINDS].map(openCrd);
+export const standInCrds: KubeObject[] = [...GATEWAY_KINDS, ...ISTIO_KINDS, ...AUTHORINO_KINDS].map(openCrd);
 
 /** No container runs. A Job's pod fails if its command is `false`, never ends if it is `sleep`, and else succeeds. */
 function finalPhaseOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {

@@ -7,9 +7,12 @@ import * as keptnEvaluations from "./keptn/evaluations.ts";
 import * as keptnMetrics from "./keptn/metrics.ts";
 import * as keptnVersions from "./keptn/versions.ts";
 import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
+import { authPolicySpec } from "./kuadrant/auth-policy.ts";
+import { planPolicySpec, telemetryPolicySpec } from "./kuadrant/extension-policies.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant/kuadrant.ts";
 import { limitadorSpec, limitadorStatus } from "./kuadrant/limitador.ts";
-import { policySpec, policyStatus, tokenPolicySpec } from "./kuadrant/rate-limit-policy.ts";
+import { policyStatus } from "./kuadrant/policy.ts";
+import { policySpec, tokenPolicySpec } from "./kuadrant/rate-limit-policy.ts";
 import type { KubeObject } from "./object.ts";
 
 function conditionColumn(name: string, type: string, field: string): Column {
@@ -23,19 +26,24 @@ const readyColumns = [
   conditionColumn("Message", "Ready", "message"),
 ];
 
+/** `explained` is the condition that says what is wrong. */
+const policyColumns = (explained: string): Column[] => [
+  { name: "TargetKind", type: "string", jsonPath: ".spec.targetRef.kind" },
+  { name: "TargetName", type: "string", jsonPath: ".spec.targetRef.name" },
+  { name: "TargetSection", type: "string", jsonPath: ".spec.targetRef.sectionName", priority: 1 },
+  conditionColumn("Accepted", "Accepted", "status"),
+  conditionColumn("Enforced", "Enforced", "status"),
+  conditionColumn("Reason", explained, "reason"),
+  conditionColumn("Message", explained, "message"),
+];
+
 const policyParts = {
   status: policyStatus,
   labels: { "gateway.networking.k8s.io/policy": "inherited" },
-  columns: [
-    { name: "TargetKind", type: "string", jsonPath: ".spec.targetRef.kind" },
-    { name: "TargetName", type: "string", jsonPath: ".spec.targetRef.name" },
-    { name: "TargetSection", type: "string", jsonPath: ".spec.targetRef.sectionName", priority: 1 },
-    conditionColumn("Accepted", "Accepted", "status"),
-    conditionColumn("Enforced", "Enforced", "status"),
-    conditionColumn("Reason", "Enforced", "reason"),
-    conditionColumn("Message", "Enforced", "message"),
-  ],
+  columns: policyColumns("Enforced"),
 };
+
+const extensionParts = { status: policyStatus, columns: policyColumns("Accepted") };
 
 export const definitions: Definition[] = [
   {
@@ -47,7 +55,7 @@ export const definitions: Definition[] = [
   },
   {
     kind: kinds.Kuadrant,
-    description: "Turns rate limiting on for the cluster. Only the oldest one is acted on.",
+    description: "Turns policies on for the cluster. Only the oldest one is acted on.",
     spec: kuadrantSpec,
     status: kuadrantStatus,
     columns: [...readyColumns, { name: "mTLS", type: "boolean", jsonPath: ".status.mtlsLimitador" }],
@@ -63,6 +71,24 @@ export const definitions: Definition[] = [
     description: "Limits on the tokens that a language model's responses report, for a Gateway or an HTTPRoute.",
     spec: tokenPolicySpec,
     ...policyParts,
+  },
+  {
+    kind: kinds.AuthPolicy,
+    description: "Authentication and authorization for a Gateway, a route, or one listener or rule.",
+    spec: authPolicySpec,
+    ...policyParts,
+  },
+  {
+    kind: kinds.PlanPolicy,
+    description: "Sorts authenticated callers into tiers, each with its own rate limits.",
+    spec: planPolicySpec,
+    ...extensionParts,
+  },
+  {
+    kind: kinds.TelemetryPolicy,
+    description: "Labels for the metrics of the requests through a Gateway.",
+    spec: telemetryPolicySpec,
+    ...extensionParts,
   },
   ...keptnVersions.definitions,
   ...keptnChecks.definitions,

@@ -39,7 +39,7 @@ function scaleOf(suffix: string): number {
   return 1000 ** ("num kMGTPE".indexOf(suffix || " ") - 3);
 }
 
-interface Rule<Value> {
+export interface Rule<Value> {
   /** The rule in CEL, for the CRD. */
   cel: string;
   /** The same rule as a function, for objects that no API server has validated, such as those in files. */

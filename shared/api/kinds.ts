@@ -49,6 +49,8 @@ export const kinds = {
   EnvoyPatchPolicy: { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyPatchPolicy" },
   EnvoyExtensionPolicy: { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyExtensionPolicy" },
   Limitador: { apiVersion: "limitador.kuadrant.io/v1alpha1", kind: "Limitador" },
+  Authorino: { apiVersion: "operator.authorino.kuadrant.io/v1beta1", kind: "Authorino" },
+  AuthConfig: { apiVersion: "authorino.kuadrant.io/v1beta3", kind: "AuthConfig" },
   Kuadrant: { apiVersion: "kuadrant.io/v1beta1", kind: "Kuadrant" },
   RateLimitPolicy: { apiVersion: "kuadrant.io/v1", kind: "RateLimitPolicy" },
   AuthPolicy: { apiVersion: "kuadrant.io/v1", kind: "AuthPolicy" },

@@ -1,4 +1,4 @@
-import { Environment, ParseError } from "@marcbachmann/cel-js";
+import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import { messageOf } from "../util/errors.ts";
 import { beyondTheGrammar } from "./grammar.ts";
 import { childrenOf } from "./tree.ts";
@@ -12,25 +12,30 @@ const LONGEST_CHAIN = 1000;
 const TOO_DEEP = `chains more than the limit of ${LONGEST_CHAIN} operators`;
 
 /** An environment for checking expressions, in which each of `names` can have any type. */
-export function celEnvironment(names: string[]): Environment {
+export function celEnvironment(names: string[], enableOptionalTypes = false): Environment {
   // The default bounds of cel-js would refuse lists, maps and calls that Limitador and the wasm module accept.
   const most = LONGEST_EXPRESSION;
   const limits = { maxDepth: DEEPEST_NESTING, maxListElements: most, maxMapEntries: most, maxCallArguments: most };
-  const environment = new Environment({ homogeneousAggregateLiterals: false, limits });
+  const environment = new Environment({ homogeneousAggregateLiterals: false, limits, enableOptionalTypes });
   for (const name of names) environment.registerVariable(name, "dyn");
   return environment;
 }
 
 const parser = celEnvironment([]);
 
+/** The tree of an expression, or undefined if it does not parse. */
+export function treeOf(expression: string): ASTNode | undefined {
+  return syntaxProblem(expression) ? undefined : parser.parse(expression).ast;
+}
+
 /** Why an expression is not valid CEL, or undefined if it is. */
-export function syntaxProblem(expression: string): string | undefined {
+export function syntaxProblem(expression: string, dialect = { parser, beyondTheGrammar }): string | undefined {
   if (expression.length > LONGEST_EXPRESSION) return `longer than the limit of ${LONGEST_EXPRESSION} characters`;
   try {
-    const nodes = [{ node: parser.parse(expression).ast, depth: 1 }];
+    const nodes = [{ node: dialect.parser.parse(expression).ast, depth: 1 }];
     for (const { node, depth } of nodes) {
       if (depth > LONGEST_CHAIN) return TOO_DEEP;
-      const problem = beyondTheGrammar(node);
+      const problem = dialect.beyondTheGrammar(node);
       if (problem) return `${problem} at character ${node.start + 1}`;
       for (const child of childrenOf(node)) nodes.push({ node: child, depth: depth + 1 });
     }

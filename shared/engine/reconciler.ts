@@ -17,8 +17,10 @@ export interface Watch {
    * goes or gets a new spec, it wakes those of these keys that some other watched object has.
    */
   isReadBy?(key: string, namespace: string | undefined): boolean;
-  /** True for a modification that wakes nothing, since the function made it itself. */
-  isOwnWrite?(metadata: Metadata, hasNewGeneration: boolean): boolean;
+  /** True for a modification that wakes nothing, such as one that the function made itself. */
+  ignores?(metadata: Metadata, hasNewGeneration: boolean): boolean;
+  /** The function can do without this kind, so the watcher is ready even if it has no right to list it. */
+  isOptional?: boolean;
 }
 
 export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";

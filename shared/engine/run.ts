@@ -16,6 +16,7 @@ import type { Lookup, Report, Steps, WriteResult } from "./steps.ts";
 
 const WRITES_AT_ONCE = 8;
 const READS_AT_ONCE = 16;
+const UNSENT = "Unsent";
 
 export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
   /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next reconcile. */
@@ -91,6 +92,8 @@ class Run {
   /** Why some of the work is left to the next reconcile. */
   #shortfall: "conflict" | "interrupted" | undefined;
   #retryAfterMs = 0;
+  /** Set while urgent writes are to come: when the writes before them must stop. */
+  #hurryUntil: number | undefined;
 
   constructor(
     private readonly client: Client,
@@ -103,14 +106,18 @@ class Run {
   /** Returns false if it stopped before a step because `isAllowed` refused one of its writes. */
   async follow(steps: Steps, isAllowed?: Reconciler["isSafeOnWatchedView"]): Promise<boolean> {
     this.#reports = [];
+    this.#hurryUntil = undefined;
     const resultOf = (write: Write): WriteResult => this.#results.get(write) ?? unchanged(write);
     for (let step = steps.next(); !step.done; ) {
-      const { writes = [], lookups = [], reports = [] } = step.value;
+      const { writes = [], lookups = [], reports = [], hurryMs, isUrgent } = step.value;
+      if (hurryMs !== undefined) this.#hurryUntil = Date.now() + hurryMs;
       this.#reports.push(...reports);
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
       if (isAllowed && !needed.every((write) => isAllowed(write, this.cache))) return false;
-      await pMap(needed, (write) => this.#send(write), { concurrency: WRITES_AT_ONCE });
-      if (this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts)) break;
+      await pMap(needed, (write) => this.#send(write, isUrgent), { concurrency: WRITES_AT_ONCE });
+      if (isUrgent) this.#hurryUntil = undefined;
+      const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);
+      if (isOver && this.#hurryUntil === undefined) break;
       step = steps.next({ resultOf, found: await lookUp(this.client, lookups) });
     }
     return true;
@@ -128,7 +135,9 @@ class Run {
     const made = results.filter(([, { outcome }]) => ["created", "configured", "deleted"].includes(outcome));
     // What the API server does to a new object is mostly defaulting, so only later writes are reported.
     const mutations = results.flatMap(([write, { mutation }]) => (write.action === "create" ? [] : (mutation ?? [])));
-    const failures = results.flatMap(([, { problem }]) => (problem && problem.code !== CONFLICT ? problem : []));
+    const failures = results.flatMap(([, { problem }]) =>
+      problem && ![CONFLICT, UNSENT].includes(problem.code) ? problem : [],
+    );
     // Events come last, so that no change has to wait for one.
     const { client, now, mustStop } = this;
     const unrecorded = await recordEvents(client, { reports, made, failures, mutations, now, mustStop });
@@ -153,9 +162,14 @@ class Run {
     return repeat !== undefined;
   }
 
-  async #send(write: Write): Promise<void> {
-    if (this.mustStop?.()) this.#shortfall = "interrupted";
-    if (this.#shortfall === "interrupted") return;
+  async #send(write: Write, isUrgent = false): Promise<void> {
+    if (!isUrgent && (this.mustStop?.() || Date.now() > (this.#hurryUntil ?? Infinity)))
+      this.#shortfall = "interrupted";
+    if (!isUrgent && this.#shortfall === "interrupted") {
+      const problem = newProblem(targetOf(write), UNSENT, `there was no time to write ${describeTarget(write)}`);
+      this.#results.set(write, { outcome: "failed", object: write.observed, problem });
+      return;
+    }
     try {
       const send = (one: Write): Promise<WriteResult> => sendWrite(this.client, this.cache, one, this.now);
       const result = await (this.isolatesConflicts ? sendOverConflicts(this.client, write, send) : send(write));

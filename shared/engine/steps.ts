@@ -32,6 +32,9 @@ export interface Step {
   writes?: Write[];
   lookups?: Lookup[];
   reports?: Report[];
+  /** See `hurry`. */
+  hurryMs?: number;
+  isUrgent?: boolean;
 }
 
 export interface WriteResult {
@@ -61,6 +64,19 @@ export type Steps<Value = void> = Generator<Step, Value, StepResults>;
  */
 export function* write(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
   return (yield { writes: present(writes) }).resultOf;
+}
+
+/**
+ * Announces writes that must not wait. The steps before `writeUrgently` get `ms` at most. If they need longer, or the
+ * reconcile's time runs out, their remaining writes fail unsent, and the reconcile ends only after the urgent ones.
+ */
+export function* hurry(ms: number): Steps {
+  yield { hurryMs: ms };
+}
+
+/** These are sent even if time has run out. */
+export function* writeUrgently(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
+  return (yield { writes: present(writes), isUrgent: true }).resultOf;
 }
 
 /** For reads that depend on what the snapshot holds. If one fails, the reconcile fails and is not resumed. */

@@ -1,21 +1,28 @@
-// Which Kuadrant and Limitador are in use. The kuadrant and rate-limits functions must agree on this.
+// Which Kuadrant, Limitador and Authorino are in use. The kuadrant and rate-limits functions must agree on this.
 import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
-import { kinds } from "../api/kinds.ts";
+import { crdNameOf, type Kind, kinds } from "../api/kinds.ts";
 import { ageKey, controllerOf, formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { present, sortBy } from "../util/collections.ts";
 
 export const MANAGED_LIMITADOR_NAME = "limitador";
+export const AUTHORINO_NAME = "authorino";
 
 export function activeKuadrant(kuadrants: KubeObject[]): KubeObject | undefined {
   return sortBy(kuadrants, ageKey).find((kuadrant) => !isTerminating(kuadrant));
 }
 
+/** The object of this name in the Kuadrant's namespace. */
+export function besideKuadrant(kuadrant: KubeObject, name: string, objects: KubeObject[]): KubeObject | undefined {
+  return objects.find(({ metadata }) => metadata.name === name && metadata.namespace === kuadrant.metadata.namespace);
+}
+
 export function limitadorOf(kuadrant: KubeObject, limitadors: KubeObject[]): KubeObject | undefined {
-  const { namespace } = kuadrant.metadata;
-  return limitadors.find(
-    ({ metadata }) => metadata.name === MANAGED_LIMITADOR_NAME && metadata.namespace === namespace,
-  );
+  return besideKuadrant(kuadrant, MANAGED_LIMITADOR_NAME, limitadors);
+}
+
+export function authorinoOf(kuadrant: KubeObject, authorinos: KubeObject[]): KubeObject | undefined {
+  return besideKuadrant(kuadrant, AUTHORINO_NAME, authorinos);
 }
 
 /** Reports a Limitador that another controller owns. One that an earlier Kuadrant owned is adopted instead. */
@@ -32,14 +39,26 @@ export interface Installed {
   istio: boolean;
   envoyGateway: boolean;
   limitador: boolean;
+  /** False only if one of its two CRDs is known to be missing. */
+  authorino: boolean;
 }
 
-export function missingDependency(installed: Installed): DesiredCondition | undefined {
+export type Server = "limitador" | "authorino";
+
+export function missingDependency(installed: Installed, needed: Server[]): DesiredCondition | undefined {
   const missing = present([
     !installed.gatewayApi && "Gateway API",
     !installed.istio && !installed.envoyGateway && "Gateway API provider (istio / envoy gateway)",
-    !installed.limitador && "Limitador Operator",
+    needed.includes("authorino") && !installed.authorino && "Authorino Operator",
+    needed.includes("limitador") && !installed.limitador && "Limitador Operator",
   ]);
   const message = `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`;
   return missing.length > 0 ? falseCondition("MissingDependency", message) : undefined;
+}
+
+/** `forbidden` are the kinds that Sluice may not list, as after an upgrade of its image without its chart. */
+export function missingRights(forbidden: Kind[]): DesiredCondition | undefined {
+  const resources = forbidden.map(crdNameOf).sort().join(" and ");
+  const message = `Sluice has no right to list ${resources}, so it writes no AuthConfig. Upgrade its chart`;
+  return forbidden.length > 0 ? falseCondition("MissingDependency", message) : undefined;
 }

@@ -92,8 +92,8 @@ export class CachingClient implements Client {
   }
 }
 
-function isClusterWide({ namespace, labels, fields }: Selector = {}): boolean {
-  return !namespace && !labels && !fields;
+function isClusterWide({ namespace, labels, fields, firstOnly }: Selector = {}): boolean {
+  return !namespace && !labels && !fields && !firstOnly;
 }
 
 function isSame(left: KubeObject | undefined, right: KubeObject | undefined): boolean {

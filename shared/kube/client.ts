@@ -10,6 +10,8 @@ export interface Selector {
   fields?: Record<string, string>;
   /** Accepts an answer from the API server's own cache, which may be behind etcd but is quicker. */
   mayLag?: boolean;
+  /** Accepts a list that ends after its first object. */
+  firstOnly?: boolean;
 }
 
 /** A read that fails throws: it never looks like an absent object or an empty list. */
@@ -42,6 +44,19 @@ export class ApiError extends Error {
 /** The HTTP status, if the error is an answer of the API server. */
 export function statusOf(error: unknown): number | undefined {
   return error instanceof ApiError ? error.code : undefined;
+}
+
+/** Answers undefined, as for a kind that is not installed, if Sluice lacks the right. The kind is then added to `forbidden`. */
+export function unlessForbidden<Value>(
+  read: Promise<Value>,
+  kind: Kind,
+  forbidden: Kind[],
+): Promise<Value | undefined> {
+  return read.catch((error) => {
+    if (statusOf(error) !== 403) throw error;
+    forbidden.push(kind);
+    return undefined;
+  });
 }
 
 export function unlessNotFound<Value>(request: Promise<Value>): Promise<Value | undefined> {

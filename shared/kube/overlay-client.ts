@@ -18,8 +18,9 @@ export class OverlayClient extends MemoryClient {
   constructor(
     private readonly cluster: Reader | undefined,
     now: () => Date,
+    missingKinds?: Kind[],
   ) {
-    super({ now });
+    super({ now, missingKinds });
   }
 
   override async get(ref: Ref): Promise<KubeObject | undefined> {
@@ -37,6 +38,7 @@ export class OverlayClient extends MemoryClient {
   }
 
   override serves(kind: Kind): Promise<boolean> {
+    if (!this.cluster) return super.serves(kind);
     return this.#readOnce(kind, kind.kind, async (reader) => ((await reader.serves(kind)) ? [] : undefined));
   }
 

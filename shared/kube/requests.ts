@@ -20,11 +20,11 @@ export function objectPath(ref: Ref): string {
 }
 
 export function selecting(kind: Kind, selector: Selector = {}): ApiRequest {
-  const { namespace, name, labels = {}, fields = {}, mayLag } = selector;
+  const { namespace, name, labels = {}, fields = {}, mayLag, firstOnly } = selector;
   const equalities = (values: object): string => Array.from(Object.entries(values), (entry) => entry.join("=")).join();
   const fieldSelector = equalities(name ? { ...fields, "metadata.name": name } : fields);
   const query = { resourceVersion: mayLag ? "0" : undefined, labelSelector: equalities(labels), fieldSelector };
-  return { path: collectionPath(kind, namespace), query };
+  return { path: collectionPath(kind, namespace), query: firstOnly ? { ...query, limit: "1" } : query };
 }
 
 const pageSchema = z.object({
@@ -35,14 +35,14 @@ const pageSchema = z.object({
 
 type Item = NonNullable<z.infer<typeof pageSchema>["items"]>[number];
 
-/** Reads every page of a list, and maps each item with `keep`. Undefined if the kind is not served. */
+/** Reads every page of a list, or one if the request has a `limit`, and maps each item with `keep`. Undefined if the kind is not served. */
 export async function listAll<Kept>(
   connection: Connection,
   request: ApiRequest,
   keep: (item: Item) => Kept,
 ): Promise<{ items: Kept[]; resourceVersion: string } | undefined> {
   const fetchPage = async (token?: string): Promise<z.infer<typeof pageSchema>> => {
-    const query = { ...request.query, limit: PAGE_SIZE, continue: token };
+    const query = { limit: PAGE_SIZE, ...request.query, continue: token };
     return pageSchema.parse(await connection.json({ ...request, gzip: true, query }));
   };
 
@@ -51,7 +51,8 @@ export async function listAll<Kept>(
   const items: Kept[] = [];
   for (;;) {
     items.push(...(page.items ?? []).map(keep));
-    if (!page.metadata.continue) return { items, resourceVersion: page.metadata.resourceVersion };
+    if (!page.metadata.continue || request.query?.limit)
+      return { items, resourceVersion: page.metadata.resourceVersion };
     page = await fetchPage(page.metadata.continue);
   }
 }

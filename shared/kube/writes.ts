@@ -1,5 +1,6 @@
 // Writes as plain data. A function returns them, and a client sends them.
 import type { KubeObject, Ref } from "../api/object.ts";
+import { unlessEmpty } from "../util/collections.ts";
 import { type JsonRecord, recordAt, withField } from "../util/json.ts";
 import type { Claim } from "./field-ownership.ts";
 
@@ -80,6 +81,11 @@ export function updateField(observed: KubeObject, path: readonly string[], value
 export function updateStatus(observed: KubeObject, fields: JsonRecord): Update {
   const status = { ...recordAt(observed, ["status"]), ...fields };
   return { ...updateField(observed, ["status"], status), subresource: "status" };
+}
+
+export function removeFinalizer(observed: KubeObject, finalizer: string): Update {
+  const others = observed.metadata.finalizers?.filter((other) => other !== finalizer);
+  return updateField(observed, ["metadata", "finalizers"], unlessEmpty(others));
 }
 
 export function remove(observed: KubeObject): Delete {

@@ -1,13 +1,16 @@
 // Checks users' CEL against what the wasm module can evaluate. One expression that fails there skips every limit of its rule.
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
+import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
+import { fieldProblem, type Problem } from "../../../shared/api/problem.ts";
 import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { childrenOf, dottedName, stringLiteral, typeOf, variableBoundBy } from "../../../shared/cel/tree.ts";
 import { present } from "../../../shared/util/collections.ts";
+import type { FieldPath } from "../../../shared/util/errors.ts";
 import { refusalByModule } from "../wasm/regex.ts";
 import { HEADERS, NULLABLE, UNBOUND, VARIABLES } from "./attributes.ts";
 
-export type Role = "predicate" | "counter";
+export type Role = "predicate" | "counter" | "label";
 
 /** What the module has and the library lacks. */
 const FUNCTIONS = [
@@ -16,6 +19,7 @@ const FUNCTIONS = [
   "string(google.protobuf.Duration): string",
   "timestamp(google.protobuf.Timestamp): google.protobuf.Timestamp",
   "duration(google.protobuf.Duration): google.protobuf.Duration",
+  "responseBodyJSON(string): dyn",
   "string.charAt(int): string",
   "string.replace(string, string): string",
   "string.replace(string, string, int): string",
@@ -29,40 +33,42 @@ const COMPARISONS = [
 const UNKNOWN_FUNCTIONS = ["bool", "dyn", "type"];
 const UNKNOWN_METHODS = ["at", "base64", "bind", "hex", "json", "none", "of", "string"];
 
-/** A limit that calls one of these waits for a value that does not come in time, and the rule's other limits wait with it. */
+/** An action that calls one of these waits for a value that does not come in time, and the request passes meanwhile. */
 const BODY_FUNCTIONS = new Map([
-  ["requestBodyJSON", "the wasm module never reads the request's body for a limit"],
-  ["responseBodyJSON", "a limit is checked before there is a response"],
+  ["requestBodyJSON", "the wasm module does not hold a request until it has the body"],
+  ["responseBodyJSON", "a request is checked before there is a response"],
 ]);
 
 const COUNTABLE = /^(string|u?int|double|bytes|dyn|google\.protobuf\.\w+)$/;
 
-let environments: Record<"plain" | "withAuth" | "untyped", Environment> | undefined;
+let environments: Record<"typed" | "untyped", Environment> | undefined;
 
 function createEnvironments(): NonNullable<typeof environments> {
-  const base = celEnvironment(["metadata"]);
+  const base = celEnvironment(["metadata", "auth"]);
   // Nothing is evaluated here, so these need no bodies.
   for (const declaration of FUNCTIONS) base.registerFunction(declaration, () => undefined);
   for (const declaration of COMPARISONS) base.registerOperator(declaration, () => false);
-  const [plain, untyped] = [base.clone(), base.clone().registerVariable("auth", "dyn")];
+  const [typed, untyped] = [base.clone(), base.clone()];
   for (const [name, schema] of Object.entries(VARIABLES)) {
-    plain.registerVariable(name, { schema });
+    typed.registerVariable(name, { schema });
     untyped.registerVariable(name, "dyn");
   }
-  return { plain, withAuth: plain.clone().registerVariable("auth", "dyn"), untyped };
+  return { typed, untyped };
 }
 
-/** The checked tree, or why the module can never evaluate it. Only an AuthPolicy sets `auth`. */
-export function checkExpression(text: string, role: Role, hasAuth = false): Parsed<ASTNode, string> {
+/** The checked tree, or why the module can never evaluate it. */
+export function checkExpression(text: string, role: Role): Parsed<ASTNode, string> {
   const unparsable = syntaxProblem(text);
   if (unparsable) return { problem: unparsable };
   environments ??= createEnvironments();
-  let parsed = environments[hasAuth ? "withAuth" : "plain"].parse(text);
-  const unknown = firstProblem(parsed.ast, unknownName);
+  let parsed = environments.typed.parse(text);
+  // The module sends a label that has this very text only with token reports, which come after the response.
+  const hasResponse = role === "label" && text.includes("responseBodyJSON(");
+  const unknown = firstProblem(parsed.ast, (visit) => unknownName(visit, hasResponse));
   if (unknown) return { problem: unknown };
   let { error, type = "dyn" } = parsed.check();
   // The module does not mind what types the two branches of a ?: have.
-  if (error?.code === "incompatible_ternary_branches" && (hasAuth || !readsAuth(parsed.ast))) {
+  if (error?.code === "incompatible_ternary_branches") {
     parsed = environments.untyped.parse(text);
     ({ error, type = "dyn" } = parsed.check());
   }
@@ -88,8 +94,9 @@ function firstProblem(root: ASTNode, problemOf: (visit: Visit) => string | undef
   return visitsOf(root).map(problemOf).find(Boolean);
 }
 
-function unknownName({ node, parent, bound }: Visit): string | undefined {
-  const bodyProblem = node.op === "call" && BODY_FUNCTIONS.get(node.args[0]);
+function unknownName({ node, parent, bound }: Visit, hasResponse: boolean): string | undefined {
+  const isEarly = node.op === "call" && !(hasResponse && node.args[0] === "responseBodyJSON");
+  const bodyProblem = isEarly && BODY_FUNCTIONS.get(node.args[0]);
   if (bodyProblem) return `${node.args[0]} cannot be used: ${bodyProblem}`;
   const lacking = { call: UNKNOWN_FUNCTIONS, rcall: UNKNOWN_METHODS };
   if ((node.op === "call" || node.op === "rcall") && lacking[node.op].includes(node.args[0])) {
@@ -123,11 +130,39 @@ function unusableCall({ node }: Visit): string | undefined {
 function resultProblem(type: string, role: Role): string | undefined {
   if (role === "predicate")
     return ["bool", "dyn"].includes(type) ? undefined : `a predicate must give a bool, not ${type}`;
-  return COUNTABLE.test(type) ? undefined : `a counter must give a string or a number, not ${type}`;
+  return COUNTABLE.test(type) ? undefined : `a ${role} must give a string or a number, not ${type}`;
+}
+
+/** The variables that an expression reads, without those that its macros bind. */
+export function variablesIn(root: ASTNode): string[] {
+  return visitsOf(root).flatMap(({ node, bound }) => (node.op === "id" && !bound.includes(node.args) ? node.args : []));
 }
 
 export function readsAuth(root: ASTNode): boolean {
-  return visitsOf(root).some(({ node, bound }) => dottedName(node) === "auth" && !bound.includes("auth"));
+  return variablesIn(root).includes("auth");
+}
+
+/** `identity` for `auth.identity.user`: the names of the success filters that an expression spells out. */
+export function filtersReadBy(root: ASTNode): string[] {
+  return visitsOf(root).flatMap(({ node, bound }) => {
+    if ((node.op !== "." && node.op !== "[]") || dottedName(node.args[0]) !== "auth" || bound.includes("auth"))
+      return [];
+    return (node.op === "." ? node.args[1] : stringLiteral(node.args[1])) ?? [];
+  });
+}
+
+export function badExpression(policy: KubeObject, field: FieldPath, text: string): Problem {
+  return fieldProblem(policy, field, "InvalidCelExpression", text);
+}
+
+const COMMENTS_AND_STRINGS = /\/\/[^\n]*|\b[rR]("""|'''|"|').*?\1|("""|'''|"|')(?:\\.|[^\\])*?\2/gs;
+
+/** The module pastes an expression into a longer one, whose rest a comment on the last line would swallow. */
+export function endingComment(expression: string): string {
+  const code = expression.includes("//")
+    ? expression.replace(COMMENTS_AND_STRINGS, (part) => (part[0] === "/" ? "//" : ""))
+    : "";
+  return code.endsWith("//") ? `${expression}\n` : expression;
 }
 
 /** What can be evaluated, but is unlikely to do what its author meant. */

@@ -120,13 +120,18 @@ function operandNeedsValue(node: ASTNode, index: number, needsValue: boolean): b
   if (node.op === "?:") return index === 0 || needsValue;
   if (node.op === "call") return node.args[0] !== "has";
   // The module fetches `metadata.a.b` in one piece.
-  if (node.op === ".") return !dottedName(node);
+  if (node.op === ".") return !dottedName(node) || isFromAuth(node);
   return !["==", "!=", "list", "map"].includes(node.op) && !(node.op === "in" && index === 0);
 }
 
 function isNullable(node: ASTNode): boolean {
   const name = dottedName(node) ?? "";
-  return NULLABLE.includes(name) || name.startsWith("metadata.");
+  return NULLABLE.includes(name) || name.startsWith("metadata.") || isFromAuth(node);
+}
+
+/** `auth`, or anything inside it. It is null for a request that Authorino was not asked about, or exported nothing for. */
+function isFromAuth(node: ASTNode): boolean {
+  return node.op === "." || node.op === "[]" ? isFromAuth(node.args[0]) : dottedName(node) === "auth";
 }
 
 /** What a node needs, given that it evaluates all its operands. */
@@ -136,6 +141,8 @@ function neededBy(node: ASTNode, parts: Analysis[], headerNames: string[]): stri
   // Unless an expression names the headers as a whole, the module makes has() of one of them always true.
   const isHas = node.op === "call" && node.args[0] === "has";
   if (isHas && operands[0]?.startsWith(`${HEADERS}.`)) return [`${HEADERS} != null`];
+  // The last test is the very one that has() makes.
+  if (isHas && childrenOf(node).some(isFromAuth)) return needs.flat().slice(0, -1);
   if (variableBoundBy(node)) {
     const [ofRange = [], , ...ofBody] = needs;
     const inside = unique(ofBody.flat()).join(" && ");
@@ -148,9 +155,11 @@ function lookupTest(node: ASTNode, [container, key]: string[], headerNames: stri
   if (node.op !== "." && node.op !== "[]") return undefined;
   const name = dottedName(node.args[0]);
   if (name === GRPC) return `has(${GRPC})`;
-  if (node.op === ".") return name === HEADERS ? `${celString(node.args[1])} in ${HEADERS}` : undefined;
-  if (typeOf(node.args[0]).startsWith("list")) return `size(${container}) > ${key}`;
-  const canLack = name === HEADERS ? !headerNames.includes(key ?? "") : node.args[0].op === "map";
+  const isAuth = isFromAuth(node);
+  if (node.op === ".") return name === HEADERS || isAuth ? `${celString(node.args[1])} in ${container}` : undefined;
+  const isList = typeOf(node.args[0]).startsWith("list") || (isAuth && typeOf(node.args[1]) === "int");
+  if (isList) return `size(${container}) > ${key}`;
+  const canLack = name === HEADERS ? !headerNames.includes(key ?? "") : isAuth || node.args[0].op === "map";
   const literal = stringLiteral(node.args[1]);
   return canLack ? `${literal === undefined ? key : celString(literal)} in ${container}` : undefined;
 }

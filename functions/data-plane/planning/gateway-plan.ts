@@ -8,18 +8,22 @@ import { pathsOf } from "../../../shared/gateway-api/paths.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present } from "../../../shared/util/collections.ts";
+import { authActionIn } from "../auth/actions.ts";
+import { annotatedRule } from "../auth/annotation.ts";
+import { planTelemetry, type Telemetry } from "../extensions/telemetry.ts";
+import type { Backend } from "../policy-kind.ts";
+import { BACKENDS, policyKindOf, WASM_SERVICES } from "../policy-kinds.ts";
 import { PROVIDERS, providerOf, WASM_FORMS } from "../providers/all.ts";
 import { type GatewayObject, gatewayObject, type Identity } from "../providers/gateway-objects.ts";
 import type { Provider, WasmForm } from "../providers/provider.ts";
 import { servicesOf } from "../providers/services.ts";
-import { LIMITADOR_CLUSTER } from "../rate-limit/actions.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { PlacedSet } from "../wasm/action-sets.ts";
-import { type ActionSet, readConfig, type StoredConfig } from "../wasm/config.ts";
+import type { ActionSet } from "../wasm/config.ts";
 import { actAlike, withStoredSets } from "../wasm/stored-sets.ts";
-import { fitPaths } from "./fitting.ts";
-import { foreignContentOf, touchedGateways, unkeepableContent, whyFrozen } from "./frozen.ts";
-import { indexSets, knownPolicies, type StoredSets } from "./last-good.ts";
+import { type Fitted, fitPaths } from "./fitting.ts";
+import { frozenFor, touchedGateways, unkeepableContent, whyFrozen } from "./frozen.ts";
+import { knownPolicies, type StoredWasm, storedWasmOf } from "./history.ts";
 import { layOut } from "./layout.ts";
 import type { PathPlan } from "./path-plan.ts";
 import type { HeldRoutes } from "./sizes.ts";
@@ -33,14 +37,15 @@ export interface PlanInputs {
   cache: Cache;
 }
 
-/** What a gateway's wasm objects hold now. */
-export interface StoredWasm extends StoredSets {
-  sets: ActionSet[];
-  isTyped: boolean;
-  /** The scope of every action, Sluice's own or not. */
-  scopes: string[];
-  foreignContent: string | undefined;
+/** What a plan has to do without. */
+export interface Constraints {
+  /** These routes get no new limits. */
+  heldRoutes?: HeldRoutes;
+  /** These gateways do not have the Lua filter that their provider's objects bring. */
+  withoutHostFilter?: Set<Gateway>;
 }
+
+export type ClusterObject = GatewayObject & { backend: Backend; provider: Provider };
 
 export interface GatewayPlan {
   gateway: Gateway;
@@ -51,7 +56,7 @@ export interface GatewayPlan {
   form: WasmForm | undefined;
   /** These two cover every provider, since a gateway may have had another class before. */
   wasmObjects: Map<WasmForm, GatewayObject>;
-  clusterObjects: Map<Provider, GatewayObject>;
+  clusterObjects: ClusterObject[];
   stored: StoredWasm;
   paths: PathPlan[];
   /** The action sets that it should have, in order. For a frozen gateway, the stored ones. */
@@ -60,91 +65,104 @@ export interface GatewayPlan {
   placedSets: PlacedSet[];
   /** The routes that keep their stored sets, because they are too large. */
   pinned: HeldRoutes;
+  telemetry: Telemetry;
   frozen: Problem | undefined;
 }
 
-export function planGateways(inputs: PlanInputs, heldRoutes: HeldRoutes = new Map()): GatewayPlan[] {
+export function planGateways(inputs: PlanInputs, constraints: Constraints = {}): GatewayPlan[] {
   const { snapshot, graph, attachment, settings, cache } = inputs;
+  const { heldRoutes: alreadyHeld = new Map(), withoutHostFilter } = constraints;
   const existing = indexBy(snapshot.gatewayObjects, formatRef);
   const allPaths = graph.routes.flatMap((route) => cache.memo(pathsOf, route));
   const pathsByGateway = groupBy(allPaths, (path) => path.gateway);
   const touched = touchedGateways(snapshot.unservedPolicies, graph, allPaths);
   const policies = knownPolicies(attachment, cache);
-  // An invalid route is on no path, but must not lose its limits for that.
-  const invalidRoutes = attachment ? snapshot.routes.filter((route) => graph.invalid.has(route)) : [];
+  // An invalid route is on no path, but must not lose its actions for that.
+  const invalidRoutes = attachment ? snapshot.routes.filter((route) => graph.invalid.has(route)).map(nameOf) : [];
+  const keepsStoredAuth = !snapshot.installed.authorino || !snapshot.installed.authPolicy;
+  const routeOfScope = (scope: string): string | undefined =>
+    cache.memo(routesByScope, snapshot.authConfigs).get(scope);
 
   return graph.gateways.map((gateway) => {
     const find = (identity: Identity): GatewayObject => gatewayObject(gateway.object, identity, existing);
     const wasmObjects = new Map(WASM_FORMS.map((form) => [form, find(form)]));
-    const clusterOf = ({ clusterKind: kind }: Provider): GatewayObject => find({ ...LIMITADOR_CLUSTER, kind });
-    const clusterObjects = new Map(PROVIDERS.map((provider) => [provider, clusterOf(provider)]));
+    const clusterObjects = BACKENDS.flatMap((backend) =>
+      PROVIDERS.map((provider) => ({ ...find({ ...backend, kind: provider.clusterKind }), backend, provider })),
+    );
     const stored = storedWasmOf(wasmObjects, cache);
     const provider = providerOf(gateway, settings);
     const services = servicesOf(gateway.object, snapshot.gatewayServices);
     const proxyPorts = (port: number): number[] => provider?.proxyPorts(port, services) ?? [port];
+    const hasHostFilter = Boolean(provider?.hasHostFilter(settings)) && !withoutHostFilter?.has(gateway);
+    const setsFor = (paths: PathPlan[]): PlacedSet[] =>
+      provider ? layOut(gateway, paths, { provider, services, hasHostFilter }, cache) : [];
     const history = { ...policies, ...stored };
 
     const planWith = (frozen: Problem | undefined): GatewayPlan => {
       const form = frozen ? undefined : provider?.chooseForm((one) => wasmObjects.get(one)?.stored, settings);
-      const setsFor = (paths: PathPlan[]): PlacedSet[] =>
-        provider ? layOut(gateway, paths, provider, services, inputs) : [];
       const writer = form && { isText: form.isText, setsFor };
-      const fitting = { attachment, history, alreadyHeld: heldRoutes, writer, cache };
-      const { paths, sets: placedSets, pinned } = fitPaths(gateway, pathsByGateway.get(gateway) ?? [], fitting);
-      const plan = {
-        gateway,
-        provider,
-        proxyPorts,
-        form,
-        wasmObjects,
-        clusterObjects,
-        stored,
-        paths,
-        placedSets,
-        pinned,
-        frozen,
-      };
-      if (!form) return { ...plan, sets: frozen ? stored.sets : [] };
+      const fitting = { attachment, history, alreadyHeld, keepsStoredAuth, routeOfScope, writer, cache };
+      const fitted = fitPaths(gateway, pathsByGateway.get(gateway) ?? [], fitting);
+      const { paths, sets: placedSets, pinned } = fitted;
+      const unkeepable = form && stored.isTyped && unkeepableContent(paths, pinned);
+      if (unkeepable) return planWith(frozenFor(gateway, unkeepable));
 
-      const unkeepable = stored.isTyped && unkeepableContent(paths, pinned);
-      if (unkeepable) return planWith(whyFrozen(gateway, undefined, unkeepable));
-      const keptRoutes = [...invalidRoutes.map(nameOf), ...pinned.keys()];
-      return { ...plan, sets: cache.memo(withStored, stored, placedSets, keptRoutes) };
+      const kept = form ? keptSets(stored, fitted, invalidRoutes, keepsStoredAuth) : [];
+      const sets = form ? cache.memo(withStored, stored, placedSets, kept) : frozen ? stored.sets : [];
+      const telemetry = planTelemetry(
+        gateway,
+        { sets, stored: stored.requestData, isText: Boolean(form?.isText) },
+        inputs,
+      );
+      const objects = { form, wasmObjects, clusterObjects, stored };
+      return { gateway, provider, proxyPorts, ...objects, paths, sets, placedSets, pinned, telemetry, frozen };
     };
-    return planWith(whyFrozen(gateway, touched.get(gateway), stored.foreignContent));
+    return planWith(whyFrozen(gateway, touched.get(gateway), stored, inputs));
   });
+}
+
+function routesByScope(authConfigs: KubeObject[]): Map<string, string | undefined> {
+  return new Map(authConfigs.map((authConfig) => [authConfig.metadata.name, annotatedRule(authConfig)?.route]));
+}
+
+/** The stored sets that stay, though no path gives them. */
+function keptSets(stored: StoredWasm, fitted: Fitted, invalidRoutes: string[], keepsStoredAuth: boolean): ActionSet[] {
+  const routes = new Set([...invalidRoutes, ...fitted.pinned.keys()]);
+  if (routes.size === 0 && !(keepsStoredAuth && stored.authActions.size > 0)) return [];
+  const planned = new Set(fitted.paths.map(({ authScope }) => authScope));
+  return stored.sets.filter((set) => {
+    const [route, auth] = [fitted.routeOf(set), authActionIn(set)];
+    if (routes.has(route)) return true;
+    // An auth action whose route is unknown may belong to one of those routes.
+    return auth && !planned.has(auth.scope) && (keepsStoredAuth || route === "");
+  });
+}
+
+/** Adds the stored sets that are `kept`, and keeps the stored order where that makes no difference. */
+function withStored(stored: StoredWasm, placed: PlacedSet[], kept: ActionSet[]): ActionSet[] {
+  const sets = placed.map(({ set }) => set);
+  const wanted = withStoredSets(sets, stored.sets, kept);
+  const isReordered = wanted.some(({ name }, index) => name !== stored.sets[index]?.name);
+  return isReordered && actAlike(wanted, stored.sets) ? stored.sets : wanted;
 }
 
 /** All of a gateway's objects that exist, as the snapshot has them. */
 export function storedObjectsOf({ wasmObjects, clusterObjects }: GatewayPlan): KubeObject[] {
-  return present([...clusterObjects.values(), ...wasmObjects.values()].map(({ stored }) => stored));
+  return present([...clusterObjects, ...wasmObjects.values()].map(({ stored }) => stored));
 }
 
-export function hasCluster({ provider, clusterObjects }: GatewayPlan): boolean {
-  return provider !== undefined && clusterObjects.get(provider)?.stored !== undefined;
+export function clusterObjectOf(plan: GatewayPlan, backend: Backend): ClusterObject | undefined {
+  return plan.clusterObjects.find((object) => object.backend === backend && object.provider === plan.provider);
 }
 
-/** A gateway has two wasm objects only while it changes form. */
-function storedWasmOf(objects: GatewayPlan["wasmObjects"], cache: Cache): StoredWasm {
-  const configs = [...objects].flatMap(([form, { stored }]) => (stored ? cache.memo(configIn, stored, form) : []));
-  return cache.memo(joinConfigs, configs[0] ?? readConfig(undefined), ...configs.slice(1));
+export function hasPoliciesFor({ paths }: GatewayPlan, backend: Backend): boolean {
+  return paths.some(({ effectives }) => effectives.some((effective) => policyKindOf(effective).backend === backend));
 }
 
-function configIn(object: KubeObject, form: WasmForm): StoredConfig {
-  return readConfig(form.configOf(object));
-}
-
-function joinConfigs(...configs: StoredConfig[]): StoredWasm {
-  const sets = configs.flatMap(({ actionSets }) => actionSets);
-  const scopes = configs.flatMap(({ origins }) => origins.flatMap(({ scope }) => scope ?? []));
-  const foreignContent = configs.map(foreignContentOf).find(Boolean);
-  return { ...indexSets(sets), sets, scopes, foreignContent, isTyped: configs.some(({ isTyped }) => isTyped) };
-}
-
-/** Adds the stored sets of `keptRoutes`, and keeps the stored order where that makes no difference. */
-function withStored(stored: StoredWasm, placed: PlacedSet[], keptRoutes: string[]): ActionSet[] {
-  const sets = placed.map(({ set }) => set);
-  const wanted = withStoredSets(sets, stored.setsByName.values(), new Set(keptRoutes));
-  const isReordered = wanted.some(({ name }, index) => name !== stored.sets[index]?.name);
-  return isReordered && actAlike(wanted, stored.sets) ? stored.sets : wanted;
+/** What a frozen gateway calls is not known, so it keeps the clusters that it has. */
+export function needsCluster(plan: GatewayPlan, backend: Backend): boolean {
+  if (plan.frozen) return clusterObjectOf(plan, backend)?.stored !== undefined;
+  const calls = ({ actions }: ActionSet): boolean =>
+    actions.some(({ service }) => WASM_SERVICES[service]?.endpoint === backend.cluster);
+  return plan.sets.some(calls) || hasPoliciesFor(plan, backend);
 }

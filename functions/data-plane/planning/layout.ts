@@ -4,27 +4,23 @@ import type { Gateway } from "../../../shared/gateway-api/graph.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { routeTables } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
-import type { Settings } from "../../../shared/runtime/settings.ts";
 import { sumOf } from "../../../shared/util/collections.ts";
+import { authActionIn } from "../auth/actions.ts";
 import type { Provider } from "../providers/provider.ts";
 import { actionSetsFor, type Layout, type PlacedSet } from "../wasm/action-sets.ts";
-import { forHostsInAnyCase, refusingCapitals } from "../wasm/any-case.ts";
+import { forHostsInAnyCase, refusingCapitals, refusingOddHosts } from "../wasm/any-case.ts";
 import type { Action } from "../wasm/config.ts";
 import { matchesOn } from "../wasm/matches.ts";
 import type { PathPlan } from "./path-plan.ts";
 import { bytesOfSet, LARGEST_SETS_BYTES } from "./sizes.ts";
 
 /** `services` are those in the gateway's addresses. */
-export function layOut(
-  gateway: Gateway,
-  plans: PathPlan[],
-  provider: Provider,
-  services: KubeObject[],
-  { settings, cache }: { settings: Settings; cache: Cache },
-): PlacedSet[] {
+type Proxy = { provider: Provider; services: KubeObject[]; hasHostFilter: boolean };
+
+export function layOut(gateway: Gateway, plans: PathPlan[], proxy: Proxy, cache: Cache): PlacedSet[] {
   if (plans.every(({ actions }) => actions.length === 0)) return [];
   const [paths, actions] = [plans.map(({ path }) => path), plans.map((plan) => plan.actions)];
-  return cache.memo(setsOf, gateway, paths, actions, provider, services, provider.hasHostFilter(settings), cache);
+  return cache.memo(setsOf, gateway, paths, actions, proxy.provider, proxy.services, proxy.hasHostFilter, cache);
 }
 
 /** `actions` has one item for each path. */
@@ -49,6 +45,10 @@ function setsOf(
   const sets = actionSetsFor(layout, cache);
   if (hasHostFilter) return sets;
   const withCopies = forHostsInAnyCase(sets);
-  const fits = sumOf(withCopies, ({ set }) => cache.memo(bytesOfSet, set, false, cache)) <= LARGEST_SETS_BYTES;
-  return fits || withCopies === sets ? withCopies : refusingCapitals(sets);
+  if (withCopies === sets) return sets;
+  const guarded = (some: PlacedSet[]): PlacedSet[] =>
+    some.some(({ set }) => authActionIn(set)) ? refusingOddHosts(some) : some;
+  const whole = guarded(withCopies);
+  const fits = sumOf(whole, ({ set }) => cache.memo(bytesOfSet, set, false, cache)) <= LARGEST_SETS_BYTES;
+  return fits ? whole : guarded(refusingCapitals(sets));
 }

@@ -1,73 +1,73 @@
-// The actions of one path. A bad edit must not lift a limit, so a path that cannot get new actions keeps its last good ones.
+// The actions of one path, of every kind, in the order in which the module must run them.
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
-import { WHEN } from "../policy-kind.ts";
-import { inCallOrder, POLICY_KINDS } from "../policy-kinds.ts";
+import { present } from "../../../shared/util/collections.ts";
+import { authScopeOf, isAuth, keptAction, planAuth } from "../auth/actions.ts";
+import type { KindPlan } from "../policy-kind.ts";
+import { mustFollowAuth, rateLimitPolicy, tokenRateLimitPolicy } from "../rate-limit/actions.ts";
+import { planLimitKind } from "../rate-limit/last-good.ts";
 import type { Action } from "../wasm/config.ts";
-import { type History, lastGoodActions, sourcesOf } from "./last-good.ts";
+import type { History } from "./history.ts";
 
-/** What one kind of policy does on a path. A bad policy of one kind does not hold up another kind. */
-export interface KindPlan {
-  effective: EffectivePolicy | undefined;
-  /** The first bad expression in the effective policy. */
-  badExpression?: Problem;
-  /** Any other reason that the path gets no new actions of this kind: a size limit, or a policy that has become invalid. */
-  heldBy?: Problem;
-  /** Whether `actions` are the stored ones. */
-  keepsLastGood: boolean;
-  actions: Action[];
-}
-
-export interface PathPlan {
+export interface MergedPath {
   path: Path;
   effectives: EffectivePolicy[];
+  /** The name of its AuthConfig, if it has an effective AuthPolicy or keeps a stored auth action. */
+  authScope: string | undefined;
+}
+
+export interface PathPlan extends MergedPath {
   byKind: KindPlan[];
-  /** Those of all kinds, in the order in which the module runs them. */
+  /** Those of all kinds, in order. */
   actions: Action[];
 }
 
-export function planPath(
-  path: Path,
-  effectives: EffectivePolicy[],
-  tooLarge: Problem | undefined,
-  history: History,
-  cache: Cache,
-): PathPlan {
-  const { policies, hasInvalidPolicy } = history;
-  const byKind = POLICY_KINDS.map(({ kind, services, actionsOf }): KindPlan => {
-    const effective = effectives.find((one) => one.kind === kind.kind);
-    const badExpression = effective && cache.memo(firstBadExpression, effective);
-    const lastGood = badExpression || tooLarge || hasInvalidPolicy ? lastGoodActions(path, services, history) : [];
-    const heldBy =
-      tooLarge ??
-      sourcesOf(lastGood)
-        .map((locator) => policies.get(locator)?.problem)
-        .find(Boolean);
-    const keepsLastGood = Boolean(badExpression ?? heldBy) && lastGood.length > 0;
-    const fresh = effective && !heldBy ? cache.memo(actionsOf, effective, path) : [];
-    return { effective, badExpression, heldBy, keepsLastGood, actions: keepsLastGood ? lastGood : fresh };
-  });
-  const actions = cache.memo(
-    joinActions,
-    path,
-    byKind.map((plan) => plan.actions),
-  );
-  return { path, effectives, byKind, actions };
+/** Why a path gets no new limits, and why its auth action gets no new `when`. */
+export type Holds = { limits?: Problem; auth?: Problem };
+
+const NO_AUTH: KindPlan = { effective: undefined, keepsLastGood: false, actions: [] };
+
+export function planPath(merged: MergedPath, holds: Holds, history: History, cache: Cache): PathPlan {
+  const { path, effectives, authScope } = merged;
+  const auth = authScope ? authOn(effectives.find(isAuth), authScope, holds, history, cache) : NO_AUTH;
+  const inputs = { path, effectives, tooLarge: holds.limits, hasAuth: auth.actions.length > 0, history, cache };
+  const [rates, tokens] = [planLimitKind(rateLimitPolicy, inputs), planLimitKind(tokenRateLimitPolicy, inputs)];
+  const actions = cache.memo(inCallOrder, path, auth.actions, rates.actions, tokens.actions);
+  return { path, effectives, authScope, byKind: [auth, rates, tokens], actions };
 }
 
-/** It takes the path only so that its result can be remembered. */
-function joinActions(_path: Path, actionsByKind: Action[][]): Action[] {
-  return inCallOrder(actionsByKind);
+function authOn(
+  effective: EffectivePolicy | undefined,
+  scope: string,
+  holds: Holds,
+  history: History,
+  cache: Cache,
+): KindPlan {
+  const stored = history.authActions.get(scope);
+  if (effective) return cache.memo(planAuth, effective, scope, stored, holds.auth);
+  return { effective, keepsLastGood: true, actions: present([stored && cache.memo(keptAction, stored)]) };
+}
+
+/** The scope of the auth action that a gateway has for this path. */
+export function storedAuthScope(path: Path, { authActions }: History): string | undefined {
+  if (authActions.size === 0) return undefined;
+  const scopes = [path.route.kind === "HTTPRoute", false].map((hasGrpcTwin) => authScopeOf(path, hasGrpcTwin));
+  return scopes.find((scope) => authActions.has(scope));
+}
+
+/**
+ * The module starts an action once the one before is done, and a token report is done only when the response is. So
+ * behind a report, auth would come too late. Otherwise this is Kuadrant's order. The path is the key for the cache.
+ */
+function inCallOrder(_path: Path, auth: Action[], rates: Action[], tokens: Action[]): Action[] {
+  if (auth.length === 0) return [...tokens, ...rates];
+  return rates.some(mustFollowAuth) ? [...auth, ...rates, ...tokens] : [...rates, ...auth, ...tokens];
 }
 
 /** For a gateway whose wasm object Sluice does not write, and for a route that keeps its stored action sets. */
-export function planWithoutActions(path: Path, effectives: EffectivePolicy[], heldBy: Problem | undefined): PathPlan {
-  const byKind = effectives.map((effective) => ({ effective, heldBy, keepsLastGood: false, actions: [] }));
-  return { path, effectives, byKind, actions: [] };
-}
-
-export function firstBadExpression({ entries }: EffectivePolicy): Problem | undefined {
-  return entries.get(WHEN)?.problem ?? [...entries.values()].find(({ problem }) => problem)?.problem;
+export function planWithoutActions(merged: MergedPath, heldBy: Problem | undefined): PathPlan {
+  const byKind = merged.effectives.map((effective) => ({ effective, heldBy, keepsLastGood: false, actions: [] }));
+  return { ...merged, byKind, actions: [] };
 }

@@ -1,5 +1,5 @@
 // The size limits of a gateway's action sets, and which routes must give way when one is passed.
-import { formatRef } from "../../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { newProblem, type Problem, TOO_LARGE } from "../../../shared/api/problem.ts";
 import type { Route } from "../../../shared/gateway-api/graph.ts";
 import { REGULAR } from "../../../shared/gateway-api/matches.ts";
@@ -7,8 +7,9 @@ import type { PolicyChain } from "../../../shared/gateway-api/merging.ts";
 import { type Path, pathsOf } from "../../../shared/gateway-api/paths.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { LARGEST_PROGRAM, programSize } from "../../../shared/regex/re2.ts";
-import { sumOf } from "../../../shared/util/collections.ts";
+import { sortBy, sumOf } from "../../../shared/util/collections.ts";
 import { isRecord, storedBytes } from "../../../shared/util/json.ts";
+import { isAuth } from "../auth/actions.ts";
 import { policyKindOf } from "../policy-kinds.ts";
 import type { ActionSet } from "../wasm/config.ts";
 
@@ -16,6 +17,8 @@ import type { ActionSet } from "../wasm/config.ts";
 export const LARGEST_SETS_BYTES = 1_490_000;
 /** Several times that, since estimates are rough. It bounds the work that a gateway's routes and policies can cause. */
 export const LARGEST_ESTIMATE_BYTES = 8_000_000;
+/** For the AuthConfigs of one gateway. Every reconcile holds them in memory. */
+export const LARGEST_AUTH_BYTES = 32_000_000;
 /** A third of an object, so that the matches of one route cannot fill it. */
 const LARGEST_ROUTE_BYTES = 500_000;
 
@@ -24,8 +27,21 @@ export type RouteBytes = [route: string, bytes: number];
 /** The routes that must keep their last good actions because of a size limit, by `namespace/name`. */
 export type HeldRoutes = ReadonlyMap<string, Problem>;
 
-/** The routes that must stay as they are for the others to fit. `stored` is called only if something does not fit. */
-export function overgrownRoutes(wanted: RouteBytes[], mostBytes: number, stored: () => RouteBytes[]): Set<string> {
+export function tooLarge(routes: Set<string>, gateway: KubeObject, what: string, limit: number): HeldRoutes {
+  const problem = newProblem(gateway, TOO_LARGE, `${what} would be over the limit of ${limit} bytes`);
+  return new Map([...routes].map((route) => [route, problem]));
+}
+
+/**
+ * The routes that must stay as they are for the others to fit. `stored` is called only if something does not fit.
+ * The `spared` routes are chosen last.
+ */
+export function overgrownRoutes(
+  wanted: RouteBytes[],
+  mostBytes: number,
+  stored: () => RouteBytes[],
+  spared = new Set<string>(),
+): Set<string> {
   const overgrown = new Set<string>();
   let excess = sumOf(wanted, ([, bytes]) => bytes) - mostBytes;
   if (excess <= 0) return overgrown;
@@ -35,8 +51,9 @@ export function overgrownRoutes(wanted: RouteBytes[], mostBytes: number, stored:
   for (const [route, bytes] of stored()) growths.set(route, (growths.get(route) ?? 0) - bytes);
   // The sets that belong to no route cannot be held.
   growths.delete("");
-  for (const [route, growth] of [...growths].sort(([, left], [, right]) => right - left)) {
-    if (excess <= 0 || growth <= 0) break;
+  const growing = [...growths].filter(([, growth]) => growth > 0).sort(([, left], [, right]) => right - left);
+  for (const [route, growth] of sortBy(growing, ([route]) => String(spared.has(route)))) {
+    if (excess <= 0) break;
     overgrown.add(route);
     excess -= growth;
   }
@@ -80,9 +97,13 @@ export function estimateActions(
   { route, ruleIndex, hostnames }: Path,
   chains: PolicyChain[],
   cache: Cache,
-): RouteBytes {
+): Record<"limits" | "auth", RouteBytes> {
   const copies = hostnames.length * (route.spec.rules[ruleIndex]?.matches.length || 1);
-  return [route.name, sumOf(chains, (chain) => policyKindOf(chain).estimateBytes(chain.contenders, copies, cache))];
+  const bytesOf = (some: PolicyChain[]): RouteBytes => [
+    route.name,
+    sumOf(some, (chain) => policyKindOf(chain).estimateBytes(chain.contenders, copies, cache)),
+  ];
+  return { limits: bytesOf(chains.filter((chain) => !isAuth(chain))), auth: bytesOf(chains.filter(isAuth)) };
 }
 
 /** Many sets share their actions, so those are measured once. */
@@ -90,7 +111,7 @@ export function bytesOfSet(set: ActionSet, isText: boolean, cache: Cache): numbe
   return encodedBytes({ ...set, actions: 0 }, isText) + cache.memo(encodedBytes, set.actions, isText);
 }
 
-function encodedBytes(value: object, isText: boolean): number {
+export function encodedBytes(value: object, isText: boolean): number {
   const json = JSON.stringify(value);
   return storedBytes(isText ? JSON.stringify(json).slice(1, -1) : json);
 }

@@ -6,6 +6,12 @@
 //
 // The filter also passes on the TLS server name, which the module cannot read. A dot at its end keeps the module from
 // parsing it as JSON.
+import type { KubeObject } from "../../../shared/api/object.ts";
+import { stringifyJson } from "../../../shared/util/json.ts";
+
+export function hasHostFilter({ spec }: KubeObject): boolean {
+  return stringifyJson(spec).includes("host:lower()");
+}
 
 export const HOST_FILTER = `function envoy_on_request(handle)
   local host = handle:headers():get(":authority") or ""

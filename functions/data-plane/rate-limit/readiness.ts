@@ -1,10 +1,19 @@
 // Whether the Limitador's pods answer the gateways' calls.
-import { conditionOf, isReady, isStatusCurrent } from "../../../shared/api/conditions.ts";
+import { conditionOf, falseCondition, isReady, isStatusCurrent } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
+import { claimsEnforcement } from "../../../shared/gateway-api/policy-status.ts";
+import type { Cache } from "../../../shared/kube/cache.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
-import type { StoredLimits } from "./limitador.ts";
+import type { MeshMember } from "../mtls.ts";
+import type { GatewayPlan } from "../planning/gateway-plan.ts";
+import type { BackendReadiness } from "../policy-kind.ts";
+import { policiesBehind, type StoredLimits } from "./limitador.ts";
 
-export interface Readiness {
+export const NO_LIMITADOR = falseCondition("MissingResource", "limitador is not installed, please create resource");
+
+export const LIMITADOR_COMPONENT = { component: "Limitador" };
+
+interface Readiness {
   /** A policy that is enforced stays so while this holds, as it does all through a rolling update. */
   isServing: boolean;
   /** A policy becomes enforced only once this holds, so that a rollout which is still to come cannot take that back. */
@@ -13,19 +22,29 @@ export interface Readiness {
   message?: string;
 }
 
-/** Whether the pod template has Sluice's labels, and whether its pods get a sidecar exactly when gateways expect one. */
-export type PodLabels = { areWritten: boolean; fitMtls: boolean };
+export function limitadorReadiness(
+  limits: StoredLimits,
+  gateways: GatewayPlan[],
+  member: MeshMember,
+  cache: Cache,
+): BackendReadiness {
+  if (!limits.object) return { missing: NO_LIMITADOR, pending: () => [] };
+  const { isServing, isSettled, message } = readinessOf(limits.object, limits, member);
+  // The policies whose limits the Limitador's pods may not have loaded as they are planned.
+  const reloading = policiesBehind(limits.changed, gateways, cache);
+  return {
+    missing: undefined,
+    pending(policy) {
+      if (reloading.has(policy)) return [{ ...LIMITADOR_COMPONENT, cause: limits.problem, message }];
+      // While the Limitador reloads for another policy's edit, this one stays enforced. That keeps an edit to a few writes.
+      return isSettled || (isServing && claimsEnforcement(policy, cache)) ? [] : [{ ...LIMITADOR_COMPONENT, message }];
+    },
+  };
+}
 
-/**
- * `Ready` alone is not enough. It is true for no replicas, and it lags behind the Deployment.
- * Undefined without a Limitador.
- */
-export function readinessOf(
-  { plan, object: limitador }: StoredLimits,
-  deployment: KubeObject | undefined,
-  labels: PodLabels,
-): Readiness | undefined {
-  if (!limitador) return undefined;
+/** `Ready` alone is not enough. It is true for no replicas, and it lags behind the Deployment. */
+function readinessOf(limitador: KubeObject, { plan }: StoredLimits, member: MeshMember): Readiness {
+  const { deployment, labelling, fitsMtls } = member;
   // Under a stream of edits the status is never current. It is enough that it answers to the limits which this reconcile found.
   const found = plan.limitador?.object.metadata.generation ?? 0;
   const isLoaded = Number(fieldAt(limitador, ["status", "observedGeneration"])) >= found;
@@ -35,8 +54,8 @@ export function readinessOf(
   }
   // With this reason all of the Limitador's objects are written, and only some of its pods are not ready.
   const isWritten = isReady(limitador) || conditionOf(limitador, "Ready")?.reason === "LimitadorNotAvailable";
-  const isServing = isWritten && !isTerminating(limitador) && count("readyReplicas") > 0 && labels.fitMtls;
+  const isServing = isWritten && !isTerminating(limitador) && count("readyReplicas") > 0 && fitsMtls;
   const isRolledOut = deployment && isStatusCurrent(deployment) && count("updatedReplicas") === count("replicas");
-  const isSettled = isServing && isReady(limitador) && isLoaded && labels.areWritten;
+  const isSettled = isServing && isReady(limitador) && isLoaded && !labelling;
   return { isServing, isSettled: isSettled && Boolean(isRolledOut) };
 }

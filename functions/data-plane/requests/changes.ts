@@ -5,9 +5,10 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { indexBy, unique } from "../../../shared/util/collections.ts";
-import { sameJson, stringifyJson } from "../../../shared/util/json.ts";
+import { sameJson } from "../../../shared/util/json.ts";
 import { createEvaluator } from "../expressions/evaluate.ts";
 import { type GatewayPlan, storedObjectsOf } from "../planning/gateway-plan.ts";
+import { hasHostFilter } from "../providers/host-filter.ts";
 import type { Action } from "../wasm/config.ts";
 import { examplesAround } from "./examples.ts";
 import { limitsCounting, moduleWith } from "./module.ts";
@@ -82,12 +83,14 @@ function* servedExamples(plan: GatewayPlan, cache: Cache): Generator<{ example: 
 }
 
 function headersReadBy(actions: Action[]): string[] {
-  const tests = actions.flatMap(({ conditionalData }) => conditionalData.flatMap(({ predicates = [] }) => predicates));
+  const tests = actions.flatMap(({ conditionalData = [] }) =>
+    conditionalData.flatMap(({ predicates = [] }) => predicates),
+  );
   return unique(tests.flatMap((test) => /^'([\w-]+)' in request\.headers$/.exec(test)?.[1] ?? []));
 }
 
 function lowersHosts(plan: GatewayPlan | undefined): boolean {
-  return plan !== undefined && storedObjectsOf(plan).some(({ spec }) => stringifyJson(spec).includes("host:lower()"));
+  return plan !== undefined && storedObjectsOf(plan).some(hasHostFilter);
 }
 
 function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (request: HttpRequest) => Counted {

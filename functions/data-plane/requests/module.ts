@@ -32,10 +32,10 @@ function pathStartOf({ routeRuleConditions }: ActionSet): string {
 }
 
 /** What a request's line and headers do not show. An expression that reads it is taken to hold. */
-const UNSEEN = /BodyJSON\(|\b(auth|source)\.|\brequest\.(id|protocol|size|time)\b/;
+const UNSEEN = /BodyJSON\(|\bauth\b(?!-)|\bsource\.|\brequest\.(id|protocol|size|time)\b/;
 
 /** The descriptor keys of the limits that count a request. If one expression fails, the module skips the whole action. */
-export function limitsCounting({ conditionalData }: Action, evaluate: Evaluate): string[] {
+export function limitsCounting({ conditionalData = [] }: Action, evaluate: Evaluate): string[] {
   const resultOf = (expression: string): unknown => evaluate(expression) ?? (UNSEEN.test(expression) || undefined);
   const applying = conditionalData.filter(({ predicates = [] }) => !predicates.some((one) => resultOf(one) === false));
   const expressions = applying.flatMap(({ predicates = [], data }) => [

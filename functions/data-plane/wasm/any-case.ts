@@ -48,6 +48,13 @@ export function refusingCapitals(sets: PlacedSet[]): PlacedSet[] {
   return [emptySet(wildcards, [`!(${IS_LOWER_CASE}) && int('the host must be in lower case') == 0`]), ...sets];
 }
 
+/** The module ends a host at its first colon and gives `$` and a leading dot a meaning, so it may take such a host for another. */
+export function refusingOddHosts(sets: PlacedSet[]): PlacedSet[] {
+  const colons = "request.host.split(':').size() > 2 && !request.host.startsWith('[')";
+  const isOdd = `request.host.contains('$') || request.host.startsWith('.') || ${colons}`;
+  return [emptySet(unique(sets.flatMap(hostnamesOf)), [`(${isOdd}) && int('the host is no hostname') == 0`]), ...sets];
+}
+
 function hostnamesOf({ set }: PlacedSet): string[] {
   return set.routeRuleConditions?.hostnames ?? [];
 }

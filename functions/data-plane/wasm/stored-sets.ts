@@ -1,5 +1,5 @@
 // What the action sets that a gateway has now mean for those that it should get.
-import { groupBy } from "../../../shared/util/collections.ts";
+import { groupBy, indexBy } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import type { ActionSet } from "./config.ts";
 
@@ -21,15 +21,17 @@ export function actAlike(left: ActionSet[], right: ActionSet[]): boolean {
   return left.length === right.length && sameJson(normalised(left), normalised(right));
 }
 
-/** Adds the stored sets whose actions have one of these scopes, each behind the set that it followed. */
-export function withStoredSets(wanted: ActionSet[], stored: Iterable<ActionSet>, scopes: Set<string>): ActionSet[] {
-  if (scopes.size === 0) return wanted;
+/** Adds some of the stored sets, each behind the set that it followed. */
+export function withStoredSets(wanted: ActionSet[], stored: ActionSet[], some: ActionSet[]): ActionSet[] {
+  if (some.length === 0) return wanted;
+  // A gateway that is changing form has each set twice. An HTTP rule and a gRPC rule can share a name, but not predicates.
+  const distinct = new Set(indexBy(some, (set) => JSON.stringify([set.name, set.routeRuleConditions])).values());
   const wantedNames = new Set(wanted.map(({ name }) => name));
   const kept: { after: string; set: ActionSet }[] = [];
   let after = "";
   for (const set of stored) {
     if (wantedNames.has(set.name)) after = set.name;
-    else if (set.actions.some(({ scope }) => scopes.has(scope))) kept.push({ after, set });
+    else if (distinct.has(set)) kept.push({ after, set });
   }
   const followers = groupBy(kept, (item) => item.after);
   const behind = (name: string): ActionSet[] => (followers.get(name) ?? []).map(({ set }) => set);

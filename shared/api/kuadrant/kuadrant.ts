@@ -22,7 +22,7 @@ export const kuadrantSpec = z
     mtls: z
       .object({ enable: z.boolean(), limitador: z.boolean(), authorino: z.boolean() })
       .partial()
-      .describe("Mutual TLS from Istio gateways to Limitador."),
+      .describe("Mutual TLS from Istio gateways to Limitador and Authorino."),
     components: z
       .object({ developerPortal: z.object({ enabled: z.boolean() }).partial() })
       .partial()
