@@ -1,12 +1,13 @@
 import { formatPatch, structuredPatch } from "diff";
 import * as z from "zod";
-import { countingChanges } from "../../functions/data-plane/inspect.ts";
+import { authChanges, countingChanges } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 import { summarise } from "../../shared/util/errors.ts";
 import { isRecord } from "../../shared/util/json.ts";
-import { describeChanges } from "../output/counting-changes.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
+import { describeAuthChange, describeChanges } from "../output/traffic-changes.ts";
 import { section } from "../output/wording.ts";
 import { blockersOf } from "../preview/blockers.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
@@ -23,18 +24,27 @@ const BOOKKEEPING = [...VERSIONS, "managedFields", "creationTimestamp", "lastTra
 export async function diff(flags: SourceFlags): Promise<void> {
   const { preview, namespace, connection } = fromCluster(flags);
   if (flags.filename) await preview.load(flags.filename, namespace);
-  const before = await preview.decisions();
   await preview.run();
   if (preview.errors().length > 0) throw new Error(summarise(preview.errors()));
   const decisions = await preview.decisions();
+  const { before = decisions } = preview;
   await review(preview, decisions);
 
   const lines = (await preview.changes()).flatMap(unifiedDiff);
   print(process.stdout, lines, colourOf);
   print(process.stderr, describeChanges(countingChanges(before, decisions)));
+  const inAuth = groupBy(authChanges(before, decisions), ({ change }) => change);
+  print(
+    process.stderr,
+    section("Requests that will need credentials:", inAuth.get("gain")?.map(describeAuthChange) ?? []),
+  );
   printAssumptions(preview.findings);
   printFindings(preview.findings);
-  print(process.stderr, section("What blocks a take-over:", await blockersOf(connection, decisions, preview.settings)));
+  const blockers = [
+    ...(inAuth.get("lose") ?? []).map(describeAuthChange),
+    ...(await blockersOf(connection, decisions, preview.settings)),
+  ];
+  print(process.stderr, section("What blocks a take-over:", blockers));
   process.exitCode = preview.findings.has("error") ? 2 : Number(lines.length > 0);
 }
 

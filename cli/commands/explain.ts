@@ -13,6 +13,9 @@ import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./o
 const EXPLAINED: NamedKinds = [
   [kinds.RateLimitPolicy, "policy", "rlp"],
   [kinds.TokenRateLimitPolicy, "trlp"],
+  [kinds.AuthPolicy],
+  [kinds.PlanPolicy],
+  [kinds.TelemetryPolicy],
   ...WORKLOAD_KINDS,
 ];
 

@@ -1,8 +1,11 @@
+import { authChanges } from "../../functions/data-plane/inspect.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { newProblem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
 import { summaryOf } from "../output/summary.ts";
 import { print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
+import { describeAuthChange } from "../output/traffic-changes.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
 import type { Preview } from "../preview/preview.ts";
 import { review } from "../preview/review.ts";
@@ -13,6 +16,12 @@ export async function plan(flags: SourceFlags & { output?: "yaml" | "json"; stri
   const { findings } = preview;
   const decisions = await preview.decisions();
   await review(preview, decisions);
+  for (const found of preview.before ? authChanges(preview.before, decisions) : []) {
+    const problem = newProblem(found.path.route.object, "LosesAuthentication", describeAuthChange(found), {
+      severity: "warning",
+    });
+    if (found.change === "lose") findings.report(problem);
+  }
 
   if (flags.output) {
     const list = { apiVersion: "v1", kind: "List", items: (await writtenObjects(preview)).map(asPlanned) };

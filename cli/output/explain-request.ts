@@ -1,14 +1,23 @@
 import {
   type Decisions,
+  isAuth,
   type RequestDecision,
   type RequestTrace,
   traceRequest,
 } from "../../functions/data-plane/inspect.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, nameOf } from "../../shared/api/object.ts";
 import { type HttpRequest, hostnameOf } from "../../shared/gateway-api/matches.ts";
 import { present } from "../../shared/util/collections.ts";
-import { stringifyJson } from "../../shared/util/json.ts";
-import { describeLimit, describeOutcome, describeStatus, oneLine, section } from "./wording.ts";
+import { explainAuth } from "./auth.ts";
+import {
+  describeLimit,
+  describeOutcome,
+  describeStatus,
+  describeTiers,
+  describeValue,
+  oneLine,
+  section,
+} from "./wording.ts";
 
 const TITLES = { yes: "counted by:", maybe: "may be counted by:", no: "not counted by:" };
 
@@ -23,21 +32,43 @@ export function explainRequest(decisions: Decisions, request: HttpRequest): stri
     return section(gateway, [
       `listener ${listener.name}${listener.port === port ? "" : `, though it is on port ${listener.port} and not ${port}`}`,
       `${formatRef(route.object)}, rule ${route.ruleNames[ruleIndex]}`,
+      ...explainAuth(trace, decisions),
+      ...describeExtensions(trace, decisions),
       ...describeCounting(trace, decisions),
+      ...describeDoubts(trace),
     ]);
   });
 }
 
-function describeCounting({ plan, servedBy, limits }: RequestTrace, decisions: Decisions): string[] {
-  if (!servedBy?.effectives.length) return ["no limit counts it: no policy covers this rule"];
-  const sections = Object.entries(TITLES).flatMap(([counts, title]) => {
+function describeExtensions({ plan, servedBy, auth }: RequestTrace, decisions: Decisions): string[] {
+  const tiers = auth && servedBy && decisions.tiers.policyOn(servedBy.path);
+  const labels = servedBy?.actions.length ? [...plan.telemetry.owners] : [];
+  return [
+    ...(tiers
+      ? section(`its tier is the first of ${formatRef(tiers.object)} that holds:`, describeTiers(tiers.plans))
+      : []),
+    ...section(
+      "its metrics get the labels:",
+      labels.map(([name, { object, labels }]) => `${name}: ${oneLine(labels.get(name) ?? "")} (${nameOf(object)})`),
+    ),
+  ];
+}
+
+function describeCounting({ servedBy, limits }: RequestTrace, decisions: Decisions): string[] {
+  if (servedBy?.effectives.every(isAuth)) {
+    return [`no limit counts it: no ${servedBy.effectives.length > 0 ? "rate limit " : ""}policy covers this rule`];
+  }
+  return Object.entries(TITLES).flatMap(([counts, title]) => {
     const lines = limits.flatMap((limit) => (limit.counts === counts ? describeDecision(limit, decisions) : []));
     return section(title, lines);
   });
+}
+
+function describeDoubts({ plan, servedBy }: RequestTrace): string[] {
+  const limitPlans = servedBy?.byKind.filter(({ effective }) => effective && !isAuth(effective)) ?? [];
   return present([
-    ...sections,
     plan.frozen && `${plan.frozen.message}. These are what the policies mean, not what Sluice writes`,
-    servedBy.byKind.some(({ keepsLastGood, heldBy }) => keepsLastGood || heldBy) &&
+    limitPlans.some(({ keepsLastGood, heldBy }) => keepsLastGood || heldBy) &&
       "this rule keeps its last good limits, which may differ from these",
   ]);
 }
@@ -45,8 +76,5 @@ function describeCounting({ plan, servedBy, limits }: RequestTrace, decisions: D
 function describeDecision(decision: RequestDecision, decisions: Decisions): string[] {
   const { limit, outcome, values } = decision;
   const origin = `from ${formatRef(limit.source)}: ${outcome === "won" ? describeStatus(limit.source, decisions) : describeOutcome(decision)}`;
-  const told = (value: unknown): string =>
-    value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`;
-  const remarks = values.map(({ expression, value }) => `${oneLine(expression)} ${told(value)}`);
-  return section(describeLimit(limit), [origin, ...remarks]);
+  return section(describeLimit(limit), [origin, ...values.map(describeValue)]);
 }

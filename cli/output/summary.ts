@@ -1,6 +1,13 @@
 // What `sluice plan` prints unless it is asked for the objects.
 import { podSchema } from "../../functions/admission/inspect.ts";
-import { type Decisions, type GatewayPlan, guardedLimits, type PathPlan } from "../../functions/data-plane/inspect.ts";
+import {
+  type Decisions,
+  decideAuth,
+  type GatewayPlan,
+  guardedLimits,
+  isAuth,
+  type PathPlan,
+} from "../../functions/data-plane/inspect.ts";
 import { conditionOf } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
@@ -8,6 +15,8 @@ import { formatRef, type KubeObject, nameOf } from "../../shared/api/object.ts";
 import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
+import { describeAuth } from "./auth.ts";
+import { describeEntries, describeExtension } from "./explain-policy.ts";
 import { gatesOn } from "./explain-workload.ts";
 import { count, describeLimit, describeStatus, indented, section } from "./wording.ts";
 
@@ -18,9 +27,13 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   }
   const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
   const servers = limitadors.flatMap((one) => limitador(one, preview));
+  const byRule = (linesOf: (plan: PathPlan) => string[]): string[] =>
+    decisions.gateways.flatMap((plan) => routesOn(plan, linesOf));
+  const hasAuth = decisions.snapshot.policies.some(isAuth);
   const sections = [
     section("Assumed", unique(preview.findings.assumptions)),
-    section("Limits", decisions.gateways.flatMap(limitsOn)),
+    section("Authentication", hasAuth ? byRule((plan) => describeAuth(decideAuth(plan))) : []),
+    section("Limits", byRule(limitsOf)),
     section("Policies", policies(decisions)),
     section("Invalid", preview.findings.refused),
     section("Limitadors", servers),
@@ -30,14 +43,14 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
 }
 
-function limitsOn({ gateway, paths, frozen }: GatewayPlan): string[] {
+function routesOn({ gateway, paths, frozen }: GatewayPlan, linesOf: (plan: PathPlan) => string[]): string[] {
   const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, plans]) => {
     const hostnames = unique(plans.flatMap(({ path }) => path.hostnames)).join(", ");
-    // Rules and listeners are named only where their limits differ.
-    const alike = [...groupBy(plans, (plan) => JSON.stringify(limitsOf(plan))).values()];
+    // Rules and listeners are named only where their lines differ.
+    const alike = [...groupBy(plans, (plan) => JSON.stringify(linesOf(plan))).values()];
     const lines = alike.flatMap((same) => {
-      const limits = same.slice(0, 1).flatMap(limitsOf);
-      return alike.length === 1 ? limits : section(describeScope(same, plans), limits);
+      const own = same.slice(0, 1).flatMap(linesOf);
+      return alike.length === 1 ? own : section(describeScope(same, plans), own);
     });
     return section(`${formatRef(route.object)} (${hostnames})`, lines);
   });
@@ -67,17 +80,24 @@ function limitsOf({ effectives }: PathPlan): string[] {
   return limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${nameOf(limit.source)})`) : ["no limits"];
 }
 
-/** A policy that is on no route shows its limits here, since nothing else does. */
+/** A policy that is on no route shows its rules here, since nothing else does. */
 function policies(decisions: Decisions): string[] {
   const { snapshot, gateways, attachment } = decisions;
   const effectives = gateways.flatMap(({ paths }) => paths.flatMap((path) => path.effectives));
   const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
   const onNoRoute = attachment.valid.filter((policy) => !onRoutes.has(policy));
   const byObject = indexBy(onNoRoute, ({ object }) => object);
-  return sortBy(snapshot.policies, nameOf).flatMap((object) => [
-    `${formatRef(object)}: ${describeStatus(object, decisions)}`,
-    ...indented(guardedLimits(byObject.get(object)?.entries ?? []).map(describeLimit)),
-  ]);
+  const all = [
+    ...snapshot.policies,
+    ...snapshot.planPolicies,
+    ...snapshot.telemetryPolicies,
+    ...snapshot.unservedPolicies,
+  ];
+  return sortBy(all, nameOf).flatMap((object) => {
+    const policy = byObject.get(object);
+    const lines = policy ? describeEntries(policy) : describeExtension(object, decisions);
+    return [`${formatRef(object)}: ${describeStatus(object, decisions)}`, ...indented(lines)];
+  });
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

@@ -1,11 +1,13 @@
 // How the commands put limits, paths and statuses into words.
 import type { Decisions, GuardedLimit, LimitDecision } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
+import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
 import { present } from "../../shared/util/collections.ts";
+import { stringifyJson } from "../../shared/util/json.ts";
 
 export function indented(lines: string[]): string[] {
   return lines.map((line) => `  ${line}`);
@@ -23,6 +25,11 @@ export function oneLine(expression: string): string {
   return expression.trim().replace(/\s*\n\s*/g, " ");
 }
 
+/** Such as `request.method is "GET"`. */
+export function describeValue({ expression, value }: { expression: string; value: unknown }): string {
+  return `${oneLine(expression)} ${value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`}`;
+}
+
 /** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
 export function describeLimit({ source, name, rates, counters, predicates }: GuardedLimit): string {
   const parts = present([
@@ -34,11 +41,15 @@ export function describeLimit({ source, name, rates, counters, predicates }: Gua
   return `${name}: ${parts.join(", ")}`;
 }
 
+export function describeTiers(plans: Plan[]): string[] {
+  return plans.map(({ tier, predicate }) => `${tier}: ${oneLine(predicate)}`);
+}
+
 const RIVALRIES = { overrides: "which overrides", newer: "which is newer", moreSpecific: "which is more specific" };
 
 /** Such as `lost to RateLimitPolicy shop/p, which is more specific`. */
-export function describeOutcome({ outcome, lostTo }: LimitDecision): string {
-  if (outcome === "won") return "counts";
+export function describeOutcome({ outcome, lostTo }: Omit<LimitDecision, "limit">, winning = "counts"): string {
+  if (outcome === "won") return winning;
   if (outcome === "unmerged") return "is part of policies that are too large to work out";
   return `lost to ${lostTo.map(({ policy, because }) => `${formatRef(policy)}, ${RIVALRIES[because]}`).join(", and to ")}`;
 }
@@ -54,5 +65,7 @@ export function describeStatus(policy: KubeObject, { displaced }: Decisions): st
   if (!condition) return "no verdict";
   const { type, status, reason, message } = condition;
   if (status !== "True") return `not ${type.toLowerCase()} (${reason}): ${message}`;
-  return type === "Enforced" && displaced.has(formatRef(policy)) ? "Enforced in part" : type;
+  const counting = findCondition(conditions, "Counting");
+  const extent = type === "Enforced" && displaced.has(formatRef(policy)) ? "Enforced in part" : type;
+  return counting ? `${extent}, but ${counting.message}` : extent;
 }

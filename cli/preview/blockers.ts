@@ -17,7 +17,8 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
 
-const THEIR_GROUPS = /(^|\.)(kuadrant\.io|keptn\.sh|openfeature\.dev)$/;
+/** Authorino and its operator stay. */
+const THEIR_GROUPS = /(^|\.)((?<!authorino\.)kuadrant\.io|keptn\.sh|openfeature\.dev)$/;
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
 const METRICS_WEBHOOKS = /keptnmetric|^vanalysis(definition)?\.kb\.io$/;
 const POD_MAKERS = [kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout, kinds.Job, kinds.CronJob];

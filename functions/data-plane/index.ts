@@ -67,7 +67,7 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
       { kinds: [kinds.PeerAuthentication, kinds.ConfigMap], verbs: ["create"] },
       { kinds: [kinds.PeerAuthentication], names: [PEER_AUTHENTICATION_NAME], verbs: ["list", "delete"] },
       { kinds: [kinds.Limitador], names: [MANAGED_LIMITADOR_NAME], verbs: ["list", "patch"] },
-      { kinds: [kinds.Deployment], names: Object.values(DEPLOYMENTS), verbs: ["get", "list", "patch"] },
+      { kinds: [kinds.Deployment], names: Object.values(DEPLOYMENTS), verbs: ["list", "patch"] },
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
     ],
     watches: [

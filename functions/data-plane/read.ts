@@ -88,20 +88,17 @@ async function readAuthorino(reader: Reader): Promise<AuthorinoObjects & { isIns
     unlessForbidden(reader.list(kinds.Authorino, { name: AUTHORINO_NAME }), kinds.Authorino, forbidden),
     unlessForbidden(reader.list(kinds.AuthConfig), kinds.AuthConfig, forbidden),
   ]);
-  if (!authorinos || !authConfigs) {
-    const missingCount = [authorinos, authConfigs].filter((list) => !list).length;
-    return {
-      authorinos: [],
-      authConfigs: [],
-      deployments: [],
+  const isInstalled = present([authorinos, authConfigs]).length + forbidden.length === 2;
+  const deploymentOf = ({ metadata: { namespace } }: KubeObject): ReturnType<Reader["list"]> =>
+    unlessForbidden(
+      reader.list(kinds.Deployment, { namespace, name: DEPLOYMENTS.authorino }),
+      kinds.Deployment,
       forbidden,
-      isInstalled: missingCount === forbidden.length,
-    };
-  }
-  const deployments = await Promise.all(
-    authorinos.map(({ metadata: { namespace } }) =>
-      reader.get(refTo(kinds.Deployment, namespace, DEPLOYMENTS.authorino)),
-    ),
-  );
-  return { authorinos, authConfigs, deployments: present(deployments), forbidden, isInstalled: true };
+    );
+  const deployments = present(await Promise.all((authorinos ?? []).map(deploymentOf))).flat();
+  const isReadable = authorinos && authConfigs && forbidden.length === 0;
+  const objects = isReadable
+    ? { authorinos, authConfigs, deployments }
+    : { authorinos: [], authConfigs: [], deployments: [] };
+  return { ...objects, forbidden, isInstalled };
 }

@@ -13,7 +13,7 @@ import { claimsEnforcement, policyStatuses, updatePolicyStatus } from "../../sha
 import { missingRights } from "../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import type { Write } from "../../shared/kube/writes.ts";
-import { present } from "../../shared/util/collections.ts";
+import { indexBy, present } from "../../shared/util/collections.ts";
 import { type AuthorinoReadiness, authorinoReadiness, NO_AUTHORINO } from "./auth/readiness.ts";
 import { enforcementAfter, OVERRIDDEN } from "./enforcement.ts";
 import type { Tiers } from "./extensions/plans.ts";
@@ -22,6 +22,7 @@ import type { MeshPlan } from "./mtls.ts";
 import type { PlanInputs } from "./planning/gateway-plan.ts";
 import type { BackendReadiness } from "./policy-kind.ts";
 import { MERGED_KINDS } from "./policy-kinds.ts";
+import { countingCondition } from "./rate-limit/identities.ts";
 import { limitadorReadiness, NO_LIMITADOR } from "./rate-limit/readiness.ts";
 import type { Rollout } from "./rollout.ts";
 
@@ -48,15 +49,28 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
   const resultOf = yield* write(tiers.policies.map((policy) => policy.write));
 
   const merged = policyStatuses(attachment, (policy) => enforcement?.conditionOf(policy.object) ?? outcome.obstacle);
+  const accepted = indexBy(attachment.accepted, ({ object }) => object);
+  const countingOf = ({ policy: object, Enforced }: PolicyStatus): DesiredCondition | undefined => {
+    const policy = Enforced?.status === "True" && accepted.get(object);
+    return policy && rollout
+      ? countingCondition(policy, () => enforcement?.winningPaths(object) ?? [], rollout.authConfigs)
+      : undefined;
+  };
   const statuses = [
-    ...merged.map((status) => ({ ...status, policy: rewritten.get(status.policy) ?? status.policy })),
+    ...merged.map((status) => ({
+      ...status,
+      policy: rewritten.get(status.policy) ?? status.policy,
+      others: { Counting: countingOf(status) },
+    })),
     ...planPolicyStatuses({ tiers, statuses: merged, enforcement, failureOf: (one) => resultOf(one).problem }),
     ...telemetryStatuses(snapshot, rollout, outcome.obstacle, cache),
   ];
   const unserved = unservedConditions(snapshot, rollout, cache);
   yield* report({
     problems: [
-      ...statuses.flatMap(({ policy, Accepted, Enforced }) => problemsIn(policy, [Accepted, Enforced])),
+      ...statuses.flatMap(({ policy, Accepted, Enforced, others }) =>
+        problemsIn(policy, [Accepted, Enforced, others?.Counting]),
+      ),
       ...unserved.flatMap(([policy, Enforced]) => problemsIn(policy, [Enforced])),
     ],
     events: backends?.authorino.events(),

@@ -142,14 +142,15 @@ describe("files as people keep them", () => {
     expect(printed("topology")).toMatch(/EnvoyExtensionPolicy.*EnvoyPatchPolicy.*TokenRateLimitPolicy shop\/t/s);
   });
 
-  test("beside an AuthPolicy the limits are shown, and said to be frozen", () => {
-    const auth = object("AuthPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } });
+  test("beside an OIDCPolicy the limits are shown, and said to be frozen", () => {
+    const auth = object("OIDCPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } });
     const { status, stdout, stderr } = plan(
       `${withLimit({ when: [{ predicate: "auth.identity.free" }] })}---\n${yamlOf(auth)}`,
     );
     expect([status, stdout]).toEqual([0, expect.stringMatching(/frozen.*l: 5 per 10s, if auth.identity.free/s)]);
     expect(stderr.trim().split("\n")).toEqual([
-      expect.stringMatching(/warning: .*GatewayFrozen.*AuthPolicy shop\/auth/),
+      expect.stringMatching(/warning: .*GatewayFrozen.*OIDCPolicy shop\/auth/),
+      expect.stringMatching(/warning: OIDCPolicy shop\/auth: .*HTTPRoute shop\/toys#rule-1 is not protected/),
     ]);
   });
 });
@@ -323,7 +324,7 @@ describe("explain", () => {
 describe("topology", () => {
   test("the examples' tree, and the README's picture", async () => {
     await expect(sluice(["topology", "-f", EXAMPLES]).stdout).toMatchFileSnapshot("../goldens/examples.topology.txt");
-    await expect(sluice(["topology", "-f", EXAMPLES, "-o", "svg"]).stdout).toMatchFileSnapshot(
+    await expect(sluice(["topology", "-f", `${EXAMPLES}/rate-limits.yaml`, "-o", "svg"]).stdout).toMatchFileSnapshot(
       "../../docs/topology.svg",
     );
     expect(readFileSync("README.md", "utf8")).toContain("(docs/topology.svg)");

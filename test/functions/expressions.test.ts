@@ -21,8 +21,8 @@ test.each([
   ["request.body == ''", "the wasm module has no request.body"],
   ["source.port == '80'", "no such overload: int == string"],
   ["request.grpc.name == 'a'", "No such key: name"],
-  ["requestBodyJSON('/model') == 'a'", "the wasm module never reads the request's body for a limit"],
-  ["responseBodyJSON('/kind') == 'a'", "a limit is checked before there is a response"],
+  ["requestBodyJSON('/model') == 'a'", "does not hold a request until it has the body"],
+  ["responseBodyJSON('/kind') == 'a'", "a request is checked before there is a response"],
 ])("%j parses but is no valid predicate", (predicate, problem) => {
   expect([syntaxProblem(predicate), predicateProblem(predicate)]).toEqual([
     undefined,
@@ -35,7 +35,7 @@ test.each([
   ["request.method == 'GET' ? request.host : 0", undefined],
   ["request.headers", "a counter must give a string or a number, not map<string, string>"],
   ["request.method == 'GET'", "a counter must give a string or a number, not bool"],
-  ["auth.identity.sub", "Unknown variable: auth"],
+  ["auth.identity.sub", undefined],
 ])("the counter %j has the problem %j", (counter, problem) => {
   expect(checkExpression(counter, "counter").problem).toBe(problem);
 });

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { readMessage } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { definitions } from "../../shared/api/crds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import { settle } from "../../shared/engine/settle.ts";
@@ -27,7 +28,8 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   async function passesAfter(ms) {
     const saved = new (class extends MemoryClient {
       constructor() {
-        super();
+        // The cluster that was saved had no Authorino.
+        super({ missingKinds: [kinds.Authorino, kinds.AuthConfig] });
         for (const item of objects) this.keep(item);
       }
     })();

@@ -288,8 +288,8 @@ describe("a filter with typed actions", () => {
 
   test.each([
     [
-      "an action from authpolicy.kuadrant.io:shop/login",
-      (action) => action.sources.push("authpolicy.kuadrant.io:shop/login"),
+      "an action from threatpolicy.extensions.kuadrant.io:shop/t",
+      (action) => action.sources.push("threatpolicy.extensions.kuadrant.io:shop/t"),
     ],
     ["an action of the type grpc that names no policy", (action) => action.sources.pop()],
     ["an action for threats", (action) => Object.assign(action, { service: "threats" })],

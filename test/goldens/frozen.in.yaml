@@ -9,15 +9,15 @@ put:
   RateLimitPolicy shop/free:
     { spec: { targetRef: Gateway free, limits: { free: { rates: [{ limit: 2, window: 1s }] } } } }
 ---
-about: An AuthPolicy on a route freezes its gateway, and no other
+about: An OIDCPolicy on a route freezes its gateway, and no other
 put:
-  AuthPolicy shop/login: { spec: { targetRef: HTTPRoute a } }
+  OIDCPolicy shop/login: { spec: { targetRef: HTTPRoute a } }
   RateLimitPolicy shop/gw: { spec: { targetRef: Gateway gw, limits: { gw: { rates: [{ limit: 10, window: 1s }] } } } }
   RateLimitPolicy shop/free:
     { spec: { targetRef: Gateway free, limits: { free: { rates: [{ limit: 20, window: 1s }] } } } }
 ---
 about: An action that is not ours freezes it too, and limits that are not ours stay
-delete: [AuthPolicy shop/login]
+delete: [OIDCPolicy shop/login]
 patch:
   WasmPlugin shop/kuadrant-gw:
     spec:

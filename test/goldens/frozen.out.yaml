@@ -19,12 +19,12 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - shop/both limit.gw__6c09e033
 ---
-# An AuthPolicy on a route freezes its gateway, and no other
+# An OIDCPolicy on a route freezes its gateway, and no other
 Limitador kuadrant-system/limitador limits:
   - 'shop/a: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
   - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
   - 'shop/both: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
-RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: AuthPolicy shop/login touches it, and Sluice does not serve that kind"
+RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login touches it, and Sluice does not serve that kind"
 ---
 # An action that is not ours freezes it too, and limits that are not ours stay
 Limitador kuadrant-system/limitador limits:

@@ -22,7 +22,7 @@ Limitador kuadrant-system/limitador limits:
   - 'shop/b: 3 in 1 s if descriptors[0]["limit.l__6a114cbe"] == "1"'
 RateLimitPolicy shop/a status.conditions:
   Accepted: "True Accepted: RateLimitPolicy has been accepted"
-  Enforced: "False InvalidCelExpression: validation issues: [RateLimitPolicy shop/a spec.limits.renamed.when[0].predicate: Unknown variable: auth]"
+  Enforced: "False InvalidCelExpression: validation issues: [RateLimitPolicy shop/a spec.limits.renamed.when[0].predicate: Unknown variable: auth, which only an AuthPolicy on the same rule sets]"
 ---
 # So does a counter that does not parse
 RateLimitPolicy shop/a status.conditions:

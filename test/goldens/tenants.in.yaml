@@ -13,15 +13,15 @@ put:
   HTTPRoute shop/site: { spec: { parentRefs: [{ name: gw }], hostnames: [staff.com, a.apps.com] } }
   RateLimitPolicy shop/site: { spec: { targetRef: HTTPRoute site, limits: { l: { rates: [{ limit: 1, window: 1s }] } } } }
 ---
-about: A route that no listener admits takes no limits, and its AuthPolicy freezes nothing
+about: A route that no listener admits takes no limits, and its OIDCPolicy freezes nothing
 put:
   HTTPRoute other/a:
     spec: { parentRefs: [{ namespace: shop, name: gw }], hostnames: [staff.com, grpc.com], rules: [{ matches: [{ path: { value: /pay } }] }] }
   RateLimitPolicy other/a: { spec: { targetRef: HTTPRoute a, limits: { l: { rates: [{ limit: 9, window: 1s }] } } } }
-  AuthPolicy other/a: { spec: { targetRef: HTTPRoute a } }
+  OIDCPolicy other/a: { spec: { targetRef: HTTPRoute a } }
 ---
 about: A bad regular expression costs its own match only
-delete: [AuthPolicy other/a]
+delete: [OIDCPolicy other/a]
 put:
   HTTPRoute other/a:
     spec:

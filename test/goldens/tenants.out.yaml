@@ -8,7 +8,7 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - shop/site limit.l__01d2a13a
 ---
-# A route that no listener admits takes no limits, and its AuthPolicy freezes nothing
+# A route that no listener admits takes no limits, and its OIDCPolicy freezes nothing
 RateLimitPolicy other/a enforced: "False Unknown: RateLimitPolicy is not in the path to any existing routes"
 ---
 # A bad regular expression costs its own match only

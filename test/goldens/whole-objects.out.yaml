@@ -1,30 +1,32 @@
 # Everything that two policies on one route give
 ConfigMap kuadrant-system/topology data.topology: |
   digraph {
-  	n1[label="ConfigMap\nkuadrant-system/topology",shape="ellipse"];
-  	n2[label="EnvoyFilter\nshop/kuadrant-gw",shape="ellipse"];
-  	n3[label="EnvoyFilter\nshop/kuadrant-ratelimiting-gw",shape="ellipse"];
-  	n4[label="Gateway\nshop/gw",shape="box",style="filled",fillcolor="#e5e5e5"];
-  	n5[label="Listener\nshop/gw#http",shape="box",style="filled",fillcolor="#e5e5e5"];
-  	n6[label="GatewayClass\nistio",shape="box",style="filled",fillcolor="#e5e5e5"];
-  	n7[label="HTTPRoute\nshop/toys",shape="box",style="filled",fillcolor="#e5e5e5"];
-  	n8[label="HTTPRouteRule\nshop/toys#admin",shape="box",style="filled",fillcolor="#e5e5e5"];
-  	n9[label="HTTPRouteRule\nshop/toys#rule-1",shape="box",style="filled",fillcolor="#e5e5e5"];
-  	n10[label="Kuadrant\nkuadrant-system/kuadrant",shape="ellipse"];
-  	n11[label="Limitador\nkuadrant-system/limitador",shape="ellipse"];
-  	n12[label="RateLimitPolicy\nshop/base",shape="note",style="dashed"];
-  	n13[label="RateLimitPolicy\nshop/toys",shape="note",style="dashed"];
-  	n4->n2[comment="Gateway -> EnvoyFilter"];
-  	n4->n3[comment="Gateway -> EnvoyFilter"];
-  	n6->n4[comment="GatewayClass -> Gateway"];
-  	n4->n5[comment="Gateway -> Listener"];
-  	n10->n6[comment="Kuadrant -> GatewayClass"];
-  	n5->n7[comment="Listener -> HTTPRoute"];
-  	n7->n8[comment="HTTPRoute -> HTTPRouteRule"];
-  	n7->n9[comment="HTTPRoute -> HTTPRouteRule"];
-  	n10->n11[comment="Kuadrant -> Limitador"];
-  	n12->n4[comment="Policy -> Target",style="dashed"];
-  	n13->n9[comment="Policy -> Target",style="dashed"];
+  	n1[label="Authorino\nkuadrant-system/authorino",shape="ellipse"];
+  	n2[label="ConfigMap\nkuadrant-system/topology",shape="ellipse"];
+  	n3[label="EnvoyFilter\nshop/kuadrant-gw",shape="ellipse"];
+  	n4[label="EnvoyFilter\nshop/kuadrant-ratelimiting-gw",shape="ellipse"];
+  	n5[label="Gateway\nshop/gw",shape="box",style="filled",fillcolor="#e5e5e5"];
+  	n6[label="Listener\nshop/gw#http",shape="box",style="filled",fillcolor="#e5e5e5"];
+  	n7[label="GatewayClass\nistio",shape="box",style="filled",fillcolor="#e5e5e5"];
+  	n8[label="HTTPRoute\nshop/toys",shape="box",style="filled",fillcolor="#e5e5e5"];
+  	n9[label="HTTPRouteRule\nshop/toys#admin",shape="box",style="filled",fillcolor="#e5e5e5"];
+  	n10[label="HTTPRouteRule\nshop/toys#rule-1",shape="box",style="filled",fillcolor="#e5e5e5"];
+  	n11[label="Kuadrant\nkuadrant-system/kuadrant",shape="ellipse"];
+  	n12[label="Limitador\nkuadrant-system/limitador",shape="ellipse"];
+  	n13[label="RateLimitPolicy\nshop/base",shape="note",style="dashed"];
+  	n14[label="RateLimitPolicy\nshop/toys",shape="note",style="dashed"];
+  	n11->n1[comment="Kuadrant -> Authorino"];
+  	n5->n3[comment="Gateway -> EnvoyFilter"];
+  	n5->n4[comment="Gateway -> EnvoyFilter"];
+  	n7->n5[comment="GatewayClass -> Gateway"];
+  	n5->n6[comment="Gateway -> Listener"];
+  	n11->n7[comment="Kuadrant -> GatewayClass"];
+  	n6->n8[comment="Listener -> HTTPRoute"];
+  	n8->n9[comment="HTTPRoute -> HTTPRouteRule"];
+  	n8->n10[comment="HTTPRoute -> HTTPRouteRule"];
+  	n11->n12[comment="Kuadrant -> Limitador"];
+  	n13->n5[comment="Policy -> Target",style="dashed"];
+  	n14->n10[comment="Policy -> Target",style="dashed"];
   }
 EnvoyFilter shop/kuadrant-gw metadata:
   name: kuadrant-gw

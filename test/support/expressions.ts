@@ -20,7 +20,6 @@ export const NOT_EVALUABLE = [
   ["request['method'] == 'GET'", "the wasm module has no request as a whole"],
   ["connection.mtls == false", "the wasm module gives expressions no connection attributes"],
   ["ratelimit.hits_addend == 1", "the wasm module gives expressions no ratelimit attributes"],
-  ["auth.identity.admin", "Unknown variable: auth"],
   ["request.path", "a predicate must give a bool, not string"],
   ["request.path > 1", "no such overload"],
   ["request.path.beginsWith('/')", "no matching overload"],

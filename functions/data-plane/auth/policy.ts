@@ -27,6 +27,7 @@ export interface RuleEntry extends Entry {
 
 export interface WhenEntry extends Entry {
   predicates: string[];
+  field: string[];
 }
 
 /** Stands for all that a policy which cannot be read may hold. */
@@ -115,7 +116,7 @@ function whenEntries(source: KubeObject, { when = [] }: AuthBody, field: string[
     const reason = checkExpression(text, "predicate").problem;
     return reason ? badExpression(source, [...field, "when", index, "predicate"], reason) : [];
   });
-  return predicates.length > 0 ? [{ key: WHEN, source, predicates, problem }] : [];
+  return predicates.length > 0 ? [{ key: WHEN, source, predicates, field: [...field, "when"], problem }] : [];
 }
 
 function ruleEntries(source: KubeObject, body: AuthBody, bodyField: string[]): RuleEntry[] {

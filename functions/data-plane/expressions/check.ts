@@ -142,15 +142,6 @@ export function readsAuth(root: ASTNode): boolean {
   return variablesIn(root).includes("auth");
 }
 
-/** `identity` for `auth.identity.user`: the names of the success filters that an expression spells out. */
-export function filtersReadBy(root: ASTNode): string[] {
-  return visitsOf(root).flatMap(({ node, bound }) => {
-    if ((node.op !== "." && node.op !== "[]") || dottedName(node.args[0]) !== "auth" || bound.includes("auth"))
-      return [];
-    return (node.op === "." ? node.args[1] : stringLiteral(node.args[1])) ?? [];
-  });
-}
-
 export function badExpression(policy: KubeObject, field: FieldPath, text: string): Problem {
   return fieldProblem(policy, field, "InvalidCelExpression", text);
 }

@@ -70,12 +70,13 @@ export function fitPaths(gateway: Gateway, all: Path[], inputs: FittingInputs): 
   routesByScope = new Map(protectedPaths.map(({ authScope, path }) => [authScope, path.route.name]));
   const refused = refusedRoutes(gateway, all, storedBytes, inputs);
 
+  const facts = { history, gatewayHasAuth: protectedPaths.length > 0, cache };
   const plan = (held: Held): Fitted => {
     const paths = merged.map((one) => {
       const { name } = one.path.route;
       const limits = refused.get(name) ?? unmerged.limits.get(name) ?? held.pinned.get(name) ?? held.limits.get(name);
       if (!writer || held.pinned.has(name)) return planWithoutActions(one, limits);
-      return planPath(one, { limits, auth: unmerged.auth.get(name) ?? held.auth.get(name) }, history, cache);
+      return planPath(one, { limits, auth: unmerged.auth.get(name) ?? held.auth.get(name) }, facts);
     });
     const sets = writer?.setsFor(paths.filter(({ path }) => !held.pinned.has(path.route.name))) ?? [];
     return { paths, sets, pinned: held.pinned, routeOf };

@@ -27,12 +27,23 @@ export interface PathPlan extends MergedPath {
 /** Why a path gets no new limits, and why its auth action gets no new `when`. */
 export type Holds = { limits?: Problem; auth?: Problem };
 
+type GatewayFacts = { history: History; gatewayHasAuth: boolean; cache: Cache };
+
 const NO_AUTH: KindPlan = { effective: undefined, keepsLastGood: false, actions: [] };
 
-export function planPath(merged: MergedPath, holds: Holds, history: History, cache: Cache): PathPlan {
+export function planPath(merged: MergedPath, holds: Holds, gateway: GatewayFacts): PathPlan {
+  const { history, gatewayHasAuth, cache } = gateway;
   const { path, effectives, authScope } = merged;
   const auth = authScope ? authOn(effectives.find(isAuth), authScope, holds, history, cache) : NO_AUTH;
-  const inputs = { path, effectives, tooLarge: holds.limits, hasAuth: auth.actions.length > 0, history, cache };
+  const inputs = {
+    path,
+    effectives,
+    tooLarge: holds.limits,
+    hasAuth: auth.actions.length > 0,
+    gatewayHasAuth,
+    history,
+    cache,
+  };
   const [rates, tokens] = [planLimitKind(rateLimitPolicy, inputs), planLimitKind(tokenRateLimitPolicy, inputs)];
   const actions = cache.memo(inCallOrder, path, auth.actions, rates.actions, tokens.actions);
   return { path, effectives, authScope, byKind: [auth, rates, tokens], actions };

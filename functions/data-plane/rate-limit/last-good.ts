@@ -5,6 +5,7 @@ import type { NodeId } from "../../../shared/gateway-api/graph.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
+import { present } from "../../../shared/util/collections.ts";
 import type { History } from "../planning/history.ts";
 import { actionsFor, type KindPlan, WHEN } from "../policy-kind.ts";
 import { type Action, type ActionSet, sourcesOf } from "../wasm/config.ts";
@@ -17,14 +18,15 @@ interface PathInputs {
   effectives: EffectivePolicy[];
   tooLarge: Problem | undefined;
   hasAuth: boolean;
+  gatewayHasAuth: boolean;
   history: History;
   cache: Cache;
 }
 
 export function planLimitKind(kind: LimitKind, inputs: PathInputs): KindPlan {
-  const { path, effectives, tooLarge, hasAuth, history, cache } = inputs;
+  const { path, effectives, tooLarge, hasAuth, gatewayHasAuth, history, cache } = inputs;
   const effective = effectives.find((one) => one.kind === kind.kind.kind);
-  const usable = effective && (hasAuth ? effective : cache.memo(withoutAuth, effective));
+  const usable = effective && (hasAuth ? effective : cache.memo(withoutAuth, effective, gatewayHasAuth));
   const badExpression = usable && cache.memo(firstBadExpression, usable);
   const lastGood = badExpression || tooLarge || history.hasUnusablePolicy ? lastGoodActions(path, kind, history) : [];
   const heldBy =
@@ -37,12 +39,17 @@ export function planLimitKind(kind: LimitKind, inputs: PathInputs): KindPlan {
   return { effective, badExpression, heldBy, keepsLastGood, actions: keepsLastGood ? lastGood : fresh };
 }
 
-/** The effective policy as it counts on a path without an auth action, where an expression that reads `auth` is bad. */
-function withoutAuth(effective: EffectivePolicy): EffectivePolicy {
-  const all = [guardAmong(effective.entries.values()), ...limitsAmong(effective.entries.values())];
-  const bad = all.flatMap((entry) =>
-    entry?.withoutAuth && !entry.problem ? { ...entry, problem: entry.withoutAuth } : [],
-  );
+/**
+ * The effective policy as it counts on a path without an auth action, where a predicate that reads `auth` is bad. So is
+ * a counter, unless other rules of the gateway have auth: a limit for each user may well cover public rules too, and skips them.
+ */
+function withoutAuth(effective: EffectivePolicy, gatewayHasAuth: boolean): EffectivePolicy {
+  const all = present([guardAmong(effective.entries.values()), ...limitsAmong(effective.entries.values())]);
+  const bad = all.flatMap((entry) => {
+    const { predicate, counter } = entry.withoutAuth ?? {};
+    const problem = predicate ?? (gatewayHasAuth ? undefined : counter);
+    return problem && !entry.problem ? { ...entry, problem } : [];
+  });
   if (bad.length === 0) return effective;
   return { ...effective, entries: new Map([...effective.entries, ...bad.map((entry) => [entry.key, entry] as const)]) };
 }

@@ -6,7 +6,7 @@ import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { indexBy, unique } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
-import { createEvaluator } from "../expressions/evaluate.ts";
+import { createEvaluator, type Evaluate } from "../expressions/evaluate.ts";
 import { type GatewayPlan, storedObjectsOf } from "../planning/gateway-plan.ts";
 import { hasHostFilter } from "../providers/host-filter.ts";
 import type { Action } from "../wasm/config.ts";
@@ -33,9 +33,13 @@ export function countingChanges(before: Planned, after: Planned): CountingChange
   const earlier = indexBy(before.gateways, ({ gateway }) => gateway.name);
   return after.gateways.flatMap((plan) => {
     const old = earlier.get(plan.gateway.name);
-    const isSame = sameJson(old?.stored.sets ?? [], plan.stored.sets) && lowersHosts(old) === lowersHosts(plan);
-    return isSame ? [] : changesOn(old, plan, after.cache);
+    return routeAlike(old, plan) ? [] : changesOn(old, plan, after.cache);
   });
+}
+
+/** Whether each request meets the same stored actions on both. */
+export function routeAlike(old: GatewayPlan | undefined, plan: GatewayPlan): boolean {
+  return sameJson(old?.stored.sets ?? [], plan.stored.sets) && lowersHosts(old) === lowersHosts(plan);
 }
 
 function changesOn(old: GatewayPlan | undefined, plan: GatewayPlan, cache: Cache): CountingChange[] {
@@ -57,7 +61,7 @@ function changesOn(old: GatewayPlan | undefined, plan: GatewayPlan, cache: Cache
   return [...found.values()];
 }
 
-function* servedExamples(plan: GatewayPlan, cache: Cache): Generator<{ example: HttpRequest; path: Path }> {
+export function* servedExamples(plan: GatewayPlan, cache: Cache): Generator<{ example: HttpRequest; path: Path }> {
   const tables = tablesOf(plan, cache);
   const actions = new Map(plan.paths.map(({ path, actions }) => [path, actions]));
   const isLowered = lowersHosts(plan);
@@ -93,7 +97,10 @@ function lowersHosts(plan: GatewayPlan | undefined): boolean {
   return plan !== undefined && storedObjectsOf(plan).some(hasHostFilter);
 }
 
-function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (request: HttpRequest) => Counted {
+/** The actions that a gateway's stored objects give a request. */
+export function storedActionsOn(
+  plan: GatewayPlan | undefined,
+): (request: HttpRequest) => { actions: Action[]; evaluate: Evaluate } {
   const [pickActions, isLowered, evaluatorFor] = [
     moduleWith(plan?.stored.sets ?? []),
     lowersHosts(plan),
@@ -102,7 +109,15 @@ function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (r
   return (given) => {
     const request = isLowered ? { ...given, host: given.host.toLowerCase() } : given;
     const evaluate = evaluatorFor(request, plan?.proxyPorts(request.port)[0]);
-    const counted = pickActions(request, evaluate).flatMap((action) =>
+    return { actions: pickActions(request, evaluate), evaluate };
+  };
+}
+
+function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (request: HttpRequest) => Counted {
+  const run = storedActionsOn(plan);
+  return (request) => {
+    const { actions, evaluate } = run(request);
+    const counted = actions.flatMap((action) =>
       limitsCounting(action, readsPredicates ? evaluate : () => true).map((key) => {
         const limit = { name: key.replace(/^\w+\.|__\w{8}$/g, ""), route: action.scope };
         return [`${action.scope} ${key}`, limit] as const;

@@ -3,6 +3,8 @@ import { type HttpRequest, hostnameOf, meets } from "../../../shared/gateway-api
 import { candidatesFor, type RouteTable, routeTables } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { unique } from "../../../shared/util/collections.ts";
+import { authActionIn } from "../auth/actions.ts";
+import { decideAuth, decideAuthForRequest, type RequestAuth } from "../auth/decisions.ts";
 import { createEvaluator } from "../expressions/evaluate.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
 import type { PathPlan } from "../planning/path-plan.ts";
@@ -10,11 +12,16 @@ import { oversizedRoute } from "../planning/sizes.ts";
 import { istio } from "../providers/istio.ts";
 import { decideForRequest, decideLimits, type RequestDecision } from "../rate-limit/decisions.ts";
 import { type CompiledMatch, matchesOn } from "../wasm/matches.ts";
+import { moduleWith } from "./module.ts";
 
 /** For one gateway that has routes for the request's hostname. */
 export interface RequestTrace {
   plan: GatewayPlan;
   servedBy: PathPlan | undefined;
+  /** Undefined if the rule has no auth action. */
+  auth: RequestAuth | undefined;
+  /** Set if the rule has an AuthPolicy, but Sluice cannot give the gateway an auth action for this request. */
+  isUnprotected: boolean;
   limits: RequestDecision[];
 }
 
@@ -44,6 +51,10 @@ export function traceRequest(
     const served = candidates.find(({ match }) => meets(request, match));
     const servedBy = plan.paths.find(({ path }) => path === served?.path);
     const limits = (servedBy?.effectives ?? []).flatMap(decideLimits).map((one) => decideForRequest(one, evaluate));
-    return { plan, servedBy, limits };
+    const auth = servedBy && decideAuth(servedBy);
+    const isAsStored = !plan.form || plan.pinned.has(servedBy?.path.route.name ?? "");
+    const isUnprotected =
+      Boolean(auth) && isAsStored && !authActionIn({ actions: moduleWith(plan.sets)(request, evaluate) });
+    return { plan, servedBy, isUnprotected, auth: auth && decideAuthForRequest(auth, evaluate), limits };
   });
 }

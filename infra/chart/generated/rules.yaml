@@ -26,6 +26,13 @@ watcher:
       - list
       - watch
   - apiGroups:
+      - authorino.kuadrant.io
+    resources:
+      - authconfigs
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - batch
     resources:
       - jobs
@@ -121,6 +128,13 @@ watcher:
       - networking.istio.io
     resources:
       - envoyfilters
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - operator.authorino.kuadrant.io
+    resources:
+      - authorinos
     verbs:
       - list
       - watch
@@ -269,6 +283,12 @@ lease:
 functions:
   kuadrant:
     - apiGroups:
+        - authorino.kuadrant.io
+      resources:
+        - authconfigs
+      verbs:
+        - list
+    - apiGroups:
         - gateway.envoyproxy.io
       resources:
         - envoypatchpolicies
@@ -283,6 +303,7 @@ functions:
     - apiGroups:
         - kuadrant.io
       resources:
+        - authpolicies
         - kuadrants
       verbs:
         - list
@@ -298,6 +319,16 @@ functions:
         - envoyfilters
       verbs:
         - list
+    - apiGroups:
+        - operator.authorino.kuadrant.io
+      resources:
+        - authorinos
+      resourceNames:
+        - authorino
+      verbs:
+        - list
+        - create
+        - patch
     - apiGroups:
         - kuadrant.io
       resources:
@@ -465,6 +496,15 @@ functions:
       verbs:
         - get
     - apiGroups:
+        - extensions.kuadrant.io
+      resources:
+        - oidcpolicies/status
+        - planpolicies/status
+        - telemetrypolicies/status
+        - threatpolicies/status
+      verbs:
+        - patch
+    - apiGroups:
         - gateway.networking.k8s.io
       resources:
         - gateways/status
@@ -475,11 +515,18 @@ functions:
     - apiGroups:
         - kuadrant.io
       resources:
+        - authpolicies/status
         - kuadrants/status
         - ratelimitpolicies/status
         - tokenratelimitpolicies/status
       verbs:
         - patch
+    - apiGroups:
+        - extensions.kuadrant.io
+      resources:
+        - planpolicies/finalizers
+      verbs:
+        - update
     - apiGroups:
         - gateway.networking.k8s.io
       resources:
@@ -492,6 +539,15 @@ functions:
         - kuadrants/finalizers
       verbs:
         - update
+    - apiGroups:
+        - authorino.kuadrant.io
+      resources:
+        - authconfigs
+      verbs:
+        - list
+        - create
+        - patch
+        - delete
     - apiGroups:
         - extensions.istio.io
       resources:
@@ -520,6 +576,30 @@ functions:
         - create
         - patch
         - delete
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - ratelimitpolicies
+      verbs:
+        - create
+        - patch
+    - apiGroups:
+        - extensions.kuadrant.io
+      resources:
+        - oidcpolicies
+        - planpolicies
+        - telemetrypolicies
+        - threatpolicies
+      verbs:
+        - patch
+    - apiGroups:
+        - operator.authorino.kuadrant.io
+      resources:
+        - authorinos
+      resourceNames:
+        - authorino
+      verbs:
+        - list
     - apiGroups:
         - ""
       resources:
@@ -556,6 +636,7 @@ functions:
         - deployments
       resourceNames:
         - limitador-limitador
+        - authorino
       verbs:
         - list
         - patch

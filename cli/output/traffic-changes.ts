@@ -1,18 +1,29 @@
-// The part of `sluice diff` that says whose requests gain or lose a limit.
-import type { CountingChange } from "../../functions/data-plane/inspect.ts";
+// The part of `sluice diff` that says whose requests gain or lose a limit, or their authentication.
+import type { AuthChange, CountingChange } from "../../functions/data-plane/inspect.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { groupBy } from "../../shared/util/collections.ts";
-import { section } from "./wording.ts";
+import { oneLine, section } from "./wording.ts";
 
 export function describeChanges(changes: CountingChange[]): string[] {
-  const byRule = groupBy(changes, ({ path }) => `${path.nodes.at(-1)} on ${formatRef(path.gateway.object)}`);
+  const byRule = groupBy(changes, describeRule);
   const rules = [...byRule].flatMap(([rule, own]) => {
     const byExample = groupBy(own, ({ change, example }) => `${describeRequest(example)} ${change}s`);
     const lines = [...byExample].map(([start, same]) => `${start} ${same.map(describeLimit).join(", ")}`);
     return section(rule, lines);
   });
   return section("Requests that gain or lose a limit, by the rule that serves them:", rules);
+}
+
+/** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw would lose its authentication: GET http://toys.example/admin`. */
+export function describeAuthChange(found: AuthChange): string {
+  const { change, example, unless } = found;
+  const what = change === "gain" ? "gain authentication" : "lose its authentication";
+  return `${describeRule(found)} would ${what}${unless ? ` unless ${oneLine(unless)}` : `: ${describeRequest(example)}`}`;
+}
+
+function describeRule({ path }: Pick<CountingChange, "path">): string {
+  return `${path.nodes.at(-1)} on ${formatRef(path.gateway.object)}`;
 }
 
 function describeLimit({ limit: { name, route }, path }: CountingChange): string {
