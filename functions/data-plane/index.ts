@@ -1,4 +1,4 @@
-import { kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
@@ -24,6 +24,9 @@ const INPUT_KINDS = [...POLICY_KINDS, ...GRAPH_KINDS];
 /** Sluice writes no status on these. */
 const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace];
 
+/** The kinds that decide what an existing AuthConfig should hold, and whether it may be written. */
+const AUTH_CONFIG_INPUTS = [kinds.AuthPolicy, kinds.PlanPolicy, ...UNSERVED_KINDS, ...GRAPH_KINDS];
+
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);
 const whenManaged = ({ name }: Metadata): string[] => (name.startsWith(NAME_PREFIX) ? [CLUSTER_KEY] : []);
@@ -44,8 +47,10 @@ function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
  * it, would lose their policies. So a write that changes a gateway's objects or an AuthConfig, or removes a limit, needs
  * full lists.
  */
-function isSafeOnWatchedView(write: Write, cache: Cache): boolean {
-  return isStatusWrite(write) || targetOf(write).kind === kinds.ConfigMap.kind || removesNoLimit(write, cache);
+function isSafeOnWatchedView(write: Write, cache: Cache): boolean | Kind[] {
+  const { kind } = targetOf(write);
+  if (kind === kinds.AuthConfig.kind) return write.action === "update" && AUTH_CONFIG_INPUTS;
+  return isStatusWrite(write) || kind === kinds.ConfigMap.kind || removesNoLimit(write, cache);
 }
 
 /** Turns the Gateway API graph and its policies into limits, AuthConfigs, wasm objects and statuses. Users know it as `rate-limits`. */

@@ -28,6 +28,7 @@ import type { Rollout } from "./rollout.ts";
 
 /** For this long after a change, a policy that waits for a server is not marked as waiting. */
 const RELOAD_GRACE_MS = 3000;
+const MANY_POLICIES = 50;
 
 type Backends = { limitador: BackendReadiness; authorino: AuthorinoReadiness };
 
@@ -78,7 +79,10 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
   });
 
   const waiting = new Set(statuses.filter((status) => onlyWaits(status, cache)));
-  const affected = updateAffected(graph, attachment, MERGED_KINDS, inputs);
+  const busyUntil = backends?.authorino.busyUntil;
+  // While Authorino loads many AuthConfigs, the API server is better spent on that than on each route's status.
+  const affected =
+    busyUntil && waiting.size > MANY_POLICIES ? [] : updateAffected(graph, attachment, MERGED_KINDS, inputs);
   yield* write([
     ...others,
     ...statuses.map((status) => !waiting.has(status) && updatePolicyStatus(status, inputs)),
@@ -86,8 +90,7 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
     ...affected,
   ]);
 
-  const loadedAt = backends?.authorino.loadedAt;
-  if (loadedAt && statuses.some(isNotEnforced)) yield* report({ wakeAt: loadedAt });
+  if (busyUntil && statuses.some(isNotEnforced)) yield* report({ wakeAt: busyUntil });
   if (waiting.size === 0) return;
   const written = present([
     ...affected,
@@ -96,7 +99,7 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
   ]);
   const limitador = rollout?.limits.plan.limitador?.object;
   const isUnderWay =
-    loadedAt ||
+    busyUntil ||
     (rollout?.limits.object && rollout.limits.changed.size > 0 && !rollout.limits.problem) ||
     written.some((one) => ["created", "configured"].includes(resultOf(one).outcome)) ||
     (limitador && lastEditOf(limitador) > now.getTime() - RELOAD_GRACE_MS);

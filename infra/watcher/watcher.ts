@@ -25,7 +25,7 @@ interface WatcherOptions {
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
-  /** Called at each resync, before its keys are woken. */
+  /** Called at each resync but the first, before its keys are woken. */
   onResync?(): void;
 }
 
@@ -67,8 +67,8 @@ export class Watcher {
   }
 
   versionsOf(kind: Kind): ReturnType<WatchedVersions> {
-    for (const [{ source, isWatching }, index] of this.#indexes) {
-      if (source.kind.kind === kind.kind && !source.selector && isWatching) return index;
+    for (const [{ source, isWatching, served }, index] of this.#indexes) {
+      if (source.kind.kind === kind.kind && !source.selector && isWatching) return served ? index : "unserved";
     }
     return undefined;
   }
@@ -88,6 +88,7 @@ export class Watcher {
       qualifiedName(metadata),
       { version: metadata.resourceVersion, generation: metadata.generation, targets: targetsOf(metadata) },
     ];
+    let wasListed = false;
     return {
       keep: entryOf,
       listed: (entries) => {
@@ -99,7 +100,10 @@ export class Watcher {
           (name) => before.get(name)?.version !== index.get(name)?.version,
         );
         const readers = this.#readersOf(subscriptions, changed);
-        this.#resync([...targetsIn(before), ...targetsIn(index), ...readers], `${kind.kind} listed`);
+        const targets = [...targetsIn(before), ...targetsIn(index), ...readers];
+        if (wasListed) this.#resync(targets, `${kind.kind} listed`);
+        else this.#wake([...this.#singletons, ...targets], `${kind.kind} listed`);
+        wasListed = true;
       },
       changed: (change, metadata) => {
         const [name, object] = entryOf(metadata);

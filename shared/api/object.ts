@@ -75,8 +75,16 @@ export function isTerminating(object: KubeObject): boolean {
 
 /** When anything but the object's status was last written, in epoch milliseconds, or 0 if that is not recorded. */
 export function lastEditOf({ metadata }: KubeObject): number {
-  const edits = (metadata.managedFields ?? []).filter(({ subresource }) => !subresource);
-  return Math.max(0, ...edits.map(({ time }) => (time ? Date.parse(time) : 0)));
+  return latestOf(metadata.managedFields?.filter(({ subresource }) => !subresource));
+}
+
+/** The same, with its status. */
+export function lastWriteOf({ metadata }: KubeObject): number {
+  return latestOf(metadata.managedFields);
+}
+
+function latestOf(entries: ManagedFieldsEntry[] = []): number {
+  return Math.max(0, ...entries.map(({ time }) => (time ? Date.parse(time) : 0)));
 }
 
 export function hasLabels(object: KubeObject, labels: Record<string, string>): boolean {

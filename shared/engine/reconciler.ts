@@ -47,8 +47,11 @@ export interface Reconciler<Snapshot = unknown> {
   read(reader: Reader, key: string): Promise<Snapshot>;
   /** Does no I/O itself: it yields steps, and the engine carries them out. */
   reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
-  /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
-  isSafeOnWatchedView?(write: Write, cache: Cache): boolean;
+  /**
+   * Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from
+   * full lists. A list of kinds means safe if consistent lists of those show that the view is not behind on them.
+   */
+  isSafeOnWatchedView?(write: Write, cache: Cache): boolean | Kind[];
   /** For a key that many tenants share. A conflict then fails only its own write, once that has been retried where it can be. */
   isolatesConflicts?: boolean;
 }

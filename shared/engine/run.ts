@@ -12,11 +12,11 @@ import { recordEvents } from "./events.ts";
 import { repeatedWrite } from "./mutations.ts";
 import type { Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./send.ts";
-import type { Lookup, Report, Steps, WriteResult } from "./steps.ts";
+import { type Lookup, type Report, type Steps, UNSENT, type WriteResult } from "./steps.ts";
+import { WatchedView } from "./watched-view.ts";
 
 const WRITES_AT_ONCE = 8;
 const READS_AT_ONCE = 16;
-const UNSENT = "Unsent";
 
 export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
   /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next reconcile. */
@@ -51,7 +51,8 @@ export async function runReconcile(
     reconciler.reconcile(await reconciler.read(reader, key), { now, cache });
   try {
     const { isSafeOnWatchedView: isSafe } = reconciler;
-    const isDone = client.watched && isSafe && (await run.follow(await stepsOn(client.watched), isSafe));
+    const view = client.watched && isSafe && new WatchedView(client.watched, client, (write) => isSafe(write, cache));
+    const isDone = view && (await run.follow(await stepsOn(view.reader), view));
     if (!isDone) await run.follow(await stepsOn(client));
   } catch (error) {
     run.fail(messageOf(error), error);
@@ -103,8 +104,8 @@ class Run {
     private readonly isolatesConflicts = false,
   ) {}
 
-  /** Returns false if it stopped before a step because `isAllowed` refused one of its writes. */
-  async follow(steps: Steps, isAllowed?: Reconciler["isSafeOnWatchedView"]): Promise<boolean> {
+  /** Returns false if it stopped before a step because one of its writes is not safe on the `view`. */
+  async follow(steps: Steps, view?: WatchedView): Promise<boolean> {
     this.#reports = [];
     this.#hurryUntil = undefined;
     const resultOf = (write: Write): WriteResult => this.#results.get(write) ?? unchanged(write);
@@ -113,7 +114,7 @@ class Run {
       if (hurryMs !== undefined) this.#hurryUntil = Date.now() + hurryMs;
       this.#reports.push(...reports);
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
-      if (isAllowed && !needed.every((write) => isAllowed(write, this.cache))) return false;
+      if (view && !(await view.allows(needed))) return false;
       await pMap(needed, (write) => this.#send(write, isUrgent), { concurrency: WRITES_AT_ONCE });
       if (isUrgent) this.#hurryUntil = undefined;
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);
@@ -163,9 +164,8 @@ class Run {
   }
 
   async #send(write: Write, isUrgent = false): Promise<void> {
-    if (!isUrgent && (this.mustStop?.() || Date.now() > (this.#hurryUntil ?? Infinity)))
-      this.#shortfall = "interrupted";
-    if (!isUrgent && this.#shortfall === "interrupted") {
+    if (!isUrgent && this.mustStop?.()) this.#shortfall = "interrupted";
+    if (!isUrgent && (this.#shortfall === "interrupted" || Date.now() > (this.#hurryUntil ?? Infinity))) {
       const problem = newProblem(targetOf(write), UNSENT, `there was no time to write ${describeTarget(write)}`);
       this.#results.set(write, { outcome: "failed", object: write.observed, problem });
       return;

@@ -51,6 +51,9 @@ export interface WriteResult {
 /** Answers for any write that this reconcile has yielded so far. */
 export type ResultOf = (write: Write) => WriteResult;
 
+/** The code of the problem with a write that there was no time for. */
+export const UNSENT = "Unsent";
+
 export interface StepResults {
   resultOf: ResultOf;
   found: ReadonlyMap<Lookup, KubeObject[]>;
@@ -68,7 +71,7 @@ export function* write(writes: readonly (Write | undefined | false)[]): Steps<Re
 
 /**
  * Announces writes that must not wait. The steps before `writeUrgently` get `ms` at most. If they need longer, or the
- * reconcile's time runs out, their remaining writes fail unsent, and the reconcile ends only after the urgent ones.
+ * reconcile's time runs out, their remaining writes fail as `UNSENT`, and the reconcile is still resumed for the urgent ones.
  */
 export function* hurry(ms: number): Steps {
   yield { hurryMs: ms };

@@ -9,7 +9,7 @@ import { targetOf, type Write } from "./writes.ts";
 const MOST_SINGLE_READS = 32;
 
 /** The `resourceVersion` of each object of a kind by `namespace/name`, or undefined while its watch is down. */
-type Versions = ReadonlyMap<string, { version: string | undefined }> | undefined;
+type Versions = ReadonlyMap<string, { version: string | undefined }> | "unserved" | undefined;
 export type WatchedVersions = (kind: Kind) => Versions;
 
 /**
@@ -64,7 +64,7 @@ export class CachingClient implements Client {
     const lists = this.#listsOf(kind);
     if (!watched || !isClusterWide(selector) || !lists.has(selector?.name)) return this.list(kind, selector);
     const list = lists.get(selector?.name);
-    if (!list) return undefined;
+    if (!list || watched === "unserved") return !list && watched === "unserved" ? undefined : this.list(kind, selector);
 
     const changes = unique([...watched.keys(), ...list.keys()])
       .filter((id) => watched.get(id)?.version !== list.get(id)?.metadata.resourceVersion)
@@ -92,8 +92,8 @@ export class CachingClient implements Client {
   }
 }
 
-function isClusterWide({ namespace, labels, fields, firstOnly }: Selector = {}): boolean {
-  return !namespace && !labels && !fields && !firstOnly;
+function isClusterWide({ namespace, labels, fields, firstOnly, metadataOnly }: Selector = {}): boolean {
+  return !namespace && !labels && !fields && !firstOnly && !metadataOnly;
 }
 
 function isSame(left: KubeObject | undefined, right: KubeObject | undefined): boolean {

@@ -12,6 +12,8 @@ export interface Selector {
   mayLag?: boolean;
   /** Accepts a list that ends after its first object. */
   firstOnly?: boolean;
+  /** Accepts objects that have nothing but their metadata. */
+  metadataOnly?: boolean;
 }
 
 /** A read that fails throws: it never looks like an absent object or an empty list. */

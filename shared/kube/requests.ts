@@ -20,11 +20,12 @@ export function objectPath(ref: Ref): string {
 }
 
 export function selecting(kind: Kind, selector: Selector = {}): ApiRequest {
-  const { namespace, name, labels = {}, fields = {}, mayLag, firstOnly } = selector;
+  const { namespace, name, labels = {}, fields = {}, mayLag, firstOnly, metadataOnly } = selector;
   const equalities = (values: object): string => Array.from(Object.entries(values), (entry) => entry.join("=")).join();
   const fieldSelector = equalities(name ? { ...fields, "metadata.name": name } : fields);
   const query = { resourceVersion: mayLag ? "0" : undefined, labelSelector: equalities(labels), fieldSelector };
-  return { path: collectionPath(kind, namespace), query: firstOnly ? { ...query, limit: "1" } : query };
+  const accept = metadataOnly ? METADATA_LIST : undefined;
+  return { path: collectionPath(kind, namespace), query: firstOnly ? { ...query, limit: "1" } : query, accept };
 }
 
 const pageSchema = z.object({

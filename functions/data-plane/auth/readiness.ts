@@ -1,6 +1,6 @@
 // Whether Authorino decides requests by the AuthConfigs that were planned.
 import { conditionOf, type DesiredCondition, falseCondition, isReady } from "../../../shared/api/conditions.ts";
-import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../../shared/api/object.ts";
+import { formatRef, isTerminating, type KubeObject, lastEditOf, lastWriteOf } from "../../../shared/api/object.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { claimsEnforcement } from "../../../shared/gateway-api/policy-status.ts";
@@ -39,8 +39,8 @@ interface Facts {
 export interface AuthorinoReadiness extends BackendReadiness {
   /** Warns the policies of an AuthConfig that Authorino refuses. It has those that `pending` was asked about. */
   events(): NewEvent[];
-  /** When the AuthConfigs that were written last have had their time to load. */
-  loadedAt: Date | undefined;
+  /** Set if an AuthConfig or its status has just been written: until when Authorino counts as busy with that. */
+  busyUntil: Date | undefined;
 }
 
 export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
@@ -48,8 +48,9 @@ export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
   const { authorino, byPath } = plan;
   const objectOf = ({ write, stored }: AuthConfigPlan): KubeObject | undefined =>
     write ? resultOf(write).object : stored;
-  const loadedAt = (object: KubeObject | undefined): number => (object ? cache.memo(lastEditOf, object) + LOAD_MS : 0);
-  const latest = [...byPath.values()].reduce((time, one) => Math.max(time, loadedAt(objectOf(one))), 0);
+  const loadedAt = (object: KubeObject): number => cache.memo(lastEditOf, object) + LOAD_MS;
+  const objects = present(Array.from(byPath.values(), objectOf));
+  const busyUntil = objects.reduce((time, object) => Math.max(time, cache.memo(lastWriteOf, object) + LOAD_MS), 0);
   const events = new Map<KubeObject, NewEvent>();
 
   const pendingConfig = (policy: KubeObject, one: AuthConfigPlan): Pending | undefined => {
@@ -77,7 +78,7 @@ export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
       return present([!isServing && { component: "Authorino" }, ...abridged(configs)]);
     },
     events: () => [...events.values()].slice(0, MOST_EVENTS),
-    loadedAt: latest > now.getTime() ? new Date(latest) : undefined,
+    busyUntil: busyUntil > now.getTime() ? new Date(busyUntil) : undefined,
   };
 }
 
