@@ -1,13 +1,15 @@
-import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import type { Metadata } from "../../shared/api/object.ts";
+import type { KubeObject, Metadata } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Lookup } from "../../shared/engine/steps.ts";
 import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
 import { isStatusWrite, targetOf, type Write } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { isAuthScope } from "./auth/actions.ts";
+import { annotatedRule } from "./auth/annotation.ts";
 import { DEPLOYMENTS, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
 import { EXTENSION_KINDS, MERGED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
 import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
@@ -23,9 +25,6 @@ const POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
 const INPUT_KINDS = [...POLICY_KINDS, ...GRAPH_KINDS];
 /** Sluice writes no status on these. */
 const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace];
-
-/** The kinds that decide what an existing AuthConfig should hold, and whether it may be written. */
-const AUTH_CONFIG_INPUTS = [kinds.AuthPolicy, kinds.PlanPolicy, ...UNSERVED_KINDS, ...GRAPH_KINDS];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);
@@ -45,12 +44,22 @@ function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
 /**
  * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
  * it, would lose their policies. So a write that changes a gateway's objects or an AuthConfig, or removes a limit, needs
- * full lists.
+ * consistent lists.
  */
-function isSafeOnWatchedView(write: Write, cache: Cache): boolean | Kind[] {
+function isSafeOnWatchedView(write: Write, cache: Cache): boolean | Lookup[] {
   const { kind } = targetOf(write);
-  if (kind === kinds.AuthConfig.kind) return write.action === "update" && AUTH_CONFIG_INPUTS;
+  if (kind === kinds.AuthConfig.kind) return write.action === "update" && inputsOf(write.desired);
   return isStatusWrite(write) || kind === kinds.ConfigMap.kind || removesNoLimit(write, cache);
+}
+
+/** All that decides what an existing AuthConfig should hold, and whether it may be written. No other route does. */
+function inputsOf(authConfig: KubeObject): Lookup[] {
+  const [namespace, name] = annotatedRule(authConfig)?.route.split("/") ?? [];
+  const whole = [kinds.AuthPolicy, kinds.PlanPolicy, ...UNSERVED_KINDS, kinds.Gateway, kinds.Kuadrant];
+  return [
+    ...whole.map((kind) => ({ kind })),
+    ...[kinds.HTTPRoute, kinds.GRPCRoute].map((kind) => ({ kind, namespace, name })),
+  ];
 }
 
 /** Turns the Gateway API graph and its policies into limits, AuthConfigs, wasm objects and statuses. Users know it as `rate-limits`. */

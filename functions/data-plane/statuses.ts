@@ -14,6 +14,7 @@ import { missingRights } from "../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import type { Write } from "../../shared/kube/writes.ts";
 import { indexBy, present } from "../../shared/util/collections.ts";
+import { sameJson } from "../../shared/util/json.ts";
 import { type AuthorinoReadiness, authorinoReadiness, NO_AUTHORINO } from "./auth/readiness.ts";
 import { enforcementAfter, OVERRIDDEN } from "./enforcement.ts";
 import type { Tiers } from "./extensions/plans.ts";
@@ -28,7 +29,7 @@ import type { Rollout } from "./rollout.ts";
 
 /** For this long after a change, a policy that waits for a server is not marked as waiting. */
 const RELOAD_GRACE_MS = 3000;
-const MANY_POLICIES = 50;
+const MOST_AFFECTED_MEANWHILE = 16;
 
 type Backends = { limitador: BackendReadiness; authorino: AuthorinoReadiness };
 
@@ -80,9 +81,11 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
 
   const waiting = new Set(statuses.filter((status) => onlyWaits(status, cache)));
   const busyUntil = backends?.authorino.busyUntil;
-  // While Authorino loads many AuthConfigs, the API server is better spent on that than on each route's status.
-  const affected =
-    busyUntil && waiting.size > MANY_POLICIES ? [] : updateAffected(graph, attachment, MERGED_KINDS, inputs);
+  // While policies wait for Authorino, the API server is better spent on that than on a thousand routes' statuses.
+  const mostAffected = busyUntil && waiting.size > 0 ? MOST_AFFECTED_MEANWHILE : undefined;
+  const affected = updateAffected(graph, attachment, MERGED_KINDS, inputs)
+    .filter(({ observed, desired }) => !sameJson(observed, desired))
+    .slice(0, mostAffected);
   yield* write([
     ...others,
     ...statuses.map((status) => !waiting.has(status) && updatePolicyStatus(status, inputs)),

@@ -22,6 +22,7 @@ import type { Report, WriteResult } from "./steps.ts";
 const EVENTS_AT_ONCE = 4;
 /** A start on thousands of policies must not cost as many Events. This does not cap the Events that a function reports. */
 const MOST_EVENTS = 100;
+const MOST_NORMAL_EVENTS = 20;
 
 interface Activity {
   reports: Report[];
@@ -63,8 +64,11 @@ function changeEvents({ made }: Activity, subject: Ref | undefined): NewEvent[] 
   );
   const events = made.flatMap(([write]) => write.events ?? []);
   if (subject && changes.length > 0) events.unshift(normal(subject, "Reconciled", summarise(changes.sort())));
-  if (events.length <= MOST_EVENTS) return events;
-  const warningsFirst = events.toSorted((left, right) => compareText(right.type, left.type));
+  const ofConditions = made.flatMap(([write]) => (isStatusWrite(write) && write.events) || []);
+  const surplus = new Set(ofConditions.filter(({ type }) => type === "Normal").slice(MOST_NORMAL_EVENTS));
+  const kept = events.filter((event) => !surplus.has(event));
+  if (kept.length <= MOST_EVENTS) return kept;
+  const warningsFirst = kept.toSorted((left, right) => compareText(right.type, left.type));
   return warningsFirst.slice(0, MOST_EVENTS);
 }
 

@@ -5,7 +5,7 @@ import type { Cache } from "../kube/cache.ts";
 import type { Reader, Selector } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
 import { unique } from "../util/collections.ts";
-import type { Steps } from "./steps.ts";
+import type { Lookup, Steps } from "./steps.ts";
 
 export interface Watch {
   kind: Kind;
@@ -49,9 +49,9 @@ export interface Reconciler<Snapshot = unknown> {
   reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
   /**
    * Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from
-   * full lists. A list of kinds means safe if consistent lists of those show that the view is not behind on them.
+   * full lists. Lookups, each for a whole kind or one object, mean safe if consistent reads show that the view has those right.
    */
-  isSafeOnWatchedView?(write: Write, cache: Cache): boolean | Kind[];
+  isSafeOnWatchedView?(write: Write, cache: Cache): boolean | Lookup[];
   /** For a key that many tenants share. A conflict then fails only its own write, once that has been retried where it can be. */
   isolatesConflicts?: boolean;
 }

@@ -1,9 +1,13 @@
 // One reconcile's use of the watched view, which is quick but can be behind the cluster.
 import type { Kind } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
+import { type KubeObject, qualifiedName } from "../api/object.ts";
 import type { Reader } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
-import { unique } from "../util/collections.ts";
+import { groupBy, indexBy } from "../util/collections.ts";
+import type { Lookup } from "./steps.ts";
+
+/** For more objects of one kind than this, one list is quicker than a request for each. */
+const MOST_SINGLE_READS = 16;
 
 export class WatchedView {
   /** For the reconcile's snapshot. */
@@ -14,7 +18,7 @@ export class WatchedView {
   constructor(
     watched: Reader,
     private readonly cluster: Reader,
-    private readonly isSafe: (write: Write) => boolean | Kind[],
+    private readonly isSafe: (write: Write) => boolean | Lookup[],
   ) {
     const list: Reader["list"] = async (kind, selector) => {
       const objects = await watched.list(kind, selector);
@@ -27,13 +31,20 @@ export class WatchedView {
   async allows(writes: Write[]): Promise<boolean> {
     const answers = writes.map(this.isSafe);
     if (answers.includes(false)) return false;
-    const kinds = unique(answers.flatMap((answer) => (Array.isArray(answer) ? answer : [])));
-    return (await Promise.all(kinds.map((kind) => this.#isCurrent(kind)))).every(Boolean);
+    const all = answers.flatMap((answer) => (Array.isArray(answer) ? answer : []));
+    const lookups = [...groupBy(all, ({ kind }) => kind)].flatMap(([kind, ofKind]): Lookup[] => {
+      const distinct = indexBy(ofKind, ({ namespace, name = "" }) => qualifiedName({ namespace, name }));
+      return distinct.size > MOST_SINGLE_READS ? [{ kind }] : [...distinct.values()];
+    });
+    return (await Promise.all(lookups.map((lookup) => this.#isCurrent(lookup)))).every(Boolean);
   }
 
   /** A list of metadata costs the API server half as much as a whole one, and the plan need not be made again. */
-  async #isCurrent(kind: Kind): Promise<boolean> {
-    const [seen, stored] = [this.#lists.get(kind), await this.cluster.list(kind, { metadataOnly: true })];
+  async #isCurrent({ kind, namespace, name }: Lookup): Promise<boolean> {
+    const stored = await this.cluster.list(kind, { namespace, name, metadataOnly: true });
+    const seen = this.#lists
+      .get(kind)
+      ?.filter(({ metadata }) => !name || (metadata.name === name && metadata.namespace === namespace));
     const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid} ${metadata.resourceVersion}`;
     const versions = new Set(seen?.map(versionOf));
     return seen?.length === stored?.length && (stored ?? []).every((object) => versions.has(versionOf(object)));
