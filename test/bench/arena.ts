@@ -103,7 +103,7 @@ class Arena {
   }
 
   /** A map by name that a watch keeps current. */
-  async mirror(kind, namespace) {
+  async mirror(kind, namespace, onAdded = () => {}) {
     const current = new Map();
     const path = collectionPath(kindNamed(kind), namespace);
     const query = { watch: "true", resourceVersion: "0" };
@@ -116,6 +116,7 @@ class Arena {
           query.resourceVersion = found.metadata.resourceVersion;
           if (type === "DELETED") current.delete(found.metadata.name);
           else current.set(found.metadata.name, found);
+          if (type === "ADDED") onAdded(found);
         })
         // The server ends a watch that falls behind.
         .on("close", () => this.isOver || follow());

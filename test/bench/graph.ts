@@ -6,7 +6,7 @@ import { timeUntil } from "./arena.ts";
 const ROUTES_ON_A_GATEWAY = 250;
 const FILE = "limitador-limits-config-limitador";
 
-const holding = (...types) =>
+export const holding = (...types) =>
   types.map((type) => ({
     type,
     status: "True",
@@ -19,15 +19,20 @@ export const countedPolicy = (name, count) =>
   routePolicy(name, { l: limit(count, { counters: [{ expression: "source.address" }] }) });
 
 /** With the status that the gateway's controller would write. */
-export async function addRoute(arena, name, gatewayName = "gw0") {
+export async function addRoute(
+  arena,
+  name,
+  gatewayName = "gw0",
+  { paths = ["/a", "/bb"], policyOf = (one) => countedPolicy(one, 5) } = {},
+) {
   const parentRef = { group: "gateway.networking.k8s.io", kind: "Gateway", name: gatewayName };
-  const rules = ["/a", "/bb"].map((value) => ({ matches: [{ path: { type: "PathPrefix", value } }] }));
-  await arena.apply(route(name, { parentRefs: [parentRef], rules }), countedPolicy(name, 5));
+  const rules = paths.map((value) => ({ matches: [{ path: { type: "PathPrefix", value } }] }));
+  await arena.apply(route(name, { parentRefs: [parentRef], rules }), policyOf(name));
   const parents = [{ parentRef, controllerName: istioClass().spec.controllerName, conditions: holding("Accepted") }];
   await arena.patch(route(name), { status: { parents } }, "/status");
 }
 
-export async function buildGraph(arena, routes) {
+export async function addGateways(arena, routes, routeOptions = undefined) {
   await arena.apply(kuadrant(), istioClass());
   for (let index = 0; index * ROUTES_ON_A_GATEWAY < routes; index++) {
     const made = gateway(`gw${index}`, [{ name: "http", port: 80, protocol: "HTTP" }]);
@@ -36,11 +41,15 @@ export async function buildGraph(arena, routes) {
     const listeners = [{ name: "http", attachedRoutes: 0, supportedKinds: [], conditions }];
     await arena.patch(made, { status: { conditions, listeners } }, "/status");
   }
-  const add = (_, index) => addRoute(arena, `r${index}`, `gw${Math.floor(index / ROUTES_ON_A_GATEWAY)}`);
+  const add = (_, index) => addRoute(arena, `r${index}`, `gw${Math.floor(index / ROUTES_ON_A_GATEWAY)}`, routeOptions);
   await pMap(Array(routes), add, { concurrency: 8 });
+}
 
+export const isEnforced = (policy) => conditionOf(policy, "Enforced")?.startsWith("True");
+
+export async function buildGraph(arena, routes) {
+  await addGateways(arena, routes);
   const [policies, files] = [await arena.mirror("RateLimitPolicy"), await arena.mirror("ConfigMap", "kuadrant-system")];
-  const isEnforced = (policy) => conditionOf(policy, "Enforced")?.startsWith("True");
   let edits = 0;
   return {
     allEnforced: () => policies.size === routes && [...policies.values()].every(isEnforced),

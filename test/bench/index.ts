@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
+import { auth100, auth1000 } from "./auth.ts";
 import { commands } from "./commands.ts";
 import { gateway } from "./gateway.ts";
 import { peersCrds } from "./peers.ts";
@@ -17,6 +18,8 @@ const USUAL = {
   sync,
   routes100,
   routes1000,
+  auth100,
+  auth1000,
   idle,
   release,
   rollout,

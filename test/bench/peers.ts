@@ -28,8 +28,9 @@ export function peersCrds() {
   // Keptn's older versions need its conversion webhook.
   for (const { spec } of crds)
     spec.versions = spec.versions.filter(({ storage }) => storage || !spec.group.includes("keptn"));
+  const isMissing = (kind) => !crds.some(({ spec }) => spec.names.kind === kind);
   const others = Object.entries(ALSO_NEEDED).flatMap(([apiVersion, names]) =>
-    names.map((kind) => openCrd({ apiVersion, kind })),
+    names.filter(isMissing).map((kind) => openCrd({ apiVersion, kind })),
   );
   return [...crds.filter(({ spec }) => !spec.group.includes("knative")), ...others];
 }

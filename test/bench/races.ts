@@ -13,7 +13,7 @@ import { KEPTN, KUADRANT, OPEN_FEATURE } from "./peers.ts";
 import { median, report } from "./report.ts";
 
 /** Returns a function that reports one of the figures, with its targets. */
-async function race(setup, title, measure) {
+export async function race(setup, title, measure) {
   const ours = await inArena({ ...setup, peers: undefined }, measure);
   const theirs = setup.peers && (await inArena(setup, measure));
   return (name, unit, targets = {}) =>

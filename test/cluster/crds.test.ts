@@ -8,6 +8,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
 import { describeIssues } from "../../shared/util/errors.ts";
 import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
+import { apiKey } from "../support/auth.ts";
 import { onCluster } from "../support/cluster.ts";
 import { limit, object, policy, targetRef } from "../support/objects.ts";
 
@@ -17,6 +18,8 @@ const printed = documentsOf(execFileSync(process.execPath, [SLUICE_COMMAND, "crd
 const limits = { l: limit(1) };
 const ranged = (range) => ({ provider: { name: "p" }, query: "up", fetchIntervalSeconds: 10, range });
 const target = targetRef("Gateway gw");
+const rules = apiKey();
+const identifying = (rule) => ({ targetRef: target, rules: { authentication: { a: rule } } });
 
 /** The fields of their schema that ours would drop, refuse or default in another way. */
 function differences(theirs, ours, path) {
@@ -63,6 +66,51 @@ onCluster(
         { targetRef: { ...target, kind: "GRPCRoute" }, limits },
         "are 'HTTPRoute' and 'Gateway'",
       ],
+      [
+        "AuthPolicy",
+        { targetRef: { ...target, kind: "Service" }, rules },
+        "are 'HTTPRoute', 'GRPCRoute', and 'Gateway'",
+      ],
+      [
+        "AuthPolicy",
+        { targetRef: target, defaults: { rules }, when: [] },
+        "Implicit and explicit defaults are mutually exclusive",
+      ],
+      [
+        "AuthPolicy",
+        { targetRef: target, overrides: { rules }, patterns: {} },
+        "Implicit defaults and explicit overrides are",
+      ],
+      [
+        "AuthPolicy",
+        { targetRef: target, overrides: { rules }, defaults: { rules } },
+        "Explicit overrides and explicit defaults are",
+      ],
+      [
+        "AuthPolicy",
+        { targetRef: target, rules: { response: { success: {} } } },
+        "At least one spec.rules must be defined",
+      ],
+      [
+        "AuthPolicy",
+        { targetRef: target, defaults: { rules: { metadata: {} } } },
+        "At least one spec.defaults.rules must be defined",
+      ],
+      ["AuthPolicy", { targetRef: target, overrides: {} }, "At least one spec.overrides.rules must be defined"],
+      ["AuthPolicy", identifying({ jwt: { jwksUrl: "a", issuerUrl: "b" } }), "Use one of: jwksUrl, issuerUrl"],
+      [
+        "AuthPolicy",
+        identifying({ x509: { selector: {}, source: { xfccHeader: "a", expression: "" } } }),
+        "Use one of: xfccHeader, clientCertHeader, expression",
+      ],
+      ["AuthPolicy", { targetRef: target, rules: { response: { unauthorized: { code: 200 } } } }, "unauthorized.code"],
+      ["PlanPolicy", { targetRef: target, plans: [{ tier: "a" }] }, "plans[0].predicate"],
+      [
+        "TelemetryPolicy",
+        { targetRef: { ...target, kind: "HTTPRoute" }, metrics: { default: { labels: { a: "1" } } } },
+        "value is 'Gateway'",
+      ],
+      ["TelemetryPolicy", { targetRef: target, metrics: { default: { labels: {} } } }, "metrics.default.labels"],
       ["KeptnTaskDefinition", undefined, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { retries: 1 }, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { deno: {}, container: { name: "a" } }, "Only one of Container, Python, or Deno field"],
@@ -156,7 +204,11 @@ onCluster(
         }
       });
 
-      test.each(printed)("$metadata.name has every field that the original has", ({ metadata, spec }) => {
+      const withOriginal = printed.filter(({ metadata }) =>
+        existsSync(join(UPSTREAM, "crds", `${metadata.name}.yaml`)),
+      );
+
+      test.each(withOriginal)("$metadata.name has every field that the original has", ({ metadata, spec }) => {
         const [theirs] = documentsOf(readFileSync(join(UPSTREAM, "crds", `${metadata.name}.yaml`), "utf8"));
         const partOf = ({ versions }, part) =>
           versions.find(({ storage }) => storage).schema.openAPIV3Schema.properties[part];

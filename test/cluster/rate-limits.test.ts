@@ -183,15 +183,15 @@ onCluster(
       await expect.poll(parents).toEqual(notOurs);
     });
 
-    test("an AuthPolicy whose CRD comes later freezes the gateway until it goes", async () => {
+    test("an OIDCPolicy whose CRD comes later freezes the gateway until it goes", async () => {
       await openShop();
-      await cluster.sandbox.installCrds([openCrd(kinds.AuthPolicy)]);
-      await cluster.apply(object("AuthPolicy shop/login", { spec: { targetRef: targetRef("HTTPRoute b") } }));
-      await expect.poll(enforced).toContain("False GatewayFrozen: Gateway shop/gw is frozen: AuthPolicy shop/login");
+      await cluster.sandbox.installCrds([openCrd(kinds.OIDCPolicy)]);
+      await cluster.apply(object("OIDCPolicy shop/login", { spec: { targetRef: targetRef("HTTPRoute b") } }));
+      await expect.poll(enforced).toContain("False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login");
       await cluster.delete("RateLimitPolicy shop/a");
       await cluster.expectRest();
       expect([await limits(), wasmConfigOf(await cluster.get(FILTER)).actionSets.length]).toEqual([["a 1", "b 1"], 2]);
-      await cluster.delete("AuthPolicy shop/login");
+      await cluster.delete("OIDCPolicy shop/login");
       await expect.poll(limits).toEqual(["b 1"]);
     });
 

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatRef } from "../../shared/api/object.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
+import { authActionsOn, isProtected } from "../support/auth.ts";
 import { isGated } from "../support/keptn.ts";
 import { kindNamed, LIMITADOR, wasmConfigOf } from "../support/objects.ts";
 
@@ -15,7 +16,7 @@ export class History {
 
   static async record({ connection }) {
     const history = new History();
-    const kinds = ["Limitador", "WasmPlugin", "ConfigMap", "Deployment", "Pod", "Job"].map(kindNamed);
+    const kinds = ["Limitador", "WasmPlugin", "AuthConfig", "ConfigMap", "Deployment", "Pod", "Job"].map(kindNamed);
     await Promise.all(kinds.map((kind) => new Promise((listed) => void history.#follow(connection, kind, listed))));
     return history;
   }
@@ -63,6 +64,22 @@ export class History {
       }
     }
     return [...losses, ...routes.filter((route) => !limited.has(route)).map((route) => `${route}, at the end`)];
+  }
+
+  /** Each change that took the auth action from one of these routes, or an AuthConfig from an action that had it. */
+  lostAuth(routes) {
+    const [held, losses] = [new Set(), []];
+    for (const { state, changed } of this.#states()) {
+      const note = (what, holds) =>
+        holds ? held.add(what) : held.delete(what) && losses.push(`${what}, by ${formatRef(changed)}`);
+      for (const route of routes) {
+        const hostname = `${route}.example.com`;
+        note(route, isProtected(state.get(PLUGIN), hostname));
+        for (const { scope } of authActionsOn(state.get(PLUGIN), hostname).filter(Boolean))
+          note(scope, state.has(`AuthConfig kuadrant-system/${scope}`));
+      }
+    }
+    return [...losses, ...routes.filter((route) => !held.has(route)).map((route) => `${route}, at the end`)];
   }
 
   /** Each pod that was without its gate before the check of its workload had passed. */

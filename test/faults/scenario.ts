@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
+import { AUTH_ENFORCED, apiKey, authPolicy, planPolicy, routeAuth, telemetryPolicy, when } from "../support/auth.ts";
 import { onCluster } from "../support/cluster.ts";
 import { keys, optedIn, podStates, task, workload } from "../support/keptn.ts";
 import {
@@ -31,6 +32,7 @@ export const OPENING = [
   istioClass(),
   gateway(),
   ...["a", "b", "c"].flatMap((name) => [route(name), routePolicy(name, { l: limit(1) })]),
+  ...["a", "b"].map((name) => routeAuth(name)),
   optedIn(),
   // Each runs its own name as its command.
   ...["before", "after", "false"].map((name) => task(name, name)),
@@ -42,6 +44,11 @@ export const EDITS = [
   kuadrant({ limitador: { storage: { disk: {} } } }),
   workload("bad", keys({ workload: "bad", version: "2", pre: "false" })),
   routePolicy("b", { l: limit(3) }),
+  // The rule's new name gives it a new AuthConfig.
+  route("a", { rules: [{ name: "renamed" }] }),
+  authPolicy("gw", "Gateway gw", { rules: apiKey("everybody"), when: when("request.method != 'OPTIONS'") }),
+  planPolicy("tiers", "HTTPRoute c", [{ tier: "all", predicate: "true" }]),
+  telemetryPolicy("labels", { method: "request.method" }),
 ];
 
 export async function open(cluster) {
@@ -49,17 +56,20 @@ export async function open(cluster) {
   const conditions = () =>
     Promise.all(["a", "b", "c"].map((name) => cluster.conditionOf(`RateLimitPolicy shop/${name}`, "Enforced")));
   await expect.poll(conditions).toEqual([ENFORCED, ENFORCED, ENFORCED]);
+  await expect.poll(() => cluster.conditionOf("AuthPolicy shop/b", "Enforced")).toMatch(/^True/);
 }
 
 export async function edit(cluster) {
   await cluster.apply(...EDITS);
   await cluster.delete("RateLimitPolicy shop/c");
+  // The gateway's policy takes the route over.
+  await cluster.delete("AuthPolicy shop/b");
 }
 
-const COMPARED =
-  "Kuadrant Limitador RateLimitPolicy HTTPRoute Gateway WasmPlugin EnvoyFilter Deployment PersistentVolumeClaim".split(
-    " ",
-  );
+const COMPARED = [
+  "Kuadrant Limitador RateLimitPolicy HTTPRoute Gateway WasmPlugin EnvoyFilter Deployment PersistentVolumeClaim",
+  "Authorino AuthConfig AuthPolicy PlanPolicy TelemetryPolicy",
+].flatMap((line) => line.split(" "));
 
 /** What Sluice decided, without the times, versions and random names that differ from run to run. */
 export async function stateOf(cluster) {
@@ -110,9 +120,10 @@ export function underFaults(name, suite) {
           await stage.reachCalm();
           expect({
             lost: history.lostLimits(["shop/a", "shop/b"]),
+            opened: history.lostAuth(["a", "b", "c"]),
             early: history.earlyReleases(),
             checks: history.checksRun(),
-          }).toEqual({ lost: [], early: [], checks: ["after", "before", "false"] });
+          }).toEqual({ lost: [], opened: [], early: [], checks: ["after", "before", "false"] });
         } finally {
           history.stop();
         }
@@ -135,6 +146,9 @@ export function underFaults(name, suite) {
             file: expect.stringMatching(/"renamed".*max_value: 2\n.*max_value: 3\n {2}seconds: 10\n$/s),
             "PersistentVolumeClaim kuadrant-system/limitador-limitador": {},
             "RateLimitPolicy shop/a": { said: expect.arrayContaining([ENFORCED]) },
+            "PlanPolicy shop/tiers": { said: expect.arrayContaining([expect.stringMatching(/^True Enforced/)]) },
+            "AuthPolicy shop/a": { said: expect.arrayContaining([AUTH_ENFORCED]) },
+            "AuthPolicy shop/gw": { said: expect.arrayContaining([expect.stringMatching(/^True Enforced/)]) },
             told: [true],
             pods: ["1 released", "2 held"],
             versions: ["1 Succeeded", "1 Succeeded", "2 Failed", "2 Failed"],

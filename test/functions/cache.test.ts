@@ -13,6 +13,7 @@ import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
+import { apiKey, authPolicy } from "../support/auth.ts";
 import { graphs } from "../support/graphs.ts";
 import { evaluation, keys, metric, task, workload } from "../support/keptn.ts";
 import { NOW } from "../support/memory.ts";
@@ -29,9 +30,12 @@ function connectTo(server, writes, now) {
     async write(write) {
       writes.push(structuredClone({ action: write.action, target: formatRef(targetOf(write)), body: write.desired }));
       const stored = await server.write(write);
-      if (stored?.kind !== "Limitador" || write.subresource) return structuredClone(stored);
+      if (!["Limitador", "AuthConfig"].includes(stored?.kind) || write.subresource) return structuredClone(stored);
       // An API server records when each manager last wrote, and a reconcile that starts again goes by that.
-      const managedFields = (stored.metadata.managedFields ?? []).map((one) => ({ ...one, time: now().toISOString() }));
+      const managedFields = (stored.metadata.managedFields ?? [{}]).map((one) => ({
+        ...one,
+        time: now().toISOString(),
+      }));
       server.keep({ ...stored, metadata: { ...stored.metadata, managedFields } });
       return structuredClone(await server.get(stored));
     },
@@ -99,8 +103,8 @@ class Cluster {
 }
 
 const FUNCTIONS = ["kuadrant", "rate-limits", "limitador"];
-const INPUTS = ["Gateway", "HTTPRoute", "GRPCRoute", "RateLimitPolicy", "TokenRateLimitPolicy"];
-const GATEWAY_OBJECTS = ["WasmPlugin", "EnvoyFilter"];
+const INPUTS = ["Gateway", "HTTPRoute", "GRPCRoute", "RateLimitPolicy", "TokenRateLimitPolicy", "AuthPolicy"];
+const GATEWAY_OBJECTS = ["WasmPlugin", "EnvoyFilter", "AuthConfig"];
 
 const pick = (items, index) => items.slice(index % items.length).slice(0, 1);
 
@@ -131,6 +135,10 @@ const EDITS = {
       ...policy("t", "Gateway gw0", { limits: { t: limit(number + 1) } }),
       ...object("TokenRateLimitPolicy shop/t"),
     }),
+  protect: ({ server, all }, number) =>
+    pick(all("Gateway", "HTTPRoute"), number).map(({ kind, metadata }) =>
+      server.put(authPolicy(`p${number % 2}`, `${kind} ${metadata.name}`, { rules: apiKey(`g${number}`) })),
+    ),
   removeOutput: ({ server, all }, number) =>
     pick(all(...GATEWAY_OBJECTS, "Limitador", "ConfigMap"), number).map((item) => server.remove(item)),
   emptyOutput: ({ server, all }, number) =>
@@ -158,7 +166,7 @@ const HOLDING_EDITS = {
       }),
     ),
   freezeGateway: (cluster) =>
-    toggle(cluster, object("AuthPolicy shop/auth", { spec: { targetRef: targetRef("Gateway gw0") } })),
+    toggle(cluster, object("OIDCPolicy shop/auth", { spec: { targetRef: targetRef("Gateway gw0") } })),
   changeProvider: ({ server }, number) =>
     server.put(
       object("GatewayClass istio", {
@@ -172,7 +180,7 @@ const HOLDING_EDITS = {
 const stepsOf = (edits) =>
   fc.array(
     fc.record({
-      edit: fc.constantFrom(...Object.keys(edits), "put", "put", "putPolicy", "putPolicy"),
+      edit: fc.constantFrom(...Object.keys(edits), "put", "put", "putPolicy", "putPolicy", "protect", "protect"),
       number: fc.nat(11),
       rounds: fc.array(fc.constantFrom(FUNCTIONS, FUNCTIONS, ["rate-limits"], ["kuadrant", "limitador"]), {
         maxLength: 2,
@@ -228,7 +236,7 @@ function endStateOf({ server }) {
 }
 
 test("watches that lag put nothing old on a gateway, and once they catch up the end state is the cold one", async () => {
-  const isOnGateway = (change) => GATEWAY_OBJECTS.some((kind) => change.includes(`${kind} shop/`));
+  const isOnGateway = (change) => GATEWAY_OBJECTS.some((kind) => change.startsWith(`${kind} `));
   let gatewayWrites = 0;
   await check(12, graphs, graphs, forms, stepsOf(EDITS), async (objects, others, settings, steps) => {
     const warm = new Cluster("lagging", objects, settings);

@@ -61,16 +61,21 @@ function readable(value, field = "") {
   return Object.fromEntries(Object.entries(rest).map(([key, child]) => [key, readable(child, key)]));
 }
 
+function describeAuth(service, scope, predicates, sources = []) {
+  const policies = sources.map((source) => source.split(":")[1]);
+  return [service, scope.slice(0, 8), ...policies, ...(predicates ? ["if", predicates.join(" && ")] : [])].join(" ");
+}
+
 /** The action sets in order, one line for the requests that each takes and one for each limit that counts them. */
 function actionSets(stored) {
   return wasmConfigOf(stored)?.actionSets.map(({ routeRuleConditions: { hostnames, predicates = [] }, actions }) => ({
     on: [...hostnames, ...predicates].join(" && "),
     count: actions.flatMap(
-      ({ service, scope, conditionalData }) =>
+      ({ service, scope, conditionalData, predicates, sources }) =>
         conditionalData?.map(({ data, predicates }) => {
           const keys = data.map(({ expression }) => expression.key).join(" by ");
           return `${scope} ${keys}${predicates ? ` if ${predicates.join(" && ")}` : ""}`;
-        }) ?? service,
+        }) ?? describeAuth(service, scope, predicates, sources),
     ),
   }));
 }
@@ -79,6 +84,11 @@ function actionSets(stored) {
 const VIEWS = {
   actionSets,
   enforced: ({ status }) => readable(status).conditions.Enforced,
+  /** Every condition but a true `Accepted`. */
+  verdict: ({ status }) => status.conditions.filter(({ reason }) => reason !== "Accepted").map(describeCondition),
+  rules: ({ metadata, spec: { hosts, ...rules } }) =>
+    `${Object.values(metadata.annotations)[0]} ${JSON.stringify(rules)}`,
+  tiers: ({ spec }) => spec.response?.success.dynamicMetadata.kuadrant.json?.properties.plan.expression ?? "none",
   affected: ({ status }) =>
     (status?.parents ?? [])
       .filter((item) => item.controllerName.startsWith("kuadrant"))
@@ -116,7 +126,10 @@ function shown(client, show) {
     return client
       .all()
       .filter((stored) => stored.kind === kind)
-      .map((stored) => [`${formatRef(stored)} ${path.join(".")}`.trim(), view(stored)]);
+      .map((stored) => [
+        `${formatRef(stored).replace(/(?<=\/\w{8})\w{56}$/, "")} ${path.join(".")}`.trim(),
+        view(stored),
+      ]);
   });
   return Object.fromEntries(entries);
 }

@@ -16,14 +16,17 @@ const FOLDER = process.env.SLUICE_TEST_GATEWAY;
 const program = (name) => resolve(FOLDER, name);
 export const hasGateway =
   Boolean(FOLDER) && ["envoy", "limitador-server", "wasm_shim.wasm"].map(program).every(existsSync);
+/** The tests of auth need `authorino` there too. */
+export const hasAuthorino = hasGateway && existsSync(program("authorino"));
 
 const TYPES = "type.googleapis.com/envoy.extensions";
 const USAGE = JSON.stringify({ usage: { total_tokens: 7 } });
 const loopback = (port) => ({ socket_address: { address: "127.0.0.1", port_value: port } });
 
 /** What `startGateway` needs, from a memory cluster whose gateway is `shop/gw`. */
-export function writtenFor(cluster) {
-  const all = cluster.client.all();
+export const writtenFor = (cluster) => writtenIn(cluster.client.all());
+
+export function writtenIn(all) {
   const filter = all.find(({ metadata }) => metadata.name === "kuadrant-ratelimiting-gw");
   return {
     config: wasmConfigOf(all.find(({ metadata }) => metadata.name === "kuadrant-gw")),
@@ -95,8 +98,18 @@ function selfSigned(folder) {
   return { private_key: { filename: key }, certificate_chain: { filename: chain } };
 }
 
+/** It reads AuthConfigs and Secrets from this cluster. Its gRPC port cannot be bound to loopback alone. */
+export async function startAuthorino({ kubeconfig, folder }) {
+  const [port, log] = [await freePort(), join(folder, "authorino.log")];
+  const off = ["--ext-auth-http-port=0", "--oidc-http-port=0", "--metrics-addr=0", "--health-probe-addr=0"];
+  const child = spawnLogged(program("authorino"), ["server", `--ext-auth-grpc-port=${port}`, ...off], log, {
+    KUBECONFIG: kubeconfig,
+  });
+  return { port, stop: () => endProcess(child) };
+}
+
 /** Without a `config`, Envoy runs no module. */
-export async function startGateway(written, { tls = false } = {}) {
+export async function startGateway(written, { tls = false, authorinoPort = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "sluice-gateway-"));
   const [port, grpcPort, httpPort] = [await freePort(), await freePort(), await freePort()];
   const save = (name, text) => {
@@ -111,6 +124,7 @@ export async function startGateway(written, { tls = false } = {}) {
     clusters: [
       { ...clusterAt(name, grpcPort), http2_protocol_options: {} },
       clusterAt("backend", backend.address().port),
+      ...(authorinoPort ? [{ ...clusterAt("kuadrant-auth-service", authorinoPort), http2_protocol_options: {} }] : []),
     ],
   };
   const addresses = [
@@ -123,7 +137,12 @@ export async function startGateway(written, { tls = false } = {}) {
     "--http-port",
     httpPort,
   ];
-  const limitadorArgs = [...addresses.map(String), save("limits.yaml", written.limitsFile), "memory"];
+  const limitadorArgs = [
+    ...addresses.map(String),
+    "--metric-labels-default=descriptors[1]",
+    save("limits.yaml", written.limitsFile),
+    "memory",
+  ];
   const envoyArgs = ["-c", save("envoy.json", JSON.stringify({ static_resources })), "--concurrency", "1"];
   const log = `${folder}.log`;
   const children = [
@@ -163,6 +182,7 @@ export async function startGateway(written, { tls = false } = {}) {
 
   return {
     send,
+    metrics: async () => (await fetch(`http://127.0.0.1:${httpPort}/metrics`)).text(),
     /** The response, and each counter that moved, as the limit's name and the values that it counts by. */
     async observe(request) {
       const before = new Map((await hits()).map(({ id, count }) => [id, count]));

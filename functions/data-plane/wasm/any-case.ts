@@ -1,5 +1,6 @@
 // The module finds a request's sets by its host as sent, so `API.example.com` ends up under a wildcard or under nothing.
 // Where no Lua filter can lower the host, the wildcards get a copy of each set that tests the lowered host itself.
+import { celString } from "../../../shared/cel/syntax.ts";
 import { bySpecificity, isWildcard, widerHostnames } from "../../../shared/gateway-api/hostnames.ts";
 import { groupBy, unique } from "../../../shared/util/collections.ts";
 import { sha256 } from "../../../shared/util/hash.ts";
@@ -7,6 +8,7 @@ import { emptySet, type PlacedSet } from "./action-sets.ts";
 import { isAmong } from "./predicates.ts";
 
 const IS_LOWER_CASE = "request.host == request.host.lowerAscii()";
+const IPV6_HOST = "^\\[[0-9a-fA-F]*:[0-9a-fA-F:.]*\\](:[0-9]*)?$";
 const LOWERED = "request.host.lowerAscii().split(':')[0]";
 
 export function forHostsInAnyCase(sets: PlacedSet[]): PlacedSet[] {
@@ -48,9 +50,9 @@ export function refusingCapitals(sets: PlacedSet[]): PlacedSet[] {
   return [emptySet(wildcards, [`!(${IS_LOWER_CASE}) && int('the host must be in lower case') == 0`]), ...sets];
 }
 
-/** The module ends a host at its first colon and gives `$` and a leading dot a meaning, so it may take such a host for another. */
+/** The module ends a host at its first colon, where Envoy may not, and gives `$` and a leading dot a meaning, so it may take such a host for another. */
 export function refusingOddHosts(sets: PlacedSet[]): PlacedSet[] {
-  const colons = "request.host.split(':').size() > 2 && !request.host.startsWith('[')";
+  const colons = `(request.host.split(':').size() > 2 || request.host.contains(']')) && !request.host.matches(${celString(IPV6_HOST)})`;
   const isOdd = `request.host.contains('$') || request.host.startsWith('.') || ${colons}`;
   return [emptySet(unique(sets.flatMap(hostnamesOf)), [`(${isOdd}) && int('the host is no hostname') == 0`]), ...sets];
 }

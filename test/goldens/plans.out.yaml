@@ -1,0 +1,108 @@
+# A plan on a route without an AuthPolicy is of no use
+PlanPolicy shop/p metadata.finalizers:
+  - kuadrant.io/extensions
+PlanPolicy shop/p verdict:
+  - "False Unknown: PlanPolicy has encountered some issues: RateLimitPolicy p is not enforced"
+RateLimitPolicy shop/p spec.limits:
+  gold:
+    when:
+      - predicate: auth.kuadrant.plan == "gold"
+    rates:
+      - limit: 1
+        window: 24h
+      - limit: 2
+        window: 168h
+      - limit: 3
+        window: 730h
+      - limit: 4
+        window: 8760h
+      - limit: 5
+        window: 1s
+  say "free":
+    when:
+      - predicate: auth.kuadrant.plan == "say \"free\""
+---
+# With one, every AuthConfig of the route names the tier
+AuthConfig kuadrant-system/4b12d325 tiers: |-
+  ["gold", "say \"free\""]
+    .filter(i, i in
+      [{
+      "gold": auth.identity.?tier == optional.of('gold'),
+      "say \"free\"": true,
+      }].map(m, m.filter(key, m[key]))[0])[0]
+AuthConfig kuadrant-system/eb7bcc70 tiers: |-
+  ["gold", "say \"free\""]
+    .filter(i, i in
+      [{
+      "gold": auth.identity.?tier == optional.of('gold'),
+      "say \"free\"": true,
+      }].map(m, m.filter(key, m[key]))[0])[0]
+PlanPolicy shop/p verdict:
+  - "True Enforced: PlanPolicy has been successfully enforced"
+---
+# A route's plan beats its gateway's
+AuthConfig kuadrant-system/31d3f360 tiers: |-
+  ["all"]
+    .filter(i, i in
+      [{
+      "all": true,
+      }].map(m, m.filter(key, m[key]))[0])[0]
+PlanPolicy shop/gw verdict:
+  - "False Unknown: PlanPolicy has encountered some issues: PlanPolicy shop/p replaces its tiers"
+RateLimitPolicy shop/gw spec.limits:
+  all:
+    when:
+      - predicate: auth.kuadrant.plan == "all"
+    rates:
+      - limit: 9
+        window: 24h
+---
+# After a bad edit the last good output stays
+AuthConfig kuadrant-system/31d3f360 tiers: none
+PlanPolicy shop/gw verdict: null
+PlanPolicy shop/p verdict:
+  - "False Unknown: PlanPolicy has encountered some issues: spec.plans[0].predicate: Unexpected character: ',' at character 5; spec.plans[1].predicate: cannot hold a comment, since its lines are joined; spec.plans[2].predicate: Unknown variable: identity. Authorino has auth, request, source, destination, metadata"
+RateLimitPolicy shop/gw spec.limits: null
+---
+# So it does without any plan
+PlanPolicy shop/p verdict:
+  - "False Unknown: PlanPolicy has encountered some issues: RateLimitPolicy shop/p is invalid: spec: At least one spec.limits must be defined"
+---
+# The newest plan on an object wins, and the one that loses its tiers says so
+AuthConfig kuadrant-system/4b12d325 tiers: |-
+  ["new"]
+    .filter(i, i in
+      [{
+      "new": true,
+      }].map(m, m.filter(key, m[key]))[0])[0]
+AuthConfig kuadrant-system/eb7bcc70 tiers: |-
+  ["new"]
+    .filter(i, i in
+      [{
+      "new": true,
+      }].map(m, m.filter(key, m[key]))[0])[0]
+PlanPolicy shop/newer verdict:
+  - "True Enforced: PlanPolicy has been successfully enforced"
+PlanPolicy shop/p verdict:
+  - "False Unknown: PlanPolicy has encountered some issues: PlanPolicy shop/newer replaces its tiers"
+RateLimitPolicy shop/newer spec.limits:
+  new:
+    when:
+      - predicate: auth.kuadrant.plan == "new"
+RateLimitPolicy shop/p spec.limits:
+  old:
+    when:
+      - predicate: auth.kuadrant.plan == "old"
+---
+# A policy that is deleted loses its finalizer, and a user's RateLimitPolicy is left alone
+AuthConfig kuadrant-system/4b12d325 tiers: none
+AuthConfig kuadrant-system/eb7bcc70 tiers: none
+PlanPolicy shop/mine verdict:
+  - "False Unknown: PlanPolicy has encountered some issues: RateLimitPolicy mine belongs to someone else"
+PlanPolicy shop/newer verdict: null
+PlanPolicy shop/p metadata.finalizers: null
+PlanPolicy shop/p verdict: null
+RateLimitPolicy shop/mine spec.limits:
+  mine: {}
+RateLimitPolicy shop/newer spec.limits: null
+RateLimitPolicy shop/p spec.limits: null
