@@ -40,7 +40,7 @@ export function explainAuth({ auth, isUnprotected }: RequestTrace, decisions: De
   const statuses = sources.map((source) => `from ${formatRef(source)}: ${describeStatus(source, decisions)}`);
   if (isUnprotected) return section(`${TITLES.no} the gateway has no auth action for it`, statuses);
   const remarks = values.map(describeValue);
-  if (when && values.some(({ value }) => value === false)) {
+  if (when && auth.isSkipped) {
     return section(`${TITLES.no} the when of ${formatRef(when.source)} lets it pass unchecked`, remarks);
   }
   const lines = [...describeAuth({ ...auth, when: undefined }), ...remarks, ...statuses];

@@ -41,7 +41,7 @@ export function explainRequest(decisions: Decisions, request: HttpRequest): stri
 }
 
 function describeExtensions({ plan, servedBy, auth }: RequestTrace, decisions: Decisions): string[] {
-  const tiers = auth && servedBy && decisions.tiers.policyOn(servedBy.path);
+  const tiers = auth && !auth.isSkipped && servedBy && decisions.tiers.policyOn(servedBy.path);
   const labels = servedBy?.actions.length ? [...plan.telemetry.owners] : [];
   return [
     ...(tiers

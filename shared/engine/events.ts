@@ -14,7 +14,7 @@ import {
   type Write,
   warning,
 } from "../kube/writes.ts";
-import { compareText, present } from "../util/collections.ts";
+import { compareText, groupBy, present } from "../util/collections.ts";
 import { messageOf, summarise } from "../util/errors.ts";
 import { sha256 } from "../util/hash.ts";
 import type { Report, WriteResult } from "./steps.ts";
@@ -22,7 +22,8 @@ import type { Report, WriteResult } from "./steps.ts";
 const EVENTS_AT_ONCE = 4;
 /** A start on thousands of policies must not cost as many Events. This does not cap the Events that a function reports. */
 const MOST_EVENTS = 100;
-const MOST_NORMAL_EVENTS = 20;
+/** Of the Normal Events that statuses bring, such as a thousand times `Enforced`. */
+const MOST_OF_ONE_REASON = 20;
 
 interface Activity {
   reports: Report[];
@@ -64,8 +65,12 @@ function changeEvents({ made }: Activity, subject: Ref | undefined): NewEvent[] 
   );
   const events = made.flatMap(([write]) => write.events ?? []);
   if (subject && changes.length > 0) events.unshift(normal(subject, "Reconciled", summarise(changes.sort())));
-  const ofConditions = made.flatMap(([write]) => (isStatusWrite(write) && write.events) || []);
-  const surplus = new Set(ofConditions.filter(({ type }) => type === "Normal").slice(MOST_NORMAL_EVENTS));
+  const ofStatuses = made.flatMap(([write]) => (isStatusWrite(write) && write.events) || []);
+  const byReason = groupBy(
+    ofStatuses.filter(({ type }) => type === "Normal"),
+    ({ reason }) => reason,
+  );
+  const surplus = new Set([...byReason.values()].flatMap((alike) => alike.slice(MOST_OF_ONE_REASON)));
   const kept = events.filter((event) => !surplus.has(event));
   if (kept.length <= MOST_EVENTS) return kept;
   const warningsFirst = kept.toSorted((left, right) => compareText(right.type, left.type));

@@ -97,7 +97,11 @@ class Cluster {
   }
 
   async settle() {
-    for (let round = 0; round < 20; round++) if ((await this.reconcile()).writes.length === 0) return;
+    for (let round = 0; round < 20; round++) {
+      // Some statuses are put off for a few seconds after a write.
+      EDITS.wait(this, 5);
+      if ((await this.reconcile()).writes.length === 0) return;
+    }
     throw new Error("still writing after 20 rounds");
   }
 }

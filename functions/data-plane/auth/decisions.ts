@@ -34,6 +34,8 @@ export interface AuthDecision extends AuthRules {
 export interface RequestAuth extends AuthDecision {
   /** `maybe`: a predicate, or an anonymous rule's `when`, needs more than the request shows. */
   isAuthenticated: "yes" | "no" | "maybe";
+  /** Set if its `when` is false, so that Authorino is not asked. */
+  isSkipped?: true;
   /** The predicates of `when` that are not known to hold. A value is undefined if the request does not give it. */
   values: { expression: string; value: unknown }[];
 }
@@ -90,7 +92,7 @@ export function decideAuthForRequest(decision: AuthDecision, evaluate: (expressi
   const { when, authentication, heldBy, sources } = decision;
   const all = (when?.predicates ?? []).map((expression) => ({ expression, value: evaluate(expression) }));
   const unmet = all.find(({ value }) => value === false);
-  if (unmet) return { ...decision, isAuthenticated: "no", values: [unmet] };
+  if (unmet) return { ...decision, isAuthenticated: "no", isSkipped: true, values: [unmet] };
   const values = all.filter(({ value }) => value !== true);
   if (heldBy || sources.length === 0) return { ...decision, isAuthenticated: "maybe", values };
   const anonymous = anonymousAmong(decision);

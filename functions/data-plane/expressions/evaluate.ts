@@ -11,12 +11,12 @@ export type Evaluate = (expression: string) => unknown;
 /** The library's `matches` is JavaScript's, and cannot be replaced. So calls of it get this name. */
 const MATCHES = "matchesRe2";
 
-/** Remembers each expression that it has parsed, so one evaluator should serve many requests. */
-export function createEvaluator(): (request: HttpRequest, proxyPort?: number) => Evaluate {
+/** Remembers each expression that it has parsed, so one evaluator should serve many requests. `known` are further variables. */
+export function createEvaluator(): (request: HttpRequest, proxyPort?: number, known?: object) => Evaluate {
   const environment = createEnvironment();
   const programs = new Map<string, ParseResult>();
-  return (request, proxyPort = request.port) => {
-    const variables = variablesOf(request, proxyPort);
+  return (request, proxyPort = request.port, known = {}) => {
+    const variables = { ...variablesOf(request, proxyPort), ...known };
     return (expression) => {
       try {
         const program = programs.get(expression) ?? environment.parse(withRe2(environment.parse(expression).ast));
@@ -39,7 +39,7 @@ function createEnvironment(): Environment {
     if (!regex) throw new Error("bad regular expression");
     return regex.test(text);
   };
-  return celEnvironment(["request", "destination", "metadata"])
+  return celEnvironment(["request", "destination", "metadata", "auth"])
     .registerFunction(`string.${MATCHES}(string): bool`, matches)
     .registerFunction("string.replace(string, string): string", (text: string, from: string, to: string) =>
       text.split(from).join(to),

@@ -36,7 +36,8 @@ export function traceRequest(
   decisions: { gateways: GatewayPlan[]; cache: Cache },
   request: HttpRequest,
 ): RequestTrace[] {
-  const evaluate = createEvaluator()(request);
+  const evaluateOn = createEvaluator();
+  const evaluate = evaluateOn(request);
   return decisions.gateways.flatMap((plan) => {
     const tables = tablesOf(plan, decisions.cache);
     // A load balancer may change the port, so one that no listener has stands for any.
@@ -50,11 +51,13 @@ export function traceRequest(
     if (!candidates) return [];
     const served = candidates.find(({ match }) => meets(request, match));
     const servedBy = plan.paths.find(({ path }) => path === served?.path);
-    const limits = (servedBy?.effectives ?? []).flatMap(decideLimits).map((one) => decideForRequest(one, evaluate));
-    const auth = servedBy && decideAuth(servedBy);
+    const decision = servedBy && decideAuth(servedBy);
+    const auth = decision && decideAuthForRequest(decision, evaluate);
+    const afterAuth = auth?.isSkipped ? evaluateOn(request, undefined, { auth: null }) : evaluate;
+    const limits = (servedBy?.effectives ?? []).flatMap(decideLimits).map((one) => decideForRequest(one, afterAuth));
     const isAsStored = !plan.form || plan.pinned.has(servedBy?.path.route.name ?? "");
     const isUnprotected =
       Boolean(auth) && isAsStored && !authActionIn({ actions: moduleWith(plan.sets)(request, evaluate) });
-    return { plan, servedBy, isUnprotected, auth: auth && decideAuthForRequest(auth, evaluate), limits };
+    return { plan, servedBy, isUnprotected, auth, limits };
   });
 }
