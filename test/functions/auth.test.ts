@@ -21,6 +21,7 @@ import { changesOf, memoryCluster, NOW } from "../support/memory.ts";
 import {
   conditionOf,
   ENFORCED,
+  ENVOY_FILTER_FORM,
   gateway,
   istioClass,
   kuadrant,
@@ -399,4 +400,30 @@ describe("a wasm object that is full", () => {
       await shop.said("AuthPolicy shop/b"),
     ]).toEqual([true, ["admins"], expect.stringContaining("over the limit of 32000000 bytes")]);
   });
+});
+
+test.each([
+  [["gw"], ["auth-gw"]],
+  [["auth-gw"], ["gw"]],
+  [["gw", "auth-gw"], []],
+])("gateways that want one EnvoyFilter's name both get theirs: %j, then %j", async (first, second) => {
+  const objectsOf = (name) => [gateway(name), route(name, { parentRefs: [{ name }] }), routeAuth(name)];
+  const cluster = memoryCluster([kuadrant(), istioClass()], { settings: ENVOY_FILTER_FORM });
+  await cluster.settle(...first.flatMap(objectsOf));
+  await cluster.settle(...second.flatMap(objectsOf));
+  const filters = () => cluster.client.all().filter(({ kind }) => kind === "EnvoyFilter");
+  for (const name of ["gw", "auth-gw"]) {
+    const own = filters().filter(({ spec }) => spec.targetRefs[0].name === name);
+    const [[wasm], [toAuthorino]] = ["wasm", "auth"].map((one) =>
+      own.filter(({ metadata }) => metadata.labels[`kuadrant.io/${one}`]),
+    );
+    expect(isProtected(wasm, `${name}.example.com`)).toBe(true);
+    expect(JSON.stringify(toAuthorino.spec)).toContain("authorino-authorino-authorization");
+    expect(conditionOf(await cluster.get(`AuthPolicy shop/${name}`), "Enforced")).toBe(AUTH_ENFORCED);
+  }
+  for (const name of ["gw", "auth-gw"]) {
+    cluster.client.remove(routeAuth(name));
+    await cluster.settle();
+  }
+  expect(filters()).toEqual([]);
 });
