@@ -1,4 +1,8 @@
 # An API behind keys, with a limit for each user, a daily quota for each tier, and one rule that is open to all.
+apiVersion: v1
+kind: Namespace
+metadata: { name: shop }
+---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
 metadata: { name: api, namespace: shop }

@@ -17,6 +17,7 @@ const ON_SANDBOX = "Starting a throw-away Kubernetes control plane, with stand-i
 const IN_MEMORY = "Playing in memory instead: the same functions, but no API server, watcher or queue.";
 const NAMESPACE = "kuadrant-system";
 const EDITED_POLICY = "list-toys";
+const EDITED_ROUTE = "shop/toys";
 const EDITED_FIELD = ["spec", "limits", "per-user", "rates"];
 
 function readExamples(): KubeObject[] {
@@ -42,7 +43,7 @@ async function podsWith(reader: Reader, text: string): Promise<number | undefine
 async function showLimits(reader: Reader): Promise<void> {
   const limitador = await reader.get(refTo(kinds.Limitador, NAMESPACE, "limitador"));
   for (const { name, namespace, max_value, seconds } of limitadorSpec.parse(limitador?.spec).limits ?? []) {
-    console.log(`  limit ${name} on ${namespace}: ${max_value} in ${seconds} s`);
+    if (namespace === EDITED_ROUTE) console.log(`  limit ${name} on ${namespace}: ${max_value} in ${seconds} s`);
   }
 }
 
