@@ -1,20 +1,32 @@
 import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
+import { listenerPolicyFunction } from "../shared/listener-policies/index.ts";
+import type { ListenerPolicyKind } from "../shared/listener-policies/kind.ts";
+import { topologyPartOf } from "../shared/listener-policies/topology.ts";
 import { isChosen, type Settings } from "../shared/runtime/settings.ts";
 import { dataPlane } from "./data-plane/index.ts";
+import { dns } from "./dns/index.ts";
 import { gates } from "./gates/index.ts";
 import { kuadrant } from "./kuadrant/index.ts";
 import { limitador } from "./limitador/index.ts";
 import { metrics } from "./metrics/index.ts";
+import { tls } from "./tls/index.ts";
 
 /** Values of SLUICE_FUNCTIONS that name no reconciler: the webhook's flag injection, and the whole webhook. */
 const WEBHOOK_ONLY = ["flags", "admission"];
 
+/** Each of these kinds is a function of its own, which makes one object for each listener. */
+export const LISTENER_POLICY_KINDS: ListenerPolicyKind[] = [tls, dns];
+
 export function createReconcilers(settings: Settings): Reconciler[] {
+  const topologyParts = LISTENER_POLICY_KINDS.filter(({ name }) => isChosen(settings, name)).map(topologyPartOf);
   const all = [
     pausedWhileRunning("kuadrant-operator", kuadrant()),
     pausedWhileRunning("limitador-operator", limitador(settings)),
-    pausedWhileRunning("kuadrant-operator", dataPlane(settings)),
+    pausedWhileRunning("kuadrant-operator", dataPlane(settings, topologyParts)),
+    ...LISTENER_POLICY_KINDS.map((kind) =>
+      pausedWhileRunning("kuadrant-operator", listenerPolicyFunction(kind, settings)),
+    ),
     pausedWhileRunning("lifecycle-operator", gates(settings)),
     pausedWhileRunning("metrics-operator", metrics(settings)),
   ];

@@ -6,6 +6,7 @@ import { parseJsonAs } from "../../shared/api/parse.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { summarise } from "../../shared/util/errors.ts";
 import { isRecord } from "../../shared/util/json.ts";
+import { describeRemoval } from "../output/listeners.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
 import { describeAuthChange, describeChanges } from "../output/traffic-changes.ts";
 import { section } from "../output/wording.ts";
@@ -38,6 +39,7 @@ export async function diff(flags: SourceFlags): Promise<void> {
     process.stderr,
     section("Requests that will need credentials:", inAuth.get("gain")?.map(describeAuthChange) ?? []),
   );
+  print(process.stderr, section("Objects that would be deleted or replaced:", preview.removals.map(describeRemoval)));
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   const blockers = [

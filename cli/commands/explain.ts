@@ -1,12 +1,15 @@
-import { kinds } from "../../shared/api/kinds.ts";
+import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
+import { decideNamespace } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
 import { explainPolicy } from "../output/explain-policy.ts";
 import { explainRequest } from "../output/explain-request.ts";
 import { explainWorkload, podsOf } from "../output/explain-workload.ts";
+import { describeListeners } from "../output/listeners.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
-import { section } from "../output/wording.ts";
+import { describeStatus, indented, section } from "../output/wording.ts";
 import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
 import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
 
@@ -16,6 +19,7 @@ const EXPLAINED: NamedKinds = [
   [kinds.AuthPolicy],
   [kinds.PlanPolicy],
   [kinds.TelemetryPolicy],
+  ...LISTENER_POLICY_KINDS.map(({ policyKind }): [Kind] => [policyKind]),
   ...WORKLOAD_KINDS,
 ];
 
@@ -73,6 +77,16 @@ async function explainObject({ preview, namespace }: Source, named: Ref, flags: 
   const [inFiles, ...more] = given ? [] : preview.objects.filter(isNamesake);
   const object = await preview.client.get(inFiles && more.length === 0 ? inFiles : ref);
   if (!object) throw new Error(`${formatRef(ref)} was not found`);
+  const listenerKind = LISTENER_POLICY_KINDS.find(({ policyKind }) => policyKind.kind === object.kind);
+  if (listenerKind) {
+    const decisions = await decideNamespace(
+      listenerKind,
+      preview.client,
+      preview.settings,
+      object.metadata.namespace ?? "",
+    );
+    return [`${formatRef(object)}: ${describeStatus(object)}`, ...indented(describeListeners(object, decisions))];
+  }
   if (object.kind.endsWith("Policy")) return explainPolicy(await preview.decisions(), object);
   const age = flags.filename ? undefined : (time: string): string => ageOf(preview.now.getTime() - Date.parse(time));
   return section(formatRef(object), await explainWorkload(preview, await podsOf(preview.client, object), age));

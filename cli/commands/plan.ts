@@ -3,6 +3,7 @@ import type { KubeObject } from "../../shared/api/object.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
+import { describeRemoval } from "../output/listeners.ts";
 import { summaryOf } from "../output/summary.ts";
 import { print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
 import { describeAuthChange } from "../output/traffic-changes.ts";
@@ -21,6 +22,9 @@ export async function plan(flags: SourceFlags & { output?: "yaml" | "json"; stri
       severity: "warning",
     });
     if (found.change === "lose") findings.report(problem);
+  }
+  for (const removal of preview.removals) {
+    findings.at(findings.originOf(removal.object), "warning", describeRemoval(removal));
   }
 
   if (flags.output) {

@@ -1,4 +1,7 @@
-import { type TopologyNode, toDot, topologyOf } from "../../functions/data-plane/inspect.ts";
+import { readTopologyPart, toDot, topologyOf } from "../../functions/data-plane/inspect.ts";
+import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
+import type { TopologyNode } from "../../shared/gateway-api/topology.ts";
+import { topologyPartOf } from "../../shared/listener-policies/inspect.ts";
 import { compareText, groupBy, present } from "../../shared/util/collections.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
 import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
@@ -10,7 +13,11 @@ export async function topology(flags: SourceFlags & { output: "text" | "dot" | "
   const { preview } = flags.filename ? await fromFiles(flags) : fromCluster(flags);
   printAssumptions(preview.findings);
   printFindings(preview.findings);
-  const everything = topologyOf(await preview.decisions());
+  const decisions = await preview.decisions();
+  const parts = LISTENER_POLICY_KINDS.map(topologyPartOf).map(async (part) =>
+    part.nodes(await readTopologyPart(preview.client, part), decisions.graph),
+  );
+  const everything = [topologyOf(decisions), ...(await Promise.all(parts))].flat();
   const nodes = flags.namespace && !flags.filename ? around(everything, flags.namespace) : everything;
   if (flags.output === "text") print(process.stdout, treeOf(nodes));
   else process.stdout.write(flags.output === "dot" ? toDot(nodes) : await svgOf(nodes));

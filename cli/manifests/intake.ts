@@ -1,6 +1,6 @@
 // From the user's files to the objects that a cluster would hold.
 import { definitions } from "../../shared/api/crds.ts";
-import { GATEWAY_API_GROUP, groupOf, type Kind, kinds } from "../../shared/api/kinds.ts";
+import { GATEWAY_API_GROUP, groupOf, isClusterScoped, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
@@ -15,7 +15,6 @@ const IGNORED_KINDS = [
   ...[kinds.ControllerRevision, kinds.EndpointSlice, kinds.HorizontalPodAutoscaler],
 ];
 const READ_KINDS: Kind[] = Object.values(kinds).filter((kind) => !IGNORED_KINDS.includes(kind));
-const CLUSTER_SCOPED = [kinds.Namespace, kinds.GatewayClass];
 
 /** The valid objects of the kinds that Sluice reads. `namespace` is for those that name none. */
 export async function readObjects(paths: string[], namespace: string, findings: Findings): Promise<KubeObject[]> {
@@ -59,6 +58,12 @@ export async function readObjects(paths: string[], namespace: string, findings: 
   return [...objects.values()];
 }
 
+/** Whether one of the operators that Sluice replaces serves the kind. Authorino, its operator and dns-operator stay. */
+export function isOldOperators(group: string, kind: string): boolean {
+  const isTheirGroup = /(^|\.)((?<!authorino\.)kuadrant\.io|keptn\.sh|openfeature\.dev)$/.test(group);
+  return isTheirGroup && ![kinds.DNSRecord.kind, "DNSHealthCheckProbe"].includes(kind);
+}
+
 /** Undefined if Sluice does not read the document, which is a finding if it should. */
 function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined {
   const [apiVersion, name] = [fieldAt(value, ["apiVersion"]), fieldAt(value, ["kind"])];
@@ -70,7 +75,12 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
     else findings.at(origin, "note", "skipped: this is no Kubernetes object");
     return undefined;
   }
-  if (!known || groupOf(known) !== groupOf({ apiVersion, kind: name })) return undefined;
+  const group = groupOf({ apiVersion, kind: name });
+  const isDefined = definitions.some(({ kind }) => kind.kind === name && groupOf(kind) === group);
+  if (!isDefined && isOldOperators(group, name) && !group.endsWith("openfeature.dev")) {
+    findings.at(origin, "warning", `${subject}: Sluice does not serve this kind of ${group}`, ["kind"]);
+  }
+  if (!known || groupOf(known) !== group) return undefined;
 
   // Of other projects' kinds Sluice reads too little for the version to matter.
   const served = definitions.find(({ kind }) => kind === known);
@@ -84,7 +94,7 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
 function metadataOf(value: JsonRecord, kind: Kind, namespace: string, findings: Findings): JsonRecord {
   const { resourceVersion, managedFields, ...metadata } = recordAt(value, ["metadata"]);
   if (typeof metadata.generateName === "string") metadata.name ??= `${metadata.generateName}xxxxx`;
-  if (CLUSTER_SCOPED.includes(kind)) return { ...metadata, namespace: undefined };
+  if (isClusterScoped(kind)) return { ...metadata, namespace: undefined };
   if (metadata.namespace) return metadata;
   findings.assume(`objects that name no namespace are in ${namespace}`);
   return { ...metadata, namespace };

@@ -12,12 +12,14 @@ import { conditionOf } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, nameOf } from "../../shared/api/object.ts";
+import type { ListenerDecisions } from "../../shared/listener-policies/inspect.ts";
 import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { describeAuth } from "./auth.ts";
 import { describeEntries, describeExtension } from "./explain-policy.ts";
 import { gatesOn } from "./explain-workload.ts";
+import { describeListeners } from "./listeners.ts";
 import { count, describeLimit, describeStatus, indented, section } from "./wording.ts";
 
 export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
@@ -34,7 +36,7 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
     section("Assumed", unique(preview.findings.assumptions)),
     section("Authentication", hasAuth ? byRule((plan) => describeAuth(decideAuth(plan))) : []),
     section("Limits", byRule(limitsOf)),
-    section("Policies", policies(decisions)),
+    section("Policies", [...policies(decisions), ...(await preview.listenerDecisions()).flatMap(listenerPolicies)]),
     section("Invalid", preview.findings.refused),
     section("Limitadors", servers),
     section("Pods", pods),
@@ -98,6 +100,13 @@ function policies(decisions: Decisions): string[] {
     const lines = policy ? describeEntries(policy) : describeExtension(object, decisions);
     return [`${formatRef(object)}: ${describeStatus(object, decisions)}`, ...indented(lines)];
   });
+}
+
+function listenerPolicies(decisions: ListenerDecisions): string[] {
+  return sortBy(decisions.policies, ({ object }) => nameOf(object)).flatMap(({ object }) => [
+    `${formatRef(object)}: ${describeStatus(object)}`,
+    ...indented(describeListeners(object, decisions)),
+  ]);
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

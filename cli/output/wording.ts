@@ -59,13 +59,13 @@ export function describePath({ listener, route, ruleIndex }: Path): string {
   return `${nodeId(route.object, route.ruleNames[ruleIndex])} on ${listenerId(listener)}`;
 }
 
-export function describeStatus(policy: KubeObject, { displaced }: Decisions): string {
+export function describeStatus(policy: KubeObject, decisions?: Decisions): string {
   const conditions = conditionsOf(policy);
   const condition = findCondition(conditions, "Enforced") ?? findCondition(conditions, "Accepted");
   if (!condition) return "no verdict";
   const { type, status, reason, message } = condition;
   if (status !== "True") return `not ${type.toLowerCase()} (${reason}): ${message}`;
-  const counting = findCondition(conditions, "Counting");
-  const extent = type === "Enforced" && displaced.has(formatRef(policy)) ? "Enforced in part" : type;
-  return counting ? `${extent}, but ${counting.message}` : extent;
+  const caveats = conditions.filter((one) => one.status === "False").map((one) => one.message);
+  const extent = type === "Enforced" && decisions?.displaced.has(formatRef(policy)) ? "Enforced in part" : type;
+  return caveats.length > 0 ? `${extent}, but ${caveats.join("; ")}` : extent;
 }

@@ -1,5 +1,6 @@
 // What a working cluster would have, though the files leave it out.
 import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
+import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import { redisSecretOf } from "../../functions/limitador/inspect.ts";
 import {
   type AllowedNamespaces,
@@ -13,6 +14,7 @@ import { OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { NAME_LABEL, requirementsOf } from "../../shared/gateway-api/admission.ts";
+import { referenceOf } from "../../shared/listener-policies/inspect.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
@@ -31,7 +33,7 @@ interface Assumption {
 export function withAssumptions(given: KubeObject[], settings: Settings, findings: Findings): KubeObject[] {
   const objects = new Map(given.map((object) => [formatRef(object), object]));
   const kuadrant = (all: KubeObject[]): Assumption[] => kuadrantFor(all, settings.OPERATOR_NAMESPACE);
-  for (const assume of [gateways, gatewayClasses, kuadrant, redisSecrets, namespaces]) {
+  for (const assume of [gateways, gatewayClasses, kuadrant, redisSecrets, references, namespaces]) {
     for (const { object, saying } of assume([...objects.values()])) {
       if (objects.has(formatRef(object))) continue;
       objects.set(formatRef(object), object);
@@ -43,6 +45,9 @@ export function withAssumptions(given: KubeObject[], settings: Settings, finding
   }
   if (given.some(({ kind }) => kind === kinds.AuthPolicy.kind)) {
     findings.assume("Authorino is installed, finds the Secrets that the rules name, and loads every AuthConfig");
+  }
+  for (const { policyKind, assumption } of LISTENER_POLICY_KINDS) {
+    if (given.some(({ kind }) => kind === policyKind.kind)) findings.assume(assumption);
   }
   return [...objects.values()];
 }
@@ -95,6 +100,21 @@ function redisSecrets(objects: KubeObject[]): Assumption[] {
     if (!secret) return [];
     const object = { ...refTo(kinds.Secret, metadata.namespace, secret.name), data: { [secret.key]: "" } };
     return { object, saying: "holds the URL of Redis" };
+  });
+}
+
+/** The issuers that TLSPolicies name, and the Namespace whose uid is part of load-balanced DNS names. */
+function references(objects: KubeObject[]): Assumption[] {
+  return LISTENER_POLICY_KINDS.flatMap((listenerKind) => {
+    const policies = objects.filter(({ kind }) => kind === listenerKind.policyKind.kind);
+    return present(policies.map((policy) => referenceOf(listenerKind, policy))).map((ref) =>
+      ref === listenerKind.fixedReference
+        ? {
+            object: { ...ref, metadata: { ...ref.metadata, uid: "unknown" } },
+            saying: "has a made-up uid, so the names that hold its code will differ",
+          }
+        : { object: { ...ref }, saying: "exists" },
+    );
   });
 }
 

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { podSchema, reviewFlags } from "../../functions/admission/inspect.ts";
 import { type Decisions, takeOverProblems } from "../../functions/data-plane/inspect.ts";
+import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -11,14 +12,14 @@ import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { listAll, METADATA_LIST } from "../../shared/kube/requests.ts";
+import type { ListenerPolicyKind } from "../../shared/listener-policies/inspect.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
+import { isOldOperators } from "../manifests/intake.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
 
-/** Authorino and its operator stay. */
-const THEIR_GROUPS = /(^|\.)((?<!authorino\.)kuadrant\.io|keptn\.sh|openfeature\.dev)$/;
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
 const METRICS_WEBHOOKS = /keptnmetric|^vanalysis(definition)?\.kb\.io$/;
 const POD_MAKERS = [kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout, kinds.Job, kinds.CronJob];
@@ -49,6 +50,7 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
     oldWebhooks(cluster, kinds.MutatingWebhookConfiguration, webhooks),
     oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration, webhooks),
     theirKinds(connection, cluster, fillsMetrics),
+    ...LISTENER_POLICY_KINDS.map((kind) => leftOut(kind, cluster, settings)),
     ...keptnBlockers(cluster, settings),
     ...POD_MAKERS.map(async (kind) =>
       ((await cluster.list(kind)) ?? []).flatMap((workload) => flagProblem(workload, settings)),
@@ -57,6 +59,17 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
   return found.flatMap((result) =>
     result.status === "fulfilled" ? result.value : `not checked: ${messageOf(result.reason)}`,
   );
+}
+
+/** kuadrant-operator cannot be kept running for these alone. */
+async function leftOut(
+  { name, policyKind }: ListenerPolicyKind,
+  cluster: Reader,
+  settings: Settings,
+): Promise<string[]> {
+  if (isChosen(settings, name) || !isChosen(settings, "kuadrant", "rate-limits")) return [];
+  const [first] = (await cluster.list(policyKind, { firstOnly: true })) ?? [];
+  return first ? [`nothing would serve ${formatRef(first)}. Add ${name} to SLUICE_FUNCTIONS`] : [];
 }
 
 async function oldWebhooks(cluster: Reader, kind: Kind, patterns: RegExp[]): Promise<string[]> {
@@ -73,7 +86,7 @@ async function theirKinds(connection: Connection, cluster: Reader, fillsMetrics:
   const crds = (await cluster.list(kinds.CustomResourceDefinition)) ?? [];
   const found = crds.map(async (crd) => {
     const { group, names, versions, conversion } = crdSchema.parse(crd).spec;
-    if (!THEIR_GROUPS.test(group) || (group.startsWith("metrics.") && !fillsMetrics)) return [];
+    if (!isOldOperators(group, names.kind) || (group.startsWith("metrics.") && !fillsMetrics)) return [];
     const converts = conversion?.strategy === "Webhook";
     const isServed = definitions.some(({ kind }) => crdNameOf(kind) === crd.metadata.name);
     const path = `/apis/${group}/${versions.find(({ storage }) => storage)?.name}/${names.plural}`;

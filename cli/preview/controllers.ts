@@ -1,5 +1,13 @@
 // Stand-ins for the other controllers that Sluice waits for: each reports that all is well.
-import { type Condition, conditionsOf, isReady, trueCondition, withConditions } from "../../shared/api/conditions.ts";
+import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
+import {
+  type Condition,
+  conditionOf,
+  conditionsOf,
+  isOutdated,
+  trueCondition,
+  withConditions,
+} from "../../shared/api/conditions.ts";
 import {
   gatewaySchema,
   listenerSetSchema,
@@ -9,10 +17,10 @@ import {
 } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import { formatRef, hasLabels, type KubeObject } from "../../shared/api/object.ts";
+import { formatRef, hasLabels, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { write } from "../../shared/engine/steps.ts";
-import { updateStatus, type Write } from "../../shared/kube/writes.ts";
+import { updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { indexBy, present } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 
@@ -92,14 +100,30 @@ const envoyGatewayController = standIn("Envoy Gateway", ENVOY_POLICY_KINDS, (pol
 
 export const AUTHORINO_KINDS = [kinds.Authorino, kinds.AuthConfig];
 
-const authorinoController = standIn("Authorino", AUTHORINO_KINDS, (object, now) =>
-  isReady(object) ? [] : [updateStatus(object, { conditions: allTrue(now, "Ready") })],
-);
+const makeReady: WritesFor = (object, now) => {
+  const ready = conditionOf(object, "Ready");
+  if (isTerminating(object)) return [updateField(object, ["metadata", "finalizers"], undefined)];
+  return ready?.status === "True" && !isOutdated(ready, object)
+    ? []
+    : [updateStatus(object, { conditions: allTrue(now, "Ready") })];
+};
+
+const authorinoController = standIn("Authorino", AUTHORINO_KINDS, makeReady);
+
+/** The kinds of cert-manager and dns-operator. */
+export const LISTENER_OUTPUT_KINDS = LISTENER_POLICY_KINDS.flatMap(({ outputKind, referencedKinds }) => [
+  outputKind,
+  ...referencedKinds,
+]);
+
+const outputControllers = standIn("cert-manager and dns-operator", LISTENER_OUTPUT_KINDS, makeReady);
 
 export const gatewayStandIns = [gatewayController, routeController, authorinoController];
-export const previewStandIns = [...gatewayStandIns, envoyGatewayController, deploymentController];
+export const previewStandIns = [...gatewayStandIns, envoyGatewayController, deploymentController, outputControllers];
 
 /** Sluice writes these objects, but none of their status. */
 export function hasStandInStatus({ kind }: Pick<Kind, "kind">): boolean {
-  return [kinds.Deployment, ...ENVOY_POLICY_KINDS, ...AUTHORINO_KINDS].some((known) => known.kind === kind);
+  return [kinds.Deployment, ...ENVOY_POLICY_KINDS, ...AUTHORINO_KINDS, ...LISTENER_OUTPUT_KINDS].some(
+    (known) => known.kind === kind,
+  );
 }

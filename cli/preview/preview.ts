@@ -2,7 +2,7 @@
 import { Refusal } from "../../functions/admission/inspect.ts";
 import { type Decisions, decide, GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/inspect.ts";
 import { discoveryMs } from "../../functions/gates/inspect.ts";
-import { createReconcilers } from "../../functions/index.ts";
+import { createReconcilers, LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../shared/api/problem.ts";
@@ -12,13 +12,15 @@ import { write } from "../../shared/engine/steps.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
-import { readSettings, type Settings } from "../../shared/runtime/settings.ts";
+import { decideCluster, type ListenerDecisions, type Removal } from "../../shared/listener-policies/inspect.ts";
+import { isChosen, readSettings, type Settings } from "../../shared/runtime/settings.ts";
 import { indexBy, sortBy, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
 import { withAssumptions } from "./assumptions.ts";
 import { AUTHORINO_KINDS, previewStandIns } from "./controllers.ts";
+import { countAttachedRoutes, updateGatewayStatuses } from "./gateway-status.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
 
@@ -37,6 +39,8 @@ export class Preview {
   now = new Date();
   /** The decisions on what was stored before the functions ran. Undefined if that cannot have held a gateway's objects. */
   before: Decisions | undefined;
+  /** The Certificates and DNSRecords that the functions delete or replace. */
+  removals: Removal[] = [];
   #reconciles: SettledReconcile[] = [];
   readonly #missingKinds: Kind[] = [];
 
@@ -54,11 +58,16 @@ export class Preview {
       // Files that use no auth get no Authorino.
       if (!this.objects.some(({ kind }) => kind.startsWith("Auth"))) this.#missingKinds.push(...AUTHORINO_KINDS);
     }
+    const hasDns = [...this.objects, ...((await client.list(kinds.DNSPolicy)) ?? [])].some(
+      ({ kind }) => kind === kinds.DNSPolicy.kind,
+    );
+    const routesBefore = hasDns && this.cluster ? await countAttachedRoutes(client) : undefined;
     const changed: KubeObject[] = [];
     for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
       if (await client.serves(object)) changed.push(...(await layOver(client, object)));
       else findings.report(newProblem(object, "MissingCrd", `the cluster does not have the CRD of ${object.kind}`));
     }
+    if (hasDns) await updateGatewayStatuses(client, routesBefore, findings, this.now);
     for (const workload of changed.filter(makesPods)) await this.#admit(workload);
   }
 
@@ -81,6 +90,7 @@ export class Preview {
     const hasStored =
       this.cluster ?? this.objects.some(({ kind }) => GATEWAY_OBJECT_KINDS.some((one) => one.kind === kind));
     this.before = hasStored ? await this.decisions() : undefined;
+    this.removals = (await this.listenerDecisions()).flatMap(({ removals }) => removals);
     // A preview queries no server, so metrics keep the values that they have.
     const functions = createReconcilers(this.settings).filter(({ name }) => name !== "metrics");
     const standIns = previewStandIns.map((standIn) => this.#forNewObjects(standIn));
@@ -131,5 +141,10 @@ export class Preview {
 
   decisions(): Promise<Decisions> {
     return decide(this.client, this.settings);
+  }
+
+  async listenerDecisions(): Promise<ListenerDecisions[]> {
+    const chosen = LISTENER_POLICY_KINDS.filter(({ name }) => isChosen(this.settings, name));
+    return (await Promise.all(chosen.map((kind) => decideCluster(kind, this.client, this.settings)))).flat();
   }
 }

@@ -1,8 +1,9 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import type { KubeObject, Metadata } from "../../shared/api/object.ts";
-import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { hasLabels, type KubeObject, type Metadata } from "../../shared/api/object.ts";
+import { CLUSTER_KEY, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
 import type { Lookup } from "../../shared/engine/steps.ts";
+import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
@@ -41,6 +42,12 @@ function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
   return hasNewGeneration && !metadata.deletionTimestamp && isOnlySluices(metadata, ["spec", "limits"]);
 }
 
+/** The topology shows no status. The labels are tested here, so that the watch is shared with the kind's own function. */
+function watchForTopology({ kind, labels = {} }: Lookup): Watch {
+  const keys = (metadata: Metadata): string[] => (hasLabels({ metadata }, labels) ? [CLUSTER_KEY] : []);
+  return { kind, keys, ignores: (_metadata, hasNewGeneration) => !hasNewGeneration, isOptional: true };
+}
+
 /**
  * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
  * it, would lose their policies. So a write that changes a gateway's objects or an AuthConfig, or removes a limit, needs
@@ -62,14 +69,18 @@ function inputsOf(authConfig: KubeObject): Lookup[] {
   ];
 }
 
-/** Turns the Gateway API graph and its policies into limits, AuthConfigs, wasm objects and statuses. Users know it as `rate-limits`. */
-export function dataPlane(settings: Settings): Reconciler<Snapshot> {
+/**
+ * Turns the Gateway API graph and its policies into limits, AuthConfigs, wasm objects and statuses. Users know it as `rate-limits`.
+ * It also writes the topology, to which other functions add their `parts`.
+ */
+export function dataPlane(settings: Settings, parts: TopologyPart[]): Reconciler<Snapshot> {
+  const drawn = parts.flatMap(({ policyKind, others }): Lookup[] => [{ kind: policyKind }, ...others]);
   const topology = { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME };
   return {
     name: "rate-limits",
     scope: "cluster",
     permissions: [
-      { kinds: [...INPUT_KINDS, ...READ_ONLY_KINDS], verbs: ["list"] },
+      { kinds: [...INPUT_KINDS, ...READ_ONLY_KINDS, ...drawn.map(({ kind }) => kind)], verbs: ["list"] },
       { kinds: [kinds.Service], verbs: ["get"] },
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Gateway, kinds.Kuadrant, kinds.PlanPolicy], subresource: "finalizers", verbs: ["update"] },
@@ -95,9 +106,10 @@ export function dataPlane(settings: Settings): Reconciler<Snapshot> {
       { kind: kinds.Authorino, keys: whenNamed(AUTHORINO_NAME), isOptional: true },
       { kind: kinds.AuthConfig, keys: whenAuthConfigIsManaged, isOptional: true },
       { kind: kinds.ConfigMap, selector: topology, keys: always },
+      ...drawn.map(watchForTopology),
     ],
-    read: (reader) => readSnapshot(reader, settings),
-    reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, context),
+    read: (reader) => readSnapshot(reader, settings, parts),
+    reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, parts, context),
     isSafeOnWatchedView,
     isolatesConflicts: true,
   };

@@ -1,7 +1,9 @@
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { type KubeObject, refTo } from "../../shared/api/object.ts";
+import type { Lookup } from "../../shared/engine/steps.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
+import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
 import { type Reader, unlessForbidden } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
@@ -15,9 +17,7 @@ import type { Snapshot } from "./snapshot.ts";
 import { TOPOLOGY_NAME } from "./topology.ts";
 
 /** Outputs first, then inputs. */
-export async function readSnapshot(reader: Reader, settings: Settings): Promise<Snapshot> {
-  // This is the only read that may fail, since the topology is only a picture and must not hold up limits.
-  const topologyRead = reader.get(refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME));
+export async function readSnapshot(reader: Reader, settings: Settings, parts: TopologyPart[]): Promise<Snapshot> {
   const [authorino, limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topology] =
     await Promise.all([
       readAuthorino(reader),
@@ -25,7 +25,7 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
       Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
       reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
       reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: DEPLOYMENTS.limitador }),
-      topologyRead.then((value) => ({ value })).catch((error) => ({ problem: messageOf(error) })),
+      readTopology(reader, settings, parts),
     ]);
   const listAll = async (listed: Kind[]): Promise<KubeObject[]> =>
     present(await Promise.all(listed.map((kind) => reader.list(kind)))).flat();
@@ -75,8 +75,33 @@ export async function readSnapshot(reader: Reader, settings: Settings): Promise<
     deployments: [...deployments, ...authorino.deployments],
     gatewayObjects: present(gatewayObjects).flat(),
     peerAuthentications,
-    topology,
+    ...topology,
   };
+}
+
+/** These are the only reads that may fail, since the topology is only a picture and must not hold up limits. */
+async function readTopology(
+  reader: Reader,
+  settings: Settings,
+  parts: TopologyPart[],
+): Promise<Pick<Snapshot, "topology" | "topologyObjects">> {
+  try {
+    const [value, ...objects] = await Promise.all([
+      reader.get(refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME)),
+      ...parts.map((part) => readTopologyPart(reader, part)),
+    ]);
+    return { topology: { value }, topologyObjects: objects.flat() };
+  } catch (error) {
+    return { topology: { problem: messageOf(error) }, topologyObjects: [] };
+  }
+}
+
+export async function readTopologyPart(reader: Reader, { policyKind, others }: TopologyPart): Promise<KubeObject[]> {
+  const list = async ({ kind, ...selector }: Lookup): Promise<KubeObject[]> =>
+    (await unlessForbidden(reader.list(kind, selector), kind, [])) ?? [];
+  const policies = await list({ kind: policyKind });
+  if (policies.length === 0) return [];
+  return [policies, ...(await Promise.all(others.map((lookup) => list({ ...lookup, metadataOnly: true }))))].flat();
 }
 
 type AuthorinoObjects = Pick<Snapshot, "authorinos" | "authConfigs" | "deployments" | "forbidden">;

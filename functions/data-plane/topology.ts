@@ -1,8 +1,9 @@
 // The graph as Graphviz text, in the ConfigMap that Kuadrant's console plugin reads.
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject, nameOf, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
 import { type Gateway, listenerId, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
+import { nodeOf, type TopologyNode, type TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { authorinoOf, limitadorOf } from "../../shared/kuadrant/installation.ts";
 import { createOrUpdate, type Write } from "../../shared/kube/writes.ts";
 import { indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
@@ -19,31 +20,26 @@ const LABEL = "kuadrant.io/topology";
 const LARGEST_BYTES = 921_600;
 const PLACEHOLDER = 'digraph { "error" [label="Topology exceeds ConfigMap 1MB limit"] }';
 
-const LOOKS = {
+const LOOKS: Record<TopologyNode["look"], string> = {
   targetable: 'shape="box",style="filled",fillcolor="#e5e5e5"',
   policy: 'shape="note",style="dashed"',
   other: 'shape="ellipse"',
 };
 
-export interface TopologyNode {
-  id: NodeId;
-  kind: string;
-  name: string;
-  look: keyof typeof LOOKS;
-  /** For a policy, its target. */
-  parents: NodeId[];
-}
-
 type TopologyInputs = PlanInputs & { attachment: Attachment };
 
-export function writeTopology(inputs: TopologyInputs, rollout?: Rollout): Write | undefined {
-  const { snapshot, settings, cache } = inputs;
+export function writeTopology(inputs: TopologyInputs, parts: TopologyPart[], rollout?: Rollout): Write | undefined {
+  const { snapshot, graph, settings, cache } = inputs;
   const { value: stored, problem } = snapshot.topology;
   // A cluster that uses no policies may not even have the namespace.
   const isUnused = [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
   if (problem || (isUnused && !stored)) return undefined;
   const ref = refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
-  const nodes = [...topologyNodes(inputs, [...(rollout?.gateways.values() ?? [])]), nodeOf(ref, "other")];
+  const nodes = [
+    ...topologyNodes(inputs, [...(rollout?.gateways.values() ?? [])]),
+    ...parts.flatMap((part) => part.nodes(snapshot.topologyObjects, graph)),
+    nodeOf(ref, "other"),
+  ];
   const dot = cache.memoByContent(toDot, nodes);
   const text = Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot;
   const drawn = withField(stored ?? { ...ref }, ["data", "topology"], text);
@@ -76,10 +72,6 @@ export function topologyNodes(
 
 function authConfigNodes(authConfig: KubeObject): TopologyNode[] {
   return isManaged(authConfig) ? [nodeOf(authConfig, "other", present([annotatedRule(authConfig)?.node]))] : [];
-}
-
-export function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {
-  return { id: formatRef(ref), kind: ref.kind, name: nameOf(ref), look, parents };
 }
 
 function sectionOf(object: KubeObject, kind: string, section: string): TopologyNode {

@@ -16,7 +16,7 @@ groups:
         expr: max(sluice_policies_not_enforced) > 0
         for: 20m
         labels: { severity: warning }
-        annotations: { summary: "{{ $value }} rate limit policies are not enforced." }
+        annotations: { summary: "{{ $value }} policies are not enforced." }
       - alert: SluicePodHeld
         expr: max(sluice_oldest_gated_pod_age_seconds) > 1800
         for: 1m

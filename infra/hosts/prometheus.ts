@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { METRICS, type MetricName, type Metrics } from "../../shared/runtime/metrics.ts";
+import { sumOf } from "../../shared/util/collections.ts";
 
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];
 
@@ -35,12 +36,14 @@ export class PrometheusMetrics implements Metrics {
 
   #gauge(options: { name: string; help: string; registers: Registry[] }): Recorder {
     const readings = new Map<string, { value: number; at: number }>();
-    // An age is recorded once for each reconcile, so the time since then is added when it is scraped.
-    const growth = options.name.endsWith("_age_seconds") ? 1 / 1000 : 0;
+    const isAge = options.name.endsWith("_age_seconds");
     const collect = (): void => {
       const now = Date.now();
       for (const [source, { at }] of readings) if (now - at > this.staleMs) readings.delete(source);
-      gauge.set(Math.max(0, ...[...readings.values()].map(({ value, at }) => value + (now - at) * growth)));
+      const all = [...readings.values()];
+      // An age is recorded once for each reconcile, so the time since then is added when it is scraped.
+      const oldest = Math.max(0, ...all.map(({ value, at }) => value + (now - at) / 1000));
+      gauge.set(isAge ? oldest : sumOf(all, ({ value }) => value));
     };
     const gauge = new Gauge({ ...options, collect });
     return (value, _labels, source) =>

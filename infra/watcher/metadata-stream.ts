@@ -26,7 +26,7 @@ export interface StreamListener<Kept> {
   /** What to remember of a listed object. */
   keep(metadata: Metadata): Kept;
   /** Gets the full list: at the start, after a lost watch, and when the kind's CRD is installed or removed. */
-  listed(objects: Kept[]): void;
+  listed(objects: Kept[], hasCrdChanged: boolean): void;
   changed(change: "added" | "modified" | "deleted", metadata: Metadata): void;
 }
 
@@ -81,9 +81,10 @@ export class MetadataStream<Kept> {
     const request = { ...selecting(kind, selector), accept: METADATA_LIST, signal: this.#stop.signal };
     const listing = await listAll(this.connection, request, ({ metadata }) => this.listener.keep(metadata));
     const stillUnserved = !listing && this.served === false;
+    const hasCrdChanged = this.served === !listing;
     this.served = listing !== undefined;
     this.isWatching = true;
-    if (!stillUnserved) this.listener.listed(listing?.items ?? []);
+    if (!stillUnserved) this.listener.listed(listing?.items ?? [], hasCrdChanged);
     if (!listing) return;
 
     for (let version = listing.resourceVersion; ; ) {

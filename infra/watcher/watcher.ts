@@ -1,6 +1,6 @@
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Metadata, qualifiedName } from "../../shared/api/object.ts";
-import { CLUSTER_KEY, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
+import { type Reconciler, singletonKeys, type Watch } from "../../shared/engine/reconciler.ts";
 import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { groupOfMessage, type Message, newMessage } from "../../shared/queues/message.ts";
@@ -35,14 +35,15 @@ export class Watcher {
   readonly #singletons: Target[];
   readonly #streams: MetadataStream<unknown>[];
   readonly #indexes = new Map<MetadataStream<unknown>, Index>();
+  /** For each function, how many watched objects have each of its keys. */
+  readonly #keyCounts = new Map<string, Map<string, number>>();
   readonly #onResync: WatcherOptions["onResync"];
   readonly #resyncTimer: NodeJS.Timeout;
 
   constructor({ connection, reconcilers, queue, log, metrics, resyncSeconds, onResync }: WatcherOptions) {
     this.#onResync = onResync;
     this.#coalescer = new Coalescer(queue, log, metrics);
-    const clusterWide = reconcilers.filter(({ scope }) => scope === "cluster");
-    this.#singletons = clusterWide.map(({ name }) => ({ function: name, key: CLUSTER_KEY }));
+    this.#singletons = reconcilers.flatMap((one) => singletonKeys(one).map((key) => ({ function: one.name, key })));
 
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
       watches.map((one) => ({ ...one, function: name })),
@@ -91,15 +92,18 @@ export class Watcher {
     let wasListed = false;
     return {
       keep: entryOf,
-      listed: (entries) => {
+      listed: (entries, hasCrdChanged) => {
         // The previous keys are woken too, to cover objects that were deleted while the watch was down.
         const before = new Map(index);
         index.clear();
         for (const [name, object] of entries) index.set(name, object);
+        this.#count(targetsIn(before), targetsIn(index));
         const changed = [...before.keys(), ...index.keys()].filter(
           (name) => before.get(name)?.version !== index.get(name)?.version,
         );
-        const readers = this.#readersOf(subscriptions, changed);
+        const readers = hasCrdChanged
+          ? subscriptions.flatMap((watch) => this.#knownTargetsOf(watch.function))
+          : this.#readersOf(subscriptions, changed);
         const targets = [...targetsIn(before), ...targetsIn(index), ...readers];
         if (wasListed) this.#resync(targets, `${kind.kind} listed`);
         else this.#wake([...this.#singletons, ...targets], `${kind.kind} listed`);
@@ -110,11 +114,15 @@ export class Watcher {
         const before = index.get(name);
         if (change === "deleted") index.delete(name);
         else index.set(name, object);
+        this.#count(before?.targets ?? [], index.get(name)?.targets ?? []);
         const hasNewSpec = change !== "modified" || metadata.generation !== before?.generation;
         const ignores = (watch: Subscription): boolean | undefined =>
           change === "modified" && watch.ignores?.(metadata, hasNewSpec);
         const ignoring = subscriptions.filter(ignores).map((watch) => watch.function);
-        const readers = this.#readersOf(subscriptions, hasNewSpec ? [name] : []);
+        const readers = this.#readersOf(
+          subscriptions.filter((watch) => hasNewSpec || watch.isStatusRead),
+          [name],
+        );
         const targets = [...(before?.targets ?? []), ...object.targets, ...readers];
         const woken = targets.filter((target) => !ignoring.includes(target.function));
         this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`);
@@ -122,8 +130,23 @@ export class Watcher {
     };
   }
 
+  #count(removed: Target[], added: Target[]): void {
+    const change = ({ function: name, key }: Target, by: number): void => {
+      const counts = this.#keyCounts.get(name) ?? new Map<string, number>();
+      const count = (counts.get(key) ?? 0) + by;
+      if (count > 0) this.#keyCounts.set(name, counts.set(key, count));
+      else counts.delete(key);
+    };
+    for (const target of added) change(target, 1);
+    for (const target of removed) change(target, -1);
+  }
+
+  #knownTargetsOf(name: string): Target[] {
+    return Array.from(this.#keyCounts.get(name)?.keys() ?? [], (key) => ({ function: name, key }));
+  }
+
   #knownTargets(): Target[] {
-    return [...this.#indexes.values()].flatMap(targetsIn);
+    return [...this.#keyCounts.keys()].flatMap((name) => this.#knownTargetsOf(name));
   }
 
   /** The keys that read any of these objects, each given as `namespace/name`. */
@@ -131,8 +154,7 @@ export class Watcher {
     const namespaces = unique(names.map((name) => name.split("/").at(-2)));
     return subscriptions.flatMap(({ function: name, isReadBy }) => {
       if (!isReadBy || namespaces.length === 0) return [];
-      const keys = unique(this.#knownTargets().flatMap((target) => (target.function === name ? target.key : [])));
-      return keys.flatMap((key) => (namespaces.some((one) => isReadBy(key, one)) ? { function: name, key } : []));
+      return this.#knownTargetsOf(name).filter(({ key }) => namespaces.some((one) => isReadBy(key, one)));
     });
   }
 

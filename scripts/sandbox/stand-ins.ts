@@ -1,5 +1,12 @@
-// Fakes for what a sandbox lacks: the CRDs of the Gateway API, Istio and Authorino, a kubelet, and some controllers.
-import { AUTHORINO_KINDS, allTrue, gatewayStandIns, previewStandIns, standIn } from "../../cli/preview/controllers.ts";
+// Fakes for what a sandbox lacks: the CRDs of other projects, a kubelet, and some controllers.
+import {
+  AUTHORINO_KINDS,
+  allTrue,
+  gatewayStandIns,
+  LISTENER_OUTPUT_KINDS,
+  previewStandIns,
+  standIn,
+} from "../../cli/preview/controllers.ts";
 import { isReady, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
@@ -12,15 +19,19 @@ import { fieldAt, listAt, withField } from "../../shared/util/json.ts";
 
 /** A CRD without a schema. */
 export function openCrd(kind: Kind): KubeObject {
-  const scope = kind.kind === kinds.GatewayClass.kind ? "Cluster" : undefined;
-  const crd = definitionOf(kind, { type: "object", "x-kubernetes-preserve-unknown-fields": true }, { scope });
+  const crd = definitionOf(kind, { type: "object", "x-kubernetes-preserve-unknown-fields": true });
   // The API server demands this of every group under k8s.io.
   return withField(crd, ["metadata", "annotations"], { "api-approved.kubernetes.io": "unapproved, a stand-in" });
 }
 
 const GATEWAY_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute];
 const ISTIO_KINDS = [kinds.EnvoyFilter, kinds.WasmPlugin, kinds.PeerAuthentication];
-export const standInCrds: KubeObject[] = [...GATEWAY_KINDS, ...ISTIO_KINDS, ...AUTHORINO_KINDS].map(openCrd);
+export const standInCrds: KubeObject[] = [
+  ...GATEWAY_KINDS,
+  ...ISTIO_KINDS,
+  ...AUTHORINO_KINDS,
+  ...LISTENER_OUTPUT_KINDS,
+].map(openCrd);
 
 /** No container runs. A Job's pod fails if its command is `false`, never ends if it is `sleep`, and else succeeds. */
 function finalPhaseOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {

@@ -8,18 +8,18 @@ import { newProblem, type Problem, TOO_LARGE } from "./problem.ts";
 
 const LONGEST_MESSAGE = 32_768;
 
-/** Conditions as Sluice's CRDs validate them. */
+/** A condition as Sluice's CRDs validate it. */
+export const conditionSchema = z.object({
+  type: z.string().max(316),
+  status: z.enum(["True", "False", "Unknown"]),
+  reason: z.string().min(1).max(1024),
+  message: z.string().max(LONGEST_MESSAGE),
+  lastTransitionTime: z.string().meta({ format: "date-time" }),
+  observedGeneration: int64.optional(),
+});
+
 export const conditionsSchema = z
-  .array(
-    z.object({
-      type: z.string().max(316),
-      status: z.enum(["True", "False", "Unknown"]),
-      reason: z.string().min(1).max(1024),
-      message: z.string().max(LONGEST_MESSAGE),
-      lastTransitionTime: z.string().meta({ format: "date-time" }),
-      observedGeneration: int64.optional(),
-    }),
-  )
+  .array(conditionSchema)
   .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] });
 
 const storedCondition = z.looseObject({

@@ -6,13 +6,15 @@ import * as keptnChecks from "./keptn/checks.ts";
 import * as keptnEvaluations from "./keptn/evaluations.ts";
 import * as keptnMetrics from "./keptn/metrics.ts";
 import * as keptnVersions from "./keptn/versions.ts";
-import { crdNameOf, groupOf, type Kind, kinds, pluralOf } from "./kinds.ts";
+import { crdNameOf, groupOf, isClusterScoped, type Kind, kinds, pluralOf } from "./kinds.ts";
 import { authPolicySpec } from "./kuadrant/auth-policy.ts";
+import { dnsPolicySpec, dnsPolicyStatus } from "./kuadrant/dns-policy.ts";
 import { planPolicySpec, telemetryPolicySpec } from "./kuadrant/extension-policies.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant/kuadrant.ts";
 import { limitadorSpec, limitadorStatus } from "./kuadrant/limitador.ts";
 import { policyStatus } from "./kuadrant/policy.ts";
 import { policySpec, tokenPolicySpec } from "./kuadrant/rate-limit-policy.ts";
+import { tlsPolicySpec } from "./kuadrant/tls-policy.ts";
 import type { KubeObject } from "./object.ts";
 
 function conditionColumn(name: string, type: string, field: string): Column {
@@ -42,6 +44,8 @@ const policyParts = {
   labels: { "gateway.networking.k8s.io/policy": "inherited" },
   columns: policyColumns("Enforced"),
 };
+
+const listenerPolicyParts = { labels: { "gateway.networking.k8s.io/policy": "direct" }, columns: policyParts.columns };
 
 const extensionParts = { status: policyStatus, columns: policyColumns("Accepted") };
 
@@ -90,6 +94,20 @@ export const definitions: Definition[] = [
     spec: telemetryPolicySpec,
     ...extensionParts,
   },
+  {
+    kind: kinds.TLSPolicy,
+    description: "Certificates from cert-manager for the listeners of a Gateway.",
+    spec: tlsPolicySpec,
+    status: policyStatus,
+    ...listenerPolicyParts,
+  },
+  {
+    kind: kinds.DNSPolicy,
+    description: "DNS records for the hostnames of a Gateway's listeners.",
+    spec: dnsPolicySpec,
+    status: dnsPolicyStatus,
+    ...listenerPolicyParts,
+  },
   ...keptnVersions.definitions,
   ...keptnChecks.definitions,
   ...keptnEvaluations.definitions,
@@ -106,11 +124,12 @@ export function customResourceDefinitions(): KubeObject[] {
   });
 }
 
-type CrdOptions = Pick<Definition, "columns" | "labels" | "shortNames" | "olderVersions"> & { scope?: "Cluster" };
+type CrdOptions = Pick<Definition, "columns" | "labels" | "shortNames" | "olderVersions">;
 
 export function definitionOf(type: Kind, openAPIV3Schema: JsonRecord, options: CrdOptions = {}): KubeObject {
   const { kind, apiVersion } = type;
-  const { columns = [], labels, shortNames, olderVersions = [], scope = "Namespaced" } = options;
+  const { columns = [], labels, shortNames, olderVersions = [] } = options;
+  const scope = isClusterScoped(type) ? "Cluster" : "Namespaced";
   const names = { kind, listKind: `${kind}List`, plural: pluralOf(type), singular: kind.toLowerCase(), shortNames };
   const version = {
     name: apiVersion.split("/")[1],

@@ -46,6 +46,33 @@ export const gatewaySchema = z.object({
   status: listenersStatus,
 });
 
+const certificateRef = z.object({
+  group: z.string().default(""),
+  kind: z.string().default("Secret"),
+  namespace: z.string().optional(),
+  name: z.string(),
+});
+
+const listenerTls = z.object({
+  mode: z.string().default("Terminate"),
+  certificateRefs: z.array(certificateRef).default([]),
+});
+
+const addresses = z.array(z.object({ type: z.string().default("IPAddress"), value: z.string() })).default([]);
+
+/** How a gateway is reached from outside. It is parsed apart from `gatewaySchema`, so that a fault here holds up no limit. */
+export const gatewayExposureSchema = z.object({
+  spec: z.object({
+    listeners: z.array(listener.pick({ name: true, hostname: true }).extend({ tls: listenerTls.optional() })),
+  }),
+  status: z
+    .object({
+      addresses,
+      listeners: z.array(z.object({ name: z.string(), attachedRoutes: z.number().default(0) })).default([]),
+    })
+    .prefault({}),
+});
+
 const parentRef = z.looseObject({
   group: z.string().optional(),
   kind: z.string().optional(),
@@ -110,6 +137,8 @@ export const routeSchema = z.discriminatedUnion("kind", [
 ]);
 
 export type ListenerSpec = z.infer<typeof listener>;
+export type ListenerTls = z.infer<typeof listenerTls>;
+export type GatewayAddress = z.infer<typeof addresses>[number];
 export type AllowedNamespaces = ListenerSpec["allowedRoutes"]["namespaces"];
 export type ListenerSetFields = z.infer<typeof listenerSetSchema>;
 export type GatewayFields = z.infer<typeof gatewaySchema>;

@@ -11,6 +11,7 @@ const core = kindsIn("v1");
 const apps = kindsIn("apps/v1");
 const keptn = kindsIn("lifecycle.keptn.sh/v1");
 const gatewayApi = kindsIn(`${GATEWAY_API_GROUP}/v1`);
+const certManager = kindsIn("cert-manager.io/v1");
 const kuadrantExtension = kindsIn("extensions.kuadrant.io/v1alpha1");
 
 export const kinds = {
@@ -55,6 +56,12 @@ export const kinds = {
   RateLimitPolicy: { apiVersion: "kuadrant.io/v1", kind: "RateLimitPolicy" },
   AuthPolicy: { apiVersion: "kuadrant.io/v1", kind: "AuthPolicy" },
   TokenRateLimitPolicy: { apiVersion: "kuadrant.io/v1alpha1", kind: "TokenRateLimitPolicy" },
+  TLSPolicy: { apiVersion: "kuadrant.io/v1", kind: "TLSPolicy" },
+  Certificate: certManager("Certificate"),
+  Issuer: certManager("Issuer"),
+  ClusterIssuer: certManager("ClusterIssuer"),
+  DNSPolicy: { apiVersion: "kuadrant.io/v1", kind: "DNSPolicy" },
+  DNSRecord: { apiVersion: "kuadrant.io/v1alpha1", kind: "DNSRecord" },
   OIDCPolicy: kuadrantExtension("OIDCPolicy"),
   PlanPolicy: kuadrantExtension("PlanPolicy"),
   TelemetryPolicy: kuadrantExtension("TelemetryPolicy"),
@@ -75,6 +82,10 @@ export const kinds = {
   Analysis: { apiVersion: "metrics.keptn.sh/v1", kind: "Analysis" },
   InProcessConfiguration: { apiVersion: "core.openfeature.dev/v1beta1", kind: "InProcessConfiguration" },
 } satisfies Record<string, Kind>;
+
+export function isClusterScoped({ kind }: Kind): boolean {
+  return [kinds.Namespace, kinds.GatewayClass, kinds.ClusterIssuer].some((known) => known.kind === kind);
+}
 
 export function pluralOf({ kind }: Kind): string {
   return `${kind.toLowerCase().replace(/is$/, "e").replace(/s$/, "se").replace(/cy$/, "cie")}s`;

@@ -87,7 +87,7 @@ function latestOf(entries: ManagedFieldsEntry[] = []): number {
   return Math.max(0, ...entries.map(({ time }) => (time ? Date.parse(time) : 0)));
 }
 
-export function hasLabels(object: KubeObject, labels: Record<string, string>): boolean {
+export function hasLabels(object: Pick<KubeObject, "metadata">, labels: Record<string, string>): boolean {
   return Object.entries(labels).every(([name, value]) => object.metadata.labels?.[name] === value);
 }
 

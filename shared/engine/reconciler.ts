@@ -2,9 +2,9 @@ import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName } from "../api/names.ts";
 import type { Metadata } from "../api/object.ts";
 import type { Cache } from "../kube/cache.ts";
-import type { Reader, Selector } from "../kube/client.ts";
+import { type Reader, type Selector, unlessForbidden } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
-import { unique } from "../util/collections.ts";
+import { present, unique } from "../util/collections.ts";
 import type { Lookup, Steps } from "./steps.ts";
 
 export interface Watch {
@@ -17,6 +17,8 @@ export interface Watch {
    * goes or gets a new spec, it wakes those of these keys that some other watched object has.
    */
   isReadBy?(key: string, namespace: string | undefined): boolean;
+  /** With `isReadBy`: any change wakes those keys, and not only a new spec. */
+  isStatusRead?: boolean;
   /** True for a modification that wakes nothing, such as one that the function made itself. */
   ignores?(metadata: Metadata, hasNewGeneration: boolean): boolean;
   /** The function can do without this kind, so the watcher is ready even if it has no right to list it. */
@@ -41,6 +43,8 @@ export interface Reconciler<Snapshot = unknown> {
   name: string;
   /** What one key stands for. The key of an object is its `namespace/name`, and every resync wakes `CLUSTER_KEY`. */
   scope: "cluster" | "namespace" | "object";
+  /** For the part of the work that spans namespaces: one more key, which is no valid name. Every resync wakes it. */
+  extraKey?: string;
   permissions: Permission[];
   watches: Watch[];
   /** Must read outputs before inputs. A write that is based on old inputs then meets a conflict, and undoes no newer one. */
@@ -61,16 +65,26 @@ export interface ReconcileContext {
   cache: Cache;
 }
 
+/** The keys that a function has whatever the cluster holds. */
+export function singletonKeys({ scope, extraKey }: Reconciler): string[] {
+  return present([scope === "cluster" && CLUSTER_KEY, extraKey]);
+}
+
 /** Every key that a function has work for. */
-export async function allKeys({ scope, watches }: Reconciler, reader: Reader): Promise<string[]> {
-  if (scope === "cluster") return [CLUSTER_KEY];
-  const keysOf = async ({ kind, selector, keys }: Watch): Promise<string[]> =>
-    keys ? ((await reader.list(kind, selector)) ?? []).flatMap(({ metadata }) => keys(metadata)) : [];
-  return unique((await Promise.all(watches.map(keysOf))).flat());
+export async function allKeys(reconciler: Reconciler, reader: Reader): Promise<string[]> {
+  const keysOf = async ({ kind, selector, keys, isOptional }: Watch): Promise<string[]> => {
+    if (!keys) return [];
+    const listing = reader.list(kind, selector);
+    const objects = await (isOptional ? unlessForbidden(listing, kind, []) : listing);
+    return (objects ?? []).flatMap(({ metadata }) => keys(metadata));
+  };
+  const found = reconciler.scope === "cluster" ? [] : await Promise.all(reconciler.watches.map(keysOf));
+  return unique([...singletonKeys(reconciler), ...found.flat()]);
 }
 
 /** A second spelling of a key would let its work run in two places at once. */
-export function keyProblem({ name, scope }: Reconciler, key: string): string | undefined {
+export function keyProblem({ name, scope, extraKey }: Reconciler, key: string): string | undefined {
+  if (key === extraKey) return undefined;
   if (scope === "cluster") return key === CLUSTER_KEY ? undefined : `the only key of ${name} is "${CLUSTER_KEY}"`;
   if (scope === "namespace") return isNamespaceName(key) ? undefined : `a key of ${name} is a namespace`;
   return /^[a-z0-9-]+\/[a-z0-9][a-z0-9.-]*$/.test(key) ? undefined : `a key of ${name} is namespace/name`;

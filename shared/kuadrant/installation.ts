@@ -3,6 +3,7 @@ import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
 import { crdNameOf, type Kind, kinds } from "../api/kinds.ts";
 import { ageKey, controllerOf, formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
+import { notInstalled } from "../gateway-api/policy-status.ts";
 import { present, sortBy } from "../util/collections.ts";
 
 export const MANAGED_LIMITADOR_NAME = "limitador";
@@ -52,8 +53,7 @@ export function missingDependency(installed: Installed, needed: Server[]): Desir
     needed.includes("authorino") && !installed.authorino && "Authorino Operator",
     needed.includes("limitador") && !installed.limitador && "Limitador Operator",
   ]);
-  const message = `[${missing.join(", ")}] is not installed, Sluice goes on once its CRDs are`;
-  return missing.length > 0 ? falseCondition("MissingDependency", message) : undefined;
+  return notInstalled(missing);
 }
 
 /** `forbidden` are the kinds that Sluice may not list, as after an upgrade of its image without its chart. */

@@ -36,8 +36,10 @@ export class CachingClient implements Client {
     if (!isClusterWide(selector)) return this.client.list(kind, selector);
     // Taken before the request, so that its answer is dropped if the cache is cleared meanwhile.
     const lists = this.#listsOf(kind);
+    const listed = await this.client.list(kind, selector);
+    // Another function may have listed this kind meanwhile. Both then go on with the same values.
     const known = lists.get(selector?.name);
-    const objects = (await this.client.list(kind, selector))?.map((object) => {
+    const objects = listed?.map((object) => {
       const before = known?.get(qualifiedName(object.metadata));
       return before && isSame(before, object) ? before : object;
     });

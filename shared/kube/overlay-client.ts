@@ -31,7 +31,10 @@ export class OverlayClient extends MemoryClient {
 
   override async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
     const id = JSON.stringify([kind.kind, selector]);
-    const isServed = await this.#readOnce(kind, id, (reader) => reader.list(kind, selector));
+    // Each object is read once for all its readers, so it is read whole.
+    const isServed = await this.#readOnce(kind, id, (reader) =>
+      reader.list(kind, { ...selector, metadataOnly: false }),
+    );
     // Asking again would list the whole cluster, which someone with rights in one namespace may not do.
     if (!this.#reads.has(kind.kind)) this.#reads.set(kind.kind, Promise.resolve(isServed));
     return isServed ? super.list(kind, selector) : undefined;

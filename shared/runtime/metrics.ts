@@ -21,7 +21,7 @@ export const METRICS = {
 export type MetricName = keyof typeof METRICS;
 
 export interface Metrics {
-  /** A gauge reports the maximum over the latest value from each `source`. */
+  /** A gauge is made from the latest value of each `source`: their maximum for an age, and else their sum. */
   record(name: MetricName, value: number, labels?: Record<string, string>, source?: string): void;
 }
 
@@ -39,7 +39,7 @@ export function recordReconcile(metrics: Metrics, { outcome, measures }: Receipt
     metrics.record("event_to_write_seconds", measures.sinceEventSeconds, labels);
   for (const name of ["policies_not_enforced", "oldest_gated_pod_age_seconds"] as const) {
     const value = measures.gauges?.[name];
-    if (value !== undefined) metrics.record(name, value, {}, measures.key);
+    if (value !== undefined) metrics.record(name, value, {}, `${measures.function} ${measures.key}`);
   }
 }
 

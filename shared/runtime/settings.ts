@@ -16,6 +16,14 @@ const boolean = z.stringbool({
   error: "must be true or false",
 });
 
+/** As in kuadrant-operator, a value that is no integer gives the default. */
+const ttl = (seconds: number) =>
+  z
+    .string()
+    .regex(/^[+-]?\d{1,15}$/)
+    .transform(Number)
+    .catch(seconds);
+
 const fifoQueue = z
   .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
   .endsWith(".fifo", "must name a FIFO queue");
@@ -68,6 +76,8 @@ const variables = z.object({
   RATELIMIT_REPORT_SERVICE_FAILURE_MODE: failureMode.default("allow"),
   TRACING_SERVICE_TIMEOUT: timeout.default("100ms"),
   TRACING_SERVICE_FAILURE_MODE: failureMode.default("allow"),
+  DNS_DEFAULT_TTL: ttl(60),
+  DNS_DEFAULT_LB_TTL: ttl(300),
   FUNCTION_RUNNER_IMAGE: z.string().default("ghcr.io/keptn/deno-runtime:v3.0.1"),
   PYTHON_RUNNER_IMAGE: z.string().default("ghcr.io/keptn/python-runtime:v1.0.8"),
   PROMOTION_TASKS_ENABLED: boolean.default(false),

@@ -1,21 +1,52 @@
-const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
-export const DURATION_PATTERN = new RegExp(`^(0|(${TERM.source})+)$`);
-/** A Go duration holds at most 2^63 nanoseconds. */
-const LONGEST_MS = 9.2e12;
+// Durations in Go's syntax, such as `1m30s`.
+const UNIT_NS: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9 };
+/** Go takes both the micro sign and the Greek letter. */
+const TERM = /(?=\.?\d)(\d*)(?:\.(\d*))?(ns|us|µs|μs|ms|s|m|h)/gy;
+/** For CRDs. It admits no sign. */
+export const DURATION_PATTERN = /^(0|((\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h))+)$/;
+const LONGEST_NS = 2n ** 63n - 1n;
+const [SECOND, MINUTE, HOUR] = [1_000_000_000n, 60_000_000_000n, 3_600_000_000_000n];
 
-/** Parses a Go duration such as `1m30s`. Undefined if the text is not one. */
-export function durationMs(text: string): number | undefined {
-  if (text === "0") return 0;
+function parseNs(text: string): bigint | undefined {
+  if (text === "0") return 0n;
   const terms = [...text.matchAll(TERM)];
-  const total = terms.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-  return text && terms.map(([term]) => term).join("") === text && total <= LONGEST_MS ? total : undefined;
+  if (!text || terms.map(([term]) => term).join("") !== text) return undefined;
+  let total = 0n;
+  for (const [, whole = "", fraction = "", unit = ""] of terms) {
+    // Go works out the fraction in floating point, from the digits that fit in 63 bits.
+    const [unitNs, digits] = [UNIT_NS[unit] ?? 0, fraction.slice(0, 18)];
+    const fractionNs = Math.trunc(Number(digits) * (unitNs / Number(`1e${digits.length}`)));
+    if (Number(whole) > 1e19) return undefined;
+    total += BigInt(whole) * BigInt(unitNs) + BigInt(fractionNs);
+  }
+  return total <= LONGEST_NS ? total : undefined;
+}
+
+function formatNs(ns: bigint): string {
+  const decimal = (amount: bigint, places: number): string => {
+    const digits = String(amount).padStart(places + 1, "0");
+    return `${digits.slice(0, -places)}.${digits.slice(-places)}`.replace(/\.?0*$/, "");
+  };
+  if (ns > 0n && ns < 1000n) return `${ns}ns`;
+  if (ns > 0n && ns < SECOND) return ns < 1_000_000n ? `${decimal(ns, 3)}µs` : `${decimal(ns, 6)}ms`;
+  const hours = ns >= HOUR ? `${ns / HOUR}h` : "";
+  const minutes = ns >= MINUTE ? `${(ns % HOUR) / MINUTE}m` : "";
+  return `${hours}${minutes}${decimal(ns % MINUTE, 9)}s`;
+}
+
+/** Undefined if the text is no duration, or has a sign. */
+export function durationMs(text: string): number | undefined {
+  const ns = parseNs(text);
+  return ns === undefined ? undefined : Number(ns) / 1e6;
 }
 
 /** Prints a duration as Go does, to the millisecond: `90s` becomes `1m30s`. */
 export function formatDuration(ms: number): string {
-  if (ms >= 1 && ms < 1000) return `${Math.floor(ms)}ms`;
-  const hours = ms >= 3_600_000 ? `${Math.floor(ms / 3_600_000)}h` : "";
-  const minutes = ms >= 60_000 ? `${Math.floor(ms / 60_000) % 60}m` : "";
-  return `${hours}${minutes}${Math.floor(ms % 60_000) / 1000}s`;
+  return formatNs(BigInt(Math.floor(ms)) * 1_000_000n);
+}
+
+/** The text that a Go program stores for a duration that it has read. Undefined if it cannot read it. */
+export function canonicalDuration(text: string): string | undefined {
+  const ns = parseNs(text.replace(/^[+-]/, ""));
+  return ns === undefined ? undefined : (text.startsWith("-") && ns > 0n ? "-" : "") + formatNs(ns);
 }

@@ -1,11 +1,16 @@
 // The conditions of Kuadrant's extension policies. They report every failure in `Accepted`, and then have no `Enforced`.
-import { conditionFrom, type DesiredCondition, trueCondition } from "../../../shared/api/conditions.ts";
+import { conditionFrom, type DesiredCondition } from "../../../shared/api/conditions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import { namedTarget, namedTargetRef, objectNode, targetNotFound } from "../../../shared/gateway-api/attachment.ts";
 import { nodeId } from "../../../shared/gateway-api/graph.ts";
-import { acceptedCondition, type PolicyStatus } from "../../../shared/gateway-api/policy-status.ts";
+import {
+  acceptedCondition,
+  encounteredIssues,
+  enforcedCondition,
+  type PolicyStatus,
+} from "../../../shared/gateway-api/policy-status.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { removeFinalizer, type Write } from "../../../shared/kube/writes.ts";
 import { indexBy, present, unique } from "../../../shared/util/collections.ts";
@@ -28,17 +33,15 @@ export function releaseDeleted({ planPolicies, telemetryPolicies, unservedPolici
 }
 
 function failed(policy: KubeObject, failure: DesiredCondition): PolicyStatus {
-  const message = `${policy.kind} has encountered some issues: ${failure.message}`;
-  return { policy, Accepted: { ...failure, reason: "Unknown", message }, Enforced: undefined };
+  return { policy, Accepted: { ...failure, ...encounteredIssues(policy, failure.message) }, Enforced: undefined };
 }
 
 function faulty(policy: KubeObject, faults: Problem[]): PolicyStatus {
   return failed(policy, conditionFrom("Unknown", faults, "error"));
 }
 
-function enforced(policy: KubeObject, extent = "successfully enforced"): PolicyStatus {
-  const Enforced = trueCondition("Enforced", `${policy.kind} has been ${extent}`);
-  return { policy, Accepted: acceptedCondition(policy), Enforced };
+function enforced(policy: KubeObject, extent?: string): PolicyStatus {
+  return { policy, Accepted: acceptedCondition(policy), Enforced: enforcedCondition(policy, extent) };
 }
 
 interface PlanFacts {

@@ -26,6 +26,6 @@ const labels = z
   .meta({ minProperties: 1, description: "CEL by the name of the label." });
 
 export const telemetryPolicySpec = z.object({
-  targetRef: targetAmong([]),
+  targetRef: targetAmong([], "value is"),
   metrics: z.object({ default: z.object({ labels }) }),
 });

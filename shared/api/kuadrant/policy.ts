@@ -22,10 +22,12 @@ export const targetRef = z.object({
     .describe("A listener of the Gateway, or a rule of the route."),
 });
 
-/** A Gateway is always allowed. `conjunction` stands before it in the message. */
-export function targetAmong(routeKinds: string[], conjunction = " and"): typeof targetRef {
+/** A Gateway is always allowed. `listed` is the part of the message that stands before it. */
+export function targetAmong(
+  routeKinds: string[],
+  listed = `values are '${routeKinds.join("', '")}' and`,
+): typeof targetRef {
   const allowed = ["Gateway", ...routeKinds];
-  const listed = routeKinds.length > 0 ? `values are '${routeKinds.join("', '")}'${conjunction}` : "value is";
   return withRules(targetRef, [
     {
       cel: `self.group == '${GATEWAY_API_GROUP}'`,
@@ -40,7 +42,9 @@ export function targetAmong(routeKinds: string[], conjunction = " and"): typeof 
   ]).describe(`A Gateway${routeKinds.length > 0 ? " or route" : ""} in this namespace.`);
 }
 
-export const anyTarget = targetAmong(["HTTPRoute", "GRPCRoute"], ", and");
+export const anyTarget = targetAmong(["HTTPRoute", "GRPCRoute"], "values are 'HTTPRoute', 'GRPCRoute', and");
+
+export const gatewayTarget = targetAmong([], "values are");
 
 export function exclusive(field: string, others: string[], subject: string): Rule<JsonRecord> {
   return {

@@ -1,0 +1,91 @@
+// A listener's DNSRecord, and when it must be deleted. dns-operator withdraws the name of a deleted record.
+import * as z from "zod";
+import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { readableItems } from "../../shared/api/parse.ts";
+import { fieldProblem, newProblem, type Problem } from "../../shared/api/problem.ts";
+import type { AcceptedPolicy, Desired, Listener } from "../../shared/listener-policies/kind.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
+import { present } from "../../shared/util/collections.ts";
+import { canonicalDuration } from "../../shared/util/duration.ts";
+import { fieldAt, type JsonRecord, recordAt } from "../../shared/util/json.ts";
+import { loadBalancedEndpoints, publishedAddresses, simpleEndpoints } from "./endpoints.ts";
+
+const endpointList = readableItems(
+  z.object({
+    dnsName: z.string(),
+    recordType: z.string(),
+    targets: z.array(z.string()).default([]),
+    providerSpecific: z.array(z.object({ name: z.string(), value: z.string() }).partial()).default([]),
+  }),
+);
+
+/** Why no record can be made for a hostname, whatever its addresses. */
+export function whyUnpublishable(
+  hostname: string,
+  { object, spec, referenced }: AcceptedPolicy<DnsPolicySpec>,
+): Problem | undefined {
+  if (!hostname.includes(".")) return newProblem(object, "BadHostname", `the hostname ${hostname} has no dot`);
+  if (!spec.loadBalancing) return undefined;
+  if (spec.loadBalancing.weight < 0)
+    return fieldProblem(object, ["spec", "loadBalancing", "weight"], "BadWeight", "must not be negative");
+  return referenced?.metadata.uid
+    ? undefined
+    : newProblem(object, "NoClusterId", "the Namespace kube-system, whose uid names the cluster, was not found");
+}
+
+export function desiredRecord(
+  { name, gateway, hostname, addresses: all, attachedRoutes }: Listener,
+  policy: AcceptedPolicy<DnsPolicySpec>,
+  stored: KubeObject | undefined,
+  settings: Settings,
+): Desired {
+  if (!hostname) return { action: "keep", reason: "it has no hostname" };
+  const problem = whyUnpublishable(hostname, policy);
+  if (problem) return { action: "keep", reason: problem.message, problem };
+  // A gateway's controller can leave a gap in its status. What it does say counts, since fail-over between clusters relies on that.
+  if (attachedRoutes === undefined) return { action: "keep", reason: "the gateway's status does not list it" };
+  if (attachedRoutes <= 0) return { action: "delete", reason: "no route is attached to it" };
+  const { providerRefs, delegate, healthCheck, loadBalancing, excludeAddresses } = policy.spec;
+  const addresses = publishedAddresses(all, excludeAddresses);
+  if (!addresses)
+    return { action: "delete", reason: all.length > 0 ? "every address is excluded" : "the gateway has no address" };
+
+  const clusterId = policy.referenced?.metadata.uid ?? "";
+  const spec = {
+    rootHost: hostname,
+    providerRef: providerRefs?.[0],
+    delegate: delegate || undefined,
+    healthCheck: healthCheck && { ...healthCheck, interval: canonicalDuration(healthCheck.interval) },
+    endpoints: loadBalancing
+      ? loadBalancedEndpoints(hostname, addresses, { ...loadBalancing, clusterId, gateway }, settings)
+      : simpleEndpoints(hostname, addresses, settings),
+    // The CRD refuses an update that removes this.
+    ownerID: fieldAt(stored, ["spec", "ownerID"]),
+  };
+  return { action: "write", spec, labels: { "kuadrant.io/listener-name": name } };
+}
+
+/** The CRD forbids the first two changes, and dns-operator cannot make the third. */
+export function whyReplaced(stored: KubeObject, spec: JsonRecord): string | undefined {
+  const before = recordAt(stored, ["spec"]);
+  if (before.rootHost !== spec.rootHost) return `its hostname changes from ${before.rootHost} to ${spec.rootHost}`;
+  if (Boolean(before.delegate) !== Boolean(spec.delegate)) return "its delegate changes";
+  const old = endpointList.parse(before.endpoints);
+  const changes = endpointList.parse(spec.endpoints).map(({ dnsName, recordType }) => {
+    const types = old.filter((endpoint) => endpoint.dnsName === dnsName).map((endpoint) => endpoint.recordType);
+    return types.length > 0 && !types.includes(recordType) && `${dnsName} changes from ${types[0]} to ${recordType}`;
+  });
+  return present(changes)[0];
+}
+
+export function describeRecord(spec: JsonRecord): string[] {
+  return endpointList
+    .parse(spec.endpoints)
+    .map(({ dnsName, recordType, targets, providerSpecific }) =>
+      [
+        `${dnsName} ${recordType} ${targets.join(" ")}`,
+        ...providerSpecific.map(({ name, value }) => `${name} ${value}`),
+      ].join(", "),
+    );
+}

@@ -1,0 +1,82 @@
+// A DNSPolicy's status, from the conditions that dns-operator gives its records. The words are kuadrant-operator's.
+import {
+  type Condition,
+  conditionOf,
+  type DesiredCondition,
+  storedConditions,
+  trueCondition,
+} from "../../shared/api/conditions.ts";
+import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { encounteredIssues, enforcedCondition } from "../../shared/gateway-api/policy-status.ts";
+import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";
+import { groupBy, present } from "../../shared/util/collections.ts";
+import { fieldAt, listAt } from "../../shared/util/json.ts";
+import { publishedAddresses } from "./endpoints.ts";
+import { whyUnpublishable } from "./records.ts";
+
+const HEALTHY = "SubResourcesHealthy";
+const NO_ADDRESSES = "no valid status addresses to use on gateway";
+
+export function dnsStatus(outcome: PolicyOutcome<DnsPolicySpec>): KindStatus {
+  const { object, spec, outputs: records } = outcome;
+  const enforced = enforcement(object, records);
+  return {
+    Enforced: { ...enforced, message: present([enforced.message, whyNoRecords(outcome)]).join(" : ") },
+    others: { [HEALTHY]: spec.healthCheck && health(object, records) },
+    fields: { totalRecords: records.length || undefined, recordConditions: recordConditions(records) },
+  };
+}
+
+/** A record that lacks the condition does not count. */
+function failing(records: KubeObject[], type: string): KubeObject[] {
+  return records.filter((record) => conditionOf(record, type)?.status === "False");
+}
+
+function namesOf(records: KubeObject[]): string {
+  return records.map(({ metadata }) => `${metadata.name} `).join("");
+}
+
+function enforcement(policy: KubeObject, records: KubeObject[]): DesiredCondition {
+  const unready = failing(records, "Ready");
+  if (records.length === 0)
+    return enforcedCondition(
+      policy,
+      "successfully enforced : no DNSRecords created based on policy and gateway configuration",
+    );
+  if (unready.length === 0) return enforcedCondition(policy);
+  if (unready.length < records.length)
+    return enforcedCondition(policy, `partially enforced. Not ready DNSRecords are: ${namesOf(unready)}`);
+  return encounteredIssues(policy, "policy is not enforced on any DNSRecord: not a single DNSRecord is ready");
+}
+
+function whyNoRecords(outcome: PolicyOutcome<DnsPolicySpec>): string | undefined {
+  const named = outcome.listeners.flatMap(({ listener, isOwn }) => (isOwn && listener.hostname ? listener : []));
+  const addresses = named[0]?.addresses ?? [];
+  if (addresses.length === 0) return NO_ADDRESSES;
+  if (!named.some(({ attachedRoutes = 0 }) => attachedRoutes > 0)) return "no routes attached to any gateway listeners";
+  const isPublishable = named.some(({ hostname = "" }) => !whyUnpublishable(hostname, outcome));
+  return isPublishable && !publishedAddresses(addresses, outcome.spec.excludeAddresses) ? NO_ADDRESSES : undefined;
+}
+
+function health(policy: KubeObject, records: KubeObject[]): DesiredCondition {
+  const sick = failing(records, "Healthy");
+  if (sick.length === 0)
+    return trueCondition(HEALTHY, records.length > 0 ? "All sub-resources are healthy" : "No sub-resources present");
+  const text = "not all sub-resources of policy are passing the policy defined health check";
+  return encounteredIssues(policy, `${text}. Not healthy DNSRecords are: ${namesOf(sick)}`);
+}
+
+function recordConditions(records: KubeObject[]): Record<string, Condition[]> | undefined {
+  const byHost = [...groupBy(records, (record) => String(fieldAt(record, ["spec", "rootHost"])))];
+  const troubled = byHost
+    .map(([host, own]) => [host, own.flatMap(untrueConditions)] as const)
+    .filter(([, { length }]) => length > 0);
+  return troubled.length > 0 ? Object.fromEntries(troubled) : undefined;
+}
+
+function untrueConditions({ status }: KubeObject): Condition[] {
+  const holders = [status, fieldAt(status, ["healthCheck"]), ...listAt(status, ["healthCheck", "probes"])];
+  const all = holders.flatMap((holder) => storedConditions.safeParse(fieldAt(holder, ["conditions"])).data ?? []);
+  return all.filter((condition) => condition.status !== "True");
+}

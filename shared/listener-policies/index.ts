@@ -1,0 +1,66 @@
+// Makes a function of a kind of policy.
+import { kinds } from "../api/kinds.ts";
+import { hasLabels, type Metadata } from "../api/object.ts";
+import type { Reconciler, Watch } from "../engine/reconciler.ts";
+import { isStatusWrite } from "../kube/writes.ts";
+import type { Settings } from "../runtime/settings.ts";
+import { present } from "../util/collections.ts";
+import { type AffectedSnapshot, reconcileAffected } from "./affected.ts";
+import type { ListenerPolicyKind } from "./kind.ts";
+import { OUTPUT_LABEL } from "./outputs.ts";
+import { readAffected, readNamespace } from "./read.ts";
+import { reconcileNamespace } from "./reconcile.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+/** The key for the conditions on gateways and routes. No namespace has a capital in its name. */
+const AFFECTED_KEY = "Affected";
+
+const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];
+
+const inReach = (key: string, namespace: string | undefined): boolean =>
+  key !== AFFECTED_KEY && key === (namespace ?? key);
+const whenLabelled = (metadata: Metadata): string[] =>
+  hasLabels({ metadata }, OUTPUT_LABEL) ? present([metadata.namespace]) : [];
+
+/** Only a policy or an output makes a key known. So in a cluster without them, no change wakes the function. */
+function watchesOf({ policyKind, outputKind, referencedKinds }: ListenerPolicyKind): Watch[] {
+  const theirs: Watch[] = [
+    { kind: policyKind, keys: ({ namespace }) => present([namespace, AFFECTED_KEY]) },
+    // Someone else's object frees a name when it goes.
+    { kind: outputKind, keys: whenLabelled, isReadBy: inReach },
+    ...referencedKinds.map((kind) => ({ kind, isReadBy: inReach, isStatusRead: true })),
+  ];
+  return [
+    ...theirs.map((watch) => ({ ...watch, isOptional: true })),
+    { kind: kinds.Gateway, isReadBy: (key, namespace) => [namespace, AFFECTED_KEY].includes(key), isStatusRead: true },
+    ...ROUTE_KINDS.map((kind) => ({ kind, isReadBy: (key: string) => key === AFFECTED_KEY, isStatusRead: true })),
+  ];
+}
+
+export function listenerPolicyFunction(
+  kind: ListenerPolicyKind,
+  settings: Settings,
+): Reconciler<Snapshot | AffectedSnapshot> {
+  const { name, policyKind, outputKind, referencedKinds, fixedReference } = kind;
+  return {
+    name,
+    scope: "namespace",
+    extraKey: AFFECTED_KEY,
+    permissions: [
+      { kinds: [policyKind, kinds.Gateway, ...ROUTE_KINDS], verbs: ["list"] },
+      { kinds: [policyKind, kinds.Gateway, ...ROUTE_KINDS], subresource: "status", verbs: ["patch"] },
+      { kinds: [policyKind], subresource: "finalizers", verbs: ["update"] },
+      { kinds: [outputKind], verbs: ["list", "create", "patch", "delete"] },
+      { kinds: referencedKinds, verbs: ["get", "list"] },
+      { kinds: present([fixedReference]), names: present([fixedReference?.metadata.name]), verbs: ["get"] },
+    ],
+    watches: watchesOf(kind),
+    read: (reader, key) => (key === AFFECTED_KEY ? readAffected(policyKind, reader) : readNamespace(kind, reader, key)),
+    reconcile: (snapshot, context) =>
+      "routes" in snapshot
+        ? reconcileAffected(policyKind, snapshot, context)
+        : reconcileNamespace(kind, snapshot, settings, context),
+    isSafeOnWatchedView: isStatusWrite,
+    isolatesConflicts: true,
+  };
+}

@@ -1,0 +1,185 @@
+// What becomes of each listener's output. Deleting one takes a site off the internet or ends its certificate's renewal,
+// so that needs a reason in the cluster's own objects. A mistake in a policy is never one.
+import { groupOf, type Kind } from "../api/kinds.ts";
+import {
+  controllerOf,
+  controllerReference,
+  formatRef,
+  hasLabels,
+  isControlledBy,
+  isTerminating,
+  type KubeObject,
+  refTo,
+} from "../api/object.ts";
+import { newProblem, type Problem } from "../api/problem.ts";
+import { nodeId } from "../gateway-api/graph.ts";
+import { create, normal, remove, update, type Write } from "../kube/writes.ts";
+import type { Settings } from "../runtime/settings.ts";
+import { groupBy, indexBy } from "../util/collections.ts";
+import { withField } from "../util/json.ts";
+import { type Acceptance, acceptPolicies, type Policy } from "./acceptance.ts";
+import type { Desired, Listener, ListenerPolicyKind } from "./kind.ts";
+import { outputNameOf, type Snapshot, type Targets, targetsAmong } from "./snapshot.ts";
+
+/** Sluice never touches an object that lacks this. */
+export const OUTPUT_LABEL = { app: "kuadrant" };
+
+const LABELS = {
+  ...OUTPUT_LABEL,
+  ...Object.fromEntries(
+    ["component", "instance", "name", "part-of"].map((key) => [`app.kubernetes.io/${key}`, "kuadrant"]),
+  ),
+  "app.kubernetes.io/managed-by": "kuadrant-operator",
+};
+
+export interface ListenerPlan {
+  listener: Listener;
+  policy: Policy | undefined;
+  desired: Desired;
+  /** The object of its name, unless that is someone else's or another listener's. */
+  stored: KubeObject | undefined;
+  write?: Write;
+  /** Set if another listener has the name. */
+  lostName?: Problem;
+  /** Set if `write` deletes the stored object to make room for this one. */
+  successor?: Write;
+}
+
+export interface Removal {
+  object: KubeObject;
+  reason: string;
+  isReplaced: boolean;
+  write: Write;
+}
+
+export interface OutputsPlan extends Acceptance {
+  listeners: ListenerPlan[];
+  removals: Removal[];
+}
+
+interface Facts extends Acceptance {
+  kind: ListenerPolicyKind;
+  snapshot: Snapshot;
+  targets: Targets;
+}
+
+export function planOutputs(kind: ListenerPolicyKind, snapshot: Snapshot, settings: Settings): OutputsPlan {
+  const targets = targetsAmong(snapshot.gateways);
+  const acceptance = acceptPolicies(kind, snapshot, targets);
+  const facts = { ...acceptance, kind, snapshot, targets };
+  const byName = indexBy(snapshot.outputs, ({ metadata }) => metadata.name);
+  const wishes = targets.listeners.map((listener) =>
+    wishOf(listener, byName.get(listener.outputName), facts, settings),
+  );
+  const namesakes = groupBy(wishes, ({ listener }) => listener.outputName);
+
+  const removals: Removal[] = [];
+  const listeners = wishes.map((wish) => {
+    const holder = holderAmong(namesakes.get(wish.listener.outputName) ?? [], kind);
+    if (holder === wish) return withWrite(wish, kind, removals);
+    const message = `the name ${wish.listener.outputName} is taken`;
+    const lostName =
+      wish.desired.action === "write" && wish.policy && newProblem(wish.policy.object, "NameTaken", message);
+    return { ...wish, stored: undefined, lostName: lostName || undefined };
+  });
+  const orphans = snapshot.outputs.filter(({ metadata }) => !namesakes.has(metadata.name));
+  for (const object of orphans.filter((one) => isOrphan(one, facts))) {
+    removals.push(removalOf(object, "its listener no longer exists", undefined));
+  }
+  return { ...acceptance, listeners, removals };
+}
+
+/** Whether the listener is the policy's target, or belongs to it. */
+export function isUnder({ target }: Policy, { listener }: ListenerPlan): boolean {
+  return target === listener.id || target === nodeId(listener.gateway);
+}
+
+function isOutputOf(policyKind: Kind, object: KubeObject): boolean {
+  const owner = controllerOf(object);
+  return hasLabels(object, OUTPUT_LABEL) && owner?.kind === policyKind.kind && groupOf(owner) === groupOf(policyKind);
+}
+
+function wishOf(listener: Listener, found: KubeObject | undefined, facts: Facts, settings: Settings): ListenerPlan {
+  const { kind } = facts;
+  const policy = facts.policyOf(listener);
+  const isAdoptable = found && hasLabels(found, OUTPUT_LABEL) && !controllerOf(found);
+  const stored = found && (isAdoptable || isOutputOf(kind.policyKind, found)) ? found : undefined;
+  const wish = (desired: Desired): ListenerPlan => ({ listener, policy, desired, stored });
+  if (!policy) {
+    const reason = `no ${kind.policyKind.kind} covers it`;
+    return wish({ action: stored && !isProtectedByOwner(stored, facts) ? "delete" : "keep", reason });
+  }
+  if (!policy.accepted) return wish({ action: "keep", reason: `${formatRef(policy.object)} is not accepted` });
+  if (policy.denial) return wish({ action: "keep", reason: policy.denial });
+
+  const desired = kind.desired(listener, policy.accepted, stored, settings);
+  if (desired.action !== "write" || stored || !found) return wish(desired);
+  const reason = `${formatRef(found)} belongs to someone else`;
+  return wish({ action: "keep", reason, problem: newProblem(policy.object, "NotOwned", reason) });
+}
+
+/** A rejected policy may only have a typo. One that is deleted with `--cascade=orphan` means to leave its outputs behind. */
+function isProtectedByOwner(output: KubeObject, { snapshot, policies }: Facts): boolean {
+  const owner = snapshot.policies?.find((policy) => isControlledBy(output, policy));
+  const isRejected = policies.some(({ object, rejection }) => object === owner && rejection);
+  return !snapshot.policies || isRejected || Boolean(owner?.metadata.finalizers?.includes("orphan"));
+}
+
+/** An output with the name of no listener. The listeners of a gateway that cannot be read are not known. */
+function isOrphan(output: KubeObject, { kind, snapshot, targets }: Facts): boolean {
+  const isUnknown = [...targets.invalid.keys()].some((gateway) =>
+    output.metadata.name.startsWith(outputNameOf(gateway, "")),
+  );
+  const isComplete = snapshot.policies !== undefined && snapshot.missing.length === 0;
+  return isComplete && !isUnknown && isOutputOf(kind.policyKind, output);
+}
+
+/** The gateway `a-b` with the listener `c` and the gateway `a` with `b-c` want one name. The wishes are oldest first. */
+function holderAmong(wishes: ListenerPlan[], kind: ListenerPolicyKind): ListenerPlan | undefined {
+  const doing = (action: Desired["action"]): ListenerPlan | undefined =>
+    wishes.find(({ desired }) => desired.action === action);
+  const serving = wishes.find(
+    ({ listener, desired, stored }) =>
+      desired.action !== "delete" && stored && kind.hostnamesOf(stored).includes(listener.hostname),
+  );
+  return serving ?? doing("write") ?? doing("keep") ?? wishes[0];
+}
+
+/** Adds what it deletes to `removals`. */
+function withWrite(wish: ListenerPlan, kind: ListenerPolicyKind, removals: Removal[]): ListenerPlan {
+  const { listener, policy, desired, stored } = wish;
+  const removing = (object: KubeObject, reason: string, successor?: Write): ListenerPlan => {
+    const removal = { ...removalOf(object, reason, policy), isReplaced: Boolean(successor) };
+    removals.push(removal);
+    return { ...wish, write: removal.write, successor };
+  };
+  // Its successor can be made only once it has gone.
+  if (stored && isTerminating(stored)) return wish;
+  if (desired.action !== "write" || !policy) {
+    const isUnwanted = desired.action === "delete" && stored && controllerOf(stored);
+    return isUnwanted ? removing(stored, desired.reason) : wish;
+  }
+
+  const { spec } = desired;
+  const owner = controllerReference(policy.object);
+  const ref = refTo(kind.outputKind, listener.gateway.metadata.namespace, listener.outputName);
+  const metadata = { ...ref.metadata, labels: { ...LABELS, ...desired.labels }, ownerReferences: [owner] };
+  const fresh = create({ ...ref, metadata, spec });
+  if (!stored) return { ...wish, write: fresh };
+
+  const others =
+    stored.metadata.ownerReferences?.filter(({ controller, uid }) => !controller && uid !== owner.uid) ?? [];
+  const owned = isControlledBy(stored, policy.object)
+    ? stored
+    : withField(stored, ["metadata", "ownerReferences"], [owner, ...others]);
+  const reason = kind.whyReplaced?.(stored, spec);
+  if (!reason) return { ...wish, write: update(stored, { ...owned, spec }) };
+  // Only what a policy owns is ever deleted, so an object without an owner is adopted first.
+  return controllerOf(stored) ? removing(stored, reason, fresh) : { ...wish, write: update(stored, owned) };
+}
+
+/** The Event goes on the policy if there is one, since nobody can describe an object that is gone. */
+function removalOf(object: KubeObject, reason: string, policy: Policy | undefined): Removal {
+  const event = normal(policy?.object ?? object, "Deleted", `deleted ${formatRef(object)}: ${reason}`);
+  return { object, reason, isReplaced: false, write: { ...remove(object), events: [event] } };
+}
