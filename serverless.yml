@@ -61,6 +61,7 @@ custom:
 # A retry goes from reconcile through the delay queue and relay back to reconcile. Lambda's recursive loop detection
 # would drop the sixteenth round, so it is off for these functions. The alarms on invocations catch a real loop instead.
 functions:
+  # Runs every function but metrics: limitador, kuadrant, rate-limits (with authentication), tls, dns and gates.
   reconcile:
     handler: build/lambda/lambda.reconcile
     role: ReconcileRole

@@ -6,7 +6,7 @@ import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import { encounteredIssues, enforcedCondition } from "../../shared/gateway-api/policy-status.ts";
 import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";
 import { groupBy } from "../../shared/util/collections.ts";
-import { fieldAt } from "../../shared/util/json.ts";
+import { fieldAt, listAt } from "../../shared/util/json.ts";
 import { secretsOf } from "./certificates.ts";
 
 const SHARED_SECRET_ADVICE =
@@ -14,7 +14,12 @@ const SHARED_SECRET_ADVICE =
 
 export function tlsStatus(outcome: PolicyOutcome<TlsPolicySpec>): KindStatus {
   const { object, referenced: issuer, listeners } = outcome;
-  const certificates = listeners.filter(({ listener }) => secretsOf(listener).value).map(({ output }) => output);
+  // One that a rejected policy has left as it was may be for an earlier hostname.
+  const certificates = listeners
+    .filter(({ listener }) => secretsOf(listener).value)
+    .map(({ listener, output }) =>
+      listAt(output, ["spec", "dnsNames"]).includes(listener.hostname) ? output : undefined,
+    );
   const unready =
     issuer && !isReady(issuer)
       ? encounteredIssues(object, `${issuer.kind} not ready`)

@@ -151,6 +151,7 @@ describe("files as people keep them", () => {
     expect(stderr.trim().split("\n")).toEqual([
       expect.stringMatching(/warning: .*GatewayFrozen.*OIDCPolicy shop\/auth/),
       expect.stringMatching(/warning: OIDCPolicy shop\/auth: .*HTTPRoute shop\/toys#rule-1 is not protected/),
+      expect.stringMatching(/warning: OIDCPolicy auth: Sluice does not serve this kind/),
     ]);
   });
 });

@@ -10,6 +10,7 @@ import { describeIssues } from "../../shared/util/errors.ts";
 import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
 import { apiKey } from "../support/auth.ts";
 import { onCluster } from "../support/cluster.ts";
+import { dnsPolicy } from "../support/listeners.ts";
 import { limit, object, policy, targetRef } from "../support/objects.ts";
 
 const SCHEMAS = Object.fromEntries(definitions.map(({ kind, spec }) => [kind.kind, spec]));
@@ -111,6 +112,15 @@ onCluster(
         "value is 'Gateway'",
       ],
       ["TelemetryPolicy", { targetRef: target, metrics: { default: { labels: {} } } }, "metrics.default.labels"],
+      ["TLSPolicy", { targetRef: { ...target, kind: "HTTPRoute" }, issuerRef: { name: "ca" } }, "values are 'Gateway'"],
+      ["TLSPolicy", { targetRef: target, issuerRef: { name: "ca", kind: "Vault" } }, "Invalid issuerRef.kind"],
+      ["TLSPolicy", { targetRef: target, issuerRef: { name: "ca" }, usages: ["everything"] }, "usages[0]"],
+      ["DNSPolicy", { targetRef: target, delegate: true, providerRefs: [] }, "are mutually exclusive"],
+      ["DNSPolicy", { targetRef: target, healthCheck: { port: 81 } }, "Only ports 80, 443, 1024-49151"],
+      ["DNSPolicy", { targetRef: target, healthCheck: { protocol: "TCP" } }, "Only HTTP or HTTPS"],
+      ["DNSPolicy", { targetRef: target, healthCheck: { failureThreshold: 0 } }, "must be greater than 0"],
+      ["DNSPolicy", { targetRef: target, healthCheck: { path: "health" } }, "healthCheck.path"],
+      ["DNSPolicy", { targetRef: target, loadBalancing: { geo: "E", defaultGeo: true } }, "loadBalancing.geo"],
       ["KeptnTaskDefinition", undefined, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { retries: 1 }, "Either Container, Python, or Deno field must be defined"],
       ["KeptnTaskDefinition", { deno: {}, container: { name: "a" } }, "Only one of Container, Python, or Deno field"],
@@ -161,6 +171,15 @@ onCluster(
       expect(describeIssues(SCHEMAS[kind].safeParse(spec ?? {}).error)).toContain(message);
     });
 
+    test.each([
+      [undefined, true, "can't be set to true if unset"],
+      [true, undefined, "can't be unset if true"],
+      [false, true, "delegate is immutable"],
+    ])("a DNSPolicy's delegate cannot go from %s to %s", async (before, after, message) => {
+      await cluster.apply(dnsPolicy("p", "Gateway gw", { delegate: before }));
+      await expect(cluster.apply(dnsPolicy("p", "Gateway gw", { delegate: after }))).rejects.toThrow(message);
+    });
+
     test("kubectl get shows a policy's target and conditions", async () => {
       await cluster.apply(policy("p", "HTTPRoute toys#list", { limits }));
       const condition = (type, status, reason) => ({
@@ -204,12 +223,12 @@ onCluster(
         }
       });
 
-      const withOriginal = printed.filter(({ metadata }) =>
-        existsSync(join(UPSTREAM, "crds", `${metadata.name}.yaml`)),
-      );
+      const originalOf = ({ name }) =>
+        ["crds", "edge-crds"].map((folder) => join(UPSTREAM, folder, `${name}.yaml`)).find(existsSync);
+      const withOriginal = printed.filter(({ metadata }) => originalOf(metadata));
 
       test.each(withOriginal)("$metadata.name has every field that the original has", ({ metadata, spec }) => {
-        const [theirs] = documentsOf(readFileSync(join(UPSTREAM, "crds", `${metadata.name}.yaml`), "utf8"));
+        const [theirs] = documentsOf(readFileSync(originalOf(metadata), "utf8"));
         const partOf = ({ versions }, part) =>
           versions.find(({ storage }) => storage).schema.openAPIV3Schema.properties[part];
         expect(

@@ -9,8 +9,9 @@ import { packageService, sqsEvent, startFunction, unpack } from "../rigs/lambda.
 import { NO_AWS } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { provider, query, vector } from "../support/keptn.ts";
+import { dnsPolicy, https, issuer, servingStatus, tlsPolicy } from "../support/listeners.ts";
 import { localServer } from "../support/local-server.ts";
-import { object } from "../support/objects.ts";
+import { gateway, object } from "../support/objects.ts";
 import { expectInForce, openShop, shipRelease, shopPolicy } from "../support/shop.ts";
 
 const QUEUES = {
@@ -96,7 +97,7 @@ onCluster(
       });
       afterAll(() => aws.stop());
 
-      test("a policy edit is reconciled, and a timer comes back through the relay", () =>
+      test("policies are reconciled, and a timer comes back through the relay", () =>
         withFunctions(["Reconcile", "Relay"], async (reconcile, relay) => {
           reconcile.feedFrom(urls.main);
           relay.feedFrom(urls.delay);
@@ -107,6 +108,15 @@ onCluster(
           await openShop(cluster);
           await cluster.apply(shopPolicy(2));
           await expectInForce(cluster, 2);
+          await cluster.apply(
+            issuer(),
+            gateway("site", [https("a")]),
+            tlsPolicy("p", "Gateway site"),
+            dnsPolicy("p", "Gateway site"),
+          );
+          await cluster.patch("Gateway shop/site", { status: servingStatus([https("a")]) }, { subresource: "/status" });
+          for (const kind of ["Certificate", "DNSRecord"])
+            await expect.poll(() => cluster.get(`${kind} shop/site-a`)).toBeDefined();
           await cluster.apply(
             object("Limitador shop/a", { spec: { storage: { redis: { configSecretRef: { name: "missing" } } } } }),
           );

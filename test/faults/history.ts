@@ -16,7 +16,17 @@ export class History {
 
   static async record({ connection }) {
     const history = new History();
-    const kinds = ["Limitador", "WasmPlugin", "AuthConfig", "ConfigMap", "Deployment", "Pod", "Job"].map(kindNamed);
+    const kinds = [
+      "Limitador",
+      "WasmPlugin",
+      "AuthConfig",
+      "ConfigMap",
+      "Deployment",
+      "Pod",
+      "Job",
+      "Certificate",
+      "DNSRecord",
+    ].map(kindNamed);
     await Promise.all(kinds.map((kind) => new Promise((listed) => void history.#follow(connection, kind, listed))));
     return history;
   }
@@ -80,6 +90,14 @@ export class History {
       }
     }
     return [...losses, ...routes.filter((route) => !held.has(route)).map((route) => `${route}, at the end`)];
+  }
+
+  /** Each deletion of a Certificate or a DNSRecord, by its hostname. */
+  deletedOutputs() {
+    const deleted = this.#changes.flatMap(({ type, object }) => (type === "DELETED" ? object : []));
+    return deleted.flatMap(({ kind, spec }) =>
+      ["Certificate", "DNSRecord"].includes(kind) ? `${kind} ${spec.rootHost ?? spec.dnsNames}` : [],
+    );
   }
 
   /** Each pod that was without its gate before the check of its workload had passed. */

@@ -5,6 +5,7 @@ import { formatRef } from "../../shared/api/object.ts";
 import { AUTH_ENFORCED, apiKey, authPolicy, planPolicy, routeAuth, telemetryPolicy, when } from "../support/auth.ts";
 import { onCluster } from "../support/cluster.ts";
 import { keys, optedIn, podStates, task, workload } from "../support/keptn.ts";
+import { dnsPolicy, https, issuer, servingStatus, tlsPolicy } from "../support/listeners.ts";
 import {
   describeCondition,
   ENFORCED,
@@ -27,12 +28,18 @@ export function randomFrom(seed) {
   return () => createHash("sha256").update(`${seed} ${count++}`).digest().readUInt32BE() / 2 ** 32;
 }
 
+const SITE = ["kept", "taken", "moved"].map((name) => https(name));
+
 export const OPENING = [
   kuadrant(),
   istioClass(),
   gateway(),
   ...["a", "b", "c"].flatMap((name) => [route(name), routePolicy(name, { l: limit(1) })]),
   ...["a", "b"].map((name) => routeAuth(name)),
+  gateway("site", SITE),
+  issuer(),
+  tlsPolicy("site", "Gateway site"),
+  dnsPolicy("site", "Gateway site"),
   optedIn(),
   // Each runs its own name as its command.
   ...["before", "after", "false"].map((name) => task(name, name)),
@@ -49,14 +56,22 @@ export const EDITS = [
   authPolicy("gw", "Gateway gw", { rules: apiKey("everybody"), when: when("request.method != 'OPTIONS'") }),
   planPolicy("tiers", "HTTPRoute c", [{ tier: "all", predicate: "true" }]),
   telemetryPolicy("labels", { method: "request.method" }),
+  // Only the record whose hostname changes may be deleted.
+  gateway("site", SITE.with(2, https("moved", "new.example.org"))),
+  tlsPolicy("taken", "Gateway site#taken", { duration: "1h" }),
+  dnsPolicy("taken", "Gateway site#taken", { healthCheck: {} }),
+  tlsPolicy("rejected", "Gateway site#kept", { issuerRef: { name: "absent" } }),
 ];
 
 export async function open(cluster) {
   await cluster.apply(...OPENING);
+  await cluster.patch("Gateway shop/site", { status: servingStatus(SITE) }, { subresource: "/status" });
   const conditions = () =>
     Promise.all(["a", "b", "c"].map((name) => cluster.conditionOf(`RateLimitPolicy shop/${name}`, "Enforced")));
   await expect.poll(conditions).toEqual([ENFORCED, ENFORCED, ENFORCED]);
   await expect.poll(() => cluster.conditionOf("AuthPolicy shop/b", "Enforced")).toMatch(/^True/);
+  for (const kind of ["Certificate", "DNSRecord"])
+    await expect.poll(() => cluster.list(kind)).toHaveLength(SITE.length);
 }
 
 export async function edit(cluster) {
@@ -68,7 +83,7 @@ export async function edit(cluster) {
 
 const COMPARED = [
   "Kuadrant Limitador RateLimitPolicy HTTPRoute Gateway WasmPlugin EnvoyFilter Deployment PersistentVolumeClaim",
-  "Authorino AuthConfig AuthPolicy PlanPolicy TelemetryPolicy",
+  "Authorino AuthConfig AuthPolicy PlanPolicy TelemetryPolicy TLSPolicy DNSPolicy Certificate DNSRecord",
 ].flatMap((line) => line.split(" "));
 
 /** What Sluice decided, without the times, versions and random names that differ from run to run. */
@@ -121,9 +136,16 @@ export function underFaults(name, suite) {
           expect({
             lost: history.lostLimits(["shop/a", "shop/b"]),
             opened: history.lostAuth(["a", "b", "c"]),
+            deleted: history.deletedOutputs(),
             early: history.earlyReleases(),
             checks: history.checksRun(),
-          }).toEqual({ lost: [], opened: [], early: [], checks: ["after", "before", "false"] });
+          }).toEqual({
+            lost: [],
+            opened: [],
+            deleted: ["DNSRecord moved.example.org"],
+            early: [],
+            checks: ["after", "before", "false"],
+          });
         } finally {
           history.stop();
         }
@@ -149,6 +171,8 @@ export function underFaults(name, suite) {
             "PlanPolicy shop/tiers": { said: expect.arrayContaining([expect.stringMatching(/^True Enforced/)]) },
             "AuthPolicy shop/a": { said: expect.arrayContaining([AUTH_ENFORCED]) },
             "AuthPolicy shop/gw": { said: expect.arrayContaining([expect.stringMatching(/^True Enforced/)]) },
+            "DNSRecord shop/site-moved": { spec: { rootHost: "new.example.org" } },
+            "Certificate shop/site-taken": { spec: { duration: "1h0m0s" } },
             told: [true],
             pods: ["1 released", "2 held"],
             versions: ["1 Succeeded", "1 Succeeded", "2 Failed", "2 Failed"],

@@ -116,6 +116,8 @@ const VIEWS = {
       (item) =>
         `${item.namespace}: ${item.max_value} in ${item.seconds} s if ${[...item.conditions, ...item.variables].join(" by ")}`,
     ),
+  endpoints: ({ spec }) =>
+    spec.endpoints.map((endpoint) => JSON.stringify(Object.values(endpoint)).replaceAll('"', "")),
   exists: () => true,
 };
 

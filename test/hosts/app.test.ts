@@ -61,7 +61,10 @@ describe("access", () => {
 
 describe("resync", () => {
   test.each([
-    [undefined, ["kuadrant cluster", "limitador a/one", "limitador b/two", "rate-limits cluster"]],
+    [
+      undefined,
+      ["kuadrant cluster", "limitador a/one", "limitador b/two", "rate-limits cluster", "tls Affected", "dns Affected"],
+    ],
     [{ function: "limitador" }, ["limitador a/one", "limitador b/two"]],
     [{ function: "limitador", key: "b/two" }, ["limitador b/two"]],
   ])("of %j", async (body, expected) => {

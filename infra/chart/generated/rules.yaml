@@ -40,6 +40,15 @@ watcher:
       - list
       - watch
   - apiGroups:
+      - cert-manager.io
+    resources:
+      - certificates
+      - clusterissuers
+      - issuers
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - extensions.istio.io
     resources:
       - wasmplugins
@@ -86,8 +95,11 @@ watcher:
       - kuadrant.io
     resources:
       - authpolicies
+      - dnspolicies
+      - dnsrecords
       - kuadrants
       - ratelimitpolicies
+      - tlspolicies
       - tokenratelimitpolicies
     verbs:
       - list
@@ -172,6 +184,20 @@ resync:
       - batch
     resources:
       - jobs
+    verbs:
+      - list
+  - apiGroups:
+      - cert-manager.io
+    resources:
+      - certificates
+    verbs:
+      - list
+  - apiGroups:
+      - kuadrant.io
+    resources:
+      - dnspolicies
+      - dnsrecords
+      - tlspolicies
     verbs:
       - list
   - apiGroups:
@@ -456,6 +482,14 @@ functions:
       verbs:
         - list
     - apiGroups:
+        - cert-manager.io
+      resources:
+        - certificates
+        - clusterissuers
+        - issuers
+      verbs:
+        - list
+    - apiGroups:
         - extensions.kuadrant.io
       resources:
         - oidcpolicies
@@ -484,8 +518,11 @@ functions:
         - kuadrant.io
       resources:
         - authpolicies
+        - dnspolicies
+        - dnsrecords
         - kuadrants
         - ratelimitpolicies
+        - tlspolicies
         - tokenratelimitpolicies
       verbs:
         - list
@@ -649,6 +686,140 @@ functions:
       verbs:
         - get
         - patch
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - f139389e.kuadrant.io
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
+  tls:
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways
+        - grpcroutes
+        - httproutes
+      verbs:
+        - list
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - tlspolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways/status
+        - grpcroutes/status
+        - httproutes/status
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - tlspolicies/status
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - tlspolicies/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - cert-manager.io
+      resources:
+        - certificates
+      verbs:
+        - list
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - cert-manager.io
+      resources:
+        - clusterissuers
+        - issuers
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - f139389e.kuadrant.io
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
+  dns:
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways
+        - grpcroutes
+        - httproutes
+      verbs:
+        - list
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - dnspolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gateways/status
+        - grpcroutes/status
+        - httproutes/status
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - dnspolicies/status
+      verbs:
+        - patch
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - dnspolicies/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - kuadrant.io
+      resources:
+        - dnsrecords
+      verbs:
+        - list
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - namespaces
+      resourceNames:
+        - kube-system
+      verbs:
+        - get
     - apiGroups:
         - coordination.k8s.io
       resources:
