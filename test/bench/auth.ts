@@ -1,6 +1,6 @@
 // Gateways of 250 routes, each route with one rule and an AuthPolicy of its own.
 import pMap from "p-map";
-import { groupOf, routeAuth } from "../support/auth.ts";
+import { groupOf, routeAuth } from "../support/data-plane/auth.ts";
 import { object } from "../support/objects.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { addGateways, holding, isEnforced } from "./graph.ts";

@@ -1,7 +1,7 @@
 // What the module adds to a request, with Kuadrant's predicates and with Sluice's exact ones and the Lua filter.
 import { hasGateway, startGateway, writtenFor } from "../rigs/gateway.ts";
-import { times } from "../support/excesses.ts";
-import { asKuadrantWrites } from "../support/kuadrant-configs.ts";
+import { times } from "../support/data-plane/excesses.ts";
+import { asKuadrantWrites } from "../support/data-plane/kuadrant-configs.ts";
 import { memoryCluster } from "../support/memory.ts";
 import { gateway as gatewayObject, istioClass, kuadrant, policy, route } from "../support/objects.ts";
 import { median, report } from "./report.ts";

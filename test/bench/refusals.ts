@@ -1,5 +1,5 @@
 // What it costs to refuse input that is far past a limit, while other routes are edited.
-import { EXCESSES } from "../support/excesses.ts";
+import { EXCESSES } from "../support/data-plane/excesses.ts";
 import { conditionOf, route } from "../support/objects.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { addRoute, buildGraph } from "./graph.ts";

@@ -1,7 +1,15 @@
 // What plan, explain and topology say of AuthPolicies and the extension policies.
 import { expect, test } from "vitest";
-import { ANONYMOUS, apiKey, authPolicy, planPolicy, routeAuth, telemetryPolicy, when } from "../support/auth.ts";
 import { sluice, yamlOf } from "../support/command.ts";
+import {
+  ANONYMOUS,
+  apiKey,
+  authPolicy,
+  planPolicy,
+  routeAuth,
+  telemetryPolicy,
+  when,
+} from "../support/data-plane/auth.ts";
 import { gateway, limit, object, route, routePolicy, targetRef } from "../support/objects.ts";
 
 const run = (args, ...objects) => sluice([...args, "-f", "-"], { input: yamlOf(...objects) });

@@ -8,8 +8,8 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
 import { describeIssues } from "../../shared/util/errors.ts";
 import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
-import { apiKey } from "../support/auth.ts";
 import { onCluster } from "../support/cluster.ts";
+import { apiKey } from "../support/data-plane/auth.ts";
 import { dnsPolicy } from "../support/listeners.ts";
 import { limit, object, policy, targetRef } from "../support/objects.ts";
 

@@ -3,8 +3,9 @@ import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
+import { asKuadrantWrites, withTypedActions } from "../support/data-plane/kuadrant-configs.ts";
+import { expectInForce, openShop, shopPolicy } from "../support/data-plane/shop.ts";
 import { asksForFlags, optedIn, provider, task, web, workload } from "../support/keptn.ts";
-import { asKuadrantWrites, withTypedActions } from "../support/kuadrant-configs.ts";
 import {
   ENFORCED,
   ENVOY_FILTER_FORM,
@@ -19,7 +20,6 @@ import {
   route,
   wasmConfigOf,
 } from "../support/objects.ts";
-import { expectInForce, openShop, shopPolicy } from "../support/shop.ts";
 
 const settings = {
   ...ENVOY_FILTER_FORM,

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
 import { onCluster } from "../support/cluster.ts";
-import { graphs } from "../support/graphs.ts";
+import { graphs } from "../support/data-plane/graphs.ts";
 import { object, rawLimit, wasmConfigOf } from "../support/objects.ts";
 import { randomFrom, SEEDS, stateOf } from "./scenario.ts";
 

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatRef } from "../../shared/api/object.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
-import { authActionsOn, isProtected } from "../support/auth.ts";
+import { authActionsOn, isProtected } from "../support/data-plane/auth.ts";
 import { isGated } from "../support/keptn.ts";
 import { kindNamed, LIMITADOR, wasmConfigOf } from "../support/objects.ts";
 

@@ -2,8 +2,8 @@
 import { expect, test } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
 import { onCluster } from "../support/cluster.ts";
+import { expectInForce, shopPolicy } from "../support/data-plane/shop.ts";
 import { LIMITADOR } from "../support/objects.ts";
-import { expectInForce, shopPolicy } from "../support/shop.ts";
 import { linesOf, startPair } from "../support/standby.ts";
 import { History } from "./history.ts";
 import { surviveKill } from "./injections.ts";

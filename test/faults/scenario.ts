@@ -2,8 +2,16 @@
 import { createHash } from "node:crypto";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
-import { AUTH_ENFORCED, apiKey, authPolicy, planPolicy, routeAuth, telemetryPolicy, when } from "../support/auth.ts";
 import { onCluster } from "../support/cluster.ts";
+import {
+  AUTH_ENFORCED,
+  apiKey,
+  authPolicy,
+  planPolicy,
+  routeAuth,
+  telemetryPolicy,
+  when,
+} from "../support/data-plane/auth.ts";
 import { keys, optedIn, podStates, task, workload } from "../support/keptn.ts";
 import { dnsPolicy, https, issuer, servingStatus, tlsPolicy } from "../support/listeners.ts";
 import {

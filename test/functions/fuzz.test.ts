@@ -19,8 +19,8 @@ import { newMessage } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { durationMs, formatDuration } from "../../shared/util/duration.ts";
 import { parseJson, stringifyJson } from "../../shared/util/json.ts";
+import { evaluatorOn } from "../support/data-plane/module.ts";
 import { shop } from "../support/memory.ts";
-import { evaluatorOn } from "../support/module.ts";
 import { ENFORCED, limit, object, rawLimit, route, routePolicy, wasmConfigOf } from "../support/objects.ts";
 import { anyText, check } from "../support/properties.ts";
 

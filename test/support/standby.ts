@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { endProcess } from "../../scripts/sandbox/processes.ts";
-import { openShop } from "./shop.ts";
+import { openShop } from "./data-plane/shop.ts";
 
 export const linesOf = (sluice, wanted) =>
   sluice

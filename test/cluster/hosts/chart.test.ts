@@ -1,0 +1,165 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { customResourceDefinitions } from "../../../shared/api/crds.ts";
+import { collectionPath, objectPath } from "../../../shared/kube/requests.ts";
+import { documentsOf, helm, renderChart, UPSTREAM } from "../../rigs/rigs.ts";
+import { onCluster } from "../../support/cluster.ts";
+import { object } from "../../support/objects.ts";
+
+const SQS = {
+  "aws.queueUrl": "https://sqs.eu-west-1.amazonaws.com/1/sluice.fifo",
+  "aws.roleArn": "arn:aws:iam::1:role/watcher",
+};
+const EXTRAS = {
+  "imagePullSecrets[0]": "pull",
+  "image.tag": 20260101,
+  "settings.SLUICE_RESYNC_SECONDS": 3600,
+  "nodeSelector.pool": "a",
+};
+const OWN_CERTIFICATE = { "webhook.certificate.existingSecret": "mine", "webhook.certificate.caBundle": "PEM" };
+const MODES = [
+  { mode: "embedded" },
+  { mode: "embedded", ...SQS, ...EXTRAS },
+  { mode: "lambda", ...SQS },
+  { mode: "embedded", "settings.SLUICE_FUNCTIONS": "limitador" },
+  { mode: "embedded", "webhook.allowedNamespaces[0]": "shop", ...OWN_CERTIFICATE },
+  { mode: "knative" },
+  { mode: "knative", ...SQS, ...EXTRAS },
+];
+const KNATIVE_CRD = join(UPSTREAM, "crds", "services.serving.knative.dev.yaml");
+
+const isKnative = ({ apiVersion }) => apiVersion.startsWith("serving.knative.dev");
+
+onCluster(
+  "the chart",
+  (cluster) => {
+    const dryRun = (body) =>
+      cluster.sandbox.connection.json({
+        method: "PATCH",
+        path: objectPath(body),
+        query: { dryRun: "All", fieldValidation: "Strict", fieldManager: "helm", force: "true" },
+        contentType: "application/apply-patch+yaml",
+        body,
+      });
+
+    test.each(MODES)("%j passes lint and a server-side dry run, and its pods are restricted", async (values) => {
+      expect(helm("lint", ["--strict", "infra/chart"], values)).toContain("0 chart(s) failed");
+      await cluster.patch("Namespace kuadrant-system", {
+        metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
+      });
+      const rendered = renderChart(values);
+      for (const item of rendered.filter((item) => !isKnative(item))) await dryRun(item);
+      const templates = rendered.flatMap(({ spec }) => spec?.template ?? []);
+      expect(templates).toHaveLength(values.mode === "knative" ? 2 : 1);
+      for (const { spec } of templates) {
+        const { timeoutSeconds, ...podSpec } = spec;
+        // Knative fills in the port of a probe.
+        const containers = spec.containers.map(({ livenessProbe, readinessProbe, ...container }) => container);
+        const pod = await dryRun(object("Pod kuadrant-system/p", { spec: { ...podSpec, containers } }));
+        expect(pod.spec.containers[0].image).toBe(`sluice:${values["image.tag"] ?? "0.1.0"}`);
+      }
+    });
+
+    test.skipIf(!existsSync(KNATIVE_CRD))(
+      "the Knative Service passes Knative's own CRD, is private, and scales to zero",
+      async () => {
+        await cluster.sandbox.installCrds(documentsOf(readFileSync(KNATIVE_CRD, "utf8")));
+        for (const values of MODES.filter(({ mode }) => mode === "knative")) {
+          const { metadata, spec } = await dryRun(renderChart(values).find(isKnative));
+          expect(metadata.labels["networking.knative.dev/visibility"]).toBe("cluster-local");
+          expect(spec.template.metadata.annotations["autoscaling.knative.dev/min-scale"]).toBe("0");
+        }
+      },
+    );
+
+    test.each([
+      [{ mode: "lambda" }, "queueUrl"],
+      [{ mode: "cloud" }, "mode"],
+      [{ replica: 2 }, "replica"],
+      [{ "webhook.certificate.existingSecret": "mine" }, "webhook.certificate.caBundle"],
+      [
+        { "webhook.certificate.existingSecret": "mine", "webhook.certificate.certManager.enabled": true },
+        "existingSecret",
+      ],
+      [{ "settings.SLUICE_TOKEN": "plain" }, "SLUICE_TOKEN"],
+    ])("%j is refused", (values, named) => {
+      expect(() => renderChart(values)).toThrow(named);
+    });
+
+    test("each source of a certificate reaches both the pods and the registration", () => {
+      const wiring = (values) => {
+        const rendered = renderChart(values);
+        const named = (wanted) => rendered.findLast(({ kind }) => kind === wanted);
+        const { metadata, webhooks } = named("MutatingWebhookConfiguration");
+        const trust =
+          metadata.annotations?.["cert-manager.io/inject-ca-from"] ?? atob(webhooks[1].clientConfig.caBundle);
+        return [named("Deployment").spec.template.spec.volumes[0].secret.secretName, trust, named("Certificate")];
+      };
+      expect(wiring(OWN_CERTIFICATE)).toEqual(["mine", "PEM", undefined]);
+      expect(wiring({ "webhook.certificate.certManager.enabled": true })).toMatchObject([
+        "sluice-issued",
+        "kuadrant-system/sluice",
+        {
+          metadata: { name: "sluice" },
+          spec: { secretName: "sluice-issued", dnsNames: ["sluice.kuadrant-system.svc"] },
+        },
+      ]);
+    });
+
+    test("a function that is not chosen gets no role and no webhook", () => {
+      const chosen = renderChart({ "settings.SLUICE_FUNCTIONS": "limitador" });
+      const names = (wanted) => chosen.filter(({ kind }) => kind === wanted).map(({ metadata }) => metadata.name);
+      expect([names("ClusterRole"), names("MutatingWebhookConfiguration")]).toEqual([
+        ["sluice-limitador", "sluice-watcher"],
+        [],
+      ]);
+    });
+
+    test("in Lambda mode the watcher can only list and watch, and the groups of EKS have their functions' rights", async () => {
+      await cluster.installRbac({ mode: "lambda", ...SQS });
+      const can = async (who, verb) => {
+        const path = collectionPath({ apiVersion: "authorization.k8s.io/v1", kind: "SubjectAccessReview" });
+        const spec = { ...who, resourceAttributes: { verb, resource: "pods", namespace: "shop" } };
+        return (await cluster.sandbox.connection.json({ method: "POST", path, body: { spec } })).status.allowed;
+      };
+      const rights = async (who) => [await can(who, "list"), await can(who, "patch")];
+      await expect.poll(() => rights({ user: "system:serviceaccount:kuadrant-system:sluice" })).toEqual([true, false]);
+      await expect.poll(() => rights({ groups: ["sluice:reconcile"] })).toEqual([true, true]);
+      await expect.poll(() => rights({ groups: ["sluice:resync"] })).toEqual([true, false]);
+    });
+
+    test("an install leaves another's CRD alone, an upgrade keeps the token and certificate, and an uninstall keeps the CRDs", async () => {
+      const run = (command, args) =>
+        helm(
+          command,
+          ["real", ...args],
+          command === "uninstall" ? {} : { replicas: 0 },
+          cluster.sandbox.plane.kubeconfig,
+        );
+      const secrets = async () => ({
+        ...(await cluster.get("Secret kuadrant-system/real-sluice")).data,
+        ...(await cluster.get("Secret kuadrant-system/real-sluice-tls")).data,
+        caBundle: (await cluster.get("MutatingWebhookConfiguration real-sluice")).webhooks[0].clientConfig.caBundle,
+      });
+      const crds = customResourceDefinitions();
+      const owners = () =>
+        Promise.all(
+          crds.map(
+            async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["meta.helm.sh/release-name"],
+          ),
+        );
+      await cluster.sandbox.installCrds(crds.slice(0, 1));
+      run("install", ["infra/chart"]);
+      const first = await secrets();
+      run("upgrade", ["infra/chart"]);
+      expect([await secrets(), first.caBundle]).toEqual([first, first["ca.crt"]]);
+      run("uninstall", []);
+      expect([await owners(), await cluster.get("Secret kuadrant-system/real-sluice")]).toEqual([
+        [undefined, ...crds.slice(1).map(() => "real")],
+        undefined,
+      ]);
+    });
+  },
+  { crds: [], startsSluice: false, needsRigs: true },
+);

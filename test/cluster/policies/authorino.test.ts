@@ -1,0 +1,74 @@
+// Real requests through Envoy, the wasm module, Authorino and Limitador, for examples/authentication.yaml.
+// Skipped unless SLUICE_TEST_GATEWAY names their folder.
+import { readFileSync } from "node:fs";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { hasAuthorino, startAuthorino, startGateway, writtenIn } from "../../rigs/gateway.ts";
+import { documentsOf } from "../../rigs/rigs.ts";
+import { onCluster } from "../../support/cluster.ts";
+import { istioClass, kuadrant, limit, object, policy, targetRef } from "../../support/objects.ts";
+
+const EXAMPLE = documentsOf(
+  readFileSync("examples/authentication.yaml", "utf8")
+    .replaceAll("name: api,", "name: gw,")
+    .replaceAll("name: api }", "name: gw }"),
+);
+
+const keyOf = (user, labels = {}) =>
+  object(`Secret kuadrant-system/${user}`, {
+    metadata: { labels: { "authorino.kuadrant.io/managed-by": "authorino", app: "orders", ...labels } },
+    stringData: { api_key: `key-of-${user}` },
+  });
+
+const hourly = (count, fields = {}) => limit(count, { rates: [{ limit: count, window: "1h" }], ...fields });
+
+describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
+  onCluster("on a real gateway", (cluster) => {
+    async function serve(...more) {
+      await cluster.apply(kuadrant(), istioClass(), keyOf("ann", { tier: "gold" }), keyOf("bob"), ...EXAMPLE, ...more);
+      await expect.poll(() => cluster.conditionOf("PlanPolicy shop/tiers", "Enforced")).toMatch(/^True/);
+      await cluster.expectRest();
+      const authorino = await startAuthorino(cluster.sandbox.plane);
+      onTestFinished(authorino.stop);
+      const stored = await Promise.all(["EnvoyFilter", "WasmPlugin", "ConfigMap"].map((kind) => cluster.list(kind)));
+      const gateway = await startGateway(writtenIn(stored.flat()), { authorinoPort: authorino.port });
+      onTestFinished(gateway.stop);
+      const ask = (path, user, host = "orders.example.com") =>
+        gateway.observe({ host, path, headers: user ? { authorization: `APIKEY key-of-${user}` } : {} });
+      const statuses = async (count, ...request) => {
+        const answers = [];
+        while (answers.length < count) answers.push((await ask(...request)).status);
+        return answers;
+      };
+      await expect
+        .poll(() => Promise.all(["/health", "/orders", "/search"].map(async (path) => (await ask(path)).status)))
+        .toEqual([200, 401, 401]);
+      return { ask, statuses, gateway, authorino };
+    }
+
+    test("a key is needed, each user has a limit, and each tier", async () => {
+      const { ask, statuses, gateway, authorino } = await serve();
+      for (const host of ["ORDERS.example.com", "orders.example.com:80"])
+        expect((await ask("/x/../orders", "eve", host)).status).toBe(401);
+      expect(await statuses(6, "/orders", "ann")).toEqual([200, 200, 200, 200, 200, 429]);
+      expect(await ask("/orders", "bob")).toMatchObject({ status: 200, counted: ["per-user bob"] });
+      expect([(await ask("/search", "ann")).counted, (await ask("/search", "bob")).counted]).toEqual([
+        ["gold"],
+        ["free"],
+      ]);
+      expect((await statuses(100, "/search", "bob")).slice(-2)).toEqual([200, 429]);
+      expect(await gateway.metrics()).toMatch(/^authorized_calls\{.*method="GET".*\} \d/m);
+      await authorino.stop();
+      expect((await ask("/search", "ann")).status).toBe(500);
+    });
+
+    test("auth does not wait behind a token limit, and a missing identity skips only the limits that read it", async () => {
+      const tokens = object("TokenRateLimitPolicy shop/tokens", {
+        spec: { targetRef: targetRef("HTTPRoute orders#orders"), limits: { tokens: hourly(1000) } },
+      });
+      const limits = { user: hourly(9, { counters: [{ expression: "auth.identity.user" }] }), all: hourly(1000) };
+      const { ask } = await serve(tokens, policy("health", "HTTPRoute orders#health", { limits }));
+      expect((await ask("/orders")).status).toBe(401);
+      expect(await ask("/health")).toMatchObject({ status: 200, counted: ["all"] });
+    });
+  }),
+);

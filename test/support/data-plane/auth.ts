@@ -1,0 +1,42 @@
+// Short ways to write AuthPolicies and the extension policies, and to read what Sluice made of them.
+import { object, targetRef, wasmConfigOf } from "../objects.ts";
+
+export const AUTH_ENFORCED = "True Enforced: AuthPolicy has been successfully enforced";
+
+export const apiKey = (group = "users", fields = {}) => ({
+  authentication: { key: { apiKey: { selector: { matchLabels: { group } } }, ...fields } },
+});
+
+export const ANONYMOUS = { authentication: { anyone: { anonymous: {} } } };
+
+export const when = (...predicates) => predicates.map((predicate) => ({ predicate }));
+
+export const authPolicy = (name, target, body = { rules: apiKey() }) =>
+  object(`AuthPolicy shop/${name}`, { spec: { targetRef: targetRef(target), ...body } });
+
+/** An AuthPolicy with the name of its route. */
+export const routeAuth = (name, group = "users", body = {}) =>
+  authPolicy(name, `HTTPRoute ${name}`, { rules: apiKey(group), ...body });
+
+export const planPolicy = (name, target, plans) =>
+  object(`PlanPolicy shop/${name}`, { spec: { targetRef: targetRef(target), plans } });
+
+export const telemetryPolicy = (name, labels) =>
+  object(`TelemetryPolicy shop/${name}`, {
+    spec: { targetRef: targetRef("Gateway gw"), metrics: { default: { labels } } },
+  });
+
+export const groupOf = (authConfig) => authConfig?.spec.authentication?.key?.apiKey.selector.matchLabels.group;
+
+/** The auth action of each of a wasm object's sets for this hostname. It is undefined for a set that has none. */
+export function authActionsOn(stored, hostname) {
+  const sets = wasmConfigOf(stored)?.actionSets ?? [];
+  return sets
+    .filter(({ routeRuleConditions }) => routeRuleConditions.hostnames.includes(hostname))
+    .map(({ actions }) => actions.find(({ service }) => service === "auth-service"));
+}
+
+export function isProtected(stored, hostname) {
+  const actions = authActionsOn(stored, hostname);
+  return actions.length > 0 && actions.every(Boolean);
+}
