@@ -1,6 +1,7 @@
 // The Lambda handlers of serverless.yml.
 import type { Hono } from "hono";
 import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
+import pino from "pino";
 import * as z from "zod";
 import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
 import { ApiClient } from "../shared/kube/api-client.ts";
@@ -24,7 +25,9 @@ const RESERVE_MS = 6000;
 const settings = readSettings(process.env);
 // `relay` does not use these. They are built at start so that a bad SLUICE_FUNCTIONS fails every handler at once.
 const reconcilers = createReconcilers(settings);
-const log = createLog(settings.SLUICE_LOG_LEVEL);
+// Lambda freezes the process as soon as a handler returns, and may never thaw it. So each line is written at once.
+const output = pino.destination({ sync: true });
+const log = createLog(settings.SLUICE_LOG_LEVEL, output);
 const queue = new SqsQueue(requiredQueueUrl(settings), undefined, settings.SLUICE_METRICS_QUEUE_URL);
 
 const attributes = z.object({ MessageGroupId: z.string().optional() }).optional();
@@ -38,8 +41,8 @@ let resyncApp: Hono | undefined;
 /** Called on first use, since `relay` has no credentials for the cluster. No token is needed: IAM checks callers. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
   const cache = new Cache();
-  const client = new CachingClient(new ApiClient(new Connection(remoteKubeconfig(settings))), cache);
-  const metrics = embeddedMetrics((line) => process.stdout.write(line));
+  const client = new CachingClient(new ApiClient(new Connection(remoteKubeconfig(settings, log))), cache);
+  const metrics = embeddedMetrics((line) => output.write(line));
   return createApp({ ...routes, reconcilers, client, cache, log, metrics, token: undefined });
 }
 

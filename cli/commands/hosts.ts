@@ -75,8 +75,7 @@ async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions
   const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
   const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
   host.start();
-  const apiServer = kubeconfig().getCurrentCluster()?.server;
-  log.info({ server: apiServer, listening: server.address(), webhook: webhook?.address() }, "started");
+  log.info({ ...kubeconfig().identity, listening: server.address(), webhook: webhook?.address() }, "started");
 
   log.info({ signal: await stopSignal }, "stopping");
   const answered = present([server, webhook]).map((open) => new Promise((resolve) => open.close(resolve)));

@@ -73,10 +73,9 @@ export class Connection {
     const loading = this.kubeconfig(this.#wasRefused);
     this.#wasRefused = false;
     const config = await loading;
-    const { server = "", proxyUrl } = config.getCurrentCluster() ?? {};
-    const credentials: https.RequestOptions = { headers: {} };
-    await config.applyToHTTPSOptions(credentials);
-    if (server.startsWith("https:") && !proxyUrl) credentials.agent = this.#pool;
+    const { server } = config.context.cluster;
+    const credentials = await config.requestOptions();
+    if (server.startsWith("https:") && !config.proxyUrl) credentials.agent = this.#pool;
     return { server: server.replace(/\/$/, ""), credentials };
   }
 

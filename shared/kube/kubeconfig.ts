@@ -1,38 +1,151 @@
+// Which cluster Sluice talks to, and as whom. It chooses as kubectl does.
+import { existsSync, readFileSync } from "node:fs";
+import type { RequestOptions } from "node:https";
+import { isIPv6 } from "node:net";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf } from "../util/errors.ts";
+import { type Credential, runExecPlugin } from "./access/exec-plugin.ts";
+import { type Context, parseKubeconfig, selectContext, type User } from "./access/kubeconfig-files.ts";
+import { oidcCredential } from "./access/oidc.ts";
+import { proxyFor } from "./access/proxy.ts";
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** Called before requests, so that it can renew credentials. `wasRefused` is true after a 401, to force a renewal. */
-export type KubeconfigSource = (wasRefused?: boolean) => KubeConfig | Promise<KubeConfig>;
+export type KubeconfigSource = (wasRefused?: boolean) => Kubeconfig | Promise<Kubeconfig>;
 
-export function loadKubeconfig(origin: string, load: (config: KubeConfig) => void): KubeConfig {
-  const config = new KubeConfig();
-  try {
-    load(config);
-  } catch (error) {
-    // Only the first line is kept, since the rest of a YAML error quotes the file, including its credentials.
-    const reason = error instanceof TypeError ? "it is empty, or is no kubeconfig" : messageOf(error).split("\n")[0];
-    throw new Error(`cannot read ${origin}: ${reason}`);
+/** One context. The client library supplies TLS, proxies, fixed credentials and the old cloud providers' tokens. */
+export class Kubeconfig {
+  readonly proxyUrl: string | undefined;
+  readonly #library = new KubeConfig();
+  #credential: Promise<Credential | undefined> | undefined;
+
+  constructor(readonly context: Context) {
+    const { cluster, user } = context;
+    const provider = user["auth-provider"];
+    this.proxyUrl = cluster["proxy-url"] ?? proxyFor(cluster.server);
+    this.#library.loadFromClusterAndUser(
+      {
+        name: "cluster",
+        server: cluster.server,
+        caFile: cluster["certificate-authority"],
+        caData: cluster["certificate-authority-data"],
+        skipTLSVerify: cluster["insecure-skip-tls-verify"] ?? false,
+        tlsServerName: cluster["tls-server-name"],
+        proxyUrl: this.proxyUrl,
+      },
+      {
+        name: "user",
+        certFile: user["client-certificate"],
+        certData: user["client-certificate-data"],
+        keyFile: user["client-key"],
+        keyData: user["client-key-data"],
+        token: user.tokenFile ? undefined : user.token,
+        username: user.username,
+        password: user.password,
+        authProvider: provider?.name === "oidc" ? undefined : provider,
+      },
+    );
   }
-  const cluster = config.getCurrentCluster();
-  // If there is no kubeconfig, the library falls back to http://localhost:8080, which it then refuses to call.
-  if (!cluster || (!cluster.server.startsWith("https:") && !cluster.skipTLSVerify)) {
-    throw new Error(`no cluster to connect to: ${origin} is missing, or its current context names no https server`);
+
+  /** For the log. */
+  get identity(): { context: string; cluster: string; server: string } {
+    return { context: this.context.name, cluster: this.context.clusterName, server: this.context.cluster.server };
   }
-  return config;
+
+  /** The options of a request to the API server. */
+  async requestOptions(): Promise<RequestOptions> {
+    const { token, cert, key } = (await this.#currentCredential()) ?? {};
+    const headers = { ...impersonation(this.context.user), ...(token && { Authorization: `Bearer ${token}` }) };
+    const options = { cert, key, headers };
+    await this.#library.applyToHTTPSOptions(options);
+    return options;
+  }
+
+  /** Calls wait in line, so that a slow plugin or issuer is asked only once. A failure is not remembered. */
+  #currentCredential(): Promise<Credential | undefined> {
+    const renew = (): Promise<Credential | undefined> => loadCredential(this.context);
+    this.#credential =
+      this.#credential?.then((known) => (known && known.expiresAt > Date.now() ? known : renew()), renew) ?? renew();
+    return this.#credential;
+  }
 }
 
-/** Without a file: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
-export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => KubeConfig {
-  let config = loadKubeconfig("the kubeconfig", (loading) => {
-    if (file) loading.loadFromFile(file);
-    else loading.loadFromDefault();
-    if (context === undefined) return;
-    if (!loading.getContextObject(context)) throw new Error(`it has no context ${JSON.stringify(context)}`);
-    loading.setCurrentContext(context);
+async function loadCredential({ user, cluster, userEntry }: Context): Promise<Credential | undefined> {
+  // The kubelet replaces a token file without notice, so that is read each time.
+  if (user.tokenFile) return { token: readFileSync(user.tokenFile, "utf8").trim(), expiresAt: 0 };
+  if (user["auth-provider"]?.name === "oidc") return oidcCredential(user["auth-provider"].config, userEntry);
+  const hasOwn = user.token ?? user.username ?? user["client-certificate"] ?? user["client-certificate-data"];
+  return user.exec && !hasOwn ? runExecPlugin(user.exec, cluster) : undefined;
+}
+
+function impersonation({
+  as,
+  "as-uid": uid,
+  "as-groups": groups,
+  "as-user-extra": extra = {},
+}: User): Record<string, string | string[]> {
+  if (!as) return {};
+  const extras = Object.entries(extra).map(([name, values]) => [
+    `Impersonate-Extra-${encodeURIComponent(name)}`,
+    values,
+  ]);
+  return {
+    "Impersonate-User": as,
+    ...(uid && { "Impersonate-Uid": uid }),
+    ...(groups && { "Impersonate-Group": groups }),
+    ...Object.fromEntries(extras),
+  };
+}
+
+export function loadKubeconfig(origin: string, load: () => Context): Kubeconfig {
+  try {
+    const context = load();
+    const { server, "insecure-skip-tls-verify": isInsecure } = context.cluster;
+    if (!server.startsWith("https:") && !isInsecure) throw new Error("its current context names no https server");
+    return new Kubeconfig(context);
+  } catch (error) {
+    // Only the first line is kept, since the rest of a YAML error quotes the file, including its credentials.
+    throw new Error(`cannot read ${origin}: ${messageOf(error).split("\n")[0]}`);
+  }
+}
+
+/** Without a file: the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's service account. */
+export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => Kubeconfig {
+  let config = loadKubeconfig("the kubeconfig", () => {
+    const { KUBECONFIG: listed } = process.env;
+    const candidates = listed ? listed.split(delimiter) : [join(homedir(), ".kube", "config")];
+    const paths = file ? [file] : candidates.filter((path) => existsSync(path));
+    if (paths.length > 0)
+      return selectContext(
+        paths.map((path) => parseKubeconfig(readFileSync(path, "utf8"), path)),
+        context,
+      );
+    // Whoever names a file or a context does not mean the cluster that this happens to run in.
+    if (listed || context !== undefined || !existsSync(`${SERVICE_ACCOUNT}/token`))
+      throw new Error(`there is no file at ${candidates.join(" or ")}`);
+    return podContext();
   });
   return (wasRefused) => {
     // A copy drops the cached token. The file is not read again, since its current context may have changed.
-    if (wasRefused) config = loadKubeconfig("the kubeconfig", (copy) => copy.loadFromOptions(config));
+    if (wasRefused) config = new Kubeconfig(config.context);
     return config;
+  };
+}
+
+function podContext(): Context {
+  const { KUBERNETES_SERVICE_HOST: host = "", KUBERNETES_SERVICE_PORT: port } = process.env;
+  const namespaceFile = `${SERVICE_ACCOUNT}/namespace`;
+  return {
+    name: "in-cluster",
+    namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, "utf8") : undefined,
+    clusterName: "in-cluster",
+    cluster: {
+      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+      "certificate-authority": `${SERVICE_ACCOUNT}/ca.crt`,
+    },
+    user: { tokenFile: `${SERVICE_ACCOUNT}/token` },
   };
 }

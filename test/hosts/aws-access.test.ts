@@ -2,8 +2,12 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { resyncCall } from "../../cli/commands/resync.ts";
 import { remoteKubeconfig } from "../../shared/aws/remote-kubeconfig.ts";
+import { newMessage } from "../../shared/queues/message.ts";
 import { sqsClient } from "../../shared/queues/sqs/client.ts";
+import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
+import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
+import { localServer } from "../support/local-server.ts";
 import { NOW } from "../support/memory.ts";
 
 const EKS = {
@@ -23,10 +27,9 @@ afterEach(() => {
 });
 
 test("EKS gets a presigned token for the cluster, which is renewed on use", async () => {
-  const kubeconfig = remoteKubeconfig(readSettings(EKS));
+  const kubeconfig = remoteKubeconfig(readSettings(EKS), createLog("silent"));
   const presigned = async () => {
-    const options = {};
-    await (await kubeconfig()).applyToHTTPSOptions(options);
+    const options = await (await kubeconfig()).requestOptions();
     expect(String(options.ca)).toBe("a");
     const [, encoded] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec(options.headers.Authorization);
     const url = new URL(Buffer.from(encoded, "base64url").toString());
@@ -65,4 +68,14 @@ test("a resync at a Function URL is signed, and never carries the bearer token",
 
 test("a queue's region comes from its URL", async () => {
   expect(await sqsClient("https://sqs.ap-south-1.amazonaws.com/1/a.fifo").config.region()).toBe("ap-south-1");
+});
+
+test("a send to a queue that hangs is given up without the SDK's own retries", async () => {
+  const silent = await localServer(() => undefined);
+  const queue = new SqsQueue(`${silent.url}/1/a.fifo`);
+  const sends = await Promise.allSettled([
+    queue.send(newMessage("kuadrant", "cluster", "test")),
+    queue.deadLetter("main", "{"),
+  ]);
+  expect([sends.map(({ reason }) => reason?.name), silent.requests.length]).toEqual([["AbortError", "AbortError"], 2]);
 });

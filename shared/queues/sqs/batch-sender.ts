@@ -1,4 +1,5 @@
 import { SendMessageBatchCommand, type SendMessageBatchRequestEntry, type SQSClient } from "@aws-sdk/client-sqs";
+import { sendDeadline } from "./client.ts";
 
 const LARGEST_BATCH = 10;
 
@@ -28,7 +29,7 @@ export class BatchSender {
     try {
       const Entries = batch.map(({ entry }, index) => ({ ...entry, Id: `${index}` }));
       const command = new SendMessageBatchCommand({ QueueUrl: this.queueUrl, Entries });
-      const { Successful, Failed } = await this.client.send(command);
+      const { Successful, Failed } = await this.client.send(command, sendDeadline());
       for (const [index, { resolve, reject }] of batch.entries()) {
         const failure = Failed?.find(({ Id }) => Id === `${index}`);
         const reason = failure?.Message ?? failure?.Code ?? "no result";

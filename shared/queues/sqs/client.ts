@@ -12,6 +12,9 @@ export function queueUrls(main: string): QueueUrls {
 export const LONG_POLL_SECONDS = 20;
 const REQUEST_TIMEOUT_MS = (LONG_POLL_SECONDS + 5) * 1000;
 
+/** For a send with all its retries. A Lambda function keeps six seconds for its last writes and sends. */
+export const sendDeadline = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(4000) });
+
 export function sqsClient(queueUrl: string): SQSClient {
   const { origin, hostname } = new URL(queueUrl);
   return new SQSClient({

@@ -5,7 +5,7 @@ import { sha256 } from "../../util/hash.ts";
 import { groupOfMessage, type Message, messageSchema } from "../message.ts";
 import { type Lane, laneOf, type Queue } from "../queue.ts";
 import { BatchSender } from "./batch-sender.ts";
-import { type QueueUrls, queueUrls, sqsClient } from "./client.ts";
+import { type QueueUrls, queueUrls, sendDeadline, sqsClient } from "./client.ts";
 
 const LONGEST_DELAY_SECONDS = 900;
 const COARSEST_SLOT_SECONDS = 32;
@@ -54,7 +54,7 @@ export class SqsQueue implements Queue {
     const ownGroup = { MessageGroupId: randomUUID(), MessageDeduplicationId: randomUUID() };
     const target =
       source === "main" ? { QueueUrl: this.urls.mainDead, ...ownGroup } : { QueueUrl: this.urls.delayDead };
-    await this.client.send(new SendMessageCommand({ ...target, MessageBody }));
+    await this.client.send(new SendMessageCommand({ ...target, MessageBody }), sendDeadline());
   }
 
   #enqueue(message: Message, MessageDeduplicationId: string): Promise<void> {

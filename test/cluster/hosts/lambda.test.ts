@@ -170,14 +170,9 @@ onCluster(
           expect(await reconcile.invoke(sqsEvent(records))).toEqual({ batchItemFailures: [] });
           expect(await relay.invoke(sqsEvent([record("e", "{")]))).toEqual({ batchItemFailures: [] });
           expect([await aws.depth(urls.mainDead), await aws.depth(urls.delayDead)]).toEqual([3, 1]);
-          await expect
-            .poll(() =>
-              reconcile
-                .log()
-                .filter(({ msg }) => msg)
-                .map(({ msg, outcome }) => outcome ?? msg),
-            )
-            .toEqual([...Array(3).fill("message rejected"), "unchanged"]);
+          // Every line is written by the time that the handler returns, since Lambda then freezes the process.
+          const lines = reconcile.log().flatMap(({ msg, outcome }) => (msg ? (outcome ?? msg) : []));
+          expect(lines.sort()).toEqual(["cluster chosen", ...Array(3).fill("message rejected"), "unchanged"]);
         }));
 
       test("a reconcile near its deadline writes nothing and queues the rest; if it cannot, its message is reported", () =>
