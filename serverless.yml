@@ -8,6 +8,9 @@ params:
     eksEndpoint: ""
     eksCa: ""
     kubeconfigSecret: ""
+    secretKmsKey: ""
+    queueKmsKey: ""
+    permissionsBoundary: ""
     subnetIds: ""
     securityGroupIds: ""
     alarmTopic: ""
@@ -45,6 +48,20 @@ custom:
     - HasSecret
     - { Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: "${param:kubeconfigSecret}" }
     - !Ref AWS::NoValue
+  decryptKubeconfig: !If
+    - HasSecretKey
+    - Effect: Allow
+      Action: kms:Decrypt
+      Resource: ${param:secretKmsKey}
+    - !Ref AWS::NoValue
+  # A sender needs both actions, since SQS decrypts each new data key once to check it.
+  useQueueKey: !If
+    - HasQueueKey
+    - { Effect: Allow, Action: [kms:GenerateDataKey, kms:Decrypt], Resource: "${param:queueKmsKey}" }
+    - !Ref AWS::NoValue
+  queueKey: !If [HasQueueKey, "${param:queueKmsKey}", !Ref AWS::NoValue]
+  sqsManagedKey: !If [HasQueueKey, false, true]
+  boundary: !If [HasBoundary, "${param:permissionsBoundary}", !Ref AWS::NoValue]
   vpcPolicy: !If
     - InVpc
     - [!Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"]
@@ -113,6 +130,9 @@ functions:
 resources:
   Conditions:
     HasSecret: !Not [!Equals ["${param:kubeconfigSecret}", ""]]
+    HasSecretKey: !Not [!Equals ["${param:secretKmsKey}", ""]]
+    HasQueueKey: !Not [!Equals ["${param:queueKmsKey}", ""]]
+    HasBoundary: !Not [!Equals ["${param:permissionsBoundary}", ""]]
     InVpc: !Not [!Equals ["${param:subnetIds}", ""]]
     HasAlarmTopic: !Not [!Equals ["${param:alarmTopic}", ""]]
 
@@ -131,14 +151,16 @@ resources:
         QueueName: ${self:custom.name}.fifo
         FifoQueue: true
         VisibilityTimeout: 180
-        SqsManagedSseEnabled: true
+        SqsManagedSseEnabled: ${self:custom.sqsManagedKey}
+        KmsMasterKeyId: ${self:custom.queueKey}
         RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadQueue.Arn, maxReceiveCount: 5 }
     DelayQueue:
       Type: AWS::SQS::Queue
       Properties:
         QueueName: ${self:custom.name}-delay
         VisibilityTimeout: 60
-        SqsManagedSseEnabled: true
+        SqsManagedSseEnabled: ${self:custom.sqsManagedKey}
+        KmsMasterKeyId: ${self:custom.queueKey}
         RedrivePolicy: { deadLetterTargetArn: !GetAtt DelayDeadQueue.Arn, maxReceiveCount: 5 }
     DeadQueue:
       Type: AWS::SQS::Queue
@@ -146,26 +168,30 @@ resources:
         QueueName: ${self:custom.name}-dead.fifo
         FifoQueue: true
         MessageRetentionPeriod: 1209600
-        SqsManagedSseEnabled: true
+        SqsManagedSseEnabled: ${self:custom.sqsManagedKey}
+        KmsMasterKeyId: ${self:custom.queueKey}
     DelayDeadQueue:
       Type: AWS::SQS::Queue
       Properties:
         QueueName: ${self:custom.name}-delay-dead
         MessageRetentionPeriod: 1209600
-        SqsManagedSseEnabled: true
+        SqsManagedSseEnabled: ${self:custom.sqsManagedKey}
+        KmsMasterKeyId: ${self:custom.queueKey}
     MetricsQueue:
       Type: AWS::SQS::Queue
       Properties:
         QueueName: ${self:custom.name}-metrics.fifo
         FifoQueue: true
         VisibilityTimeout: 180
-        SqsManagedSseEnabled: true
+        SqsManagedSseEnabled: ${self:custom.sqsManagedKey}
+        KmsMasterKeyId: ${self:custom.queueKey}
         RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadQueue.Arn, maxReceiveCount: 5 }
 
     ReconcileRole:
       Type: AWS::IAM::Role
       Properties:
         AssumeRolePolicyDocument: ${self:custom.lambdaTrust}
+        PermissionsBoundary: ${self:custom.boundary}
         ManagedPolicyArns: ${self:custom.vpcPolicy}
         Policies:
           - PolicyName: reconcile
@@ -182,16 +208,20 @@ resources:
                   Action: sqs:SendMessage
                   Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DeadQueue.Arn]
                 - ${self:custom.readKubeconfig}
+                - ${self:custom.decryptKubeconfig}
+                - ${self:custom.useQueueKey}
     RelayRole:
       Type: AWS::IAM::Role
       Properties:
         AssumeRolePolicyDocument: ${self:custom.lambdaTrust}
+        PermissionsBoundary: ${self:custom.boundary}
         Policies:
           - PolicyName: relay
             PolicyDocument:
               Version: "2012-10-17"
               Statement:
                 - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt RelayLogGroup.Arn }
+                - ${self:custom.useQueueKey}
                 - { Effect: Allow, Action: "${self:custom.consume}", Resource: !GetAtt DelayQueue.Arn }
                 - Effect: Allow
                   Action: sqs:SendMessage
@@ -201,6 +231,7 @@ resources:
       Type: AWS::IAM::Role
       Properties:
         AssumeRolePolicyDocument: ${self:custom.lambdaTrust}
+        PermissionsBoundary: ${self:custom.boundary}
         ManagedPolicyArns: ${self:custom.vpcPolicy}
         Policies:
           - PolicyName: resync
@@ -210,13 +241,17 @@ resources:
                 - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt ResyncLogGroup.Arn }
                 - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn] }
                 - ${self:custom.readKubeconfig}
+                - ${self:custom.decryptKubeconfig}
+                - ${self:custom.useQueueKey}
     WatcherPolicy:
       Type: AWS::IAM::ManagedPolicy
       Properties:
         Description: Lets Sluice's watcher queue changes
         PolicyDocument:
           Version: "2012-10-17"
-          Statement: [{ Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt Queue.Arn }]
+          Statement:
+            - { Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt Queue.Arn }
+            - ${self:custom.useQueueKey}
 
     DeadLettersAlarm:
       Type: AWS::CloudWatch::Alarm

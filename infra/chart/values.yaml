@@ -17,7 +17,8 @@ imagePullSecrets: []
 replicas: 2
 
 crds:
-  # A CRD that something else installed is left as it is. An uninstall never removes one.
+  # A CRD that something else installed is left as it is. Neither an uninstall nor a prune by Argo CD or Flux removes one.
+  # Where the chart is rendered without a cluster, as Argo CD does, it cannot see whose they are: turn this off if the old operators' are there.
   install: true
 
 # Any variable of docs/reference.md. In lambda mode the functions take theirs from serverless.yml.
@@ -25,6 +26,8 @@ crds:
 settings: {}
 
 webhook:
+  # The pods' port. A private GKE cluster lets its control plane reach only 443 and 10250.
+  port: 9443
   # If not empty, only these namespaces get gates and flags, and deniedNamespaces is not used.
   allowedNamespaces: []
   # The release's namespace, Knative's and Kubernetes' are always excluded too.
@@ -55,6 +58,17 @@ aws:
   queueUrl: ""
   # The IAM role of the watcher's ServiceAccount.
   roleArn: ""
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may call the webhook: the API server's addresses, as an ipBlock. If empty, everybody may.
+  webhookFrom: []
+  # Peers that may call /metrics and /resync, such as your Prometheus. If empty, nobody may.
+  httpFrom: []
+  # NetworkPolicy egress rules, for the API server, AWS and your metrics servers. DNS is added. If empty, egress is not limited.
+  egress: []
+  # In knative mode, the namespaces of Knative's activator and gateway. Only these may call the functions.
+  knativeNamespaces: [knative-serving, kourier-system, istio-system]
 
 # serviceMonitor and alerts need the Prometheus Operator's CRDs.
 monitoring:

@@ -81,3 +81,47 @@ test("parameters turn the VPC on and reach the functions", () => {
     30,
   ]);
 });
+
+/** The template as CloudFormation would have it, once its conditions have chosen. */
+function resolved(value, conditions) {
+  if (typeof value !== "object" || value === null) return value;
+  if (value.Ref === "AWS::NoValue") return undefined;
+  if (value["Fn::If"]) {
+    const [name, ...choices] = value["Fn::If"];
+    const [left, right] = conditions[name]["Fn::Not"][0]["Fn::Equals"];
+    return resolved(choices[left === right ? 1 : 0], conditions);
+  }
+  if (Array.isArray(value)) return value.flatMap((item) => resolved(item, conditions) ?? []);
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, resolved(child, conditions)]));
+}
+
+test("a key reaches every queue and everybody who sends, a boundary every role, and neither is there by default", () => {
+  function securityOf({ Resources, Conditions }) {
+    const all = Object.values(resolved(Resources, Conditions));
+    const propertiesOf = (type) => all.flatMap(({ Type, Properties }) => (Type.startsWith(type) ? Properties : []));
+    const grantsIn = ({ Policies: [policy] = [], PolicyDocument = policy.PolicyDocument }) =>
+      PolicyDocument.Statement.filter(({ Action }) => `${Action}`.includes("kms")).map(
+        ({ Action, Resource }) => `${Action} ${Resource}`,
+      );
+    return {
+      queues: new Set(
+        propertiesOf("AWS::SQS::Queue").map((queue) => `${queue.SqsManagedSseEnabled} ${queue.KmsMasterKeyId}`),
+      ),
+      boundaries: propertiesOf("AWS::IAM::Role").map(({ PermissionsBoundary }) => PermissionsBoundary),
+      grants: propertiesOf("AWS::IAM::").map(grantsIn),
+    };
+  }
+  expect(securityOf(template)).toEqual({
+    queues: new Set(["true undefined"]),
+    boundaries: [undefined, undefined, undefined],
+    grants: [[], [], [], []],
+  });
+  const [forQueues, forSecret] = ["kms:GenerateDataKey,kms:Decrypt q", "kms:Decrypt s"];
+  expect(securityOf(packageService(folder, { queueKmsKey: "q", secretKmsKey: "s", permissionsBoundary: "b" }))).toEqual(
+    {
+      queues: new Set(["false q"]),
+      boundaries: ["b", "b", "b"],
+      grants: [[forSecret, forQueues], [forQueues], [forSecret, forQueues], [forQueues]],
+    },
+  );
+});

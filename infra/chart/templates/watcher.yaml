@@ -1,5 +1,7 @@
 {{- $name := include "sluice.name" . }}
 {{- $hasWebhook := include "sluice.hasWebhook" . }}
+{{- /* `helm upgrade --reuse-values` does not add the defaults of new values. */}}
+{{- $webhookPort := .Values.webhook.port | default 9443 | int }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -40,7 +42,7 @@ spec:
             - --functions-url=http://{{ $name }}-functions.{{ .Release.Namespace }}.svc.{{ .Values.settings.SLUICE_CLUSTER_DOMAIN | default "cluster.local" }}
             {{- end }}
             {{- if $hasWebhook }}
-            - --webhook-port=9443
+            - --webhook-port={{ $webhookPort }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
           volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]
@@ -49,7 +51,7 @@ spec:
           lifecycle: { preStop: { sleep: { seconds: 5 } } }
           {{- end }}
           {{- end }}
-          ports: [{ name: http, containerPort: 8080 }, { name: webhook, containerPort: 9443 }]
+          ports: [{ name: http, containerPort: 8080 }, { name: webhook, containerPort: {{ $webhookPort }} }]
           # Planning a large graph keeps the process busy for a few seconds.
           livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 10, periodSeconds: 20 }
           readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5, periodSeconds: 5 }

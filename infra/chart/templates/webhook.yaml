@@ -57,14 +57,23 @@ metadata:
   {{- end }}
 webhooks:
   {{- if or (has "gates" $functions) (has "admission" $functions) }}
+  {{- /* matchConditions cannot see the namespace's annotation or the parent's Keptn keys, so they filter by owner alone. */}}
+  {{- $owned := "has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(owner, owner.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Deployment', 'Rollout'])" }}
+  {{- /* Sluice's pods need the CNI's, in whatever namespace. So those must not need Sluice, unless they ask for checks themselves. */}}
+  {{- $critical := "((has(object.spec.hostNetwork) && object.spec.hostNetwork) || (has(object.spec.priorityClassName) && object.spec.priorityClassName.startsWith('system-')))" }}
+  {{- $asks := "(has(object.metadata.annotations) && object.metadata.annotations.exists(key, key.startsWith('keptn.sh/'))) || (has(object.metadata.labels) && object.metadata.labels.exists(key, key.startsWith('keptn.sh/')))" }}
+  {{- $infrastructure := printf "%s && !(%s)" $critical $asks }}
   - name: gates.sluice.internal
     failurePolicy: Fail
-    # matchConditions cannot see the namespace's annotation or the parent's Keptn keys, so they filter by owner alone.
     matchConditions:
-      - name: owned-by-a-workload
-        expression: >-
-          has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(owner,
-          owner.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Deployment', 'Rollout'])
+      - { name: owned-by-a-workload, expression: {{ quote $owned }} }
+      - { name: not-infrastructure, expression: {{ printf "!(%s)" $infrastructure | quote }} }
+    {{- toYaml $common | nindent 4 }}
+  - name: infrastructure-gates.sluice.internal
+    failurePolicy: Ignore
+    matchConditions:
+      - { name: owned-by-a-workload, expression: {{ quote $owned }} }
+      - { name: infrastructure, expression: {{ quote $infrastructure }} }
     {{- toYaml $common | nindent 4 }}
   {{- end }}
   {{- if or (has "flags" $functions) (has "admission" $functions) }}

@@ -18,14 +18,20 @@ const EXTRAS = {
   "nodeSelector.pool": "a",
 };
 const OWN_CERTIFICATE = { "webhook.certificate.existingSecret": "mine", "webhook.certificate.caBundle": "PEM" };
+const FENCED = {
+  "networkPolicy.enabled": true,
+  "networkPolicy.webhookFrom[0].ipBlock.cidr": "172.16.0.0/28",
+  "networkPolicy.egress[0].ports[0].port": 443,
+  "webhook.port": 10_250,
+};
 const MODES = [
   { mode: "embedded" },
-  { mode: "embedded", ...SQS, ...EXTRAS },
+  { mode: "embedded", ...SQS, ...EXTRAS, ...FENCED },
   { mode: "lambda", ...SQS },
   { mode: "embedded", "settings.SLUICE_FUNCTIONS": "limitador" },
   { mode: "embedded", "webhook.allowedNamespaces[0]": "shop", ...OWN_CERTIFICATE },
   { mode: "knative" },
-  { mode: "knative", ...SQS, ...EXTRAS },
+  { mode: "knative", ...SQS, ...EXTRAS, ...FENCED },
 ];
 const KNATIVE_CRD = join(UPSTREAM, "crds", "services.serving.knative.dev.yaml");
 
@@ -77,6 +83,7 @@ onCluster(
       [{ mode: "lambda" }, "queueUrl"],
       [{ mode: "cloud" }, "mode"],
       [{ replica: 2 }, "replica"],
+      [{ "webhook.port": 8080 }, "port"],
       [{ "webhook.certificate.existingSecret": "mine" }, "webhook.certificate.caBundle"],
       [
         { "webhook.certificate.existingSecret": "mine", "webhook.certificate.certManager.enabled": true },
@@ -105,6 +112,32 @@ onCluster(
           spec: { secretName: "sluice-issued", dnsNames: ["sluice.kuadrant-system.svc"] },
         },
       ]);
+    });
+
+    test("the network policies select Sluice's pods, and open only the ports that are asked for", () => {
+      const rendered = renderChart({ mode: "knative", ...FENCED });
+      const [watcher, functions] = rendered.filter(({ kind }) => kind === "NetworkPolicy").map(({ spec }) => spec);
+      const { metadata, spec } = rendered.find(({ kind }) => kind === "Deployment").spec.template;
+      expect(spec.containers[0]).toMatchObject({
+        args: expect.arrayContaining(["--webhook-port=10250"]),
+        ports: expect.arrayContaining([{ name: "webhook", containerPort: 10_250 }]),
+      });
+      expect(watcher).toMatchObject({
+        podSelector: { matchLabels: metadata.labels },
+        policyTypes: ["Ingress", "Egress"],
+        ingress: [{ ports: [{ port: "webhook" }], from: [{ ipBlock: { cidr: "172.16.0.0/28" } }] }],
+        egress: [
+          { ports: [{ port: 53 }, { port: 53 }] },
+          { to: functions.ingress[0].from },
+          { ports: [{ port: 443 }] },
+        ],
+      });
+      expect(Object.values(functions.podSelector.matchLabels)).toEqual([rendered.find(isKnative).metadata.name]);
+      const closed = renderChart({ "networkPolicy.enabled": true, "settings.SLUICE_FUNCTIONS": "limitador" });
+      expect(closed.find(({ kind }) => kind === "NetworkPolicy").spec).toMatchObject({
+        policyTypes: ["Ingress"],
+        ingress: [],
+      });
     });
 
     test("a function that is not chosen gets no role and no webhook", () => {
@@ -149,6 +182,10 @@ onCluster(
             async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["meta.helm.sh/release-name"],
           ),
         );
+      const rendered = renderChart().filter(({ kind }) => kind === "CustomResourceDefinition");
+      expect(rendered.map(({ metadata }) => metadata.annotations["argocd.argoproj.io/sync-options"])).toEqual(
+        crds.map(() => "Prune=false,Delete=false"),
+      );
       await cluster.sandbox.installCrds(crds.slice(0, 1));
       run("install", ["infra/chart"]);
       const first = await secrets();

@@ -23,11 +23,11 @@ const EVALUATE = `
 onCluster(
   "admission",
   (cluster) => {
-    function admitted(annotations, { namespace = "shop", owner = "ReplicaSet" } = {}) {
+    function admitted(annotations, { namespace = "shop", owner = "ReplicaSet", spec = {} } = {}) {
       const ownerReferences = [{ apiVersion: "apps/v1", kind: owner, name: "web", uid: "1" }];
       const body = object(`Pod ${namespace}/p`, {
         metadata: { annotations, ownerReferences },
-        spec: { containers: [{ name: "app", image: "a" }] },
+        spec: { containers: [{ name: "app", image: "a" }], ...spec },
       });
       return cluster.sandbox.connection.json({
         method: "POST",
@@ -66,12 +66,12 @@ onCluster(
     });
 
     test.skipIf(!hasRigs)(
-      "the chart's two registrations change a pod once, and hold back only workloads' pods",
+      "the chart's registrations change a pod once, and hold back only workloads' pods",
       async () => {
         const registration = renderChart({ "webhook.deniedNamespaces[0]": "denied" }).find(
           ({ kind }) => kind === "MutatingWebhookConfiguration",
         );
-        expect(registration.webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(["Fail", "Ignore"]);
+        expect(registration.webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(["Fail", "Ignore", "Ignore"]);
         const { webhooks: original } = await cluster.get("MutatingWebhookConfiguration sandbox");
         const register = (webhooks) => cluster.patch("MutatingWebhookConfiguration sandbox", { webhooks });
         const calling = (clientConfig) =>
@@ -96,11 +96,28 @@ onCluster(
           { namespace: "denied" },
         ];
         expect(await Promise.all(spared.map(outcome))).toEqual(spared.map(() => "untouched"));
+        // The CNI's pods start, unless they ask for checks themselves.
+        const infrastructure = [{ hostNetwork: true }, { priorityClassName: "system-node-critical" }];
+        const named = { "app.kubernetes.io/name": "cni" };
+        const gatesOf = (annotations) =>
+          Promise.all(
+            infrastructure.map((spec) =>
+              admitted(annotations, { spec }).then(
+                ({ spec }) => spec.schedulingGates?.length ?? 0,
+                () => "refused",
+              ),
+            ),
+          );
+        expect([await gatesOf(named), await gatesOf(both)]).toEqual([
+          [0, 0],
+          ["refused", "refused"],
+        ]);
 
         await calling(original[0].clientConfig);
         await expect.poll(async () => (await outcome()).length).toBe(10);
         expect((await admitted(both)).spec.schedulingGates).toEqual([{ name: GATE }]);
         expect(await outcome({ owner: "Job" })).toHaveLength(10);
+        await expect.poll(() => gatesOf(named)).toEqual([1, 1]);
         await register(original);
       },
     );
