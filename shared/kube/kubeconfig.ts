@@ -107,8 +107,7 @@ export function loadKubeconfig(origin: string, load: () => Context): Kubeconfig 
     if (!server.startsWith("https:") && !isInsecure) throw new Error("its current context names no https server");
     return new Kubeconfig(context);
   } catch (error) {
-    // Only the first line is kept, since the rest of a YAML error quotes the file, including its credentials.
-    throw new Error(`cannot read ${origin}: ${messageOf(error).split("\n")[0]}`);
+    throw new Error(`cannot read ${origin}: ${messageOf(error)}`);
   }
 }
 

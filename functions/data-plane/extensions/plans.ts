@@ -110,7 +110,7 @@ function readPlanPolicy(object: KubeObject, namesake: KubeObject | undefined): P
   return { ...policy, faults, write, tierRule };
 }
 
-export function limitOf({ tier, limits = {} }: Plan): PolicyLimit {
+function limitOf({ tier, limits = {} }: Plan): PolicyLimit {
   const periodic = WINDOWS.flatMap(([period, window]) => {
     const limit = limits[period];
     return limit === undefined ? [] : { limit, window };

@@ -20,7 +20,7 @@ import type { Snapshot } from "../snapshot.ts";
 import type { ActionSet } from "../wasm/config.ts";
 
 export const LABEL_PREFIX = "metrics.labels.";
-export const LABELS_FIELD = ["spec", "metrics", "default", "labels"];
+const LABELS_FIELD = ["spec", "metrics", "default", "labels"];
 
 /** Labels have this much room even in an object that its action sets fill. */
 const RESERVED_BYTES = 4000;

@@ -155,7 +155,7 @@ export function clusterObjectOf(plan: GatewayPlan, backend: Backend): ClusterObj
   return plan.clusterObjects.find((object) => object.backend === backend && object.provider === plan.provider);
 }
 
-export function hasPoliciesFor({ paths }: GatewayPlan, backend: Backend): boolean {
+function hasPoliciesFor({ paths }: GatewayPlan, backend: Backend): boolean {
   return paths.some(({ effectives }) => effectives.some((effective) => policyKindOf(effective).backend === backend));
 }
 

@@ -1,6 +1,6 @@
 // Reads kubeconfigs as kubectl does. The client library merges them the other way round, and drops some of their fields.
 import { dirname, resolve, sep } from "node:path";
-import { parse } from "yaml";
+import { parseDocument } from "yaml";
 import * as z from "zod";
 import { describeIssues } from "../../util/errors.ts";
 import { isRecord } from "../../util/json.ts";
@@ -82,9 +82,11 @@ export interface Context {
 
 /** `path` is undefined for a kubeconfig that is in no file. */
 export function parseKubeconfig(content: string, path?: string): KubeconfigFile {
-  const { data, error } = fileSchema.safeParse(
-    parse(content, { merge: true, uniqueKeys: false, logLevel: "error" }) ?? {},
-  );
+  const document = parseDocument(content, { merge: true, uniqueKeys: false });
+  // Only the position is given, since a YAML error can quote the file, and so its credentials.
+  const [fault] = document.errors;
+  if (fault) throw new Error(`${path ?? "it"} is not valid YAML: ${fault.code} in line ${fault.linePos?.[0].line}`);
+  const { data, error } = fileSchema.safeParse(document.toJS() ?? {});
   if (error) throw new Error(`${path ?? "it"} is no kubeconfig: ${describeIssues(error)}`);
   return { ...data, path };
 }
