@@ -8,6 +8,10 @@ params:
     eksEndpoint: ""
     eksCa: ""
     kubeconfigSecret: ""
+    registry: ""
+    clusterRoles: role/sluice-access
+    organization: ""
+    concurrency: 8
     secretKmsKey: ""
     queueKmsKey: ""
     permissionsBoundary: ""
@@ -39,6 +43,7 @@ custom:
     SLUICE_EKS_ENDPOINT: ${param:eksEndpoint}
     SLUICE_EKS_CA: ${param:eksCa}
     SLUICE_KUBECONFIG_SECRET: ${param:kubeconfigSecret}
+    SLUICE_REGISTRY_PREFIX: ${param:registry}
   lambdaTrust:
     Version: "2012-10-17"
     Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
@@ -47,6 +52,24 @@ custom:
   readKubeconfig: !If
     - HasSecret
     - { Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: "${param:kubeconfigSecret}" }
+    - !Ref AWS::NoValue
+  reachFleet: !If
+    - HasRegistry
+    - PolicyName: fleet
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${param:registry}*"
+          - Effect: Allow
+            Action: eks:DescribeCluster
+            Resource: !Sub "arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*"
+          - {
+              Effect: Allow,
+              Action: sts:AssumeRole,
+              Resource: !Sub "arn:${AWS::Partition}:iam::*:${param:clusterRoles}",
+            }
     - !Ref AWS::NoValue
   decryptKubeconfig: !If
     - HasSecretKey
@@ -91,7 +114,7 @@ functions:
           {
             arn: !GetAtt Queue.Arn,
             batchSize: 10,
-            maximumConcurrency: 8,
+            maximumConcurrency: "${param:concurrency}",
             functionResponseType: ReportBatchItemFailures,
           }
   # A fetch can wait 20 s for its server. One key to an invocation, on a queue of its own, keeps that from delaying others.
@@ -130,6 +153,8 @@ functions:
 resources:
   Conditions:
     HasSecret: !Not [!Equals ["${param:kubeconfigSecret}", ""]]
+    HasRegistry: !Not [!Equals ["${param:registry}", ""]]
+    HasOrganization: !Not [!Equals ["${param:organization}", ""]]
     HasSecretKey: !Not [!Equals ["${param:secretKmsKey}", ""]]
     HasQueueKey: !Not [!Equals ["${param:queueKmsKey}", ""]]
     HasBoundary: !Not [!Equals ["${param:permissionsBoundary}", ""]]
@@ -210,6 +235,7 @@ resources:
                 - ${self:custom.readKubeconfig}
                 - ${self:custom.decryptKubeconfig}
                 - ${self:custom.useQueueKey}
+          - ${self:custom.reachFleet}
     RelayRole:
       Type: AWS::IAM::Role
       Properties:
@@ -243,6 +269,28 @@ resources:
                 - ${self:custom.readKubeconfig}
                 - ${self:custom.decryptKubeconfig}
                 - ${self:custom.useQueueKey}
+                # This action cannot be narrowed to some secrets. It shows their names, and never their values.
+                - !If [
+                    HasRegistry,
+                    { Effect: Allow, Action: secretsmanager:ListSecrets, Resource: "*" },
+                    !Ref AWS::NoValue,
+                  ]
+          - ${self:custom.reachFleet}
+    WatchersOfOtherAccounts:
+      Type: AWS::SQS::QueuePolicy
+      Condition: HasOrganization
+      Properties:
+        Queues: [!Ref Queue]
+        PolicyDocument:
+          Version: "2012-10-17"
+          Statement:
+            - Effect: Allow
+              Principal: "*"
+              Action: sqs:SendMessage
+              Resource: !GetAtt Queue.Arn
+              Condition:
+                StringEquals: { "aws:PrincipalOrgID": "${param:organization}" }
+                ArnLike: { "aws:PrincipalArn": !Sub "arn:${AWS::Partition}:iam::*:role/sluice-watcher-*" }
     WatcherPolicy:
       Type: AWS::IAM::ManagedPolicy
       Properties:

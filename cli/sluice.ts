@@ -125,18 +125,20 @@ program
   .description("reconcile everything, one function or one key again")
   .argument("[function]")
   .argument("[key]")
+  .option("--cluster <name>", "only this cluster, where the functions serve several")
   .option("--wait", "return when the reconciles have finished, with their outcomes; exit with 1 if one failed")
   .addOption(
     new Option("--url <url>", "of the watcher, with SLUICE_TOKEN, or a Lambda Function URL, with AWS credentials")
       .argParser(parseUrl)
       .default(new URL(`http://127.0.0.1:${DEFAULT_PORT}`)),
   )
-  .addHelpText("after", examples("resync", "resync limitador kuadrant-system/limitador"))
+  .addHelpText("after", examples("resync", "resync --cluster prod", "resync limitador kuadrant-system/limitador"))
   .action(async (name, key, flags) => (await import("./commands/resync.ts")).resync({ ...flags, function: name, key }));
 
 program
   .command("dead-letters")
   .description("list the dead letters of the SQS queue at SLUICE_QUEUE_URL")
+  .option("--cluster <name>", "only those of this cluster")
   .option("--redrive", "queue them again")
   .action(async (flags) => (await import("./commands/dead-letters.ts")).deadLetters(flags));
 

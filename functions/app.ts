@@ -3,6 +3,7 @@ import { bearerAuth } from "hono/bearer-auth";
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { parseJsonAs } from "../shared/api/parse.ts";
+import { UnknownCluster } from "../shared/fleet/clusters.ts";
 import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
 import { limitBody } from "../shared/runtime/body-limit.ts";
@@ -49,15 +50,16 @@ export function createApp(options: AppOptions): Hono {
   });
 
   app.post("/resync", async (context) => {
-    const request = parseBody(resyncRequest(options.reconcilers), (await context.req.text()).trim() || "{}");
-    const { queue } = options;
+    const { queue, own, fleet } = options;
+    const schema = resyncRequest((fleet ?? own)?.reconcilers ?? []);
+    const request = parseBody(schema, (await context.req.text()).trim() || "{}");
     if (!queue) return context.json({ error: "there is no queue here: send this to the watcher" }, 404);
-    const queued = await resync(request, { ...options, queue });
-    return context.json({ queued }, request.wait && queue.sendAndWait ? 200 : 202);
+    return context.json(await resync(request, options, queue), request.wait && queue.sendAndWait ? 200 : 202);
   });
 
   app.onError((error, context) => {
     if (error instanceof HTTPException) return error.getResponse();
+    if (error instanceof UnknownCluster) return context.json({ error: error.message }, 404);
     options.log.error({ path: context.req.path, error: messageOf(error) }, "request failed");
     return context.json({ error: messageOf(error) }, 500);
   });

@@ -1,86 +1,118 @@
+import pMap from "p-map";
 import { type Parsed, parseJsonAs } from "../shared/api/parse.ts";
 import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
 import { type ReconcileResult, runReconcile } from "../shared/engine/run.ts";
-import type { Cache } from "../shared/kube/cache.ts";
-import type { Client } from "../shared/kube/client.ts";
+import { type Cluster, type Clusters, inCluster, UnknownCluster } from "../shared/fleet/clusters.ts";
 import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
-import { groupOfMessage, type Message, messageSchema, newMessage } from "../shared/queues/message.ts";
+import { covering, groupOfMessage, type Message, messageSchema } from "../shared/queues/message.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import { type Metrics, recordReconcile } from "../shared/runtime/metrics.ts";
-import { backoffMs } from "../shared/util/backoff.ts";
 import { groupBy, unlessEmpty } from "../shared/util/collections.ts";
+import { messageOf } from "../shared/util/errors.ts";
+import { LONGEST_TIMER_MS, nextAfter } from "./requeue.ts";
 
 /** How long after the deadline a request to the API server may still finish. */
 const OVERRUN_MS = 3000;
-const LONGEST_RETRY_MS = 60_000;
-const FIRST_RETRY_MS = { conflict: 100, failed: 500 };
-/** Caps the intervals that users choose. Node's timers hold 24 days at most, and SQS needs a hop every 15 minutes. */
-const LONGEST_TIMER_MS = 86_400_000;
 const LOGGED_ITEMS = 20;
+/** A registered cluster's share of a batch: how many of its keys run at once. */
+const KEYS_AT_ONCE = 4;
+/** About six minutes of retries. A cluster's watcher may start before its entry is in the registry. */
+const ATTEMPTS_WHILE_UNKNOWN = 12;
 
-export interface BatchHost {
-  reconcilers: Reconciler[];
-  client: Client;
-  cache: Cache;
+export interface BatchHost extends Clusters {
   log: Log;
   metrics?: Metrics;
 }
 
-/** A valid message, with its id in the batch and the function that it is for. */
-interface WorkItem {
-  id: string;
-  message: Message;
-  reconciler: Reconciler;
-}
+/** A well-formed message, with its id in the batch. */
+type WorkItem = { id: string; message: Message };
 
-/** Reconciles each key once, however many of the messages name it. */
+type BatchRun = BatchHost & { deadline: number; cancelled: AbortSignal };
+
+/** Reconciles each key once, however many of the messages name it. Clusters run side by side. */
 export async function runBatch(batch: Batch, host: BatchHost, cancelled: AbortSignal): Promise<Receipt[]> {
-  const deadline = batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEADLINE_MS;
-
+  const run = { ...host, cancelled, deadline: batch.deadline ? Date.parse(batch.deadline) : Date.now() + DEADLINE_MS };
   const items: WorkItem[] = [];
   const rejections: Receipt[] = [];
   for (const { id, body } of batch.messages) {
-    const { value, problem: error } = readMessage(body, host.reconcilers);
-    if (value) items.push({ id, ...value });
-    else rejections.push({ id, outcome: "rejected", error });
+    const { value, problem } = parseJsonAs(messageSchema, body);
+    if (value) items.push({ id, message: { ...value, cluster: value.cluster ?? host.defaultName } });
+    else rejections.push(rejected(host.log, { id }, problem));
   }
-
-  for (const { id, error } of rejections) host.log.error({ id, error }, "message rejected");
-
-  const runs = [...groupBy(items, (item) => groupOfMessage(item.message)).values()].map(async (sameKey) => {
-    // The message with the fewest attempts is used, so that a new change resets the backoff.
-    const item = sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
-    const receipt = await reconcileItem(item, host, deadline, cancelled);
-    const merged = sameKey.filter((other) => other !== item && other.message.id);
-    for (const { message } of merged) host.log.info({ id: message.id, into: item.message.id }, "change merged");
-    if (host.metrics) recordReconcile(host.metrics, receipt);
-    return sameKey.map(({ id }) => (id === item.id ? receipt : { id, outcome: receipt.outcome }));
+  const runs = [...groupBy(items, ({ message }) => message.cluster)].map(([name, ofCluster]) => {
+    const keys = [...groupBy(ofCluster, ({ message }) => groupOfMessage(message)).values()];
+    const concurrency = name === host.defaultName ? Infinity : KEYS_AT_ONCE;
+    return inCluster(host, name, (cluster) =>
+      pMap(keys, (sameKey) => runKey(sameKey, cluster, run), { concurrency }),
+    ).catch((error) => Promise.all(keys.map((sameKey) => withoutCluster(sameKey, error, run))));
   });
-  return [...rejections, ...(await Promise.all(runs)).flat()];
+  return [...rejections, ...(await Promise.all(runs)).flat(2)];
 }
 
-export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Omit<WorkItem, "id">, string> {
-  const { value: message, problem } = parseJsonAs(messageSchema, body);
-  if (!message) return { problem };
+/** A message that these functions can run, or the reason that they cannot. */
+export function readMessage(body: string, reconcilers: Reconciler[]): Parsed<Message, string> {
+  const parsed = parseJsonAs(messageSchema, body);
+  const problem = parsed.value && reconcilerFor(parsed.value, reconcilers).problem;
+  return problem ? { problem } : parsed;
+}
+
+function reconcilerFor(message: Message, reconcilers: Reconciler[]): Parsed<Reconciler, string> {
   const reconciler = reconcilers.find(({ name }) => name === message.function);
   if (!reconciler) return { problem: `function: there is none named ${JSON.stringify(message.function)}` };
   const badKey = keyProblem(reconciler, message.key);
-  return badKey ? { problem: `key: ${badKey}` } : { value: { message, reconciler } };
+  return badKey ? { problem: `key: ${badKey}` } : { value: reconciler };
 }
 
-async function reconcileItem(item: WorkItem, host: BatchHost, deadline: number, signal: AbortSignal): Promise<Receipt> {
-  const { id, message, reconciler } = item;
-  const { key, cause, attempt } = message;
+function rejected(log: Log, { id, message }: { id: string; message?: Message }, error: string): Receipt {
+  log.error({ id, cluster: message?.cluster, error }, "message rejected");
+  return { id, outcome: "rejected", error };
+}
+
+/** The message with the fewest attempts stands for its key, so that a new change resets the backoff. */
+function leadOf(sameKey: WorkItem[]): WorkItem {
+  return sameKey.reduce((least, other) => (other.message.attempt < least.message.attempt ? other : least));
+}
+
+async function runKey(sameKey: WorkItem[], { reconcilers, client, cache }: Cluster, run: BatchRun): Promise<Receipt[]> {
+  const message = sameKey.map((item) => item.message).reduce(covering, leadOf(sameKey).message);
+  const { value: reconciler, problem } = reconcilerFor(message, reconcilers);
+  if (!reconciler) return sameKey.map((item) => rejected(run.log, item, problem));
+  const mustStop = (): boolean => run.cancelled.aborted || Date.now() >= run.deadline;
+  const reader = (message.versions && client.notOlderThan?.(message.versions)) ?? client;
+  return receiptsFor(sameKey, run, () =>
+    unlessOverrun(runReconcile(reconciler, message.key, reader, { cache, mustStop }), run.deadline),
+  );
+}
+
+/** The cluster's entry is missing, invalid or unreadable. Only a message that can never run becomes a dead letter. */
+async function withoutCluster(sameKey: WorkItem[], error: unknown, run: BatchRun): Promise<Receipt[]> {
+  const { message } = leadOf(sameKey);
+  const mayJoin = run.fleet && message.cluster && message.attempt < ATTEMPTS_WHILE_UNKNOWN;
+  const problem =
+    error instanceof UnknownCluster && !mayJoin
+      ? error.message
+      : reconcilerFor(message, run.fleet?.reconcilers ?? []).problem;
+  if (problem) return sameKey.map((item) => rejected(run.log, item, problem));
+  return receiptsFor(sameKey, run, async () => failure(messageOf(error)));
+}
+
+/** Runs `reconcile`, logs and measures it, and works out what follows. */
+async function receiptsFor(
+  sameKey: WorkItem[],
+  { log, metrics }: BatchRun,
+  reconcile: () => Promise<ReconcileResult>,
+): Promise<Receipt[]> {
+  const lead = leadOf(sameKey);
+  const { message } = lead;
+  const { cluster, key, cause, attempt } = message;
   const began = performance.now();
   const lagSeconds = secondsSince(message.dueAt);
-  const mustStop = (): boolean => signal.aborted || Date.now() >= deadline;
-  const running = runReconcile(reconciler, key, host.client, { cache: host.cache, mustStop });
-  const result = await unlessOverrun(running, deadline);
+  const result = await reconcile();
   const { outcome, changes, errors, warnings, gauges } = result;
   const next = nextAfter(message, result);
   const ms = performance.now() - began;
 
-  const summary = { function: message.function, key, writes: changes.length };
+  const summary = { cluster, function: message.function, key, writes: changes.length };
   const details = {
     changes: changes.slice(0, LOGGED_ITEMS),
     errors: unlessEmpty(errors.slice(0, LOGGED_ITEMS)),
@@ -88,11 +120,15 @@ async function reconcileItem(item: WorkItem, host: BatchHost, deadline: number, 
     next: next?.notBefore,
   };
   // Users search their logs for this message, in which "pass" means a reconcile.
-  const line = { id: message.id, ...summary, cause, attempt, outcome, ...details, ms: Math.round(ms) };
-  host.log[levelOf(result)](line, "pass");
+  log[levelOf(result)]({ id: message.id, ...summary, cause, attempt, outcome, ...details, ms: Math.round(ms) }, "pass");
+  const merged = sameKey.filter((other) => other !== lead && other.message.id);
+  for (const other of merged) log.info({ id: other.message.id, cluster, into: message.id }, "change merged");
+
   const sinceEventSeconds = changes.length > 0 ? secondsSince(message.seenAt) : undefined;
   const measures = { ...summary, seconds: ms / 1000, lagSeconds, sinceEventSeconds, gauges };
-  return { id, outcome, error: errors[0], measures, next };
+  const receipt = { id: lead.id, outcome, error: errors[0], measures, next };
+  if (metrics) recordReconcile(metrics, receipt);
+  return sameKey.map(({ id }) => (id === lead.id ? receipt : { id, outcome }));
 }
 
 /** Clamped at 0, since the time comes from another machine's clock. */
@@ -100,13 +136,15 @@ function secondsSince(time: string | undefined): number | undefined {
   return time ? Math.max(0, Date.now() - Date.parse(time)) / 1000 : undefined;
 }
 
+function failure(error: string): ReconcileResult {
+  return { outcome: "failed", errors: [error], changes: [], written: [], warnings: [], problems: [] };
+}
+
 /** Stops waiting soon after the deadline. Otherwise a hung API server would time the host out and fail the batch. */
 function unlessOverrun(running: Promise<ReconcileResult>, deadline: number): Promise<ReconcileResult> {
-  const errors = ["the API server had not answered by the deadline"];
-  const overrun: ReconcileResult = { outcome: "failed", errors, changes: [], written: [], warnings: [], problems: [] };
   const waitMs = Math.min(Math.max(0, deadline - Date.now()) + OVERRUN_MS, LONGEST_TIMER_MS);
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, waitMs, overrun);
+    const timer = setTimeout(resolve, waitMs, failure("the API server had not answered by the deadline"));
     void running.then(resolve).finally(() => clearTimeout(timer));
   });
 }
@@ -114,21 +152,4 @@ function unlessOverrun(running: Promise<ReconcileResult>, deadline: number): Pro
 function levelOf({ outcome, errors, warnings }: ReconcileResult): "error" | "warn" | "info" {
   if (outcome === "failed") return "error";
   return errors.length + warnings.length > 0 ? "warn" : "info";
-}
-
-/** The retry or timer that follows a reconcile, if any. */
-function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: ReconcileResult): Receipt["next"] {
-  const requeue = (cause: string, time: number, attempt = 0): Receipt["next"] => {
-    const notBefore = new Date(time).toISOString();
-    // A retry continues the change that caused it, so it keeps the id and `seenAt`. A timer does not.
-    const origin = cause === "timer" ? {} : { id: message.id, seenAt: message.seenAt };
-    const again = newMessage(message.function, message.key, cause);
-    return { message: { ...again, ...origin, attempt, dueAt: notBefore }, notBefore };
-  };
-  if (outcome === "interrupted") return requeue("unfinished pass", Date.now());
-  if (outcome === "changed" || outcome === "unchanged")
-    return wakeAt && requeue("timer", Math.min(wakeAt.getTime(), Date.now() + LONGEST_TIMER_MS));
-  const retryAt = Date.now() + backoffMs(message.attempt, FIRST_RETRY_MS[outcome], LONGEST_RETRY_MS);
-  const time = Math.max(Math.min(retryAt, wakeAt?.getTime() ?? retryAt), Date.now() + retryAfterMs);
-  return requeue("retry", time, message.attempt + 1);
 }

@@ -1,8 +1,10 @@
 import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
+import type { RegisteredClusters } from "../shared/fleet/clusters.ts";
 import { listenerPolicyFunction } from "../shared/listener-policies/index.ts";
 import type { ListenerPolicyKind } from "../shared/listener-policies/kind.ts";
 import { topologyPartOf } from "../shared/listener-policies/topology.ts";
+import type { Log } from "../shared/runtime/log.ts";
 import { isChosen, type Settings } from "../shared/runtime/settings.ts";
 import { dataPlane } from "./data-plane/index.ts";
 import { dns } from "./dns/index.ts";
@@ -35,4 +37,15 @@ export function createReconcilers(settings: Settings): Reconciler[] {
   if (unknown)
     throw new Error(`invalid settings: SLUICE_FUNCTIONS: ${JSON.stringify(unknown)} is none of ${names.join(", ")}`);
   return all.filter(({ name }) => isChosen(settings, name));
+}
+
+/** Undefined unless the settings name a registry. Its code is loaded on demand, as it costs the others memory and time. */
+export async function createFleet(settings: Settings, log: Log): Promise<RegisteredClusters | undefined> {
+  const { SLUICE_REGISTRY_DIR: folder, SLUICE_REGISTRY_PREFIX: prefix } = settings;
+  const registry =
+    (prefix && (await import("../shared/aws/secrets.ts")).secretsRegistry(prefix)) ||
+    (folder && (await import("../shared/fleet/registry.ts")).folderRegistry(folder));
+  if (!registry) return undefined;
+  const { Fleet } = await import("../shared/fleet/fleet.ts");
+  return new Fleet({ registry, environment: process.env, reconcilersFor: createReconcilers, log });
 }

@@ -4,20 +4,24 @@ import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import pino from "pino";
 import * as z from "zod";
 import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
+import type { Cluster } from "../shared/fleet/clusters.ts";
+import { GuardedConnection } from "../shared/fleet/guarded-connection.ts";
 import { ApiClient } from "../shared/kube/api-client.ts";
 import { Cache } from "../shared/kube/cache.ts";
 import { CachingClient } from "../shared/kube/caching-client.ts";
 import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
 import { laneOf } from "../shared/queues/queue.ts";
-import type { SqsRecord } from "../shared/queues/sqs/client.ts";
+import { acknowledge, type Received, type SqsRecord } from "../shared/queues/sqs/client.ts";
 import { forwardRecords, messageIn, relayRecords, settleRecords } from "../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
 import { createLog } from "../shared/runtime/log.ts";
 import { embeddedMetrics } from "../shared/runtime/metrics.ts";
 import { readSettings, requiredQueueUrl } from "../shared/runtime/settings.ts";
+import { groupBy } from "../shared/util/collections.ts";
+import { messageOf } from "../shared/util/errors.ts";
 import { createApp } from "./app.ts";
-import { createReconcilers } from "./index.ts";
+import { createFleet, createReconcilers } from "./index.ts";
 
 /** Time at the end of an invocation for writes in flight, and for queueing retries and timers. */
 const RESERVE_MS = 6000;
@@ -29,9 +33,16 @@ const reconcilers = createReconcilers(settings);
 const output = pino.destination({ sync: true });
 const log = createLog(settings.SLUICE_LOG_LEVEL, output);
 const queue = new SqsQueue(requiredQueueUrl(settings), undefined, settings.SLUICE_METRICS_QUEUE_URL);
+const fleet = await createFleet(settings, log);
 
 const attributes = z.object({ MessageGroupId: z.string().optional() }).optional();
-const sqsEvent = z.object({ Records: z.array(z.object({ messageId: z.string(), body: z.string(), attributes })) });
+const sqsRecord = z.object({
+  messageId: z.string(),
+  body: z.string(),
+  receiptHandle: z.string().default(""),
+  attributes,
+});
+const sqsEvent = z.object({ Records: z.array(sqsRecord) });
 
 type SqsReply = { batchItemFailures: { itemIdentifier: string }[] };
 
@@ -40,15 +51,28 @@ let resyncApp: Hono | undefined;
 
 /** Called on first use, since `relay` has no credentials for the cluster. No token is needed: IAM checks callers. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
-  const cache = new Cache();
-  const client = new CachingClient(new ApiClient(new Connection(remoteKubeconfig(settings, log))), cache);
   const metrics = embeddedMetrics((line) => output.write(line));
-  return createApp({ ...routes, reconcilers, client, cache, log, metrics, token: undefined });
+  const clusters = { own: ownCluster(), defaultName: settings.SLUICE_CLUSTER, fleet };
+  return createApp({ ...routes, ...clusters, log, metrics, token: undefined });
 }
 
-function recordsOf(event: unknown): SqsRecord[] {
+function ownCluster(): Cluster | undefined {
+  if (fleet && !settings.SLUICE_EKS_CLUSTER && !settings.SLUICE_KUBECONFIG_SECRET) return undefined;
+  const cache = new Cache();
+  const client = new CachingClient(
+    new ApiClient(new (fleet ? GuardedConnection : Connection)(remoteKubeconfig(settings, log))),
+    cache,
+  );
+  return { reconcilers, client, cache };
+}
+
+function recordsOf(event: unknown): Received[] {
   const { Records } = sqsEvent.parse(event);
-  return Records.map(({ messageId: id, body, attributes }) => ({ id, body, group: attributes?.MessageGroupId }));
+  return Records.map(({ messageId: id, attributes, ...record }) => ({
+    ...record,
+    id,
+    group: attributes?.MessageGroupId,
+  }));
 }
 
 function replyFor(failed: SqsRecord[]): SqsReply {
@@ -60,7 +84,31 @@ async function runRecords(records: SqsRecord[], context: LambdaContext): Promise
   const deadline = new Date(Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS).toISOString();
   batchApp ??= createLambdaApp({ runsBatches: true });
   const deliver = deliverThrough(batchApp.request, undefined);
-  return settleRecords(records, await deliver({ messages: records, deadline }), queue, log);
+  return settleRecords(
+    records,
+    await deliver({ messages: records.map(({ id, body }) => ({ id, body })), deadline }),
+    queue,
+    log,
+  );
+}
+
+/**
+ * Lambda deletes a batch's messages, and so unlocks their keys, only when the handler returns. A cluster that is done
+ * before the others has its messages deleted here, so that its next change does not wait for a slower cluster.
+ */
+async function runClusters(records: Received[], context: LambdaContext): Promise<SqsRecord[]> {
+  const clusters = [...groupBy(records, (record) => messageIn(record)?.cluster).values()];
+  let running = clusters.length;
+  const runs = clusters.map(async (ofCluster) => {
+    const failed = await runRecords(ofCluster, context);
+    const handled = ofCluster.filter((record) => !failed.includes(record));
+    if (--running === 0) return failed;
+    await acknowledge(queue.client, queue.urls.main, handled).catch((error) =>
+      log.warn({ error: messageOf(error) }, "messages left to Lambda to delete"),
+    );
+    return failed;
+  });
+  return (await Promise.all(runs)).flat();
 }
 
 /** The watcher sends everything to the main queue. What may wait for a metrics server is passed on to its own. */
@@ -68,7 +116,7 @@ export async function reconcile(event: unknown, context: LambdaContext): Promise
   const records = recordsOf(event);
   const slow = records.filter((record) => settings.SLUICE_METRICS_QUEUE_URL && laneOf(messageIn(record)) === "metrics");
   const others = records.filter((record) => !slow.includes(record));
-  return replyFor((await Promise.all([forwardRecords(slow, queue, log), runRecords(others, context)])).flat());
+  return replyFor((await Promise.all([forwardRecords(slow, queue, log), runClusters(others, context)])).flat());
 }
 
 export async function metrics(event: unknown, context: LambdaContext): Promise<SqsReply> {

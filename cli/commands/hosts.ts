@@ -1,18 +1,19 @@
 // The long-running commands: `run`, `watch` and `serve`.
+import type { Server } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { createApp } from "../../functions/app.ts";
 import { listen } from "../../functions/http.ts";
-import { createReconcilers } from "../../functions/index.ts";
+import { createFleet, createReconcilers } from "../../functions/index.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
-import { type Host, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
+import { type FunctionsAt, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
 import { serveWebhook, type WebhookAddress } from "../../infra/hosts/webhook-host.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
-import { createLog } from "../../shared/runtime/log.ts";
+import { hasKubeconfig, localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { createLog, type Log } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 
@@ -30,26 +31,39 @@ interface Flags {
 export function run(flags: Flags): Promise<void> {
   // Collects at three times the live heap, not V8's four. Among 1,000 routes that saves 50 MiB; twice would slow edits.
   setFlagsFromString("--heap-growing-percent=200");
-  return runUntilSignalled(flags, (options) => watchingHost(options, "here"));
+  return watchUntilSignalled(flags, "here");
 }
 
 export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
   // A burst of watch events would grow V8's young generation, which is slow to give the memory back.
   setFlagsFromString("--semi-space-growth-factor=1");
-  return runUntilSignalled(flags, (options) => watchingHost(options, flags.functionsUrl ?? "lambda"));
+  return watchUntilSignalled(flags, flags.functionsUrl ?? "lambda");
 }
 
 /** `serve` needs a queue only for `POST /resync`. Retries and timers go back to the pump in the reply to a batch. */
-export function serve(flags: Flags): Promise<void> {
-  return runUntilSignalled(flags, async ({ connection, reconcilers, settings, log, metrics }) => {
-    const cache = new Cache();
-    const client = new CachingClient(new ApiClient(connection), cache);
-    const url = settings.SLUICE_QUEUE_URL;
-    const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
-    const token = settings.SLUICE_TOKEN;
-    const app = createApp({ reconcilers, client, cache, queue, log, metrics, token, runsBatches: true });
-    return { app, start() {}, async stop() {} };
-  });
+export async function serve(flags: Flags): Promise<void> {
+  const { reconcilers, settings, log, metrics } = startUp();
+  const { SLUICE_QUEUE_URL: url, SLUICE_TOKEN: token, SLUICE_CLUSTER: defaultName } = settings;
+  const fleet = await createFleet(settings, log);
+  // A registry that cannot be read stops the start, like any other bad setting.
+  const registered = await fleet?.names();
+  const kubeconfig =
+    fleet && !hasKubeconfig(flags.kubeconfig ?? flags.context)
+      ? undefined
+      : localKubeconfig(flags.kubeconfig, flags.context);
+  const cache = new Cache();
+  const own = kubeconfig && {
+    reconcilers,
+    cache,
+    client: new CachingClient(new ApiClient(new Connection(kubeconfig)), cache),
+  };
+  const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
+  const app = createApp({ own, defaultName, fleet, queue, log, metrics, token, runsBatches: true });
+
+  const stopSignal = nextStopSignal();
+  const server = await listen(app, flags.port, token);
+  log.info({ ...kubeconfig?.().identity, registered, listening: server.address() }, "started");
+  await stopOn(stopSignal, log, () => [closed(server)]);
 }
 
 function webhookAddressOf(flags: Flags): WebhookAddress | undefined {
@@ -59,28 +73,47 @@ function webhookAddressOf(flags: Flags): WebhookAddress | undefined {
   throw new Error("the pod webhook needs all of --webhook-port, --tls-cert and --tls-key");
 }
 
-async function runUntilSignalled(flags: Flags, createHost: (options: HostOptions) => Promise<Host>): Promise<void> {
+function startUp(): Omit<HostOptions, "connection"> {
   const settings = readSettings(process.env);
-  const reconcilers = createReconcilers(settings);
-  const log = createLog(settings.SLUICE_LOG_LEVEL);
-  const webhookAddress = webhookAddressOf(flags);
-  const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
   // A gauge's value lasts for one and a half resync periods, here in milliseconds.
   const metrics = new PrometheusMetrics(1500 * settings.SLUICE_RESYNC_SECONDS);
-  const options = { connection: new Connection(kubeconfig), reconcilers, settings, log, metrics };
-  const host = await createHost(options);
-  const stopSignal = new Promise<string>((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
+  return { settings, reconcilers: createReconcilers(settings), log: createLog(settings.SLUICE_LOG_LEVEL), metrics };
+}
+
+async function watchUntilSignalled(flags: Flags, functionsAt: FunctionsAt): Promise<void> {
+  const basics = startUp();
+  const { settings, log } = basics;
+  if (settings.SLUICE_REGISTRY_DIR ?? settings.SLUICE_REGISTRY_PREFIX)
+    throw new Error("invalid settings: only `sluice serve` and the Lambda functions read a registry");
+  const webhookAddress = webhookAddressOf(flags);
+  const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
+  const options = { ...basics, connection: new Connection(kubeconfig) };
+  const host = await watchingHost(options, functionsAt);
+  const stopSignal = nextStopSignal();
 
   // The webhook starts first, so that it answers by the time that /readyz does.
   const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
   const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
   host.start();
-  log.info({ ...kubeconfig().identity, listening: server.address(), webhook: webhook?.address() }, "started");
+  const { identity } = kubeconfig();
+  const cluster = settings.SLUICE_CLUSTER ?? identity.cluster;
+  log.info({ ...identity, cluster, listening: server.address(), webhook: webhook?.address() }, "started");
+  await stopOn(stopSignal, log, () => [...present([server, webhook]).map(closed), host.stop()]);
+}
 
-  log.info({ signal: await stopSignal }, "stopping");
-  const answered = present([server, webhook]).map((open) => new Promise((resolve) => open.close(resolve)));
+function nextStopSignal(): Promise<string> {
+  return new Promise((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
+}
+
+/** Resolves once the requests in flight have been answered. */
+function closed(server: Server): Promise<unknown> {
+  return new Promise((resolve) => server.close(resolve));
+}
+
+async function stopOn(signal: Promise<string>, log: Log, stop: () => Promise<unknown>[]): Promise<void> {
+  log.info({ signal: await signal }, "stopping");
   // The wait is bounded, so that a connection that hangs cannot block the shutdown.
-  await Promise.race([Promise.all([host.stop(), ...answered]), sleep(STOP_GRACE_MS)]);
+  await Promise.race([Promise.all(stop()), sleep(STOP_GRACE_MS)]);
   log.info("stopped");
   process.exit(0);
 }

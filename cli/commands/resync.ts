@@ -4,12 +4,12 @@ import { requestHeaders } from "../../shared/queues/batch.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 
-type ResyncRequest = { function?: string; key?: string; wait?: boolean };
+type ResyncRequest = { cluster?: string; function?: string; key?: string; wait?: boolean };
 
+const text = z.string().optional();
 const replySchema = z.object({
-  queued: z.array(
-    z.object({ function: z.string(), key: z.string(), outcome: z.string().optional(), error: z.string().optional() }),
-  ),
+  queued: z.array(z.object({ cluster: text, function: z.string(), key: z.string(), outcome: text, error: text })),
+  failed: z.array(z.object({ cluster: text, error: z.string() })).default([]),
 });
 
 /** Builds the request. It is signed for IAM if `base` is a Lambda Function URL, and else carries the bearer token. */
@@ -31,17 +31,19 @@ export async function resync({ url, ...request }: ResyncRequest & { url: URL }):
       throw new Error(`cannot reach ${call.url}: ${messageOf(cause)}`, { cause });
     },
   );
-  const text = await response.text();
-  const reply = parseJsonAs(replySchema, text).value;
+  const body = await response.text();
+  const reply = parseJsonAs(replySchema, body).value;
   if (!response.ok || !reply) {
-    const reason = parseJsonAs(z.object({ error: z.string() }), text).value?.error ?? text.trim().slice(0, 200);
+    const reason = parseJsonAs(z.object({ error: z.string() }), body).value?.error ?? body.trim().slice(0, 200);
     const hint = response.status === 401 ? " (is SLUICE_TOKEN right?)" : "";
     throw new Error(`${call.url} answered ${response.status}: ${reason}${hint}`);
   }
-  for (const item of reply.queued)
-    console.log(`${item.outcome ?? "queued"} ${item.function} ${item.key}${item.error ? `: ${item.error}` : ""}`);
+  for (const { outcome = "queued", function: name, key, cluster, error } of reply.queued)
+    console.log(`${outcome} ${name} ${key}${cluster ? ` in ${cluster}` : ""}${error ? `: ${error}` : ""}`);
+  for (const { cluster = "the functions' own cluster", error } of reply.failed)
+    console.error(`error: ${cluster}: ${error}`);
   if (reply.queued.length === 0) console.log("nothing to queue");
   if (request.wait && response.status === 202)
     console.error("not waited for: behind SQS, a reconcile can run anywhere. Its outcome is in the log");
-  if (reply.queued.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
+  if (reply.failed.length > 0 || reply.queued.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
 }

@@ -1,21 +1,26 @@
+import pMap from "p-map";
 import * as z from "zod";
 import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
-import type { Cache } from "../../shared/kube/cache.ts";
-import type { Client } from "../../shared/kube/client.ts";
+import { type Cluster, type Clusters, clusterNames, inCluster } from "../../shared/fleet/clusters.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
-import { keySchema, newMessage, stamped } from "../../shared/queues/message.ts";
+import { clusterNameSchema, keySchema, newMessage, stamped } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
+import { present, unlessEmpty } from "../../shared/util/collections.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 
-type ResyncRequest = { function?: string; key?: string; wait?: boolean };
-type Host = { reconcilers: Reconciler[]; client: Client; cache: Cache; queue: Queue };
+const CLUSTERS_AT_ONCE = 16;
+
+type ResyncRequest = { cluster?: string; function?: string; key?: string; wait?: boolean };
 
 /** A queued key. It has an outcome if the caller asked to wait and the queue supports that. */
-type Queued = { function: string; key: string } & Partial<Pick<Receipt, "outcome" | "error">>;
+type Queued = { cluster?: string; function: string; key: string } & Partial<Pick<Receipt, "outcome" | "error">>;
+type Reply = { queued: Queued[]; failed?: { cluster?: string; error: string }[] };
 
 /** The schema is strict, because a misspelt field would otherwise resync everything. */
 export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncRequest> {
+  const functionName = z.enum(reconcilers.map(({ name }) => name));
   return z
-    .strictObject({ function: z.enum(reconcilers.map(({ name }) => name)), key: keySchema, wait: z.boolean() })
+    .strictObject({ cluster: clusterNameSchema, function: functionName, key: keySchema, wait: z.boolean() })
     .partial()
     .superRefine((request, context) => {
       if (request.key === undefined) return;
@@ -25,22 +30,42 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
     });
 }
 
+/** Resyncs the cluster that the request names, or all of them. Among many, one that fails stops no other. */
+export async function resync(request: ResyncRequest, clusters: Clusters, queue: Queue): Promise<Reply> {
+  const resyncOne = (name: string | undefined): Promise<Queued[]> =>
+    inCluster(clusters, name, (cluster) => queueKeys({ ...request, cluster: name }, cluster, queue));
+  if (request.cluster || !clusters.fleet) return { queued: await resyncOne(request.cluster ?? clusters.defaultName) };
+
+  const attempt = (cluster: string | undefined) =>
+    resyncOne(cluster).then(
+      (queued) => ({ queued, failure: undefined }),
+      (error) => ({ queued: [], failure: { cluster, error: messageOf(error) } }),
+    );
+  const results = await pMap(await clusterNames(clusters), attempt, { concurrency: CLUSTERS_AT_ONCE });
+  const failed = unlessEmpty(present(results.map(({ failure }) => failure)));
+  return { queued: results.flatMap(({ queued }) => queued), failed };
+}
+
 /** Queues every key, those of one function, or one key, and returns what it queued. */
-export async function resync(request: ResyncRequest, host: Host): Promise<Queued[]> {
-  const { queue } = host;
+async function queueKeys(
+  request: ResyncRequest,
+  { reconcilers, client, cache }: Cluster,
+  queue: Queue,
+): Promise<Queued[]> {
   const send = async (name: string, key: string): Promise<Queued> => {
-    const message = stamped(newMessage(name, key, "manual resync"));
-    if (!request.wait || !queue.sendAndWait) return queue.send(message).then(() => ({ function: name, key }));
+    const queued = { cluster: request.cluster, function: name, key };
+    const message = stamped(newMessage(name, key, "manual resync", request.cluster));
+    if (!request.wait || !queue.sendAndWait) return queue.send(message).then(() => queued);
     const { outcome, error } = await queue.sendAndWait(message);
-    return { function: name, key, outcome, error };
+    return { ...queued, outcome, error };
   };
-  const chosen = host.reconcilers.filter(({ name }) => name === (request.function ?? name));
+  const chosen = reconcilers.filter(({ name }) => name === (request.function ?? name));
   const targets = chosen.map(async (reconciler) => {
-    const keys = request.key ? [request.key] : await allKeys(reconciler, host.client);
+    const keys = request.key ? [request.key] : await allKeys(reconciler, client);
     return keys.map((key) => [reconciler.name, key] as const);
   });
   const all = (await Promise.all(targets)).flat();
   // A manual resync must not depend on anything that this process remembers.
-  host.cache.clear();
+  cache.clear();
   return Promise.all(all.map((target) => send(...target)));
 }

@@ -8,22 +8,22 @@ groups:
         labels: { severity: critical }
         annotations: { summary: "No Sluice pod answers. Limits stay as they are, and gated workloads cannot create pods." }
       - alert: SluicePassesFailing
-        expr: sum by (function) (increase(sluice_passes_total{outcome="failed"}[5m])) > 0
+        expr: sum by (cluster, function) (increase(sluice_passes_total{outcome="failed"}[5m])) > 0
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "Reconciles of {{ $labels.function }} keep failing." }
       - alert: SluicePolicyNotEnforced
-        expr: max(sluice_policies_not_enforced) > 0
+        expr: max by (cluster) (sluice_policies_not_enforced) > 0
         for: 20m
         labels: { severity: warning }
         annotations: { summary: "{{ $value }} policies are not enforced." }
       - alert: SluicePodHeld
-        expr: max(sluice_oldest_gated_pod_age_seconds) > 1800
+        expr: max by (cluster) (sluice_oldest_gated_pod_age_seconds) > 1800
         for: 1m
         labels: { severity: warning }
         annotations: { summary: "A pod has been gated for {{ $value | humanizeDuration }}." }
       - alert: SluiceQueueSlow
-        expr: histogram_quantile(0.9, sum by (le) (rate(sluice_queue_lag_seconds_bucket[10m]))) > 30
+        expr: histogram_quantile(0.9, sum by (cluster, le) (rate(sluice_queue_lag_seconds_bucket[10m]))) > 30
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "Changes wait {{ $value | humanizeDuration }} to be reconciled." }

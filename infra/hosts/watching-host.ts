@@ -19,7 +19,7 @@ import type { PrometheusMetrics } from "./prometheus.ts";
 /** Longer than a reconcile's deadline, so a call to the functions that takes this long has been lost. */
 const FUNCTIONS_TIMEOUT_MS = 40_000;
 
-export interface Host extends Consumer {
+interface Host extends Consumer {
   app: Hono;
 }
 
@@ -32,7 +32,7 @@ export interface HostOptions {
 }
 
 /** Where the functions run. With `lambda`, this process only sends messages to SQS. */
-type FunctionsAt = "here" | "lambda" | URL;
+export type FunctionsAt = "here" | "lambda" | URL;
 
 type Queueing = { queue: Queue; consumer?: Consumer; leadership?: Leadership };
 
@@ -40,7 +40,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const { connection, reconcilers, settings, log, metrics } = options;
   const token = settings.SLUICE_TOKEN;
   let watcher: Watcher | undefined;
-  // With SQS the watched view is off: another process may have acted on changes that this watcher has not seen.
+  // With SQS the view comes from the API server, since a message may be about a change that this watcher has not seen.
   const versionsOf: WatchedVersions = (kind) => watcher?.versionsOf(kind);
   const watched = settings.SLUICE_QUEUE_URL ? undefined : versionsOf;
   const cache = new Cache();
@@ -55,9 +55,12 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const consume = functionsAt === "lambda" ? undefined : deliver;
   const { queue, consumer, leadership } = await queueingFor(options, client, cache, consume);
 
-  const batchHost = { reconcilers, client, cache, log, metrics };
+  const cluster = settings.SLUICE_CLUSTER;
   const app = createApp({
-    ...batchHost,
+    own: { reconcilers, client, cache },
+    defaultName: cluster,
+    log,
+    metrics,
     queue,
     token,
     runsBatches: functionsAt === "here",
@@ -69,7 +72,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     app,
     start() {
       const resyncSeconds = settings.SLUICE_RESYNC_SECONDS;
-      watcher = new Watcher({ ...options, queue, resyncSeconds, onResync: () => cache.clear() });
+      watcher = new Watcher({ ...options, queue, cluster, resyncSeconds, onResync: () => cache.clear() });
       consumer?.start();
     },
     async stop() {

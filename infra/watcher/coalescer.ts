@@ -1,4 +1,4 @@
-import { groupOfMessage, type Message, stamped } from "../../shared/queues/message.ts";
+import { covering, groupOfMessage, type Message, stamped } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
@@ -46,7 +46,7 @@ export class Coalescer {
   ) {}
 
   wake(message: Message): void {
-    const { function: name, key, cause } = message;
+    const { cluster, function: name, key, cause } = message;
     const group = groupOfMessage(message);
     const fresh = { sending: false, sentAt: 0, resendAt: 0, recentSends: 0 };
     const state: KeyState = this.#keys.get(group) ?? { ...fresh, hotLoops: new HotLoopDetector() };
@@ -54,9 +54,13 @@ export class Coalescer {
 
     const now = Date.now();
     const hotLoop = state.hotLoops.record(cause, now);
-    if (hotLoop === "detected") this.log.warn({ function: name, key, cause }, "key never rests, so it is slowed");
-    if (hotLoop === "normal" || !state.dirty) {
-      state.dirty = { message, since: state.dirty?.since ?? now, changedAt: now, throttled: hotLoop !== "normal" };
+    if (hotLoop === "detected")
+      this.log.warn({ cluster, function: name, key, cause }, "key never rests, so it is slowed");
+    const { dirty } = state;
+    if (dirty && hotLoop !== "normal") dirty.message = covering(dirty.message, message);
+    else {
+      const latest = dirty ? covering(message, dirty.message) : message;
+      state.dirty = { message: latest, since: dirty?.since ?? now, changedAt: now, throttled: hotLoop !== "normal" };
     }
     this.#schedule(group, state);
   }
@@ -88,19 +92,23 @@ export class Coalescer {
     state.sending = true;
     state.hotLoops.prune(now);
     const message = { ...stamped(dirty.message), seenAt: new Date(dirty.since).toISOString() };
-    const { id, function: name, key, cause } = message;
-    this.log.info({ id, function: name, key, cause }, "change");
+    const { id, cluster, function: name, key, cause } = message;
+    this.log.info({ id, cluster, function: name, key, cause }, "change");
     if (dirty.throttled) this.metrics.record("hot_keys_total", 1, { function: name });
     try {
       await this.queue.send(message);
     } catch (error) {
-      this.log.error({ id, function: name, key, error: messageOf(error) }, "send failed");
-      state.dirty ??= dirty;
+      this.log.error({ id, cluster, function: name, key, error: messageOf(error) }, "send failed");
+      state.dirty = merged(dirty, state.dirty);
       state.resendAt = Date.now() + RESEND_MS;
     }
     state.sending = false;
     this.#schedule(group, state);
   }
+}
+
+function merged(unsent: Dirty, newer: Dirty | undefined): Dirty {
+  return newer ? { ...newer, message: covering(newer.message, unsent.message) } : unsent;
 }
 
 /** When to send. Each recent send doubles both the gap between messages and the pause in changes that is awaited. */

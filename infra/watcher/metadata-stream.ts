@@ -36,6 +36,8 @@ export class MetadataStream<Kept> {
   served: boolean | undefined;
   /** False from a lost watch until the next list. */
   isWatching = false;
+  /** The `resourceVersion` of the last change. That of a list is left out, since an API server's cache may never reach it. */
+  lastChange: string | undefined;
   readonly #stop = new AbortController();
   #pause = new AbortController();
   #retries = 0;
@@ -84,6 +86,7 @@ export class MetadataStream<Kept> {
     const hasCrdChanged = this.served === !listing;
     this.served = listing !== undefined;
     this.isWatching = true;
+    this.lastChange = undefined;
     if (!stillUnserved) this.listener.listed(listing?.items ?? [], hasCrdChanged);
     if (!listing) return;
 
@@ -113,7 +116,9 @@ export class MetadataStream<Kept> {
         const event = eventSchema.parse(JSON.parse(line));
         if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
         latest = event.object.metadata.resourceVersion ?? latest;
-        if (event.type !== "BOOKMARK") this.listener.changed(CHANGES[event.type], event.object.metadata);
+        if (event.type === "BOOKMARK") continue;
+        this.lastChange = latest;
+        this.listener.changed(CHANGES[event.type], event.object.metadata);
       }
     } finally {
       response.destroy();

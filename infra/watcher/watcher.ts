@@ -22,6 +22,8 @@ interface WatcherOptions {
   connection: Connection;
   reconcilers: Reconciler[];
   queue: Queue;
+  /** The name that each message gets. */
+  cluster?: string;
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
@@ -37,14 +39,19 @@ export class Watcher {
   readonly #indexes = new Map<MetadataStream<unknown>, Index>();
   /** For each function, how many watched objects have each of its keys. */
   readonly #keyCounts = new Map<string, Map<string, number>>();
+  /** For each function that can use a watched view, its watches that cover a whole kind. */
+  readonly #wholeKinds = new Map<string, MetadataStream<unknown>[]>();
+  readonly #cluster: WatcherOptions["cluster"];
   readonly #onResync: WatcherOptions["onResync"];
   readonly #resyncTimer: NodeJS.Timeout;
 
-  constructor({ connection, reconcilers, queue, log, metrics, resyncSeconds, onResync }: WatcherOptions) {
+  constructor({ connection, reconcilers, queue, cluster, log, metrics, resyncSeconds, onResync }: WatcherOptions) {
+    this.#cluster = cluster;
     this.#onResync = onResync;
     this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap((one) => singletonKeys(one).map((key) => ({ function: one.name, key })));
 
+    for (const { name } of reconcilers.filter((one) => one.isSafeOnWatchedView)) this.#wholeKinds.set(name, []);
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
       watches.map((one) => ({ ...one, function: name })),
     );
@@ -54,7 +61,9 @@ export class Watcher {
       const index: Index = new Map();
       const listener = this.#keyListener(source.kind, group, index);
       const isOptional = group.every((watch) => watch.isOptional);
-      this.#indexes.set(new MetadataStream(connection, { ...source, isOptional }, listener, log, metrics), index);
+      const stream = new MetadataStream(connection, { ...source, isOptional }, listener, log, metrics);
+      this.#indexes.set(stream, index);
+      if (!source.selector) for (const watch of group) this.#wholeKinds.get(watch.function)?.push(stream);
     }
     const crds = { kind: kinds.CustomResourceDefinition };
     this.#streams = [...this.#indexes.keys(), new MetadataStream(connection, crds, this.#crdListener(), log, metrics)];
@@ -125,7 +134,7 @@ export class Watcher {
         );
         const targets = [...(before?.targets ?? []), ...object.targets, ...readers];
         const woken = targets.filter((target) => !ignoring.includes(target.function));
-        this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`);
+        this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`, (woke) => this.#versionsSeenBy(woke));
       },
     };
   }
@@ -172,9 +181,19 @@ export class Watcher {
     this.#wake([...this.#singletons, ...targets], cause);
   }
 
-  #wake(targets: Target[], cause: string): void {
-    const distinct = indexBy(targets, groupOfMessage);
-    for (const target of distinct.values()) this.#coalescer.wake(newMessage(target.function, target.key, cause));
+  /** Undefined while one of the function's watches is down, since a change that it has missed would wake nothing. */
+  #versionsSeenBy(name: string): Message["versions"] {
+    const streams = this.#wholeKinds.get(name)?.filter(({ served }) => served !== false);
+    if (!streams || streams.some(({ isWatching }) => !isWatching)) return undefined;
+    return Object.fromEntries(
+      streams.flatMap(({ source, lastChange }) => (lastChange ? [[source.kind.kind, lastChange]] : [])),
+    );
+  }
+
+  /** A resync gives no versions, so that its reconciles start from consistent lists. */
+  #wake(targets: Target[], cause: string, versionsFor?: (name: string) => Message["versions"]): void {
+    for (const { function: name, key } of indexBy(targets, groupOfMessage).values())
+      this.#coalescer.wake({ ...newMessage(name, key, cause, this.#cluster), versions: versionsFor?.(name) });
   }
 }
 

@@ -110,11 +110,11 @@ class Run {
     this.#hurryUntil = undefined;
     const resultOf = (write: Write): WriteResult => this.#results.get(write) ?? unchanged(write);
     for (let step = steps.next(); !step.done; ) {
-      const { writes = [], lookups = [], reports = [], hurryMs, isUrgent } = step.value;
+      const { writes = [], lookups = [], reports = [], premises = [], hurryMs, isUrgent } = step.value;
       if (hurryMs !== undefined) this.#hurryUntil = Date.now() + hurryMs;
       this.#reports.push(...reports);
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
-      if (view && !(await view.allows(needed))) return false;
+      if (view && !(await view.allows(needed, premises))) return false;
       await pMap(needed, (write) => this.#send(write, isUrgent), { concurrency: WRITES_AT_ONCE });
       if (isUrgent) this.#hurryUntil = undefined;
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);

@@ -32,6 +32,8 @@ export interface Step {
   writes?: Write[];
   lookups?: Lookup[];
   reports?: Report[];
+  /** See `confirm`. */
+  premises?: Lookup[];
   /** See `hurry`. */
   hurryMs?: number;
   isUrgent?: boolean;
@@ -80,6 +82,17 @@ export function* hurry(ms: number): Steps {
 /** These are sent even if time has run out. */
 export function* writeUrgently(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
   return (yield { writes: present(writes), isUrgent: true }).resultOf;
+}
+
+/** On the watched view, the reconcile goes on only if consistent reads show that the view has these objects right. */
+export function* confirm(objects: KubeObject[]): Steps {
+  yield {
+    premises: objects.map(({ apiVersion, kind, metadata: { namespace, name } }) => ({
+      kind: { apiVersion, kind },
+      namespace,
+      name,
+    })),
+  };
 }
 
 /** For reads that depend on what the snapshot holds. If one fails, the reconcile fails and is not resumed. */

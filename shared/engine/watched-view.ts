@@ -1,5 +1,4 @@
 // One reconcile's use of the watched view, which is quick but can be behind the cluster.
-import type { Kind } from "../api/kinds.ts";
 import { type KubeObject, qualifiedName } from "../api/object.ts";
 import type { Reader } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
@@ -13,7 +12,7 @@ export class WatchedView {
   /** For the reconcile's snapshot. */
   readonly reader: Reader;
   /** The cluster-wide lists that the snapshot was made from. */
-  readonly #lists = new Map<Kind, KubeObject[] | undefined>();
+  readonly #lists = new Map<string, KubeObject[] | undefined>();
 
   constructor(
     watched: Reader,
@@ -22,19 +21,21 @@ export class WatchedView {
   ) {
     const list: Reader["list"] = async (kind, selector) => {
       const objects = await watched.list(kind, selector);
-      if (!selector) this.#lists.set(kind, objects);
+      if (!selector) this.#lists.set(kind.kind, objects);
       return objects;
     };
     this.reader = { ...watched, list };
   }
 
-  async allows(writes: Write[]): Promise<boolean> {
+  async allows(writes: Write[], premises: Lookup[]): Promise<boolean> {
     const answers = writes.map(this.isSafe);
     if (answers.includes(false)) return false;
-    const all = answers.flatMap((answer) => (Array.isArray(answer) ? answer : []));
-    const lookups = [...groupBy(all, ({ kind }) => kind)].flatMap(([kind, ofKind]): Lookup[] => {
+    const all = [...premises, ...answers.flatMap((answer) => (Array.isArray(answer) ? answer : []))];
+    const lookups = [...groupBy(all, ({ kind }) => kind.kind).values()].flatMap((ofKind): Lookup[] => {
       const distinct = indexBy(ofKind, ({ namespace, name = "" }) => qualifiedName({ namespace, name }));
-      return distinct.size > MOST_SINGLE_READS ? [{ kind }] : [...distinct.values()];
+      return distinct.size > MOST_SINGLE_READS
+        ? ofKind.slice(0, 1).map(({ kind }) => ({ kind }))
+        : [...distinct.values()];
     });
     return (await Promise.all(lookups.map((lookup) => this.#isCurrent(lookup)))).every(Boolean);
   }
@@ -43,7 +44,7 @@ export class WatchedView {
   async #isCurrent({ kind, namespace, name }: Lookup): Promise<boolean> {
     const stored = await this.cluster.list(kind, { namespace, name, metadataOnly: true });
     const seen = this.#lists
-      .get(kind)
+      .get(kind.kind)
       ?.filter(({ metadata }) => !name || (metadata.name === name && metadata.namespace === namespace));
     const versionOf = ({ metadata }: KubeObject): string => `${metadata.uid} ${metadata.resourceVersion}`;
     const versions = new Set(seen?.map(versionOf));

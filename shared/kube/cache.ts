@@ -1,5 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
-import { sameJson } from "../util/json.ts";
+import { sameJson, stringifyJson } from "../util/json.ts";
 
 /** The objects of one list by `namespace/name`, or undefined if the kind's CRD is not installed. */
 export type CachedList = Map<string, KubeObject> | undefined;
@@ -19,6 +19,7 @@ export class Cache {
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
   #lastInputs = new Map<unknown, object>();
+  readonly #sizes = new WeakMap<KubeObject, number>();
 
   /**
    * Returns `compute(key, ...args)`, and keeps the result for as long as `key` is in use. It is computed again when an
@@ -43,6 +44,19 @@ export class Cache {
   memoByContent<Input extends object, Value>(compute: (input: Input) => Value, input: Input): Value {
     if (!sameJson(this.#lastInputs.get(compute), input)) this.#lastInputs.set(compute, input);
     return this.memo(compute, this.#lastInputs.get(compute) as Input);
+  }
+
+  /** The size of the listed objects as JSON. What is memoised for an object goes with it, so this bounds the whole cache. */
+  listedBytes(): number {
+    let total = 0;
+    for (const list of [...this.lists.values()].flatMap((byName) => [...byName.values()])) {
+      for (const object of list?.values() ?? []) {
+        const bytes = this.#sizes.get(object) ?? stringifyJson(object).length;
+        this.#sizes.set(object, bytes);
+        total += bytes;
+      }
+    }
+    return total;
   }
 
   /** The maps are replaced, not emptied, so that a read which is under way cannot put its old answer back. */

@@ -10,7 +10,7 @@ const MOST_SINGLE_READS = 32;
 
 /** The `resourceVersion` of each object of a kind by `namespace/name`, or undefined while its watch is down. */
 type Versions = ReadonlyMap<string, { version: string | undefined }> | "unserved" | undefined;
-export type WatchedVersions = (kind: Kind) => Versions;
+export type WatchedVersions = (kind: Kind, name?: string) => Versions | Promise<Versions>;
 
 /**
  * Keeps the last answer to each cluster-wide list in the cache. An object that has not changed comes back as the very
@@ -28,8 +28,19 @@ export class CachingClient implements Client {
     versionsOf?: WatchedVersions,
   ) {
     const { get, serves, askPod } = this;
-    const list: Reader["list"] = (kind, selector) => this.#listAsWatched(kind, selector, versionsOf?.(kind));
+    const list: Reader["list"] = (kind, selector) => this.#listAsWatched(kind, selector, versionsOf);
     this.watched = versionsOf && { get, serves, askPod, list };
+  }
+
+  /** The API server's watch cache stands in for the watcher. If it has not come as far, the kind is listed as usual. */
+  notOlderThan(versions: Record<string, string>): Client {
+    if (this.watched) return this;
+    return new CachingClient(this.client, this.cache, (kind, name) =>
+      this.client
+        .list(kind, { name, metadataOnly: true, mayLag: true, notOlderThan: versions[kind.kind] })
+        .then((objects) => (objects ? new Map(objects.map(versionEntry)) : "unserved"))
+        .catch(() => undefined),
+    );
   }
 
   async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
@@ -62,9 +73,11 @@ export class CachingClient implements Client {
   }
 
   /** The watch only says which objects to read again. They come from the API server, so none is an older version. */
-  async #listAsWatched(kind: Kind, selector: Selector | undefined, watched: Versions): ReturnType<Reader["list"]> {
+  async #listAsWatched(kind: Kind, selector?: Selector, versionsOf?: WatchedVersions): ReturnType<Reader["list"]> {
     const lists = this.#listsOf(kind);
-    if (!watched || !isClusterWide(selector) || !lists.has(selector?.name)) return this.list(kind, selector);
+    const isCached = isClusterWide(selector) && lists.has(selector?.name);
+    const watched = isCached && (await versionsOf?.(kind, selector?.name));
+    if (!watched) return this.list(kind, selector);
     const list = lists.get(selector?.name);
     if (!list || watched === "unserved") return !list && watched === "unserved" ? undefined : this.list(kind, selector);
 
@@ -101,6 +114,10 @@ function isClusterWide({ namespace, labels, fields, firstOnly, metadataOnly }: S
 function isSame(left: KubeObject | undefined, right: KubeObject | undefined): boolean {
   const [one, other] = [left?.metadata, right?.metadata];
   return one?.uid === other?.uid && one?.resourceVersion === other?.resourceVersion;
+}
+
+function versionEntry({ metadata }: KubeObject): [string, { version: string | undefined }] {
+  return [qualifiedName(metadata), { version: metadata.resourceVersion }];
 }
 
 function selectorFor(qualified: string): Selector {

@@ -10,6 +10,8 @@ export interface Selector {
   fields?: Record<string, string>;
   /** Accepts an answer from the API server's own cache, which may be behind etcd but is quicker. */
   mayLag?: boolean;
+  /** With `mayLag`: the `resourceVersion` that this cache must have reached. */
+  notOlderThan?: string;
   /** Accepts a list that ends after its first object. */
   firstOnly?: boolean;
   /** Accepts objects that have nothing but their metadata. */
@@ -31,6 +33,8 @@ export interface Client extends Reader {
   write(write: Write): Promise<KubeObject | undefined>;
   /** The watched view: lists as the watcher in this process has seen them. It is quick, but can be behind the cluster. */
   watched?: Reader;
+  /** This client with a watched view, for a host whose watcher is elsewhere and has seen these versions of each kind. */
+  notOlderThan?(versions: Record<string, string>): Client;
 }
 
 export class ApiError extends Error {

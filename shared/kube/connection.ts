@@ -35,7 +35,7 @@ export interface ApiRequest {
  * since its typed calls drop unknown fields and open a connection each.
  */
 export class Connection {
-  readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
+  readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000, maxFreeSockets: 32 });
   #endpoint?: { value: Promise<Endpoint>; until: number };
   #wasRefused = false;
 

@@ -6,12 +6,15 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf } from "../util/errors.ts";
+import { sameJson } from "../util/json.ts";
 import { type Credential, runExecPlugin } from "./access/exec-plugin.ts";
 import { type Context, parseKubeconfig, selectContext, type User } from "./access/kubeconfig-files.ts";
 import { oidcCredential } from "./access/oidc.ts";
 import { proxyFor } from "./access/proxy.ts";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+/** Shorter than an EKS token's 15 minutes, and short enough to pick up a rotated secret. */
+const RENEW_AFTER_MS = 5 * 60_000;
 
 /** Called before requests, so that it can renew credentials. `wasRefused` is true after a 401, to force a renewal. */
 export type KubeconfigSource = (wasRefused?: boolean) => Kubeconfig | Promise<Kubeconfig>;
@@ -111,6 +114,11 @@ export function loadKubeconfig(origin: string, load: () => Context): Kubeconfig 
   }
 }
 
+/** Whether this process has been given a cluster. A kubeconfig in the home folder does not count. */
+export function hasKubeconfig(flag: string | undefined): boolean {
+  return Boolean(flag ?? process.env.KUBECONFIG) || existsSync(`${SERVICE_ACCOUNT}/token`);
+}
+
 /** Without a file: the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's service account. */
 export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => Kubeconfig {
   let config = loadKubeconfig("the kubeconfig", () => {
@@ -131,6 +139,28 @@ export function localKubeconfig(file?: string, context?: string): (wasRefused?: 
     // A copy drops the cached token. The file is not read again, since its current context may have changed.
     if (wasRefused) config = new Kubeconfig(config.context);
     return config;
+  };
+}
+
+/** Renews on use, since a timer would stand still while Lambda freezes the process. A failed load is not cached. */
+export function renewedOnUse(
+  load: () => Promise<Kubeconfig>,
+  onNewServer: (identity: Kubeconfig["identity"]) => void,
+): KubeconfigSource {
+  let current: { config: Promise<Kubeconfig>; since: number } | undefined;
+  let announced: unknown;
+  const announce = ({ identity }: Kubeconfig): void => {
+    if (!sameJson(identity, announced)) onNewServer(identity);
+    announced = identity;
+  };
+  return (wasRefused) => {
+    if (!current || wasRefused || Date.now() - current.since >= RENEW_AFTER_MS) {
+      current = { config: load(), since: Date.now() };
+      current.config.then(announce, () => {
+        current = undefined;
+      });
+    }
+    return current.config;
   };
 }
 

@@ -20,10 +20,11 @@ export function objectPath(ref: Ref): string {
 }
 
 export function selecting(kind: Kind, selector: Selector = {}): ApiRequest {
-  const { namespace, name, labels = {}, fields = {}, mayLag, firstOnly, metadataOnly } = selector;
+  const { namespace, name, labels = {}, fields = {}, mayLag, notOlderThan = "0", firstOnly, metadataOnly } = selector;
   const equalities = (values: object): string => Array.from(Object.entries(values), (entry) => entry.join("=")).join();
   const fieldSelector = equalities(name ? { ...fields, "metadata.name": name } : fields);
-  const query = { resourceVersion: mayLag ? "0" : undefined, labelSelector: equalities(labels), fieldSelector };
+  const freshness = mayLag && { resourceVersion: notOlderThan, resourceVersionMatch: "NotOlderThan" };
+  const query = { ...freshness, labelSelector: equalities(labels), fieldSelector };
   const accept = metadataOnly ? METADATA_LIST : undefined;
   return { path: collectionPath(kind, namespace), query: firstOnly ? { ...query, limit: "1" } : query, accept };
 }
@@ -43,7 +44,8 @@ export async function listAll<Kept>(
   keep: (item: Item) => Kept,
 ): Promise<{ items: Kept[]; resourceVersion: string } | undefined> {
   const fetchPage = async (token?: string): Promise<z.infer<typeof pageSchema>> => {
-    const query = { limit: PAGE_SIZE, ...request.query, continue: token };
+    // A list from the API server's cache is not paged, since with a limit older servers would read it from etcd.
+    const query = { limit: request.query?.resourceVersion ? undefined : PAGE_SIZE, ...request.query, continue: token };
     return pageSchema.parse(await connection.json({ ...request, gzip: true, query }));
   };
 

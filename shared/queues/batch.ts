@@ -26,6 +26,7 @@ const receiptSchema = z.object({
   /** For the metrics. If several messages named one key, only one of their receipts has this. */
   measures: z
     .object({
+      cluster: z.string().optional(),
       function: z.string(),
       key: z.string(),
       writes: z.number(),

@@ -1,13 +1,20 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import { isNamespaceName } from "../api/names.ts";
 
 const MESSAGE_VERSION = 1;
 
 export const keySchema = z.string().min(1).max(512);
 
+export const clusterNameSchema = z
+  .string()
+  .refine(isNamespaceName, "must be up to 63 lower-case letters, digits and inner hyphens");
+
 /** A message names a key and carries no state, so a late, repeated or reordered one is harmless. */
 export const messageSchema = z.object({
   version: z.literal(MESSAGE_VERSION),
+  /** The watcher's `SLUICE_CLUSTER`. Without it, the message is for the cluster of the functions' own settings. */
+  cluster: clusterNameSchema.optional(),
   function: z.string(),
   key: keySchema,
   /** How many reconciles in a row have failed before this one. */
@@ -19,17 +26,37 @@ export const messageSchema = z.object({
   /** When the watcher saw the earliest change that this message covers. */
   seenAt: z.iso.datetime().optional(),
   dueAt: z.iso.datetime().optional(),
+  /**
+   * The `resourceVersion` that each of the function's watches had reached, by kind. The reconcile may then start from the
+   * API server's watch cache, once that has come as far. Without it, the reconcile starts from consistent lists.
+   */
+  versions: z
+    .record(z.string(), z.string().regex(/^\d{1,20}$/))
+    .optional()
+    .catch(undefined),
 });
 
 export type Message = z.infer<typeof messageSchema>;
 
-export function newMessage(functionName: string, key: string, cause: string): Message {
-  return { version: MESSAGE_VERSION, function: functionName, key, attempt: 0, cause };
+export function newMessage(functionName: string, key: string, cause: string, cluster?: string): Message {
+  return { version: MESSAGE_VERSION, cluster, function: functionName, key, attempt: 0, cause };
 }
 
 /** Messages of one group never run at the same time. */
-export function groupOfMessage(message: Pick<Message, "function" | "key">): string {
-  return `${message.function} ${message.key}`;
+export function groupOfMessage({
+  cluster,
+  function: name,
+  key,
+}: Pick<Message, "cluster" | "function" | "key">): string {
+  return `${cluster ? `${cluster}/` : ""}${name} ${key}`;
+}
+
+/** The message that is kept when two for one key are merged. It asks for reads that are fresh enough for both. */
+export function covering(kept: Message, other: Message): Message {
+  if (!kept.versions || !other.versions) return { ...kept, versions: undefined };
+  const all = [kept.versions, other.versions].flatMap(Object.entries);
+  const oldestFirst = all.sort(([, left], [, right]) => Number(BigInt(left) - BigInt(right)));
+  return { ...kept, versions: Object.fromEntries(oldestFirst) };
 }
 
 /** Gives the message a new correlation id, and marks it as due now. */

@@ -1,5 +1,7 @@
 // The metrics. No label's cardinality grows with the number of objects. In a name, "pass" means a reconcile.
+// Those that come from the reconciles of a named cluster also have the label `cluster`.
 import type { Receipt } from "../queues/batch.ts";
+import { groupOfMessage } from "../queues/message.ts";
 
 export const METRICS = {
   passes_total: { type: "counter", labels: ["function", "outcome"], help: "Finished reconciles" },
@@ -30,7 +32,8 @@ export const NO_METRICS: Metrics = { record() {} };
 /** The figures come from the receipt, so that the watcher can publish them for functions that scale to zero. */
 export function recordReconcile(metrics: Metrics, { outcome, measures }: Receipt): void {
   if (!measures) return;
-  const labels = { function: measures.function };
+  const cluster = measures.cluster ? { cluster: measures.cluster } : undefined;
+  const labels = { ...cluster, function: measures.function };
   metrics.record("passes_total", 1, { ...labels, outcome });
   metrics.record("writes_total", measures.writes, labels);
   metrics.record("pass_duration_seconds", measures.seconds, labels);
@@ -39,16 +42,22 @@ export function recordReconcile(metrics: Metrics, { outcome, measures }: Receipt
     metrics.record("event_to_write_seconds", measures.sinceEventSeconds, labels);
   for (const name of ["policies_not_enforced", "oldest_gated_pod_age_seconds"] as const) {
     const value = measures.gauges?.[name];
-    if (value !== undefined) metrics.record(name, value, {}, `${measures.function} ${measures.key}`);
+    if (value !== undefined) metrics.record(name, value, cluster, groupOfMessage(measures));
   }
 }
 
-/** Writes CloudWatch's embedded metric format, which it extracts from a Lambda function's log. */
+/**
+ * Writes CloudWatch's embedded metric format, which it extracts from a Lambda function's log. CloudWatch bills each series
+ * for the hours in which it has values. So every line names its cluster, but only trouble makes a series for one.
+ */
 export function embeddedMetrics(write: (line: string) => void): Metrics {
   return {
     record(name, value, labels = {}) {
       const Metrics = [{ Name: name, Unit: name.endsWith("_seconds") ? "Seconds" : "Count" }];
-      const CloudWatchMetrics = [{ Namespace: "Sluice", Dimensions: [Object.keys(labels)], Metrics }];
+      const { cluster, ...shared } = labels;
+      const isTrouble = labels.outcome === "failed" || (METRICS[name].type === "gauge" && value > 0);
+      const ofCluster = cluster && isTrouble ? [Object.keys(labels).filter((label) => label !== "function")] : [];
+      const CloudWatchMetrics = [{ Namespace: "Sluice", Dimensions: [Object.keys(shared), ...ofCluster], Metrics }];
       write(`${JSON.stringify({ _aws: { Timestamp: Date.now(), CloudWatchMetrics }, ...labels, [name]: value })}\n`);
     },
   };

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { isNamespaceName } from "../api/names.ts";
+import { clusterNameSchema } from "../queues/message.ts";
 import { splitList } from "../util/collections.ts";
 import { describeIssues } from "../util/errors.ts";
 import { originPattern } from "../util/origins.ts";
@@ -28,14 +29,34 @@ const fifoQueue = z
   .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
   .endsWith(".fifo", "must name a FIFO queue");
 
-const variables = z.object({
+/** These belong to a process. A registry entry cannot set them. */
+const hostVariables = z.object({
   SLUICE_TOKEN: z
     .string()
     .regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =")
     .optional(),
-  SLUICE_FUNCTIONS: commaList.pipe(z.array(z.string()).min(1)).optional(),
   SLUICE_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   SLUICE_RESYNC_SECONDS: z.coerce.number().int().min(1).max(86_400).default(600),
+  SLUICE_QUEUE_URL: fifoQueue.optional(),
+  SLUICE_METRICS_QUEUE_URL: fifoQueue.optional(),
+  SLUICE_EKS_CLUSTER: z.string().optional(),
+  SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
+  SLUICE_EKS_CA: z.base64().optional(),
+  SLUICE_KUBECONFIG_SECRET: z.string().optional(),
+  SLUICE_CLUSTER: clusterNameSchema.optional(),
+  SLUICE_REGISTRY_DIR: z.string().optional(),
+  SLUICE_REGISTRY_PREFIX: z
+    .string()
+    .regex(/^[\w/+=.@-]+\/$/, "must be the start of a secret's name, and end with /")
+    .optional(),
+  SLUICE_CACHE_MIB: z.coerce.number().positive().default(32),
+  AWS_REGION: z.string().optional(),
+  POD_NAMESPACE: namespace.optional(),
+  K_SERVICE: z.string().optional(),
+});
+
+const clusterVariables = z.object({
+  SLUICE_FUNCTIONS: commaList.pipe(z.array(z.string()).min(1)).optional(),
   SLUICE_CLUSTER_DOMAIN: z.string().regex(DNS_NAME, "must be a DNS name").default("cluster.local"),
   SLUICE_WASM_URL: z.url({ protocol: /^https?$/, error: "must be an http or https URL" }).optional(),
   SLUICE_WASM_SHA256: z
@@ -45,12 +66,6 @@ const variables = z.object({
     .optional(),
   SLUICE_ENVOY_GATEWAY_LUA: boolean.default(false),
   SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
-  SLUICE_QUEUE_URL: fifoQueue.optional(),
-  SLUICE_METRICS_QUEUE_URL: fifoQueue.optional(),
-  SLUICE_EKS_CLUSTER: z.string().optional(),
-  SLUICE_EKS_ENDPOINT: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
-  SLUICE_EKS_CA: z.base64().optional(),
-  SLUICE_KUBECONFIG_SECRET: z.string().optional(),
   SLUICE_VERIFY_LIMITS: boolean.default(false),
   SLUICE_KEPTN_NAMESPACE: namespace.optional(),
   SLUICE_KEEP_VERSIONS: z.coerce.number().int().min(1).optional(),
@@ -58,9 +73,6 @@ const variables = z.object({
     .refine((names) => names.every((name) => name === "*" || isNamespaceName(name)), "must list namespaces, or be *")
     .default([]),
   SLUICE_METRICS_TARGETS: commaList.pipe(z.array(originPattern)).optional(),
-  AWS_REGION: z.string().optional(),
-  POD_NAMESPACE: namespace.optional(),
-  K_SERVICE: z.string().optional(),
   OPERATOR_NAMESPACE: namespace.default("kuadrant-system"),
   RELATED_IMAGE_LIMITADOR: z.string().default("quay.io/kuadrant/limitador:v2.4.0"),
   RELATED_IMAGE_WASMSHIM: z.string().default("quay.io/kuadrant/wasm-shim:v0.14.1"),
@@ -92,8 +104,11 @@ const variables = z.object({
   IN_PROCESS_SELECTOR: z.string().optional(),
 });
 
+const variables = hostVariables.extend(clusterVariables.shape);
+
 export type Settings = z.infer<typeof variables>;
 export const settingNames: string[] = Object.keys(variables.shape);
+export const clusterSettingNames: string[] = Object.keys(clusterVariables.shape);
 
 const consistentVariables = variables
   .refine((set) => !set.SLUICE_WASM_URL === !set.SLUICE_WASM_SHA256, {
@@ -101,6 +116,9 @@ const consistentVariables = variables
   })
   .refine((set) => set.SLUICE_WASM_FORM !== "EnvoyFilter" || set.SLUICE_WASM_URL, {
     error: "SLUICE_WASM_FORM=EnvoyFilter needs SLUICE_WASM_URL and SLUICE_WASM_SHA256",
+  })
+  .refine((set) => !set.SLUICE_REGISTRY_DIR || !set.SLUICE_REGISTRY_PREFIX, {
+    error: "set only one of SLUICE_REGISTRY_DIR and SLUICE_REGISTRY_PREFIX",
   })
   .refine((set) => !set.K_SERVICE || set.SLUICE_TOKEN, {
     error: "SLUICE_TOKEN is required under Knative, whose proxy forwards every caller over loopback",

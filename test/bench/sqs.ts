@@ -1,5 +1,6 @@
 // A policy edit through `sluice watch`, a local SQS and the bundle under Lambda's runtime client.
 import { readFileSync } from "node:fs";
+import { endProcess } from "../../scripts/sandbox/processes.ts";
 import { queueUrls } from "../../shared/queues/sqs/client.ts";
 import { startAws } from "../rigs/aws.ts";
 import { packageService, startFunction, unpack } from "../rigs/lambda.ts";
@@ -7,6 +8,8 @@ import { NO_AWS } from "../rigs/rigs.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { buildGraph } from "./graph.ts";
 import { median, report } from "./report.ts";
+
+const GOALS = ["the limits file", "Enforced"];
 
 async function throughSqs(arena, aws, routes) {
   const { folder } = arena.sandbox.plane;
@@ -31,24 +34,37 @@ async function throughSqs(arena, aws, routes) {
   arena.processes.push(watcher.process);
   await timeUntil(() => {}, graph.allEnforced);
 
-  for (const state of ["warm", "cold"]) {
+  async function timeEdits(edit) {
     const rounds = [];
-    while (rounds.length < 5) {
-      await arena.writes(6000);
-      if (state === "cold") await reconcile.stop();
-      const restart = async () => {
-        reconcile = await start("Reconcile", main);
-      };
-      rounds.push(await graph.timeEdit(state === "cold" ? restart : undefined));
+    while (rounds.length < 7) {
+      await arena.writes(5000);
+      rounds.push(await edit());
     }
-    for (const [column, goal] of ["the limits file", "Enforced"].entries())
-      report(
-        `${routes} routes through SQS, ${state}: an edit to ${goal}`,
-        median(rounds.map((round) => round[column])),
-        "ms",
-      );
+    return GOALS.map((_, column) => median(rounds.map((round) => round[column])));
   }
-  await Promise.all([reconcile.stop(), relay.stop()]);
+  const warm = await timeEdits(graph.timeEdit);
+  const cold = await timeEdits(async () => {
+    await reconcile.stop();
+    return graph.timeEdit(async () => {
+      reconcile = await start("Reconcile", main);
+    });
+  });
+  await Promise.all([reconcile.stop(), relay.stop(), endProcess(watcher.process)]);
+  await arena.start();
+  const embedded = await timeEdits(graph.timeEdit);
+
+  for (const [column, goal] of GOALS.entries()) {
+    const work = `${routes} routes, an edit to ${goal}`;
+    report(`${work}: sluice run`, embedded[column], "ms");
+    report(`${work}: through SQS, cold`, cold[column], "ms");
+    report(`${work}: through SQS, warm`, warm[column], "ms");
+    report(
+      `${work}: warm / sluice run`,
+      warm[column] / embedded[column],
+      "times",
+      routes === 1000 ? { most: 1.5 } : {},
+    );
+  }
 }
 
 export async function sqs(setup) {

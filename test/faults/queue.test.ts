@@ -17,7 +17,7 @@ import { randomFrom, SEEDS, underFaults } from "./scenario.ts";
 
 const [reconcilers, log] = [createReconcilers(readSettings({})), createLog("silent")];
 const run = (batch, instance, signal = new AbortController().signal) =>
-  runBatch(batch, { reconcilers, log, ...instance }, signal);
+  runBatch(batch, { own: { reconcilers, ...instance }, log }, signal);
 
 function instanceOn(connection) {
   const cache = new Cache();

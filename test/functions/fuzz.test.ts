@@ -130,7 +130,7 @@ test("a message is accepted, and with one bad field it is rejected in the name o
   const messages = fc.constantFrom(
     newMessage("rate-limits", "cluster", "test"),
     newMessage("limitador", "shop/own", "test"),
-    newMessage("gates", "shop", "test"),
+    newMessage("gates", "shop", "test", "prod"),
   );
   const noText = fc.jsonValue({ maxDepth: 1 }).filter((value) => typeof value !== "string");
   const noName = fc.oneof(
@@ -139,6 +139,7 @@ test("a message is accepted, and with one bad field it is rejected in the name o
   );
   const badValues = {
     version: fc.oneof(noName, fc.integer()).filter((value) => value !== 1),
+    cluster: noName,
     function: noName,
     key: noName,
     attempt: fc.oneof(anyText, fc.integer({ max: -1 }), fc.constantFrom(0.5, null, undefined)),
@@ -150,7 +151,7 @@ test("a message is accepted, and with one bad field it is rejected in the name o
   const damage = fc.oneof(...Object.entries(badValues).map(([field, values]) => fc.tuple(fc.constant(field), values)));
   return check(500, messages, damage, async (message, [field, value]) => {
     const read = (body) => readMessage(JSON.stringify(body), reconcilers);
-    expect(read(message).value).toMatchObject({ message, reconciler: { name: message.function } });
+    expect(read(message).value).toEqual(message);
     expect(read({ ...message, [field]: value })).toEqual({ problem: expect.stringMatching(`^${field}: `) });
   });
 });

@@ -38,7 +38,7 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   }
 
   test("each message and timer is read whole", () => {
-    expect(messages.map((body) => readMessage(body, reconcilers).value?.message)).toEqual(
+    expect(messages.map((body) => readMessage(body, reconcilers).value)).toEqual(
       messages.map((body) => JSON.parse(body)),
     );
     for (const body of timers) expect(timerSchema.parse(JSON.parse(body))).toEqual(JSON.parse(body));

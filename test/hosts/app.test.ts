@@ -15,9 +15,7 @@ function setUp({ token = undefined, ready = true, spec = {} } = {}) {
   const sent = [];
   const queue = { send: async (message) => void sent.push(message) };
   const app = createApp({
-    reconcilers: functions,
-    client,
-    cache: new Cache(),
+    own: { reconcilers: functions, client, cache: new Cache() },
     queue,
     log,
     token,

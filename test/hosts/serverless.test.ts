@@ -41,7 +41,8 @@ test("each mapping reports item failures, and its function is allowed to loop an
 
 test("no role has wildcards, only reconcile and metrics share one, the URL is behind IAM, and logs expire", () => {
   expect(new Set(ofType("Lambda::Function").map(({ Role }) => named(Role))).size).toBe(3);
-  expect(JSON.stringify([ofType("IAM::Role"), ofType("IAM::ManagedPolicy")])).not.toContain("*");
+  const policies = resolved([ofType("IAM::Role"), ofType("IAM::ManagedPolicy")], template.Conditions);
+  expect(JSON.stringify(policies)).not.toContain("*");
   expect([ofType("Lambda::Url").map(({ AuthType }) => AuthType), ofType("Lambda::Permission")]).toEqual([
     ["AWS_IAM"],
     [],
@@ -105,7 +106,9 @@ test("a key reaches every queue and everybody who sends, a boundary every role, 
       );
     return {
       queues: new Set(
-        propertiesOf("AWS::SQS::Queue").map((queue) => `${queue.SqsManagedSseEnabled} ${queue.KmsMasterKeyId}`),
+        propertiesOf("AWS::SQS::Queue")
+          .filter(({ QueueName }) => QueueName)
+          .map((queue) => `${queue.SqsManagedSseEnabled} ${queue.KmsMasterKeyId}`),
       ),
       boundaries: propertiesOf("AWS::IAM::Role").map(({ PermissionsBoundary }) => PermissionsBoundary),
       grants: propertiesOf("AWS::IAM::").map(grantsIn),
@@ -124,4 +127,35 @@ test("a key reaches every queue and everybody who sends, a boundary every role, 
       grants: [[forSecret, forQueues], [forQueues], [forSecret, forQueues], [forQueues]],
     },
   );
+});
+
+test("a registry gives the functions their rights and more instances, and an organization lets its watchers send", () => {
+  const fleet = packageService(folder, { registry: "sluice/prod/", concurrency: 64, organization: "o-1" });
+  const { Resources } = resolved(fleet, fleet.Conditions);
+  const grants = (role) =>
+    Resources[role].Properties.Policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement)
+      .filter(({ Action }) => /^(secretsmanager|eks|sts):/.test(Action))
+      .map(({ Action, Resource }) => `${Action} ${(Resource["Fn::Sub"] ?? Resource).split(":").at(-1)}`);
+  const reach = [
+    "secretsmanager:GetSecretValue sluice/prod/*",
+    "eks:DescribeCluster cluster/*",
+    "sts:AssumeRole role/sluice-access",
+  ];
+  expect(["ReconcileRole", "ResyncRole", "RelayRole"].map(grants)).toEqual([
+    reach,
+    ["secretsmanager:ListSecrets *", ...reach],
+    [],
+  ]);
+  expect(Resources).toMatchObject({
+    ReconcileLambdaFunction: { Properties: { Environment: { Variables: { SLUICE_REGISTRY_PREFIX: "sluice/prod/" } } } },
+    ReconcileEventSourceMappingSQSQueue: { Properties: { ScalingConfig: { MaximumConcurrency: 64 } } },
+    WatchersOfOtherAccounts: {
+      Condition: "HasOrganization",
+      Properties: {
+        PolicyDocument: {
+          Statement: [{ Action: "sqs:SendMessage", Condition: { StringEquals: { "aws:PrincipalOrgID": "o-1" } } }],
+        },
+      },
+    },
+  });
 });

@@ -59,7 +59,7 @@ test("it has each setting, with its default", () => {
 });
 
 test("it has each route and function", () => {
-  const routes = [createApp({ reconcilers: [] }), admission({}, defaults)].flatMap((app) => app.routes);
+  const routes = [createApp({}), admission({}, defaults)].flatMap((app) => app.routes);
   const served = routes.flatMap(({ method, path }) => (method === "ALL" ? [] : `${method} ${path}`));
   expect(namesIn("Routes").sort()).toEqual(unique(served).sort());
   expect(namesIn("Functions").sort()).toEqual(

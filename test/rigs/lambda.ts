@@ -114,8 +114,9 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
 }
 
 export const sqsEvent = (records) => ({
-  Records: records.map(({ id, body, group }) => ({
+  Records: records.map(({ id, body, group, receiptHandle }) => ({
     messageId: id,
+    receiptHandle,
     body,
     attributes: { MessageGroupId: group },
     eventSource: "aws:sqs",

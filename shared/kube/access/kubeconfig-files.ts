@@ -80,13 +80,17 @@ export interface Context {
   userEntry?: { path: string; name: string };
 }
 
+/** An error gives only the position, since the library's own can quote the file, and so its credentials. */
+export function parseSecretYaml(content: string, subject: string): unknown {
+  const document = parseDocument(content, { merge: true, uniqueKeys: false });
+  const [fault] = document.errors;
+  if (fault) throw new Error(`${subject} is not valid YAML: ${fault.code} in line ${fault.linePos?.[0].line}`);
+  return document.toJS() ?? {};
+}
+
 /** `path` is undefined for a kubeconfig that is in no file. */
 export function parseKubeconfig(content: string, path?: string): KubeconfigFile {
-  const document = parseDocument(content, { merge: true, uniqueKeys: false });
-  // Only the position is given, since a YAML error can quote the file, and so its credentials.
-  const [fault] = document.errors;
-  if (fault) throw new Error(`${path ?? "it"} is not valid YAML: ${fault.code} in line ${fault.linePos?.[0].line}`);
-  const { data, error } = fileSchema.safeParse(document.toJS() ?? {});
+  const { data, error } = fileSchema.safeParse(parseSecretYaml(content, path ?? "it"));
   if (error) throw new Error(`${path ?? "it"} is no kubeconfig: ${describeIssues(error)}`);
   return { ...data, path };
 }

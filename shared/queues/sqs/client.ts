@@ -53,6 +53,6 @@ export async function receive(
 export async function acknowledge(client: SQSClient, QueueUrl: string, records: Received[]): Promise<void> {
   if (records.length === 0) return;
   const Entries = records.map(({ receiptHandle }, index) => ({ Id: `${index}`, ReceiptHandle: receiptHandle }));
-  const { Failed = [] } = await client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }));
+  const { Failed = [] } = await client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }), sendDeadline());
   if (Failed.length > 0) throw new Error(`${QueueUrl} did not delete ${Failed.length} messages: ${Failed[0]?.Code}`);
 }

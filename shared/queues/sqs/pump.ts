@@ -3,7 +3,7 @@ import { backoffMs, pause } from "../../util/backoff.ts";
 import { groupBy } from "../../util/collections.ts";
 import { messageOf } from "../../util/errors.ts";
 import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
-import type { Message } from "../message.ts";
+import { groupOfMessage, type Message } from "../message.ts";
 import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf } from "../queue.ts";
 import { acknowledge, LONG_POLL_SECONDS, type Received, receive, type SqsRecord } from "./client.ts";
 import { messageIn, relayRecords, settleRecords } from "./records.ts";
@@ -61,7 +61,7 @@ export class SqsPump implements Consumer {
     // Polls briefly while keys run, since some SQS servers do not end a long poll when a message group is unlocked.
     const records = await this.#receive("main", main.size + metrics.size > 0 ? 1 : LONG_POLL_SECONDS);
     // Each key is delivered on its own, so that a slow reconcile keeps no other key's message group locked.
-    for (const sameKey of groupBy(records, ({ group }) => group).values()) {
+    for (const sameKey of groupBy(records, keyIn).values()) {
       const message = sameKey[0] && messageIn(sameKey[0]);
       const running = this.#running[laneOf(message)];
       // SQS cannot be asked for one lane alone, so a fetch for which there is no room goes back as a timer.
@@ -109,4 +109,10 @@ export class SqsPump implements Consumer {
       }
     }
   }
+}
+
+/** In a named cluster, several keys share a message group. */
+function keyIn(record: SqsRecord): string {
+  const message = messageIn(record);
+  return message ? groupOfMessage(message) : record.id;
 }

@@ -9,6 +9,8 @@ import { type QueueUrls, queueUrls, sendDeadline, sqsClient } from "./client.ts"
 
 const LONGEST_DELAY_SECONDS = 900;
 const COARSEST_SLOT_SECONDS = 32;
+/** How many message groups each function has in a named cluster. */
+const GROUPS: Record<Lane, number> = { main: 4, metrics: 32 };
 
 /** A message in the delay queue. */
 export const timerSchema = messageSchema.loose().extend({ notBefore: z.iso.datetime() });
@@ -58,14 +60,23 @@ export class SqsQueue implements Queue {
   }
 
   #enqueue(message: Message, MessageDeduplicationId: string): Promise<void> {
-    // The group id is a hash, since a key can be longer than SQS allows.
-    const MessageGroupId = sha256(groupOfMessage(message));
     return this.#lanes[laneOf(message)].send({
       MessageBody: JSON.stringify(message),
-      MessageGroupId,
+      MessageGroupId: groupIdOf(message),
       MessageDeduplicationId,
     });
   }
+}
+
+/**
+ * A hash, since a key can be longer than SQS allows. SQS hands a group to one consumer at a time, so the keys of a named
+ * cluster share a few groups: however many it has, it cannot occupy all the functions of a fleet.
+ */
+function groupIdOf(message: Message): string {
+  const hash = sha256(groupOfMessage(message));
+  if (!message.cluster) return hash;
+  const key = `${Number.parseInt(hash.slice(0, 8), 16) % GROUPS[laneOf(message)]}`;
+  return sha256(groupOfMessage({ ...message, key }));
 }
 
 /**

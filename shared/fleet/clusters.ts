@@ -1,0 +1,43 @@
+// The clusters that one host serves: that of its own settings, those of a registry, or both.
+import type { Reconciler } from "../engine/reconciler.ts";
+import type { Cache } from "../kube/cache.ts";
+import type { Client } from "../kube/client.ts";
+import { present, unique } from "../util/collections.ts";
+
+/** All that a reconcile gets. Clusters share none of it, so nothing that is read from one can be written to another. */
+export interface Cluster {
+  reconcilers: Reconciler[];
+  client: Client;
+  cache: Cache;
+}
+
+export interface RegisteredClusters {
+  /** Every function that an entry can turn on. */
+  reconcilers: Reconciler[];
+  names(): Promise<string[]>;
+  use<Value>(name: string, work: (cluster: Cluster) => Promise<Value>): Promise<Value>;
+}
+
+export interface Clusters {
+  own?: Cluster;
+  /** `SLUICE_CLUSTER`: the name of the cluster that is meant by a message without one. */
+  defaultName?: string;
+  fleet?: RegisteredClusters;
+}
+
+export class UnknownCluster extends Error {}
+
+export async function inCluster<Value>(
+  { own, defaultName, fleet }: Clusters,
+  name: string | undefined,
+  work: (cluster: Cluster) => Promise<Value>,
+): Promise<Value> {
+  if (own && name === defaultName) return work(own);
+  if (name === undefined) throw new UnknownCluster("cluster: none is named. Set SLUICE_CLUSTER on the watcher");
+  if (!fleet) throw new UnknownCluster(`cluster: these functions have no registry, and do not serve "${name}"`);
+  return fleet.use(name, work);
+}
+
+export async function clusterNames({ own, defaultName, fleet }: Clusters): Promise<(string | undefined)[]> {
+  return unique([...present([own]).map(() => defaultName), ...((await fleet?.names()) ?? [])]);
+}

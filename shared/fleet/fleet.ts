@@ -1,0 +1,144 @@
+// The clusters of a registry. Each has its own connection, functions and cache, which are made when it is first named.
+import { isNamespaceName } from "../api/names.ts";
+import type { Reconciler } from "../engine/reconciler.ts";
+import { ApiClient } from "../kube/api-client.ts";
+import { Cache } from "../kube/cache.ts";
+import { CachingClient } from "../kube/caching-client.ts";
+import type { Connection } from "../kube/connection.ts";
+import { Kubeconfig, type KubeconfigSource, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
+import type { Log } from "../runtime/log.ts";
+import { readSettings, type Settings } from "../runtime/settings.ts";
+import { unique } from "../util/collections.ts";
+import { messageOf } from "../util/errors.ts";
+import { type Cluster, type RegisteredClusters, UnknownCluster } from "./clusters.ts";
+import { type Entry, parseEntry } from "./entry.ts";
+import { GuardedConnection } from "./guarded-connection.ts";
+import type { Registry } from "./registry.ts";
+
+const REREAD_MS = 60_000;
+const FORGET_MS = 3_600_000;
+/** Lambda allows 1,024 open files, and each cluster keeps up to 32 idle sockets. */
+const MOST_CONNECTED = 16;
+
+/** A cluster as one version of its entry describes it. An edit makes a new one, so a reconcile never changes server. */
+interface Member extends Cluster {
+  text: string;
+  connection: Connection;
+  readAt: number;
+  usedAt: number;
+  users: number;
+  cachedBytes: number;
+}
+
+interface FleetOptions {
+  registry: Registry;
+  environment: Record<string, string | undefined>;
+  reconcilersFor(settings: Settings): Reconciler[];
+  log: Log;
+}
+
+export class Fleet implements RegisteredClusters {
+  readonly reconcilers: Reconciler[];
+  readonly #cacheBytes: number;
+  /** The one that was used last comes last. */
+  readonly #members = new Map<string, Member>();
+  readonly #reading = new Map<string, Promise<Member>>();
+
+  constructor(private readonly options: FleetOptions) {
+    const settings = readSettings({ ...options.environment, SLUICE_FUNCTIONS: undefined });
+    this.reconcilers = options.reconcilersFor(settings);
+    this.#cacheBytes = settings.SLUICE_CACHE_MIB * 2 ** 20;
+  }
+
+  async names(): Promise<string[]> {
+    return unique((await this.options.registry.names()).filter(isNamespaceName)).sort();
+  }
+
+  async use<Value>(name: string, work: (cluster: Cluster) => Promise<Value>): Promise<Value> {
+    const member = await this.#memberNamed(name);
+    member.users++;
+    member.usedAt = Date.now();
+    if (this.#members.get(name) === member && this.#members.delete(name)) this.#members.set(name, member);
+    try {
+      return await work(member);
+    } finally {
+      member.users--;
+      member.cachedBytes = member.cache.listedBytes();
+      if (this.#members.get(name) !== member) this.#retire(member);
+      this.#trim();
+    }
+  }
+
+  async #memberNamed(name: string): Promise<Member> {
+    const known = this.#members.get(name);
+    if (known && Date.now() - known.readAt < REREAD_MS) return known;
+    const reading = this.#reading.get(name) ?? this.#read(name, known).finally(() => this.#reading.delete(name));
+    this.#reading.set(name, reading);
+    return reading;
+  }
+
+  async #read(name: string, known: Member | undefined): Promise<Member> {
+    const text = await this.options.registry.read(name).catch((cause) => {
+      const error = `cannot read the registry entry of ${name}: ${messageOf(cause)}`;
+      if (!known) throw new Error(error, { cause });
+      this.options.log.warn({ cluster: name, error }, "keeping the last registry entry");
+      return known.text;
+    });
+    if (known && known.text === text) return Object.assign(known, { readAt: Date.now() });
+    this.#members.delete(name);
+    if (known) this.#retire(known);
+    if (text === undefined) throw new UnknownCluster(`cluster: the registry has no entry "${name}"`);
+    try {
+      const member = this.#connect(name, text);
+      this.#members.set(name, member);
+      return member;
+    } catch (error) {
+      throw new Error(`the registry entry of ${name} is invalid: ${messageOf(error)}`);
+    }
+  }
+
+  #connect(name: string, text: string): Member {
+    const { environment, reconcilersFor, log } = this.options;
+    const { access, settings } = parseEntry(text, environment);
+    const renewed = renewedOnUse(loaderOf(access), ({ server }) =>
+      log.info({ cluster: name, server }, "cluster chosen"),
+    );
+    const kubeconfig: KubeconfigSource = (wasRefused) => {
+      // The token may have been rotated, so the next reconcile reads the entry again.
+      if (wasRefused) member.readAt = 0;
+      return renewed(wasRefused);
+    };
+    const [connection, cache] = [new GuardedConnection(kubeconfig), new Cache()];
+    const client = new CachingClient(new ApiClient(connection), cache);
+    const use = { readAt: Date.now(), usedAt: Date.now(), users: 0, cachedBytes: 0 };
+    const member: Member = { text, connection, cache, client, reconcilers: reconcilersFor(settings), ...use };
+    return member;
+  }
+
+  #retire(member: Member): void {
+    if (member.users === 0) member.connection.close();
+  }
+
+  /** The clusters that were used last keep their sockets and caches. No cluster gets more than half of the cache. */
+  #trim(): void {
+    let room = this.#cacheBytes;
+    for (const [rank, [name, member]] of [...this.#members].reverse().entries()) {
+      if (rank >= MOST_CONNECTED) this.#retire(member);
+      if (Date.now() - member.usedAt > FORGET_MS) {
+        this.#retire(member);
+        this.#members.delete(name);
+      } else if (member.cachedBytes > Math.min(room, this.#cacheBytes / 2)) {
+        this.options.log.info({ cluster: name, bytes: member.cachedBytes }, "cache emptied");
+        member.cache.clear();
+        member.cachedBytes = 0;
+      }
+      room -= member.cachedBytes;
+    }
+  }
+}
+
+function loaderOf(access: Entry["access"]): () => Promise<Kubeconfig> {
+  if ("region" in access) return async () => (await import("../aws/eks.ts")).eksKubeconfig(access);
+  const { context } = loadKubeconfig("its kubeconfig", () => access);
+  return async () => new Kubeconfig(context);
+}
