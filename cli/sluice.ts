@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf } from "../shared/util/errors.ts";
@@ -112,7 +113,12 @@ watchingCommand("run")
 watchingCommand("watch")
   .description("run the watcher alone, sending to the SQS queue at SLUICE_QUEUE_URL")
   .option("--functions-url <url>", "also pump the queue, or one in memory, to `sluice serve` there", parseUrl)
-  .action(async (flags) => (await import("./commands/hosts.ts")).watch(withGlobals(flags)));
+  .action(async (flags) => {
+    // A burst of events would grow V8's young generation, which is slow to give the memory back. The compilers take 6 MiB,
+    // and the watcher does too little work to need them. The flags come first, since loading the code would start both.
+    setFlagsFromString("--semi-space-growth-factor=1 --optimize-for-size --no-opt --no-maglev --no-sparkplug");
+    await (await import("./commands/hosts.ts")).watch(withGlobals(flags));
+  });
 
 program
   .command("serve")

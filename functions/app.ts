@@ -7,32 +7,32 @@ import { UnknownCluster } from "../shared/fleet/clusters.ts";
 import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
 import { limitBody } from "../shared/runtime/body-limit.ts";
-import type { Metrics } from "../shared/runtime/metrics.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import { type BatchHost, runBatch } from "./batch.ts";
+import { PLAIN_TEXT, PROBES, type Probes } from "./probes.ts";
 import { resync, resyncRequest } from "./resync/index.ts";
 
-interface AppOptions extends BatchHost {
-  /** The queue to which `POST /resync` sends its messages. */
-  queue?: Queue;
-  metrics?: Metrics & { response?(): Promise<Response> };
-  token: string | undefined;
-  /** False on a host without permission to write, which then refuses `POST /batch`. */
-  runsBatches: boolean;
-  /** For `/readyz`. Without it, the host is always ready. */
-  isReady?(): boolean;
-  /** The reason that this host is on standby, if it is. It then answers 503 to whatever would start work. */
-  standby?(): string | undefined;
-}
+export type AppOptions = BatchHost &
+  Probes & {
+    /** The queue to which `POST /resync` sends its messages. */
+    queue?: Queue;
+    token: string | undefined;
+    /** False on a host without permission to write, which then refuses `POST /batch`. */
+    runsBatches: boolean;
+    /** The reason that this host is on standby, if it is. It then answers 503 to whatever would start work. */
+    standby?(): string | undefined;
+  };
 
 /** The one app that every host calls. */
 export function createApp(options: AppOptions): Hono {
-  const { isReady = () => true } = options;
   const app = new Hono();
 
-  app.get("/healthz", (context) => context.text("ok\n"));
-  app.get("/readyz", (context) => (isReady() ? context.text("ok\n") : context.text("not ready\n", 503)));
-  app.get("/metrics", (context) => options.metrics?.response?.() ?? context.notFound());
+  for (const [path, answer] of PROBES) {
+    app.get(path, async (context) => {
+      const { status, text, type = PLAIN_TEXT } = await answer(options);
+      return context.body(text, status, { "content-type": type });
+    });
+  }
 
   // The routes below start work, so they need the token.
   if (options.token) app.use(bearerAuth({ token: options.token }));

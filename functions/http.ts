@@ -1,14 +1,36 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
 import type { Server as NetServer } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { messageOf } from "../shared/util/errors.ts";
+import type { AppOptions } from "./app.ts";
+import { PLAIN_TEXT, PROBES } from "./probes.ts";
+
+/** Loads the app when it is first needed. With Hono comes Node's fetch library, which takes 8 MiB. */
+export function appOnDemand(options: AppOptions): () => Promise<Hono> {
+  let app: Promise<Hono> | undefined;
+  return () => (app ??= import("./app.ts").then(({ createApp }) => createApp(options)));
+}
+
+export async function listenerOf(app: Hono): Promise<RequestListener> {
+  return (await import("@hono/node-server")).getRequestListener(app.fetch, { overrideGlobalObjects: false });
+}
 
 /** Without a token it listens on loopback only, since anyone who can connect could start work. */
-export async function listen(app: Hono, port: number, token: string | undefined): Promise<Server> {
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
-  await listening(server, port, token ? undefined : "127.0.0.1");
+export async function listen(options: AppOptions, port: number): Promise<Server> {
+  const app = appOnDemand(options);
+  let listener: Promise<RequestListener> | undefined;
+  const server = createServer(async (request, response) => {
+    const probe = request.method === "GET" && PROBES.get(request.url ?? "");
+    if (probe) {
+      const { status, text, type = PLAIN_TEXT } = await probe(options);
+      response.writeHead(status, { "content-type": type }).end(text);
+    } else {
+      listener ??= app().then(listenerOf);
+      (await listener)(request, response);
+    }
+  });
+  await listening(server, port, options.token ? undefined : "127.0.0.1");
   return server;
 }
 

@@ -1,9 +1,8 @@
 import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import type { RegisteredClusters } from "../shared/fleet/clusters.ts";
-import { listenerPolicyFunction } from "../shared/listener-policies/index.ts";
-import type { ListenerPolicyKind } from "../shared/listener-policies/kind.ts";
-import { topologyPartOf } from "../shared/listener-policies/topology.ts";
+import { listenerPolicyFunction, topologySourceOf } from "../shared/listener-policies/index.ts";
+import type { ListenerPolicyResources } from "../shared/listener-policies/kind.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import { isChosen, type Settings } from "../shared/runtime/settings.ts";
 import { dataPlane } from "./data-plane/index.ts";
@@ -18,17 +17,15 @@ import { tls } from "./tls/index.ts";
 const WEBHOOK_ONLY = ["flags", "admission"];
 
 /** Each of these kinds is a function of its own, which makes one object for each listener. */
-export const LISTENER_POLICY_KINDS: ListenerPolicyKind[] = [tls, dns];
+export const LISTENER_POLICIES: ListenerPolicyResources[] = [tls, dns];
 
 export function createReconcilers(settings: Settings): Reconciler[] {
-  const topologyParts = LISTENER_POLICY_KINDS.filter(({ name }) => isChosen(settings, name)).map(topologyPartOf);
+  const drawings = LISTENER_POLICIES.filter(({ name }) => isChosen(settings, name)).map(topologySourceOf);
   const all = [
     pausedWhileRunning("kuadrant-operator", kuadrant()),
     pausedWhileRunning("limitador-operator", limitador(settings)),
-    pausedWhileRunning("kuadrant-operator", dataPlane(settings, topologyParts)),
-    ...LISTENER_POLICY_KINDS.map((kind) =>
-      pausedWhileRunning("kuadrant-operator", listenerPolicyFunction(kind, settings)),
-    ),
+    pausedWhileRunning("kuadrant-operator", dataPlane(settings, drawings)),
+    ...LISTENER_POLICIES.map((kind) => pausedWhileRunning("kuadrant-operator", listenerPolicyFunction(kind, settings))),
     pausedWhileRunning("lifecycle-operator", gates(settings)),
     pausedWhileRunning("metrics-operator", metrics(settings)),
   ];

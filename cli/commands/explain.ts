@@ -1,4 +1,3 @@
-import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
@@ -10,6 +9,7 @@ import { explainWorkload, podsOf } from "../output/explain-workload.ts";
 import { describeListeners } from "../output/listeners.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
 import { describeStatus, indented, section } from "../output/wording.ts";
+import { LISTENER_POLICY_KINDS } from "../preview/listener-kinds.ts";
 import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
 import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
 

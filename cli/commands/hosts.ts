@@ -2,12 +2,11 @@
 import type { Server } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
-import { createApp } from "../../functions/app.ts";
 import { listen } from "../../functions/http.ts";
 import { createFleet, createReconcilers } from "../../functions/index.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
 import { type FunctionsAt, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
-import { serveWebhook, type WebhookAddress } from "../../infra/hosts/webhook-host.ts";
+import type { WebhookAddress } from "../../infra/hosts/webhook-host.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { CachingClient } from "../../shared/kube/caching-client.ts";
@@ -35,8 +34,6 @@ export function run(flags: Flags): Promise<void> {
 }
 
 export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
-  // A burst of watch events would grow V8's young generation, which is slow to give the memory back.
-  setFlagsFromString("--semi-space-growth-factor=1");
   return watchUntilSignalled(flags, flags.functionsUrl ?? "lambda");
 }
 
@@ -58,10 +55,10 @@ export async function serve(flags: Flags): Promise<void> {
     client: new CachingClient(new ApiClient(new Connection(kubeconfig)), cache),
   };
   const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
-  const app = createApp({ own, defaultName, fleet, queue, log, metrics, token, runsBatches: true });
+  const appOptions = { own, defaultName, fleet, queue, log, metrics, token, runsBatches: true };
 
   const stopSignal = nextStopSignal();
-  const server = await listen(app, flags.port, token);
+  const server = await listen(appOptions, flags.port);
   log.info({ ...kubeconfig?.().identity, registered, listening: server.address() }, "started");
   await stopOn(stopSignal, log, () => [closed(server)]);
 }
@@ -92,8 +89,9 @@ async function watchUntilSignalled(flags: Flags, functionsAt: FunctionsAt): Prom
   const stopSignal = nextStopSignal();
 
   // The webhook starts first, so that it answers by the time that /readyz does.
-  const webhook = webhookAddress && (await serveWebhook(webhookAddress, options));
-  const server = await listen(host.app, flags.port, settings.SLUICE_TOKEN);
+  const webhook =
+    webhookAddress && (await (await import("../../infra/hosts/webhook-host.ts")).serveWebhook(webhookAddress, options));
+  const server = await listen(host.appOptions, flags.port);
   host.start();
   const { identity } = kubeconfig();
   const cluster = settings.SLUICE_CLUSTER ?? identity.cluster;

@@ -1,9 +1,9 @@
 import { readTopologyPart, toDot, topologyOf } from "../../functions/data-plane/inspect.ts";
-import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import type { TopologyNode } from "../../shared/gateway-api/topology.ts";
-import { topologyPartOf } from "../../shared/listener-policies/inspect.ts";
+import { topologySourceOf } from "../../shared/listener-policies/inspect.ts";
 import { compareText, groupBy, present } from "../../shared/util/collections.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
+import { LISTENER_POLICY_KINDS } from "../preview/listener-kinds.ts";
 import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
 
 /** Graphviz takes minutes to lay out more, and nobody could read the picture. */
@@ -14,9 +14,10 @@ export async function topology(flags: SourceFlags & { output: "text" | "dot" | "
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   const decisions = await preview.decisions();
-  const parts = LISTENER_POLICY_KINDS.map(topologyPartOf).map(async (part) =>
-    part.nodes(await readTopologyPart(preview.client, part), decisions.graph),
-  );
+  const parts = LISTENER_POLICY_KINDS.map(async (kind) => {
+    const part = await topologySourceOf(kind).load();
+    return part.nodes(await readTopologyPart(preview.client, part), decisions.graph);
+  });
   const everything = [topologyOf(decisions), ...(await Promise.all(parts))].flat();
   const nodes = flags.namespace && !flags.filename ? around(everything, flags.namespace) : everything;
   if (flags.output === "text") print(process.stdout, treeOf(nodes));

@@ -1,6 +1,5 @@
 // What a working cluster would have, though the files leave it out.
 import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
-import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import { redisSecretOf } from "../../functions/limitador/inspect.ts";
 import {
   type AllowedNamespaces,
@@ -19,6 +18,7 @@ import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
+import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
 import { asksForChecks } from "./pods.ts";
 
 const SERVED_POLICIES = [kinds.RateLimitPolicy, kinds.AuthPolicy, kinds.PlanPolicy, kinds.TelemetryPolicy];

@@ -2,7 +2,6 @@
 import * as z from "zod";
 import { podSchema, reviewFlags } from "../../functions/admission/inspect.ts";
 import { type Decisions, takeOverProblems } from "../../functions/data-plane/inspect.ts";
-import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -19,6 +18,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { isOldOperators } from "../manifests/intake.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
+import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
 
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
 const METRICS_WEBHOOKS = /keptnmetric|^vanalysis(definition)?\.kb\.io$/;

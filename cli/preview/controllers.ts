@@ -1,5 +1,5 @@
 // Stand-ins for the other controllers that Sluice waits for: each reports that all is well.
-import { LISTENER_POLICY_KINDS } from "../../functions/index.ts";
+
 import {
   type Condition,
   conditionOf,
@@ -16,13 +16,14 @@ import {
   routeSchema,
 } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, hasLabels, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { write } from "../../shared/engine/steps.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/kuadrant/names.ts";
 import { updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { indexBy, present } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
+import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
 
 /** `all` holds the objects of the watched kinds by their printed reference. */
 type WritesFor = (object: KubeObject, now: Date, all: Map<string, KubeObject>) => Write[];

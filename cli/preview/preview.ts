@@ -2,7 +2,7 @@
 import { Refusal } from "../../functions/admission/inspect.ts";
 import { type Decisions, decide, GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/inspect.ts";
 import { discoveryMs } from "../../functions/gates/inspect.ts";
-import { createReconcilers, LISTENER_POLICY_KINDS } from "../../functions/index.ts";
+import { createReconcilers } from "../../functions/index.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../shared/api/problem.ts";
@@ -21,6 +21,7 @@ import { readObjects } from "../manifests/intake.ts";
 import { withAssumptions } from "./assumptions.ts";
 import { AUTHORINO_KINDS, previewStandIns } from "./controllers.ts";
 import { countAttachedRoutes, updateGatewayStatuses } from "./gateway-status.ts";
+import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
 import { layOver } from "./overlay.ts";
 import { makesPods, startPod } from "./pods.ts";
 

@@ -1,25 +1,23 @@
 import { kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
-import { hasLabels, type KubeObject, type Metadata } from "../../shared/api/object.ts";
-import { CLUSTER_KEY, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
+import { hasLabels, type Metadata } from "../../shared/api/object.ts";
+import { CLUSTER_KEY, loadedOnUse, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
 import type { Lookup } from "../../shared/engine/steps.ts";
-import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
-import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
-import type { Cache } from "../../shared/kube/cache.ts";
+import type { TopologySource } from "../../shared/gateway-api/topology.ts";
+import { AUTHORINO_NAME, LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
-import { isStatusWrite, targetOf, type Write } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { isAuthScope } from "./auth/actions.ts";
-import { annotatedRule } from "./auth/annotation.ts";
-import { DEPLOYMENTS, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
-import { EXTENSION_KINDS, MERGED_KINDS, UNSERVED_KINDS } from "./policy-kinds.ts";
-import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
 import { NAME_PREFIX } from "./providers/gateway-objects.ts";
-import { removesNoLimit } from "./rate-limit/limitador.ts";
-import { readSnapshot } from "./read.ts";
-import { reconcileDataPlane } from "./reconcile.ts";
+import {
+  DEPLOYMENTS,
+  EXTENSION_KINDS,
+  GATEWAY_OBJECT_KINDS,
+  isAuthScope,
+  MERGED_KINDS,
+  PEER_AUTHENTICATION_NAME,
+  TOPOLOGY_NAME,
+  UNSERVED_KINDS,
+} from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { TOPOLOGY_NAME } from "./topology.ts";
 
 const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.Kuadrant];
 const POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
@@ -49,32 +47,11 @@ function watchForTopology({ kind, labels = {} }: Lookup): Watch {
 }
 
 /**
- * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
- * it, would lose their policies. So a write that changes a gateway's objects or an AuthConfig, or removes a limit, needs
- * consistent lists.
- */
-function isSafeOnWatchedView(write: Write, cache: Cache): boolean | Lookup[] {
-  const { kind } = targetOf(write);
-  if (kind === kinds.AuthConfig.kind) return write.action === "update" && inputsOf(write.desired);
-  return isStatusWrite(write) || kind === kinds.ConfigMap.kind || removesNoLimit(write, cache);
-}
-
-/** All that decides what an existing AuthConfig should hold, and whether it may be written. No other route does. */
-function inputsOf(authConfig: KubeObject): Lookup[] {
-  const [namespace, name] = annotatedRule(authConfig)?.route.split("/") ?? [];
-  const whole = [kinds.AuthPolicy, kinds.PlanPolicy, ...UNSERVED_KINDS, kinds.Gateway, kinds.Kuadrant];
-  return [
-    ...whole.map((kind) => ({ kind })),
-    ...[kinds.HTTPRoute, kinds.GRPCRoute].map((kind) => ({ kind, namespace, name })),
-  ];
-}
-
-/**
  * Turns the Gateway API graph and its policies into limits, AuthConfigs, wasm objects and statuses. Users know it as `rate-limits`.
- * It also writes the topology, to which other functions add their `parts`.
+ * It also writes the topology, to which other functions add their `drawings`.
  */
-export function dataPlane(settings: Settings, parts: TopologyPart[]): Reconciler<Snapshot> {
-  const drawn = parts.flatMap(({ policyKind, others }): Lookup[] => [{ kind: policyKind }, ...others]);
+export function dataPlane(settings: Settings, drawings: TopologySource[]): Reconciler<Snapshot> {
+  const drawn = drawings.flatMap(({ policyKind, others }): Lookup[] => [{ kind: policyKind }, ...others]);
   const topology = { namespace: settings.OPERATOR_NAMESPACE, name: TOPOLOGY_NAME };
   return {
     name: "rate-limits",
@@ -108,9 +85,18 @@ export function dataPlane(settings: Settings, parts: TopologyPart[]): Reconciler
       { kind: kinds.ConfigMap, selector: topology, keys: always },
       ...drawn.map(watchForTopology),
     ],
-    read: (reader) => readSnapshot(reader, settings, parts),
-    reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, parts, context),
-    isSafeOnWatchedView,
+    ...loadedOnUse<Snapshot>(async () => {
+      const { readSnapshot } = await import("./read.ts");
+      const { reconcileDataPlane } = await import("./reconcile.ts");
+      const { isSafeOnWatchedView } = await import("./planning/watched-view.ts");
+      const parts = await Promise.all(drawings.map((drawing) => drawing.load()));
+      return {
+        read: (reader) => readSnapshot(reader, settings, parts),
+        reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, parts, context),
+        isSafeOnWatchedView,
+      };
+    }),
+    usesWatchedView: true,
     isolatesConflicts: true,
   };
 }

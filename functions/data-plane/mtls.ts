@@ -1,14 +1,9 @@
 // Mutual TLS from the gateways to Limitador and Authorino. A server joins the mesh only while some gateway may call it.
+
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
-import { serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerOf, controllerReference, hasLabels, type KubeObject } from "../../shared/api/object.ts";
-import {
-  AUTHORINO_NAME,
-  besideKuadrant,
-  MANAGED_LIMITADOR_NAME,
-  type Server,
-} from "../../shared/kuadrant/installation.ts";
+import { besideKuadrant, type Server } from "../../shared/kuadrant/installation.ts";
 import { create, remove, updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, recordAt, sameJson } from "../../shared/util/json.ts";
@@ -18,10 +13,8 @@ import type { Backend } from "./policy-kind.ts";
 import { MANAGED_LABEL } from "./providers/gateway-objects.ts";
 import { LIMITADOR } from "./rate-limit/actions.ts";
 import type { LimitsPlan } from "./rate-limit/limitador.ts";
+import { DEPLOYMENTS, PEER_AUTHENTICATION_NAME } from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
-
-export const PEER_AUTHENTICATION_NAME = "default";
-export const DEPLOYMENTS = { limitador: serverName(MANAGED_LIMITADOR_NAME), authorino: AUTHORINO_NAME };
 
 const POD_LABELS = ["spec", "template", "metadata", "labels"];
 const INJECT_LABEL = "sidecar.istio.io/inject";

@@ -1,20 +1,22 @@
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Lookup } from "../../shared/engine/steps.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
 import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
-import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import { AUTHORINO_NAME, LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import { type Reader, unlessForbidden } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import { DEPLOYMENTS, PEER_AUTHENTICATION_NAME } from "./mtls.ts";
-import { UNSERVED_KINDS } from "./policy-kinds.ts";
-import { GATEWAY_OBJECT_KINDS } from "./providers/all.ts";
 import { serviceRefsOf } from "./providers/services.ts";
+import {
+  DEPLOYMENTS,
+  GATEWAY_OBJECT_KINDS,
+  PEER_AUTHENTICATION_NAME,
+  TOPOLOGY_NAME,
+  UNSERVED_KINDS,
+} from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { TOPOLOGY_NAME } from "./topology.ts";
 
 /** Outputs first, then inputs. */
 export async function readSnapshot(reader: Reader, settings: Settings, parts: TopologyPart[]): Promise<Snapshot> {

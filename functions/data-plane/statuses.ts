@@ -22,9 +22,9 @@ import { planPolicyStatuses, telemetryStatuses, unservedConditions } from "./ext
 import type { MeshPlan } from "./mtls.ts";
 import type { PlanInputs } from "./planning/gateway-plan.ts";
 import type { BackendReadiness } from "./policy-kind.ts";
-import { MERGED_KINDS } from "./policy-kinds.ts";
 import { countingCondition } from "./rate-limit/identities.ts";
 import { limitadorReadiness, NO_LIMITADOR } from "./rate-limit/readiness.ts";
+import { MERGED_KINDS } from "./resources.ts";
 import type { Rollout } from "./rollout.ts";
 
 /** For this long after a change, a policy that waits for a server is not marked as waiting. */

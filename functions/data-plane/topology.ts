@@ -1,4 +1,5 @@
 // The graph as Graphviz text, in the ConfigMap that Kuadrant's console plugin reads.
+
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
@@ -12,9 +13,8 @@ import { annotatedRule } from "./auth/annotation.ts";
 import { isManaged } from "./auth/auth-configs.ts";
 import type { GatewayRollout } from "./gateway-writes.ts";
 import type { PlanInputs } from "./planning/gateway-plan.ts";
+import { TOPOLOGY_NAME } from "./resources.ts";
 import type { Rollout } from "./rollout.ts";
-
-export const TOPOLOGY_NAME = "topology";
 
 const LABEL = "kuadrant.io/topology";
 const LARGEST_BYTES = 921_600;

@@ -1,51 +1,13 @@
-import type { DesiredCondition } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { type DnsPolicySpec, dnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
-import { type KubeObject, refTo } from "../../shared/api/object.ts";
-import { INVALID } from "../../shared/api/parse.ts";
-import { newProblem } from "../../shared/api/problem.ts";
-import { encounteredIssues } from "../../shared/gateway-api/policy-status.ts";
-import { checkDuration, readSpec } from "../../shared/listener-policies/acceptance.ts";
-import type { ListenerPolicyKind } from "../../shared/listener-policies/kind.ts";
-import { parseCidr } from "../../shared/util/cidr.ts";
-import { fieldAt } from "../../shared/util/json.ts";
-import { describeRecord, desiredRecord, whyReplaced } from "./records.ts";
-import { dnsStatus } from "./status.ts";
-
-/** Its uid stands for the cluster in load-balanced names. */
-const CLUSTER_NAMESPACE = refTo(kinds.Namespace, undefined, "kube-system");
+import type { ListenerPolicyResources } from "../../shared/listener-policies/kind.ts";
+import { CLUSTER_NAMESPACE } from "./cluster-namespace.ts";
 
 /** Gives each listener that has a hostname and a route a DNSRecord, which dns-operator publishes. */
-export const dns: ListenerPolicyKind<DnsPolicySpec> = {
+export const dns: ListenerPolicyResources = {
   name: "dns",
   policyKind: kinds.DNSPolicy,
   outputKind: kinds.DNSRecord,
-  operator: "DNS Operator",
   referencedKinds: [],
   fixedReference: CLUSTER_NAMESPACE,
-  statusFields: ["totalRecords", "recordConditions"],
-  drawsOwners: true,
-  assumption: "dns-operator is installed, and publishes every DNSRecord",
-  read: (policy) =>
-    readSpec(
-      policy,
-      dnsPolicySpec,
-      ({ healthCheck, excludeAddresses }) =>
-        checkDuration(policy, ["spec", "healthCheck", "interval"], healthCheck?.interval) ??
-        checkCidrs(policy, excludeAddresses),
-    ),
-  referenceOf: (_policy, { loadBalancing }) => loadBalancing && CLUSTER_NAMESPACE,
-  desired: desiredRecord,
-  hostnamesOf: (record) => [fieldAt(record, ["spec", "rootHost"])],
-  whyReplaced,
-  status: dnsStatus,
-  describe: describeRecord,
+  loadRules: async () => (await import("./rules.ts")).dnsRules,
 };
-
-function checkCidrs(policy: KubeObject, items: string[] = []): DesiredCondition | undefined {
-  const index = items.findIndex((item) => item.includes("/") && !parseCidr(item));
-  if (index < 0) return undefined;
-  const text = `could not parse the CIDR from the excludeAddresses field invalid CIDR address: ${items[index]}`;
-  const cause = newProblem(policy, INVALID, text, { field: ["spec", "excludeAddresses", index] });
-  return encounteredIssues(policy, text, { cause, severity: "error" });
-}

@@ -1,14 +1,12 @@
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { loadedOnUse, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { lookUp } from "../../shared/engine/run.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { MADE_KINDS, TASK_LABEL, UNSCHEDULED, USUAL_KEPTN_NAMESPACE } from "./objects.ts";
-import { reconcileNamespace } from "./reconcile.ts";
-import { NamespaceState, type Snapshot } from "./state.ts";
-import { trackState } from "./track-state.ts";
+import type { Snapshot } from "./state.ts";
 
 const { KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition } = kinds;
 const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, Job, ConfigMap } = kinds;
@@ -58,11 +56,18 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       ...LOCAL_KINDS.map((kind) => ({ kind, keys: namespaceKey })),
       ...DEFINITION_KINDS.map((kind) => ({ kind, keys: namespaceKey, isReadBy: isShared })),
     ],
-    read,
-    reconcile(snapshot, { now }) {
-      const state = new NamespaceState(snapshot, settings, now);
-      return trackState(state, reconcileNamespace(state));
-    },
+    ...loadedOnUse<Snapshot>(async () => {
+      const { reconcileNamespace } = await import("./reconcile.ts");
+      const { NamespaceState } = await import("./state.ts");
+      const { trackState } = await import("./track-state.ts");
+      return {
+        read,
+        reconcile(snapshot, { now }) {
+          const state = new NamespaceState(snapshot, settings, now);
+          return trackState(state, reconcileNamespace(state));
+        },
+      };
+    }),
   };
 }
 

@@ -1,8 +1,7 @@
-import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
-import { type Reader, unlessForbidden } from "../../shared/kube/client.ts";
-import { reconcileKuadrants, type Snapshot } from "./reconcile.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { CLUSTER_KEY, loadedOnUse, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
+import type { Snapshot } from "./reconcile.ts";
 
 const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
 
@@ -32,34 +31,11 @@ export function kuadrant(): Reconciler<Snapshot> {
       ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
       { kind: kinds.AuthConfig, keys: () => [], isOptional: true },
     ],
-    read,
-    reconcile: reconcileKuadrants,
+    ...loadedOnUse(async () => ({
+      read: (await import("./read.ts")).readKuadrants,
+      reconcile: (await import("./reconcile.ts")).reconcileKuadrants,
+    })),
     // Each policy edit wakes this function twice. The watched view shows that nothing is to do; any write lists afresh.
-    isSafeOnWatchedView: () => false,
-  };
-}
-
-async function read(reader: Reader): Promise<Snapshot> {
-  const forbidden: Kind[] = [];
-  const [limitadors, authorinos] = await Promise.all([
-    reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
-    unlessForbidden(reader.list(kinds.Authorino, { name: AUTHORINO_NAME }), kinds.Authorino, forbidden),
-  ]);
-  const mayHaveAuthorino = Boolean(authorinos) || forbidden.length > 0;
-  const [kuadrants = [], gatewayApi, istio, envoyGateway, authConfigs, authPolicies] = await Promise.all([
-    reader.list(kinds.Kuadrant),
-    reader.serves(kinds.Gateway),
-    reader.serves(kinds.EnvoyFilter),
-    reader.serves(kinds.EnvoyPatchPolicy),
-    mayHaveAuthorino && unlessForbidden(reader.serves(kinds.AuthConfig), kinds.AuthConfig, forbidden),
-    unlessForbidden(reader.list(kinds.AuthPolicy, { firstOnly: true }), kinds.AuthPolicy, []),
-  ]);
-  return {
-    kuadrants,
-    limitadors: limitadors ?? [],
-    authorinos: authorinos ?? [],
-    hasAuthPolicy: Boolean(authPolicies?.length),
-    installed: { gatewayApi, istio, envoyGateway, limitador: Boolean(limitadors), authorino: authConfigs !== false },
-    forbidden,
+    usesWatchedView: true,
   };
 }

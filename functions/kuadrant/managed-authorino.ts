@@ -2,7 +2,7 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { controllerReference, type KubeObject, refTo } from "../../shared/api/object.ts";
-import { AUTHORINO_NAME } from "../../shared/kuadrant/installation.ts";
+import { AUTHORINO_NAME } from "../../shared/kuadrant/names.ts";
 import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import { fieldAt, recordAt, sameJson, withField } from "../../shared/util/json.ts";

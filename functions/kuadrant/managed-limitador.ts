@@ -2,7 +2,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { delegableFields } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/installation.ts";
+import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
 import { type Apply, type Update, update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";

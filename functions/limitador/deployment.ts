@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { milliValue, type Quantity } from "../../shared/api/fields.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { type ResourceRequirements, resourceRequirements } from "../../shared/api/pod-fields.ts";
+import { serverName } from "../../shared/kuadrant/names.ts";
 import type { Claim } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";

@@ -1,12 +1,10 @@
 import { kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import { isObjectName } from "../../shared/api/names.ts";
 import { type Metadata, qualifiedName } from "../../shared/api/object.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { loadedOnUse, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { LIMITADOR_APP_LABEL, RESOURCE_LABEL } from "../../shared/kuadrant/names.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { readLimitador } from "./read.ts";
-import { reconcileLimitador } from "./reconcile.ts";
-import { RESOURCE_LABEL, type Snapshot } from "./server.ts";
+import type { Snapshot } from "./server.ts";
 
 const { Deployment, Service, ConfigMap, PersistentVolumeClaim, PodDisruptionBudget } = kinds;
 const OWNED_KINDS = [Deployment, Service, ConfigMap, PersistentVolumeClaim, PodDisruptionBudget];
@@ -35,9 +33,15 @@ export function limitador(settings: Settings): Reconciler<Snapshot | undefined> 
       { kind: kinds.Limitador, keys: (metadata) => [qualifiedName(metadata)] },
       ...[...OWNED_KINDS, kinds.Pod].map((kind) => ({ kind, selector: OWN_LABEL, keys: labelledKeys })),
     ],
-    read: (reader, key) => readLimitador(reader, key, settings.SLUICE_VERIFY_LIMITS),
-    *reconcile(snapshot, { now }) {
-      if (snapshot) yield* reconcileLimitador(snapshot, settings, now);
-    },
+    ...loadedOnUse<Snapshot | undefined>(async () => {
+      const { readLimitador } = await import("./read.ts");
+      const { reconcileLimitador } = await import("./reconcile.ts");
+      return {
+        read: (reader, key) => readLimitador(reader, key, settings.SLUICE_VERIFY_LIMITS),
+        *reconcile(snapshot, { now }) {
+          if (snapshot) yield* reconcileLimitador(snapshot, settings, now);
+        },
+      };
+    }),
   };
 }

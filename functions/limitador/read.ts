@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { isStatusCurrent } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { type LimitadorSpec, limitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
+import { type LimitadorSpec, limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { parseObject } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
 import { LIMITS_FILE_HEADER } from "../../shared/kuadrant/limits-file.ts";
+import { serverName } from "../../shared/kuadrant/names.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { formatField, messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";

@@ -1,10 +1,11 @@
 // The snapshot of one Limitador, and the names and labels that its objects share.
+
 import type { Kind } from "../../shared/api/kinds.ts";
 import type { Limit, LimitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import { LIMITADOR_APP_LABEL, serverName } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
+import { LIMITADOR_APP_LABEL, RESOURCE_LABEL, serverName } from "../../shared/kuadrant/names.ts";
 import type { Claim, Step } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import type { Answer } from "./verification.ts";
@@ -28,8 +29,6 @@ export interface Snapshot {
 
 /** A Limitador whose spec is valid. */
 export type Server = Omit<Snapshot, "spec"> & { spec: LimitadorSpec };
-
-export const RESOURCE_LABEL = "limitador-resource";
 
 /** The field manager has limitador-operator's name, so that a take-over inherits its fields and changes nothing. */
 const MANAGER = "limitador-operator";

@@ -1,4 +1,5 @@
-import { type LimitadorSpec, serverName } from "../../shared/api/kuadrant/limitador.ts";
+import type { LimitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
+import { serverName } from "../../shared/kuadrant/names.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
 import type { Server } from "./server.ts";
 

@@ -1,11 +1,11 @@
-import { FETCH_REQUESTED, fetchedFor } from "../../shared/api/keptn/metrics.ts";
+import { FETCH_REQUESTED, fetchedFor } from "../../shared/api/keptn/fetches.ts";
 import { kinds } from "../../shared/api/kinds.ts";
+import { API_SERVER_SERVICE } from "../../shared/api/names.ts";
 import { type Metadata, qualifiedName } from "../../shared/api/object.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { loadedOnUse, type Reconciler } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { readMetric } from "./read.ts";
-import { API_SERVER_NAME, type Resolver, resolveHost } from "./read-addresses.ts";
-import { reconcileMetric, type Snapshot } from "./reconcile.ts";
+import type { Resolver } from "./read-addresses.ts";
+import type { Snapshot } from "./reconcile.ts";
 
 const { KeptnMetric, KeptnMetricsProvider, Analysis } = kinds;
 
@@ -20,7 +20,7 @@ function ignores(metadata: Metadata, hasNewGeneration: boolean): boolean {
 }
 
 /** Fills each KeptnMetric from its Prometheus, Thanos or Cortex. */
-export function metrics(settings: Settings, resolve: Resolver = resolveHost): Reconciler<Snapshot> {
+export function metrics(settings: Settings, resolve?: Resolver): Reconciler<Snapshot> {
   return {
     name: "metrics",
     scope: "object",
@@ -28,14 +28,17 @@ export function metrics(settings: Settings, resolve: Resolver = resolveHost): Re
       { kinds: [KeptnMetric, KeptnMetricsProvider, Analysis, kinds.Secret], verbs: ["get"] },
       { kinds: [KeptnMetric], verbs: ["patch"] },
       { kinds: [KeptnMetric], subresource: "status", verbs: ["patch"] },
-      { kinds: [kinds.Service, kinds.EndpointSlice], names: [API_SERVER_NAME], verbs: ["get"] },
+      { kinds: [kinds.Service, kinds.EndpointSlice], names: [API_SERVER_SERVICE], verbs: ["get"] },
     ],
     watches: [
       { kind: KeptnMetric, keys: ownKey, ignores },
       { kind: KeptnMetricsProvider, isReadBy: (key, namespace) => key.startsWith(`${namespace}/`) },
       { kind: Analysis, keys: ownKey },
     ],
-    read: (reader, key) => readMetric(reader, key, settings, resolve),
-    reconcile: reconcileMetric,
+    ...loadedOnUse<Snapshot>(async () => {
+      const { readMetric } = await import("./read.ts");
+      const { reconcileMetric } = await import("./reconcile.ts");
+      return { read: (reader, key) => readMetric(reader, key, settings, resolve), reconcile: reconcileMetric };
+    }),
   };
 }

@@ -4,11 +4,10 @@ import { lookup } from "node:dns/promises";
 import { BlockList, isIPv6 } from "node:net";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
+import { API_SERVER_SERVICE } from "../../shared/api/names.ts";
 import { refTo } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { isListedExactly, SETTING, type Server } from "./servers.ts";
-
-export const API_SERVER_NAME = "kubernetes";
 
 const RESERVED = [
   // Unspecified, loopback and link-local. A BlockList applies IPv4 rules to IPv4-mapped addresses too.
@@ -29,7 +28,7 @@ const endpointSlice = z.object({ endpoints: z.array(z.object({ addresses: z.arra
 
 export async function apiServerAddresses(reader: Reader): Promise<string[]> {
   const [front, back] = await Promise.all(
-    [kinds.Service, kinds.EndpointSlice].map((kind) => reader.get(refTo(kind, "default", API_SERVER_NAME))),
+    [kinds.Service, kinds.EndpointSlice].map((kind) => reader.get(refTo(kind, "default", API_SERVER_SERVICE))),
   );
   const endpoints = endpointSlice.safeParse(back).data?.endpoints ?? [];
   return [...(service.safeParse(front).data?.spec.clusterIPs ?? []), ...endpoints.flatMap((one) => one.addresses)];

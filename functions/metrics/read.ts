@@ -6,7 +6,7 @@ import { parseAs } from "../../shared/api/parse.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { queryOf, type Reading, readingOf } from "./prometheus.ts";
-import { allowedAddresses, apiServerAddresses, type Resolver } from "./read-addresses.ts";
+import { allowedAddresses, apiServerAddresses, type Resolver, resolveHost } from "./read-addresses.ts";
 import { askServer, type Credentials, withinTimeout } from "./read-server.ts";
 import type { Snapshot } from "./reconcile.ts";
 import { dueAt } from "./schedule.ts";
@@ -20,7 +20,7 @@ export async function readMetric(
   reader: Reader,
   key: string,
   settings: Settings,
-  resolve: Resolver,
+  resolve: Resolver = resolveHost,
 ): Promise<Snapshot> {
   const [namespace = "", name = ""] = key.split("/");
   const object = await reader.get(refTo(kinds.KeptnMetric, namespace, name));

@@ -1,10 +1,5 @@
-import {
-  FETCHED_FOR,
-  fetchedFor,
-  formatFetchedFor,
-  type Metric,
-  missingProviderMessage,
-} from "../../shared/api/keptn/metrics.ts";
+import { FETCHED_FOR, fetchedFor, formatFetchedFor } from "../../shared/api/keptn/fetches.ts";
+import { type Metric, missingProviderMessage } from "../../shared/api/keptn/metrics.ts";
 import { type KubeObject, timestamp } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { report, type Steps, write } from "../../shared/engine/steps.ts";

@@ -1,4 +1,5 @@
-import { FETCH_REQUESTED, type FetchedFor, fetchedFor, type Metric } from "../../shared/api/keptn/metrics.ts";
+import { FETCH_REQUESTED, type FetchedFor, fetchedFor } from "../../shared/api/keptn/fetches.ts";
+import type { Metric } from "../../shared/api/keptn/metrics.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { sameJson } from "../../shared/util/json.ts";
 

@@ -1,4 +1,7 @@
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import Counter from "prom-client/lib/counter.js";
+import Gauge from "prom-client/lib/gauge.js";
+import Histogram from "prom-client/lib/histogram.js";
+import Registry from "prom-client/lib/registry.js";
 import { METRICS, type MetricName, type Metrics } from "../../shared/runtime/metrics.ts";
 import { groupBy, sumOf } from "../../shared/util/collections.ts";
 
@@ -30,8 +33,8 @@ export class PrometheusMetrics implements Metrics {
     this.#recorders.get(name)?.(value, labels, source);
   }
 
-  async response(): Promise<Response> {
-    return new Response(await this.#registry.metrics(), { headers: { "content-type": this.#registry.contentType } });
+  async exposition(): Promise<{ text: string; type: string }> {
+    return { text: await this.#registry.metrics(), type: this.#registry.contentType };
   }
 
   #gauge(options: { name: string; help: string; labelNames: string[]; registers: Registry[] }): Recorder {

@@ -1,6 +1,6 @@
 // The host behind `sluice run` and `sluice watch`: the watcher, a queue, and the queue's consumer.
-import type { Hono } from "hono";
-import { createApp } from "../../functions/app.ts";
+import type { AppOptions } from "../../functions/app.ts";
+import { appOnDemand } from "../../functions/http.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
@@ -20,7 +20,7 @@ import type { PrometheusMetrics } from "./prometheus.ts";
 const FUNCTIONS_TIMEOUT_MS = 40_000;
 
 interface Host extends Consumer {
-  app: Hono;
+  appOptions: AppOptions;
 }
 
 export interface HostOptions {
@@ -45,8 +45,8 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const watched = settings.SLUICE_QUEUE_URL ? undefined : versionsOf;
   const cache = new Cache();
   const client = new CachingClient(new ApiClient(connection), cache, watched);
-  const post = (path: string, init: RequestInit): Response | Promise<Response> =>
-    functionsAt instanceof URL ? postTo(functionsAt, path, init) : app.request(path, init);
+  const post = async (path: string, init: RequestInit): Promise<Response> =>
+    functionsAt instanceof URL ? postTo(functionsAt, path, init) : (await app()).request(path, init);
   const deliver: Deliver = async (batch, signal) => {
     const receipts = await deliverThrough(post, token)(batch, signal);
     if (functionsAt instanceof URL) for (const receipt of receipts) recordReconcile(metrics, receipt);
@@ -56,7 +56,7 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const { queue, consumer, leadership } = await queueingFor(options, client, cache, consume);
 
   const cluster = settings.SLUICE_CLUSTER;
-  const app = createApp({
+  const appOptions: AppOptions = {
     own: { reconcilers, client, cache },
     defaultName: cluster,
     log,
@@ -67,9 +67,10 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     // A standby counts as ready. Otherwise a rolling update would never stop the old pod, which holds the Lease.
     isReady: () => Boolean(watcher?.isReady()) && (leadership?.decided ?? true),
     standby: () => leadership?.standby(),
-  });
+  };
+  const app = appOnDemand(appOptions);
   return {
-    app,
+    appOptions,
     start() {
       const resyncSeconds = settings.SLUICE_RESYNC_SECONDS;
       watcher = new Watcher({ ...options, queue, cluster, resyncSeconds, onResync: () => cache.clear() });
@@ -91,10 +92,8 @@ async function queueingFor(
 ): Promise<Queueing> {
   if (settings.SLUICE_QUEUE_URL) {
     // Imported on demand, so that a host without SQS does not pay for the AWS SDK's memory.
-    const [{ SqsQueue }, { SqsPump }] = await Promise.all([
-      import("../../shared/queues/sqs/sqs-queue.ts"),
-      import("../../shared/queues/sqs/pump.ts"),
-    ]);
+    const { SqsQueue } = await import("../../shared/queues/sqs/sqs-queue.ts");
+    const { SqsPump } = await import("../../shared/queues/sqs/pump.ts");
     const queue = new SqsQueue(settings.SLUICE_QUEUE_URL);
     return { queue, consumer: deliver && new SqsPump(queue, deliver, log) };
   }

@@ -1,10 +1,9 @@
 import { readFileSync, unwatchFile, watchFile } from "node:fs";
 import { createServer, type Server } from "node:https";
-import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { admission } from "../../functions/admission/index.ts";
 import { RECENT_KINDS } from "../../functions/admission/read.ts";
-import { listening } from "../../functions/http.ts";
+import { listenerOf, listening } from "../../functions/http.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { messageOf } from "../../shared/util/errors.ts";
@@ -26,7 +25,7 @@ export async function serveWebhook(address: WebhookAddress, options: HostOptions
 
 /** Listens on every interface, since the API server must reach it. A renewed certificate is loaded within a second. */
 async function listenWithTls(app: Hono, { port, certFile, keyFile }: WebhookAddress, log: Log): Promise<Server> {
-  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const listener = await listenerOf(app);
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   const load = (): void => {
     try {

@@ -111,19 +111,30 @@ export class MetadataStream<Kept> {
       signal: this.#stop.signal,
     });
     let latest = resourceVersion;
-    try {
-      for await (const line of createInterface({ input: response })) {
-        const event = eventSchema.parse(JSON.parse(line));
-        if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
-        latest = event.object.metadata.resourceVersion ?? latest;
-        if (event.type === "BOOKMARK") continue;
-        this.lastChange = latest;
-        this.listener.changed(CHANGES[event.type], event.object.metadata);
-      }
-    } finally {
-      response.destroy();
-    }
+    // Lines are taken as events, since an async iterator would hold 32 KiB for each of the many watches.
+    await new Promise((resolve, reject) => {
+      const lines = createInterface({ input: response }).on("close", resolve).on("error", reject);
+      lines.on("line", (line) => {
+        try {
+          latest = this.#handle(line) ?? latest;
+        } catch (error) {
+          lines.removeAllListeners("line");
+          reject(error);
+        }
+      });
+    }).finally(() => response.destroy());
     return latest;
+  }
+
+  /** Returns the event's `resourceVersion`. */
+  #handle(line: string): string | undefined {
+    const event = eventSchema.parse(JSON.parse(line));
+    if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
+    if (event.type !== "BOOKMARK") {
+      this.lastChange = event.object.metadata.resourceVersion;
+      this.listener.changed(CHANGES[event.type], event.object.metadata);
+    }
+    return event.object.metadata.resourceVersion;
   }
 
   async #wait(longestMs: number, leastMs = 0): Promise<void> {

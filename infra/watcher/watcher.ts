@@ -51,7 +51,7 @@ export class Watcher {
     this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap((one) => singletonKeys(one).map((key) => ({ function: one.name, key })));
 
-    for (const { name } of reconcilers.filter((one) => one.isSafeOnWatchedView)) this.#wholeKinds.set(name, []);
+    for (const { name } of reconcilers.filter((one) => one.usesWatchedView)) this.#wholeKinds.set(name, []);
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
       watches.map((one) => ({ ...one, function: name })),
     );

@@ -10,10 +10,10 @@ import {
 import { isReady, trueCondition, withConditions } from "../../shared/api/conditions.ts";
 import { definitionOf } from "../../shared/api/crds.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { LIMITADOR_APP_LABEL } from "../../shared/api/kuadrant/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { controllerReference, hasLabels, isControlledBy, metadataSchema } from "../../shared/api/object.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/kuadrant/names.ts";
 import { create, remove, updateStatus } from "../../shared/kube/writes.ts";
 import { fieldAt, listAt, withField } from "../../shared/util/json.ts";
 

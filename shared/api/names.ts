@@ -1,6 +1,7 @@
 import { sha256 } from "../util/hash.ts";
 
 export const LONGEST_NAME = 253;
+export const API_SERVER_SERVICE = "kubernetes";
 const HASH_DIGITS = 8;
 
 export function isNamespaceName(name: string): boolean {

@@ -51,13 +51,32 @@ export interface Reconciler<Snapshot = unknown> {
   read(reader: Reader, key: string): Promise<Snapshot>;
   /** Does no I/O itself: it yields steps, and the engine carries them out. */
   reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
+  /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
+  usesWatchedView?: boolean;
   /**
-   * Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from
-   * full lists. Lookups, each for a whole kind or one object, mean safe if consistent reads show that the view has those right.
+   * Without this, no write is safe. Lookups, each for a whole kind or one object, mean safe if consistent reads show that the view has those right.
    */
   isSafeOnWatchedView?(write: Write, cache: Cache): boolean | Lookup[];
   /** For a key that many tenants share. A conflict then fails only its own write, once that has been retried where it can be. */
   isolatesConflicts?: boolean;
+}
+
+type Logic<Snapshot> = Pick<Reconciler<Snapshot>, "read" | "reconcile" | "isSafeOnWatchedView">;
+
+/** Loads a function's schemas and planners at its first read. The watcher needs only its watches, and stays small. */
+export function loadedOnUse<Snapshot>(load: () => Promise<Logic<Snapshot>>): Logic<Snapshot> {
+  let logic: Logic<Snapshot> | undefined;
+  return {
+    async read(reader, key) {
+      logic ??= await load();
+      return logic.read(reader, key);
+    },
+    reconcile(snapshot, context) {
+      if (!logic) throw new Error("a reconcile needs a read before it");
+      return logic.reconcile(snapshot, context);
+    },
+    isSafeOnWatchedView: (write, cache) => logic?.isSafeOnWatchedView?.(write, cache) ?? false,
+  };
 }
 
 export interface ReconcileContext {

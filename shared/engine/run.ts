@@ -50,8 +50,8 @@ export async function runReconcile(
   const stepsOn = async (reader: Reader): Promise<Steps> =>
     reconciler.reconcile(await reconciler.read(reader, key), { now, cache });
   try {
-    const { isSafeOnWatchedView: isSafe } = reconciler;
-    const view = client.watched && isSafe && new WatchedView(client.watched, client, (write) => isSafe(write, cache));
+    const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
+    const view = client.watched && reconciler.usesWatchedView && new WatchedView(client.watched, client, isSafe);
     const isDone = view && (await run.follow(await stepsOn(view.reader), view));
     if (!isDone) await run.follow(await stepsOn(client));
   } catch (error) {

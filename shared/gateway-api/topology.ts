@@ -22,6 +22,11 @@ export interface TopologyPart {
   nodes(objects: KubeObject[], graph: Graph): TopologyNode[];
 }
 
+/** A part whose code is not loaded yet. */
+export interface TopologySource extends Omit<TopologyPart, "nodes"> {
+  load(): Promise<TopologyPart>;
+}
+
 export function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {
   return { id: formatRef(ref), kind: ref.kind, name: nameOf(ref), look, parents };
 }

@@ -1,13 +1,12 @@
 // Which Kuadrant, Limitador and Authorino are in use. The kuadrant and rate-limits functions must agree on this.
+
 import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
 import { crdNameOf, type Kind, kinds } from "../api/kinds.ts";
 import { ageKey, controllerOf, formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { notInstalled } from "../gateway-api/policy-status.ts";
 import { present, sortBy } from "../util/collections.ts";
-
-export const MANAGED_LIMITADOR_NAME = "limitador";
-export const AUTHORINO_NAME = "authorino";
+import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "./names.ts";
 
 export function activeKuadrant(kuadrants: KubeObject[]): KubeObject | undefined {
   return sortBy(kuadrants, ageKey).find((kuadrant) => !isTerminating(kuadrant));

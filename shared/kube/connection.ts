@@ -2,9 +2,10 @@ import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { buffer, text } from "node:stream/consumers";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
-import { parseJson, stringifyJson } from "../util/json.ts";
+import { parseJson, sameJson, stringifyJson } from "../util/json.ts";
 import { ApiError } from "./client.ts";
 import type { KubeconfigSource } from "./kubeconfig.ts";
 
@@ -13,7 +14,7 @@ const CREDENTIALS_CACHED_MS = 1000;
 
 interface Endpoint {
   server: string;
-  credentials: https.RequestOptions;
+  credentials: https.RequestOptions & { secureContext?: SecureContext };
 }
 
 export interface ApiRequest {
@@ -30,14 +31,12 @@ export interface ApiRequest {
   signal?: AbortSignal;
 }
 
-/**
- * Plain JSON over one keep-alive pool. The client library supplies only credentials,
- * since its typed calls drop unknown fields and open a connection each.
- */
+/** Plain JSON over one keep-alive pool. The client library's typed calls drop unknown fields and open a connection each. */
 export class Connection {
   readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000, maxFreeSockets: 32 });
   #endpoint?: { value: Promise<Endpoint>; until: number };
   #wasRefused = false;
+  #tls?: { pems: unknown; context: SecureContext };
 
   constructor(private readonly kubeconfig: KubeconfigSource) {}
 
@@ -75,8 +74,16 @@ export class Connection {
     const config = await loading;
     const { server } = config.context.cluster;
     const credentials = await config.requestOptions();
-    if (server.startsWith("https:") && !config.proxyUrl) credentials.agent = this.#pool;
-    return { server: server.replace(/\/$/, ""), credentials };
+    const isPooled = server.startsWith("https:") && !config.proxyUrl;
+    const pooled = isPooled && { agent: this.#pool, secureContext: this.#secureContext(credentials) };
+    return { server: server.replace(/\/$/, ""), credentials: { ...credentials, ...pooled } };
+  }
+
+  /** Node would make one for each socket, and every watch has its own socket. */
+  #secureContext({ ca, cert, key }: https.RequestOptions): SecureContext {
+    const pems = { ca, cert, key };
+    if (!this.#tls || !sameJson(this.#tls.pems, pems)) this.#tls = { pems, context: createSecureContext(pems) };
+    return this.#tls.context;
   }
 
   async #send(request: ApiRequest): Promise<IncomingMessage> {

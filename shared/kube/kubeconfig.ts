@@ -4,7 +4,6 @@ import type { RequestOptions } from "node:https";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf } from "../util/errors.ts";
 import { sameJson } from "../util/json.ts";
 import { type Credential, runExecPlugin } from "./access/exec-plugin.ts";
@@ -19,38 +18,14 @@ const RENEW_AFTER_MS = 5 * 60_000;
 /** Called before requests, so that it can renew credentials. `wasRefused` is true after a 401, to force a renewal. */
 export type KubeconfigSource = (wasRefused?: boolean) => Kubeconfig | Promise<Kubeconfig>;
 
-/** One context. The client library supplies TLS, proxies, fixed credentials and the old cloud providers' tokens. */
+/** One context. */
 export class Kubeconfig {
   readonly proxyUrl: string | undefined;
-  readonly #library = new KubeConfig();
+  #library: ((options: RequestOptions) => Promise<void>) | undefined;
   #credential: Promise<Credential | undefined> | undefined;
 
   constructor(readonly context: Context) {
-    const { cluster, user } = context;
-    const provider = user["auth-provider"];
-    this.proxyUrl = cluster["proxy-url"] ?? proxyFor(cluster.server);
-    this.#library.loadFromClusterAndUser(
-      {
-        name: "cluster",
-        server: cluster.server,
-        caFile: cluster["certificate-authority"],
-        caData: cluster["certificate-authority-data"],
-        skipTLSVerify: cluster["insecure-skip-tls-verify"] ?? false,
-        tlsServerName: cluster["tls-server-name"],
-        proxyUrl: this.proxyUrl,
-      },
-      {
-        name: "user",
-        certFile: user["client-certificate"],
-        certData: user["client-certificate-data"],
-        keyFile: user["client-key"],
-        keyData: user["client-key-data"],
-        token: user.tokenFile ? undefined : user.token,
-        username: user.username,
-        password: user.password,
-        authProvider: provider?.name === "oidc" ? undefined : provider,
-      },
-    );
+    this.proxyUrl = context.cluster["proxy-url"] ?? proxyFor(context.cluster.server);
   }
 
   /** For the log. */
@@ -60,10 +35,22 @@ export class Kubeconfig {
 
   /** The options of a request to the API server. */
   async requestOptions(): Promise<RequestOptions> {
-    const { token, cert, key } = (await this.#currentCredential()) ?? {};
-    const headers = { ...impersonation(this.context.user), ...(token && { Authorization: `Bearer ${token}` }) };
-    const options = { cert, key, headers };
-    await this.#library.applyToHTTPSOptions(options);
+    const { cluster, user } = this.context;
+    const credential = await this.#currentCredential();
+    const token = user.tokenFile ? credential?.token : (user.token ?? credential?.token);
+    const options: RequestOptions = {
+      ca: pemOf(cluster["certificate-authority"], cluster["certificate-authority-data"]),
+      cert: pemOf(user["client-certificate"], user["client-certificate-data"]) ?? credential?.cert,
+      key: pemOf(user["client-key"], user["client-key-data"]) ?? credential?.key,
+      ...(cluster["insecure-skip-tls-verify"] && { rejectUnauthorized: false }),
+      ...(cluster["tls-server-name"] && { servername: cluster["tls-server-name"] }),
+      auth: user.username && `${user.username}:${user.password}`,
+      headers: { ...impersonation(user), ...(token && { Authorization: `Bearer ${token}` }) },
+    };
+    if (!this.proxyUrl && !user["auth-provider"]) return options;
+    // Loaded on demand, since it takes 2 MiB.
+    this.#library ??= (await import("./access/client-library.ts")).libraryAccess(this.context, this.proxyUrl);
+    await this.#library(options);
     return options;
   }
 
@@ -74,6 +61,10 @@ export class Kubeconfig {
       this.#credential?.then((known) => (known && known.expiresAt > Date.now() ? known : renew()), renew) ?? renew();
     return this.#credential;
   }
+}
+
+function pemOf(file: string | undefined, base64: string | undefined): string | undefined {
+  return file ? readFileSync(file, "utf8") : base64 && Buffer.from(base64, "base64").toString();
 }
 
 async function loadCredential({ user, cluster, userEntry }: Context): Promise<Credential | undefined> {

@@ -1,15 +1,14 @@
 // Makes a function of a kind of policy.
 import { kinds } from "../api/kinds.ts";
 import { hasLabels, type Metadata } from "../api/object.ts";
-import type { Reconciler, Watch } from "../engine/reconciler.ts";
+import { loadedOnUse, type Reconciler, type Watch } from "../engine/reconciler.ts";
+import type { TopologySource } from "../gateway-api/topology.ts";
+import { OUTPUT_LABEL } from "../kuadrant/names.ts";
 import { isStatusWrite } from "../kube/writes.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { present } from "../util/collections.ts";
-import { type AffectedSnapshot, reconcileAffected } from "./affected.ts";
-import type { ListenerPolicyKind } from "./kind.ts";
-import { OUTPUT_LABEL } from "./outputs.ts";
-import { readAffected, readNamespace } from "./read.ts";
-import { reconcileNamespace } from "./reconcile.ts";
+import type { AffectedSnapshot } from "./affected.ts";
+import { type ListenerPolicyResources, loadKind } from "./kind.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** The key for the conditions on gateways and routes. No namespace has a capital in its name. */
@@ -23,7 +22,7 @@ const whenLabelled = (metadata: Metadata): string[] =>
   hasLabels({ metadata }, OUTPUT_LABEL) ? present([metadata.namespace]) : [];
 
 /** Only a policy or an output makes a key known. So in a cluster without them, no change wakes the function. */
-function watchesOf({ policyKind, outputKind, referencedKinds }: ListenerPolicyKind): Watch[] {
+function watchesOf({ policyKind, outputKind, referencedKinds }: ListenerPolicyResources): Watch[] {
   const theirs: Watch[] = [
     { kind: policyKind, keys: ({ namespace }) => present([namespace, AFFECTED_KEY]) },
     // Someone else's object frees a name when it goes.
@@ -38,10 +37,10 @@ function watchesOf({ policyKind, outputKind, referencedKinds }: ListenerPolicyKi
 }
 
 export function listenerPolicyFunction(
-  kind: ListenerPolicyKind,
+  resources: ListenerPolicyResources,
   settings: Settings,
 ): Reconciler<Snapshot | AffectedSnapshot> {
-  const { name, policyKind, outputKind, referencedKinds, fixedReference } = kind;
+  const { name, policyKind, outputKind, referencedKinds, fixedReference } = resources;
   return {
     name,
     scope: "namespace",
@@ -54,13 +53,36 @@ export function listenerPolicyFunction(
       { kinds: referencedKinds, verbs: ["get", "list"] },
       { kinds: present([fixedReference]), names: present([fixedReference?.metadata.name]), verbs: ["get"] },
     ],
-    watches: watchesOf(kind),
-    read: (reader, key) => (key === AFFECTED_KEY ? readAffected(policyKind, reader) : readNamespace(kind, reader, key)),
-    reconcile: (snapshot, context) =>
-      "routes" in snapshot
-        ? reconcileAffected(policyKind, snapshot, context)
-        : reconcileNamespace(kind, snapshot, settings, context),
-    isSafeOnWatchedView: isStatusWrite,
+    watches: watchesOf(resources),
+    ...loadedOnUse<Snapshot | AffectedSnapshot>(async () => {
+      const kind = await loadKind(resources);
+      const { readAffected, readNamespace } = await import("./read.ts");
+      const { reconcileAffected } = await import("./affected.ts");
+      const { reconcileNamespace } = await import("./reconcile.ts");
+      return {
+        read: (reader, key) =>
+          key === AFFECTED_KEY ? readAffected(policyKind, reader) : readNamespace(kind, reader, key),
+        reconcile: (snapshot, context) =>
+          "routes" in snapshot
+            ? reconcileAffected(policyKind, snapshot, context)
+            : reconcileNamespace(kind, snapshot, settings, context),
+        isSafeOnWatchedView: isStatusWrite,
+      };
+    }),
+    usesWatchedView: true,
     isolatesConflicts: true,
+  };
+}
+
+export function topologySourceOf(resources: ListenerPolicyResources): TopologySource {
+  const { policyKind, outputKind, referencedKinds } = resources;
+  const others = [{ kind: outputKind, labels: OUTPUT_LABEL }, ...referencedKinds.map((kind) => ({ kind }))];
+  return {
+    policyKind,
+    others,
+    async load() {
+      const [kind, { nodesOf }] = await Promise.all([loadKind(resources), import("./topology.ts")]);
+      return { policyKind, others, nodes: (objects, graph) => nodesOf(kind, objects, graph) };
+    },
   };
 }

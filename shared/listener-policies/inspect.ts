@@ -1,15 +1,17 @@
 // What the commands may ask of these functions. Every answer is data, from the same code that a reconcile runs.
+
+import { OUTPUT_LABEL } from "../kuadrant/names.ts";
 import type { Reader } from "../kube/client.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { present, unique } from "../util/collections.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
-import { OUTPUT_LABEL, type OutputsPlan, planOutputs } from "./outputs.ts";
+import { type OutputsPlan, planOutputs } from "./outputs.ts";
 import { readNamespace } from "./read.ts";
 
 export { referenceOf } from "./acceptance.ts";
+export { topologySourceOf } from "./index.ts";
 export type { ListenerPolicyKind } from "./kind.ts";
 export { isUnder, type ListenerPlan, type Removal } from "./outputs.ts";
-export { topologyPartOf } from "./topology.ts";
 
 export type ListenerDecisions = OutputsPlan & { kind: ListenerPolicyKind };
 

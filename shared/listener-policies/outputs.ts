@@ -1,5 +1,6 @@
 // What becomes of each listener's output. Deleting one takes a site off the internet or ends its certificate's renewal,
 // so that needs a reason in the cluster's own objects. A mistake in a policy is never one.
+
 import { groupOf, type Kind } from "../api/kinds.ts";
 import {
   controllerOf,
@@ -13,6 +14,7 @@ import {
 } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { nodeId } from "../gateway-api/graph.ts";
+import { OUTPUT_LABEL } from "../kuadrant/names.ts";
 import { create, normal, remove, update, type Write } from "../kube/writes.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { groupBy, indexBy } from "../util/collections.ts";
@@ -20,9 +22,6 @@ import { withField } from "../util/json.ts";
 import { type Acceptance, acceptPolicies, type Policy } from "./acceptance.ts";
 import type { Desired, Listener, ListenerPolicyKind } from "./kind.ts";
 import { outputNameOf, type Snapshot, type Targets, targetsAmong } from "./snapshot.ts";
-
-/** Sluice never touches an object that lacks this. */
-export const OUTPUT_LABEL = { app: "kuadrant" };
 
 const LABELS = {
   ...OUTPUT_LABEL,

@@ -1,23 +1,13 @@
 import { formatRef, isControlledBy, type KubeObject, nameOf } from "../api/object.ts";
 import { namedTarget } from "../gateway-api/attachment.ts";
 import { type Graph, listenerId } from "../gateway-api/graph.ts";
-import { nodeOf, type TopologyNode, type TopologyPart } from "../gateway-api/topology.ts";
+import { nodeOf, type TopologyNode } from "../gateway-api/topology.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { referenceOf } from "./acceptance.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
-import { OUTPUT_LABEL } from "./outputs.ts";
 import { outputNameOf } from "./snapshot.ts";
 
-export function topologyPartOf(kind: ListenerPolicyKind): TopologyPart {
-  const { policyKind, outputKind, referencedKinds } = kind;
-  return {
-    policyKind,
-    others: [{ kind: outputKind, labels: OUTPUT_LABEL }, ...referencedKinds.map((one) => ({ kind: one }))],
-    nodes: (objects, graph) => nodesOf(kind, objects, graph),
-  };
-}
-
-function nodesOf(kind: ListenerPolicyKind, objects: KubeObject[], graph: Graph): TopologyNode[] {
+export function nodesOf(kind: ListenerPolicyKind, objects: KubeObject[], graph: Graph): TopologyNode[] {
   const byKind = groupBy(objects, (object) => object.kind);
   const policies = byKind.get(kind.policyKind.kind) ?? [];
   if (policies.length === 0) return [];

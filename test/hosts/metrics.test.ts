@@ -16,8 +16,7 @@ test("the oldest gated pod is the oldest of any namespace, ages between reconcil
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const metrics = new PrometheusMetrics(100_000);
-  const age = async () =>
-    (await (await metrics.response()).text()).match(/^sluice_oldest_gated_pod_age_seconds (.*)/m)[1];
+  const age = async () => (await metrics.exposition()).text.match(/^sluice_oldest_gated_pod_age_seconds (.*)/m)[1];
   for (const receipt of [gated("a", 50), gated("b", 5)]) recordReconcile(metrics, receipt);
   vi.advanceTimersByTime(10_000);
   expect(await age()).toBe("60");
@@ -68,7 +67,7 @@ test.skipIf(!existsSync(PROMTOOL))(
     const promtool = (args, input = "") => execFileSync(PROMTOOL, args, { input, encoding: "utf8" });
     const metrics = new PrometheusMetrics(1000);
     recordReconcile(metrics, gated("a", 5));
-    expect(promtool(["check", "metrics"], await (await metrics.response()).text())).toBe("");
+    expect(promtool(["check", "metrics"], (await metrics.exposition()).text)).toBe("");
     expect(promtool(["check", "rules", "infra/chart/alerts.yaml"])).toContain("8 rules found");
     expect(promtool(["test", "rules", "test/alerts.yaml"])).toContain("SUCCESS");
   },

@@ -56,10 +56,6 @@ export function authScopeOf({ id }: Path, hasGrpcTwin: boolean): string {
   return sha256(hasGrpcTwin ? `${id}|HTTPRoute` : id);
 }
 
-export function isAuthScope(name: string): boolean {
-  return /^[0-9a-f]{64}$/.test(name);
-}
-
 /** `stored` is the path's action in the gateway's wasm object. `tooLarge` says that there is no room for a new `when`. */
 export function planAuth(
   effective: EffectivePolicy,

@@ -6,9 +6,10 @@ import { type Gateway, type Graph, nodeId } from "../../../shared/gateway-api/gr
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { groupBy, indexBy, present, sortBy } from "../../../shared/util/collections.ts";
-import { AUTH_SERVICE, authActionIn, isAuth, isAuthScope } from "../auth/actions.ts";
+import { AUTH_SERVICE, authActionIn, isAuth } from "../auth/actions.ts";
 import { LABEL_PREFIX } from "../extensions/telemetry.ts";
-import { MERGED_KINDS, WASM_SERVICES } from "../policy-kinds.ts";
+import { WASM_SERVICES } from "../policy-kinds.ts";
+import { isAuthScope, MERGED_KINDS } from "../resources.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Action, locatorOf, type StoredConfig } from "../wasm/config.ts";
 import type { StoredWasm } from "./history.ts";

@@ -1,11 +1,7 @@
 // Decides whether the value in a KeptnMetric may be judged. One that is old, or whose last fetch failed, may not.
-import {
-  FETCH_REQUESTED,
-  fetchedFor,
-  keptnMetric,
-  type Metric,
-  missingProviderMessage,
-} from "../../../shared/api/keptn/metrics.ts";
+
+import { FETCH_REQUESTED, fetchedFor } from "../../../shared/api/keptn/fetches.ts";
+import { keptnMetric, type Metric, missingProviderMessage } from "../../../shared/api/keptn/metrics.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, lastEditOf } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";

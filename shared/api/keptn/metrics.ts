@@ -4,7 +4,6 @@ import { DURATION_PATTERN } from "../../util/duration.ts";
 import { type Definition, define, textColumns } from "../definition.ts";
 import { int64, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
-import type { Metadata } from "../object.ts";
 import type { ObjectOf } from "../parse.ts";
 import { OLDER_VERSIONS, text, time, unusedStatus } from "./fields.ts";
 
@@ -87,28 +86,6 @@ export const definitions: Definition[] = [keptnMetric, keptnMetricsProvider];
 
 export type Metric = ObjectOf<typeof keptnMetric>;
 export type MetricRange = z.infer<typeof range>;
-
-/** When the newest evaluation that needs this metric was created. Any change makes a fetch due at once. */
-export const FETCH_REQUESTED = "sluice/fetch-requested";
-
-/** What the stored status answers, written after it. Only a metric that Sluice has filled has this annotation. */
-export const FETCHED_FOR = "sluice/fetched-for";
-
-export interface FetchedFor {
-  generation: number;
-  /** The provider's UID and generation. */
-  provider: string;
-  request: string;
-}
-
-export function fetchedFor({ annotations }: Metadata): FetchedFor | undefined {
-  const [generation, provider = "", request = ""] = annotations?.[FETCHED_FOR]?.split(" ") ?? [];
-  return generation === undefined ? undefined : { generation: Number(generation), provider, request };
-}
-
-export function formatFetchedFor({ generation, provider, request }: FetchedFor): string {
-  return [generation, provider, request].join(" ").trim();
-}
 
 export function missingProviderMessage(name: unknown): string {
   return `there is no KeptnMetricsProvider ${JSON.stringify(name)} in this namespace`;

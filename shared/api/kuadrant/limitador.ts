@@ -91,11 +91,3 @@ export const limitadorStatus = z
     service: z.object({ host: z.string(), ports: z.object({ http: int32, grpc: int32 }).partial() }).partial(),
   })
   .partial();
-
-/** The label of every object that is created for a Limitador, including its pods. */
-export const LIMITADOR_APP_LABEL = { app: "limitador" };
-
-/** The name of a Limitador's Deployment, Service, PersistentVolumeClaim and PodDisruptionBudget. */
-export function serverName(limitadorName: string): string {
-  return `limitador-${limitadorName}`;
-}

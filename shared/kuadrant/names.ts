@@ -1,0 +1,19 @@
+// The names and labels by which Kuadrant's objects are found.
+
+/** The label of every object that is created for a Limitador, including its pods. */
+export const LIMITADOR_APP_LABEL = { app: "limitador" };
+
+/** The name of a Limitador's Deployment, Service, PersistentVolumeClaim and PodDisruptionBudget. */
+export function serverName(limitadorName: string): string {
+  return `limitador-${limitadorName}`;
+}
+
+/** Holds the name of the Limitador that an object belongs to. */
+export const RESOURCE_LABEL = "limitador-resource";
+
+export const MANAGED_LIMITADOR_NAME = "limitador";
+
+export const AUTHORINO_NAME = "authorino";
+
+/** Sluice never touches a Certificate or DNSRecord that lacks this. */
+export const OUTPUT_LABEL = { app: "kuadrant" };
