@@ -149,6 +149,33 @@ program
   .action(async (flags) => (await import("./commands/dead-letters.ts")).deadLetters(flags));
 
 program
+  .command("join")
+  .description("print a script that joins the cluster of --context to functions that serve many; runs nothing")
+  .argument("<name>", "the name that the cluster is to have in the registry")
+  .option("--image <repository>", "where you pushed Sluice's image")
+  .option("-n, --namespace <name>", "the namespace of the watcher", "kuadrant-system")
+  .option("--set <NAME=VALUE>", "a setting of this cluster; repeatable", repeated)
+  .option("--queue-url <url>", "for functions on Lambda: the stack's queue")
+  .option("--registry <prefix>", "for functions on Lambda: the stack's registry")
+  .option("--functions-url <url>", "for `sluice serve`: where this cluster reaches it")
+  .option("--eks <name>", "for an EKS cluster: its name")
+  .option("--region <region>", "for an EKS cluster: its region")
+  .option("--role <arn>", "for an EKS cluster in another account: the role that the functions assume")
+  .option("--server <url>", "for any other cluster: where the functions reach its API server")
+  .action(async (name, flags) => (await import("./commands/join.ts")).join(name, withGlobals(flags)));
+
+program
+  .command("bootstrap")
+  .description("make the CRDs, the token and the certificate for a chart that was rendered without a cluster")
+  .argument("<name>", "the name of the chart's Service and webhook registration")
+  .requiredOption("-n, --namespace <name>", "the namespace of the release")
+  .option("--release <name>", "the Helm release whose CRDs count as Sluice's")
+  .option("--crds", "create the CRDs that are missing, and upgrade Sluice's own")
+  .option("--token-secret <name>", "put a token in this Secret, unless it has one")
+  .option("--tls-secret <name>", "put a certificate in this Secret, unless it has one, and have the webhook trusted")
+  .action(async (name, flags) => (await import("./commands/bootstrap.ts")).bootstrap(name, withGlobals(flags)));
+
+program
   .command("crds")
   .description("print the CRDs of the kinds that Sluice serves")
   .addHelpText("after", examples("crds | kubectl apply --server-side -f -"))

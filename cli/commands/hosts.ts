@@ -7,9 +7,6 @@ import { createFleet, createReconcilers } from "../../functions/index.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
 import { type FunctionsAt, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
 import type { WebhookAddress } from "../../infra/hosts/webhook-host.ts";
-import { ApiClient } from "../../shared/kube/api-client.ts";
-import { Cache } from "../../shared/kube/cache.ts";
-import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { hasKubeconfig, localKubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { createLog, type Log } from "../../shared/runtime/log.ts";
@@ -37,30 +34,20 @@ export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
   return watchUntilSignalled(flags, flags.functionsUrl ?? "lambda");
 }
 
-/** `serve` needs a queue only for `POST /resync`. Retries and timers go back to the pump in the reply to a batch. */
 export async function serve(flags: Flags): Promise<void> {
-  const { reconcilers, settings, log, metrics } = startUp();
-  const { SLUICE_QUEUE_URL: url, SLUICE_TOKEN: token, SLUICE_CLUSTER: defaultName } = settings;
-  const fleet = await createFleet(settings, log);
+  const basics = startUp();
+  const fleet = await createFleet(basics.settings, basics.log);
   // A registry that cannot be read stops the start, like any other bad setting.
   const registered = await fleet?.names();
-  const kubeconfig =
-    fleet && !hasKubeconfig(flags.kubeconfig ?? flags.context)
-      ? undefined
-      : localKubeconfig(flags.kubeconfig, flags.context);
-  const cache = new Cache();
-  const own = kubeconfig && {
-    reconcilers,
-    cache,
-    client: new CachingClient(new ApiClient(new Connection(kubeconfig)), cache),
-  };
-  const queue = url ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url) : undefined;
-  const appOptions = { own, defaultName, fleet, queue, log, metrics, token, runsBatches: true };
+  const hasOwn = !fleet || hasKubeconfig(flags.kubeconfig ?? flags.context);
+  const kubeconfig = hasOwn ? localKubeconfig(flags.kubeconfig, flags.context) : undefined;
+  const { servingHost } = await import("../../infra/hosts/serving-host.ts");
+  const appOptions = await servingHost(basics, kubeconfig && new Connection(kubeconfig), fleet);
 
   const stopSignal = nextStopSignal();
   const server = await listen(appOptions, flags.port);
-  log.info({ ...kubeconfig?.().identity, registered, listening: server.address() }, "started");
-  await stopOn(stopSignal, log, () => [closed(server)]);
+  basics.log.info({ ...kubeconfig?.().identity, registered, listening: server.address() }, "started");
+  await stopOn(stopSignal, basics.log, () => [closed(server)]);
 }
 
 function webhookAddressOf(flags: Flags): WebhookAddress | undefined {

@@ -1,7 +1,9 @@
 # embedded: the watcher and the functions in one pod.
 # lambda:   the watcher alone, sending to aws.queueUrl. The functions come from serverless.yml.
 # knative:  the watcher, and the functions as a Knative Service that scales to zero.
+# remote:   the watcher alone, calling `sluice serve` at functionsUrl. `sluice join` prints the values.
 mode: embedded
+functionsUrl: ""
 
 image:
   # No image is published: build the Dockerfile and push it to your registry.
@@ -17,8 +19,7 @@ imagePullSecrets: []
 replicas: 2
 
 crds:
-  # A CRD that something else installed is left as it is. Neither an uninstall nor a prune by Argo CD or Flux removes one.
-  # Where the chart is rendered without a cluster, as Argo CD does, it cannot see whose they are: turn this off if the old operators' are there.
+  # A CRD that something else installed is left as it is, and an uninstall removes none.
   install: true
 
 # Any variable of docs/reference.md. In lambda mode the functions take theirs from serverless.yml.
@@ -37,7 +38,6 @@ webhook:
     failurePolicy: Ignore
     objectSelector: {}
   # Unless one of the two below is chosen, the chart makes a certificate for ten years and keeps it across upgrades.
-  # Choose one where the chart is rendered without a cluster, as Argo CD does.
   certificate:
     certManager:
       enabled: false
@@ -50,7 +50,6 @@ webhook:
 
 token:
   # A Secret with the key "token". If empty, the chart makes one and keeps it across upgrades.
-  # Name your own where the chart is rendered without a cluster, as Argo CD does.
   existingSecret: ""
 
 aws:
@@ -84,6 +83,8 @@ resources:
 
 knative:
   maxScale: 2
+  # A Secret with one key for each further cluster that the functions serve: its entry in the registry.
+  registrySecret: ""
   resources:
     requests: { cpu: 100m, memory: 128Mi }
     limits: { memory: 1Gi }

@@ -4,8 +4,7 @@ import type { Reconciler } from "../engine/reconciler.ts";
 import { ApiClient } from "../kube/api-client.ts";
 import { Cache } from "../kube/cache.ts";
 import { CachingClient } from "../kube/caching-client.ts";
-import type { Connection } from "../kube/connection.ts";
-import { Kubeconfig, type KubeconfigSource, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
+import { Kubeconfig, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
 import type { Log } from "../runtime/log.ts";
 import { readSettings, type Settings } from "../runtime/settings.ts";
 import { unique } from "../util/collections.ts";
@@ -23,7 +22,7 @@ const MOST_CONNECTED = 16;
 /** A cluster as one version of its entry describes it. An edit makes a new one, so a reconcile never changes server. */
 interface Member extends Cluster {
   text: string;
-  connection: Connection;
+  connection: GuardedConnection;
   readAt: number;
   usedAt: number;
   users: number;
@@ -71,7 +70,8 @@ export class Fleet implements RegisteredClusters {
 
   async #memberNamed(name: string): Promise<Member> {
     const known = this.#members.get(name);
-    if (known && Date.now() - known.readAt < REREAD_MS) return known;
+    // A token that is refused may have been rotated.
+    if (known && Date.now() - known.readAt < REREAD_MS && !known.connection.isRefused) return known;
     const reading = this.#reading.get(name) ?? this.#read(name, known).finally(() => this.#reading.delete(name));
     this.#reading.set(name, reading);
     return reading;
@@ -100,19 +100,13 @@ export class Fleet implements RegisteredClusters {
   #connect(name: string, text: string): Member {
     const { environment, reconcilersFor, log } = this.options;
     const { access, settings } = parseEntry(text, environment);
-    const renewed = renewedOnUse(loaderOf(access), ({ server }) =>
+    const kubeconfig = renewedOnUse(loaderOf(access), ({ server }) =>
       log.info({ cluster: name, server }, "cluster chosen"),
     );
-    const kubeconfig: KubeconfigSource = (wasRefused) => {
-      // The token may have been rotated, so the next reconcile reads the entry again.
-      if (wasRefused) member.readAt = 0;
-      return renewed(wasRefused);
-    };
     const [connection, cache] = [new GuardedConnection(kubeconfig), new Cache()];
     const client = new CachingClient(new ApiClient(connection), cache);
     const use = { readAt: Date.now(), usedAt: Date.now(), users: 0, cachedBytes: 0 };
-    const member: Member = { text, connection, cache, client, reconcilers: reconcilersFor(settings), ...use };
-    return member;
+    return { text, connection, cache, client, reconcilers: reconcilersFor(settings), ...use };
   }
 
   #retire(member: Member): void {

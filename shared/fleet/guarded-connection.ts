@@ -15,6 +15,8 @@ const PAUSE_MS = { first: 2000, longest: 60_000 };
  * either, all requests fail at once for a while. So a cluster that hangs takes seconds of a function's time, not minutes.
  */
 export class GuardedConnection extends Connection {
+  /** Whether the last request got a 401. */
+  isRefused = false;
   #requests = sharedAbort();
   #probe: Promise<void> | undefined;
   #patienceMs = PATIENCE_MS.least;
@@ -28,8 +30,10 @@ export class GuardedConnection extends Connection {
     try {
       const answer = await super.json({ ...request, signal });
       this.#outages = 0;
+      this.isRefused = false;
       return answer;
     } catch (error) {
+      this.isRefused = statusOf(error) === 401;
       throw signal.aborted ? this.#unavailable() : error;
     } finally {
       clearInterval(probing);

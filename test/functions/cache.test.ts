@@ -1,24 +1,36 @@
 // The host's cache only saves work. Each test makes the same edits in two clusters: the host of one keeps its cache,
 // and the host of the other starts each reconcile cold.
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { createReconcilers } from "../../functions/index.ts";
 import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, qualifiedName } from "../../shared/api/object.ts";
 import { allKeys } from "../../shared/engine/reconciler.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { CachingClient } from "../../shared/kube/caching-client.ts";
+import { ApiError } from "../../shared/kube/client.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
+import { covering } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { apiKey, authPolicy } from "../support/data-plane/auth.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
 import { evaluation, keys, metric, task, workload } from "../support/keptn.ts";
-import { NOW } from "../support/memory.ts";
+import { NOW, shop } from "../support/memory.ts";
 import { MemoryGates } from "../support/memory-gates.ts";
-import { ENVOY_FILTER_FORM, kuadrant, limit, object, policy, targetRef } from "../support/objects.ts";
+import {
+  ENVOY_FILTER_FORM,
+  kuadrant,
+  LIMITADOR,
+  limit,
+  object,
+  policy,
+  routePolicy,
+  targetRef,
+} from "../support/objects.ts";
 import { check } from "../support/properties.ts";
 
 /** Answers with copies, as an API server does, and records the writes. */
@@ -42,7 +54,7 @@ function connectTo(server, writes, now) {
   };
 }
 
-/** `view` is `cold`, `listed` (as on Lambda), `watched` (as in `sluice run`) or `lagging`. */
+/** `view` is `cold`, `listed` (as for a timer on Lambda), `watched` (as in `sluice run`) or `lagging`. */
 class Cluster {
   now = NOW;
   server = new MemoryClient({ now: () => this.now });
@@ -269,6 +281,69 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
     expect(endStateOf(warm)).toEqual(endStateOf(cold));
   });
   expect(gatewayWrites).toBeGreaterThan(20);
+});
+
+describe("behind a queue", () => {
+  /** Two warm instances on one cluster. The API server's watch cache holds the kinds in `lagging` at an earlier state. */
+  async function twoInstances() {
+    const { client: server, functions } = await shop(["a"]);
+    const lagging = new Map();
+    const direct = connectTo(server, [], () => NOW);
+    const lists = [];
+    async function list(kind, selector = {}) {
+      if (!selector.name && !selector.mayLag) lists.push(kind.kind);
+      const behind = selector.mayLag && lagging.get(kind.kind);
+      if (behind && selector.notOlderThan) throw new ApiError(504, "Too large resource version");
+      return behind || direct.list(kind, selector);
+    }
+    const instances = [new Cache(), new Cache()].map((cache) => {
+      const client = new CachingClient({ ...direct, list }, cache);
+      const dataPlane = functions.find(({ name }) => name === "rate-limits");
+      return (versions) => runReconcile(dataPlane, "cluster", client.notOlderThan(versions), { cache, now: NOW });
+    });
+    for (const reconcile of instances) await reconcile({});
+    lists.length = 0;
+    return {
+      instances,
+      lists,
+      lag: async (kind) => lagging.set(kind.kind, await direct.list(kind)),
+      edit: (count) => server.put(routePolicy("a", { l: limit(count) })),
+      count: async () => (await server.get(object(LIMITADOR))).spec.limits[0].max_value,
+    };
+  }
+
+  test("a warm edit lists no kind in full", async () => {
+    const { instances, lists, edit, count } = await twoInstances();
+    edit(2);
+    await instances[0]({});
+    expect([await count(), lists]).toEqual([2, []]);
+  });
+
+  test("a change that the watch cache has yet to see is not missed", async () => {
+    const { instances, lag, edit, count } = await twoInstances();
+    await lag(kinds.RateLimitPolicy);
+    edit(2);
+    await instances[0]({ RateLimitPolicy: "99" });
+    expect(await count()).toBe(2);
+  });
+
+  test("an instance that is behind does not undo what the other has written", async () => {
+    const { instances, lag, edit, count } = await twoInstances();
+    await lag(kinds.RateLimitPolicy);
+    edit(2);
+    await instances[0]({ RateLimitPolicy: "99" });
+    await instances[1]({});
+    expect(await count()).toBe(2);
+  });
+
+  test("merged messages ask for the newest version of each kind, and for consistent lists if either does", () => {
+    const [older, newer] = [{ Gateway: "9", HTTPRoute: "7" }, { Gateway: "10" }].map((versions) => ({ versions }));
+    expect([covering(newer, older), covering(older, {}), covering({}, older)].map(({ versions }) => versions)).toEqual([
+      { Gateway: "10", HTTPRoute: "7" },
+      undefined,
+      undefined,
+    ]);
+  });
 });
 
 const GATES_EDITS = {

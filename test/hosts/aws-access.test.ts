@@ -1,12 +1,16 @@
 // The expected signatures are botocore's for the same requests.
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { CreateClusterCommand, EKSClient } from "@aws-sdk/client-eks";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { resyncCall } from "../../cli/commands/resync.ts";
+import { eksKubeconfig } from "../../shared/aws/eks.ts";
 import { remoteKubeconfig } from "../../shared/aws/remote-kubeconfig.ts";
 import { newMessage } from "../../shared/queues/message.ts";
 import { sqsClient } from "../../shared/queues/sqs/client.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
+import { startAws } from "../rigs/aws.ts";
+import { hasRigs } from "../rigs/rigs.ts";
 import { localServer } from "../support/local-server.ts";
 import { NOW } from "../support/memory.ts";
 
@@ -46,6 +50,26 @@ test("EKS gets a presigned token for the cluster, which is renewed on use", asyn
   expect(await presigned()).toEqual(first);
   vi.setSystemTime(NOW.getTime() + 16 * 60_000);
   expect((await presigned())["X-Amz-Date"]).toBe("20260101T001600Z");
+});
+
+test.skipIf(!hasRigs)("an entry's role finds the cluster in its own account, and signs its token", async () => {
+  const aws = await startAws("moto");
+  onTestFinished(aws.stop);
+  vi.stubEnv("AWS_ENDPOINT_URL", aws.serverUrl);
+  const [name, region] = ["prod", "eu-west-1"];
+  const { cluster } = await new EKSClient({ region }).send(
+    new CreateClusterCommand({ name, roleArn: "arn:aws:iam::123456789012:role/eks", resourcesVpcConfig: {} }),
+  );
+  const accessAs = async (account) => {
+    const { context } = await eksKubeconfig({ name, region, role: account && `arn:aws:iam::${account}:role/a` });
+    const url = Buffer.from(context.user.token.split(".")[1], "base64url").toString();
+    return [context.cluster.server, /X-Amz-Credential=(test|ASIA)/.exec(url)[1]];
+  };
+  expect([await accessAs(undefined), await accessAs("123456789012")]).toEqual([
+    [cluster.endpoint, "test"],
+    [cluster.endpoint, "ASIA"],
+  ]);
+  await expect(accessAs("222222222222")).rejects.toThrow("cannot get access to the EKS cluster prod in eu-west-1");
 });
 
 test.each([{}, { SLUICE_EKS_CLUSTER: "prod" }, { ...EKS, SLUICE_KUBECONFIG_SECRET: "both" }])(

@@ -51,6 +51,39 @@ test("each embedded metric has its dimensions and its value in its own line, and
   expect(JSON.stringify(lines)).not.toContain("shop");
 });
 
+test("a named cluster has its own series in Prometheus, and in CloudWatch only while it is in trouble", async () => {
+  const lines = [];
+  const all = [new PrometheusMetrics(100_000), embeddedMetrics((line) => lines.push(JSON.parse(line)))];
+  const measures = { function: "rate-limits", key: "cluster", writes: 0, seconds: 0.1 };
+  for (const [cluster, outcome, count] of [
+    ["a", "changed", 2],
+    ["b", "failed", 3],
+    ["c", "changed", 0],
+  ]) {
+    const receipt = { outcome, measures: { ...measures, cluster, gauges: { policies_not_enforced: count } } };
+    for (const metrics of all) recordReconcile(metrics, receipt);
+  }
+  expect((await all[0].exposition()).text.match(/(?<=^sluice_policies_not_enforced).*/gm)).toEqual([
+    " 0",
+    '{cluster="a"} 2',
+    '{cluster="b"} 3',
+  ]);
+  const series = lines.flatMap(
+    ({
+      _aws: {
+        CloudWatchMetrics: [{ Dimensions, Metrics }],
+      },
+      cluster,
+    }) =>
+      Dimensions.filter((names) => names.includes("cluster")).map((names) => `${cluster} ${Metrics[0].Name} ${names}`),
+  );
+  expect(series).toEqual([
+    "a policies_not_enforced cluster",
+    "b passes_total cluster,outcome",
+    "b policies_not_enforced cluster",
+  ]);
+});
+
 test("the alerts use metrics that exist, and the operations page has every alert and metric", () => {
   const page = readFileSync("docs/operations.md", "utf8");
   const { rules } = alerts.groups[0];

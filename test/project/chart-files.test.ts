@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { createReconcilers } from "../../functions/index.ts";
-import { rbacRules } from "../../scripts/rbac.ts";
+import { rbacRules } from "../../infra/rbac.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 

@@ -31,6 +31,8 @@ export async function startAws(serverName) {
     /** Can answer a call in the server's place with `[status, body]`, and can `forward` another request first. */
     intercept: undefined,
     count: 0,
+    /** Without the proxy, which speaks only the JSON protocol of SQS and Secrets Manager. */
+    serverUrl: `http://127.0.0.1:${port}`,
     async createQueues() {
       const stem = `${aws.url}/${serverName === "moto" ? "123456789012" : "000000000000"}/sluice${aws.count++}`;
       const urls = { ...queueUrls(`${stem}.fifo`), metrics: `${stem}-metrics.fifo` };

@@ -30,7 +30,7 @@ function rbacOf(values) {
   return rbacByValues.get(id);
 }
 
-class TestCluster {
+export class TestCluster {
   sandbox;
   etcd;
   sluice;

@@ -30,13 +30,24 @@ imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, 
 {{ range include "sluice.functions" . | fromJsonArray }}{{ if has . (list "gates" "flags" "admission") }}true{{ end }}{{ end }}
 {{- end }}
 
-{{- define "sluice.tlsSecret" -}}
-{{- $certificate := .Values.webhook.certificate -}}
-{{ $certificate.existingSecret | default (printf "%s-%s" (include "sluice.name" .) (ternary "issued" "tls" $certificate.certManager.enabled)) }}
+{{/* True under Argo CD and `helm template`, where `lookup` finds nothing. No other `lookup` may be trusted then. */}}
+{{- define "sluice.isOffline" -}}
+{{ if not (lookup "v1" "Namespace" "" "kube-system") }}true{{ end }}
 {{- end }}
 
-{{/* The fields that the watcher's and the functions' containers share. It ends with env, so a caller can append variables. */}}
-{{- define "sluice.container" -}}
+{{- define "sluice.makesCertificate" -}}
+{{- $certificate := .Values.webhook.certificate -}}
+{{ if and (include "sluice.hasWebhook" .) (not $certificate.existingSecret) (not $certificate.certManager.enabled) }}true{{ end }}
+{{- end }}
+
+{{/* The Secret that the Job fills has a name of its own, since one of the type kubernetes.io/tls cannot be empty. */}}
+{{- define "sluice.tlsSecret" -}}
+{{- $certificate := .Values.webhook.certificate -}}
+{{- $own := ternary "webhook" "tls" (eq (include "sluice.isOffline" .) "true") -}}
+{{ $certificate.existingSecret | default (printf "%s-%s" (include "sluice.name" .) (ternary "issued" $own $certificate.certManager.enabled)) }}
+{{- end }}
+
+{{- define "sluice.bareContainer" -}}
 name: sluice
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toJson | trimAll "\"") | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
@@ -46,6 +57,11 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: { drop: [ALL] }
   seccompProfile: { type: RuntimeDefault }
+{{- end }}
+
+{{/* The fields that the watcher's and the functions' containers share. It ends with env, so a caller can append variables. */}}
+{{- define "sluice.container" -}}
+{{ include "sluice.bareContainer" . }}
 env:
   - name: SLUICE_TOKEN
     valueFrom:
@@ -54,4 +70,18 @@ env:
   {{- range $name, $value := merge (dict) .Values.settings (dict "OPERATOR_NAMESPACE" .Release.Namespace) }}
   - { name: {{ quote $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }} }
   {{- end }}
+{{- end }}
+
+{{- define "sluice.role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}
+metadata: {{ toJson .metadata }}
+rules: {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata: {{ toJson .metadata }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .metadata.name }} }
+subjects: {{- toYaml .subjects | nindent 2 }}
 {{- end }}

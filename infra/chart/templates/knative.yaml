@@ -18,8 +18,15 @@ spec:
       {{- include "sluice.pullSecrets" . | nindent 6 }}
       # Longer than a reconcile, and than the 30 seconds for which Knative drains a pod.
       timeoutSeconds: 60
+      {{- with .Values.knative.registrySecret }}
+      volumes: [{ name: registry, secret: { secretName: {{ quote . }} } }]
+      {{- end }}
       containers:
         - {{ include "sluice.container" . | indent 10 | trim }}
+          {{- if .Values.knative.registrySecret }}
+            - { name: SLUICE_REGISTRY_DIR, value: /registry }
+          volumeMounts: [{ name: registry, mountPath: /registry, readOnly: true }]
+          {{- end }}
           args: [serve]
           ports: [{ containerPort: 8080 }]
           livenessProbe: { httpGet: { path: /healthz }, timeoutSeconds: 10, periodSeconds: 20 }

@@ -3,20 +3,6 @@
 {{- $watcher := dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace }}
 {{- $functions := dict "kind" "ServiceAccount" "name" (printf "%s-functions" $name) "namespace" .Release.Namespace }}
 
-{{- define "sluice.role" }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ .kind }}
-metadata: {{ toJson .metadata }}
-rules: {{- toYaml .rules | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ .kind }}Binding
-metadata: {{ toJson .metadata }}
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .metadata.name }} }
-subjects: {{- toYaml .subjects | nindent 2 }}
-{{- end }}
-
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -43,6 +29,9 @@ metadata:
 {{- /* On EKS, access entries put the functions' IAM roles in these groups. Elsewhere they use the ServiceAccount. */}}
 {{- $runners = append $runners (dict "kind" "Group" "name" (printf "%s:reconcile" $name)) }}
 {{- $_ := set $roles "resync" (list $rules.resync (list $functions (dict "kind" "Group" "name" (printf "%s:resync" $name)))) }}
+{{- end }}
+{{- if eq .Values.mode "remote" }}
+{{- $_ := set $roles "resync" (list $rules.resync (list $functions)) }}
 {{- end }}
 {{- range $function, $granted := $rules.functions }}
 {{- if has $function (include "sluice.functions" $ | fromJsonArray) }}

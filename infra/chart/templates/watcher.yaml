@@ -29,7 +29,10 @@ spec:
           labelSelector:
             matchLabels: {{- include "sluice.selector" . | nindent 14 }}
       {{- if $hasWebhook }}
-      volumes: [{ name: tls, secret: { secretName: {{ include "sluice.tlsSecret" . | quote }} } }]
+      volumes:
+        - name: tls
+          # With the keys listed, a pod waits until the Secret has them.
+          secret: { secretName: {{ include "sluice.tlsSecret" . | quote }}, items: [{ key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }] }
       {{- end }}
       containers:
         - {{ include "sluice.container" . | indent 10 | trim }}
@@ -40,6 +43,8 @@ spec:
             - {{ ternary "run" "watch" (eq .Values.mode "embedded") }}
             {{- if eq .Values.mode "knative" }}
             - --functions-url=http://{{ $name }}-functions.{{ .Release.Namespace }}.svc.{{ .Values.settings.SLUICE_CLUSTER_DOMAIN | default "cluster.local" }}
+            {{- else if eq .Values.mode "remote" }}
+            - {{ printf "--functions-url=%s" .Values.functionsUrl | quote }}
             {{- end }}
             {{- if $hasWebhook }}
             - --webhook-port={{ $webhookPort }}

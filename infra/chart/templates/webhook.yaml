@@ -13,7 +13,8 @@
 {{- fail (printf "webhook.certificate.caBundle: set it, or give the Secret %s/%s the key ca.crt" $namespace $secret) }}
 {{- end }}
 {{- else if not $certificate.certManager.enabled }}
-{{- if not $stored }}
+{{- $isOffline := include "sluice.isOffline" . }}
+{{- if not (or $stored $isOffline) }}
 {{- $host := printf "%s.%s.svc" $name $namespace }}
 {{- $ca := genCA (printf "%s-ca" $name) 3650 }}
 {{- $leaf := genSignedCert $name nil (list $host) 3650 $ca }}
@@ -22,12 +23,14 @@
 {{- $caBundle = get $stored "ca.crt" }}
 apiVersion: v1
 kind: Secret
-type: kubernetes.io/tls
 metadata:
   name: {{ $secret }}
   namespace: {{ quote $namespace }}
   labels: {{- include "sluice.labels" . | nindent 4 }}
+{{- if not $isOffline }}
+type: kubernetes.io/tls
 data: {{ toJson $stored }}
+{{- end }}
 {{- end }}
 
 {{- /* Sluice's own pods, and those that the cluster needs, must be able to start while the webhook is down. */}}

@@ -1,10 +1,13 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { customResourceDefinitions } from "../../../shared/api/crds.ts";
+import { formatRef } from "../../../shared/api/object.ts";
 import { collectionPath, objectPath } from "../../../shared/kube/requests.ts";
 import { documentsOf, helm, renderChart, UPSTREAM } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
+import { sluice } from "../../support/command.ts";
 import { object } from "../../support/objects.ts";
 
 const SQS = {
@@ -30,7 +33,8 @@ const MODES = [
   { mode: "lambda", ...SQS },
   { mode: "embedded", "settings.SLUICE_FUNCTIONS": "limitador" },
   { mode: "embedded", "webhook.allowedNamespaces[0]": "shop", ...OWN_CERTIFICATE },
-  { mode: "knative" },
+  { mode: "knative", "knative.registrySecret": "clusters" },
+  { mode: "remote", functionsUrl: "https://f.example", "token.existingSecret": "t", "settings.SLUICE_CLUSTER": "a" },
   { mode: "knative", ...SQS, ...EXTRAS, ...FENCED },
 ];
 const KNATIVE_CRD = join(UPSTREAM, "crds", "services.serving.knative.dev.yaml");
@@ -57,7 +61,7 @@ onCluster(
       const rendered = renderChart(values);
       for (const item of rendered.filter((item) => !isKnative(item))) await dryRun(item);
       const templates = rendered.flatMap(({ spec }) => spec?.template ?? []);
-      expect(templates).toHaveLength(values.mode === "knative" ? 2 : 1);
+      expect(templates).toHaveLength(values.mode === "knative" ? 3 : 2);
       for (const { spec } of templates) {
         const { timeoutSeconds, ...podSpec } = spec;
         // Knative fills in the port of a probe.
@@ -81,6 +85,7 @@ onCluster(
 
     test.each([
       [{ mode: "lambda" }, "queueUrl"],
+      [{ mode: "remote", functionsUrl: "https://f.example", "token.existingSecret": "t" }, "SLUICE_CLUSTER"],
       [{ mode: "cloud" }, "mode"],
       [{ replica: 2 }, "replica"],
       [{ "webhook.port": 8080 }, "port"],
@@ -144,7 +149,7 @@ onCluster(
       const chosen = renderChart({ "settings.SLUICE_FUNCTIONS": "limitador" });
       const names = (wanted) => chosen.filter(({ kind }) => kind === wanted).map(({ metadata }) => metadata.name);
       expect([names("ClusterRole"), names("MutatingWebhookConfiguration")]).toEqual([
-        ["sluice-limitador", "sluice-watcher"],
+        ["sluice-bootstrap", "sluice-limitador", "sluice-watcher"],
         [],
       ]);
     });
@@ -182,10 +187,6 @@ onCluster(
             async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["meta.helm.sh/release-name"],
           ),
         );
-      const rendered = renderChart().filter(({ kind }) => kind === "CustomResourceDefinition");
-      expect(rendered.map(({ metadata }) => metadata.annotations["argocd.argoproj.io/sync-options"])).toEqual(
-        crds.map(() => "Prune=false,Delete=false"),
-      );
       await cluster.sandbox.installCrds(crds.slice(0, 1));
       run("install", ["infra/chart"]);
       const first = await secrets();
@@ -196,6 +197,49 @@ onCluster(
         [undefined, ...crds.slice(1).map(() => "real")],
         undefined,
       ]);
+    });
+
+    test("rendered without a cluster, it holds no CRD and no secret, and its Job makes only what is missing or its own", async () => {
+      const [foreign, missing, own, ofHelm] = customResourceDefinitions().slice(1);
+      const keep = { "helm.sh/resource-policy": "keep" };
+      const edit = (crd, annotations) =>
+        cluster.patch(formatRef(crd), [
+          { op: "add", path: "/metadata/annotations", value: annotations },
+          { op: "add", path: "/spec/names/categories", value: ["theirs"] },
+        ]);
+      for (const crd of [foreign, own, ofHelm]) await cluster.sandbox.apply(crd);
+      await edit(foreign, { ...keep, "controller-gen.kubebuilder.io/version": "v1" });
+      await edit(own, keep);
+      await edit(ofHelm, { ...keep, "meta.helm.sh/release-name": "kuadrant-operator" });
+      await cluster.delete(missing);
+      await expect.poll(() => cluster.sandbox.client.get(missing)).toBeUndefined();
+
+      const rendered = renderChart({ replicas: 0 });
+      expect(renderChart({ replicas: 0 })).toEqual(rendered);
+      expect(rendered.filter(({ kind, data }) => kind === "CustomResourceDefinition" || data)).toEqual([]);
+      async function sync() {
+        for (const item of rendered.filter(({ kind }) => kind !== "Job")) await cluster.sandbox.apply(item, "argocd");
+        const { serviceAccountName, containers } = rendered.find(({ kind }) => kind === "Job").spec.template.spec;
+        const env = { KUBECONFIG: await cluster.kubeconfigOf(serviceAccountName) };
+        await expect.poll(() => sluice(containers[0].args, { env })).toMatchObject({ status: 0, stderr: "" });
+        const [token, tls] = ["sluice", "sluice-webhook"].map((name) => cluster.get(`Secret kuadrant-system/${name}`));
+        const { webhooks } = await cluster.get("MutatingWebhookConfiguration sluice");
+        return {
+          ...(await token).data,
+          ...(await tls).data,
+          bundles: webhooks.map((one) => one.clientConfig.caBundle),
+        };
+      }
+      const first = await sync();
+      expect(await sync()).toEqual({ ...first, bundles: Array(3).fill(first["ca.crt"]) });
+      const certificate = new X509Certificate(atob(first["tls.crt"]));
+      expect([
+        atob(first.token).length,
+        certificate.subjectAltName,
+        certificate.checkPrivateKey(createPrivateKey(atob(first["tls.key"]))),
+      ]).toEqual([40, "DNS:sluice.kuadrant-system.svc", true]);
+      const stored = await Promise.all([foreign, missing, own, ofHelm].map((crd) => cluster.sandbox.client.get(crd)));
+      expect(stored.map(({ spec }) => spec.names.categories)).toEqual([["theirs"], undefined, undefined, ["theirs"]]);
     });
   },
   { crds: [], startsSluice: false, needsRigs: true },

@@ -8,7 +8,7 @@ import { expect, test } from "vitest";
 import { freePort } from "../../../scripts/sandbox/processes.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
-import { documentsOf, hasRigs, renderChart } from "../../rigs/rigs.ts";
+import { documentsOf, hasRigs, helm, renderChart } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { asksForFlags, GATE, keys, optedIn } from "../../support/keptn.ts";
 import { object } from "../../support/objects.ts";
@@ -124,7 +124,11 @@ onCluster(
 
     test.skipIf(!hasRigs)("a renewed certificate is taken up without a restart, and a broken one is not", async () => {
       const folder = join(cluster.sandbox.plane.folder, "tls");
-      const newSecret = () => renderChart().find(({ type }) => type === "kubernetes.io/tls").data;
+      const online = ["sluice", "infra/chart", "--dry-run=server", "--take-ownership", "--set=crds.install=false"];
+      const newSecret = () =>
+        documentsOf(helm("template", online, {}, cluster.sandbox.plane.kubeconfig)).find(
+          ({ type }) => type === "kubernetes.io/tls",
+        ).data;
       /** As the kubelet does it. */
       function mount(name, secret) {
         mkdirSync(join(folder, name), { recursive: true });

@@ -1,9 +1,9 @@
 // Derives the RBAC rules of the chart's roles from the permissions and watches that the functions declare.
 import { admissionPermissions } from "../functions/admission/inspect.ts";
-import { LEASE_NAME } from "../infra/hosts/lease.ts";
 import { groupOf, kinds, pluralOf } from "../shared/api/kinds.ts";
 import type { Permission, Reconciler } from "../shared/engine/reconciler.ts";
 import { groupBy, sortBy, unique } from "../shared/util/collections.ts";
+import { LEASE_NAME } from "./hosts/lease.ts";
 
 type PolicyRule = { apiGroups: string[]; resources: string[]; resourceNames?: string[]; verbs: string[] };
 

@@ -1,0 +1,207 @@
+// The registry, the bounds and the circuit breaker. test/cluster/hosts/fleet.test.ts has a fleet of real clusters.
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { runBatch } from "../../functions/batch.ts";
+import { createReconcilers } from "../../functions/index.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import { parseEntry } from "../../shared/fleet/entry.ts";
+import { Fleet } from "../../shared/fleet/fleet.ts";
+import { GuardedConnection } from "../../shared/fleet/guarded-connection.ts";
+import { Kubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { newMessage } from "../../shared/queues/message.ts";
+import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
+import { localServer } from "../support/local-server.ts";
+import { recordingLog } from "../support/log.ts";
+import { NOW } from "../support/memory.ts";
+
+afterEach(() => vi.useRealTimers());
+
+const kubeconfigOf = (server, token = "t") => ({
+  "current-context": "it",
+  contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+  clusters: [{ name: "it", cluster: { server, "insecure-skip-tls-verify": true } }],
+  users: [{ name: "it", user: { token } }],
+});
+const entryOf = (server, token = undefined) => JSON.stringify({ kubeconfig: kubeconfigOf(server, token) });
+
+/** A server whose every list holds one object, which has the server's name and is about this large. */
+const serverNamed = (name, bytes = 0) =>
+  localServer(({ headers }) => {
+    const items = [{ metadata: { name }, padding: "x".repeat(bytes) }];
+    return headers.authorization === "Bearer t" ? [200, { metadata: { resourceVersion: "1" }, items }] : [401, ""];
+  });
+
+function fleetOf(entries, environment = {}) {
+  vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+  const { log, lines } = recordingLog();
+  const read = async (name) => (entries[name] instanceof Error ? Promise.reject(entries[name]) : entries[name]);
+  const registry = { read, names: async () => Object.keys(entries) };
+  const fleet = new Fleet({ registry, environment, reconcilersFor: createReconcilers, log });
+  const listed = async ({ client }) => (await client.list(kinds.Gateway))[0].metadata.name;
+  const later = () => vi.setSystemTime(Date.now() + 60_000);
+  return { fleet, log, lines, listed, later, reach: (name) => fleet.use(name, listed) };
+}
+
+describe("an entry", () => {
+  const EKS = "eks: { name: prod, region: eu-west-1 }\n";
+
+  test("has its own settings over the host's, but never the host's metrics servers or pod namespace", () => {
+    const host = {
+      OPERATOR_NAMESPACE: "a",
+      DNS_DEFAULT_TTL: "5",
+      SLUICE_METRICS_TARGETS: "*.svc",
+      POD_NAMESPACE: "hub",
+    };
+    const text = `\ufeff${EKS}settings:\r\n  OPERATOR_NAMESPACE: b\r\n  SLUICE_VERIFY_LIMITS: true\r\n`;
+    expect(parseEntry(text, host).settings).toMatchObject({
+      OPERATOR_NAMESPACE: "b",
+      SLUICE_VERIFY_LIMITS: true,
+      DNS_DEFAULT_TTL: 5,
+      SLUICE_METRICS_TARGETS: [],
+      POD_NAMESPACE: undefined,
+    });
+  });
+
+  test.each([
+    ["", "set either eks or kubeconfig"],
+    [`${EKS}kubeconfig: x`, "set either eks or kubeconfig"],
+    [`${EKS}setting: {}`, 'Unrecognized key: "setting"'],
+    ["eks: { name: prod, region: evil.example/ }", "eks.region: must be a region"],
+    [`${EKS}settings: { SLUICE_QUEUE_URL: x }`, '"SLUICE_QUEUE_URL" is no setting of a cluster'],
+    [`${EKS}settings: { OPERATOR_NAMESPACE: A }`, "OPERATOR_NAMESPACE: must be the name of a namespace"],
+    ["kubeconfig: { current-context: a }", 'it has no context "a"'],
+    ['kubeconfig: "hunter2\n: [', /^it is not valid YAML: \w+ in line \d$/],
+  ])("%j is refused", (text, reason) => {
+    expect(() => parseEntry(text, {})).toThrow(reason);
+  });
+});
+
+describe("the registry", () => {
+  test("is read again after a minute, and a reconcile under way stays with the server that it began on", async () => {
+    const [first, second] = [await serverNamed("first"), await serverNamed("second")];
+    const entries = { a: entryOf(first.url) };
+    const { fleet, reach, listed, later } = fleetOf(entries);
+    const seen = await fleet.use("a", async (cluster) => {
+      const before = await listed(cluster);
+      entries.a = entryOf(second.url);
+      const early = await reach("a");
+      later();
+      const isEmpty = await fleet.use("a", async ({ cache }) => cache.lists.size === 0);
+      return [before, early, isEmpty, await reach("a"), await listed(cluster)];
+    });
+    expect(seen).toEqual(["first", "first", true, "second", "first"]);
+  });
+
+  test("is read again at once when a token is refused", async () => {
+    const { url } = await serverNamed("it");
+    const entries = { a: entryOf(url, "old") };
+    const { reach } = fleetOf(entries);
+    await expect(reach("a")).rejects.toThrow("401");
+    entries.a = entryOf(url);
+    expect(await reach("a")).toBe("it");
+  });
+
+  test("may be down without stopping a known cluster, but an entry that is invalid or gone stops it", async () => {
+    const entries = { a: entryOf((await serverNamed("it")).url), b: new Error("throttled") };
+    const { reach, later } = fleetOf(entries);
+    const reachWith = (entry) => {
+      entries.a = entry;
+      later();
+      return reach("a").catch(({ message }) => message);
+    };
+    await reach("a");
+    await expect(reach("b")).rejects.toThrow("cannot read the registry entry of b: throttled");
+    expect([await reachWith(entries.b), await reachWith("{}"), await reachWith(undefined)]).toEqual([
+      "it",
+      "the registry entry of a is invalid: set either eks or kubeconfig",
+      'cluster: the registry has no entry "a"',
+    ]);
+  });
+
+  test("a message for a cluster that cannot be used is retried, and only one that can never run is rejected", async () => {
+    const { fleet, log } = fleetOf({ invalid: "{}" });
+    const outcomeOf = async (fields, host = { fleet }) => {
+      const body = JSON.stringify({ ...newMessage("kuadrant", "cluster", "test"), ...fields });
+      const [{ outcome, next }] = await runBatch(
+        { messages: [{ id: "0", body }] },
+        { ...host, log },
+        new AbortController().signal,
+      );
+      return `${outcome} ${next?.message.cluster}`;
+    };
+    expect([
+      await outcomeOf({ cluster: "new" }),
+      await outcomeOf({ attempt: 1 }, { fleet, defaultName: "new" }),
+      await outcomeOf({ cluster: "invalid", attempt: 99 }),
+      await outcomeOf({ cluster: "new", attempt: 12 }),
+      await outcomeOf({ cluster: "new", key: "x" }),
+      await outcomeOf({ cluster: "../x" }),
+      await outcomeOf({}),
+      await outcomeOf({ cluster: "new" }, { own: {} }),
+    ]).toEqual(["failed new", "failed new", "failed invalid", ...Array(5).fill("rejected undefined")]);
+  });
+});
+
+test("the clusters that were used last keep their caches, and none gets more than half", async () => {
+  const [usual, large] = [await serverNamed("it", 400_000), await serverNamed("it", 600_000)];
+  const entries = { a: entryOf(usual.url), b: entryOf(usual.url), c: entryOf(usual.url), large: entryOf(large.url) };
+  const { reach, lines } = fleetOf(entries, { SLUICE_CACHE_MIB: "1" });
+  for (const name of ["a", "b", "large", "a", "c"]) await reach(name);
+  expect(lines.flatMap(({ msg, cluster }) => (msg === "cache emptied" ? cluster : []))).toEqual(["large", "b"]);
+});
+
+test("a named cluster has four message groups for a function, and shares none with another cluster", async () => {
+  const entries = [];
+  const send = async ({ input }) => {
+    entries.push(...input.Entries);
+    return { Successful: input.Entries };
+  };
+  const queue = new SqsQueue("http://127.0.0.1:9/1/a.fifo", { send });
+  const groupsOf = async (cluster) => {
+    const messages = Array.from({ length: 50 }, (_, index) => newMessage("gates", `n${index}`, "test", cluster));
+    await Promise.all(messages.map((message) => queue.send(message)));
+    await queue.relay({ ...messages[0], notBefore: NOW.toISOString() });
+    const sent = entries.splice(0);
+    return [new Set(sent.map((one) => one.MessageGroupId)), sent.at(-1).MessageDeduplicationId];
+  };
+  const all = [await groupsOf("a"), await groupsOf("b"), await groupsOf(undefined)];
+  expect(all.map(([groups]) => groups.size)).toEqual([4, 4, 50]);
+  expect(new Set(all.flatMap(([groups, timer]) => [...groups, timer])).size).toBe(61);
+});
+
+describe("the circuit breaker", () => {
+  const guard = ({ url }) =>
+    new GuardedConnection(
+      () => new Kubeconfig({ cluster: { server: url, "insecure-skip-tls-verify": true }, user: {} }),
+    );
+
+  test.each([
+    ["is silent", undefined],
+    ["says that it is not alive", [500, "etcd failed"]],
+  ])("stops asking a server that %s, for longer each time, until it answers again", async (_, probed) => {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+    let isUp = false;
+    const server = await localServer(({ url }) => (isUp ? [200, {}] : url === "/livez" ? probed : undefined));
+    const connection = guard(server);
+    const pause = () =>
+      connection.json({ path: "/a" }).then(
+        () => 0,
+        ({ retryAfterMs }) => retryAfterMs,
+      );
+    expect([await pause(), await pause(), server.requests.length]).toEqual([2000, 2000, 2]);
+    vi.setSystemTime(Date.now() + 2000);
+    expect(await pause()).toBe(8000);
+    isUp = true;
+    vi.setSystemTime(Date.now() + 8000);
+    expect(await pause()).toBe(0);
+  });
+
+  test.each([200, 403])("waits for a slow request while the probe gets a %i", async (status) => {
+    let finish;
+    const server = await localServer(({ url }) => {
+      if (url !== "/livez") return new Promise((resolve) => (finish = resolve));
+      if (server.requests.length === 4) finish([200, { done: true }]);
+      return [status, ""];
+    });
+    expect(await guard(server).json({ path: "/a" })).toEqual({ done: true });
+  });
+});
