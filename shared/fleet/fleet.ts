@@ -116,18 +116,20 @@ export class Fleet implements RegisteredClusters {
   /** The clusters that were used last keep their sockets and caches. No cluster gets more than half of the cache. */
   #trim(): void {
     let room = this.#cacheBytes;
+    const emptied: { cluster: string; bytes: number }[] = [];
     for (const [rank, [name, member]] of [...this.#members].reverse().entries()) {
       if (rank >= MOST_CONNECTED) this.#retire(member);
       if (Date.now() - member.usedAt > FORGET_MS) {
         this.#retire(member);
         this.#members.delete(name);
       } else if (member.cachedBytes > Math.min(room, this.#cacheBytes / 2)) {
-        this.options.log.info({ cluster: name, bytes: member.cachedBytes }, "cache emptied");
+        emptied.push({ cluster: name, bytes: member.cachedBytes });
         member.cache.clear();
         member.cachedBytes = 0;
       }
       room -= member.cachedBytes;
     }
+    for (const one of emptied) this.options.log.info({ ...one, fleetBytes: this.#cacheBytes - room }, "cache emptied");
   }
 }
 

@@ -103,7 +103,7 @@ class Arena {
   }
 
   /** A map by name that a watch keeps current. */
-  async mirror(kind, namespace, onAdded = () => {}) {
+  async mirror(kind, namespace, onAdded = () => {}, onAny = () => {}) {
     const current = new Map();
     const path = collectionPath(kindNamed(kind), namespace);
     const query = { watch: "true", resourceVersion: "0" };
@@ -117,6 +117,7 @@ class Arena {
           if (type === "DELETED") current.delete(found.metadata.name);
           else current.set(found.metadata.name, found);
           if (type === "ADDED") onAdded(found);
+          onAny(found);
         })
         // The server ends a watch that falls behind.
         .on("close", () => this.isOver || follow());

@@ -47,15 +47,22 @@ export async function addGateways(arena, routes, routeOptions = undefined) {
 
 export const isEnforced = (policy) => conditionOf(policy, "Enforced")?.startsWith("True");
 
-export async function buildGraph(arena, routes) {
+/** The counts that edits set begin at `firstCount`. */
+export async function buildGraph(arena, routes, firstCount = 700_000) {
   await addGateways(arena, routes);
-  const [policies, files] = [await arena.mirror("RateLimitPolicy"), await arena.mirror("ConfigMap", "kuadrant-system")];
+  const versions = [];
+  const policies = await arena.mirror("RateLimitPolicy");
+  const files = await arena.mirror("ConfigMap", "kuadrant-system", undefined, ({ data }) =>
+    versions.push(data?.["limitador-config.yaml"]),
+  );
   let edits = 0;
   return {
+    /** In any version of the limits file. */
+    countsSeen: () => new Set(versions.flatMap((file) => file?.match(/(?<=max_value: )\d+/g) ?? []).map(Number)),
     allEnforced: () => policies.size === routes && [...policies.values()].every(isEnforced),
     /** Changes one policy's count. Returns the milliseconds to the limits file, and to `Enforced`. */
     timeEdit(meanwhile = undefined) {
-      const [name, count] = [`r${edits % routes}`, 700_000 + edits++];
+      const [name, count] = [`r${edits % routes}`, firstCount + edits++];
       const edited = countedPolicy(name, count);
       return timeUntil(
         () => Promise.all([arena.patch(edited, { spec: edited.spec }), meanwhile?.()]),

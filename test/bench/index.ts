@@ -5,6 +5,7 @@ import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
 import { auth100, auth1000 } from "./auth.ts";
 import { commands } from "./commands.ts";
+import { fleet } from "./fleet.ts";
 import { gateway } from "./gateway.ts";
 import { peersCrds } from "./peers.ts";
 import { admission, growth, idle, release, rollout, routes100, routes1000, sync } from "./races.ts";
@@ -27,6 +28,7 @@ const USUAL = {
   admission,
   growth,
   sqs,
+  fleet,
   refusals,
   commands,
   watcher,

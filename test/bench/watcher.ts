@@ -12,7 +12,7 @@ import { report } from "./report.ts";
 
 async function measure(sandbox, aws) {
   const { main } = await aws.createQueues();
-  const start = () => sandbox.startSluice({ ...NO_AWS, SLUICE_QUEUE_URL: main }, ["watch"]);
+  const start = (...flags) => sandbox.startSluice({ ...NO_AWS, SLUICE_QUEUE_URL: main }, ["watch", ...flags]);
   const sent = () =>
     aws.calls.flatMap(({ request }) => request.Entries ?? []).map(({ MessageBody }) => JSON.parse(MessageBody));
   const idleMiB = async ({ process: { pid } }) => {
@@ -27,7 +27,11 @@ async function measure(sandbox, aws) {
   await sandbox.apply(limitador);
   const first = await start();
   const idle = await idleMiB(first);
-  report("sluice watch, idle", idle, "MiB", { most: 75 });
+  report("sluice watch, idle", idle, "MiB", { most: 60 });
+
+  const withWebhook = await start(...(await sandbox.registerWebhook()));
+  report("the same, serving the pod webhook", await idleMiB(withWebhook), "MiB");
+  await endProcess(withWebhook.process);
 
   // Longer than a watch lasts, so that it includes their renewal.
   aws.calls.length = 0;

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -65,7 +65,11 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
 
   let stopped = false;
   let polling = Promise.resolve();
+  const billed = { invocations: 0, gigabyteSeconds: 0 };
   const lambda = {
+    pid: runtime.pid,
+    /** What Lambda would bill so far. */
+    usage: () => ({ ...billed, logBytes: statSync(logFile).size }),
     /** Reconciles and other lines, as the function logged them. */
     log: () =>
       readFileSync(logFile, "utf8")
@@ -74,6 +78,7 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
         .map((line) => JSON.parse(line)),
     async invoke(event, timeoutMs = Timeout * 1000) {
       if (polls.length === 0) await once(events, "poll");
+      const began = performance.now();
       const headers = {
         "lambda-runtime-aws-request-id": randomUUID(),
         "lambda-runtime-deadline-ms": Date.now() + timeoutMs,
@@ -84,6 +89,8 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
         .writeHead(200, { ...headers, "content-type": "application/json" })
         .end(JSON.stringify(event));
       const [kind, result] = await once(events, "result");
+      billed.invocations++;
+      billed.gigabyteSeconds += ((performance.now() - began) / 1000) * (MemorySize / 1024);
       if (kind === "error") throw new Error(result.errorMessage);
       return result;
     },

@@ -30,7 +30,8 @@ metadata:
 {{- $runners = append $runners (dict "kind" "Group" "name" (printf "%s:reconcile" $name)) }}
 {{- $_ := set $roles "resync" (list $rules.resync (list $functions (dict "kind" "Group" "name" (printf "%s:resync" $name)))) }}
 {{- end }}
-{{- if eq .Values.mode "remote" }}
+{{- if or (eq .Values.mode "remote") (and (eq .Values.mode "knative") .Values.knative.registrySecret) }}
+{{- /* Functions with a registry answer POST /resync themselves. */}}
 {{- $_ := set $roles "resync" (list $rules.resync (list $functions)) }}
 {{- end }}
 {{- range $function, $granted := $rules.functions }}

@@ -154,6 +154,18 @@ onCluster(
       ]);
     });
 
+    test("functions that have a registry get it mounted, and may list their own cluster for a resync", () => {
+      const rendered = renderChart({ mode: "knative", "knative.registrySecret": "clusters" });
+      const { volumes, containers } = rendered.find(isKnative).spec.template.spec;
+      expect([volumes[0].secret.secretName, containers[0].env.at(-1)]).toEqual([
+        "clusters",
+        { name: "SLUICE_REGISTRY_DIR", value: containers[0].volumeMounts[0].mountPath },
+      ]);
+      expect(rendered.find(({ roleRef }) => roleRef?.name === "sluice-resync").subjects[0].name).toBe(
+        "sluice-functions",
+      );
+    });
+
     test("in Lambda mode the watcher can only list and watch, and the groups of EKS have their functions' rights", async () => {
       await cluster.installRbac({ mode: "lambda", ...SQS });
       const can = async (who, verb) => {
