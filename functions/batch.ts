@@ -3,18 +3,20 @@ import { type Parsed, parseJsonAs } from "../shared/api/parse.ts";
 import { keyProblem, type Reconciler } from "../shared/engine/reconciler.ts";
 import { type ReconcileResult, runReconcile } from "../shared/engine/run.ts";
 import { type Cluster, type Clusters, inCluster, UnknownCluster } from "../shared/fleet/clusters.ts";
+import type { TimeShare } from "../shared/fleet/time-share.ts";
 import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
 import { covering, groupOfMessage, type Message, messageSchema } from "../shared/queues/message.ts";
+import { laneOf } from "../shared/queues/queue.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import { type Metrics, recordReconcile } from "../shared/runtime/metrics.ts";
 import { groupBy, unlessEmpty } from "../shared/util/collections.ts";
 import { messageOf } from "../shared/util/errors.ts";
-import { LONGEST_TIMER_MS, nextAfter } from "./requeue.ts";
+import { atTurn, isNewChange, LONGEST_TIMER_MS, nextAfter, postponed } from "./requeue.ts";
 
 /** How long after the deadline a request to the API server may still finish. */
 const OVERRUN_MS = 3000;
 const LOGGED_ITEMS = 20;
-/** A registered cluster's share of a batch: how many of its keys run at once. */
+/** In a fleet, a cluster's share of a batch: how many of its keys run at once. */
 const KEYS_AT_ONCE = 4;
 /** About six minutes of retries. A cluster's watcher may start before its entry is in the registry. */
 const ATTEMPTS_WHILE_UNKNOWN = 12;
@@ -41,12 +43,40 @@ export async function runBatch(batch: Batch, host: BatchHost, cancelled: AbortSi
   }
   const runs = [...groupBy(items, ({ message }) => message.cluster)].map(([name, ofCluster]) => {
     const keys = [...groupBy(ofCluster, ({ message }) => groupOfMessage(message)).values()];
-    const concurrency = name === host.defaultName ? Infinity : KEYS_AT_ONCE;
-    return inCluster(host, name, (cluster) =>
-      pMap(keys, (sameKey) => runKey(sameKey, cluster, run), { concurrency }),
-    ).catch((error) => Promise.all(keys.map((sameKey) => withoutCluster(sameKey, error, run))));
+    return host.fleet && name ? withinShare(name, keys, host.fleet.share, run) : runKeys(name, keys, run);
   });
-  return [...rejections, ...(await Promise.all(runs)).flat(2)];
+  return [...rejections, ...(await Promise.all(runs)).flat()];
+}
+
+async function runKeys(name: string | undefined, keys: WorkItem[][], run: BatchRun): Promise<Receipt[]> {
+  const concurrency = run.fleet ? KEYS_AT_ONCE : Infinity;
+  const receipts = await inCluster(run, name, (cluster) =>
+    pMap(keys, (sameKey) => runKey(sameKey, cluster, run), { concurrency }),
+  ).catch((error) => Promise.all(keys.map((sameKey) => withoutCluster(sameKey, error, run))));
+  return receipts.flat();
+}
+
+/** While a cluster is over its share, its changes and timers wait for its turns. Fetches only wait, so they do not count. */
+async function withinShare(name: string, keys: WorkItem[][], share: TimeShare, run: BatchRun): Promise<Receipt[]> {
+  const isCounted = (sameKey: WorkItem[]): boolean => laneOf(sameKey[0]?.message) === "main";
+  const isOver = share.isExceededBy(name) && keys.every(isCounted);
+  const waiting = keys.filter((sameKey) => isOver && sameKey.every(({ message }) => isNewChange(message)));
+  const running = keys.filter((sameKey) => !waiting.includes(sameKey));
+  const began = Date.now();
+  const receipts = await runKeys(name, running, run);
+  if (running.some(isCounted)) share.spend(name, Date.now() - began);
+  if (!isOver) return receipts;
+
+  const postponements = waiting.flatMap((sameKey): Receipt[] => {
+    const { id: leadId, message } = leadOf(sameKey);
+    const next = postponed(message);
+    run.log.info(
+      { id: message.id, cluster: name, function: message.function, key: message.key, next: next.notBefore },
+      "postponed",
+    );
+    return sameKey.map(({ id }) => ({ id, outcome: "interrupted", next: id === leadId ? next : undefined }));
+  });
+  return [...postponements, ...receipts.map((one) => ({ ...one, next: one.next && atTurn(one.next) }))];
 }
 
 /** A message that these functions can run, or the reason that they cannot. */

@@ -40,9 +40,10 @@ export async function until<Value>(
   what: string,
   probe: () => Promise<Value | false | undefined>,
   everyMs = 100,
+  patienceMs = 90_000,
 ): Promise<Value> {
   let lastError = "";
-  for (const deadline = Date.now() + 90_000; Date.now() < deadline; await sleep(everyMs)) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(everyMs)) {
     try {
       const value = await probe();
       if (value !== false && value !== undefined) return value;

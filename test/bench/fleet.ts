@@ -17,6 +17,7 @@ import { median, report } from "./report.ts";
 const NAMES = ["hanging", "storming", "measured", "quiet"];
 const ROUTES = 100;
 const EDITS = 21;
+const PATIENCE_MS = 300_000;
 const STORM_EDITS_A_SECOND = 20;
 
 /** Each cluster's counts are its own: those of the first start at 1,000,000, and so on. */
@@ -64,14 +65,9 @@ async function startFleet(arenas, aws) {
     clusters[name].watcher = await startWatcher();
     await timeUntil(() => {}, graph.allEnforced);
   }
-  const rest = () =>
-    until(
-      "empty queues",
-      async () =>
-        (await aws.depth(urls.delay)) + (await aws.depth(urls.main)) === 0 &&
-        sleep(1500).then(async () => (await aws.depth(urls.delay)) + (await aws.depth(urls.main)) === 0),
-      500,
-    );
+  const isEmpty = async () => (await aws.depth(urls.delay)) + (await aws.depth(urls.main)) === 0;
+  const staysEmpty = async () => (await isEmpty()) && sleep(1500).then(isEmpty);
+  const rest = () => until("empty queues", staysEmpty, 500, PATIENCE_MS);
   return { aws, urls, clusters, reconcile, relay, rest };
 }
 
@@ -133,7 +129,7 @@ async function separation({ clusters, rest }) {
   };
   const began = performance.now();
   for (const cluster of Object.values(clusters))
-    await until(`the counts of ${cluster.name}`, () => countsIn(cluster), 500);
+    await until(`the counts of ${cluster.name}`, () => countsIn(cluster), 500, PATIENCE_MS);
   report("the hanging cluster catches up", (performance.now() - began) / 1000, "s");
   const foreign = Object.values(clusters).flatMap(({ name, graph }) =>
     [...graph.countsSeen()].filter(

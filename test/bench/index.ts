@@ -41,6 +41,8 @@ const chosen = values["no-cluster"] ? ["commands"] : positionals;
 const unknown = chosen.find((name) => !(name in PARTS));
 if (unknown) throw new Error(`There is no part named ${unknown}. The parts are ${Object.keys(PARTS).join(", ")}.`);
 
+// Each program that is started has a listener that ends it with this process.
+process.setMaxListeners(0);
 Object.assign(process.env, NO_AWS, { AWS_PROFILE: "" });
 const { value: programs, problem } = await findPrograms(console.log);
 if (problem || !hasRigs) throw new Error(problem ?? "The rigs are not installed: run test/rigs/install.sh.");

@@ -1,4 +1,5 @@
 // The registry, the bounds and the circuit breaker. test/cluster/hosts/fleet.test.ts has a fleet of real clusters.
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { runBatch } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
@@ -149,6 +150,29 @@ test("the clusters that were used last keep their caches, and none gets more tha
   expect(lines.flatMap(({ msg, cluster }) => (msg === "cache emptied" ? cluster : []))).toEqual(["large", "b"]);
 });
 
+test("a cluster that fills the function while another waits has its changes put off to its next turn, once", async () => {
+  const { fleet, log } = fleetOf({ busy: entryOf((await serverNamed("it")).url) });
+  async function deliver(fields = {}) {
+    const change = { ...newMessage("limitador", "a/b", "test", "busy"), seenAt: NOW.toISOString(), ...fields };
+    const batch = { messages: [{ id: "0", body: JSON.stringify(change) }] };
+    const [{ measures, next }] = await runBatch(batch, { fleet, log }, new AbortController().signal);
+    return { hasRun: Boolean(measures), waitMs: Date.parse(next.notBefore) - Date.now(), message: next.message };
+  }
+  fleet.share.spend("busy", 60_000);
+  expect(await deliver()).toMatchObject({ hasRun: true, waitMs: 500 });
+
+  vi.setSystemTime(NOW.getTime() + 1000);
+  fleet.share.spend("other", 10);
+  const putOff = await deliver();
+  expect(putOff).toMatchObject({ hasRun: false, waitMs: 7000, message: { cluster: "busy", key: "a/b" } });
+  expect(await deliver(putOff.message)).toMatchObject({ hasRun: true, waitMs: 7000 });
+  expect(await deliver({ function: "metrics" })).toMatchObject({ hasRun: true, waitMs: 500 });
+
+  vi.setSystemTime(NOW.getTime() + 13_000);
+  fleet.share.spend("other", 10);
+  expect(await deliver()).toMatchObject({ hasRun: true, waitMs: 500 });
+});
+
 test("a named cluster has four message groups for a function, and shares none with another cluster", async () => {
   const entries = [];
   const send = async ({ input }) => {
@@ -177,22 +201,26 @@ describe("the circuit breaker", () => {
   test.each([
     ["is silent", undefined],
     ["says that it is not alive", [500, "etcd failed"]],
-  ])("stops asking a server that %s, for longer each time, until it answers again", async (_, probed) => {
+  ])("sends nothing but probes to a server that %s, and tries it again after a pause", async (_, probed) => {
     vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
     let isUp = false;
-    const server = await localServer(({ url }) => (isUp ? [200, {}] : url === "/livez" ? probed : undefined));
+    const server = await localServer(({ url }) => (url === "/livez" ? probed : isUp ? [200, {}] : undefined));
     const connection = guard(server);
-    const pause = () =>
-      connection.json({ path: "/a" }).then(
-        () => 0,
-        ({ retryAfterMs }) => retryAfterMs,
-      );
-    expect([await pause(), await pause(), server.requests.length]).toEqual([2000, 2000, 2]);
-    vi.setSystemTime(Date.now() + 2000);
-    expect(await pause()).toBe(8000);
+    const ask = () => connection.json({ path: "/a" }).catch(({ message }) => message);
+    expect([await ask(), await ask()]).toEqual(Array(2).fill("the API server does not answer"));
+    expect(server.requests.filter(({ url }) => url === "/a")).toHaveLength(1);
     isUp = true;
-    vi.setSystemTime(Date.now() + 8000);
-    expect(await pause()).toBe(0);
+    vi.setSystemTime(Date.now() + 15_000);
+    expect(await ask()).toEqual({});
+  });
+
+  test("ends the pause when a probe is answered late, and is then more patient with that server", async () => {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
+    const server = await localServer(({ url }) => sleep(url === "/livez" ? 1500 : 2500).then(() => [200, {}]));
+    const connection = guard(server);
+    const ask = () => connection.json({ path: "/a" }).catch(({ message }) => message);
+    expect(await ask()).toBe("the API server does not answer");
+    await expect.poll(ask, { timeout: 60_000 }).toEqual({});
   });
 
   test.each([200, 403])("waits for a slow request while the probe gets a %i", async (status) => {

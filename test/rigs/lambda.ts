@@ -46,18 +46,25 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
   });
   await once(api.listen(0, "127.0.0.1"), "listening");
   const logFile = join(folder, `${FunctionName}-${api.address().port}.log`);
-  const runtime = spawnLogged(rig("node"), [join(RIGS, "node_modules/aws-lambda-ric/index.mjs"), Handler], logFile, {
-    ...NO_AWS,
-    ...environment,
-    _HANDLER: Handler,
-    LAMBDA_TASK_ROOT: join(folder, "task"),
-    AWS_LAMBDA_RUNTIME_API: `127.0.0.1:${api.address().port}`,
-    AWS_LAMBDA_FUNCTION_NAME: FunctionName,
-    AWS_LAMBDA_FUNCTION_VERSION: "$LATEST",
-    AWS_LAMBDA_FUNCTION_MEMORY_SIZE: `${MemorySize}`,
-    AWS_LAMBDA_LOG_GROUP_NAME: FunctionName,
-    AWS_LAMBDA_LOG_STREAM_NAME: "local",
-  });
+  // V8 sizes its heap by this limit, and would else go by the memory of the whole machine.
+  const heapLimit = `--max-old-space-size=${Math.round(MemorySize * 0.9)}`;
+  const runtime = spawnLogged(
+    rig("node"),
+    [heapLimit, join(RIGS, "node_modules/aws-lambda-ric/index.mjs"), Handler],
+    logFile,
+    {
+      ...NO_AWS,
+      ...environment,
+      _HANDLER: Handler,
+      LAMBDA_TASK_ROOT: join(folder, "task"),
+      AWS_LAMBDA_RUNTIME_API: `127.0.0.1:${api.address().port}`,
+      AWS_LAMBDA_FUNCTION_NAME: FunctionName,
+      AWS_LAMBDA_FUNCTION_VERSION: "$LATEST",
+      AWS_LAMBDA_FUNCTION_MEMORY_SIZE: `${MemorySize}`,
+      AWS_LAMBDA_LOG_GROUP_NAME: FunctionName,
+      AWS_LAMBDA_LOG_STREAM_NAME: "local",
+    },
+  );
   runtime.once(
     "exit",
     () => events.listenerCount("error") && events.emit("error", new Error(readFileSync(logFile, "utf8"))),

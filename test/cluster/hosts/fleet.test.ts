@@ -54,6 +54,8 @@ onCluster(
     }
 
     beforeAll(async () => {
+      // Each program that is started has a listener that ends it with this process.
+      process.setMaxListeners(0);
       const { reset, ...plane } = await startControlPlane();
       Object.assign(west, plane);
       await reset();
