@@ -64,7 +64,7 @@ async function withinShare(name: string, keys: WorkItem[][], share: TimeShare, r
   const running = keys.filter((sameKey) => !waiting.includes(sameKey));
   const began = Date.now();
   const receipts = await runKeys(name, running, run);
-  if (running.some(isCounted)) share.spend(name, Date.now() - began);
+  if (keys.some(isCounted)) share.spend(name, Date.now() - began, waiting.length);
   if (!isOver) return receipts;
 
   const postponements = waiting.flatMap((sameKey): Receipt[] => {

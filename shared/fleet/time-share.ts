@@ -4,24 +4,32 @@
 const SHARE = 0.25;
 /** What it may take at once, which covers an edit among thousands of routes. */
 const BURST_MS = 3000;
+/** A postponed key counts too, so that a storm stays over its share for as long as it lasts. */
+const POSTPONED_KEY_MS = 100;
 const OTHERS_WITHIN_MS = 10_000;
 /** All of a cluster's postponed messages come back at one moment, so that those of one key merge. */
 const TURN_EVERY_MS = 8000;
 
 export class TimeShare {
-  readonly #uses = new Map<string, { debtMs: number; at: number }>();
+  readonly #uses = new Map<string, { debtMs: number; at: number; isOver: boolean }>();
 
-  spend(cluster: string, ms: number): void {
+  /** A cluster that has gone over its burst stays over its share until all of its debt is paid. */
+  spend(cluster: string, ms: number, postponedKeys = 0): void {
     const now = Date.now();
     // The cap keeps one long reconcile, such as a large cluster's first, from being paid off for minutes.
-    this.#uses.set(cluster, { debtMs: Math.min(this.#debtOf(cluster) + ms, 2 * BURST_MS), at: now });
+    const debtMs = Math.min(this.#debtOf(cluster) + ms + postponedKeys * POSTPONED_KEY_MS, 2 * BURST_MS);
+    this.#uses.set(cluster, { debtMs, at: now, isOver: debtMs > BURST_MS || this.#isOver(cluster) });
     for (const [name, { at }] of this.#uses) if (now - at > (2 * BURST_MS) / SHARE) this.#uses.delete(name);
   }
 
   /** A cluster that has this process to itself is never over its share. */
   isExceededBy(cluster: string): boolean {
     const isShared = [...this.#uses].some(([name, { at }]) => name !== cluster && Date.now() - at < OTHERS_WITHIN_MS);
-    return isShared && this.#debtOf(cluster) > BURST_MS;
+    return isShared && this.#isOver(cluster);
+  }
+
+  #isOver(cluster: string): boolean {
+    return Boolean(this.#uses.get(cluster)?.isOver) && this.#debtOf(cluster) > 0;
   }
 
   #debtOf(cluster: string): number {

@@ -168,7 +168,7 @@ test("a cluster that fills the function while another waits has its changes put 
   expect(await deliver(putOff.message)).toMatchObject({ hasRun: true, waitMs: 7000 });
   expect(await deliver({ function: "metrics" })).toMatchObject({ hasRun: true, waitMs: 500 });
 
-  vi.setSystemTime(NOW.getTime() + 13_000);
+  vi.setSystemTime(NOW.getTime() + 30_000);
   fleet.share.spend("other", 10);
   expect(await deliver()).toMatchObject({ hasRun: true, waitMs: 500 });
 });
