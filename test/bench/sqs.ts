@@ -51,6 +51,8 @@ async function throughSqs(arena, aws, routes) {
   });
   await Promise.all([reconcile.stop(), relay.stop(), endProcess(watcher.process)]);
   await arena.start();
+  // The first round only warms the process, as the start of the whole graph has warmed the function.
+  await timeEdits(graph.timeEdit);
   const embedded = await timeEdits(graph.timeEdit);
 
   for (const [column, goal] of GOALS.entries()) {
