@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { CreateQueueCommand, GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
 import { endProcess, freePort, spawnLogged, until } from "../../scripts/sandbox/processes.ts";
 import { queueUrls, sqsClient } from "../../shared/queues/sqs/client.ts";
-import { NO_AWS, RIGS, rig } from "./rigs.ts";
+import { isLongRun, NO_AWS, RIGS, rig } from "./rigs.ts";
 
 const COMMANDS = {
   moto: (port) => [rig("moto_server"), ["--host=127.0.0.1", `--port=${port}`]],
@@ -19,6 +19,8 @@ const COMMANDS = {
 };
 
 export const SQS_SERVERS = Object.keys(COMMANDS);
+/** The queue's own tests always run on both servers. Whole deployments take longer, so they do only in `npm run test:hosts`. */
+export const DEPLOYED_SQS_SERVERS = isLongRun ? SQS_SERVERS : ["moto"];
 
 export async function startAws(serverName) {
   const port = await freePort();

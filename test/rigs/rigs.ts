@@ -6,6 +6,7 @@ import { parseAllDocuments } from "yaml";
 
 export const RIGS = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "sluice", "rigs");
 export const hasRigs = existsSync(join(RIGS, "installed"));
+export const isLongRun = Boolean(process.env.SLUICE_TEST_LONG);
 export const PROMTOOL = join(RIGS, "..", "promtool");
 export const rig = (program) => join(RIGS, "bin", program);
 

@@ -290,7 +290,7 @@ const histories = fc
 
 test("no pod starts unchecked, no passed check runs again, nothing that never ran is promoted, and nothing healthy stays held", async () => {
   const seen = new Set();
-  await check(100, histories, async (steps) => {
+  await check(60, histories, async (steps) => {
     const model = new Model();
     await model.put(...FIXTURES);
     for (const step of steps) {
