@@ -24,6 +24,8 @@ const ATTEMPTS_WHILE_UNKNOWN = 12;
 export interface BatchHost extends Clusters {
   log: Log;
   metrics?: Metrics;
+  /** For a host that takes one batch at a time. Where batches run side by side, none waits for another. */
+  share?: TimeShare;
 }
 
 /** A well-formed message, with its id in the batch. */
@@ -43,7 +45,7 @@ export async function runBatch(batch: Batch, host: BatchHost, cancelled: AbortSi
   }
   const runs = [...groupBy(items, ({ message }) => message.cluster)].map(([name, ofCluster]) => {
     const keys = [...groupBy(ofCluster, ({ message }) => groupOfMessage(message)).values()];
-    return host.fleet && name ? withinShare(name, keys, host.fleet.share, run) : runKeys(name, keys, run);
+    return host.share && name ? withinShare(name, keys, host.share, run) : runKeys(name, keys, run);
   });
   return [...rejections, ...(await Promise.all(runs)).flat()];
 }

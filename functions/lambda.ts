@@ -6,6 +6,7 @@ import * as z from "zod";
 import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
 import type { Cluster } from "../shared/fleet/clusters.ts";
 import { GuardedConnection } from "../shared/fleet/guarded-connection.ts";
+import { TimeShare } from "../shared/fleet/time-share.ts";
 import { ApiClient } from "../shared/kube/api-client.ts";
 import { Cache } from "../shared/kube/cache.ts";
 import { CachingClient } from "../shared/kube/caching-client.ts";
@@ -52,7 +53,7 @@ let resyncApp: Hono | undefined;
 /** Called on first use, since `relay` has no credentials for the cluster. No token is needed: IAM checks callers. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
   const metrics = embeddedMetrics((line) => output.write(line));
-  const clusters = { own: ownCluster(), defaultName: settings.SLUICE_CLUSTER, fleet };
+  const clusters = { own: ownCluster(), defaultName: settings.SLUICE_CLUSTER, fleet, share: fleet && new TimeShare() };
   return createApp({ ...routes, ...clusters, log, metrics, token: undefined });
 }
 

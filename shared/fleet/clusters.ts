@@ -3,7 +3,6 @@ import type { Reconciler } from "../engine/reconciler.ts";
 import type { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
 import { present, unique } from "../util/collections.ts";
-import type { TimeShare } from "./time-share.ts";
 
 /** All that a reconcile gets. Clusters share none of it, so nothing that is read from one can be written to another. */
 export interface Cluster {
@@ -15,7 +14,6 @@ export interface Cluster {
 export interface RegisteredClusters {
   /** Every function that an entry can turn on. */
   reconcilers: Reconciler[];
-  share: TimeShare;
   names(): Promise<string[]>;
   use<Value>(name: string, work: (cluster: Cluster) => Promise<Value>): Promise<Value>;
 }

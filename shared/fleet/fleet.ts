@@ -13,7 +13,6 @@ import { type Cluster, type RegisteredClusters, UnknownCluster } from "./cluster
 import { type Entry, parseEntry } from "./entry.ts";
 import { GuardedConnection } from "./guarded-connection.ts";
 import type { Registry } from "./registry.ts";
-import { TimeShare } from "./time-share.ts";
 
 const REREAD_MS = 60_000;
 const FORGET_MS = 3_600_000;
@@ -39,7 +38,6 @@ interface FleetOptions {
 
 export class Fleet implements RegisteredClusters {
   readonly reconcilers: Reconciler[];
-  readonly share = new TimeShare();
   readonly #cacheBytes: number;
   /** The one that was used last comes last. */
   readonly #members = new Map<string, Member>();

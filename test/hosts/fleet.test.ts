@@ -7,6 +7,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { parseEntry } from "../../shared/fleet/entry.ts";
 import { Fleet } from "../../shared/fleet/fleet.ts";
 import { GuardedConnection } from "../../shared/fleet/guarded-connection.ts";
+import { TimeShare } from "../../shared/fleet/time-share.ts";
 import { Kubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { newMessage } from "../../shared/queues/message.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
@@ -152,24 +153,25 @@ test("the clusters that were used last keep their caches, and none gets more tha
 
 test("a cluster that fills the function while another waits has its changes put off to its next turn, once", async () => {
   const { fleet, log } = fleetOf({ busy: entryOf((await serverNamed("it")).url) });
+  const share = new TimeShare();
   async function deliver(fields = {}) {
     const change = { ...newMessage("limitador", "a/b", "test", "busy"), seenAt: NOW.toISOString(), ...fields };
     const batch = { messages: [{ id: "0", body: JSON.stringify(change) }] };
-    const [{ measures, next }] = await runBatch(batch, { fleet, log }, new AbortController().signal);
+    const [{ measures, next }] = await runBatch(batch, { fleet, share, log }, new AbortController().signal);
     return { hasRun: Boolean(measures), waitMs: Date.parse(next.notBefore) - Date.now(), message: next.message };
   }
-  fleet.share.spend("busy", 60_000);
+  share.spend("busy", 60_000);
   expect(await deliver()).toMatchObject({ hasRun: true, waitMs: 500 });
 
   vi.setSystemTime(NOW.getTime() + 1000);
-  fleet.share.spend("other", 10);
+  share.spend("other", 10);
   const putOff = await deliver();
   expect(putOff).toMatchObject({ hasRun: false, waitMs: 7000, message: { cluster: "busy", key: "a/b" } });
   expect(await deliver(putOff.message)).toMatchObject({ hasRun: true, waitMs: 7000 });
   expect(await deliver({ function: "metrics" })).toMatchObject({ hasRun: true, waitMs: 500 });
 
   vi.setSystemTime(NOW.getTime() + 30_000);
-  fleet.share.spend("other", 10);
+  share.spend("other", 10);
   expect(await deliver()).toMatchObject({ hasRun: true, waitMs: 500 });
 });
 
