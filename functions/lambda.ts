@@ -4,12 +4,9 @@ import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import pino from "pino";
 import * as z from "zod";
 import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
-import type { Cluster } from "../shared/fleet/clusters.ts";
+import { type Cluster, clusterOn } from "../shared/fleet/clusters.ts";
 import { GuardedConnection } from "../shared/fleet/guarded-connection.ts";
 import { TimeShare } from "../shared/fleet/time-share.ts";
-import { ApiClient } from "../shared/kube/api-client.ts";
-import { Cache } from "../shared/kube/cache.ts";
-import { CachingClient } from "../shared/kube/caching-client.ts";
 import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
 import { laneOf } from "../shared/queues/queue.ts";
@@ -59,12 +56,7 @@ function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Ho
 
 function ownCluster(): Cluster | undefined {
   if (fleet && !settings.SLUICE_EKS_CLUSTER && !settings.SLUICE_KUBECONFIG_SECRET) return undefined;
-  const cache = new Cache();
-  const client = new CachingClient(
-    new ApiClient(new (fleet ? GuardedConnection : Connection)(remoteKubeconfig(settings, log))),
-    cache,
-  );
-  return { reconcilers, client, cache };
+  return clusterOn(new (fleet ? GuardedConnection : Connection)(remoteKubeconfig(settings, log)), reconcilers);
 }
 
 function recordsOf(event: unknown): Received[] {

@@ -1,10 +1,7 @@
 // The host behind `sluice serve`. Retries and timers go back to the pump in the reply, so only `POST /resync` needs a queue.
 import type { AppOptions } from "../../functions/app.ts";
 import { type BatchHost, runBatch } from "../../functions/batch.ts";
-import type { RegisteredClusters } from "../../shared/fleet/clusters.ts";
-import { ApiClient } from "../../shared/kube/api-client.ts";
-import { Cache } from "../../shared/kube/cache.ts";
-import { CachingClient } from "../../shared/kube/caching-client.ts";
+import { clusterOn, type RegisteredClusters } from "../../shared/fleet/clusters.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
@@ -16,8 +13,7 @@ export async function servingHost(
   fleet: RegisteredClusters | undefined,
 ): Promise<AppOptions> {
   const { SLUICE_QUEUE_URL: url, SLUICE_TOKEN: token, SLUICE_CLUSTER: defaultName } = settings;
-  const cache = new Cache();
-  const own = connection && { reconcilers, cache, client: new CachingClient(new ApiClient(connection), cache) };
+  const own = connection && clusterOn(connection, reconcilers);
   const host = { own, defaultName, fleet, log, metrics };
   const queue = url
     ? new (await import("../../shared/queues/sqs/sqs-queue.ts")).SqsQueue(url)

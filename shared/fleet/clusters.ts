@@ -1,14 +1,22 @@
 // The clusters that one host serves: that of its own settings, those of a registry, or both.
 import type { Reconciler } from "../engine/reconciler.ts";
-import type { Cache } from "../kube/cache.ts";
+import { ApiClient } from "../kube/api-client.ts";
+import { Cache } from "../kube/cache.ts";
+import { CachingClient } from "../kube/caching-client.ts";
 import type { Client } from "../kube/client.ts";
-import { present, unique } from "../util/collections.ts";
+import type { Connection } from "../kube/connection.ts";
+import { unique } from "../util/collections.ts";
 
 /** All that a reconcile gets. Clusters share none of it, so nothing that is read from one can be written to another. */
 export interface Cluster {
   reconcilers: Reconciler[];
   client: Client;
   cache: Cache;
+}
+
+export function clusterOn(connection: Connection, reconcilers: Reconciler[]): Cluster {
+  const cache = new Cache();
+  return { reconcilers, cache, client: new CachingClient(new ApiClient(connection), cache) };
 }
 
 export interface RegisteredClusters {
@@ -39,5 +47,5 @@ export async function inCluster<Value>(
 }
 
 export async function clusterNames({ own, defaultName, fleet }: Clusters): Promise<(string | undefined)[]> {
-  return unique([...present([own]).map(() => defaultName), ...((await fleet?.names()) ?? [])]);
+  return unique([...(own ? [defaultName] : []), ...((await fleet?.names()) ?? [])]);
 }

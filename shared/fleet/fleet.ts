@@ -1,15 +1,12 @@
 // The clusters of a registry. Each has its own connection, functions and cache, which are made when it is first named.
 import { isNamespaceName } from "../api/names.ts";
 import type { Reconciler } from "../engine/reconciler.ts";
-import { ApiClient } from "../kube/api-client.ts";
-import { Cache } from "../kube/cache.ts";
-import { CachingClient } from "../kube/caching-client.ts";
 import { Kubeconfig, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
 import type { Log } from "../runtime/log.ts";
 import { readSettings, type Settings } from "../runtime/settings.ts";
 import { unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
-import { type Cluster, type RegisteredClusters, UnknownCluster } from "./clusters.ts";
+import { type Cluster, clusterOn, type RegisteredClusters, UnknownCluster } from "./clusters.ts";
 import { type Entry, parseEntry } from "./entry.ts";
 import { GuardedConnection } from "./guarded-connection.ts";
 import type { Registry } from "./registry.ts";
@@ -103,10 +100,9 @@ export class Fleet implements RegisteredClusters {
     const kubeconfig = renewedOnUse(loaderOf(access), ({ server }) =>
       log.info({ cluster: name, server }, "cluster chosen"),
     );
-    const [connection, cache] = [new GuardedConnection(kubeconfig), new Cache()];
-    const client = new CachingClient(new ApiClient(connection), cache);
+    const connection = new GuardedConnection(kubeconfig);
     const use = { readAt: Date.now(), usedAt: Date.now(), users: 0, cachedBytes: 0 };
-    return { text, connection, cache, client, reconcilers: reconcilersFor(settings), ...use };
+    return { text, connection, ...clusterOn(connection, reconcilersFor(settings)), ...use };
   }
 
   #retire(member: Member): void {
