@@ -15,7 +15,7 @@ import { wantsMtls } from "./mtls.ts";
 import type { ClusterObject, GatewayPlan, PlanInputs } from "./planning/gateway-plan.ts";
 import { clusterObjectOf, needsCluster, storedObjectsOf } from "./planning/gateway-plan.ts";
 import { actionsFor, type Backend, type PolicyKind } from "./policy-kind.ts";
-import { BACKENDS, POLICY_KINDS, WASM_SERVICES } from "./policy-kinds.ts";
+import { BACKENDS, POLICY_KINDS, servicesFor } from "./policy-kinds.ts";
 import { type GatewayObject, targetRefTo, writeSpec } from "./providers/gateway-objects.ts";
 import type { Address, WasmForm } from "./providers/provider.ts";
 import { type ActionSet, readConfig, type StoredConfig, wasmConfig } from "./wasm/config.ts";
@@ -100,7 +100,7 @@ function wasmSpec(
   kuadrant: KuadrantSpec,
   settings: Settings,
 ): JsonRecord {
-  const config = wasmConfig(sets, requestData, WASM_SERVICES, kuadrant, settings);
+  const config = wasmConfig(sets, requestData, servicesFor(sets), kuadrant, settings);
   return form.spec(config, targetRefTo(gateway.object), stored, settings);
 }
 

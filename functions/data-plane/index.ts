@@ -3,6 +3,7 @@ import { hasLabels, type Metadata } from "../../shared/api/object.ts";
 import { CLUSTER_KEY, loadedOnUse, type Reconciler, type Watch } from "../../shared/engine/reconciler.ts";
 import type { Lookup } from "../../shared/engine/steps.ts";
 import type { TopologySource } from "../../shared/gateway-api/topology.ts";
+import { MODE } from "../../shared/kuadrant/mode.ts";
 import { AUTHORINO_NAME, LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
@@ -73,7 +74,7 @@ export function dataPlane(settings: Settings, drawings: TopologySource[]): Recon
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
     ],
     watches: [
-      ...POLICY_KINDS.map((kind) => ({ kind, keys: always, ignores: isOwnStatus })),
+      ...POLICY_KINDS.map((kind) => ({ kind, keys: always, ignores: isOwnStatus, specAnnotation: MODE })),
       ...[...GRAPH_KINDS, ...READ_ONLY_KINDS].map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), ignores: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),

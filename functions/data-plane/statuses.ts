@@ -24,6 +24,7 @@ import type { PlanInputs } from "./planning/gateway-plan.ts";
 import type { BackendReadiness } from "./policy-kind.ts";
 import { countingCondition } from "./rate-limit/identities.ts";
 import { limitadorReadiness, NO_LIMITADOR } from "./rate-limit/readiness.ts";
+import { SHADOWING } from "./rate-limit/shadow.ts";
 import { MERGED_KINDS } from "./resources.ts";
 import type { Rollout } from "./rollout.ts";
 
@@ -53,7 +54,7 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
   const merged = policyStatuses(attachment, (policy) => enforcement?.conditionOf(policy.object) ?? outcome.obstacle);
   const accepted = indexBy(attachment.accepted, ({ object }) => object);
   const countingOf = ({ policy: object, Enforced }: PolicyStatus): DesiredCondition | undefined => {
-    const policy = Enforced?.status === "True" && accepted.get(object);
+    const policy = isCounting(Enforced) && accepted.get(object);
     return policy && rollout
       ? countingCondition(policy, () => enforcement?.winningPaths(object) ?? [], rollout.authConfigs)
       : undefined;
@@ -120,8 +121,13 @@ function backendsAfter(rollout: Rollout, mesh: MeshPlan, { snapshot, now, cache 
   };
 }
 
+/** Whether the policy is enforced, or counts in shadow mode. */
+function isCounting(enforced: DesiredCondition | undefined): boolean {
+  return enforced?.status === "True" || enforced?.reason === SHADOWING;
+}
+
 function isNotEnforced({ Enforced }: PolicyStatus): boolean {
-  return Enforced?.status !== "True" && Enforced?.reason !== OVERRIDDEN;
+  return !isCounting(Enforced) && Enforced?.reason !== OVERRIDDEN;
 }
 
 /** Whether the status can be put off: it only reports a wait, and takes no `Enforced=True` back. */

@@ -14,7 +14,7 @@ import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
 type Target = Pick<Message, "function" | "key">;
 type Subscription = Watch & { function: string };
 /** All that the watcher remembers of an object. */
-type WatchedObject = { version: string | undefined; generation: number | undefined; targets: Target[] };
+type WatchedObject = { version: string | undefined; generation: number | string | undefined; targets: Target[] };
 type Entry = [name: string, object: WatchedObject];
 type Index = Map<string, WatchedObject>;
 
@@ -94,9 +94,12 @@ export class Watcher {
       subscriptions.flatMap((watch) =>
         (watch.keys?.(metadata) ?? []).map((key) => ({ function: watch.function, key })),
       );
+    const { specAnnotation = "" } = subscriptions.find((watch) => watch.specAnnotation) ?? {};
+    const generationOf = ({ generation, annotations }: Metadata): WatchedObject["generation"] =>
+      annotations?.[specAnnotation] === undefined ? generation : `${generation} ${annotations[specAnnotation]}`;
     const entryOf = (metadata: Metadata): Entry => [
       qualifiedName(metadata),
-      { version: metadata.resourceVersion, generation: metadata.generation, targets: targetsOf(metadata) },
+      { version: metadata.resourceVersion, generation: generationOf(metadata), targets: targetsOf(metadata) },
     ];
     let wasListed = false;
     return {
@@ -124,7 +127,7 @@ export class Watcher {
         if (change === "deleted") index.delete(name);
         else index.set(name, object);
         this.#count(before?.targets ?? [], index.get(name)?.targets ?? []);
-        const hasNewSpec = change !== "modified" || metadata.generation !== before?.generation;
+        const hasNewSpec = change !== "modified" || object.generation !== before?.generation;
         const ignores = (watch: Subscription): boolean | undefined =>
           change === "modified" && watch.ignores?.(metadata, hasNewSpec);
         const ignoring = subscriptions.filter(ignores).map((watch) => watch.function);

@@ -44,6 +44,8 @@ export interface DesiredCondition {
   observedGeneration?: number;
   /** True for a state that every change goes through. It gets no Event. */
   isTransient?: boolean;
+  /** True for a false condition that the user has asked for. It is no problem, and raises no alert. */
+  isIntended?: boolean;
   /** How `sluice plan` rates a false condition. It is a warning unless this says otherwise. */
   severity?: Problem["severity"];
   cause?: Problem;
@@ -69,8 +71,8 @@ export function conditionFrom(reason: string, problems: Problem[], severity?: Pr
 
 /** Each false condition, as a problem of the object that gets it. */
 export function problemsIn(object: KubeObject, conditions: (DesiredCondition | undefined)[]): Problem[] {
-  return present(conditions).flatMap(({ status, reason, message, severity = "warning", cause }) => {
-    if (status === "True") return [];
+  return present(conditions).flatMap(({ status, reason, message, severity = "warning", cause, isIntended }) => {
+    if (status === "True" || isIntended) return [];
     const field = cause && formatRef(cause.object) === formatRef(object) ? cause.field : [];
     return newProblem(object, reason, `${reason}: ${message}`, { severity, field, cause });
   });

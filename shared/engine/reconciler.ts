@@ -21,6 +21,8 @@ export interface Watch {
   isStatusRead?: boolean;
   /** True for a modification that wakes nothing, such as one that the function made itself. */
   ignores?(metadata: Metadata, hasNewGeneration: boolean): boolean;
+  /** An annotation whose change counts as a new generation, though Kubernetes makes none for it. */
+  specAnnotation?: string;
   /** The function can do without this kind, so the watcher is ready even if it has no right to list it. */
   isOptional?: boolean;
 }

@@ -18,7 +18,8 @@ export function updateConditions(
     // `Accepted=True` needs no Event, since the `Enforced` condition beside it gets one.
     const isKnown = before?.reason === reason && before.message === message;
     if (isKnown || (type === "Accepted" && status === "True")) return [];
-    return [(status === "True" ? normal : warning)(observed, reason === "Unknown" ? `Not${type}` : reason, message)];
+    const event = status === "True" || condition.isIntended ? normal : warning;
+    return [event(observed, reason === "Unknown" ? `Not${type}` : reason, message)];
   });
   const conditions = withConditions(stored, desired, now);
   return { ...updateStatus(observed, { ...fields, conditions, observedGeneration }), events };

@@ -9,6 +9,7 @@ import https from "node:https";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { endProcess, freePort, spawnLogged, until } from "../../scripts/sandbox/processes.ts";
+import { parseJson } from "../../shared/util/json.ts";
 import { wasmConfigOf } from "../support/objects.ts";
 
 /** A folder with `envoy`, `limitador-server` and `wasm_shim.wasm`, which are not part of this repository. */
@@ -170,11 +171,11 @@ export async function startGateway(written, { tls = false, authorinoPort = undef
   async function hits() {
     const namespaces = new Set(Array.from(written.limitsFile.matchAll(/namespace: "?([\w/-]+)/g), ([, one]) => one));
     const counters = [...namespaces].map((one) =>
-      fetch(`http://127.0.0.1:${httpPort}/counters/${encodeURIComponent(one)}`).then((response) => response.json()),
+      fetch(`http://127.0.0.1:${httpPort}/counters/${encodeURIComponent(one)}`).then((response) => response.text()),
     );
-    return (await Promise.all(counters)).flat().map(({ limit, remaining, set_variables }) => ({
+    return (await Promise.all(counters)).flatMap(parseJson).map(({ limit, remaining, set_variables }) => ({
       id: [limit.name, ...Object.values(set_variables)].join(" "),
-      count: limit.max_value - remaining,
+      count: Number(BigInt.asUintN(64, BigInt(limit.max_value) - BigInt(remaining))),
     }));
   }
   await until(`Limitador (see ${log})`, hits);
@@ -182,6 +183,7 @@ export async function startGateway(written, { tls = false, authorinoPort = undef
 
   return {
     send,
+    hits,
     metrics: async () => (await fetch(`http://127.0.0.1:${httpPort}/metrics`)).text(),
     /** The response, and each counter that moved, as the limit's name and the values that it counts by. */
     async observe(request) {

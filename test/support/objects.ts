@@ -75,4 +75,14 @@ export const ENVOY_FILTER_FORM = {
 
 export const routePolicy = (name, limits) => policy(name, `HTTPRoute ${name}`, { limits });
 
+export const withMode = (item, mode = "shadow") => ({
+  ...item,
+  metadata: { ...item.metadata, annotations: { "sluice/mode": mode } },
+});
+
+export const tokenPolicy = (name, limits) => ({
+  ...routePolicy(name, limits),
+  ...object(`TokenRateLimitPolicy shop/${name}`),
+});
+
 export const ENFORCED = "True Enforced: RateLimitPolicy has been successfully enforced";

@@ -18,13 +18,14 @@ import { celString } from "../../../shared/cel/syntax.ts";
 import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { type NodeId, nodeId } from "../../../shared/gateway-api/graph.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { isShadow, MODE, modeOf } from "../../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { createOrUpdate, type Write } from "../../../shared/kube/writes.ts";
 import { indexBy, sortBy, unlessEmpty } from "../../../shared/util/collections.ts";
-import { fieldAt, type JsonRecord, sameJson } from "../../../shared/util/json.ts";
+import { fieldAt, type JsonRecord, sameJson, withField } from "../../../shared/util/json.ts";
 import { FILTERS } from "../auth/policy.ts";
 import { badExpression } from "../expressions/check.ts";
-import { readPolicy } from "../rate-limit/policy.ts";
+import { modeProblem, readPolicy } from "../rate-limit/policy.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { predicateProblem, tierExpression } from "./tier-expression.ts";
 
@@ -67,9 +68,17 @@ export function planTiers({ planPolicies, policies: others }: Snapshot, cache: C
   );
   // The newest on an object wins, as its limits do. One that has never been usable displaces no other.
   const contenders = policies.filter(({ faults, limitPolicy }) => faults.length === 0 || limitPolicy);
-  const byTarget = indexBy(contenders, ({ target }) => target);
+  // One in shadow mode names the tiers only where no enforced one does.
+  const byTargets = [false, true].map((inShadow) =>
+    indexBy(
+      contenders.filter(({ object }) => isShadow(object) === inShadow),
+      ({ target }) => target,
+    ),
+  );
   const policyOn = ({ route, gateway }: Path): PlanPolicy | undefined =>
-    byTarget.size > 0 ? (byTarget.get(nodeId(route.object)) ?? byTarget.get(nodeId(gateway.object))) : undefined;
+    contenders.length > 0
+      ? byTargets.map((one) => one.get(nodeId(route.object)) ?? one.get(nodeId(gateway.object))).find(Boolean)
+      : undefined;
   return { policies, policyOn };
 }
 
@@ -81,7 +90,7 @@ export function tierRuleOf(policy: PlanPolicy | undefined, authConfig: KubeObjec
 function readPlanPolicy(object: KubeObject, namesake: KubeObject | undefined): PlanPolicy {
   const { namespace, name } = object.metadata;
   const limitPolicy = namesake && isControlledBy(namesake, object) ? namesake : undefined;
-  const { value, problem } = parseObject(policySchema, object);
+  const { value, problem = modeProblem(object) } = parseObject(policySchema, object);
   const { plans = [], targetRef } = value?.spec ?? {};
   const policy = { object, target: objectNode(namedTarget(object) ?? ""), plans, limitPolicy };
   if (problem) return { ...policy, faults: [problem] };
@@ -92,7 +101,8 @@ function readPlanPolicy(object: KubeObject, namesake: KubeObject | undefined): P
   const ref = refTo(kinds.RateLimitPolicy, namespace, name);
   const fresh = { ...ref, metadata: { ...ref.metadata, ownerReferences: [controllerReference(object)] } };
   const limits = Object.fromEntries(plans.map((plan) => [plan.tier, limitOf(plan)]));
-  const desired = { ...(limitPolicy ?? fresh), spec: { targetRef, limits } };
+  const withSpec = { ...(limitPolicy ?? fresh), spec: { targetRef, limits } };
+  const desired = withField(withSpec, ["metadata", "annotations", MODE], modeOf(object));
   const faults = plans.flatMap(({ predicate }, index) => {
     const reason = predicateProblem(predicate);
     return reason ? badExpression(object, ["spec", "plans", index, "predicate"], reason) : [];

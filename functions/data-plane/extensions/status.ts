@@ -19,6 +19,7 @@ import { describeUnprotected, unprotectedAmong } from "../auth/protection.ts";
 import { type Enforcement, waitingFor } from "../enforcement.ts";
 import type { GatewayRollout } from "../gateway-writes.ts";
 import { FROZEN } from "../planning/frozen.ts";
+import { SHADOWING, shadowCondition } from "../rate-limit/shadow.ts";
 import type { Rollout } from "../rollout.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { PlanPolicy, Tiers } from "./plans.ts";
@@ -67,7 +68,8 @@ function planStatus(policy: PlanPolicy, limits: PolicyStatus | undefined, facts:
   if (faults.length > 0) return faulty(object, faults);
   const failure = write && failureOf(write);
   if (failure) return failed(object, conditionFrom("Unknown", [failure]));
-  if (write || !limitPolicy || !enforcement || limits?.Enforced?.status !== "True") {
+  const shadowing = limits?.Enforced?.reason === SHADOWING;
+  if (write || !limitPolicy || !enforcement || (limits?.Enforced?.status !== "True" && !shadowing)) {
     const message = `RateLimitPolicy ${object.metadata.name} is not enforced`;
     const isTransient = Boolean(write) || limits?.Enforced?.isTransient;
     return failed(object, { status: "False", reason: "Unknown", message, isTransient });
@@ -84,7 +86,8 @@ function planStatus(policy: PlanPolicy, limits: PolicyStatus | undefined, facts:
   const { missing, pending } = enforcement.backends.authorino;
   const awaited = missing ? [] : pending(object, paths);
   const unready = missing ?? (awaited.length > 0 && waitingFor(object.kind, awaited));
-  return unready ? failed(object, unready) : enforced(object);
+  if (unready) return failed(object, unready);
+  return shadowing ? { ...enforced(object), Enforced: shadowCondition(object, []) } : enforced(object);
 }
 
 /** `obstacle` is why there was no rollout. */

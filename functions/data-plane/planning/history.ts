@@ -4,6 +4,7 @@ import { INVALID } from "../../../shared/api/parse.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { type Attachment, namedTarget } from "../../../shared/gateway-api/attachment.ts";
 import type { NodeId } from "../../../shared/gateway-api/graph.ts";
+import { isShadow } from "../../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { groupBy, indexBy, present } from "../../../shared/util/collections.ts";
 import { AUTH_SERVICE, authActionIn } from "../auth/actions.ts";
@@ -12,7 +13,7 @@ import type { WasmForm } from "../providers/provider.ts";
 import { type Action, type ActionSet, locatorOf, readConfig, type StoredConfig, sourcesOf } from "../wasm/config.ts";
 
 export interface KnownPolicies {
-  /** Every policy that exists, by its locator. `problem` is set if it is invalid, or a CRD that it needs is missing. */
+  /** Every policy that is meant to be enforced, by its locator. `problem` is set if it is invalid, or a CRD that it needs is missing. */
   policies: Map<string, { target: NodeId | undefined; problem?: Problem }>;
   hasUnusablePolicy: boolean;
 }
@@ -36,9 +37,12 @@ export type History = KnownPolicies & StoredWasm;
 
 export function knownPolicies(attachment: Attachment | undefined, cache: Cache): KnownPolicies {
   const policies: KnownPolicies["policies"] = new Map();
-  for (const policy of attachment?.accepted ?? []) policies.set(cache.memo(locatorOf, policy.object), policy);
+  for (const policy of attachment?.accepted ?? []) {
+    if (!isShadow(policy.object)) policies.set(cache.memo(locatorOf, policy.object), policy);
+  }
   let hasUnusablePolicy = false;
   for (const [object, { reason, cause }] of attachment?.rejected ?? []) {
+    if (isShadow(object)) continue;
     const isUnusable = reason === INVALID || reason === "MissingDependency";
     policies.set(locatorOf(object), { target: namedTarget(object), problem: isUnusable ? cause : undefined });
     hasUnusablePolicy ||= isUnusable;

@@ -8,6 +8,7 @@ import { authScopeOf, isAuth, keptAction, planAuth } from "../auth/actions.ts";
 import type { KindPlan } from "../policy-kind.ts";
 import { mustFollowAuth, rateLimitPolicy, tokenRateLimitPolicy } from "../rate-limit/actions.ts";
 import { planLimitKind } from "../rate-limit/last-good.ts";
+import { planShadow, withShadowsLast } from "../rate-limit/shadow.ts";
 import type { Action } from "../wasm/config.ts";
 import type { History } from "./history.ts";
 
@@ -19,6 +20,7 @@ export interface MergedPath {
 }
 
 export interface PathPlan extends MergedPath {
+  /** One for each kind, and one for each shadow policy. */
   byKind: KindPlan[];
   /** Those of all kinds, in order. */
   actions: Action[];
@@ -46,7 +48,10 @@ export function planPath(merged: MergedPath, holds: Holds, gateway: GatewayFacts
   };
   const [rates, tokens] = [planLimitKind(rateLimitPolicy, inputs), planLimitKind(tokenRateLimitPolicy, inputs)];
   const actions = cache.memo(inCallOrder, path, auth.actions, rates.actions, tokens.actions);
-  return { path, effectives, authScope, byKind: [auth, rates, tokens], actions };
+  const shadows = effectives.flatMap((one) => (one.ifEnforced ? planShadow(one, [rates, tokens], inputs) : []));
+  const reports = shadows.flatMap((shadow) => shadow.actions);
+  const all = reports.length > 0 ? cache.memo(withShadowsLast, path, actions, reports) : actions;
+  return { path, effectives, authScope, byKind: [auth, rates, tokens, ...shadows], actions: all };
 }
 
 function authOn(

@@ -101,7 +101,9 @@ export function estimateActions(
   const copies = hostnames.length * (route.spec.rules[ruleIndex]?.matches.length || 1);
   const bytesOf = (some: PolicyChain[]): RouteBytes => [
     route.name,
-    sumOf(some, (chain) => policyKindOf(chain).estimateBytes(chain.contenders, copies, cache)),
+    sumOf(some, (chain) =>
+      policyKindOf(chain).estimateBytes(chain.shadow ? [chain.shadow] : chain.contenders, copies, cache),
+    ),
   ];
   return { limits: bytesOf(chains.filter((chain) => !isAuth(chain))), auth: bytesOf(chains.filter(isAuth)) };
 }

@@ -13,7 +13,7 @@ import { setNameOf } from "../wasm/matches.ts";
 import type { LimitKind } from "./actions.ts";
 import { guardAmong, limitsAmong } from "./policy.ts";
 
-interface PathInputs {
+export interface PathInputs {
   path: Path;
   effectives: EffectivePolicy[];
   tooLarge: Problem | undefined;
@@ -24,10 +24,9 @@ interface PathInputs {
 }
 
 export function planLimitKind(kind: LimitKind, inputs: PathInputs): KindPlan {
-  const { path, effectives, tooLarge, hasAuth, gatewayHasAuth, history, cache } = inputs;
-  const effective = effectives.find((one) => one.kind === kind.kind.kind);
-  const usable = effective && (hasAuth ? effective : cache.memo(withoutAuth, effective, gatewayHasAuth));
-  const badExpression = usable && cache.memo(firstBadExpression, usable);
+  const { path, effectives, tooLarge, history, cache } = inputs;
+  const effective = effectives.find((one) => one.kind === kind.kind.kind && !one.ifEnforced);
+  const { usable, badExpression } = effective ? usableOn(effective, inputs) : {};
   const lastGood = badExpression || tooLarge || history.hasUnusablePolicy ? lastGoodActions(path, kind, history) : [];
   const heldBy =
     tooLarge ??
@@ -37,6 +36,14 @@ export function planLimitKind(kind: LimitKind, inputs: PathInputs): KindPlan {
   const keepsLastGood = Boolean(badExpression ?? heldBy) && lastGood.length > 0;
   const fresh = usable && !heldBy ? cache.memo(kind.actionsOf, usable, path) : [];
   return { effective, badExpression, heldBy, keepsLastGood, actions: keepsLastGood ? lastGood : fresh };
+}
+
+export function usableOn(
+  effective: EffectivePolicy,
+  { hasAuth, gatewayHasAuth, cache }: PathInputs,
+): { usable: EffectivePolicy; badExpression: Problem | undefined } {
+  const usable = hasAuth ? effective : cache.memo(withoutAuth, effective, gatewayHasAuth);
+  return { usable, badExpression: cache.memo(firstBadExpression, usable) };
 }
 
 /**

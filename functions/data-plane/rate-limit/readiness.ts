@@ -8,6 +8,7 @@ import type { MeshMember } from "../mtls.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
 import type { BackendReadiness } from "../policy-kind.ts";
 import { policiesBehind, type StoredLimits } from "./limitador.ts";
+import { claimsShadowing } from "./shadow.ts";
 
 export const NO_LIMITADOR = falseCondition("MissingResource", "limitador is not installed, please create resource");
 
@@ -37,7 +38,8 @@ export function limitadorReadiness(
     pending(policy) {
       if (reloading.has(policy)) return [{ ...LIMITADOR_COMPONENT, cause: limits.problem, message }];
       // While the Limitador reloads for another policy's edit, this one stays enforced. That keeps an edit to a few writes.
-      return isSettled || (isServing && claimsEnforcement(policy, cache)) ? [] : [{ ...LIMITADOR_COMPONENT, message }];
+      const wasLoaded = (): boolean => claimsEnforcement(policy, cache) || claimsShadowing(policy);
+      return isSettled || (isServing && wasLoaded()) ? [] : [{ ...LIMITADOR_COMPONENT, message }];
     },
   };
 }

@@ -53,6 +53,20 @@ onCluster(
         .toEqual([["false"], [], ENFORCED, ENFORCED]);
     }
 
+    test("the annotation alone switches a policy into shadow mode and back", async () => {
+      await openShop();
+      const setMode = (mode) =>
+        cluster.patch("RateLimitPolicy shop/a", { metadata: { annotations: { "sluice/mode": mode } } });
+      const services = async () =>
+        wasmConfigOf(await cluster.get(FILTER)).actionSets.map(({ actions }) => actions[0].service);
+      await setMode("shadow");
+      await expect.poll(enforced).toMatch(/^False Shadow: .* refuses nothing/);
+      expect(await services()).toEqual(["shadow-ratelimit-report-service", "ratelimit-service"]);
+      await setMode(null);
+      await expect.poll(enforced).toBe(ENFORCED);
+      expect(await services()).toEqual(["ratelimit-service", "ratelimit-service"]);
+    });
+
     test("a policy edit ends in the limits file and on the pod, in five writes", async () => {
       await openShop();
       const before = cluster.writes().length;

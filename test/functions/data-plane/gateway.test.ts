@@ -6,7 +6,17 @@ import { CONTROLLERS } from "../../../functions/data-plane/inspect.ts";
 import { hasGateway, startGateway, writtenFor } from "../../rigs/gateway.ts";
 import { EVALUABLE, NOT_EVALUABLE } from "../../support/data-plane/expressions.ts";
 import { memoryCluster } from "../../support/memory.ts";
-import { gateway, istioClass, kuadrant, object, route, routePolicy } from "../../support/objects.ts";
+import {
+  gateway,
+  istioClass,
+  kuadrant,
+  object,
+  policy,
+  route,
+  routePolicy,
+  tokenPolicy,
+  withMode,
+} from "../../support/objects.ts";
 
 const RECIPES = Array.from(readFileSync("docs/expressions.md", "utf8").matchAll(/```yaml\n(.*?)```/gs), ([, text]) =>
   parse(text),
@@ -110,14 +120,30 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
   });
 
   test("a token limit counts what the response says, and refuses once that is used up", async () => {
-    const tokens = {
-      ...routePolicy("a", { t: { rates: [{ limit: 14, window: "1h" }] } }),
-      ...object("TokenRateLimitPolicy shop/a"),
-    };
+    const tokens = tokenPolicy("a", { t: { rates: [{ limit: 14, window: "1h" }] } });
     const running = await started(await planned(route("a"), tokens));
     const statuses = [];
     for (let sent = 0; sent < 3; sent++) statuses.push((await running.observe({ path: "/backend" })).status);
     expect(statuses).toEqual([200, 200, 429]);
+  });
+
+  test("a shadow policy counts past its limit, and refuses only once its annotation is gone", async () => {
+    const hourly = (count) => ({ rates: [{ limit: count, window: "1h" }] });
+    const onGateway = policy("base", "Gateway gw", { limits: { base: hourly(6) } });
+    const [trial, tokens] = [routePolicy("a", { trial: hourly(2) }), tokenPolicy("a", { tokens: hourly(7) })];
+    const outcome = async (...policies) => {
+      const running = await started(await planned(route("a"), onGateway, ...policies));
+      const statuses = [];
+      for (let sent = 0; sent < 8; sent++) statuses.push((await running.send({ path: "/backend" })).statusCode);
+      const counts = Object.fromEntries((await running.hits()).map(({ id, count }) => [id, count]));
+      return { passed: statuses.lastIndexOf(200) + 1, refused: statuses.filter((one) => one === 429).length, counts };
+    };
+    expect(await outcome(withMode(trial), withMode(tokens))).toEqual({
+      passed: 6,
+      refused: 2,
+      counts: { base: 6, trial: 6, tokens: 42 },
+    });
+    expect(await outcome(trial)).toEqual({ passed: 2, refused: 6, counts: { trial: 2 } });
   });
 
   test("the module evaluates the predicates that Sluice takes, and fails on those that it refuses", async () => {

@@ -1,0 +1,18 @@
+// The annotation that puts a rate limit policy in shadow mode, where it counts requests and refuses none.
+import { kinds } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+
+export const MODE = "sluice/mode";
+export const SHADOW = "shadow";
+export const MODES = ["enforce", SHADOW];
+
+/** An AuthPolicy is not among these: an annotation must never open a protected route. */
+export const KINDS_WITH_MODES = [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy, kinds.PlanPolicy];
+
+export function modeOf({ metadata }: Pick<KubeObject, "metadata">): string | undefined {
+  return metadata.annotations?.[MODE];
+}
+
+export function isShadow(object: KubeObject): boolean {
+  return modeOf(object) === SHADOW && KINDS_WITH_MODES.some(({ kind }) => kind === object.kind);
+}
