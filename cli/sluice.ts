@@ -18,6 +18,11 @@ function parseUrl(text: string): URL {
   return new URL(text);
 }
 
+function parsePercent(text: string): number {
+  if (!/^\d{1,3}%?$/.test(text)) throw new InvalidArgumentError("A percentage is a whole number, such as 80.");
+  return Number.parseInt(text, 10);
+}
+
 // Each command imports its code on demand, which keeps the start of the others quick.
 const program = new Command("sluice")
   .description(manifest.description)
@@ -25,6 +30,10 @@ const program = new Command("sluice")
   .option("--kubeconfig <file>", "the kubeconfig, in place of KUBECONFIG or ~/.kube/config")
   .option("--context <name>", "the context of the kubeconfig to use")
   .configureHelp({ showGlobalOptions: true });
+
+/** Every `--context`. Only `status` takes several, and the other commands use the last. */
+const contexts: string[] = [];
+program.on("option:context", (name) => contexts.push(name));
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  sluice ${line}`).join("\n")}`;
@@ -43,32 +52,67 @@ program.addHelpText("after", examples("plan -f manifests/", "diff", "explain GET
 
 readingCommand("plan", true)
   .description("show what Sluice would make of some files, without a cluster")
-  .addOption(output("print the objects that it would write", ["yaml", "json"]))
-  .option("--strict", "exit with 1 on warnings too")
-  .addHelpText("after", examples("plan -f gateway.yaml -f policies/ -n shop", "plan -f - -o json < all.yaml"))
+  .option("--against <path>", "the files as they were: show only what the change means; repeatable", repeated)
+  .addOption(
+    output("yaml or json for the objects that it would write; with --against, markdown or json", [
+      "text",
+      "yaml",
+      "json",
+      "markdown",
+    ]).default("text"),
+  )
+  .option("--strict", "exit with 1 on warnings too and, with --against, if a limit, auth or check is lost")
+  .addHelpText(
+    "after",
+    examples(
+      "plan -f gateway.yaml -f policies/ -n shop",
+      "plan -f - -o json < all.yaml",
+      "plan -f manifests/ --against ../main/manifests/ -o markdown",
+    ),
+  )
   .action(async (flags) => (await import("./commands/plan.ts")).plan(flags));
 
-const diffCommand = readingCommand("diff")
+/** For the commands whose exit code 1 is an answer. An error, a bad flag included, then exits with 2. */
+function exitingWithTwo(command: Command): (error: unknown) => void {
+  command.exitOverride(({ exitCode }) => process.exit(exitCode && 2));
+  return (error) => command.error(`error: ${messageOf(error)}`);
+}
+
+const testCommand = readingCommand("test", true);
+const failTest = exitingWithTwo(testCommand);
+testCommand
+  .description("check expectations about requests against some manifests, without a cluster")
+  .argument("<tests...>", "files of tests, or folders of them")
+  .addOption(output("words, or a JUnit report", ["text", "junit"]).default("text"))
+  .addHelpText(
+    "after",
+    examples("test tests/ -f manifests/", "test orders.test.yaml -f manifests/ -o junit > report.xml"),
+  )
+  .addHelpText("after", "\nExits with 0 if every test passes, 1 if one fails, and 2 on an error.")
+  .action(async (paths, flags) => (await import("./commands/test.ts")).test(paths, flags).catch(failTest));
+
+const diffCommand = readingCommand("diff");
+const failDiff = exitingWithTwo(diffCommand);
+diffCommand
   .description("show what Sluice would change in a cluster, and what blocks a take-over; writes nothing")
   .addHelpText("after", examples("diff --context prod", "diff -f policy.yaml"))
   .addHelpText("after", "\nExits with 0 for no change, 1 for some, and 2 on an error.")
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
-  .action(async (flags) =>
-    (await import("./commands/diff.ts"))
-      .diff(withGlobals(flags))
-      .catch((error) => diffCommand.error(`error: ${messageOf(error)}`)),
-  );
+  .action(async (flags) => (await import("./commands/diff.ts")).diff(withGlobals(flags)).catch(failDiff));
 
 readingCommand("explain")
   .description("say why a request is limited, a pod is held or a policy is not enforced, from files or a cluster")
-  .argument("<subject...>", "[METHOD] URL, or KIND/NAME of a policy, pod or workload")
+  .argument("<subject...>", "[METHOD] URL, or KIND/NAME of a policy, route, gateway, pod or workload")
   .option("-H, --header <header>", "a header of the request; repeatable", repeated)
+  .option("--source-address <ip>", "the IP address of the request's client")
+  .option("--body <text>", "the body of the request")
+  .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
   .addHelpText(
     "after",
     examples(
       "explain GET https://api.example.com/toys -H 'x-user: alice' -f manifests/",
       "explain deployment/checkout -n payments",
       "explain ratelimitpolicy/list-toys -n shop",
+      "explain httproute/toys -n shop -o json",
     ),
   )
   .action(async (words, flags) => (await import("./commands/explain.ts")).explain(words, withGlobals(flags)));
@@ -78,6 +122,25 @@ readingCommand("topology")
   .addOption(output("a tree, Graphviz text or a picture", ["text", "dot", "svg"]).default("text"))
   .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
   .action(async (flags) => (await import("./commands/topology.ts")).topology(withGlobals(flags)));
+
+program
+  .command("status")
+  .description("list what needs attention on a cluster, or on several; exits with 1 if anything does")
+  .option("--all-contexts", "look at every context of the kubeconfig; or repeat --context")
+  .addOption(output("one screen, or everything as data", ["text", "json"]).default("text"))
+  .addHelpText("after", examples("status", "status --context prod --context staging", "status --all-contexts -o json"))
+  .action(async (flags) => (await import("./commands/status.ts")).status(withGlobals({ ...flags, contexts })));
+
+program
+  .command("usage")
+  .description("show who is near or over which limit, from Limitador's counters")
+  .argument("[policy...]", "KIND/NAME of one policy, or of a Limitador")
+  .option("-n, --namespace <name>", "only the policies and routes of this namespace")
+  .option("--threshold <percent>", "leave out the counters below this part of their limit", parsePercent, 80)
+  .option("--show-values", "print the values that the counters are kept by, which can be API keys")
+  .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
+  .addHelpText("after", examples("usage", "usage rlp/list-toys -n shop --threshold 0 --show-values"))
+  .action(async (words, flags) => (await import("./commands/usage.ts")).usage(words, withGlobals(flags)));
 
 function onCallCommand(name: string): Command {
   return program

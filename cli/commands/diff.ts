@@ -6,10 +6,9 @@ import { parseJsonAs } from "../../shared/api/parse.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { summarise } from "../../shared/util/errors.ts";
 import { isRecord } from "../../shared/util/json.ts";
-import { describeRemoval } from "../output/listeners.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
 import { describeAuthChange, describeChanges } from "../output/traffic-changes.ts";
-import { section } from "../output/wording.ts";
+import { count, describeRemoval, section } from "../output/wording.ts";
 import { blockersOf } from "../preview/blockers.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
 import type { Change } from "../preview/preview.ts";
@@ -24,14 +23,26 @@ const BOOKKEEPING = [...VERSIONS, "managedFields", "creationTimestamp", "lastTra
 /** Exits as `kubectl diff` does: 0 for no change, 1 for some, and 2 on an error. */
 export async function diff(flags: SourceFlags): Promise<void> {
   const { preview, namespace, connection } = fromCluster(flags);
-  if (flags.filename) await preview.load(flags.filename, namespace);
-  await preview.run();
-  if (preview.errors().length > 0) throw new Error(summarise(preview.errors()));
+  const settle = async (): Promise<string[][]> => {
+    await preview.run();
+    if (preview.errors().length > 0) throw new Error(summarise(preview.errors()));
+    return (await preview.changes()).map(unifiedDiff).filter(({ length }) => length > 0);
+  };
+  // With files, the cluster is reconciled first without them, so that only their own effect is shown.
+  const unrelated = flags.filename ? await settle() : [];
+  if (flags.filename) {
+    preview.startOver();
+    await preview.load(flags.filename, namespace);
+  }
+  const lines = (await settle()).flat();
   const decisions = await preview.decisions();
   const { before = decisions } = preview;
   await review(preview, decisions);
 
-  const lines = (await preview.changes()).flatMap(unifiedDiff);
+  if (unrelated.length > 0) {
+    const message = `Sluice would change ${count(unrelated, "object")} even without these files. Leave out -f to see that`;
+    preview.findings.add({ severity: "note", message });
+  }
   print(process.stdout, lines, colourOf);
   print(process.stderr, describeChanges(countingChanges(before, decisions)));
   const inAuth = groupBy(authChanges(before, decisions), ({ change }) => change);
@@ -44,7 +55,7 @@ export async function diff(flags: SourceFlags): Promise<void> {
   printFindings(preview.findings);
   const blockers = [
     ...(inAuth.get("lose") ?? []).map(describeAuthChange),
-    ...(await blockersOf(connection, decisions, preview.settings)),
+    ...(flags.filename ? [] : await blockersOf(connection, decisions, preview.settings)),
   ];
   print(process.stderr, section("What blocks a take-over:", blockers));
   process.exitCode = preview.findings.has("error") ? 2 : Number(lines.length > 0);

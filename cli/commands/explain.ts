@@ -1,65 +1,45 @@
-import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { limitadorDoubt } from "../../functions/data-plane/inspect.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
-import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { decideNamespace } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
-import { explainPolicy } from "../output/explain-policy.ts";
-import { explainRequest } from "../output/explain-request.ts";
-import { explainWorkload, podsOf } from "../output/explain-workload.ts";
-import { describeListeners } from "../output/listeners.ts";
-import { print, printAssumptions, printFindings } from "../output/terminal.ts";
-import { describeStatus, indented, section } from "../output/wording.ts";
-import { LISTENER_POLICY_KINDS } from "../preview/listener-kinds.ts";
+import { whyIdle } from "../on-call/liveness.ts";
+import type { Answer } from "../output/explain/answer.ts";
+import { explainPolicy } from "../output/explain/policy.ts";
+import { explainRequest } from "../output/explain/request.ts";
+import { explainTarget } from "../output/explain/target.ts";
+import { explainWorkload, podsOf } from "../output/explain/workload.ts";
+import { explainListeners } from "../output/listeners.ts";
+import { print, printAssumptions, printFindings, printJson } from "../output/terminal.ts";
+import { section } from "../output/wording.ts";
+import { allPolicies, LISTENER_POLICY_KINDS } from "../preview/policies.ts";
 import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
-import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
+import { type RequestFlags, requestOfFlags } from "../requests/request.ts";
+import { listKinds, type NamedKinds, POLICY_KINDS, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
 
-const EXPLAINED: NamedKinds = [
-  [kinds.RateLimitPolicy, "policy", "rlp"],
-  [kinds.TokenRateLimitPolicy, "trlp"],
-  [kinds.AuthPolicy],
-  [kinds.PlanPolicy],
-  [kinds.TelemetryPolicy],
-  ...LISTENER_POLICY_KINDS.map(({ policyKind }): [Kind] => [policyKind]),
-  ...WORKLOAD_KINDS,
-];
+const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gw", "gtw"], [kinds.HTTPRoute, "route"], [kinds.GRPCRoute]];
+const EXPLAINED: NamedKinds = [...POLICY_KINDS, ...TARGET_KINDS, ...WORKLOAD_KINDS];
 
-type Flags = SourceFlags & { header?: string[] };
+type Flags = SourceFlags & RequestFlags & { output: "text" | "json" };
 
-/** On a cluster nothing is reconciled first, so the statuses are the stored ones, whichever operator wrote them. */
+/** On a cluster nothing is reconciled first, so the answer is about what is stored, whichever operator wrote it. */
 export async function explain(words: string[], flags: Flags): Promise<void> {
   const subject = words.join(" ").trim();
-  const question = subject.includes("://") ? requestOf(subject, flags.header) : objectOf(subject);
+  const question = subject.includes("://") ? requestOfFlags(subject, flags) : objectOf(subject);
   const source = flags.filename ? await fromFiles(flags) : fromCluster(flags);
-  printAssumptions(source.preview.findings);
-  printFindings(source.preview.findings);
-  const lines =
+  const { preview } = source;
+  printAssumptions(preview.findings);
+  printFindings(preview.findings);
+  // Someone with rights in one namespace may not be able to tell.
+  const idle = preview.cluster && (await whyIdle(preview.cluster).catch(() => undefined));
+  const { lines, json } =
     "host" in question
-      ? explainRequest(await source.preview.decisions(), question)
-      : await explainObject(source, question, flags);
-  print(process.stdout, lines);
-}
-
-function requestOf(subject: string, headerFlags: string[] = []): HttpRequest {
-  const [, method = "GET", url = ""] = /^(?:([A-Za-z]+)\s+)?(https?:\/\/\S+)$/.exec(subject) ?? [];
-  if (!URL.canParse(url))
-    throw new Error(`${JSON.stringify(subject)} is not a request such as GET https://api.example.com/toys`);
-  const headers = new Map<string, string>();
-  for (const header of headerFlags) {
-    const [, name, value = ""] = /^([\w!#$%&'*+.^`|~-]+):(.*)$/.exec(header) ?? [];
-    if (!name) throw new Error(`${JSON.stringify(header)} is not a header such as "x-user: alice"`);
-    headers.set(name.toLowerCase(), present([headers.get(name.toLowerCase()), value.trim()]).join(","));
-  }
-  const { protocol, hostname, host, port, pathname, search } = new URL(url);
-  const isSecure = protocol === "https:";
-  return {
-    method: method.toUpperCase(),
-    port: Number(port || (isSecure ? 443 : 80)),
-    serverName: isSecure ? hostname : undefined,
-    host: (headers.get("host") ?? host).toLowerCase(),
-    path: pathname,
-    query: search ? search.slice(1) : undefined,
-    headers: new Map([...headers].filter(([name]) => name !== "host")),
-  };
+      ? explainRequest(await preview.decisions(), question, idle)
+      : await explainObject(source, await find(source, question, flags), idle);
+  const isAboutLimits = "host" in question || /Route$|^Gateway$|RateLimitPolicy$/.test(question.kind);
+  const warnings = present([idle, isAboutLimits && limitadorDoubt(await preview.decisions())]);
+  if (flags.output === "json") printJson({ ...json, warnings });
+  else print(process.stdout, [...lines, ...warnings.map((warning) => `warning: ${warning}`)]);
 }
 
 function objectOf(subject: string): Ref {
@@ -70,30 +50,34 @@ function objectOf(subject: string): Ref {
   );
 }
 
-async function explainObject({ preview, namespace }: Source, named: Ref, flags: Flags): Promise<string[]> {
+async function find({ preview, namespace }: Source, named: Ref, flags: Flags): Promise<KubeObject> {
   const { name, namespace: given = flags.namespace } = named.metadata;
   const ref = refTo(named, given ?? namespace, name);
   const isNamesake = (object: KubeObject): boolean => object.kind === ref.kind && object.metadata.name === name;
   const [inFiles, ...more] = given ? [] : preview.objects.filter(isNamesake);
   const object = await preview.client.get(inFiles && more.length === 0 ? inFiles : ref);
   if (!object) throw new Error(`${formatRef(ref)} was not found`);
-  const listenerKind = LISTENER_POLICY_KINDS.find(({ policyKind }) => policyKind.kind === object.kind);
-  if (listenerKind) {
-    const decisions = await decideNamespace(
-      listenerKind,
-      preview.client,
-      preview.settings,
-      object.metadata.namespace ?? "",
-    );
-    return [`${formatRef(object)}: ${describeStatus(object)}`, ...indented(describeListeners(object, decisions))];
-  }
-  if (object.kind.endsWith("Policy")) return explainPolicy(await preview.decisions(), object);
-  const age = flags.filename ? undefined : (time: string): string => ageOf(preview.now.getTime() - Date.parse(time));
-  return section(formatRef(object), await explainWorkload(preview, await podsOf(preview.client, object), age));
+  return object;
 }
 
-function ageOf(ms: number): string {
-  const seconds = Math.max(0, Math.round(ms / 1000));
-  if (seconds < 120) return `${seconds}s ago`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)}m ago` : `${Math.round(seconds / 3600)}h ago`;
+async function explainObject({ preview }: Source, object: KubeObject, idleCause?: string): Promise<Answer> {
+  const { client, settings } = preview;
+  const isAmong = (among: NamedKinds): boolean => among.some(([{ kind }]) => kind === object.kind);
+  const listenerKind = LISTENER_POLICY_KINDS.find(({ policyKind }) => policyKind.kind === object.kind);
+  if (listenerKind) {
+    return explainListeners(
+      object,
+      await decideNamespace(listenerKind, client, settings, object.metadata.namespace ?? ""),
+    );
+  }
+  if (isAmong(POLICY_KINDS)) return explainPolicy(await preview.decisions(), object, idleCause);
+  if (isAmong(TARGET_KINDS))
+    return explainTarget(await preview.decisions(), object, await allPolicies(client), idleCause);
+  const answer = await explainWorkload(preview, await podsOf(client, object), Boolean(preview.cluster));
+  const refusal = await preview.refusalOf(object);
+  const lines = present([
+    refusal && `the webhook would refuse ${object.kind === kinds.Pod.kind ? "it" : "its pods"}: ${refusal}`,
+    ...answer.lines,
+  ]);
+  return { lines: section(formatRef(object), lines), json: { subject: formatRef(object), refusal, ...answer.json } };
 }

@@ -5,6 +5,16 @@ import { type Ref, refTo } from "../../shared/api/object.ts";
 /** Kinds with their short names. */
 export type NamedKinds = [Kind, ...shortNames: string[]][];
 
+export const POLICY_KINDS: NamedKinds = [
+  [kinds.RateLimitPolicy, "policy", "rlp"],
+  [kinds.TokenRateLimitPolicy, "trlp"],
+  [kinds.AuthPolicy],
+  [kinds.PlanPolicy],
+  [kinds.TelemetryPolicy],
+  [kinds.TLSPolicy],
+  [kinds.DNSPolicy],
+];
+
 export const WORKLOAD_KINDS: NamedKinds = [
   [kinds.Pod, "po"],
   [kinds.Deployment, "deploy"],

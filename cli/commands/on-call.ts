@@ -6,7 +6,7 @@ import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
-import { podsOf } from "../output/explain-workload.ts";
+import { podsOf } from "../output/explain/workload.ts";
 import { print } from "../output/terminal.ts";
 import { fromCluster, type SourceFlags } from "../preview/source.ts";
 import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";

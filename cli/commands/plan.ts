@@ -2,17 +2,30 @@ import { authChanges } from "../../functions/data-plane/inspect.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
-import { fieldAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
-import { describeRemoval } from "../output/listeners.ts";
+import { fieldAt, sameJson } from "../../shared/util/json.ts";
+import type { Finding } from "../manifests/findings.ts";
+import { changesAsMarkdown, changesAsText } from "../output/changes.ts";
+import { comparisonJson } from "../output/json.ts";
 import { summaryOf } from "../output/summary.ts";
-import { print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
+import { type Colour, print, printAssumptions, printFindings, printJson, toYaml } from "../output/terminal.ts";
 import { describeAuthChange } from "../output/traffic-changes.ts";
+import { compareFiles, losesAny } from "../preview/comparison.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
 import type { Preview } from "../preview/preview.ts";
-import { review } from "../preview/review.ts";
+import { review, reviewRemovals } from "../preview/review.ts";
 import { fromFiles, type SourceFlags } from "../preview/source.ts";
 
-export async function plan(flags: SourceFlags & { output?: "yaml" | "json"; strict?: boolean }): Promise<void> {
+const CHANGE_COLOURS = new Map<string | undefined, Colour>([
+  ["lost", "red"],
+  ["changed", "yellow"],
+  ["gained", "green"],
+]);
+
+type Flags = SourceFlags & { against?: string[]; output: "text" | "yaml" | "json" | "markdown"; strict?: boolean };
+
+export async function plan(flags: Flags): Promise<void> {
+  if (flags.against) return planAgainst(flags.against, flags);
+  if (flags.output === "markdown") throw new Error("-o markdown needs --against");
   const { preview } = await fromFiles(flags);
   const { findings } = preview;
   const decisions = await preview.decisions();
@@ -23,19 +36,41 @@ export async function plan(flags: SourceFlags & { output?: "yaml" | "json"; stri
     });
     if (found.change === "lose") findings.report(problem);
   }
-  for (const removal of preview.removals) {
-    findings.at(findings.originOf(removal.object), "warning", describeRemoval(removal));
-  }
+  reviewRemovals(preview);
 
-  if (flags.output) {
+  if (flags.output !== "text") {
     const list = { apiVersion: "v1", kind: "List", items: (await writtenObjects(preview)).map(asPlanned) };
-    process.stdout.write(flags.output === "yaml" ? toYaml(list) : `${stringifyJson(list, 2)}\n`);
+    if (flags.output === "json") printJson(list);
+    else process.stdout.write(toYaml(list));
     printAssumptions(findings);
   } else {
     print(process.stdout, await summaryOf(preview, decisions), (line) => (/^\w+$/.test(line) ? "bold" : undefined));
   }
   printFindings(findings);
   process.exitCode = findings.has("error") || (flags.strict && findings.has("warning")) ? 1 : 0;
+}
+
+/** Only the findings that are new fail the command, so that an old mistake elsewhere blocks no pull request. */
+async function planAgainst(
+  against: string[],
+  { filename = [], namespace = "default", output, strict }: Flags,
+): Promise<void> {
+  if (output === "yaml") throw new Error("--against prints text, markdown or json");
+  if (against.includes("-") && filename.includes("-")) throw new Error("only one of -f and --against can be -");
+  const comparison = await compareFiles(against, filename, namespace);
+  const { findings, knownFindings } = comparison;
+  if (output === "json") printJson(comparisonJson(comparison));
+  else if (output === "markdown") print(process.stdout, changesAsMarkdown(comparison));
+  else print(process.stdout, changesAsText(comparison), (line) => CHANGE_COLOURS.get(line.trim().split(" ")[0]));
+  const known: Finding = {
+    severity: "note",
+    message: `${knownFindings} more findings are in the old files too. Leave out --against to see them`,
+  };
+  printFindings({ inOrder: () => (knownFindings > 0 ? [...findings, known] : findings) });
+  const fails = strict
+    ? findings.length > 0 || losesAny(comparison)
+    : findings.some(({ severity }) => severity === "error");
+  process.exitCode = Number(fails);
 }
 
 /** With each pod that the webhook would change. */

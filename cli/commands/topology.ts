@@ -2,26 +2,30 @@ import { readTopologyPart, toDot, topologyOf } from "../../functions/data-plane/
 import type { TopologyNode } from "../../shared/gateway-api/topology.ts";
 import { topologySourceOf } from "../../shared/listener-policies/inspect.ts";
 import { compareText, groupBy, present } from "../../shared/util/collections.ts";
+import { drawPanels } from "../output/picture/draw.ts";
+import { panelsOf } from "../output/picture/panels.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
-import { LISTENER_POLICY_KINDS } from "../preview/listener-kinds.ts";
+import { allPolicies, LISTENER_POLICY_KINDS } from "../preview/policies.ts";
 import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
-
-/** Graphviz takes minutes to lay out more, and nobody could read the picture. */
-const MOST_DRAWN_NODES = 2000;
 
 export async function topology(flags: SourceFlags & { output: "text" | "dot" | "svg" }): Promise<void> {
   const { preview } = flags.filename ? await fromFiles(flags) : fromCluster(flags);
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   const decisions = await preview.decisions();
+  const namespace = flags.filename ? undefined : flags.namespace;
+  if (flags.output === "svg") {
+    process.stdout.write(drawPanels(panelsOf(decisions, await allPolicies(preview.client), namespace)));
+    return;
+  }
   const parts = LISTENER_POLICY_KINDS.map(async (kind) => {
     const part = await topologySourceOf(kind).load();
     return part.nodes(await readTopologyPart(preview.client, part), decisions.graph);
   });
   const everything = [topologyOf(decisions), ...(await Promise.all(parts))].flat();
-  const nodes = flags.namespace && !flags.filename ? around(everything, flags.namespace) : everything;
+  const nodes = namespace ? around(everything, namespace) : everything;
   if (flags.output === "text") print(process.stdout, treeOf(nodes));
-  else process.stdout.write(flags.output === "dot" ? toDot(nodes) : await svgOf(nodes));
+  else process.stdout.write(toDot(nodes));
 }
 
 /** The namespace's objects, their parents, and the policies on any of those. */
@@ -50,15 +54,4 @@ function treeOf(nodes: TopologyNode[]): string[] {
     }),
   ];
   return (children.get("") ?? []).flatMap(({ node }) => linesOf(node));
-}
-
-async function svgOf(nodes: TopologyNode[]): Promise<string> {
-  if (nodes.length > MOST_DRAWN_NODES) {
-    throw new Error(`${nodes.length} nodes are over the limit of ${MOST_DRAWN_NODES} for a picture: use -n, or -o dot`);
-  }
-  const graphviz = await (await import("@viz-js/viz")).instance();
-  return graphviz.renderString(toDot(nodes), {
-    format: "svg",
-    nodeAttributes: { fontname: "Helvetica", fontsize: 11 },
-  });
 }

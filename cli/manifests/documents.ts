@@ -1,9 +1,10 @@
 // From YAML or JSON text to plain values, as kubectl would read it.
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, type ScalarTag } from "yaml";
+import { isMap, isNode, isScalar, isSeq, LineCounter, type ScalarTag } from "yaml";
 import { type FieldPath, messageOf } from "../../shared/util/errors.ts";
-import { isRecord } from "../../shared/util/json.ts";
+import { isRecord, ownField } from "../../shared/util/json.ts";
 import type { TextFile } from "./files.ts";
 import type { Findings, Origin } from "./findings.ts";
+import { streamDocuments } from "./yaml-stream.ts";
 
 const MOST_ALIASES = 10_000;
 const DEEPEST_NESTING = 100;
@@ -28,9 +29,15 @@ export type Entry = { value: unknown; origin: Origin };
 
 class TooLarge extends Error {}
 
-/** Every document, with the items of a list each on its own. A bad one is a finding, and hides no other. */
-export function readDocuments(files: TextFile[], findings: Findings): Entry[] {
-  const budget = { bytes: LARGEST_EXPANSION };
+/** The line of a value and, by key or index, those of the values inside it. */
+type Lines = { line: number; inside?: Record<string, Lines> };
+
+/**
+ * Every document, with the items of a list each on its own. A bad one is a finding, and hides no other.
+ * Null fields are dropped, as the API server does, unless `keepsNulls` is set.
+ */
+export function readDocuments(files: TextFile[], findings: Findings, keepsNulls = false): Entry[] {
+  const budget = { bytes: LARGEST_EXPANSION, keepsNulls };
   return files.flatMap(({ name: file, text }) => {
     const lineCounter = new LineCounter();
     const masked = text.replace(PLACEHOLDERS, (_whole, name, fallback) => fallback ?? `$\uE000${name}\uE001`);
@@ -38,12 +45,18 @@ export function readDocuments(files: TextFile[], findings: Findings): Entry[] {
       findings.assume(fallback === undefined ? `${whole} stays as text` : `${whole} takes its default`);
     }
     // The library's check for repeated keys is quadratic, so `repeatedKey` makes it.
-    const options = { lineCounter, merge: true, intAsBigInt: true, uniqueKeys: false, prettyErrors: false };
-    const documents = parseAllDocuments(masked, { ...options, customTags: [OLD_BOOLEAN], logLevel: "error" });
-    return [...documents].flatMap((document) => {
+    const options = { merge: true, intAsBigInt: true, uniqueKeys: false };
+    const documents = streamDocuments(masked, lineCounter, {
+      ...options,
+      customTags: [OLD_BOOLEAN],
+      logLevel: "error",
+    });
+    const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
+    const entries = Array.from(documents, (document) => {
+      const start = document.contents?.range[0] ?? 0;
       const refuse = (offset: number, why: string): [] => {
         const hint = text.includes("{{") ? ". If this is a Helm template, give Sluice the output of helm template" : "";
-        findings.add({ severity: "error", file, line: lineCounter.linePos(offset).line, message: `${why}${hint}` });
+        findings.add({ severity: "error", file, line: lineAt(offset), message: `${why}${hint}` });
         return [];
       };
       const [error] = document.errors;
@@ -52,14 +65,15 @@ export function readDocuments(files: TextFile[], findings: Findings): Entry[] {
         const repeated = repeatedKey(document.contents);
         if (repeated) return refuse(repeated.offset, `the key ${repeated.key} is given twice. Is a --- missing?`);
         const value = plain(document.toJS({ maxAliasCount: MOST_ALIASES }), budget);
-        return itemsOf(value, { file, lineOf: (path) => lineCounter.linePos(offsetOf(document, path)).line });
+        return itemsOf(value, file, linesOf(document.contents, start, lineAt));
       } catch (cause) {
         if (cause instanceof TooLarge) throw new Error(`${file}: ${cause.message}`);
         const isAliasing = /Excessive alias/.test(messageOf(cause));
         const why = isAliasing ? `aliases expand past the limit of ${MOST_ALIASES}` : messageOf(cause);
-        return refuse(offsetOf(document, []), why);
+        return refuse(start, why);
       }
     });
+    return entries.flat();
   });
 }
 
@@ -75,8 +89,8 @@ function repeatedKey(node: unknown): { key: string; offset: number } | undefined
   return node.items.map(({ value }) => repeatedKey(value)).find(Boolean);
 }
 
-/** Copies a value with its aliases expanded, and drops null fields, as the API server does. */
-function plain(value: unknown, budget: { bytes: number }, depth = 0): unknown {
+/** Copies a value with its aliases expanded. */
+function plain(value: unknown, budget: { bytes: number; keepsNulls: boolean }, depth = 0): unknown {
   budget.bytes -= BYTES_OF_A_VALUE + (typeof value === "string" ? value.length : 0);
   if (budget.bytes < 0)
     throw new TooLarge(`aliases expand the input past the limit of ${LARGEST_EXPANSION / 2 ** 20} MiB`);
@@ -85,31 +99,31 @@ function plain(value: unknown, budget: { bytes: number }, depth = 0): unknown {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   if (Array.isArray(value)) return value.map((item) => plain(item, budget, depth + 1));
   if (!isRecord(value)) return value;
-  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  const fields = Object.entries(value).filter(([, field]) => field !== null || budget.keepsNulls);
   return Object.fromEntries(fields.map((field) => field.map((part) => plain(part, budget, depth + 1))));
 }
 
-function itemsOf(value: unknown, origin: Origin): Entry[] {
+function itemsOf(value: unknown, file: string, lines: Lines): Entry[] {
   if (value === null) return [];
   const isList = isRecord(value) && /List$/.test(String(value.kind)) && Array.isArray(value.items);
   const items = isList ? value.items : value;
   const holdsObjects = Array.isArray(items) && (isList || items.some((item) => isRecord(item) && item.kind));
-  if (!holdsObjects) return [{ value, origin }];
-  const under = isList ? ["items"] : [];
-  return items.flatMap((item, index) =>
-    itemsOf(item, { ...origin, lineOf: (path) => origin.lineOf([...under, index, ...path]) }),
-  );
+  if (!holdsObjects) return [{ value, origin: { file, lineOf: (path) => linesAt(lines, path).line } }];
+  return items.flatMap((item, index) => itemsOf(item, file, linesAt(lines, isList ? ["items", index] : [index])));
 }
 
-function offsetOf(document: Document, path: FieldPath): number {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0] ?? 0;
-  for (const step of path) {
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
-    node = isSeq(node) && typeof step === "number" ? node.items[step] : pair?.value;
-    const start = pair?.key ?? node;
-    if (!isNode(start)) break;
-    offset = start.range?.[0] ?? offset;
-  }
-  return offset;
+/** A field's line is that of its key. */
+function linesOf(node: unknown, offset: number, lineAt: (offset: number) => number): Lines {
+  const entryOf = (step: unknown, start: unknown, value: unknown): [string, Lines] => [
+    String(step),
+    linesOf(value, (isNode(start) && start.range?.[0]) || offset, lineAt),
+  ];
+  const ofFields = isMap(node) && node.items.map(({ key, value }) => entryOf(isScalar(key) && key.value, key, value));
+  const entries = ofFields || (isSeq(node) && node.items.map((item, index) => entryOf(index, item, item)));
+  return { line: lineAt(offset), inside: entries ? Object.fromEntries(entries) : undefined };
+}
+
+function linesAt(lines: Lines, [step, ...rest]: FieldPath): Lines {
+  const inner = step === undefined ? undefined : ownField(lines.inside, String(step));
+  return inner ? linesAt(inner, rest) : lines;
 }

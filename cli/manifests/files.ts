@@ -16,6 +16,8 @@ export async function readFiles(paths: string[], findings: Findings): Promise<Te
   let budget = LARGEST_INPUT_BYTES;
   for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
     const name = path === "-" ? "<stdin>" : path;
+    if (path === "-" && process.stdin.isTTY)
+      console.error("reading from the terminal: paste the YAML, then press Ctrl-D");
     try {
       const chunks: Buffer[] = [];
       for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {

@@ -3,11 +3,14 @@ import { definitions } from "../../shared/api/crds.ts";
 import { GATEWAY_API_GROUP, groupOf, isClusterScoped, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
+import { present } from "../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
+import { didYouMean, nearest } from "../../shared/util/spelling.ts";
 import { type Entry, readDocuments } from "./documents.ts";
 import { readFiles } from "./files.ts";
 import type { Findings, Origin } from "./findings.ts";
 import { isNamedAsPatch, withoutKustomize } from "./kustomize.ts";
+import { meantKind } from "./slips/kinds.ts";
 import { validate } from "./validation.ts";
 
 const IGNORED_KINDS = [
@@ -17,9 +20,14 @@ const IGNORED_KINDS = [
 const READ_KINDS: Kind[] = Object.values(kinds).filter((kind) => !IGNORED_KINDS.includes(kind));
 
 /** The valid objects of the kinds that Sluice reads. `namespace` is for those that name none. */
-export async function readObjects(paths: string[], namespace: string, findings: Findings): Promise<KubeObject[]> {
+export async function readObjects(
+  paths: string[],
+  namespace: string,
+  findings: Findings,
+  mayBeEmpty = false,
+): Promise<KubeObject[]> {
   const entries = readDocuments(await readFiles(paths, findings), findings);
-  if (!entries.some(({ value }) => fieldAt(value, ["kind"])) && !findings.has("error")) {
+  if (!mayBeEmpty && !entries.some(({ value }) => fieldAt(value, ["kind"])) && !findings.has("error")) {
     throw new Error(`there are no Kubernetes objects in ${paths.join(", ")}`);
   }
 
@@ -70,25 +78,43 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
   const known = READ_KINDS.find(({ kind }) => kind === name);
   const subject = `${name} ${fieldAt(value, ["metadata", "name"])}`;
   if (typeof apiVersion !== "string" || typeof name !== "string") {
-    if (known) findings.at(origin, "error", `${subject}: apiVersion is missing: it is ${known.apiVersion}`);
-    else if (apiVersion && fieldAt(value, ["metadata"])) findings.at(origin, "error", "kind is missing");
-    else findings.at(origin, "note", "skipped: this is no Kubernetes object");
+    reportUntyped({ value, origin }, known, findings);
     return undefined;
   }
   const group = groupOf({ apiVersion, kind: name });
+  const isRead = known && groupOf(known) === group;
+  const meant = isRead ? undefined : meantKind({ apiVersion, kind: name }, READ_KINDS);
   const isDefined = definitions.some(({ kind }) => kind.kind === name && groupOf(kind) === group);
-  if (!isDefined && isOldOperators(group, name) && !group.endsWith("openfeature.dev")) {
+  if (meant) {
+    const parts = present([meant.kind !== name && meant.kind, groupOf(meant) !== group && meant.apiVersion]);
+    const message = didYouMean(`${subject}: there is no kind ${name} in ${apiVersion}`, parts.join(" in "));
+    findings.at(origin, "warning", message, [meant.kind === name ? "apiVersion" : "kind"]);
+  } else if (!isDefined && isOldOperators(group, name) && !group.endsWith("openfeature.dev")) {
     findings.at(origin, "warning", `${subject}: Sluice does not serve this kind of ${group}`, ["kind"]);
   }
-  if (!known || groupOf(known) !== group) return undefined;
+  if (!isRead) return undefined;
 
   // Of other projects' kinds Sluice reads too little for the version to matter.
   const served = definitions.find(({ kind }) => kind === known);
   const older = groupOf(known) === GATEWAY_API_GROUP ? ["v1beta1"] : served && (served.olderVersions ?? []);
   if (!older || apiVersion === known.apiVersion || older.includes(apiVersion.split("/")[1] ?? "")) return known;
-  const message = `${subject}: apiVersion ${apiVersion} is not supported: move to ${known.apiVersion}`;
+  const message = didYouMean(`${subject}: apiVersion ${apiVersion} is not supported`, known.apiVersion);
   findings.at(origin, "error", message, ["apiVersion"]);
   return undefined;
+}
+
+/** For a document that lacks its `kind` or its `apiVersion`. */
+function reportUntyped({ value, origin }: Entry, known: Kind | undefined, findings: Findings): void {
+  const fields = recordAt(value, []);
+  const missing = typeof fields.kind === "string" ? "apiVersion" : "kind";
+  const misspelt = nearest(missing, Object.keys(fields));
+  const subject = `${fields.kind} ${fieldAt(value, ["metadata", "name"])}`;
+  if (misspelt && fields.metadata)
+    findings.at(origin, "error", didYouMean(`there is no field ${misspelt}`, missing), [misspelt]);
+  else if (known) findings.at(origin, "error", `${subject}: apiVersion is missing: it is ${known.apiVersion}`);
+  else if (fields.apiVersion && fields.metadata) findings.at(origin, "error", "kind is missing");
+  // The files of `sluice test` may lie beside the manifests.
+  else if (!fields.tests) findings.at(origin, "note", "skipped: this is no Kubernetes object");
 }
 
 function metadataOf(value: JsonRecord, kind: Kind, namespace: string, findings: Findings): JsonRecord {

@@ -2,15 +2,26 @@
 import * as z from "zod";
 import { podSchema } from "../../functions/admission/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
-import { gatewayClassSchema, gatewaySchema, listenerSetSchema, routeSchema } from "../../shared/api/gateway-api.ts";
+import {
+  gatewayClassSchema,
+  gatewayExposureSchema,
+  gatewaySchema,
+  listenerSetSchema,
+  routeSchema,
+} from "../../shared/api/gateway-api.ts";
 import { isObjectName } from "../../shared/api/names.ts";
 import { type KubeObject, objectSchema, type Ref } from "../../shared/api/object.ts";
 import { INVALID } from "../../shared/api/parse.ts";
 import { fieldProblem, fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
+import { present } from "../../shared/util/collections.ts";
 import { describeIssues, formatField } from "../../shared/util/errors.ts";
 import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
-import { makesPods, workloadSchema } from "../preview/pods.ts";
+import { didYouMean, likeliest, nearest } from "../../shared/util/spelling.ts";
+import { makesPods, WORKLOAD_KINDS, workloadSchema } from "../preview/pods.ts";
 import { PLACEHOLDER } from "./documents.ts";
+import { unknownFields, valuesAt } from "./slips/fields.ts";
+import { misspeltKeys } from "./slips/keys.ts";
+import { misspeltValues } from "./slips/values.ts";
 
 /** Tried in turn where a placeholder stands for something that is not text. */
 const STAND_INS = [1, "1m", true, undefined];
@@ -28,6 +39,13 @@ const READ = new Map<string, z.ZodType>([
   ["Pod", podSchema],
 ]);
 
+/** These only add the names of fields, for the search for misspelt ones. */
+const WHOLE = z.object({ spec: z.unknown() });
+const ALSO_READ = new Map<string, z.ZodType>([
+  ["Gateway", gatewayExposureSchema],
+  ...WORKLOAD_KINDS.map((kind) => [kind, workloadSchema] as const),
+]);
+
 interface Validated {
   /** Undefined if the API server would refuse it. */
   object?: KubeObject;
@@ -36,8 +54,32 @@ interface Validated {
 
 /** `written` is changed in place. `ref` names it in the problems, even if its metadata is invalid. */
 export function validate(written: JsonRecord, ref: Ref): Validated {
-  const refusal = (error: z.ZodError): Problem =>
-    newProblem(ref, INVALID, describeIssues(error), { field: error.issues[0]?.path ?? [] });
+  const { object, problems } = admitted(written, ref);
+  const dropped = new Set(
+    SERVED.has(ref.kind) && object ? droppedFields(written.spec, object.spec, ["spec"]).map(formatField) : [],
+  );
+  const schemas = present([objectSchema, WHOLE, SERVED.get(ref.kind), READ.get(ref.kind), ALSO_READ.get(ref.kind)]);
+  const ofFields = unknownFields(written, schemas).flatMap(({ field, unused }) => {
+    // Of other projects' kinds Sluice knows only some fields, so there only a near miss is a mistake.
+    const isDropped = dropped.has(formatField(field));
+    const meant = (isDropped ? likeliest : nearest)(String(field.at(-1)), unused);
+    return isDropped || meant
+      ? fieldWarning(ref, field, "UnknownField", didYouMean("there is no such field", meant))
+      : [];
+  });
+  return {
+    object,
+    problems: [...problems, ...ofFields, ...misspeltValues(written, ref), ...misspeltKeys(written, ref)],
+  };
+}
+
+function admitted(written: JsonRecord, ref: Ref): Validated {
+  const refusal = (error: z.ZodError): Problem => {
+    const [first] = error.issues;
+    const value = first && valuesAt(written, first.path.join("."))[0]?.value;
+    const meant = first?.code === "invalid_value" ? likeliest(String(value), first.values.map(String)) : undefined;
+    return newProblem(ref, INVALID, didYouMean(describeIssues(error), meant), { field: first?.path ?? [] });
+  };
   const shell = objectSchema.safeParse(written);
   if (!shell.success) return { problems: [refusal(shell.error)] };
   const { kind, metadata } = shell.data;
@@ -53,13 +95,7 @@ export function validate(written: JsonRecord, ref: Ref): Validated {
   problems.push(...standInForPlaceholders(schema, written, ref));
   const { error, data } = schema.safeParse(written);
   if (error) return { problems: [...problems, refusal(error)] };
-  if (!served) return { object: { ...shell.data, spec: written.spec }, problems };
-
-  const spec = fieldAt(data, ["spec"]);
-  for (const field of droppedFields(written.spec, spec, ["spec"])) {
-    problems.push(fieldWarning(ref, field, "UnknownField", "there is no such field"));
-  }
-  return { object: { ...shell.data, spec }, problems };
+  return { object: { ...shell.data, spec: served ? fieldAt(data, ["spec"]) : written.spec }, problems };
 }
 
 function standInForPlaceholders(schema: z.ZodType, written: JsonRecord, ref: Ref): Problem[] {

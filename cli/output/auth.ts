@@ -1,9 +1,8 @@
-// How the commands put authentication, tiers and labels into words.
-import type { AuthDecision, AuthRule, AuthRules, Decisions, RequestTrace } from "../../functions/data-plane/inspect.ts";
-import { anonymousAmong } from "../../functions/data-plane/inspect.ts";
-import { formatRef, nameOf } from "../../shared/api/object.ts";
+// How the commands put authentication into words.
+import type { AuthDecision, AuthInForce, AuthRule, AuthRules } from "../../functions/data-plane/inspect.ts";
+import { nameOf } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
-import { describeStatus, describeValue, oneLine, section } from "./wording.ts";
+import { oneLine } from "./wording.ts";
 
 function describeRule({ name, method, isConditional }: AuthRule): string {
   return `${name}: ${method}${isConditional ? ", if its own when holds" : ""}`;
@@ -19,35 +18,19 @@ export function describeRules({ when, authentication, authorization }: AuthRules
   ]);
 }
 
+function describeAccess(rules: AuthRules): string[] {
+  const open = `no authentication rule, so everybody is anonymous (${rules.sources.map(nameOf).join(", ")})`;
+  return present([rules.authentication.length === 0 && open, ...describeRules(rules, true)]);
+}
+
+/** What the policies on a path ask for. */
 export function describeAuth(decision: AuthDecision | undefined): string[] {
   if (!decision) return ["no authentication"];
-  const { heldBy, authentication, sources } = decision;
-  if (heldBy || sources.length === 0) return [describeHold(decision)];
-  const open = `no authentication rule, so everybody is anonymous (${sources.map(nameOf).join(", ")})`;
-  return present([authentication.length === 0 && open, ...describeRules(decision, true)]);
+  if (!decision.heldBy && decision.sources.length > 0) return describeAccess(decision);
+  const cause = decision.heldBy?.message ?? "a CRD that AuthPolicies need is missing";
+  return [`it keeps the AuthConfig that it has, and without one denies every request: ${cause}`];
 }
 
-function describeHold({ heldBy }: AuthDecision): string {
-  const cause = heldBy?.message ?? "a CRD that AuthPolicies need is missing";
-  return `it keeps the AuthConfig that it has, and without one denies every request: ${cause}`;
-}
-
-const TITLES = { yes: "authenticated by:", maybe: "may be authenticated by:", no: "not authenticated:" };
-
-export function explainAuth({ auth, isUnprotected }: RequestTrace, decisions: Decisions): string[] {
-  if (!auth) return [`${TITLES.no} no AuthPolicy covers this rule`];
-  const { isAuthenticated, when, values, sources } = auth;
-  const statuses = sources.map((source) => `from ${formatRef(source)}: ${describeStatus(source, decisions)}`);
-  if (isUnprotected) return section(`${TITLES.no} the gateway has no auth action for it`, statuses);
-  const remarks = values.map(describeValue);
-  if (when && auth.isSkipped) {
-    return section(`${TITLES.no} the when of ${formatRef(when.source)} lets it pass unchecked`, remarks);
-  }
-  const lines = [...describeAuth({ ...auth, when: undefined }), ...remarks, ...statuses];
-  if (isAuthenticated !== "no") return section(TITLES[isAuthenticated], lines);
-  const anonymous = anonymousAmong(auth).find(({ isConditional }) => !isConditional);
-  const reason = anonymous
-    ? `the rule ${anonymous.name} of ${formatRef(anonymous.source)} takes requests without credentials`
-    : `no authentication rule is left in ${sources.map(formatRef).join(" and ")}`;
-  return section(`${TITLES.no} ${reason}`, lines);
+export function describeStoredAuth(auth: AuthInForce): string[] {
+  return auth.isDenied ? ["its AuthConfig is missing, so every request is denied"] : describeAccess(auth);
 }

@@ -1,15 +1,16 @@
 // How the commands put TLSPolicies, DNSPolicies and their outputs into words.
-import { conditionOf, isOutdated } from "../../shared/api/conditions.ts";
+import { conditionOf, isOutdated, isReady } from "../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import {
   isUnder,
   type ListenerDecisions,
   type ListenerPlan,
   type ListenerPolicyKind,
-  type Removal,
 } from "../../shared/listener-policies/inspect.ts";
 import { recordAt } from "../../shared/util/json.ts";
-import { indented } from "./wording.ts";
+import type { Answer } from "./explain/answer.ts";
+import { policyJson } from "./json.ts";
+import { describeStatus, indented } from "./wording.ts";
 
 /** What each listener under the policy's target has, or why it has nothing. */
 export function describeListeners(object: KubeObject, { kind, policies, listeners }: ListenerDecisions): string[] {
@@ -21,6 +22,21 @@ export function describeListeners(object: KubeObject, { kind, policies, listener
     const lines = plan.stored ? kind.describe(recordAt(plan.stored, ["spec"])) : [];
     return [`${subject} ${describeOutput(plan, kind)}`, ...indented(lines)];
   });
+}
+
+export function explainListeners(policy: KubeObject, decisions: ListenerDecisions): Answer {
+  const own = decisions.policies.find(({ object }) => formatRef(object) === formatRef(policy));
+  const listeners = decisions.listeners
+    .filter((plan) => own && isUnder(own, plan))
+    .map(({ listener, policy: winner, stored, desired }) => ({
+      name: listener.name,
+      policy: winner && formatRef(winner.object),
+      output: stored ? formatRef(stored) : null,
+      isReady: Boolean(stored && isReady(stored)),
+      reason: desired.action === "write" ? undefined : desired.reason,
+    }));
+  const lines = [`${formatRef(policy)}: ${describeStatus(policy)}`, ...indented(describeListeners(policy, decisions))];
+  return { lines, json: { ...policyJson(policy), listeners } };
 }
 
 function describeOutput(
@@ -39,8 +55,4 @@ function describeState(output: KubeObject): string {
   const ready = conditionOf(output, "Ready");
   if (!ready || isOutdated(ready, output)) return ", which is not ready yet";
   return ready.status === "True" ? "" : `, which is not ready (${ready.reason}): ${ready.message}`;
-}
-
-export function describeRemoval({ object, reason, isReplaced }: Removal): string {
-  return `${formatRef(object)} would be ${isReplaced ? "deleted and made again" : "deleted"}: ${reason}`;
 }

@@ -17,9 +17,10 @@ import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/col
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { describeAuth } from "./auth.ts";
-import { describeEntries, describeExtension } from "./explain-policy.ts";
-import { gatesOn } from "./explain-workload.ts";
+import { describeEntries, describeExtension } from "./explain/policy.ts";
+import { gatesOn } from "./explain/workload.ts";
 import { describeListeners } from "./listeners.ts";
+import { routeSection } from "./rules.ts";
 import { count, describeLimit, describeStatus, indented, section } from "./wording.ts";
 
 export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
@@ -46,35 +47,11 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
 }
 
 function routesOn({ gateway, paths, frozen }: GatewayPlan, linesOf: (plan: PathPlan) => string[]): string[] {
-  const routes = [...groupBy(paths, ({ path }) => path.route)].flatMap(([route, plans]) => {
-    const hostnames = unique(plans.flatMap(({ path }) => path.hostnames)).join(", ");
-    // Rules and listeners are named only where their lines differ.
-    const alike = [...groupBy(plans, (plan) => JSON.stringify(linesOf(plan))).values()];
-    const lines = alike.flatMap((same) => {
-      const own = same.slice(0, 1).flatMap(linesOf);
-      return alike.length === 1 ? own : section(describeScope(same, plans), own);
-    });
-    return section(`${formatRef(route.object)} (${hostnames})`, lines);
-  });
+  const routes = [...groupBy(paths, ({ path }) => path.route).values()].flatMap((plans) =>
+    routeSection(plans.map((plan) => ({ path: plan.path, content: linesOf(plan) }))),
+  );
   const remark = frozen ? ", which is frozen: Sluice would not write these" : "";
   return section(formatRef(gateway.object) + remark, routes);
-}
-
-/** Names `some` of a route's paths, such as `rule admin on listener https`. */
-function describeScope(some: PathPlan[], all: PathPlan[]): string {
-  const ruleCount = unique(all.map(({ path }) => path.ruleIndex)).length;
-  const listenerCount = unique(all.map(({ path }) => path.listener.name)).length;
-  const byRules = groupBy(
-    groupBy(some, ({ path }) => path.listener.name),
-    ([, plans]) => {
-      const names = plans.map(({ path }) => path.route.ruleNames[path.ruleIndex]);
-      return names.length === ruleCount ? "every rule" : `rule ${names.join(", ")}`;
-    },
-  );
-  const scopes = [...byRules].map(([rules, on]) =>
-    on.length === listenerCount ? rules : `${rules} on listener ${on.map(([listener]) => listener).join(", ")}`,
-  );
-  return scopes.join("; ");
 }
 
 function limitsOf({ effectives }: PathPlan): string[] {

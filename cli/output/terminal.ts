@@ -1,6 +1,7 @@
 import { styleText } from "node:util";
 import { stringify } from "yaml";
 import { unique } from "../../shared/util/collections.ts";
+import { stringifyJson } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
 
 const SEVERITY_COLOURS = { error: "red", warning: "yellow", note: "cyan" } as const;
@@ -11,16 +12,23 @@ type ColourOf = (line: string) => Colour | undefined;
 /** Users' text cannot move the cursor, or start a line of its own. */
 export function print(stream: NodeJS.WriteStream, lines: string[], colourOf?: ColourOf): void {
   const isColoured = stream.isTTY && !process.env.NO_COLOR;
-  const escaped = (control: string): string => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`;
   const shown = lines.map((line) => {
-    const text = line.replace(/(?!\t)\p{Cc}/gu, escaped);
+    const text = escapeControls(line);
     const colour = isColoured ? colourOf?.(line) : undefined;
     return `${colour ? styleText(colour, text, { validateStream: false }) : text}\n`;
   });
   stream.write(shown.join(""));
 }
 
-export function printFindings(findings: Findings): void {
+export function escapeControls(text: string): string {
+  return text.replace(/(?!\t)\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${stringifyJson(value, 2)}\n`);
+}
+
+export function printFindings(findings: Pick<Findings, "inOrder">): void {
   for (const { file, line, severity, message } of findings.inOrder()) {
     const where = file ? `${file}${line ? `:${line}` : ""}: ` : "";
     print(process.stderr, [`${where}${severity}: ${message}`], () => SEVERITY_COLOURS[severity]);

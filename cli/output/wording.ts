@@ -1,11 +1,14 @@
 // How the commands put limits, paths and statuses into words.
-import type { Decisions, GuardedLimit, LimitDecision } from "../../functions/data-plane/inspect.ts";
+import type { Decisions, Evaluated, LimitDecision, LimitInForce } from "../../functions/data-plane/inspect.ts";
+import { isReconciled } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
+import { isShadow, SHADOWING } from "../../shared/kuadrant/mode.ts";
+import type { Removal } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
 
@@ -26,19 +29,33 @@ export function oneLine(expression: string): string {
 }
 
 /** Such as `request.method is "GET"`. */
-export function describeValue({ expression, value }: { expression: string; value: unknown }): string {
+export function describeValue({ expression, value }: Evaluated): string {
   return `${oneLine(expression)} ${value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`}`;
 }
 
-/** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
-export function describeLimit({ source, name, rates, counters, predicates }: GuardedLimit): string {
-  const parts = present([
-    rates.map(({ limit, window }) => `${limit}${countsTokens(source) ? " tokens" : ""} per ${window}`).join(" and ") ||
-      "no rates",
+type ShownLimit = Pick<LimitInForce, "source" | "name" | "rates" | "counters" | "predicates">;
+
+/** A limit's rates, its counters and its predicates, each as one phrase. */
+export function limitParts({ source, rates, counters, predicates }: ShownLimit): string[] {
+  const unit = countsTokens(source) ? " tokens" : "";
+  return present([
+    rates.map(({ limit, window }) => `${limit}${unit} per ${window}`).join(" and ") || "no rates",
     counters.length > 0 && `for each ${counters.map(oneLine).join(" and ")}`,
     predicates.length > 0 && `if ${predicates.map(oneLine).join(" and ")}`,
   ]);
-  return `${name}: ${parts.join(", ")}`;
+}
+
+/** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
+export function describeLimit(limit: ShownLimit & { isShadow?: boolean }): string {
+  const mode = (limit.isShadow ?? isShadow(limit.source)) ? ", in shadow mode" : "";
+  return `${limit.name}: ${limitParts(limit).join(", ")}${mode}`;
+}
+
+/** Such as `45s`, `12m` or `3h`. */
+export function describeAge(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)}m` : `${Math.round(seconds / 3600)}h`;
 }
 
 export function describeTiers(plans: Plan[]): string[] {
@@ -59,13 +76,26 @@ export function describePath({ listener, route, ruleIndex }: Path): string {
   return `${nodeId(route.object, route.ruleNames[ruleIndex])} on ${listenerId(listener)}`;
 }
 
+/** A stored status may be about an earlier spec, as it is while Sluice is stopped. */
 export function describeStatus(policy: KubeObject, decisions?: Decisions): string {
+  if (!policy.metadata.uid) return "it no longer exists";
+  if (!policy.status) return "it has no status yet";
+  const status = describeConditions(policy, decisions);
+  return isReconciled(policy) ? status : `its last edit has not been reconciled. Before that: ${status}`;
+}
+
+function describeConditions(policy: KubeObject, decisions?: Decisions): string {
   const conditions = conditionsOf(policy);
   const condition = findCondition(conditions, "Enforced") ?? findCondition(conditions, "Accepted");
-  if (!condition) return "no verdict";
+  if (!condition) return "it has no status yet";
   const { type, status, reason, message } = condition;
+  if (reason === SHADOWING) return "in shadow mode: it counts, and refuses nothing";
   if (status !== "True") return `not ${type.toLowerCase()} (${reason}): ${message}`;
   const caveats = conditions.filter((one) => one.status === "False").map((one) => one.message);
   const extent = type === "Enforced" && decisions?.displaced.has(formatRef(policy)) ? "Enforced in part" : type;
   return caveats.length > 0 ? `${extent}, but ${caveats.join("; ")}` : extent;
+}
+
+export function describeRemoval({ object, reason, isReplaced }: Removal): string {
+  return `${formatRef(object)} would be ${isReplaced ? "deleted and made again" : "deleted"}: ${reason}`;
 }

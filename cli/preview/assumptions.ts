@@ -18,8 +18,8 @@ import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present, unique } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
-import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
 import { asksForChecks } from "./pods.ts";
+import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
 const SERVED_POLICIES = [kinds.RateLimitPolicy, kinds.AuthPolicy, kinds.PlanPolicy, kinds.TelemetryPolicy];
 
@@ -29,13 +29,21 @@ interface Assumption {
   saying: string;
 }
 
-/** Returns the given objects and the assumed ones. */
-export function withAssumptions(given: KubeObject[], settings: Settings, findings: Findings): KubeObject[] {
+/** Returns the given objects and the assumed ones. `absent` has the printed references of those that are known not to exist. */
+export function withAssumptions(
+  given: KubeObject[],
+  absent: Set<string>,
+  settings: Settings,
+  findings: Findings,
+): KubeObject[] {
   const objects = new Map(given.map((object) => [formatRef(object), object]));
-  const kuadrant = (all: KubeObject[]): Assumption[] => kuadrantFor(all, settings.OPERATOR_NAMESPACE);
+  const kuadrant = (all: KubeObject[]): Assumption[] =>
+    [...absent].some((id) => id.startsWith(`${kinds.Kuadrant.kind} `))
+      ? []
+      : kuadrantFor(all, settings.OPERATOR_NAMESPACE);
   for (const assume of [gateways, gatewayClasses, kuadrant, redisSecrets, references, namespaces]) {
     for (const { object, saying } of assume([...objects.values()])) {
-      if (objects.has(formatRef(object))) continue;
+      if (objects.has(formatRef(object)) || absent.has(formatRef(object))) continue;
       objects.set(formatRef(object), object);
       findings.assume(`${formatRef(object)} ${saying}`);
     }

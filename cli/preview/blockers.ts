@@ -18,7 +18,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { isOldOperators } from "../manifests/intake.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
-import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
+import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
 const METRICS_WEBHOOKS = /keptnmetric|^vanalysis(definition)?\.kb\.io$/;

@@ -23,7 +23,7 @@ import { LIMITADOR_APP_LABEL } from "../../shared/kuadrant/names.ts";
 import { updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
 import { indexBy, present } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
-import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
+import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
 /** `all` holds the objects of the watched kinds by their printed reference. */
 type WritesFor = (object: KubeObject, now: Date, all: Map<string, KubeObject>) => Write[];

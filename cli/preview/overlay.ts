@@ -1,24 +1,40 @@
+import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
-import { controllerOf, type KubeObject } from "../../shared/api/object.ts";
+import { controllerOf, type KubeObject, textMap } from "../../shared/api/object.ts";
+import { parseJsonAs } from "../../shared/api/parse.ts";
+import { managersOf } from "../../shared/kube/field-ownership.ts";
 import type { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import { makesPods } from "./pods.ts";
 
-/** Stores an object as applying it would. Returns it, unless it is a workload whose pods stay as they are. */
-export async function layOver(client: OverlayClient, written: KubeObject): Promise<KubeObject[]> {
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** Stores an object as applying it would. `earlier` is what was applied before, if that is not recorded in the object. */
+export async function layOver(
+  client: OverlayClient,
+  written: KubeObject,
+  earlier?: KubeObject,
+): Promise<{ stored: KubeObject; keepsPods?: boolean }> {
   const live = await client.get(written);
-  if (!live) return [client.put(withSecretData(written))];
+  if (!live) return { stored: client.put(withSecretData(written)) };
   const { metadata, status } = live;
-  const labels = { ...metadata.labels, ...written.metadata.labels };
-  const annotations = { ...metadata.annotations, ...written.metadata.annotations };
-  const specOf = (object: KubeObject): JsonRecord => recordAt(object, ["spec"]);
+  const applied = earlier ?? parseJsonAs(z.unknown(), metadata.annotations?.[LAST_APPLIED] ?? "").value;
+  // An apply removes what the one before it set, and leaves what others have added.
+  const merged = (...path: string[]): JsonRecord => {
+    const isApplied = (key: string): boolean =>
+      fieldAt(applied, [...path, key]) !== undefined ||
+      (path[0] === "metadata" && managersOf(live, [...path, key]).some(({ operation }) => operation === "Apply"));
+    const kept = Object.entries(recordAt(live, path)).filter(([key]) => !isApplied(key));
+    return { ...Object.fromEntries(kept), ...recordAt(written, path) };
+  };
+  const [labels, annotations] = ["labels", "annotations"].map((field) => textMap.parse(merged("metadata", field)));
   const stored = client.put({
     ...withSecretData(written),
     metadata: { ...metadata, labels, annotations },
-    spec: written.spec && isKuadrants(live) ? { ...specOf(live), ...specOf(written) } : written.spec,
+    spec: written.spec && isKuadrants(live) ? merged("spec") : written.spec,
     status,
   });
-  return makesPods(written) && keepsItsPods(live, written) ? [] : [stored];
+  return { stored, keepsPods: makesPods(written) && keepsItsPods(live, written) };
 }
 
 /** Most of such a Limitador's spec is Sluice's own, and in no file. */

@@ -11,7 +11,7 @@ import { sha256 } from "../../shared/util/hash.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 
 const THROUGH_REPLICA_SETS = [kinds.Deployment.kind, kinds.Rollout.kind];
-const WORKLOAD_KINDS = [...THROUGH_REPLICA_SETS, "ReplicaSet", "StatefulSet", "DaemonSet", "Job"];
+export const WORKLOAD_KINDS = [...THROUGH_REPLICA_SETS, "ReplicaSet", "StatefulSet", "DaemonSet", "Job"];
 
 export const workloadSchema = z.object({ spec: z.object({ template: podSchema }) });
 
@@ -27,6 +27,36 @@ export function asksForChecks(object: KubeObject): boolean {
   return keyed.some((map) => Object.keys(map ?? {}).some((key) => key.startsWith("keptn.sh/")));
 }
 
+/** A pod that is written out in the files, and that no cluster has admitted yet. */
+export function isBarePod(object: KubeObject): boolean {
+  return object.kind === kinds.Pod.kind && !object.status && !object.metadata.ownerReferences;
+}
+
+/** Throws if the webhook would refuse the pod. Without an owner it starts no version, so there is nothing to keep of it. */
+export async function admitBarePod(
+  client: MemoryClient,
+  written: KubeObject,
+  settings: Settings,
+  now: Date,
+): Promise<{ pod?: undefined; warnings: string[] }> {
+  const readers = { live: client, recent: client };
+  const { warnings } = await admit(
+    podSchema.parse(written),
+    await namespaceOf(client, written),
+    readers,
+    settings,
+    now,
+  );
+  return { warnings };
+}
+
+/** The webhook reads the Namespace, so one that the files leave out is made. */
+async function namespaceOf(client: MemoryClient, { metadata: { namespace = "default" } }: KubeObject): Promise<string> {
+  const home = refTo(kinds.Namespace, undefined, namespace);
+  if (!(await client.get(home))) client.put({ ...home });
+  return namespace;
+}
+
 /** Stores one pod of a stored workload. Throws if the pod is invalid or refused. */
 export async function startPod(
   client: MemoryClient,
@@ -38,7 +68,7 @@ export async function startPod(
   const parsed = workloadSchema.safeParse(workload);
   if (!parsed.success) throw new Error(`${formatRef(workload)} is invalid: ${describeIssues(parsed.error)}`);
   const { template } = parsed.data.spec;
-  const { namespace = "default" } = workload.metadata;
+  const namespace = await namespaceOf(client, workload);
   const hash = sha256(stringifyJson(template)).slice(0, 10);
   const name = withSuffix(workload.metadata.name, `-${hash}`, 240);
   const replicaSet = {
@@ -50,8 +80,6 @@ export async function startPod(
   const { annotations } = template.metadata;
   const labels = { ...template.metadata.labels, ...(owner !== workload && { "pod-template-hash": hash }) };
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
-  const home = refTo(kinds.Namespace, undefined, namespace);
-  if (!(await client.get(home))) client.put({ ...home });
   const readers = { live: client, recent: client };
   const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings, now);
   const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };

@@ -14,24 +14,27 @@ import { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
 import { decideCluster, type ListenerDecisions, type Removal } from "../../shared/listener-policies/inspect.ts";
 import { isChosen, readSettings, type Settings } from "../../shared/runtime/settings.ts";
-import { indexBy, sortBy, unique } from "../../shared/util/collections.ts";
+import { indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
+import { referenceSlips } from "../manifests/slips/references.ts";
 import { withAssumptions } from "./assumptions.ts";
 import { AUTHORINO_KINDS, previewStandIns } from "./controllers.ts";
 import { countAttachedRoutes, updateGatewayStatuses } from "./gateway-status.ts";
-import { LISTENER_POLICY_KINDS } from "./listener-kinds.ts";
 import { layOver } from "./overlay.ts";
-import { makesPods, startPod } from "./pods.ts";
+import { admitBarePod, isBarePod, makesPods, startPod } from "./pods.ts";
+import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
 /** Files are planned at a fixed time, so that the same files always give the same output. */
 const EPOCH = Date.parse("2000-01-01T00:00:00Z");
 
 export type Change = { ref: Ref; before: KubeObject | undefined; after: KubeObject | undefined };
 
+const needsAuthorino = ({ kind }: KubeObject): boolean => kind.startsWith("Auth");
+
 export class Preview {
-  readonly findings = new Findings();
+  findings = new Findings();
   readonly settings: Settings = readSettings(process.env);
   readonly client: OverlayClient;
   /** The user's objects, and the pod that each of their workloads would get. */
@@ -43,53 +46,101 @@ export class Preview {
   /** The Certificates and DNSRecords that the functions delete or replace. */
   removals: Removal[] = [];
   #reconciles: SettledReconcile[] = [];
+  #hasRun = false;
   readonly #missingKinds: Kind[] = [];
+  /** The objects of the last `load`, with those that were assumed. */
+  #applied: KubeObject[] = [];
+  /** Why the webhook refuses the pods of a workload. */
+  readonly #refusals = new Map<string, string>();
 
-  constructor(private readonly cluster: Reader | undefined) {
+  constructor(readonly cluster: Reader | undefined) {
     this.client = new OverlayClient(cluster, () => this.now, this.#missingKinds);
   }
 
-  /** On a cluster the files are laid over it. Otherwise what they lack is assumed. */
-  async load(paths: string[], namespace: string): Promise<void> {
-    const { client, findings, settings } = this;
-    this.objects = await readObjects(paths, namespace, findings);
-    if (!this.cluster) {
-      const times = this.objects.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") + 1000 || 0);
-      this.now = new Date(times.reduce((latest, time) => Math.max(latest, time), EPOCH));
-      // Files that use no auth get no Authorino.
-      if (!this.objects.some(({ kind }) => kind.startsWith("Auth"))) this.#missingKinds.push(...AUTHORINO_KINDS);
-    }
+  /** Takes the present state as the starting point, so that all findings and changes from here on are those of the next files. */
+  startOver(): void {
+    this.findings = new Findings();
+    this.#reconciles = [];
+    this.pods.clear();
+    this.client.forgetWrites();
+  }
+
+  /** On a cluster the files are laid over it. Otherwise what they lack is assumed, and they replace those of an earlier call. */
+  async load(paths: string[], namespace: string, { mayBeEmpty = false } = {}): Promise<void> {
+    const { client, findings } = this;
+    const given = await readObjects(paths, namespace, findings, mayBeEmpty);
+    const earlier = indexBy(this.#applied, formatRef);
+    if (this.cluster) this.objects = given;
+    else this.#replaceFiles(given);
     const hasDns = [...this.objects, ...((await client.list(kinds.DNSPolicy)) ?? [])].some(
       ({ kind }) => kind === kinds.DNSPolicy.kind,
     );
-    const routesBefore = hasDns && this.cluster ? await countAttachedRoutes(client) : undefined;
+    const routesBefore = hasDns && (this.cluster || earlier.size > 0) ? await countAttachedRoutes(client) : undefined;
+    const wanted = new Set(this.#applied.map(formatRef));
+    for (const [id, object] of earlier) if (!wanted.has(id)) client.remove(object);
+
     const changed: KubeObject[] = [];
-    for (const object of this.cluster ? this.objects : withAssumptions(this.objects, settings, findings)) {
-      if (await client.serves(object)) changed.push(...(await layOver(client, object)));
-      else findings.report(newProblem(object, "MissingCrd", `the cluster does not have the CRD of ${object.kind}`));
+    for (const object of this.cluster ? this.objects : this.#applied) {
+      if (!(await client.serves(object))) {
+        findings.report(newProblem(object, "MissingCrd", `the cluster does not have the CRD of ${object.kind}`));
+        continue;
+      }
+      const { stored, keepsPods } = await layOver(client, object, earlier.get(formatRef(object)));
+      if (!keepsPods || !this.cluster) changed.push(stored);
     }
     if (hasDns) await updateGatewayStatuses(client, routesBefore, findings, this.now);
-    for (const workload of changed.filter(makesPods)) await this.#admit(workload);
+    for (const workload of changed.filter((one) => makesPods(one) || isBarePod(one))) await this.#admit(workload);
+  }
+
+  #replaceFiles(given: KubeObject[]): void {
+    const { findings } = this;
+    const ids = new Set(given.map(formatRef));
+    const gone = this.objects.filter((object) => !ids.has(formatRef(object)));
+    // An object stays as it was if the API server refuses its new version.
+    const kept = gone.filter((object) => findings.refused.includes(formatRef(object)));
+    this.objects = [...given, ...kept];
+    const slips = referenceSlips(this.objects);
+    for (const { problem } of slips) findings.report(problem);
+    const absent = new Set([...gone.map(formatRef), ...present(slips.map(({ missing }) => missing))]);
+    const hadAuth = this.#applied.some(needsAuthorino);
+    this.#applied = withAssumptions(this.objects, absent, this.settings, findings);
+
+    const times = this.objects.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? "") + 1000 || 0);
+    this.now = new Date(
+      times.reduce((latest, time) => Math.max(latest, time), this.#hasRun ? this.now.getTime() + 1000 : EPOCH),
+    );
+    // Files that use no auth get no Authorino.
+    this.#missingKinds.splice(0, Infinity, ...(hadAuth || this.objects.some(needsAuthorino) ? [] : AUTHORINO_KINDS));
   }
 
   async #admit(workload: KubeObject): Promise<void> {
     const report = (code: string, severity: Problem["severity"], message: string): void =>
       this.findings.report(newProblem(workload, code, message, { severity }));
     try {
-      const { pod, warnings } = await startPod(this.client, workload, this.settings, this.now);
-      this.pods.set(workload, pod);
+      const start = isBarePod(workload) ? admitBarePod : startPod;
+      const { pod, warnings } = await start(this.client, workload, this.settings, this.now);
+      if (pod) this.pods.set(workload, pod);
       for (const warning of warnings) report("AdmissionWarning", "warning", warning);
     } catch (error) {
+      if (error instanceof Refusal) this.#refusals.set(formatRef(workload), error.message);
       // What the files lack may well be in the cluster.
       const isMissing = error instanceof Refusal && error.code === 404;
-      report("PodsRefused", isMissing ? "warning" : "error", `its pods are refused: ${messageOf(error)}`);
+      const subject = isBarePod(workload) ? "it is" : "its pods are";
+      report("PodsRefused", isMissing ? "warning" : "error", `${subject} refused: ${messageOf(error)}`);
     }
+  }
+
+  /** Why the webhook would refuse a new pod of this workload. On a cluster, asking adds such a pod to the preview. */
+  async refusalOf(workload: KubeObject): Promise<string | undefined> {
+    if (this.cluster && makesPods(workload)) await this.#admit(workload);
+    return this.#refusals.get(formatRef(workload));
   }
 
   /** No Job ever ends here, so a pod with checks stays gated. */
   async run(): Promise<void> {
     const hasStored =
       this.cluster ?? this.objects.some(({ kind }) => GATEWAY_OBJECT_KINDS.some((one) => one.kind === kind));
+    this.#hasRun = true;
     this.before = hasStored ? await this.decisions() : undefined;
     this.removals = (await this.listenerDecisions()).flatMap(({ removals }) => removals);
     // A preview queries no server, so metrics keep the values that they have.

@@ -9,6 +9,7 @@ import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts
 import { fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { formatField } from "../../shared/util/errors.ts";
+import { describeRemoval } from "../output/wording.ts";
 import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
 
@@ -29,6 +30,11 @@ export async function review(preview: Preview, decisions: Decisions): Promise<vo
   for (const problem of [...reviewed, ...reported]) findings.report(problem);
   for (const [workload, pod] of preview.pods)
     for (const problem of await reviewWorkload(preview, workload, pod)) findings.report(problem);
+}
+
+/** Warns of each Certificate or DNSRecord that the files make Sluice delete or replace. */
+export function reviewRemovals({ findings, removals }: Preview): void {
+  for (const removal of removals) findings.at(findings.originOf(removal.object), "warning", describeRemoval(removal));
 }
 
 /** Only a warning, since the settings of the cluster's Sluice may differ from those of this command. */

@@ -6,6 +6,7 @@ import { type Pod, Refusal } from "./pod.ts";
 const ENABLED = "openfeature.dev/enabled";
 const SIDECAR = "openfeature.dev/featureflagsource";
 export const IN_PROCESS = "openfeature.dev/inprocessconfiguration";
+export const FLAG_KEYS = { enabled: ENABLED, sidecar: SIDECAR, inProcess: IN_PROCESS };
 const MOST_REFERENCES = 32;
 const NO_SOURCE = `cannot mutate pods without a 'featureflagsource' or 'inprocessconfiguration' annotation as ${ENABLED} annotation is present with a value true`;
 

@@ -11,6 +11,7 @@ import type { Policy } from "../../shared/gateway-api/merging.ts";
 import type { PolicyStatus } from "../../shared/gateway-api/policy-status.ts";
 import { claimsEnforcement, policyStatuses, updatePolicyStatus } from "../../shared/gateway-api/policy-status.ts";
 import { missingRights } from "../../shared/kuadrant/installation.ts";
+import { SHADOWING } from "../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import type { Write } from "../../shared/kube/writes.ts";
 import { indexBy, present } from "../../shared/util/collections.ts";
@@ -24,7 +25,6 @@ import type { PlanInputs } from "./planning/gateway-plan.ts";
 import type { BackendReadiness } from "./policy-kind.ts";
 import { countingCondition } from "./rate-limit/identities.ts";
 import { limitadorReadiness, NO_LIMITADOR } from "./rate-limit/readiness.ts";
-import { SHADOWING } from "./rate-limit/shadow.ts";
 import { MERGED_KINDS } from "./resources.ts";
 import type { Rollout } from "./rollout.ts";
 

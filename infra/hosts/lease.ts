@@ -12,7 +12,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 
 export const LEASE_NAME = "sluice";
 
-const RENEW_EVERY_MS = 2000;
+export const RENEW_EVERY_MS = 2000;
 /** The leader steps down this long after its last renewal began, well before another replica may take the Lease. */
 const STEP_DOWN_MS = 10_000;
 const EXPIRY_SECONDS = 15;

@@ -73,7 +73,7 @@ export const gatewayExposureSchema = z.object({
     .prefault({}),
 });
 
-const parentRef = z.looseObject({
+export const parentRef = z.looseObject({
   group: z.string().optional(),
   kind: z.string().optional(),
   namespace: z.string().optional(),
@@ -87,6 +87,8 @@ export const listenerSetSchema = z.object({
   spec: z.object({ parentRef, listeners: z.array(listener.partial({ port: true })) }),
   status: listenersStatus,
 });
+
+export const HTTP_METHODS = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
 
 const valueMatches = z
   .array(z.object({ type: z.string().default("Exact"), name: z.string(), value: z.string() }))

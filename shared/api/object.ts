@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isRecord, type JsonRecord } from "../util/json.ts";
 import type { Kind } from "./kinds.ts";
 
-const textMap = z.record(z.string(), z.string());
+export const textMap = z.record(z.string(), z.string());
 
 const ownerReference = z.looseObject({
   apiVersion: z.string(),

@@ -6,6 +6,9 @@ export const MODE = "sluice/mode";
 export const SHADOW = "shadow";
 export const MODES = ["enforce", SHADOW];
 
+/** The reason of a shadow policy's `Enforced=False`, once it counts. */
+export const SHADOWING = "Shadow";
+
 /** An AuthPolicy is not among these: an annotation must never open a protected route. */
 export const KINDS_WITH_MODES = [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy, kinds.PlanPolicy];
 

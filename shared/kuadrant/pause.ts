@@ -5,7 +5,7 @@ import { updateConditions } from "../engine/status.ts";
 import type { Write } from "../kube/writes.ts";
 import { fieldAt } from "../util/json.ts";
 
-const PAUSED = "sluice/paused";
+export const PAUSED = "sluice/paused";
 
 export function isPaused(object: KubeObject): boolean {
   return object.metadata.annotations?.[PAUSED] === "true";

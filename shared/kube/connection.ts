@@ -61,7 +61,7 @@ export class Connection {
   }
 
   /** Cached for a second only: tokens rotate, but loading the credentials costs as much as a small request. */
-  #currentEndpoint(): Promise<Endpoint> {
+  endpoint(): Promise<Endpoint> {
     if (!this.#endpoint || Date.now() > this.#endpoint.until) {
       this.#endpoint = { value: this.#loadEndpoint(), until: Date.now() + CREDENTIALS_CACHED_MS };
     }
@@ -88,7 +88,7 @@ export class Connection {
 
   async #send(request: ApiRequest): Promise<IncomingMessage> {
     const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
-    const { server, credentials } = await this.#currentEndpoint();
+    const { server, credentials } = await this.endpoint();
     const url = new URL(server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
     const headers = {
@@ -126,7 +126,7 @@ function isReset(error: unknown): boolean {
 
 const failureStatus = z.object({ message: z.string() });
 
-async function failureMessage(response: IncomingMessage): Promise<string> {
+export async function failureMessage(response: IncomingMessage): Promise<string> {
   const body = await text(response);
   const isJson = response.headers["content-type"]?.startsWith("application/json");
   const status = isJson ? failureStatus.safeParse(parseJson(body)).data : undefined;

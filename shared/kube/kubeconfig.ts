@@ -4,10 +4,17 @@ import type { RequestOptions } from "node:https";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import { unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
 import { sameJson } from "../util/json.ts";
 import { type Credential, runExecPlugin } from "./access/exec-plugin.ts";
-import { type Context, parseKubeconfig, selectContext, type User } from "./access/kubeconfig-files.ts";
+import {
+  type Context,
+  type KubeconfigFile,
+  parseKubeconfig,
+  selectContext,
+  type User,
+} from "./access/kubeconfig-files.ts";
 import { oidcCredential } from "./access/oidc.ts";
 import { proxyFor } from "./access/proxy.ts";
 
@@ -110,20 +117,28 @@ export function hasKubeconfig(flag: string | undefined): boolean {
   return Boolean(flag ?? process.env.KUBECONFIG) || existsSync(`${SERVICE_ACCOUNT}/token`);
 }
 
+function defaultPaths(): string[] {
+  const { KUBECONFIG: listed } = process.env;
+  return listed ? listed.split(delimiter) : [join(homedir(), ".kube", "config")];
+}
+
+function localFiles(file: string | undefined): KubeconfigFile[] {
+  const paths = file ? [file] : defaultPaths().filter((path) => existsSync(path));
+  return paths.map((path) => parseKubeconfig(readFileSync(path, "utf8"), path));
+}
+
+export function contextNames(file: string | undefined): string[] {
+  return unique(localFiles(file).flatMap(({ contexts = [] }) => contexts.map(({ name }) => name)));
+}
+
 /** Without a file: the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's service account. */
 export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => Kubeconfig {
   let config = loadKubeconfig("the kubeconfig", () => {
-    const { KUBECONFIG: listed } = process.env;
-    const candidates = listed ? listed.split(delimiter) : [join(homedir(), ".kube", "config")];
-    const paths = file ? [file] : candidates.filter((path) => existsSync(path));
-    if (paths.length > 0)
-      return selectContext(
-        paths.map((path) => parseKubeconfig(readFileSync(path, "utf8"), path)),
-        context,
-      );
+    const files = localFiles(file);
+    if (files.length > 0) return selectContext(files, context);
     // Whoever names a file or a context does not mean the cluster that this happens to run in.
-    if (listed || context !== undefined || !existsSync(`${SERVICE_ACCOUNT}/token`))
-      throw new Error(`there is no file at ${candidates.join(" or ")}`);
+    if (process.env.KUBECONFIG || context !== undefined || !existsSync(`${SERVICE_ACCOUNT}/token`))
+      throw new Error(`there is no file at ${defaultPaths().join(" or ")}`);
     return podContext();
   });
   return (wasRefused) => {

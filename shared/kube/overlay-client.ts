@@ -76,6 +76,11 @@ export class OverlayClient extends MemoryClient {
     return this.#before.get(formatRef(ref));
   }
 
+  /** Makes `before` start from the present state. */
+  forgetWrites(): void {
+    this.#before.clear();
+  }
+
   /** Loads objects from the cluster, once for each `id`. Returns false if the kind is not served. */
   #readOnce({ kind }: Kind, id: string, read: (reader: Reader) => ReturnType<Reader["list"]>): Promise<boolean> {
     if (!this.cluster || UNREAD_KINDS.includes(kind)) return Promise.resolve(true);

@@ -25,6 +25,20 @@ export function nearest(
   return best.word;
 }
 
+/** For a word that is known to be wrong. Failing a near miss, it takes the closest known word that starts alike, or holds it. */
+export function likeliest(written: string, known: string[]): string | undefined {
+  if (known.includes(written)) return undefined;
+  const plain = (word: string): string => word.toLowerCase().replace(/[-_]/g, "");
+  const overlapWith = (word: string): number => {
+    const [left, right] = [plain(written), plain(word)];
+    if (left.includes(right) || right.includes(left)) return Math.min(left.length, right.length);
+    return [...left].findIndex((letter, index) => letter !== right[index]);
+  };
+  const related = known.filter((word) => overlapWith(word) >= 3);
+  const closest = related.toSorted((left, right) => editsBetween(written, left) - editsBetween(written, right));
+  return nearest(written, known) ?? closest[0];
+}
+
 /** Adds the suggestion to a message, if there is one. */
 export function didYouMean(message: string, suggestion: string | undefined): string {
   return suggestion === undefined ? message : `${message}; did you mean ${suggestion}?`;

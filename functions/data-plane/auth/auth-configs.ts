@@ -10,6 +10,7 @@ import type { Cache } from "../../../shared/kube/cache.ts";
 import { createOrUpdate, remove, type Write } from "../../../shared/kube/writes.ts";
 import { groupBy, indexBy } from "../../../shared/util/collections.ts";
 import { isRecord, type JsonRecord, recordAt, sameJson, withField } from "../../../shared/util/json.ts";
+import { didYouMean, nearest } from "../../../shared/util/spelling.ts";
 import { TIER_FILTER, type Tiers, tierRuleOf } from "../extensions/plans.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
 import type { Address } from "../providers/provider.ts";
@@ -90,7 +91,7 @@ function planOne(
   const problem = unreadableAmong(effective.entries.values()) ?? missingPattern(effective);
   if (problem) return { name, stored, problem };
   const wanted = { hosts: [name], ...rulesOf(effective, tierRule) };
-  const isSame = sameJson(stored?.spec, wanted) || sameJson(comparable(stored?.spec), comparable(wanted));
+  const isSame = sameJson(stored?.spec, wanted) || sameJson(comparableSpec(stored?.spec), comparableSpec(wanted));
   const labels = { ...stored?.metadata.labels, ...AUTHORINO.labels };
   const annotations = { ...stored?.metadata.annotations, ...annotationFor(path) };
   const metadata = { ...stored?.metadata, namespace, name, labels, annotations };
@@ -108,18 +109,19 @@ function missingPattern({ entries }: EffectivePolicy): Problem | undefined {
   for (const { source, patternRefs } of rulesAmong(entries.values())) {
     const missing = patternRefs.find(({ name }) => !entries.has(keyOf(PATTERNS, name)));
     if (!missing) continue;
+    const patterns = rulesAmong(entries.values()).flatMap(({ family, name }) => (family === PATTERNS ? name : []));
     const problem = fieldProblem(
       source,
       missing.field,
       "UnknownPattern",
-      `no pattern is named ${JSON.stringify(missing.name)}`,
+      didYouMean(`no pattern is named ${JSON.stringify(missing.name)}`, nearest(missing.name, patterns)),
     );
     return { ...problem, message: `${formatRef(source)} ${problem.message}` };
   }
   return undefined;
 }
 
-function rulesOf({ entries }: EffectivePolicy, tierRule: unknown): JsonRecord {
+export function rulesOf({ entries }: EffectivePolicy, tierRule: unknown): JsonRecord {
   let spec: JsonRecord = {};
   for (const rules of groupBy(rulesAmong(entries.values()), ({ family }) => family.join()).values()) {
     const family = rules[0]?.family ?? [];
@@ -130,7 +132,7 @@ function rulesOf({ entries }: EffectivePolicy, tierRule: unknown): JsonRecord {
 }
 
 /** An update cannot store a null inside a free-form value, since a merge patch takes it for a removal. */
-function comparable(spec: unknown): unknown {
+export function comparableSpec(spec: unknown): unknown {
   const withoutNulls = (value: unknown): unknown =>
     isRecord(value)
       ? Object.fromEntries(Object.entries(value).map(([key, child]) => [key, withoutNulls(child) ?? undefined]))

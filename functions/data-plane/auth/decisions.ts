@@ -31,15 +31,6 @@ export interface AuthDecision extends AuthRules {
   heldBy?: Problem;
 }
 
-export interface RequestAuth extends AuthDecision {
-  /** `maybe`: a predicate, or an anonymous rule's `when`, needs more than the request shows. */
-  isAuthenticated: "yes" | "no" | "maybe";
-  /** Set if its `when` is false, so that Authorino is not asked. */
-  isSkipped?: true;
-  /** The predicates of `when` that are not known to hold. A value is undefined if the request does not give it. */
-  values: { expression: string; value: unknown }[];
-}
-
 export function methodsOf({ family, value }: RuleEntry): string[] | undefined {
   const methods = ownField<object>(METHODS, family.length > 1 ? "success" : (family[0] ?? ""));
   return methods && Object.keys(methods).filter((method) => fieldAt(value, [method]));
@@ -86,19 +77,6 @@ export function decideAuth({ authScope, effectives, byKind }: PathPlan): AuthDec
 
 export function anonymousAmong({ authentication }: AuthRules): AuthRule[] {
   return authentication.filter(({ method }) => method === "anonymous");
-}
-
-export function decideAuthForRequest(decision: AuthDecision, evaluate: (expression: string) => unknown): RequestAuth {
-  const { when, authentication, heldBy, sources } = decision;
-  const all = (when?.predicates ?? []).map((expression) => ({ expression, value: evaluate(expression) }));
-  const unmet = all.find(({ value }) => value === false);
-  if (unmet) return { ...decision, isAuthenticated: "no", isSkipped: true, values: [unmet] };
-  const values = all.filter(({ value }) => value !== true);
-  if (heldBy || sources.length === 0) return { ...decision, isAuthenticated: "maybe", values };
-  const anonymous = anonymousAmong(decision);
-  const isOpen = authentication.length === 0 || anonymous.some(({ isConditional }) => !isConditional);
-  if (isOpen) return { ...decision, isAuthenticated: "no", values: [] };
-  return { ...decision, isAuthenticated: values.length + anonymous.length > 0 ? "maybe" : "yes", values };
 }
 
 /** Whether a stored AuthConfig takes some requests without credentials. */

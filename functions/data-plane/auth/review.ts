@@ -11,7 +11,7 @@ import { badExpression, checkExpression, doubtsAbout, readsAuth } from "../expre
 import type { PathPlan } from "../planning/path-plan.ts";
 import { isAuth } from "./actions.ts";
 import { authRulesAmong, methodsOf } from "./decisions.ts";
-import { CONDITION_LISTS, type RuleEntry, rulesAmong, whenAmong } from "./policy.ts";
+import { CONDITION_LISTS, FILTERS, type RuleEntry, rulesAmong, whenAmong } from "./policy.ts";
 
 export function reviewAuthPolicy({ object, entries }: Policy): Problem[] {
   const when = whenAmong(entries);
@@ -116,4 +116,13 @@ function openingsIn({ entries, outcomes, isMerged }: EffectivePolicy): Problem[]
     ...added,
     replacing && warn(replacing.object, ["spec"], "it replaces that policy, and has no authentication rule"),
   ]);
+}
+
+/** What a policy's success filters give the limits to read, such as `auth.identity` and `auth.identity.user`. */
+export function exportedNames({ entries }: Policy): string[] {
+  return rulesAmong(entries).flatMap(({ family, name, value }) => {
+    const filter = `auth.${fieldAt(value, ["key"]) ?? name}`;
+    const properties = Object.keys(recordAt(value, ["json", "properties"])).map((property) => `${filter}.${property}`);
+    return family === FILTERS ? [filter, ...properties] : [];
+  });
 }

@@ -24,6 +24,15 @@ export const VARIABLES = {
   destination: { address: "string", port: "int" },
 };
 
+/** Names from other proxies, which are too far from the module's to be taken for misspellings. */
+export const USUAL_GUESSES: Record<string, string> = {
+  "source.ip": "source.remote_address",
+  "request.ip": "source.remote_address",
+  "request.remote_address": "source.remote_address",
+  "request.uri": "request.path",
+  "request.authority": "request.host",
+};
+
 /** The module fetches these from Envoy, but never makes them variables. */
 export const UNBOUND = ["connection", "filter_state", "ratelimit", "response"];
 

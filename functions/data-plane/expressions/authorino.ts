@@ -1,6 +1,7 @@
 // Checks CEL that Authorino evaluates. One fault makes it refuse the whole AuthConfig, and go on with the version before.
 import type { Environment } from "@marcbachmann/cel-js";
 import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
+import { didYouMean, nearest } from "../../../shared/util/spelling.ts";
 import { variablesIn } from "./check.ts";
 
 const VARIABLES = ["auth", "request", "source", "destination", "metadata"];
@@ -15,5 +16,8 @@ export function refusalByAuthorino(text: string): string | undefined {
   const unparsable = syntaxProblem(text, { parser, beyondTheGrammar: () => undefined });
   if (unparsable) return unparsable;
   const unknown = variablesIn(parser.parse(text).ast).find((name) => ![...VARIABLES, ...OTHER_NAMES].includes(name));
-  return unknown && `Unknown variable: ${unknown}. Authorino has ${VARIABLES.join(", ")}`;
+  return (
+    unknown &&
+    didYouMean(`Unknown variable: ${unknown}. Authorino has ${VARIABLES.join(", ")}`, nearest(unknown, VARIABLES))
+  );
 }

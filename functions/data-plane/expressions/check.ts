@@ -1,14 +1,17 @@
 // Checks users' CEL against what the wasm module can evaluate. One expression that fails there skips every limit of its rule.
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
+import { HTTP_METHODS } from "../../../shared/api/gateway-api.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../../shared/api/problem.ts";
 import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { childrenOf, dottedName, stringLiteral, typeOf, variableBoundBy } from "../../../shared/cel/tree.ts";
-import { present } from "../../../shared/util/collections.ts";
+import { present, splitList } from "../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../shared/util/errors.ts";
+import { ownField } from "../../../shared/util/json.ts";
+import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
 import { refusalByModule } from "../wasm/regex.ts";
-import { HEADERS, NULLABLE, UNBOUND, VARIABLES } from "./attributes.ts";
+import { GRPC, HEADERS, NULLABLE, UNBOUND, USUAL_GUESSES, VARIABLES } from "./attributes.ts";
 
 export type Role = "predicate" | "counter" | "label";
 
@@ -38,6 +41,10 @@ const BODY_FUNCTIONS = new Map([
   ["requestBodyJSON", "the wasm module does not hold a request until it has the body"],
   ["responseBodyJSON", "a request is checked before there is a response"],
 ]);
+
+const FUNCTION_NAMES = splitList(
+  "all, charAt, contains, double, duration, endsWith, exists, exists_one, filter, has, indexOf, int, join, lastIndexOf, lowerAscii, map, matches, replace, size, split, startsWith, string, substring, timestamp, trim, uint, upperAscii, requestBodyJSON, responseBodyJSON",
+);
 
 const COUNTABLE = /^(string|u?int|double|bytes|dyn|google\.protobuf\.\w+)$/;
 
@@ -72,7 +79,11 @@ export function checkExpression(text: string, role: Role): Parsed<ASTNode, strin
     parsed = environments.untyped.parse(text);
     ({ error, type = "dyn" } = parsed.check());
   }
-  const problem = error?.summary ?? firstProblem(parsed.ast, unusableCall) ?? resultProblem(type, role);
+  const misspelt = error && visitsOf(parsed.ast).map(meantName).find(Boolean);
+  const problem =
+    (error && didYouMean(error.summary, misspelt)) ??
+    firstProblem(parsed.ast, unusableCall) ??
+    resultProblem(type, role);
   return problem ? { problem } : { value: parsed.ast };
 }
 
@@ -110,7 +121,22 @@ function unknownName({ node, parent, bound }: Visit, hasResponse: boolean): stri
   if (!fields || (parent?.op === "." && Object.hasOwn(fields, parent.args[1]))) return undefined;
   const name = (parent?.op === "." && dottedName(parent)) || `${node.args} as a whole`;
   const known = Object.keys(fields).map((field) => `${node.args}.${field}`);
-  return `the wasm module has no ${name}. It has ${known.join(", ")}`;
+  const field = parent?.op === "." ? parent.args[1] : "";
+  const meant =
+    ownField(USUAL_GUESSES, `${node.args}.${field}`) ??
+    likeliest(field, Object.keys(fields))?.replace(/^/, `${node.args}.`);
+  return meant
+    ? didYouMean(`the wasm module has no ${name}`, meant)
+    : `the wasm module has no ${name}. It has ${known.join(", ")}`;
+}
+
+/** The variable, function or field that a misspelt one stands for. */
+function meantName({ node, bound }: Visit): string | undefined {
+  if (node.op === "id") return likeliest(node.args, [...Object.keys(VARIABLES), "auth", "metadata", ...bound]);
+  if (node.op === "call" || node.op === "rcall") return nearest(node.args[0], FUNCTION_NAMES);
+  return node.op === "." && dottedName(node.args[0]) === GRPC
+    ? nearest(node.args[1], Object.keys(VARIABLES.request.grpc))
+    : undefined;
 }
 
 function unusableCall({ node }: Visit): string | undefined {
@@ -129,7 +155,9 @@ function unusableCall({ node }: Visit): string | undefined {
 
 function resultProblem(type: string, role: Role): string | undefined {
   if (role === "predicate")
-    return ["bool", "dyn"].includes(type) ? undefined : `a predicate must give a bool, not ${type}`;
+    return ["bool", "dyn"].includes(type)
+      ? undefined
+      : didYouMean(`a predicate must give a bool, not ${type}`, "to compare it, with == or !=");
   return COUNTABLE.test(type) ? undefined : `a ${role} must give a string or a number, not ${type}`;
 }
 
@@ -160,8 +188,11 @@ export function endingComment(expression: string): string {
 export function doubtsAbout(root: ASTNode, role: Role): string[] {
   const ofNodes = visitsOf(root).map(({ node }) => {
     const header = headerNamedBy(node);
-    if (header && header !== header.toLowerCase()) return `no header is named ${header}: write ${header.toLowerCase()}`;
-    if (header === "host") return "no header is named host: write request.host";
+    if (header && header !== header.toLowerCase())
+      return didYouMean(`no header is named ${header}, since their names are in lower case`, header.toLowerCase());
+    if (header === "host") return didYouMean("no header is named host", "request.host");
+    const method = methodsComparedBy(node).find((one) => !HTTP_METHODS.includes(one) && nearest(one, HTTP_METHODS));
+    if (method) return didYouMean(`no request has the method ${method}`, nearest(method, HTTP_METHODS));
     const tested = node.op === "call" && node.args[0] === "has" && node.args[1].map(dottedName)[0];
     return tested && NULLABLE.includes(tested) ? `has(${tested}) is always true: write ${tested} != null` : undefined;
   });
@@ -169,6 +200,15 @@ export function doubtsAbout(root: ASTNode, role: Role): string[] {
   const ports =
     "source.address holds the client's port, so each connection gets its own counter: write source.remote_address";
   return present([...ofNodes, countsPorts && ports]);
+}
+
+/** `GET` for `request.method == 'GET'` and for `request.method in ['GET']`. */
+function methodsComparedBy(node: ASTNode): string[] {
+  const operands = ["==", "!=", "in"].includes(node.op) ? childrenOf(node) : [];
+  if (!operands.some((operand) => dottedName(operand) === "request.method")) return [];
+  return present(
+    operands.flatMap((operand) => (operand.op === "list" ? childrenOf(operand) : operand)).map(stringLiteral),
+  );
 }
 
 function headerNamedBy(node: ASTNode): string | undefined {

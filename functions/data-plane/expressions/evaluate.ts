@@ -4,20 +4,39 @@ import { celEnvironment } from "../../../shared/cel/syntax.ts";
 import { childrenOf, printNode } from "../../../shared/cel/tree.ts";
 import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
 import { compileRegex, type Regex } from "../../../shared/regex/re2.ts";
+import { isRecord, ownField } from "../../../shared/util/json.ts";
 
 /** Gives undefined for an expression that needs more than the request shows, or that fails on it. */
 export type Evaluate = (expression: string) => unknown;
 
+export type Evaluated = { expression: string; value: unknown };
+
+/** A request, with what expressions can read of it besides its line and headers. Whatever is left out cannot be told. */
+export interface ClientRequest extends HttpRequest {
+  /** The client's IP address, without a port. */
+  sourceAddress?: string;
+  body?: string;
+  /** What Authorino exports for it, or null if Authorino is not asked. */
+  auth?: unknown;
+}
+
+/** `source.address` ends in the client's port, which differs for each connection. */
+const SOME_CLIENT_PORT = 49152n;
+
 /** The library's `matches` is JavaScript's, and cannot be replaced. So calls of it get this name. */
 const MATCHES = "matchesRe2";
 
-/** Remembers each expression that it has parsed, so one evaluator should serve many requests. `known` are further variables. */
-export function createEvaluator(): (request: HttpRequest, proxyPort?: number, known?: object) => Evaluate {
-  const environment = createEnvironment();
+/** Remembers each expression that it has parsed, so one evaluator should serve many requests. */
+export function createEvaluator(): (request: ClientRequest, proxyPort?: number) => Evaluate {
+  let body: string | undefined;
+  const environment = createEnvironment().registerFunction("requestBodyJSON(string): dyn", (pointer: string) =>
+    valueAt(JSON.parse(body ?? ""), pointer),
+  );
   const programs = new Map<string, ParseResult>();
-  return (request, proxyPort = request.port, known = {}) => {
-    const variables = { ...variablesOf(request, proxyPort), ...known };
+  return (request, proxyPort = request.port) => {
+    const variables = variablesOf(request, proxyPort);
     return (expression) => {
+      body = request.body;
       try {
         const program = programs.get(expression) ?? environment.parse(withRe2(environment.parse(expression).ast));
         programs.set(expression, program);
@@ -39,7 +58,7 @@ function createEnvironment(): Environment {
     if (!regex) throw new Error("bad regular expression");
     return regex.test(text);
   };
-  return celEnvironment(["request", "destination", "metadata", "auth"])
+  return celEnvironment(["request", "source", "destination", "metadata", "auth"])
     .registerFunction(`string.${MATCHES}(string): bool`, matches)
     .registerFunction("string.replace(string, string): string", (text: string, from: string, to: string) =>
       text.split(from).join(to),
@@ -52,7 +71,30 @@ function withRe2(node: ASTNode): string {
   return `(${texts[0]}).${MATCHES}(${texts.slice(1).join(", ")})`;
 }
 
-function variablesOf({ method, serverName, host, path: url_path, query, headers }: HttpRequest, port: number): object {
+/** `pointer` is a JSON pointer, such as `/messages/0/role`. */
+function valueAt(json: unknown, pointer: string): unknown {
+  const steps = pointer
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  return asCel(steps.reduce((parent, step) => ownField(Object(parent), step), json) ?? null);
+}
+
+/** The library takes a bigint for an int, and a number for a double. */
+function asCel(json: unknown): unknown {
+  if (Array.isArray(json)) return json.map(asCel);
+  if (isRecord(json)) return new Map(Object.entries(json).map(([key, value]) => [key, asCel(value)]));
+  return typeof json === "number" && Number.isInteger(json) ? BigInt(json) : json;
+}
+
+/** The module cuts `remote_address` at the first colon, even in an IPv6 address. */
+function sourceOf(ip: string): object {
+  const address = `${ip.includes(":") ? `[${ip}]` : ip}:${SOME_CLIENT_PORT}`;
+  return { address, remote_address: address.split(":")[0], port: SOME_CLIENT_PORT };
+}
+
+function variablesOf(given: ClientRequest, port: number): object {
+  const { method, serverName, host, path: url_path, query, headers, sourceAddress, body, auth } = given;
   const [scheme, path] = [
     serverName === undefined ? "http" : "https",
     query === undefined ? url_path : `${url_path}?${query}`,
@@ -65,8 +107,13 @@ function variablesOf({ method, serverName, host, path: url_path, query, headers 
     ...{ method, scheme, host, path, url_path, query: query ?? null },
     headers: new Map([...Object.entries(pseudoHeaders), ...headers]),
     ...{ referer: headers.get("referer") ?? null, useragent: headers.get("user-agent") ?? null },
+    ...(body !== undefined && { size: BigInt(Buffer.byteLength(body)) }),
     ...(grpcMethod && { grpc: { service, method: grpcMethod } }),
   };
   const metadata = { filter_metadata: { sluice: { server_name: `${serverName ?? ""}.` } } };
-  return { request, destination: { port: BigInt(port) }, metadata };
+  const known = {
+    ...(sourceAddress && { source: sourceOf(sourceAddress) }),
+    ...(auth !== undefined && { auth: asCel(auth) }),
+  };
+  return { request, destination: { port: BigInt(port) }, metadata, ...known };
 }

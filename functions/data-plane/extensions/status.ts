@@ -11,6 +11,7 @@ import {
   enforcedCondition,
   type PolicyStatus,
 } from "../../../shared/gateway-api/policy-status.ts";
+import { SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { removeFinalizer, type Write } from "../../../shared/kube/writes.ts";
 import { indexBy, present, unique } from "../../../shared/util/collections.ts";
@@ -19,7 +20,7 @@ import { describeUnprotected, unprotectedAmong } from "../auth/protection.ts";
 import { type Enforcement, waitingFor } from "../enforcement.ts";
 import type { GatewayRollout } from "../gateway-writes.ts";
 import { FROZEN } from "../planning/frozen.ts";
-import { SHADOWING, shadowCondition } from "../rate-limit/shadow.ts";
+import { shadowCondition } from "../rate-limit/shadow.ts";
 import type { Rollout } from "../rollout.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { PlanPolicy, Tiers } from "./plans.ts";

@@ -5,15 +5,12 @@ import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { MODE } from "../../../shared/kuadrant/mode.ts";
+import { isShadow, MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { present } from "../../../shared/util/collections.ts";
 import type { KindPlan } from "../policy-kind.ts";
 import { type Action, locatorOf, sourcesOf } from "../wasm/config.ts";
 import { isTokenReport, SHADOW_SERVICE, shadowActionsOf } from "./actions.ts";
 import { type PathInputs, usableOn } from "./last-good.ts";
-
-/** The reason of a shadow policy's `Enforced=False`, once it counts. */
-export const SHADOWING = "Shadow";
 
 /** Whether the stored status says that the policy's latest spec counts in shadow mode. */
 export function claimsShadowing(policy: KubeObject): boolean {
@@ -55,4 +52,10 @@ export function shadowCondition(policy: KubeObject, actions: Action[][]): Desire
     `Remove the annotation ${MODE} to enforce it`,
   ]);
   return falseCondition(SHADOWING, message.join(". "), { isIntended: true });
+}
+
+/** Whether a policy's status is about its latest spec and mode. A change of mode makes no new generation. */
+export function isReconciled(policy: KubeObject): boolean {
+  const { status, reason } = conditionOf(policy, "Enforced") ?? {};
+  return isStatusCurrent(policy) && (isShadow(policy) ? status !== "True" : reason !== SHADOWING);
 }

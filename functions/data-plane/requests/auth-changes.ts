@@ -7,7 +7,8 @@ import { indexBy } from "../../../shared/util/collections.ts";
 import { authActionIn } from "../auth/actions.ts";
 import { admitsAnonymous } from "../auth/decisions.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
-import { routeAlike, servedExamples, storedActionsOn } from "./changes.ts";
+import { routeAlike, servedExamples } from "./changes.ts";
+import { storedActionsOn } from "./gateway-model.ts";
 
 export interface AuthChange {
   /** The rule that serves the example. */

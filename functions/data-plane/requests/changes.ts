@@ -1,18 +1,16 @@
 // Which rules' requests gain or lose a limit when a gateway gets new action sets.
 // Example requests are run through the old sets and the new, so this finds the usual differences and proves nothing.
-import { type HttpRequest, meets } from "../../../shared/gateway-api/matches.ts";
+import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { indexBy, unique } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
-import { createEvaluator, type Evaluate } from "../expressions/evaluate.ts";
-import { type GatewayPlan, storedObjectsOf } from "../planning/gateway-plan.ts";
-import { hasHostFilter } from "../providers/host-filter.ts";
+import type { GatewayPlan } from "../planning/gateway-plan.ts";
+import { nameIn } from "../rate-limit/limits.ts";
 import type { Action } from "../wasm/config.ts";
 import { examplesAround } from "./examples.ts";
-import { limitsCounting, moduleWith } from "./module.ts";
-import { tablesOf } from "./trace.ts";
+import { lowersHosts, pathServing, storedActionsOn, tablesOf } from "./gateway-model.ts";
+import { limitsCounting } from "./module.ts";
 
 export interface CountingChange {
   /** The rule that serves the example. */
@@ -80,8 +78,8 @@ export function* servedExamples(plan: GatewayPlan, cache: Cache): Generator<{ ex
     );
     for (const example of [...plain, ...moved]) {
       const routed = isLowered ? { ...example, host: example.host.toLowerCase() } : example;
-      const served = candidatesFor(tables, routed).find(({ match }) => meets(routed, match));
-      if (served) yield { example, path: served.path };
+      const path = pathServing(tables, routed);
+      if (path) yield { example, path };
     }
   }
 }
@@ -93,33 +91,13 @@ function headersReadBy(actions: Action[]): string[] {
   return unique(tests.flatMap((test) => /^'([\w-]+)' in request\.headers$/.exec(test)?.[1] ?? []));
 }
 
-function lowersHosts(plan: GatewayPlan | undefined): boolean {
-  return plan !== undefined && storedObjectsOf(plan).some(hasHostFilter);
-}
-
-/** The actions that a gateway's stored objects give a request. */
-export function storedActionsOn(
-  plan: GatewayPlan | undefined,
-): (request: HttpRequest) => { actions: Action[]; evaluate: Evaluate } {
-  const [pickActions, isLowered, evaluatorFor] = [
-    moduleWith(plan?.stored.sets ?? []),
-    lowersHosts(plan),
-    createEvaluator(),
-  ];
-  return (given) => {
-    const request = isLowered ? { ...given, host: given.host.toLowerCase() } : given;
-    const evaluate = evaluatorFor(request, plan?.proxyPorts(request.port)[0]);
-    return { actions: pickActions(request, evaluate), evaluate };
-  };
-}
-
 function counterFor(plan: GatewayPlan | undefined, readsPredicates: boolean): (request: HttpRequest) => Counted {
   const run = storedActionsOn(plan);
   return (request) => {
     const { actions, evaluate } = run(request);
     const counted = actions.flatMap((action) =>
       limitsCounting(action, readsPredicates ? evaluate : () => true).map((key) => {
-        const limit = { name: key.replace(/^\w+\.|__\w{8}$/g, ""), route: action.scope };
+        const limit = { name: nameIn(key), route: action.scope };
         return [`${action.scope} ${key}`, limit] as const;
       }),
     );

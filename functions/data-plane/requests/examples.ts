@@ -1,8 +1,25 @@
 // Requests at the edges of a match, where two ways of matching are likeliest to disagree.
 import type { ValueMatch } from "../../../shared/api/gateway-api.ts";
 import { type HttpRequest, REGULAR } from "../../../shared/gateway-api/matches.ts";
-import type { RouteMatch } from "../../../shared/gateway-api/routing.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import type { RouteMatch, RouteTable } from "../../../shared/gateway-api/routing.ts";
 import { exampleOf } from "../../../shared/regex/examples.ts";
+import { pathServing } from "./gateway-model.ts";
+
+/** Tried on a match without a method, whose GET requests another rule may take. */
+const OTHER_METHODS = ["POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+
+/** For each match, one request that its own rule serves, if such a request can be found. */
+export function examplesServedBy(tables: RouteTable[]): { example: HttpRequest; path: Path }[] {
+  const matches = tables.flatMap(({ virtualHosts }) => [...virtualHosts.values()].flat());
+  return matches.flatMap((match) => {
+    const nearby = examplesAround(match, []);
+    const byMethod = OTHER_METHODS.flatMap((method) => nearby.slice(0, 1).map((plain) => ({ ...plain, method })));
+    const tried = [...nearby.slice(0, 1), ...byMethod, ...nearby.slice(1)];
+    const example = tried.find((one) => pathServing(tables, one) === match.path);
+    return example ? { example, path: match.path } : [];
+  });
+}
 
 /** The first meets the match plainly. The others may meet it, or another, or none. `headers` are for its limits to read. */
 export function examplesAround({ match, hostname, path: { listener } }: RouteMatch, headers: string[]): HttpRequest[] {

@@ -1,63 +1,101 @@
-// What becomes of one request, by the same route tables that the action sets are made from.
-import { type HttpRequest, hostnameOf, meets } from "../../../shared/gateway-api/matches.ts";
-import { candidatesFor, type RouteTable, routeTables } from "../../../shared/gateway-api/routing.ts";
-import type { Cache } from "../../../shared/kube/cache.ts";
-import { unique } from "../../../shared/util/collections.ts";
-import { authActionIn } from "../auth/actions.ts";
-import { decideAuth, decideAuthForRequest, type RequestAuth } from "../auth/decisions.ts";
-import { createEvaluator } from "../expressions/evaluate.ts";
+// What becomes of one request: the rule that serves it, and what the gateway's stored actions do with it.
+import { hostnameOf } from "../../../shared/gateway-api/matches.ts";
+import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
+import { indexBy, sortBy, unique } from "../../../shared/util/collections.ts";
+import { type ClientRequest, createEvaluator, type Evaluate, type Evaluated } from "../expressions/evaluate.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
-import type { PathPlan } from "../planning/path-plan.ts";
-import { oversizedRoute } from "../planning/sizes.ts";
-import { istio } from "../providers/istio.ts";
-import { decideForRequest, decideLimits, type RequestDecision } from "../rate-limit/decisions.ts";
-import { type CompiledMatch, matchesOn } from "../wasm/matches.ts";
-import { moduleWith } from "./module.ts";
+import { decideLimits, type LimitDecision } from "../rate-limit/decisions.ts";
+import { authOfRequest, type RequestAuth } from "./auth-in-force.ts";
+import { pathServing, storedActionsOn, tablesOf } from "./gateway-model.ts";
+import type { LimitInForce, StoredLimit } from "./limits-in-force.ts";
+import { type Planned, type RuleState, stateReader } from "./rule-states.ts";
+
+export interface RequestLimit {
+  limit: LimitInForce;
+  /** `maybe`: a predicate needs more than the request shows. */
+  counts: "yes" | "no" | "maybe";
+  /** The predicates that decided it, and the counters. A value is undefined if the request does not give it. */
+  values: Evaluated[];
+  /** Set if the module skips it, because this other limit of the same call reads what the request lacks. */
+  spoiltBy?: LimitInForce;
+}
 
 /** For one gateway that has routes for the request's hostname. */
 export interface RequestTrace {
   plan: GatewayPlan;
-  servedBy: PathPlan | undefined;
-  /** Undefined if the rule has no auth action. */
+  /** Undefined if no rule matches the request. */
+  rule: RuleState | undefined;
+  /** Undefined if no auth action is stored for it. */
   auth: RequestAuth | undefined;
-  /** Set if the rule has an AuthPolicy, but Sluice cannot give the gateway an auth action for this request. */
-  isUnprotected: boolean;
-  limits: RequestDecision[];
+  limits: RequestLimit[];
+  /** What the limits would do that the policies ask for, and that are not stored as such. */
+  unstored: RequestLimit[];
+  /** The limits on the rule's path that other policies displace. */
+  displaced: LimitDecision[];
 }
 
-/** A gateway of another provider is taken to route as Istio does. */
-export function tablesOf({ gateway, paths, provider = istio }: GatewayPlan, cache: Cache): RouteTable<CompiledMatch>[] {
-  const compiled = paths.filter(({ path }) => !cache.memo(oversizedRoute, path.route, cache));
-  const matches = compiled.flatMap(({ path }) => matchesOn(path, provider.router, cache));
-  return routeTables(gateway, matches, provider.router);
+/** Prepares the route tables once, so one tracer should serve many requests. */
+export function requestTracer(planned: Planned): (request: ClientRequest) => RequestTrace[] {
+  const [stateOf, evaluatorFor] = [stateReader(planned), createEvaluator()];
+  const gateways = planned.gateways.map((plan) => ({
+    plan,
+    tables: tablesOf(plan, planned.cache),
+    run: storedActionsOn(plan),
+    byPath: indexBy(plan.paths, ({ path }) => path),
+  }));
+  return (given) =>
+    gateways.flatMap(({ plan, tables, run, byPath }): RequestTrace[] => {
+      // A load balancer may change the port or end TLS, so a port that no listener has stands for any.
+      const ports = unique(tables.map(({ port }) => port));
+      const arrivals = (ports.includes(given.port) ? [given.port] : ports).map((port) => {
+        const isSecure = tables.some((table) => table.port === port && table.serverName !== undefined);
+        return { ...given, port, serverName: given.serverName ?? (isSecure ? hostnameOf(given) : undefined) };
+      });
+      const request = arrivals.find((one) => candidatesFor(tables, one).length > 0);
+      if (!request) return [];
+      const path = pathServing(tables, request);
+      const pathPlan = path && byPath.get(path);
+      if (!pathPlan) return [{ plan, rule: undefined, auth: undefined, limits: [], unstored: [], displaced: [] }];
+
+      const { actions, evaluate } = run(request);
+      const rule = stateOf(plan, pathPlan, actions);
+      const auth = rule.stored.auth && authOfRequest(rule.stored.auth, evaluate);
+      const isAsked = auth && !auth.isSkipped;
+      const afterAuth = isAsked ? evaluate : evaluatorFor({ ...request, auth: null }, plan.proxyPorts(request.port)[0]);
+      const wanted = rule.differences.flatMap((one) => (one.subject === "limit" && one.after) || []);
+      return [
+        {
+          plan,
+          rule,
+          auth,
+          limits: countingOfAll(
+            sortBy(rule.stored.limits, ({ name }) => name),
+            afterAuth,
+          ),
+          unstored: wanted.map((limit) => countingOf(limit, evaluate)),
+          displaced: pathPlan.effectives.flatMap(decideLimits).filter(({ outcome }) => outcome !== "won"),
+        },
+      ];
+    });
 }
 
-export function traceRequest(
-  decisions: { gateways: GatewayPlan[]; cache: Cache },
-  request: HttpRequest,
-): RequestTrace[] {
-  const evaluateOn = createEvaluator();
-  const evaluate = evaluateOn(request);
-  return decisions.gateways.flatMap((plan) => {
-    const tables = tablesOf(plan, decisions.cache);
-    // A load balancer may change the port, so one that no listener has stands for any.
-    const ports = tables.some(({ port }) => port === request.port)
-      ? [request.port]
-      : unique(tables.map(({ port }) => port));
-    const serverName = request.serverName ?? hostnameOf(request);
-    const candidates = ports
-      .map((port) => candidatesFor(tables, { ...request, port, serverName }))
-      .find(({ length }) => length > 0);
-    if (!candidates) return [];
-    const served = candidates.find(({ match }) => meets(request, match));
-    const servedBy = plan.paths.find(({ path }) => path === served?.path);
-    const decision = servedBy && decideAuth(servedBy);
-    const auth = decision && decideAuthForRequest(decision, evaluate);
-    const afterAuth = auth?.isSkipped ? evaluateOn(request, undefined, { auth: null }) : evaluate;
-    const limits = (servedBy?.effectives ?? []).flatMap(decideLimits).map((one) => decideForRequest(one, afterAuth));
-    const isAsStored = !plan.form || plan.pinned.has(servedBy?.path.route.name ?? "");
-    const isUnprotected =
-      Boolean(auth) && isAsStored && !authActionIn({ actions: moduleWith(plan.sets)(request, evaluate) });
-    return { plan, servedBy, isUnprotected, auth, limits };
+function countingOfAll(limits: StoredLimit[], evaluate: Evaluate): RequestLimit[] {
+  const isFalse = (expression: string): boolean => evaluate(expression) === false;
+  const failing = limits.filter(({ untested, predicates }) => untested.some(isFalse) && !predicates.some(isFalse));
+  return limits.map((limit) => {
+    const own = countingOf(limit, evaluate);
+    const spoiltBy = own.counts !== "no" && failing.find(({ action }) => action === limit.action);
+    return spoiltBy ? { limit, counts: "no", values: [], spoiltBy } : own;
   });
+}
+
+function countingOf(limit: LimitInForce, evaluate: Evaluate): RequestLimit {
+  if (limit.rates.length === 0) return { limit, counts: "no", values: [] };
+  const valuesOf = (expressions: string[]): Evaluated[] =>
+    expressions.map((expression) => ({ expression, value: evaluate(expression) }));
+  const predicates = valuesOf(limit.predicates);
+  const unmet = [...predicates, ...valuesOf(limit.presence)].find(({ value }) => value === false);
+  if (unmet) return { limit, counts: "no", values: [unmet] };
+  const open = predicates.filter(({ value }) => value === undefined);
+  return { limit, counts: open.length > 0 ? "maybe" : "yes", values: [...open, ...valuesOf(limit.counters)] };
 }

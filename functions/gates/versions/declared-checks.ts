@@ -1,14 +1,17 @@
 // Lists the checks that a version will get and what would keep each from running, before any has started.
 import { keptnEvaluationDefinition } from "../../../shared/api/keptn/evaluations.ts";
 import { keptnApp, keptnAppContext } from "../../../shared/api/keptn/versions.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { INVALID } from "../../../shared/api/parse.ts";
 import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import { type Steps, together } from "../../../shared/engine/steps.ts";
 import { present } from "../../../shared/util/collections.ts";
+import { type Delta, deltasBetween } from "../../../shared/util/deltas.ts";
 import { tasks } from "../checks/kinds.ts";
 import { metricOf, referenceOf, targetProblem } from "../checks/objectives.ts";
-import { runtimeOf } from "../checks/runtimes.ts";
+import { codeIn, runtimeOf } from "../checks/runtimes.ts";
+import { readConfig } from "../config.ts";
 import type { PodGroup } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
 import { appCheckLists } from "./app-versions.ts";
@@ -17,10 +20,26 @@ import { APP_PHASES, type CheckLists, isEnabled, isPreCheck } from "./phases.ts"
 export interface DeclaredCheck {
   type: "task" | "evaluation";
   definition: string;
+  /** The field of a spec that lists it, such as `preDeploymentTasks`. */
+  list: string;
   holdsPods: boolean;
+  /** Whether pods stay gated if it fails. */
+  isBlocking: boolean;
+  /** What it runs or tests. Undefined if its definition is missing or unusable. */
+  content?: unknown;
   /** For a check of the app: its KeptnAppContext, or else the KeptnApp. */
   context?: KubeObject;
   problems: Problem[];
+}
+
+export type CheckChange = { subject: "check" } & Delta<DeclaredCheck>;
+
+type Definition = Pick<DeclaredCheck, "content" | "problems">;
+
+/** A check that moves from the workload to its app is no change. One that no longer blocks is lost. */
+export function checkChanges(before: DeclaredCheck[] = [], after: DeclaredCheck[] = []): CheckChange[] {
+  const keyOf = ({ list, definition, isBlocking }: DeclaredCheck): string => `${list} ${definition} ${isBlocking}`;
+  return deltasBetween(before, after, keyOf, ({ content }) => content).map((delta) => ({ subject: "check", ...delta }));
 }
 
 export function* declaredChecks(state: NamespaceState, group: PodGroup): Steps<DeclaredCheck[]> {
@@ -37,28 +56,44 @@ export function* declaredChecks(state: NamespaceState, group: PodGroup): Steps<D
 /** An app has every check phase that a workload has, so its phases serve for both. */
 function* checksIn(state: NamespaceState, lists: CheckLists = {}): Steps<DeclaredCheck[]> {
   const checks: DeclaredCheck[] = [];
+  const { blocksDeployment } = yield* readConfig(state);
   for (const phase of APP_PHASES) {
     if (!phase.checks || !isEnabled(phase, state.settings)) continue;
     const type = phase.checks === tasks ? "task" : "evaluation";
     for (const definition of lists[phase.listField] ?? []) {
-      const problems = yield* (type === "task" ? taskProblems : evaluationProblems)(state, definition);
-      checks.push({ type, definition, holdsPods: isPreCheck(phase), problems });
+      const found = yield* (type === "task" ? taskDefinitionOf : evaluationDefinitionOf)(state, definition);
+      const holdsPods = isPreCheck(phase);
+      checks.push({
+        type,
+        definition,
+        list: phase.listField,
+        holdsPods,
+        isBlocking: holdsPods && blocksDeployment,
+        ...found,
+      });
     }
   }
   return checks;
 }
 
-function* taskProblems(state: NamespaceState, taskDefinition: string): Steps<Problem[]> {
-  return present([(yield* runtimeOf(state, { taskDefinition })).problem]);
+function* taskDefinitionOf(state: NamespaceState, taskDefinition: string): Steps<Definition> {
+  const { value, problem } = yield* runtimeOf(state, { taskDefinition });
+  if (!value) return { problems: [problem] };
+  // `run` has the script, wherever that comes from.
+  const { deno, python, function: script, ...settings } = value.definition.spec;
+  const source = "source" in value.run ? value.run.source : undefined;
+  const mounted =
+    source && "configMap" in source && !source.code ? yield* state.get(kinds.ConfigMap, source.configMap) : undefined;
+  return { content: { ...settings, ...value.run, code: codeIn(mounted) }, problems: [] };
 }
 
-function* evaluationProblems(state: NamespaceState, name: string): Steps<Problem[]> {
+function* evaluationDefinitionOf(state: NamespaceState, name: string): Steps<Definition> {
   const { value: definition, problem } = yield* state.find(keptnEvaluationDefinition, name);
-  if (!definition) return [problem];
+  if (!definition) return { problems: [problem] };
   const { object, spec } = definition;
   const references = spec.objectives.map((objective) => referenceOf(definition, objective));
   const metrics = yield* together(references.map(({ value }) => metricOf(state, value)));
-  return spec.objectives.flatMap(({ evaluationTarget }, index) => {
+  const problems = spec.objectives.flatMap(({ evaluationTarget }, index) => {
     const { value: reference, problem } = references[index] ?? {};
     const at = (key: string, code: string, text: string): Problem =>
       newProblem(object, code, `${formatRef(object)}: ${text}`, { field: ["spec", "objectives", index, key] });
@@ -69,4 +104,5 @@ function* evaluationProblems(state: NamespaceState, name: string): Steps<Problem
       badTarget !== undefined && at("evaluationTarget", INVALID, badTarget),
     ]);
   });
+  return { content: spec, problems };
 }

@@ -32,7 +32,9 @@ export const CHECK_KEYS = {
 
 export const INHERITED_KEYS = ["workload", "version", "app", ...Object.values(CHECK_KEYS), "metadata"] as const;
 
-type Key = (typeof INHERITED_KEYS)[number] | "container" | "scheduling-gate-removed";
+const KEYS = [...INHERITED_KEYS, "container", "scheduling-gate-removed"] as const;
+
+type Key = (typeof KEYS)[number];
 export type Keyed = Pick<Metadata, "annotations" | "labels">;
 
 const FALLBACKS: Partial<Record<Key, string>> = {
@@ -40,6 +42,10 @@ const FALLBACKS: Partial<Record<Key, string>> = {
   version: "app.kubernetes.io/version",
   app: "app.kubernetes.io/part-of",
 };
+
+/** Every key that is read on a pod or its parent. */
+export const WORKLOAD_KEYS = KEYS.map(keptnKey);
+export const FALLBACK_KEYS = Object.values(FALLBACKS);
 
 const OWNER_KINDS = ["ReplicaSet", "StatefulSet", "DaemonSet", "Deployment", "Rollout"];
 

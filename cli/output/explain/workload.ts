@@ -1,11 +1,12 @@
-import type { DeclaredCheck, Source, WaitingGroup } from "../../functions/gates/inspect.ts";
-import { checksOf, describeWait, isGated, waitsOf } from "../../functions/gates/inspect.ts";
-import { GATED, keptnKey } from "../../shared/api/keptn/keys.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { isControlledBy, isTerminating, type KubeObject } from "../../shared/api/object.ts";
-import type { Reader } from "../../shared/kube/client.ts";
-import { present } from "../../shared/util/collections.ts";
-import { count, indented } from "./wording.ts";
+import type { DeclaredCheck, Source, WaitingGroup } from "../../../functions/gates/inspect.ts";
+import { checksOf, describeWait, isGated, waitsOf } from "../../../functions/gates/inspect.ts";
+import { GATED, keptnKey } from "../../../shared/api/keptn/keys.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { isControlledBy, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
+import type { Reader } from "../../../shared/kube/client.ts";
+import { present } from "../../../shared/util/collections.ts";
+import { count, describeAge, indented } from "../wording.ts";
+import type { Answer } from "./answer.ts";
 
 const GATE_REMOVED = keptnKey("scheduling-gate-removed");
 
@@ -19,12 +20,8 @@ export async function podsOf(reader: Reader, object: KubeObject): Promise<KubeOb
   return pods.filter((pod) => !isTerminating(pod) && owners.some((owner) => isControlledBy(pod, owner)));
 }
 
-/** For each version among the pods: what it waits for, since when, and where to look. `age` says how long ago a time was. */
-export async function explainWorkload(
-  source: Source,
-  pods: KubeObject[],
-  age?: (time: string) => string,
-): Promise<string[]> {
+/** For each version among the pods: what it waits for, since when, and where to look. Pods from files have no age. */
+export async function explainWorkload(source: Source, pods: KubeObject[], haveAge: boolean): Promise<Answer> {
   const namespace = pods[0]?.metadata.namespace ?? "";
   const wasGated = (pod: KubeObject): boolean =>
     isGated(pod) || [GATED, GATE_REMOVED].some((key) => pod.metadata.annotations?.[key]);
@@ -32,7 +29,7 @@ export async function explainWorkload(
   const lines = groups.flatMap((group) => {
     const held = group.pods.filter(isGated);
     const time = held[0]?.metadata.creationTimestamp;
-    const since = time && age ? ` since ${time} (${age(time)})` : "";
+    const since = time && haveAge ? ` since ${time} (${describeAge(source.now.getTime() - Date.parse(time))} ago)` : "";
     const state = held.length > 0 ? `${count(held, "pod")} held${since}` : `${count(group.pods, "pod")} released`;
     return [`version ${group.version} of ${group.workloadName}: ${state}`, ...waitLines(group, namespace)];
   });
@@ -40,12 +37,25 @@ export async function explainWorkload(
   const nameless = pods.filter((pod) => !grouped.has(pod) && isGated(pod));
   const others = pods.filter((pod) => !grouped.has(pod) && !isGated(pod));
   const needs = "that takes an annotated namespace, an owner and a workload name";
-  return present([
-    ...lines,
+  const remarks = present([
     nameless.length > 0 && `${count(nameless, "pod")} held, with no workload and version to check`,
     others.length > 0 && `${count(others, "pod")} never gated: ${needs}`,
     pods.length === 0 && "there are no pods",
   ]);
+  const namesOf = (some: KubeObject[]): string[] => some.map(({ metadata }) => metadata.name);
+  const versions = groups.map(({ workloadName, version, pods: own, wait, advice }) => ({
+    workload: workloadName,
+    version,
+    held: namesOf(own.filter(isGated)),
+    released: namesOf(own.filter((pod) => !isGated(pod))),
+    reason: wait.reason,
+    message: describeWait(wait),
+    advice,
+  }));
+  return {
+    lines: [...lines, ...remarks],
+    json: { versions, heldWithoutVersion: namesOf(nameless), neverGated: namesOf(others) },
+  };
 }
 
 /** For `sluice plan`: the checks that a new pod would get. */

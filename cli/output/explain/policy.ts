@@ -1,37 +1,74 @@
-import type { Decisions } from "../../functions/data-plane/inspect.ts";
+import type { Decisions } from "../../../functions/data-plane/inspect.ts";
 import {
   authRulesAmong,
   decideLimits,
   guardedLimits,
   isAuth,
+  policiesIn,
   readTelemetryPolicy,
+  ruleStates,
   rulesAmong,
-} from "../../functions/data-plane/inspect.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { decideEntries, type EffectivePolicy, type Policy } from "../../shared/gateway-api/merging.ts";
-import { groupBy, present } from "../../shared/util/collections.ts";
-import { describeRules } from "./auth.ts";
+} from "../../../functions/data-plane/inspect.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
+import { decideEntries, type EffectivePolicy, type Policy } from "../../../shared/gateway-api/merging.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { groupBy, present } from "../../../shared/util/collections.ts";
+import { describeRules } from "../auth.ts";
+import { driftSection } from "../differences.ts";
+import { policyJson, ruleJson } from "../json.ts";
 import {
   describeLimit,
   describeOutcome,
   describePath,
   describeStatus,
   describeTiers,
+  indented,
   oneLine,
   section,
-} from "./wording.ts";
+} from "../wording.ts";
+import type { Answer } from "./answer.ts";
 
 const SHOWN_PATHS = 20;
 
-export function explainPolicy(decisions: Decisions, object: KubeObject): string[] {
+export function explainPolicy(decisions: Decisions, object: KubeObject, idleCause?: string): Answer {
+  const limitPolicy = decisions.tiers.policies.find((one) => formatRef(one.object) === formatRef(object))?.limitPolicy;
+  const isOwn = (source: KubeObject): boolean =>
+    present([object, limitPolicy]).some((one) => formatRef(one) === formatRef(source));
+  const rules = ruleStates(decisions).flatMap((rule) => {
+    const differences = rule.differences.filter((one) => policiesIn(one).some(isOwn));
+    const isOnPath = rule.pathPlan.effectives.some(({ outcomes }) =>
+      outcomes.some(({ policy }) => isOwn(policy.object)),
+    );
+    return isOnPath || differences.length > 0 ? { ...rule, differences } : [];
+  });
+  const drifts = [...groupBy(rules, (rule) => JSON.stringify(driftSection(rule, idleCause))).values()].flatMap(
+    (same) => {
+      const lines = same.slice(0, 1).flatMap((rule) => driftSection(rule, idleCause));
+      return lines.length > 0
+        ? [...lines, ...indented(section("on:", describePaths(same.map(({ pathPlan }) => pathPlan.path))))]
+        : [];
+    },
+  );
+  return {
+    lines: [...describePolicy(decisions, object), ...indented(drifts)],
+    json: { ...policyJson(object), rules: rules.map(ruleJson) },
+  };
+}
+
+function describePaths(paths: Path[]): string[] {
+  const hidden = paths.length - SHOWN_PATHS;
+  return present([...paths.slice(0, SHOWN_PATHS).map(describePath), hidden > 0 && `and ${hidden} more`]);
+}
+
+function describePolicy(decisions: Decisions, object: KubeObject): string[] {
   const headline = `${formatRef(object)}: ${describeStatus(object, decisions)}`;
   const policy = decisions.attachment.valid.find((one) => formatRef(one.object) === formatRef(object));
   if (policy) return section(headline, explainMerged(policy, decisions));
   const { limitPolicy } = decisions.tiers.policies.find((one) => formatRef(one.object) === formatRef(object)) ?? {};
   const lines = [
     ...describeExtension(object, decisions),
-    ...(limitPolicy ? explainPolicy(decisions, limitPolicy) : []),
+    ...(limitPolicy ? describePolicy(decisions, limitPolicy) : []),
   ];
   return lines.length > 0 ? section(headline, lines) : [headline];
 }
@@ -58,10 +95,9 @@ function explainMerged(policy: Policy, decisions: Decisions): string[] {
       const unserved = !path.isServed && "but the gateway's controller does not report this path as served";
       return { path, outcome: present([...outcomesOf(policy, effective), unserved]).join("; ") };
     });
-  const outcomes = [...groupBy(onPaths, ({ outcome }) => outcome)].flatMap(([outcome, same]) => {
-    const more = same.length > SHOWN_PATHS ? [`and ${same.length - SHOWN_PATHS} more`] : [];
-    return section(`${outcome}:`, [...same.slice(0, SHOWN_PATHS).map(({ path }) => describePath(path)), ...more]);
-  });
+  const outcomes = [...groupBy(onPaths, ({ outcome }) => outcome)].flatMap(([outcome, same]) =>
+    section(`${outcome}:`, describePaths(same.map(({ path }) => path))),
+  );
   const mode = `${policy.merges ? "merged" : "atomic"} ${policy.overrides ? "overrides" : "defaults"}`;
   return [
     ...section(`${mode} on ${policy.target}:`, describeEntries(policy)),

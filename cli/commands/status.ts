@@ -1,0 +1,32 @@
+import pMap from "p-map";
+import { ApiClient } from "../../shared/kube/api-client.ts";
+import { Connection } from "../../shared/kube/connection.ts";
+import { contextNames, localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { unique } from "../../shared/util/collections.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { attentionOn } from "../on-call/attention.ts";
+import { type ClusterStatus, describeStatuses } from "../output/status.ts";
+import { print, printJson } from "../output/terminal.ts";
+
+const CLUSTERS_AT_ONCE = 8;
+
+type Flags = { kubeconfig?: string; contexts: string[]; allContexts?: boolean; output: "text" | "json" };
+
+/** Exits with 1 if anything needs attention. A cluster that cannot be reached does, and hides no other. */
+export async function status({ kubeconfig, contexts, allContexts, output }: Flags): Promise<void> {
+  const names = allContexts ? contextNames(kubeconfig) : unique(contexts);
+  const statusOf = async (context: string | undefined): Promise<ClusterStatus> => {
+    try {
+      const config = localKubeconfig(kubeconfig, context);
+      const items = await attentionOn(new ApiClient(new Connection(config)));
+      return { context: config().identity.context, needsAttention: items.some(({ type }) => type !== "Note"), items };
+    } catch (error) {
+      if (context === undefined) throw error;
+      return { context, needsAttention: true, items: [{ type: "NotChecked", message: messageOf(error) }] };
+    }
+  };
+  const clusters = await pMap(names.length > 0 ? names : [undefined], statusOf, { concurrency: CLUSTERS_AT_ONCE });
+  if (output === "json") printJson({ clusters });
+  else print(process.stdout, describeStatuses(clusters), (line) => (line.startsWith(" ") ? undefined : "bold"));
+  process.exitCode = Number(clusters.some(({ needsAttention }) => needsAttention));
+}

@@ -1,0 +1,46 @@
+import { kinds } from "../../shared/api/kinds.ts";
+import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
+import { readUsage } from "../on-call/usage.ts";
+import { print, printJson } from "../output/terminal.ts";
+import { describeUsage } from "../output/usage.ts";
+import { fromCluster, type Source, type SourceFlags } from "../preview/source.ts";
+import { listKinds, type NamedKinds, POLICY_KINDS, parseObjectName } from "./object-names.ts";
+
+const COUNTING_KINDS: NamedKinds = [
+  ...POLICY_KINDS.filter(([{ kind }]) => /RateLimit|Plan/.test(kind)),
+  [kinds.Limitador],
+];
+
+type Flags = SourceFlags & { threshold: number; showValues?: boolean; output: "text" | "json" };
+
+/** Exits with 1 if some counters could not be read. */
+export async function usage(words: string[], flags: Flags): Promise<void> {
+  const source = fromCluster(flags);
+  const policy = words.length > 0 ? await ownerNamed(words.join(" "), source) : undefined;
+  const { usage: counters, counted, errors } = await readUsage(source.preview, source.connection, { ...flags, policy });
+  if (flags.output === "json") printJson({ counters, errors });
+  else {
+    const masked = !flags.showValues && counters.some(({ values }) => Object.keys(values).length > 0);
+    const total = `${counters.length} of ${counted} counters are at ${flags.threshold}% of their limit or more.`;
+    print(process.stdout, [
+      ...describeUsage(counters),
+      masked ? `${total} Values are masked: --show-values prints them.` : total,
+    ]);
+  }
+  print(
+    process.stderr,
+    errors.map((error) => `error: ${error}`),
+    () => "red",
+  );
+  process.exitCode = Number(errors.length > 0);
+}
+
+async function ownerNamed(text: string, { preview, namespace }: Source): Promise<Ref> {
+  const named = parseObjectName(text, COUNTING_KINDS);
+  if (!named) throw new Error(`${JSON.stringify(text)} is not KIND/NAME for one of ${listKinds(COUNTING_KINDS)}`);
+  // A PlanPolicy's limits are those of the RateLimitPolicy of its name.
+  const kind = named.kind === kinds.PlanPolicy.kind ? kinds.RateLimitPolicy : named;
+  const ref = refTo(kind, named.metadata.namespace ?? namespace, named.metadata.name);
+  if (!(await preview.client.get(ref))) throw new Error(`${formatRef(ref)} was not found`);
+  return ref;
+}

@@ -1,0 +1,164 @@
+// What needs attention on one cluster, from what is stored there.
+import { type Decisions, isReconciled, ruleStates } from "../../functions/data-plane/inspect.ts";
+import { describeWait, heldPods, waitsOf } from "../../functions/gates/inspect.ts";
+import { unusedFields } from "../../functions/kuadrant/inspect.ts";
+import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
+import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
+import { SHADOWING } from "../../shared/kuadrant/mode.ts";
+import { isPaused, PAUSED } from "../../shared/kuadrant/pause.ts";
+import type { Reader } from "../../shared/kube/client.ts";
+import { groupBy, present, unique } from "../../shared/util/collections.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { count, describeStatus } from "../output/wording.ts";
+import { allPolicies } from "../preview/policies.ts";
+import { Preview } from "../preview/preview.ts";
+import { whyIdle } from "./liveness.ts";
+
+/** In the order in which they are printed. */
+export const ITEM_TYPES = [
+  "NotChecked",
+  "NotRunning",
+  "Paused",
+  "NotReady",
+  "GatewayFrozen",
+  "NotEnforced",
+  "StoredDiffers",
+  "PodsHeld",
+  "Note",
+] as const;
+
+/** It is also the shape of `-o json`. Every type but `Note` needs attention. */
+export interface Item {
+  type: (typeof ITEM_TYPES)[number];
+  object?: string;
+  message: string;
+  /** For how long it has been so, if that is recorded. */
+  seconds?: number;
+  advice?: string[];
+}
+
+/** A check that cannot be made is an item too, and stops no other. */
+export async function attentionOn(cluster: Reader): Promise<Item[]> {
+  const preview = new Preview(cluster);
+  const listed = async (...some: Kind[]): Promise<KubeObject[]> =>
+    present(await Promise.all(some.map((kind) => preview.client.list(kind))))
+      .flat()
+      .filter((object) => !isTerminating(object));
+  const since = (time: number): number | undefined =>
+    time ? Math.max(0, Math.round((preview.now.getTime() - time) / 1000)) : undefined;
+  const found = await Promise.allSettled([
+    whyIdle(cluster).then((message): Item[] => (message ? [{ type: "NotRunning", message }] : [])),
+    oldOperators(cluster),
+    listed(kinds.Kuadrant, kinds.Limitador).then((all) => all.flatMap((one) => installationItems(one, since))),
+    allPolicies(preview.client).then((all) => all.flatMap((one) => policyItems(one, since))),
+    preview.decisions().then(gatewayItems),
+    podItems(preview, since),
+  ]);
+  const failures = unique(found.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : [])));
+  const isUnreachable = found.every(({ status }) => status === "rejected");
+  return [
+    ...failures.slice(0, isUnreachable ? 1 : undefined).map((message): Item => ({ type: "NotChecked", message })),
+    ...found.flatMap((result) => (result.status === "fulfilled" ? result.value : [])),
+  ];
+}
+
+/** The seconds since a time in epoch milliseconds. */
+type Since = (time: number) => number | undefined;
+
+const transitionOf = (object: KubeObject, type: string): number =>
+  Date.parse(conditionOf(object, type)?.lastTransitionTime ?? "");
+
+async function oldOperators(cluster: Reader): Promise<Item[]> {
+  const running = await Promise.all(
+    Object.entries(OLD_OPERATORS).map(([name, lease]) => runningOperator(cluster, name, lease)),
+  );
+  return present(running).map((message) => ({ type: "Note", message: `${message}. Sluice leaves its work to it` }));
+}
+
+function installationItems(server: KubeObject, since: Since): Item[] {
+  const object = formatRef(server);
+  const notes = unusedFields(server).map(({ message }): Item => ({ type: "Note", object, message }));
+  if (isPaused(server)) {
+    const message = `nothing is written for it until its annotation ${PAUSED} is removed`;
+    return [{ type: "Paused", object, message, seconds: since(transitionOf(server, "Paused")) }, ...notes];
+  }
+  if (!isStatusCurrent(server)) {
+    return [
+      {
+        type: "NotReady",
+        object,
+        message: "its last edit has not been reconciled",
+        seconds: since(lastEditOf(server)),
+      },
+      ...notes,
+    ];
+  }
+  const failing = conditionsOf(server).find(
+    ({ type, status }) => status !== "True" && ["Ready", "LimitsLoaded"].includes(type),
+  );
+  if (!failing) return notes;
+  return [
+    { type: "NotReady", object, message: failing.message ?? "", seconds: since(transitionOf(server, failing.type)) },
+    ...notes,
+  ];
+}
+
+function policyItems(policy: KubeObject, since: Since): Item[] {
+  const failing = conditionsOf(policy).filter(({ status }) => status !== "True");
+  const isCurrent = isReconciled(policy);
+  if (isCurrent && failing.length === 0) return [];
+  const isShadowing = isCurrent && failing.every(({ reason }) => reason === SHADOWING);
+  const seconds = since(isCurrent ? transitionOf(policy, failing[0]?.type ?? "") : lastEditOf(policy));
+  return [
+    { type: isShadowing ? "Note" : "NotEnforced", object: formatRef(policy), message: describeStatus(policy), seconds },
+  ];
+}
+
+function gatewayItems(decisions: Decisions): Item[] {
+  const drifting = groupBy(
+    ruleStates(decisions).filter(({ differences }) => differences.length > 0),
+    ({ plan }) => plan,
+  );
+  return decisions.gateways.flatMap((plan): Item[] => {
+    const { gateway, frozen } = plan;
+    const object = formatRef(gateway.object);
+    if (frozen)
+      return [{ type: "GatewayFrozen", object, message: frozen.message.replace(`${object} is frozen: `, "") }];
+    const rules = unique((drifting.get(plan) ?? []).map(({ pathPlan }) => pathPlan.path.nodes.at(-1)));
+    const message = `${count(rules, "rule")}, such as ${rules[0]}`;
+    return rules.length > 0
+      ? [{ type: "StoredDiffers", object, message, advice: [`sluice explain gateway/${gateway.name}`] }]
+      : [];
+  });
+}
+
+async function podItems(preview: Preview, since: Since): Promise<Item[]> {
+  const items: Item[] = [];
+  const ageOf = (pods: KubeObject[]): number | undefined =>
+    since(Date.parse(pods[0]?.metadata.creationTimestamp ?? ""));
+  for (const [namespace, pods] of groupBy(await heldPods(preview), ({ metadata }) => metadata.namespace)) {
+    const groups = await waitsOf(preview, pods);
+    for (const { workloadName, version, pods: own, wait, advice } of groups) {
+      const message = `${count(own, "pod")} of version ${version}: ${describeWait(wait)}`;
+      items.push({
+        type: "PodsHeld",
+        object: `KeptnWorkload ${namespace}/${workloadName}`,
+        message,
+        seconds: ageOf(own),
+        advice,
+      });
+    }
+    const grouped = new Set(groups.flatMap((group) => group.pods));
+    for (const pod of pods.filter((one) => !grouped.has(one))) {
+      items.push({
+        type: "PodsHeld",
+        object: formatRef(pod),
+        message: describeWait({ reason: "NoWorkload" }),
+        seconds: ageOf([pod]),
+      });
+    }
+  }
+  return items.sort((left, right) => (right.seconds ?? 0) - (left.seconds ?? 0));
+}

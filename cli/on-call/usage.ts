@@ -1,0 +1,104 @@
+// Who is near or over which limit: the Limitadors' counters, joined with the policies that their limits came from.
+import { expressionIn, type LimitInForce, limitFinder, ratesOf } from "../../functions/data-plane/inspect.ts";
+import { type Counter, readCounters } from "../../functions/limitador/inspect.ts";
+import { kinds } from "../../shared/api/kinds.ts";
+import type { Limit } from "../../shared/api/kuadrant/limitador.ts";
+import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
+import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import type { Connection } from "../../shared/kube/connection.ts";
+import { compareText, sumOf } from "../../shared/util/collections.ts";
+import { sha256 } from "../../shared/util/hash.ts";
+import type { Preview } from "../preview/preview.ts";
+
+/** One counter. It is also the shape of `-o json`. */
+export interface Usage {
+  /** The policy or, for a limit that no policy made, its Limitador. */
+  policy: string;
+  limit: string;
+  /** The limit's namespace in Limitador, which for a policy is its route. */
+  route: string;
+  mode: "enforce" | "shadow";
+  unit: "requests" | "tokens";
+  window: string;
+  max: bigint;
+  used: bigint;
+  /** `refused`: its next request is. `wouldBeRefused`: the same, but the limit is in shadow mode. */
+  state: "refused" | "wouldBeRefused" | "near";
+  resetsInSeconds: number;
+  /** By counter expression. */
+  values: Record<string, string>;
+  pod?: string;
+}
+
+export interface UsageQuery {
+  policy?: Ref;
+  namespace?: string;
+  /** In percent of the limit. */
+  threshold: number;
+  showValues?: boolean;
+}
+
+/** The fullest counters come first. `counted` is how many there are in all, near their limits or not. */
+export async function readUsage(
+  preview: Preview,
+  connection: Connection,
+  query: UsageQuery,
+): Promise<{ usage: Usage[]; counted: number; errors: string[] }> {
+  const findLimit = limitFinder(await preview.decisions());
+  const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
+  if (limitadors.length === 0) throw new Error("the cluster has no Limitador");
+  const results = limitadors.map(async (limitador) => {
+    const isWanted = (limit: Limit): boolean => {
+      const owner = findLimit(limitador, limit)?.source ?? limitador;
+      if (query.policy) return formatRef(owner) === formatRef(query.policy);
+      // A gateway's policy counts on the routes of other namespaces.
+      return (
+        !query.namespace ||
+        owner.metadata.namespace === query.namespace ||
+        limit.namespace.startsWith(`${query.namespace}/`)
+      );
+    };
+    const { counters, errors } = await readCounters(connection, limitador, isWanted);
+    const near = counters.filter(({ used, limit }) => 100n * used >= BigInt(query.threshold) * BigInt(limit.max_value));
+    const usage = near.map((counter) => usageOf(counter, limitador, findLimit(limitador, counter.limit), query));
+    return { usage, counted: counters.length, errors };
+  });
+  const all = await Promise.all(results);
+  const fullness = ({ used, max }: Usage): number => Number(used) / Math.max(1, Number(max));
+  return {
+    usage: all
+      .flatMap(({ usage }) => usage)
+      .sort(
+        (left, right) =>
+          fullness(right) - fullness(left) || compareText(left.policy + left.limit, right.policy + right.limit),
+      ),
+    counted: sumOf(all, ({ counted }) => counted),
+    errors: all.flatMap(({ errors }) => errors),
+  };
+}
+
+function usageOf(
+  { limit, values, used, ...rest }: Counter,
+  limitador: KubeObject,
+  known: LimitInForce | undefined,
+  { showValues }: UsageQuery,
+): Usage {
+  const max = BigInt(limit.max_value);
+  const shown = Object.entries(values).map(([variable, value]) => [
+    expressionIn(variable),
+    showValues ? value : `sha256:${sha256(value).slice(0, 8)}`,
+  ]);
+  return {
+    policy: formatRef(known?.source ?? limitador),
+    limit: known?.name ?? limit.name ?? "(unnamed)",
+    route: limit.namespace,
+    mode: known?.isShadow ? "shadow" : "enforce",
+    unit: known && countsTokens(known.source) ? "tokens" : "requests",
+    window: ratesOf([limit])[0]?.window ?? "",
+    max,
+    used,
+    state: used < max ? "near" : known?.isShadow ? "wouldBeRefused" : "refused",
+    values: Object.fromEntries(shown),
+    ...rest,
+  };
+}

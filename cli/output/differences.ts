@@ -1,0 +1,109 @@
+// How the commands put a difference in limits, auth or checks into words.
+import type { AuthInForce, Difference, LimitInForce, RuleState } from "../../functions/data-plane/inspect.ts";
+import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
+import { nameOf } from "../../shared/api/object.ts";
+import { present } from "../../shared/util/collections.ts";
+import { differingFields } from "../../shared/util/deltas.ts";
+import { limitParts, oneLine, section } from "./wording.ts";
+
+/** Such as the subject `limit`, the name `free`, and `10 per 1m` before. Of a changed limit, only the parts that differ. */
+export interface Described {
+  subject: string;
+  name?: string;
+  policy?: string;
+  before?: string;
+  after?: string;
+  remark?: string;
+}
+
+const FAMILY_NAMES: Record<string, string> = {
+  patterns: "auth pattern",
+  response: "auth response",
+  "response.success.headers": "auth header",
+  "response.success.dynamicMetadata": "auth filter",
+};
+
+export function describeDifference(difference: Difference | CheckChange): Described {
+  switch (difference.subject) {
+    case "limit":
+      return describeLimits(difference.before, difference.after);
+    case "auth": {
+      const { before, after } = difference;
+      return {
+        subject: "authentication",
+        before: before && summariseAuth(before),
+        after: after && summariseAuth(after),
+      };
+    }
+    case "authRule": {
+      const { before, after } = difference;
+      const { family = [], name } = after ?? before ?? {};
+      const fields = before && after && differingFields(before.value, after.value).filter(Boolean).join(", ");
+      return {
+        subject: FAMILY_NAMES[family.join(".")] ?? `${family.join(".")} rule`,
+        name,
+        remark: fields ? `differs in ${fields}` : undefined,
+      };
+    }
+    case "check":
+      return describeChecks(difference.before, difference.after);
+  }
+}
+
+function describeLimits(before: LimitInForce | undefined, after: LimitInForce | undefined): Described {
+  const [was, is] = [before, after].map((limit) => limit && limitParts(limit));
+  const { name, isShadow, source } = after ?? before ?? {};
+  const unlike = (these: string[] | undefined, those: string[] | undefined): string | undefined =>
+    these && (these.filter((part) => !those?.includes(part)).join(", ") || these.join(", "));
+  const subject = isShadow ? "shadow limit" : "limit";
+  return { subject, name, before: unlike(was, is), after: unlike(is, was), policy: source && nameOf(source) };
+}
+
+/** Such as `key (apiKey) or guest (anonymous), only if request.method != 'OPTIONS'`. */
+export function summariseAuth({ isDenied, authentication, authorization, when }: AuthInForce): string {
+  const named = (rules: AuthInForce["authentication"]): string[] =>
+    rules.map(({ name, method }) => `${name} (${method})`);
+  return present([
+    isDenied ? "every request is denied" : named(authentication).join(" or ") || "everybody is anonymous",
+    authorization.length > 0 && `authorized by ${named(authorization).join(" and ")}`,
+    when && `only if ${when.predicates.map(oneLine).join(" and ")}`,
+  ]).join(", ");
+}
+
+function describeChecks(before: DeclaredCheck | undefined, after: DeclaredCheck | undefined): Described {
+  const { list = "", definition, holdsPods, isBlocking } = after ?? before ?? {};
+  const subject = list
+    .replace(/s$/, "")
+    .replace(/(?<=pre|post)D/, "-d")
+    .replace(/[A-Z]/, (letter) => ` ${letter.toLowerCase()}`);
+  const change = (): string => {
+    if (!before?.content || !after?.content)
+      return after?.content ? "its definition now exists" : "its definition is missing";
+    return `its definition differs in ${differingFields(before.content, after.content).join(", ")}`;
+  };
+  const advisory = holdsPods && !isBlocking ? "its failure holds no pod, since blockDeployment is false" : undefined;
+  return { subject, name: definition, remark: before && after ? change() : advisory };
+}
+
+/** For `explain` and `status`: how what is stored for a rule differs from what its policies ask for. */
+export function describeDrift(difference: Difference): string {
+  const { subject, name, policy, before, after, remark } = describeDifference(difference);
+  const title = present([subject, name, policy && `of ${policy}`, remark && `(${remark})`]).join(" ");
+  if (before && after) return `${title} is stored as ${before}, and wanted as ${after}`;
+  const state = {
+    gained: "is wanted, but not stored",
+    lost: "is stored, but not wanted",
+    changed: "is not stored as it is wanted",
+  };
+  return present([`${title} ${state[difference.change]}`, before ?? after]).join(": ");
+}
+
+/** `idleCause` is the reason to give if the rule has none of its own. */
+export function driftSection(
+  { differences, causes }: Pick<RuleState, "differences" | "causes">,
+  idleCause = "Sluice has not written it yet",
+): string[] {
+  const reasons = (causes.length > 0 ? causes : [idleCause]).map((cause) => `why: ${cause}`);
+  const lines = differences.length > 0 ? [...differences.map(describeDrift), ...reasons] : [];
+  return section("what is stored differs from what the policies ask for:", lines);
+}

@@ -1,0 +1,154 @@
+import {
+  anonymousAmong,
+  type ClientRequest,
+  type Decisions,
+  isAuth,
+  type LimitDecision,
+  type RequestLimit,
+  type RequestTrace,
+  type RuleState,
+  requestTracer,
+} from "../../../functions/data-plane/inspect.ts";
+import { formatRef, nameOf } from "../../../shared/api/object.ts";
+import { hostnameOf } from "../../../shared/gateway-api/matches.ts";
+import { present } from "../../../shared/util/collections.ts";
+import type { JsonRecord } from "../../../shared/util/json.ts";
+import { describeStoredAuth } from "../auth.ts";
+import { driftSection } from "../differences.ts";
+import { limitJson, ruleJson } from "../json.ts";
+import {
+  describeLimit,
+  describeOutcome,
+  describeStatus,
+  describeTiers,
+  describeValue,
+  indented,
+  oneLine,
+  section,
+} from "../wording.ts";
+import type { Answer } from "./answer.ts";
+
+const AUTH_TITLES = { yes: "authenticated by:", maybe: "may be authenticated by:", no: "not authenticated:" };
+const UNSTORED_TITLES = { yes: "would be counted by:", maybe: "might be counted by:", no: "would not be counted by:" };
+
+export function explainRequest(decisions: Decisions, request: ClientRequest, idleCause?: string): Answer {
+  const traces = requestTracer(decisions)(request);
+  return { lines: describeTraces(traces, request, decisions, idleCause), json: { gateways: traces.map(traceJson) } };
+}
+
+export function describeTraces(
+  traces: RequestTrace[],
+  request: ClientRequest,
+  decisions: Decisions,
+  idleCause?: string,
+): string[] {
+  const [hostname, { port }] = [hostnameOf(request), request];
+  if (traces.length === 0) return [`no gateway has a route for the hostname ${hostname}`];
+  return traces.flatMap((trace) => {
+    const [gateway, { rule }] = [formatRef(trace.plan.gateway.object), trace];
+    if (!rule) return [`${gateway} has routes for ${hostname}, but no rule matches this request`];
+    const { listener, route, ruleIndex } = rule.pathPlan.path;
+    const unstored = Object.entries(UNSTORED_TITLES).flatMap(([counts, title]) =>
+      section(
+        title,
+        trace.unstored.flatMap((one) =>
+          one.counts === counts ? [describeLimit(one.limit), ...indented(one.values.map(describeValue))] : [],
+        ),
+      ),
+    );
+    return section(gateway, [
+      `listener ${listener.name}${listener.port === port ? "" : `, though it is on port ${listener.port} and not ${port}`}`,
+      `${formatRef(route.object)}, rule ${route.ruleNames[ruleIndex]}`,
+      ...describeAuthOf(trace, rule, decisions),
+      ...describeExtensions(trace, rule, decisions),
+      ...describeCounting(trace, rule, decisions),
+      ...driftSection(rule, idleCause),
+      ...section("if the wanted limits were stored, this request:", unstored),
+    ]);
+  });
+}
+
+function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisions: Decisions): string[] {
+  if (!auth) {
+    const why = pathPlan.effectives.some(isAuth)
+      ? "the gateway has no auth action for it"
+      : "no AuthPolicy covers this rule";
+    return [`${AUTH_TITLES.no} ${why}`];
+  }
+  const { isAuthenticated, when, values, sources } = auth;
+  const statuses = sources.map((source) => `from ${formatRef(source)}: ${describeStatus(source, decisions)}`);
+  const remarks = values.map(describeValue);
+  if (when && auth.isSkipped) {
+    return section(`${AUTH_TITLES.no} the when of ${formatRef(when.source)} lets it pass unchecked`, remarks);
+  }
+  const lines = [...describeStoredAuth({ ...auth, when: undefined }), ...remarks, ...statuses];
+  if (isAuthenticated !== "no") return section(AUTH_TITLES[isAuthenticated], lines);
+  const anonymous = anonymousAmong(auth).find(({ isConditional }) => !isConditional);
+  const reason = anonymous
+    ? `the rule ${anonymous.name} of ${formatRef(anonymous.source)} takes requests without credentials`
+    : `no authentication rule is left in ${sources.map(formatRef).join(" and ")}`;
+  return section(`${AUTH_TITLES.no} ${reason}`, lines);
+}
+
+function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleState, decisions: Decisions): string[] {
+  const tiers = auth && !auth.isSkipped && decisions.tiers.policyOn(pathPlan.path);
+  const labels = pathPlan.actions.length > 0 ? [...plan.telemetry.owners] : [];
+  return [
+    ...(tiers
+      ? section(`its tier is the first of ${formatRef(tiers.object)} that holds:`, describeTiers(tiers.plans))
+      : []),
+    ...section(
+      "its metrics get the labels:",
+      labels.map(([name, { object, labels }]) => `${name}: ${oneLine(labels.get(name) ?? "")} (${nameOf(object)})`),
+    ),
+  ];
+}
+
+function describeCounting(
+  { limits, displaced }: RequestTrace,
+  { pathPlan: { effectives } }: RuleState,
+  decisions: Decisions,
+): string[] {
+  if (limits.length + displaced.length === 0) {
+    const uncovered = `no ${effectives.length > 0 ? "rate limit " : ""}policy covers this rule`;
+    return [`no limit counts it: ${effectives.every(isAuth) ? uncovered : "none is stored for this rule"}`];
+  }
+  const linesOf = (counts: RequestLimit["counts"]): string[] =>
+    limits.flatMap((one) => (one.counts === counts ? describeStored(one, decisions) : []));
+  return [
+    ...section("counted by:", linesOf("yes")),
+    ...section("may be counted by:", linesOf("maybe")),
+    ...section("not counted by:", [...linesOf("no"), ...displaced.flatMap(describeDisplaced)]),
+  ];
+}
+
+function describeStored({ limit, values, spoiltBy }: RequestLimit, decisions: Decisions): string[] {
+  return section(
+    describeLimit(limit),
+    present([
+      `from ${formatRef(limit.source)}: ${describeStatus(limit.source, decisions)}`,
+      ...values.map(describeValue),
+      spoiltBy && `the module skips it, since the request lacks what the limit ${spoiltBy.name} reads`,
+    ]),
+  );
+}
+
+function describeDisplaced(decision: LimitDecision): string[] {
+  return section(describeLimit(decision.limit), [
+    `from ${formatRef(decision.limit.source)}: ${describeOutcome(decision)}`,
+  ]);
+}
+
+function traceJson({ plan, rule, auth, limits, displaced }: RequestTrace): JsonRecord {
+  return {
+    gateway: formatRef(plan.gateway.object),
+    ...(rule ? ruleJson(rule) : { rule: null }),
+    authenticated: auth?.isAuthenticated ?? "no",
+    limits: limits.map(({ limit, counts, values }) => ({ ...limitJson(limit), counts, values })),
+    displaced: displaced.map(({ limit, lostTo }) => ({
+      name: limit.name,
+      policy: formatRef(limit.source),
+      lostTo: lostTo.map(({ policy, because }) => ({ policy: formatRef(policy), because })),
+    })),
+  };
+}

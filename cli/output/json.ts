@@ -1,0 +1,99 @@
+// The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
+import type { AuthInForce, Difference, LimitInForce, RuleState } from "../../functions/data-plane/inspect.ts";
+import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
+import { conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
+import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { listenerId } from "../../shared/gateway-api/graph.ts";
+import type { JsonRecord } from "../../shared/util/json.ts";
+import type { Comparison } from "../preview/comparison.ts";
+
+export function limitJson({ name, source, isShadow, rates, counters, predicates }: LimitInForce): JsonRecord {
+  const unit = countsTokens(source) ? "tokens" : "requests";
+  return {
+    name,
+    policy: formatRef(source),
+    mode: isShadow ? "shadow" : "enforce",
+    unit,
+    rates,
+    counters,
+    when: predicates,
+  };
+}
+
+export function authJson({ sources, when, authentication, authorization, isDenied }: AuthInForce): JsonRecord {
+  const rulesJson = (rules: AuthInForce["authentication"]): unknown =>
+    rules.map(({ name, method }) => ({ name, method }));
+  return {
+    policies: sources.map(formatRef),
+    when: when?.predicates ?? [],
+    authentication: rulesJson(authentication),
+    authorization: rulesJson(authorization),
+    deniesAll: isDenied,
+  };
+}
+
+function checkJson({ list, definition, isBlocking, content }: DeclaredCheck): JsonRecord {
+  return { name: definition, phase: list, blocks: isBlocking, definition: content };
+}
+
+export function differenceJson(difference: Difference | CheckChange): JsonRecord {
+  const { change, subject } = difference;
+  const sides = <Side>(
+    { before, after }: { before?: Side; after?: Side },
+    toJson: (side: Side) => JsonRecord,
+  ): JsonRecord => ({
+    change,
+    subject,
+    before: before && toJson(before),
+    after: after && toJson(after),
+  });
+  switch (difference.subject) {
+    case "limit":
+      return sides(difference, limitJson);
+    case "auth":
+      return sides(difference, authJson);
+    case "authRule":
+      return sides(difference, ({ family, name, source, value }) => ({
+        name,
+        family: family.join("."),
+        policy: formatRef(source),
+        value,
+      }));
+    case "check":
+      return sides(difference, checkJson);
+  }
+}
+
+/** `differences` go from what is stored, as `before`, to what the policies ask for. */
+export function ruleJson({ pathPlan: { path }, stored, differences, causes }: RuleState): JsonRecord {
+  return {
+    rule: path.nodes.at(-1),
+    listener: listenerId(path.listener),
+    auth: stored.auth ? authJson(stored.auth) : null,
+    limits: stored.limits.map(limitJson),
+    differences: differences.map(differenceJson),
+    causes: differences.length > 0 ? causes : [],
+  };
+}
+
+export function policyJson(policy: KubeObject): JsonRecord {
+  const conditions = conditionsOf(policy).map(({ type, status, reason, message }) => ({
+    type,
+    status,
+    reason,
+    message,
+  }));
+  return { policy: formatRef(policy), conditions, isStatusCurrent: isStatusCurrent(policy) };
+}
+
+export function comparisonJson({ rules, workloads, findings }: Comparison): JsonRecord {
+  return {
+    rules: rules.map(({ differences, ...rule }) => ({ ...rule, changes: differences.map(differenceJson) })),
+    workloads: workloads.map(({ differences, ...workload }) => ({
+      ...workload,
+      changes: differences.map(differenceJson),
+    })),
+    findings,
+  };
+}

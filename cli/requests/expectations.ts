@@ -1,0 +1,49 @@
+// Compares what becomes of a request with what a test expects.
+import type { RequestTrace } from "../../functions/data-plane/inspect.ts";
+import { present, unique } from "../../shared/util/collections.ts";
+import { sameJson } from "../../shared/util/json.ts";
+import type { RequestTest } from "./test-files.ts";
+
+export type Mismatch = { key: string; expected: string; got: string };
+
+const UNTOLD = "this cannot be told without more of the request, such as its sourceAddress or auth";
+
+/** If several gateways serve the request, the test must hold on each. */
+export function mismatchesOf({ expect }: RequestTest, traces: RequestTrace[]): Mismatch[] {
+  const serving = traces.filter(({ rule }) => rule);
+  return (serving.length > 0 ? serving : [undefined]).flatMap((trace) => {
+    const mismatches = present([
+      expect.rule !== undefined && ruleMismatch(expect.rule, trace),
+      expect.limits && limitMismatch("limits", expect.limits, trace?.limits ?? []),
+      expect.shadow &&
+        limitMismatch("shadow", expect.shadow, trace?.limits.filter(({ limit }) => limit.isShadow) ?? []),
+      expect.authenticated !== undefined && authMismatch(expect.authenticated, trace),
+    ]);
+    const where = serving.length > 1 ? ` on Gateway ${trace?.plan.gateway.name}` : "";
+    return mismatches.map((mismatch) => ({ ...mismatch, got: mismatch.got + where }));
+  });
+}
+
+function ruleMismatch(expected: string | null, trace: RequestTrace | undefined): Mismatch | false {
+  const path = trace?.rule?.pathPlan.path;
+  const got = path ? `${path.route.name}#${path.route.ruleNames[path.ruleIndex]}` : null;
+  const isMet = expected === got || expected === path?.route.name;
+  return !isMet && { key: "rule", expected: expected ?? "no rule", got: got ?? "no rule" };
+}
+
+function limitMismatch(key: string, expected: string[], limits: RequestTrace["limits"]): Mismatch | false {
+  const namesOf = (counts: string): string[] =>
+    unique(limits.flatMap((one) => (one.counts === counts ? one.limit.name : []))).sort();
+  const [wanted, counting] = [unique(expected).sort(), namesOf("yes")];
+  const open = namesOf("maybe").filter((name) => !counting.includes(name));
+  const list = (all: string[]): string => `[${all.join(", ")}]`;
+  const got = open.length > 0 ? `${list(counting)}, and perhaps ${list(open)}: ${UNTOLD}` : list(counting);
+  return (open.length > 0 || !sameJson(wanted, counting)) && { key, expected: list(wanted), got };
+}
+
+function authMismatch(expected: boolean, trace: RequestTrace | undefined): Mismatch | false {
+  const got = { yes: "true", no: "false", maybe: "perhaps: it depends on a condition that cannot be told here" }[
+    trace?.auth?.isAuthenticated ?? "no"
+  ];
+  return got !== String(expected) && { key: "authenticated", expected: String(expected), got };
+}

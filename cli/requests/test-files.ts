@@ -1,0 +1,64 @@
+// Reads the files of `sluice test`.
+import * as z from "zod";
+import { formatField } from "../../shared/util/errors.ts";
+import { fieldAt } from "../../shared/util/json.ts";
+import { didYouMean, likeliest } from "../../shared/util/spelling.ts";
+import { readDocuments } from "../manifests/documents.ts";
+import { readFiles } from "../manifests/files.ts";
+import type { Findings } from "../manifests/findings.ts";
+import { unknownFields } from "../manifests/slips/fields.ts";
+import { requestFields } from "./request.ts";
+
+const names = z.array(z.union([z.string(), z.int().transform(String)]));
+
+const expectation = z
+  .strictObject({
+    rule: z
+      .string()
+      .regex(/^[^/#]+\/[^/#]+(#.+)?$/, "expected namespace/route#rule, or null for no rule")
+      .nullable(),
+    limits: names,
+    shadow: names,
+    authenticated: z.boolean(),
+  })
+  .partial()
+  .refine((fields) => Object.keys(fields).length > 0, "checks nothing: give rule, limits or authenticated");
+
+const testCase = z.strictObject({
+  name: z.string().min(1),
+  request: requestFields.extend({
+    gateway: z
+      .string()
+      .regex(/^[^/]+\/[^/]+$/, "expected namespace/name")
+      .optional(),
+  }),
+  expect: expectation,
+});
+
+const testFile = z.strictObject({ tests: z.array(testCase) });
+
+export type RequestTest = z.infer<typeof testCase> & { file: string; line: number };
+
+/** A mistake in a file is a finding. Kubernetes objects are skipped, since tests may lie beside the manifests. */
+export async function readTests(paths: string[], findings: Findings): Promise<RequestTest[]> {
+  return readDocuments(await readFiles(paths, findings), findings, true).flatMap(({ value, origin }) => {
+    if (fieldAt(value, ["kind"]) && !fieldAt(value, ["tests"])) return [];
+    const { data, error } = testFile.safeParse(value);
+    for (const { field, unused } of error ? unknownFields(value, [testFile]) : []) {
+      const meant = likeliest(String(field.at(-1)), unused);
+      const text = meant
+        ? didYouMean("there is no such key", meant)
+        : `there is no such key. Others are ${unused.join(", ") || "not allowed here"}`;
+      findings.at(origin, "error", `${formatField(field)}: ${text}`, field);
+    }
+    for (const { code, path, message } of error?.issues ?? []) {
+      if (code !== "unrecognized_keys")
+        findings.at(origin, "error", `${formatField(path) || "the document"}: ${message}`, path);
+    }
+    return (data?.tests ?? []).map((test, index) => ({
+      ...test,
+      file: origin.file,
+      line: origin.lineOf(["tests", index]),
+    }));
+  });
+}

@@ -1,0 +1,2 @@
+// What the commands may use of this function.
+export { unusedFields } from "./unused-fields.ts";
