@@ -1,4 +1,4 @@
-# Sluice on AWS Lambda. docs/deploy-lambda.md explains the parameters.
+# Sluice on AWS Lambda. docs/guides/deploy-lambda.md explains the parameters.
 service: sluice
 configValidationMode: error
 

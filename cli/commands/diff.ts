@@ -1,6 +1,6 @@
 import { formatPatch, structuredPatch } from "diff";
 import * as z from "zod";
-import { authChanges, countingChanges } from "../../functions/data-plane/inspect.ts";
+import { authChanges, countingChanges, isTopology } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { groupBy } from "../../shared/util/collections.ts";
@@ -26,7 +26,11 @@ export async function diff(flags: SourceFlags): Promise<void> {
   const settle = async (): Promise<string[][]> => {
     await preview.run();
     if (preview.errors().length > 0) throw new Error(summarise(preview.errors()));
-    return (await preview.changes()).map(unifiedDiff).filter(({ length }) => length > 0);
+    // One new object renumbers the whole topology, which would bury what the files do.
+    const changes = (await preview.changes()).filter(
+      ({ ref }) => !(flags.filename && isTopology(ref, preview.settings)),
+    );
+    return changes.map(unifiedDiff).filter(({ length }) => length > 0);
   };
   // With files, the cluster is reconciled first without them, so that only their own effect is shown.
   const unrelated = flags.filename ? await settle() : [];

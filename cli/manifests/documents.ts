@@ -25,6 +25,12 @@ const OLD_BOOLEAN: ScalarTag = {
   resolve: (text) => /^(y|on)/i.test(text),
 };
 
+/** Why a file with this text in it may have failed to parse. */
+const HINTS = [
+  ["{{", ". If this is a Helm template, give Sluice the output of helm template"],
+  ["\u00A0", ". The file has a no-break space (U+00A0), which YAML does not take for a space"],
+] as const;
+
 export type Entry = { value: unknown; origin: Origin };
 
 class TooLarge extends Error {}
@@ -55,7 +61,7 @@ export function readDocuments(files: TextFile[], findings: Findings, keepsNulls 
     const entries = Array.from(documents, (document) => {
       const start = document.contents?.range[0] ?? 0;
       const refuse = (offset: number, why: string): [] => {
-        const hint = text.includes("{{") ? ". If this is a Helm template, give Sluice the output of helm template" : "";
+        const hint = HINTS.find(([sign]) => text.includes(sign))?.[1] ?? "";
         findings.add({ severity: "error", file, line: lineAt(offset), message: `${why}${hint}` });
         return [];
       };

@@ -54,12 +54,13 @@ interface Validated {
 
 /** `written` is changed in place. `ref` names it in the problems, even if its metadata is invalid. */
 export function validate(written: JsonRecord, ref: Ref): Validated {
+  const schemas = present([objectSchema, WHOLE, SERVED.get(ref.kind), READ.get(ref.kind), ALSO_READ.get(ref.kind)]);
+  const unknown = unknownFields(written, schemas);
   const { object, problems } = admitted(written, ref);
   const dropped = new Set(
     SERVED.has(ref.kind) && object ? droppedFields(written.spec, object.spec, ["spec"]).map(formatField) : [],
   );
-  const schemas = present([objectSchema, WHOLE, SERVED.get(ref.kind), READ.get(ref.kind), ALSO_READ.get(ref.kind)]);
-  const ofFields = unknownFields(written, schemas).flatMap(({ field, unused }) => {
+  const ofFields = unknown.flatMap(({ field, unused }) => {
     // Of other projects' kinds Sluice knows only some fields, so there only a near miss is a mistake.
     const isDropped = dropped.has(formatField(field));
     const meant = (isDropped ? likeliest : nearest)(String(field.at(-1)), unused);

@@ -45,7 +45,7 @@ function openList([, root, child]: CST.Token[]): List | undefined {
     token?.type === "block-seq" || (token?.type === "flow-collection" && token.start.source === "[");
   const key = root && "items" in root ? root.items.at(-1)?.key : undefined;
   if (isList(root)) return root;
-  return isList(child) && CST.resolveAsScalar(key)?.value === "items" ? child : undefined;
+  return isList(child) && CST.isScalar(key) && /^["']?items["']?$/.test(key.source) ? child : undefined;
 }
 
 function takeFinishedItems({ items }: List): CST.Document[] {

@@ -9,6 +9,7 @@ import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { type SettledReconcile, settle } from "../../shared/engine/settle.ts";
 import { write } from "../../shared/engine/steps.ts";
+import { Cache } from "../../shared/kube/cache.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
@@ -46,6 +47,7 @@ export class Preview {
   /** The Certificates and DNSRecords that the functions delete or replace. */
   removals: Removal[] = [];
   #reconciles: SettledReconcile[] = [];
+  readonly #cache = new Cache();
   #hasRun = false;
   readonly #missingKinds: Kind[] = [];
   /** The objects of the last `load`, with those that were assumed. */
@@ -147,7 +149,7 @@ export class Preview {
     const functions = createReconcilers(this.settings).filter(({ name }) => name !== "metrics");
     const standIns = previewStandIns.map((standIn) => this.#forNewObjects(standIn));
     const rest = async (): Promise<void> => {
-      const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now });
+      const reconciles = await settle([...standIns, ...functions], this.client, { now: this.now, cache: this.#cache });
       this.#reconciles.push(...reconciles.filter(({ reconciler }) => functions.includes(reconciler)));
     };
     await rest();
@@ -192,7 +194,7 @@ export class Preview {
   }
 
   decisions(): Promise<Decisions> {
-    return decide(this.client, this.settings);
+    return decide(this.client, this.settings, this.#cache);
   }
 
   async listenerDecisions(): Promise<ListenerDecisions[]> {

@@ -1,12 +1,13 @@
 // The graph as Graphviz text, in the ConfigMap that Kuadrant's console plugin reads.
 
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, nameOf, refTo } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../shared/api/object.ts";
 import type { Attachment } from "../../shared/gateway-api/attachment.ts";
 import { type Gateway, listenerId, type NodeId, nodeId, type Route } from "../../shared/gateway-api/graph.ts";
 import { nodeOf, type TopologyNode, type TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { authorinoOf, limitadorOf } from "../../shared/kuadrant/installation.ts";
 import { createOrUpdate, type Write } from "../../shared/kube/writes.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
 import { indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { withField } from "../../shared/util/json.ts";
 import { annotatedRule } from "./auth/annotation.ts";
@@ -28,13 +29,21 @@ const LOOKS: Record<TopologyNode["look"], string> = {
 
 type TopologyInputs = PlanInputs & { attachment: Attachment };
 
+function topologyRef(settings: Settings): Ref {
+  return refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
+}
+
+export function isTopology(ref: Ref, settings: Settings): boolean {
+  return formatRef(ref) === formatRef(topologyRef(settings));
+}
+
 export function writeTopology(inputs: TopologyInputs, parts: TopologyPart[], rollout?: Rollout): Write | undefined {
   const { snapshot, graph, settings, cache } = inputs;
   const { value: stored, problem } = snapshot.topology;
   // A cluster that uses no policies may not even have the namespace.
   const isUnused = [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
   if (problem || (isUnused && !stored)) return undefined;
-  const ref = refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
+  const ref = topologyRef(settings);
   const nodes = [
     ...topologyNodes(inputs, [...(rollout?.gateways.values() ?? [])]),
     ...parts.flatMap((part) => part.nodes(snapshot.topologyObjects, graph)),

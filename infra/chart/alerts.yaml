@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each alert.
+# docs/guides/operations.md says what to do about each alert.
 groups:
   - name: sluice
     rules:

@@ -23,6 +23,7 @@ const EDITED_FIELD = ["spec", "limits", "per-user", "rates"];
 
 function readExamples(): KubeObject[] {
   return readdirSync(EXAMPLES)
+    .filter((file) => file.endsWith(".yaml"))
     .flatMap((file) => [...parseAllDocuments(readFileSync(new URL(file, EXAMPLES), "utf8"))])
     .map((document) => objectSchema.parse(document.toJS()));
 }

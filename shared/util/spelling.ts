@@ -9,18 +9,17 @@ export function editsBetween(left: string, right: string): number {
   return distanceBetween(left.toLowerCase(), right.toLowerCase()).steps;
 }
 
-/** The known word that `written` is most likely a misspelling of. Undefined if it is known itself, or near to none. */
-export function nearest(
-  written: string,
-  known: Iterable<string>,
-  mostEdits = written.length < 7 ? 1 : 2,
-): string | undefined {
-  let best: { word?: string; edits: number } = { edits: mostEdits + 1 };
+/**
+ * The known word that `written` is most likely a misspelling of. Undefined if it is known itself, or near to none.
+ * Without `mostEdits`, a short word may be one edit away and a longer one two.
+ */
+export function nearest(written: string, known: Iterable<string>, mostEdits?: number): string | undefined {
+  let best: { word?: string; edits: number } = { edits: Infinity };
   for (const word of known) {
     if (word === written) return undefined;
-    if (Math.abs(word.length - written.length) >= best.edits) continue;
-    const edits = editsBetween(written, word);
-    if (edits < best.edits) best = { word, edits };
+    const most = mostEdits ?? (Math.max(word.length, written.length) < 7 ? 1 : 2);
+    const edits = Math.abs(word.length - written.length) > most ? Infinity : editsBetween(written, word);
+    if (edits <= most && edits < best.edits) best = { word, edits };
   }
   return best.word;
 }

@@ -1,9 +1,12 @@
-// How long the bundles take to load, and `sluice plan` to run.
+// How long the bundles take to load, and `sluice plan` and `sluice test` to run.
 import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { stringify } from "yaml";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { NO_AWS, rig } from "../rigs/rigs.ts";
-import { gateway, limit, route, routePolicy } from "../support/objects.ts";
+import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
 import { median, report } from "./report.ts";
 
 function lambdaLoad(node) {
@@ -37,21 +40,16 @@ export function commands() {
   const [empty, help] = [timeOf(21, ["/dev/null"]), timeOf(21, [SLUICE_COMMAND, "--help"])];
   report(`sluice --help (${Math.round(help)} ms)`, help / empty, "times an empty Node start", { most: 4 });
 
-  const plan = (routes) => {
+  const manifests = (routes) => {
     const objects = Array.from({ length: routes }, (_, index) => [
       ...(index % 250 === 0 ? [gateway(`gw${index / 250}`)] : []),
       route(`r${index}`, { parentRefs: [{ name: `gw${Math.floor(index / 250)}` }] }),
       routePolicy(`r${index}`, { l: limit(5) }),
     ]);
-    return timeOf(
-      3,
-      [SLUICE_COMMAND, "plan", "-f", "-"],
-      objects
-        .flat()
-        .map((item) => stringify(item))
-        .join("---\n"),
-    );
+    return objects.flat();
   };
+  const yamlOf = (objects) => objects.map((item) => stringify(item)).join("---\n");
+  const plan = (routes) => timeOf(3, [SLUICE_COMMAND, "plan", "-f", "-"], yamlOf(manifests(routes)));
   const [few, many] = [plan(500), plan(5000)];
   report(
     `plan on 5,000 routes and policies (${Math.round(many)} ms)`,
@@ -59,4 +57,33 @@ export function commands() {
     `times 500 (${Math.round(few)} ms)`,
     { most: 12 },
   );
+
+  // All the routes share one hostname, which is the slowest case for finding a request's rule.
+  const paths = Array.from({ length: 1000 }, (_, index) => `/service-${index}`);
+  const onOneHost = paths.flatMap((value, index) => [
+    route(`r${index}`, { hostnames: ["api.example.com"], rules: [{ matches: [{ path: { value } }] }] }),
+    routePolicy(`r${index}`, { l: limit(5, { counters: [{ expression: "request.headers['x-user']" }] }) }),
+  ]);
+  const tests = paths.map((path, index) => ({
+    name: path,
+    request: { url: `http://api.example.com${path}/item`, headers: { "x-user": "ann" } },
+    expect: { rule: `shop/r${index}#rule-1`, limits: ["l"], authenticated: false },
+  }));
+  const folder = mkdtempSync(join(tmpdir(), "sluice-bench-"));
+  const file = join(folder, "manifests.yaml");
+  writeFileSync(file, yamlOf([gateway(), ...onOneHost]));
+  const ofTests = timeOf(3, [SLUICE_COMMAND, "test", "-", "-f", file], stringify({ tests }));
+  report("sluice test, 1,000 tests on 1,000 routes", ofTests / 1000, "s", { most: 10 });
+  const ofComparing = timeOf(
+    3,
+    [SLUICE_COMMAND, "plan", "-f", "-", "--against", file],
+    yamlOf([gateway(), ...onOneHost.slice(0, -1)]),
+  );
+  report("plan --against on those routes", ofComparing / 1000, "s");
+  rmSync(folder, { recursive: true });
+
+  const others = Array.from({ length: 40_000 }, (_, index) => object(`ConfigMap shop/c${index}`));
+  const list = JSON.stringify({ apiVersion: "v1", kind: "List", items: [...manifests(5000), ...others] });
+  const ofList = timeOf(1, ["--max-old-space-size=1024", SLUICE_COMMAND, "plan", "-f", "-"], list);
+  report(`plan on a List of ${(list.length / 1e6).toFixed(1)} MB, in a heap of 1 GiB`, ofList / 1000, "s");
 }

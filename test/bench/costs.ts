@@ -1,4 +1,4 @@
-// A fleet's monthly bill, from what one resync and one edit were measured to use. docs/fleet.md names the prices' source.
+// A fleet's monthly bill, from what one resync and one edit were measured to use. docs/guides/fleet.md names the prices' source.
 import { sumOf } from "../../shared/util/collections.ts";
 import { report } from "./report.ts";
 

@@ -1,4 +1,4 @@
-// npm run bench -- [--peers DIR] [PART...]. docs/performance.md has the figures.
+// npm run bench -- [--peers DIR] [PART...]. docs/concepts/performance.md has the figures.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { findPrograms } from "../../scripts/sandbox/programs.ts";

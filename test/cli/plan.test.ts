@@ -81,6 +81,24 @@ describe("files as people keep them", () => {
     expect(objectsOf(files, ...flags)).toEqual({ status: 0, stdout: expected.stdout });
   });
 
+  test.each([
+    ["YAML", (list) => yamlOf(list)],
+    ["JSON", (list) => JSON.stringify(list, null, 1)],
+  ])("a long List in %s, which is parsed in pieces, loses no item and keeps its line numbers", (_format, textOf) => {
+    const filler = (from) => Array.from({ length: 150 }, (_, index) => object(`ConfigMap shop/c${from + index}`));
+    const slip = routePolicy("toys", { l: limit(5, { counter: [] }) });
+    const input = textOf({
+      apiVersion: "v1",
+      items: [gateway(), ...filler(0), slip, ...filler(150), route("toys")],
+      kind: "List",
+    });
+    const result = plan(input);
+    expect([result.stdout, pointedAt(input, result)]).toEqual([
+      expect.stringContaining("shop/toys: Enforced"),
+      expect.stringMatching(/^"?counter"?: \[\]$/),
+    ]);
+  });
+
   const planWithFragmentAt = (path) => {
     const fragment = yamlOf(object("RateLimitPolicy shop/toys", { spec: { limits: { l: limit(9) } } }));
     return sluice(["plan", "-f", "."], { files: { "a.yaml": clean, [path]: fragment } });
@@ -218,12 +236,12 @@ describe("findings", () => {
     ],
     [
       yamlOf({ ...onGateway("a"), apiVersion: "kuadrant.io/v1beta2" }),
-      "not supported: move to kuadrant.io/v1",
+      "not supported; did you mean kuadrant.io/v1?",
       "apiVersion: kuadrant.io/v1beta2",
     ],
     [
       yamlOf({ ...task("a"), apiVersion: "lifecycle.keptn.sh/v1alpha9" }),
-      "move to lifecycle.keptn.sh/v1",
+      "did you mean lifecycle.keptn.sh/v1?",
       "apiVersion: lifecycle.keptn.sh/v1alpha9",
     ],
     [yamlOf(optedIn(), web(1.5)), "expected string, received number", "keptn.sh/version: 1.5"],
@@ -325,7 +343,7 @@ describe("explain", () => {
 describe("topology", () => {
   test("the examples' tree, and the README's picture", async () => {
     await expect(sluice(["topology", "-f", EXAMPLES]).stdout).toMatchFileSnapshot("../goldens/examples.topology.txt");
-    await expect(sluice(["topology", "-f", `${EXAMPLES}/rate-limits.yaml`, "-o", "svg"]).stdout).toMatchFileSnapshot(
+    await expect(sluice(["topology", "-f", `${EXAMPLES}/repository`, "-o", "svg"]).stdout).toMatchFileSnapshot(
       "../../docs/topology.svg",
     );
     expect(readFileSync("README.md", "utf8")).toContain("(docs/topology.svg)");
@@ -334,8 +352,10 @@ describe("topology", () => {
   test("names stay text in the picture and on the terminal", () => {
     const input = yamlOf(gateway("gw", [{ name: 'a"];x[label="\\N<script>&lt;\u001b[2J', port: 80 }]));
     const { stdout } = sluice(["topology", "-f", "-", "-o", "svg"], { input });
-    expect(stdout).toContain(">shop/gw#a&quot;];x[label=&quot;\\N&lt;script&gt;&amp;lt; [2J</text>");
-    expect(stdout.match(/class="node"/g)).toHaveLength(3);
+    expect(stdout).toContain(">a&#34;];x[label=&#34;\\N&#60;script&#62;&#38;lt;\\x1b[2J: HTTP *:80</text>");
+    expect(sluice(["topology", "-f", "-", "-o", "dot"], { input }).stdout).toContain(
+      'gw#a\\"];x[label=\\"\\\\N<script>&amp;lt; [2J"',
+    );
     expect(sluice(["topology", "-f", "-"], { input }).stdout).toContain("&lt;\\x1b[2J");
   });
 });

@@ -85,7 +85,7 @@ test("a named cluster has its own series in Prometheus, and in CloudWatch only w
 });
 
 test("the alerts use metrics that exist, and the operations page has every alert and metric", () => {
-  const page = readFileSync("docs/operations.md", "utf8");
+  const page = readFileSync("docs/guides/operations.md", "utf8");
   const { rules } = alerts.groups[0];
   const used = rules.map(({ expr }) => expr.match(/sluice_(\w+?)(_bucket)?\b/)[1]);
   expect(used.filter((name) => !METRICS[name])).toEqual([]);

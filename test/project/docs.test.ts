@@ -1,5 +1,5 @@
 // Holds the manual against the code.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { admission } from "../../functions/admission/index.ts";
@@ -10,24 +10,19 @@ import { timerSchema } from "../../shared/queues/sqs/sqs-queue.ts";
 import { readSettings, settingNames } from "../../shared/runtime/settings.ts";
 import { unique } from "../../shared/util/collections.ts";
 import { sluice } from "../support/command.ts";
+import { commandsIn, PAGES, read } from "../support/manual.ts";
 
-const read = (page) => readFileSync(page, "utf8");
-const PAGES = [
-  "README.md",
-  "CONTRIBUTING.md",
-  ...readdirSync("docs").flatMap((file) => (file.endsWith(".md") ? `docs/${file}` : [])),
-];
 const defaults = readSettings({});
 
 const section = (title) =>
-  read("docs/reference.md")
+  read("docs/reference/reference.md")
     .split(/^## /m)
     .find((text) => text.startsWith(`${title}\n`));
 const codeIn = (text) => [...text.matchAll(/`([^`]+)`/g)].map(([, code]) => code);
 const rowsOf = (title) => [...section(title).matchAll(/^\| (`.*) \|$/gm)].map(([, row]) => row.split(" | "));
 const namesIn = (title) => rowsOf(title).flatMap(([first]) => codeIn(first));
 
-test("the reference has each command with its flags, and no others", () => {
+test("the reference has each command with its flags, and no page uses any other", () => {
   const flagsIn = (text) => unique(text.match(/--[a-z][a-z-]+/g) ?? []).sort();
   const commands = [
     ...sluice(["--help"])
@@ -48,6 +43,13 @@ test("the reference has each command with its flags, and no others", () => {
     flagsIn(flags),
   ]);
   expect(Object.fromEntries(documented)).toEqual(Object.fromEntries(actual));
+
+  const unknown = PAGES.flatMap(commandsIn).filter((line) => {
+    const [, name, rest] = /(?:^|\| )(?:\w+=\S+ )*sluice ([a-z][a-z-]+)([^|]*)/.exec(line) ?? [];
+    const [, flags] = actual.find(([one]) => one === name) ?? [];
+    return name && (!flags || flagsIn(rest).some((flag) => ![...flags, "--kubeconfig", "--context"].includes(flag)));
+  });
+  expect(unknown).toEqual([]);
 });
 
 test("it has each setting, with its default", () => {

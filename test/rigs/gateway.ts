@@ -110,7 +110,7 @@ export async function startAuthorino({ kubeconfig, folder }) {
 }
 
 /** Without a `config`, Envoy runs no module. */
-export async function startGateway(written, { tls = false, authorinoPort = undefined } = {}) {
+export async function startGateway(written, { tls = false, authorinoPort = undefined, limitadorAt = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "sluice-gateway-"));
   const [port, grpcPort, httpPort] = [await freePort(), await freePort(), await freePort()];
   const save = (name, text) => {
@@ -123,7 +123,7 @@ export async function startGateway(written, { tls = false, authorinoPort = undef
   const static_resources = {
     listeners: [listenerOn(port, written, tls ? selfSigned(folder) : undefined)],
     clusters: [
-      { ...clusterAt(name, grpcPort), http2_protocol_options: {} },
+      { ...(limitadorAt ?? clusterAt(name, grpcPort)), http2_protocol_options: {} },
       clusterAt("backend", backend.address().port),
       ...(authorinoPort ? [{ ...clusterAt("kuadrant-auth-service", authorinoPort), http2_protocol_options: {} }] : []),
     ],

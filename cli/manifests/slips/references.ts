@@ -67,12 +67,13 @@ export function referenceSlips(objects: KubeObject[]): ReferenceSlip[] {
     const candidates = byKind.get(kind) ?? [];
     comparisons += candidates.length;
     const isReachable = ({ metadata }: KubeObject): boolean => (namespace ?? metadata.namespace) === metadata.namespace;
-    // Names that differ only in a number, as `gw1` and `gw2` do, are siblings.
-    const unnumbered = (text: string): string => text.replace(/\d+/g, "0");
+    // Names such as `gw1` and `gw2`, or `team-a` and `team-b`, are siblings. So are `internal` and `external`, two edits apart.
+    const unnumbered = (text: string): string => text.replace(/\d+|(?<=-)[a-z]$/g, "0");
     const others = candidates.filter((one) => isReachable(one) && unnumbered(one.metadata.name) !== unnumbered(name));
     const meant = nearest(
       name,
       others.map(({ metadata }) => metadata.name),
+      1,
     );
     meanings.set(
       id,
@@ -109,7 +110,7 @@ function misplaced(
   const ofOtherKind = namesakes.get(`${twin} ${name}`)?.find((one) => isHere(one) || !one.metadata.namespace);
   // A reference that names a namespace of its own may well mean another object of the same name.
   const isDefaulted = namespace === holder.metadata.namespace && field.includes("spec");
-  return ofOtherKind ?? alike.find(({ metadata }) => isDefaulted || nearest(namespace, [metadata.namespace ?? ""]));
+  return ofOtherKind ?? alike.find(({ metadata }) => isDefaulted || nearest(namespace, [metadata.namespace ?? ""], 1));
 }
 
 function sectionSlip(

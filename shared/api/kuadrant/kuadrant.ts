@@ -7,7 +7,7 @@ const logLevel = z.object({ debug: z.string(), info: z.string(), warn: z.string(
 
 const observability = z
   .object({
-    enable: z.boolean().describe("Stored, but not acted on."),
+    enable: z.boolean().describe("Stored, but not acted on: Sluice creates no monitors, and an Event says so."),
     dataPlane: z
       .object({ defaultLevels: z.array(logLevel), httpHeaderIdentifier: z.string() })
       .partial()

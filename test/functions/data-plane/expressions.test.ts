@@ -42,9 +42,9 @@ test.each([
 
 test.each([
   ["source.address", "counter", "write source.remote_address"],
-  ["request.headers['X-User']", "counter", "write x-user"],
-  ["'X-User' in request.headers", "predicate", "write x-user"],
-  ["request.headers.host == 'a'", "predicate", "write request.host"],
+  ["request.headers['X-User']", "counter", "did you mean x-user?"],
+  ["'X-User' in request.headers", "predicate", "did you mean x-user?"],
+  ["request.headers.host == 'a'", "predicate", "did you mean request.host?"],
   ["!has(request.query)", "predicate", "write request.query != null"],
 ])("%j is doubtful as a %s", (text, role, advice) => {
   expect(doubtsAbout(checkExpression(text, role).value, role)).toEqual([expect.stringContaining(advice)]);

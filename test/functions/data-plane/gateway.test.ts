@@ -18,8 +18,9 @@ import {
   withMode,
 } from "../../support/objects.ts";
 
-const RECIPES = Array.from(readFileSync("docs/expressions.md", "utf8").matchAll(/```yaml\n(.*?)```/gs), ([, text]) =>
-  parse(text),
+const RECIPES = Array.from(
+  readFileSync("docs/reference/expressions.md", "utf8").matchAll(/```yaml\n(.*?)```/gs),
+  ([, text]) => parse(text),
 );
 
 const plenty = (when = [], counters = []) => ({

@@ -16,7 +16,7 @@ export const EVALUABLE = [
 
 /** Each parses, and fails in the module on every request. */
 export const NOT_EVALUABLE = [
-  ["request.header['x'] == '1'", "the wasm module has no request.header."],
+  ["request.header['x'] == '1'", "the wasm module has no request.header; did you mean request.headers?"],
   ["request['method'] == 'GET'", "the wasm module has no request as a whole"],
   ["connection.mtls == false", "the wasm module gives expressions no connection attributes"],
   ["ratelimit.hits_addend == 1", "the wasm module gives expressions no ratelimit attributes"],

@@ -1,0 +1,226 @@
+// `sluice plan --against`.
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { changesAsMarkdown, changesAsText } from "../../cli/output/changes.ts";
+import { compareFiles, losesAny } from "../../cli/preview/comparison.ts";
+import { sluice, yamlOf } from "../support/command.ts";
+import { ANONYMOUS, apiKey, authPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
+import { keptnConfig, optedIn, task, web } from "../support/keptn.ts";
+import { gateway, kuadrant, limit, object, policy, route, routePolicy, withMode } from "../support/objects.ts";
+
+async function compare(before, after) {
+  const folder = mkdtempSync(join(tmpdir(), "sluice-against-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const [old, fresh] = [before, after].map((objects, index) => {
+    writeFileSync(join(folder, `${index}.yaml`), yamlOf(...objects));
+    return [join(folder, `${index}.yaml`)];
+  });
+  return compareFiles(old, fresh, "default");
+}
+
+const rule = (name, value) => ({ name, matches: [{ path: { value } }] });
+const [GATEWAY, ROUTE, FIVE] = [gateway(), route("a"), routePolicy("a", { l: limit(5) })];
+const LIMITED = [GATEWAY, ROUTE, FIVE];
+const PROTECTED = [GATEWAY, ROUTE, routeAuth("a")];
+const CHECKED = [optedIn(), task("t"), web("1", { pre: "t" })];
+const RULE = "HTTPRoute shop/a#rule-1";
+const LOST = "  lost limit l of shop/a: 5 per 10s";
+
+test.each([
+  [
+    "a rule that is renamed, in a renamed route, with its window spelt anew",
+    LIMITED,
+    [
+      GATEWAY,
+      route("b", { hostnames: ["a.example.com"], rules: [{ name: "all" }] }),
+      routePolicy("b", { l: { rates: [{ limit: 5, window: "0m10s" }] } }),
+    ],
+  ],
+  [
+    "a new listener",
+    LIMITED,
+    [
+      gateway("gw", [
+        { name: "http", port: 80 },
+        { name: "more", port: 81 },
+      ]),
+      ROUTE,
+      FIVE,
+    ],
+  ],
+  [
+    "a rule with another path",
+    [GATEWAY, route("a", { rules: [rule("r", "/v1")] }), FIVE],
+    [GATEWAY, route("a", { rules: [rule("r", "/v2")] }), FIVE],
+  ],
+  ["a new version of a workload", CHECKED, [optedIn(), task("t"), web("2", { pre: "t" })]],
+  [
+    "a bad expression, after which the last good limits stay",
+    LIMITED,
+    [GATEWAY, ROUTE, routePolicy("a", { l: limit(9, { when: when("oops") }) })],
+  ],
+  [
+    "a policy that the API server refuses, and so keeps as it was",
+    LIMITED,
+    [GATEWAY, ROUTE, routePolicy("a", { l: limit("many") })],
+  ],
+])("nothing changes with %s", async (_case, before, after) => {
+  expect(await compare(before, after)).toMatchObject({ rules: [], workloads: [] });
+});
+
+test.each([
+  [
+    "a new rate",
+    LIMITED,
+    [GATEWAY, ROUTE, routePolicy("a", { l: limit(7) })],
+    false,
+    [RULE, "  changed limit l of shop/a: from 5 per 10s to 7 per 10s"],
+  ],
+  ["a deleted policy", LIMITED, [GATEWAY, ROUTE], true, [RULE, LOST]],
+  ["a deleted gateway", LIMITED, [ROUTE, FIVE], true, [`${RULE}, which is removed`, LOST]],
+  ["a deleted Kuadrant", [kuadrant(), ...LIMITED], LIMITED, true, [RULE, LOST]],
+  ["a first file", [], LIMITED, false, [`${RULE}, which is added`, "  gained limit l of shop/a: 5 per 10s"]],
+  [
+    "a newer policy, though its name comes first",
+    LIMITED,
+    [...LIMITED, policy("0", "HTTPRoute a", { limits: { m: limit(1) } })],
+    true,
+    [RULE, LOST, "  gained limit m of shop/0: 1 per 10s"],
+  ],
+  [
+    "a route that takes another's requests",
+    PROTECTED,
+    [...PROTECTED, route("b", { hostnames: ["a.example.com"], rules: [rule("r", "/export")] })],
+    true,
+    [`HTTPRoute shop/b#r, for the requests that it takes from ${RULE}`, "  lost authentication: key (apiKey)"],
+  ],
+  [
+    "a listener that a policy does not cover",
+    [GATEWAY, ROUTE, authPolicy("p", "Gateway gw#http")],
+    [
+      gateway("gw", [
+        { name: "http", port: 80 },
+        { name: "more", port: 81 },
+      ]),
+      ROUTE,
+      authPolicy("p", "Gateway gw#http"),
+    ],
+    true,
+    [`${RULE}, on Gateway shop/gw#more`, "  lost authentication: key (apiKey)"],
+  ],
+  [
+    "shadow mode",
+    LIMITED,
+    [GATEWAY, ROUTE, withMode(FIVE)],
+    true,
+    [RULE, LOST, "  gained shadow limit l of shop/a: 5 per 10s"],
+  ],
+  [
+    "the end of shadow mode",
+    [GATEWAY, ROUTE, withMode(FIVE)],
+    LIMITED,
+    false,
+    [RULE, "  gained limit l of shop/a: 5 per 10s"],
+  ],
+  [
+    "an anonymous rule",
+    PROTECTED,
+    [
+      GATEWAY,
+      ROUTE,
+      routeAuth("a", "", { rules: { authentication: { ...apiKey().authentication, ...ANONYMOUS.authentication } } }),
+    ],
+    true,
+    [RULE, "  lost authentication: from key (apiKey) to key (apiKey) or anyone (anonymous)"],
+  ],
+  [
+    "an exemption from auth",
+    PROTECTED,
+    [GATEWAY, ROUTE, routeAuth("a", "users", { when: when("request.path != '/x'") })],
+    true,
+    [RULE, "  lost authentication: from key (apiKey) to key (apiKey), only if request.path != '/x'"],
+  ],
+  [
+    "other keys",
+    PROTECTED,
+    [GATEWAY, ROUTE, routeAuth("a", "admins")],
+    false,
+    [RULE, "  changed authentication rule key (differs in apiKey.selector.matchLabels.group)"],
+  ],
+  [
+    "a namespace that opts out",
+    CHECKED,
+    [object("Namespace shop"), ...CHECKED.slice(1)],
+    true,
+    ["Deployment shop/web", "  lost pre-deployment task t"],
+  ],
+  [
+    "another command for a task",
+    CHECKED,
+    [optedIn(), task("t", "false"), CHECKED[2]],
+    false,
+    ["Deployment shop/web", "  changed pre-deployment task t (its definition differs in container.command)"],
+  ],
+  [
+    "checks that no longer block",
+    CHECKED,
+    [...CHECKED, keptnConfig({ blockDeployment: false })],
+    true,
+    [
+      "Deployment shop/web",
+      "  lost pre-deployment task t",
+      "  gained pre-deployment task t (its failure holds no pod, since blockDeployment is false)",
+    ],
+  ],
+])("it names what %s means", async (_case, before, after, loses, lines) => {
+  const comparison = await compare(before, after);
+  expect([changesAsText(comparison).slice(0, -2), losesAny(comparison)]).toEqual([lines, loses]);
+});
+
+test("users' text stays inside its code span, and a long comment is cut to fit", async () => {
+  const name = "`` @all <img src=x> [a](b)\n# title";
+  const many = Object.fromEntries(Array.from({ length: 70 }, (_, index) => [`z${index}${"x".repeat(990)}`, limit(1)]));
+  const lines = changesAsMarkdown(
+    await compare([GATEWAY, ROUTE], [GATEWAY, ROUTE, routePolicy("a", { [name]: limit(1), ...many })]),
+  );
+  expect(lines).toContain("- gained limit ``` `` @all <img src=x> [a](b)\\x0a# title ``` of `shop/a`: `1 per 10s`");
+  expect([lines.join("\n").length < 65_536, lines.at(-1)]).toEqual([
+    true,
+    expect.stringMatching(/^\d+ more lines do not fit/),
+  ]);
+});
+
+test("only what is new fails the command: an error always, and a loss or a warning with --strict", () => {
+  const stale = routePolicy("gone", { l: limit(1, { when: when("oops") }) });
+  const files = {
+    "old/a.yaml": yamlOf(GATEWAY, ROUTE, stale),
+    "old/b.yaml": yamlOf(FIVE),
+    "new/a.yaml": yamlOf(stale, GATEWAY, ROUTE),
+  };
+  const run = (...args) => sluice(["plan", ...args], { files });
+  const [lenient, strict] = [["-o", "json"], ["--strict"]].map((flags) =>
+    run("-f", "new", "--against", "old", ...flags),
+  );
+  expect([lenient.status, strict.status, strict.stderr]).toEqual([
+    0,
+    1,
+    expect.stringMatching(/^note: 2 more findings[^\n]*\n$/),
+  ]);
+  const before = {
+    name: "l",
+    policy: "RateLimitPolicy shop/a",
+    mode: "enforce",
+    unit: "requests",
+    rates: [{ limit: 5, window: "10s" }],
+    counters: [],
+    when: [],
+  };
+  expect(JSON.parse(lenient.stdout)).toEqual({
+    rules: [{ rule: RULE, changes: [{ change: "lost", subject: "limit", before }] }],
+    workloads: [],
+    findings: [],
+  });
+  expect(run("-f", "old", "--against", "old/b.yaml").status).toBe(1);
+});

@@ -1,0 +1,122 @@
+// `sluice test`, and the example of a repository that runs it on each pull request.
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
+import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
+import { hasRigs, rig } from "../rigs/rigs.ts";
+import { sluice, yamlOf } from "../support/command.ts";
+import { routeAuth, when } from "../support/data-plane/auth.ts";
+import { gateway, limit, route, routePolicy } from "../support/objects.ts";
+
+const MANIFESTS = yamlOf(
+  gateway(),
+  route("a"),
+  routeAuth("a", "users", { when: when("request.method != 'OPTIONS'") }),
+  routePolicy("a", {
+    all: limit(1),
+    office: limit(1, { when: when("source.remote_address.startsWith('10.')") }),
+    gold: limit(1, { when: when("auth.identity.level > 2") }),
+    large: limit(1, { when: when("request.size > 3") }),
+  }),
+);
+const url = "http://a.example.com/";
+const known = { url, sourceAddress: "10.0.0.1", body: "1234", auth: { identity: { level: 3 } } };
+const run = (tests, ...flags) =>
+  sluice(["test", "t.yaml", "-f", ".", ...flags], {
+    files: { "m.yaml": MANIFESTS, "t.yaml": typeof tests === "string" ? tests : yamlOf({ tests }) },
+  });
+
+test("tests pass on what the request's address, body and identity decide", () => {
+  const tests = [
+    {
+      name: "all",
+      request: known,
+      expect: { rule: "shop/a#rule-1", limits: ["office", "all", "gold", "large"], authenticated: true },
+    },
+    {
+      name: "few",
+      request: { ...known, method: "OPTIONS", sourceAddress: "::1", body: "" },
+      expect: { rule: "shop/a", limits: ["all"], authenticated: false },
+    },
+    { name: "none", request: { url: "http://other.test/" }, expect: { rule: null, limits: [] } },
+  ];
+  expect(run(tests)).toEqual({ status: 0, stdout: "3 passed, 0 failed\n", stderr: "" });
+});
+
+const FAILING = [
+  {
+    name: 'wrong <b> & "c" ]]> \u0000',
+    request: known,
+    expect: { rule: null, limits: ["all"], shadow: ["all"], authenticated: false },
+  },
+  { name: "untold", request: { ...known, sourceAddress: undefined }, expect: { limits: ["all", "gold", "large"] } },
+  { name: "right", request: known, expect: { authenticated: true } },
+];
+
+test.each(["text", "junit"])("a failure shows what was expected, what it got and why, as %s", async (format) => {
+  const { status, stdout } = run(FAILING, "-o", format);
+  expect(status).toBe(1);
+  await expect(stdout).toMatchFileSnapshot(`../goldens/test-failures.${format === "junit" ? "xml" : "txt"}`);
+});
+
+test("each mistake in a test file is named at its line", () => {
+  const lines = [
+    "tests:",
+    `- { name: a, request: { url: "${url}" }, expect: { rule: null, limit: [all] } }`,
+    `- { name: b, request: { url: "${url}", header: {} }, expect: { limits: null } }`,
+    '- { name: c, request: { url: a.example.com, headers: { x: 1.10 }, sourceAddress: "1.2.3.4:5" }, expect: {} }',
+  ];
+  const { status, stderr } = run(lines.join("\n"));
+  expect([status, stderr.trimEnd().split("\n")]).toEqual([
+    2,
+    [
+      "t.yaml:2: error: tests[0].expect.limit: there is no such key; did you mean limits?",
+      "t.yaml:3: error: tests[1].request.header: there is no such key; did you mean headers?",
+      expect.stringMatching(/^t.yaml:3: error: tests\[1\].expect.limits: .*expected array/),
+      expect.stringMatching(/^t.yaml:4: error: tests\[2\].request.url: expected a URL/),
+      "t.yaml:4: error: tests[2].request.headers.x: expected text: put the value in quotes",
+      "t.yaml:4: error: tests[2].request.sourceAddress: expected an IP address, without a port",
+      "t.yaml:4: error: tests[2].expect: checks nothing: give rule, limits or authenticated",
+    ],
+  ]);
+  expect(run("tests: []")).toMatchObject({ status: 2, stderr: "error: there are no tests in t.yaml\n" });
+});
+
+const WORKFLOW = "examples/repository/.github/workflows/sluice.yml";
+
+test.skipIf(!hasRigs)("actionlint accepts the example's workflow, which the manual shows as it is", () => {
+  expect(spawnSync(rig("actionlint"), [WORKFLOW], { encoding: "utf8" })).toMatchObject({ status: 0, stdout: "" });
+  expect(readFileSync("docs/guides/pull-requests.md", "utf8")).toContain(readFileSync(WORKFLOW, "utf8"));
+});
+
+test("the workflow's steps fail a pull request that deletes a limit, and comment on it", () => {
+  const temp = mkdtempSync(join(tmpdir(), "sluice-workflow-"));
+  onTestFinished(() => rmSync(temp, { recursive: true }));
+  const cwd = join(temp, "checkout");
+  cpSync("examples/repository", cwd, { recursive: true });
+  writeFileSync(join(temp, "sluice"), `#!/bin/sh\nexec node "${SLUICE_COMMAND}" "$@"`, { mode: 0o755 });
+  writeFileSync(join(temp, "gh"), '#!/bin/sh\ncat "$5"', { mode: 0o755 });
+  const PATH = [temp, dirname(process.execPath), process.env.PATH].join(":");
+  const options = {
+    cwd,
+    env: { PATH, RUNNER_TEMP: temp, GITHUB_STEP_SUMMARY: join(temp, "summary") },
+    encoding: "utf8",
+  };
+  const bash = (script) => spawnSync("bash", ["-e", "-c", script], options);
+  const commit = "git add . && git -c user.name=test -c user.email=test@example.com commit -qm change";
+  const steps = parse(readFileSync(WORKFLOW, "utf8")).jobs.check.steps.slice(-3);
+  expect(bash(steps[1].run)).toMatchObject({ status: 0, stdout: "4 passed, 0 failed\n" });
+
+  execFileSync("bash", ["-c", `git init -q && ${commit} && rm teams/reports/policies.yaml && ${commit}`], {
+    ...options,
+    stdio: "pipe",
+  });
+  expect(steps.map(({ run: script }) => bash(script))).toMatchObject([
+    { status: 1 },
+    { status: 1, stdout: expect.stringContaining("3 passed, 1 failed") },
+    { status: 0, stdout: expect.stringContaining("- **lost** limit `free` of `reports/tiers`") },
+  ]);
+});
