@@ -22,7 +22,7 @@ crds:
   # A CRD that something else installed is left as it is, and an uninstall removes none.
   install: true
 
-# Any variable of docs/reference/reference.md. In lambda mode the functions take theirs from serverless.yml.
+# Any variable of docs/reference/settings.md. In lambda mode the functions take theirs from serverless.yml.
 # SLUICE_FUNCTIONS also decides which webhooks are registered and which roles are granted.
 settings: {}
 

@@ -15,7 +15,9 @@ import { commandsIn, PAGES, read } from "../support/manual.ts";
 const defaults = readSettings({});
 
 const section = (title) =>
-  read("docs/reference/reference.md")
+  ["commands", "settings", "formats"]
+    .map((page) => read(`docs/reference/${page}.md`))
+    .join("")
     .split(/^## /m)
     .find((text) => text.startsWith(`${title}\n`));
 const codeIn = (text) => [...text.matchAll(/`([^`]+)`/g)].map(([, code]) => code);
@@ -38,7 +40,7 @@ test("the reference has each command with its flags, and no page uses any other"
         .match(/^ {2}(-\w, )?--[a-z-]+/gm);
       return [name, flagsIn(options.join()).filter((flag) => flag !== "--help")];
     });
-  const documented = rowsOf("Commands").map(([command, flags]) => [
+  const documented = rowsOf("All commands").map(([command, flags]) => [
     /sluice ([a-z-]+)/.exec(command)[1],
     flagsIn(flags),
   ]);
@@ -53,8 +55,8 @@ test("the reference has each command with its flags, and no page uses any other"
 });
 
 test("it has each setting, with its default", () => {
-  expect(namesIn("Settings").sort()).toEqual(settingNames.toSorted());
-  for (const [names, shown] of rowsOf("Settings")) {
+  expect(namesIn("All settings").sort()).toEqual(settingNames.toSorted());
+  for (const [names, shown] of rowsOf("All settings")) {
     const values = codeIn(names).flatMap((name) => defaults[name] ?? []);
     expect(codeIn(shown), names).toEqual(expect.arrayContaining(values.map(String)));
   }

@@ -17,7 +17,7 @@ test.each(EVALUABLE)("%j is a valid predicate", (predicate) => {
 
 test.each([
   ...NOT_EVALUABLE,
-  ["source.ip == '10.0.0.1'", "the wasm module has no source.ip. It has source.address, source.remote_address"],
+  ["source.ip == '10.0.0.1'", "the wasm module has no source.ip; did you mean source.remote_address?"],
   ["request.body == ''", "the wasm module has no request.body"],
   ["source.port == '80'", "no such overload: int == string"],
   ["request.grpc.name == 'a'", "No such key: name"],
