@@ -5,7 +5,7 @@ import { type ReconcileResult, runReconcile } from "../shared/engine/run.ts";
 import { type Cluster, type Clusters, inCluster, UnknownCluster } from "../shared/fleet/clusters.ts";
 import type { TimeShare } from "../shared/fleet/time-share.ts";
 import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
-import { covering, groupOfMessage, type Message, messageSchema } from "../shared/queues/message.ts";
+import { groupOfMessage, type Message, mergeMessages, messageSchema } from "../shared/queues/message.ts";
 import { laneOf } from "../shared/queues/queue.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import { type Metrics, recordReconcile } from "../shared/runtime/metrics.ts";
@@ -17,7 +17,7 @@ import { atTurn, isNewChange, LONGEST_TIMER_MS, nextAfter, postponed } from "./r
 const OVERRUN_MS = 3000;
 const LOGGED_ITEMS = 20;
 /** In a fleet, a cluster's share of a batch: how many of its keys run at once. */
-const KEYS_AT_ONCE = 4;
+const KEYS_PER_CLUSTER = 4;
 /** About six minutes of retries. A cluster's watcher may start before its entry is in the registry. */
 const ATTEMPTS_WHILE_UNKNOWN = 12;
 
@@ -51,7 +51,7 @@ export async function runBatch(batch: Batch, host: BatchHost, cancelled: AbortSi
 }
 
 async function runKeys(name: string | undefined, keys: WorkItem[][], run: BatchRun): Promise<Receipt[]> {
-  const concurrency = run.fleet ? KEYS_AT_ONCE : Infinity;
+  const concurrency = run.fleet ? KEYS_PER_CLUSTER : Infinity;
   const receipts = await inCluster(run, name, (cluster) =>
     pMap(keys, (sameKey) => runKey(sameKey, cluster, run), { concurrency }),
   ).catch((error) => Promise.all(keys.map((sameKey) => withoutCluster(sameKey, error, run))));
@@ -106,7 +106,7 @@ function leadOf(sameKey: WorkItem[]): WorkItem {
 }
 
 async function runKey(sameKey: WorkItem[], { reconcilers, client, cache }: Cluster, run: BatchRun): Promise<Receipt[]> {
-  const message = sameKey.map((item) => item.message).reduce(covering, leadOf(sameKey).message);
+  const message = sameKey.map((item) => item.message).reduce(mergeMessages, leadOf(sameKey).message);
   const { value: reconciler, problem } = reconcilerFor(message, reconcilers);
   if (!reconciler) return sameKey.map((item) => rejected(run.log, item, problem));
   const mustStop = (): boolean => run.cancelled.aborted || Date.now() >= run.deadline;

@@ -9,7 +9,7 @@ type PolicyRule = { apiGroups: string[]; resources: string[]; resourceNames?: st
 
 interface Rules {
   watcher: PolicyRule[];
-  /** For the resync function on Lambda. */
+  /** For functions outside the cluster, which list the keys of a resync themselves. */
   resync: PolicyRule[];
   /** For the pod webhook, which the watcher's pod serves. */
   admission: PolicyRule[];

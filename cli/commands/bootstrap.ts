@@ -7,7 +7,7 @@ import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/ob
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { createOrUpdate, update, type Write } from "../../shared/kube/writes.ts";
 import { fieldAt, isRecord, type JsonRecord, listAt, sameJson, withField } from "../../shared/util/json.ts";
 

@@ -4,7 +4,7 @@ import { authChanges, countingChanges, isTopology } from "../../functions/data-p
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { groupBy } from "../../shared/util/collections.ts";
-import { summarise } from "../../shared/util/errors.ts";
+import { summarise } from "../../shared/util/format.ts";
 import { isRecord } from "../../shared/util/json.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
 import { describeAuthChange, describeChanges } from "../output/traffic-changes.ts";

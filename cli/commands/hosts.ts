@@ -2,13 +2,13 @@
 import type { Server } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
-import { listen } from "../../functions/http.ts";
 import { createFleet, createReconcilers } from "../../functions/index.ts";
+import { listen } from "../../infra/hosts/http.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
 import { type FunctionsAt, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
 import type { WebhookAddress } from "../../infra/hosts/webhook-host.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { hasKubeconfig, localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { hasKubeconfig, localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { createLog, type Log } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";

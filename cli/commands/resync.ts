@@ -1,10 +1,9 @@
 import * as z from "zod";
+import type { ResyncRequest } from "../../functions/resync/inspect.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { requestHeaders } from "../../shared/queues/batch.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-
-type ResyncRequest = { cluster?: string; function?: string; key?: string; wait?: boolean };
 
 const text = z.string().optional();
 const replySchema = z.object({

@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { contextNames, localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { contextNames, localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { attentionOn } from "../on-call/attention.ts";

@@ -1,6 +1,7 @@
 // From YAML or JSON text to plain values, as kubectl would read it.
 import { isMap, isNode, isScalar, isSeq, LineCounter, type ScalarTag } from "yaml";
-import { type FieldPath, messageOf } from "../../shared/util/errors.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import type { FieldPath } from "../../shared/util/format.ts";
 import { isRecord, ownField } from "../../shared/util/json.ts";
 import type { TextFile } from "./files.ts";
 import type { Findings, Origin } from "./findings.ts";

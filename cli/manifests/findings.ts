@@ -1,7 +1,7 @@
 import { formatRef, type Ref } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { compareText } from "../../shared/util/collections.ts";
-import type { FieldPath } from "../../shared/util/errors.ts";
+import type { FieldPath } from "../../shared/util/format.ts";
 
 /** Where something stands in the user's files. */
 export interface Origin {

@@ -14,7 +14,8 @@ import { type KubeObject, objectSchema, type Ref } from "../../shared/api/object
 import { INVALID } from "../../shared/api/parse.ts";
 import { fieldProblem, fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
-import { describeIssues, formatField } from "../../shared/util/errors.ts";
+import { describeIssues } from "../../shared/util/errors.ts";
+import { formatField } from "../../shared/util/format.ts";
 import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../shared/util/spelling.ts";
 import { makesPods, WORKLOAD_KINDS, workloadSchema } from "../preview/pods.ts";

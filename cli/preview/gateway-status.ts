@@ -7,11 +7,11 @@ import { buildGraph, listenerId, type NodeId, nodeId } from "../../shared/gatewa
 import { intersection } from "../../shared/gateway-api/hostnames.ts";
 import { routeHostnames } from "../../shared/gateway-api/paths.ts";
 import { Cache } from "../../shared/kube/cache.ts";
-import type { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { groupBy, present } from "../../shared/util/collections.ts";
 import { fieldAt, listAt, recordAt, sameJson } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
 import { allTrue } from "./controllers.ts";
+import type { OverlayClient } from "./overlay-client.ts";
 
 /** From the range that is reserved for documentation. */
 const ASSUMED_ADDRESS = "192.0.2.1";

@@ -8,7 +8,7 @@ import { runningOperator } from "../../shared/engine/old-operators.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
-import { summarise } from "../../shared/util/errors.ts";
+import { summarise } from "../../shared/util/format.ts";
 import { fieldAt, listAt } from "../../shared/util/json.ts";
 
 const CERTIFICATE_LEASE = "f9d59293.keptn.sh";

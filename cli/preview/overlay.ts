@@ -3,8 +3,8 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, type KubeObject, textMap } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { managersOf } from "../../shared/kube/field-ownership.ts";
-import type { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
+import type { OverlayClient } from "./overlay-client.ts";
 import { makesPods } from "./pods.ts";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";

@@ -11,7 +11,6 @@ import { type SettledReconcile, settle } from "../../shared/engine/settle.ts";
 import { write } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
 import { decideCluster, type ListenerDecisions, type Removal } from "../../shared/listener-policies/inspect.ts";
 import { isChosen, readSettings, type Settings } from "../../shared/runtime/settings.ts";
@@ -24,6 +23,7 @@ import { withAssumptions } from "./assumptions.ts";
 import { AUTHORINO_KINDS, previewStandIns } from "./controllers.ts";
 import { countAttachedRoutes, updateGatewayStatuses } from "./gateway-status.ts";
 import { layOver } from "./overlay.ts";
+import { OverlayClient } from "./overlay-client.ts";
 import { admitBarePod, isBarePod, makesPods, startPod } from "./pods.ts";
 import { LISTENER_POLICY_KINDS } from "./policies.ts";
 

@@ -8,7 +8,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
-import { formatField } from "../../shared/util/errors.ts";
+import { formatField } from "../../shared/util/format.ts";
 import { describeRemoval } from "../output/wording.ts";
 import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";

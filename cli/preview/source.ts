@@ -1,7 +1,7 @@
 // Where a command gets its objects: files, or else a cluster.
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { Preview } from "./preview.ts";
 
 export interface SourceFlags {

@@ -1,6 +1,6 @@
 // Reads the files of `sluice test`.
 import * as z from "zod";
-import { formatField } from "../../shared/util/errors.ts";
+import { formatField } from "../../shared/util/format.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { didYouMean, likeliest } from "../../shared/util/spelling.ts";
 import { readDocuments } from "../manifests/documents.ts";

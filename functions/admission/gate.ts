@@ -1,4 +1,4 @@
-import type { Keyed } from "../../shared/api/keptn/keys.ts";
+import type { LabelsAndAnnotations } from "../../shared/api/keptn/keys.ts";
 import {
   ADMITTED_AT,
   GATE,
@@ -11,7 +11,7 @@ import {
 import type { Admitted, Container, Pod } from "./pod.ts";
 
 /** Adds the gate and annotations. `source` holds the Keptn keys: the pod's own metadata, or else its parent's. */
-export function withGate(pod: Pod, source: Keyed, now: Date): Admitted {
+export function withGate(pod: Pod, source: LabelsAndAnnotations, now: Date): Admitted {
   const workload = keptnValue(source, "workload");
   if (!workload) return { pod, warnings: [] };
   if (pod.spec.nodeName) {

@@ -1,10 +1,11 @@
 // The Keptn keys of a pod that has none of its own. They are those that its parent had when its template was the newest.
+import { isStatusCurrent } from "../../shared/api/conditions.ts";
 import {
   CHECK_KEYS,
   CHECK_LISTS,
-  type Keyed,
   keptnKey,
   keptnValue,
+  type LabelsAndAnnotations,
   revisionOf,
   workloadOwnerOf,
 } from "../../shared/api/keptn/keys.ts";
@@ -17,7 +18,11 @@ import { sortBy } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import type { Pod } from "./pod.ts";
 
-export async function readParentKeys(reader: Reader, pod: Pod, namespace: string): Promise<Keyed | undefined> {
+export async function readParentKeys(
+  reader: Reader,
+  pod: Pod,
+  namespace: string,
+): Promise<LabelsAndAnnotations | undefined> {
   const get = async (owner: OwnerReference | undefined, among: Kind[]): Promise<KubeObject | undefined> => {
     const kind = among.find(({ kind }) => kind === owner?.kind);
     return owner && kind && reader.get(refTo(kind, namespace, owner.name));
@@ -32,16 +37,13 @@ export async function readParentKeys(reader: Reader, pod: Pod, namespace: string
 /** A parent that is paused, or that its controller has not seen yet, can have a template for which there is no ReplicaSet. */
 function mayBeBehind(set: KubeObject, parent: KubeObject): boolean {
   if (revisionOf(set) === undefined) return false;
-  return revisionOf(set) !== revisionOf(parent) || fieldAt(parent, ["spec", "paused"]) === true || !isObserved(parent);
-}
-
-/** A Rollout gives this number as text. */
-function isObserved(object: KubeObject): boolean {
-  return Number(fieldAt(object, ["status", "observedGeneration"])) === object.metadata.generation;
+  return (
+    revisionOf(set) !== revisionOf(parent) || fieldAt(parent, ["spec", "paused"]) === true || !isStatusCurrent(parent)
+  );
 }
 
 /** A ReplicaSet keeps its parent's annotations but not its labels. What the labels said is known from its version. */
-async function replicaSetKeys(reader: Reader, set: KubeObject, parent: KubeObject): Promise<Keyed> {
+async function replicaSetKeys(reader: Reader, set: KubeObject, parent: KubeObject): Promise<LabelsAndAnnotations> {
   const { annotations, namespace, uid } = set.metadata;
   const keys = { annotations, labels: parent.metadata.labels };
   const names = ["version", ...Object.values(CHECK_KEYS)] as const;
@@ -60,10 +62,10 @@ async function replicaSetKeys(reader: Reader, set: KubeObject, parent: KubeObjec
 }
 
 /** Below its partition a StatefulSet makes pods of an old revision, whose ControllerRevision has its annotations of then. */
-async function statefulSetKeys(reader: Reader, set: KubeObject, pod: Pod): Promise<Keyed> {
+async function statefulSetKeys(reader: Reader, set: KubeObject, pod: Pod): Promise<LabelsAndAnnotations> {
   const name = pod.metadata.labels?.["controller-revision-hash"];
   const [current, updated] = ["currentRevision", "updateRevision"].map((field) => fieldAt(set, ["status", field]));
-  const isOld = name !== undefined && name === current && current !== updated && isObserved(set);
+  const isOld = name !== undefined && name === current && current !== updated && isStatusCurrent(set);
   const revision = isOld && (await reader.get(refTo(kinds.ControllerRevision, set.metadata.namespace, name)));
   return revision ? { annotations: revision.metadata.annotations, labels: set.metadata.labels } : set.metadata;
 }

@@ -1,5 +1,5 @@
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
-import { type Keyed, keptnValue, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
+import { keptnValue, type LabelsAndAnnotations, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
@@ -19,7 +19,11 @@ export interface Readers {
 export const RECENT_KINDS: Kind[] = [kinds.Namespace, kinds.InProcessConfiguration];
 
 /** The metadata that holds a pod's Keptn keys: its own or its parent's. Undefined if the pod cannot be gated. */
-export async function readKeys({ live, recent }: Readers, pod: Pod, namespace: string): Promise<Keyed | undefined> {
+export async function readKeys(
+  { live, recent }: Readers,
+  pod: Pod,
+  namespace: string,
+): Promise<LabelsAndAnnotations | undefined> {
   if (!workloadOwnerOf(pod.metadata) || keptnValue(pod.metadata, "scheduling-gate-removed")) return undefined;
   // The cache is bypassed if the pod names a workload, in case its namespace has only just opted in.
   const namesWorkload = keptnValue(pod.metadata, "workload") !== undefined;

@@ -100,7 +100,7 @@ async function readTopology(
 
 export async function readTopologyPart(reader: Reader, { policyKind, others }: TopologyPart): Promise<KubeObject[]> {
   const list = async ({ kind, ...selector }: Lookup): Promise<KubeObject[]> =>
-    (await unlessForbidden(reader.list(kind, selector), kind, [])) ?? [];
+    (await unlessForbidden(reader.list(kind, selector), kind)) ?? [];
   const policies = await list({ kind: policyKind });
   if (policies.length === 0) return [];
   return [policies, ...(await Promise.all(others.map((lookup) => list({ ...lookup, metadataOnly: true }))))].flat();

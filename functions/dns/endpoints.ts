@@ -8,7 +8,7 @@ import type { Settings } from "../../shared/runtime/settings.ts";
 import { parseCidr } from "../../shared/util/cidr.ts";
 import { present, sortBy } from "../../shared/util/collections.ts";
 
-export interface Endpoint {
+interface Endpoint {
   dnsName: string;
   recordType: "A" | "CNAME";
   targets: string[];
@@ -17,7 +17,7 @@ export interface Endpoint {
   providerSpecific?: { name: string; value: string }[];
 }
 
-export interface Addresses {
+interface Addresses {
   ips: string[];
   hosts: string[];
 }

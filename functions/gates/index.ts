@@ -2,14 +2,12 @@ import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import { loadedOnUse, type Reconciler } from "../../shared/engine/reconciler.ts";
-import { lookUp } from "../../shared/engine/run.ts";
-import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { MADE_KINDS, TASK_LABEL, UNSCHEDULED, USUAL_KEPTN_NAMESPACE } from "./objects.ts";
 import type { Snapshot } from "./state.ts";
 
 const { KeptnAppCreationRequest, KeptnAppContext, KeptnTaskDefinition, KeptnEvaluationDefinition } = kinds;
-const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, Job, ConfigMap } = kinds;
+const { KeptnWorkload, KeptnWorkloadVersion, KeptnAppVersion, Job, ConfigMap } = kinds;
 
 const LOCAL_KINDS = [...MADE_KINDS, KeptnAppCreationRequest, KeptnAppContext];
 const DEFINITION_KINDS = [KeptnTaskDefinition, KeptnEvaluationDefinition];
@@ -57,11 +55,12 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       ...DEFINITION_KINDS.map((kind) => ({ kind, keys: namespaceKey, isReadBy: isShared })),
     ],
     ...loadedOnUse<Snapshot>(async () => {
+      const { readNamespace } = await import("./read.ts");
       const { reconcileNamespace } = await import("./reconcile.ts");
       const { NamespaceState } = await import("./state.ts");
       const { trackState } = await import("./track-state.ts");
       return {
-        read,
+        read: readNamespace,
         reconcile(snapshot, { now }) {
           const state = new NamespaceState(snapshot, settings, now);
           return trackState(state, reconcileNamespace(state));
@@ -69,10 +68,4 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       };
     }),
   };
-}
-
-/** Reads only what it takes to release the pods of a version that has passed. The reconcile reads the rest afterwards. */
-async function read(reader: Reader, namespace: string): Promise<Snapshot> {
-  const lists = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp].map((kind) => ({ kind, namespace }));
-  return { namespace, found: await lookUp(reader, [{ kind: kinds.Pod, namespace, fields: UNSCHEDULED }, ...lists]) };
 }

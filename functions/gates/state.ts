@@ -14,11 +14,11 @@ export interface Snapshot {
   found: Iterable<[Lookup, KubeObject[]]>;
 }
 
-/** The answer to one lookup. `index` serves `where`, and is dropped at each change. */
+/** The answer to one lookup. `index` serves `where` or `listWhere`, and is dropped at each change. */
 interface Answer {
   lookup: Lookup;
   byName: Map<string, KubeObject>;
-  index?: { keyOf: unknown; groups: Map<string | undefined, { name: string }[]> };
+  index?: { keyOf: unknown; groups: Map<string | undefined, { object: KubeObject }[]> };
 }
 
 /**
@@ -103,7 +103,17 @@ export class NamespaceState {
   ): Typed<Spec, Status>[] {
     const answer = this.#answer({ kind: definition.kind });
     if (answer.index?.keyOf !== keyOf) answer.index = { keyOf, groups: groupBy(this.all(definition), keyOf) };
-    return (answer.index.groups.get(key) ?? []).flatMap(({ name }) => this.valid(definition, name) ?? []);
+    return (answer.index.groups.get(key) ?? []).flatMap(({ object }) => this.parse(definition, object).value ?? []);
+  }
+
+  /** The same for `list`. */
+  listWhere(lookup: Lookup, keyOf: (object: KubeObject) => string, key: string): KubeObject[] {
+    const answer = this.#answer(lookup);
+    if (answer.index?.keyOf !== keyOf) {
+      const items = this.list(lookup).map((object) => ({ object }));
+      answer.index = { keyOf, groups: groupBy(items, ({ object }) => keyOf(object)) };
+    }
+    return (answer.index.groups.get(key) ?? []).map(({ object }) => object);
   }
 
   parse<Spec, Status>(definition: Definition<Spec, Status>, object: KubeObject): Parsed<Typed<Spec, Status>> {

@@ -16,7 +16,7 @@ export async function readKuadrants(reader: Reader): Promise<Snapshot> {
     reader.serves(kinds.EnvoyFilter),
     reader.serves(kinds.EnvoyPatchPolicy),
     mayHaveAuthorino && unlessForbidden(reader.serves(kinds.AuthConfig), kinds.AuthConfig, forbidden),
-    unlessForbidden(reader.list(kinds.AuthPolicy, { firstOnly: true }), kinds.AuthPolicy, []),
+    unlessForbidden(reader.list(kinds.AuthPolicy, { firstOnly: true }), kinds.AuthPolicy),
   ]);
   return {
     kuadrants,

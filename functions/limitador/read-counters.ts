@@ -10,8 +10,8 @@ import type { Connection } from "../../shared/kube/connection.ts";
 import { forwardPort } from "../../shared/kube/port-forward.ts";
 import { unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
+import { redisOf } from "./objects/storage.ts";
 import { portsOf, selectorLabels } from "./server.ts";
-import { redisOf } from "./storage.ts";
 import { isAskable } from "./verification.ts";
 
 const REQUESTS_AT_ONCE = 4;

@@ -2,24 +2,25 @@ import * as z from "zod";
 import { isStatusCurrent } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { type LimitadorSpec, limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import { isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
+import { isTerminating, type KubeObject, refTo, splitQualifiedName } from "../../shared/api/object.ts";
 import { parseObject } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
 import { LIMITS_FILE_HEADER } from "../../shared/kuadrant/limits-file.ts";
 import { serverName } from "../../shared/kuadrant/names.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import { formatField, messageOf } from "../../shared/util/errors.ts";
+import { messageOf } from "../../shared/util/errors.ts";
+import { formatField } from "../../shared/util/format.ts";
 import { fieldAt } from "../../shared/util/json.ts";
-import { FILE_NAME } from "./config-map.ts";
+import { FILE_NAME } from "./objects/config-map.ts";
+import { REDIS_URL_KEY, redisOf } from "./objects/storage.ts";
 import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
-import { REDIS_URL_KEY, redisOf } from "./storage.ts";
 import { type Answer, areLoaded, expectedByNamespace, isAskable, loadedLimits } from "./verification.ts";
 
 const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(({ spec }) => spec);
 
 /** Undefined if the Limitador is deleted or terminating. Garbage collection then removes its objects. */
 export async function readLimitador(reader: Reader, key: string, asksPods: boolean): Promise<Snapshot | undefined> {
-  const [namespace = "", name = ""] = key.split("/");
+  const { namespace, name } = splitQualifiedName(key);
   const ref = refTo(kinds.Limitador, namespace, name);
   const problem = nameProblem(ref);
   const [deployment, service, volumeClaim, disruptionBudget, configMap, pods = []] = await Promise.all([
@@ -41,7 +42,7 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
   const answers = spec.value && isSettled ? await askPods(reader, pods.filter(isAskable), spec.value) : undefined;
   const file = fieldAt(configMap, ["data", FILE_NAME]);
   const isForeign = typeof file === "string" && !file.startsWith(LIMITS_FILE_HEADER);
-  const foreignLimits = isForeign ? (await import("./foreign-file.ts")).parseLimitsFile(file) : undefined;
+  const foreignLimits = isForeign ? (await import("./limits/foreign-file.ts")).parseLimitsFile(file) : undefined;
   const owned = { deployment, service, volumeClaim, disruptionBudget, configMap, pods };
   return { limitador, spec, ...owned, foreignLimits, secretProblem, answers };
 }

@@ -6,7 +6,7 @@ import { controllerReference, type KubeObject, type Ref } from "../../shared/api
 import type { Parsed } from "../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../shared/api/problem.ts";
 import { LIMITADOR_APP_LABEL, RESOURCE_LABEL, serverName } from "../../shared/kuadrant/names.ts";
-import type { Claim, Step } from "../../shared/kube/field-ownership.ts";
+import type { FieldTakeover, PathElement } from "../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../shared/kube/writes.ts";
 import type { Answer } from "./verification.ts";
 
@@ -73,10 +73,10 @@ export function ownedBy(limitador: KubeObject, kind: Kind, name = serverName(lim
   return { ...kind, metadata: { namespace, name, labels: labelsOf(limitador), ownerReferences } };
 }
 
-export function apply(observed: KubeObject | undefined, desired: KubeObject, claims?: Claim[]): Apply {
-  return { action: "apply", manager: MANAGER, observed, desired, claims };
+export function apply(observed: KubeObject | undefined, desired: KubeObject, takeovers?: FieldTakeover[]): Apply {
+  return { action: "apply", manager: MANAGER, observed, desired, takeovers };
 }
 
-export function fromOlderManagers(path: Step[]): Claim {
+export function fromOlderManagers(path: PathElement[]): FieldTakeover {
   return { path, from: OLDER_MANAGERS };
 }

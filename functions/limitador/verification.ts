@@ -4,13 +4,13 @@ import type { DesiredCondition } from "../../shared/api/conditions.ts";
 import { conditionOf, falseCondition, isReady, trueCondition } from "../../shared/api/conditions.ts";
 import { type Limit, limitSchema } from "../../shared/api/kuadrant/limitador.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { isLivePod } from "../../shared/api/object.ts";
 import { limitsFile } from "../../shared/kuadrant/limits-file.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
-import { summarise } from "../../shared/util/errors.ts";
+import { summarise } from "../../shared/util/format.ts";
 import { sha256 } from "../../shared/util/hash.ts";
 import { sameJson } from "../../shared/util/json.ts";
-import { identityOf } from "./limit-checks.ts";
-import { isLive } from "./pods.ts";
+import { identityOf } from "./limits/checks.ts";
 
 const MOST_NAMESPACES = 10;
 const MARKER_NAMESPACE = "sluice-proof";
@@ -52,7 +52,7 @@ export function expectedByNamespace(limits: Limit[]): [namespace: string, Limit[
 }
 
 export function isAskable(pod: KubeObject): boolean {
-  return isLive(pod) && isReady(pod);
+  return isLivePod(pod) && isReady(pod);
 }
 
 /** Compares by the first of any limits for the same requests and window, since Limitador keeps only that one. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { keptnMetric, type Metric } from "../../shared/api/keptn/metrics.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { refTo } from "../../shared/api/object.ts";
+import { refTo, splitQualifiedName } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
@@ -22,7 +22,7 @@ export async function readMetric(
   settings: Settings,
   resolve: Resolver = resolveHost,
 ): Promise<Snapshot> {
-  const [namespace = "", name = ""] = key.split("/");
+  const { namespace, name } = splitQualifiedName(key);
   const object = await reader.get(refTo(kinds.KeptnMetric, namespace, name));
   const metric = object && parseAs(object, keptnMetric);
   const providerName = metric?.value?.spec.provider.name ?? "";

@@ -6,7 +6,7 @@ import { report, type Steps, write } from "../../shared/engine/steps.ts";
 import { type NewEvent, updateField, updateStatus, warning } from "../../shared/kube/writes.ts";
 import { fieldAt, type JsonRecord } from "../../shared/util/json.ts";
 import type { Reading } from "./prometheus.ts";
-import { dueAt, nextFetch, questionOf } from "./schedule.ts";
+import { dueAt, fetchInputsOf, nextFetch } from "./schedule.ts";
 import type { Server } from "./servers.ts";
 
 export const NO_ANALYSES =
@@ -65,9 +65,11 @@ function statusAfter({ spec: { range }, status }: Metric, fetched: Fetched): Jso
  * were made meanwhile. Those differ from the annotation and so bring another fetch, but cannot starve a slow one.
  */
 function* store(object: KubeObject, provider: KubeObject | undefined, status: JsonRecord): Steps {
-  const statusWrite = { ...updateStatus(object, status), overAnyVersion: true };
+  const statusWrite = { ...updateStatus(object, status), ignoresResourceVersion: true };
   const { object: stored, problem } = (yield* write([statusWrite]))(statusWrite);
   if (!stored || problem) return;
-  const answered = formatFetchedFor(questionOf(object, provider));
-  yield* write([{ ...updateField(stored, ["metadata", "annotations", FETCHED_FOR], answered), overAnyVersion: true }]);
+  const answered = formatFetchedFor(fetchInputsOf(object, provider));
+  yield* write([
+    { ...updateField(stored, ["metadata", "annotations", FETCHED_FOR], answered), ignoresResourceVersion: true },
+  ]);
 }

@@ -7,7 +7,7 @@ const SHORTEST_INTERVAL_SECONDS = 10;
 const LONGEST_INTERVAL_SECONDS = 2 ** 31;
 
 /** What a fetch that begins now would answer. */
-export function questionOf({ metadata }: KubeObject, provider: KubeObject | undefined): FetchedFor {
+export function fetchInputsOf({ metadata }: KubeObject, provider: KubeObject | undefined): FetchedFor {
   return {
     generation: metadata.generation ?? 0,
     provider: provider ? `${provider.metadata.uid}/${provider.metadata.generation}` : "-",
@@ -18,7 +18,7 @@ export function questionOf({ metadata }: KubeObject, provider: KubeObject | unde
 /** A new spec, provider or request makes a fetch due at once. */
 export function dueAt({ object, spec, status }: Metric, provider: KubeObject | undefined): Date {
   const updatedMs = Date.parse(status?.lastUpdated ?? "");
-  const isAnswered = updatedMs && sameJson(fetchedFor(object.metadata), questionOf(object, provider));
+  const isAnswered = updatedMs && sameJson(fetchedFor(object.metadata), fetchInputsOf(object, provider));
   return isAnswered ? nextFetch(spec, new Date(updatedMs)) : new Date(0);
 }
 

@@ -10,7 +10,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 
 const CLUSTERS_AT_ONCE = 16;
 
-type ResyncRequest = { cluster?: string; function?: string; key?: string; wait?: boolean };
+export type ResyncRequest = { cluster?: string; function?: string; key?: string; wait?: boolean };
 
 /** A queued key. It has an outcome if the caller asked to wait and the queue supports that. */
 type Queued = { cluster?: string; function: string; key: string } & Partial<Pick<Receipt, "outcome" | "error">>;

@@ -44,6 +44,7 @@ export class PrometheusMetrics implements Metrics {
       const now = Date.now();
       for (const [source, { at }] of readings) if (now - at > this.staleMs) readings.delete(source);
       gauge.reset();
+      // The series must exist while all is well, since the alert SluiceDown fires when it is absent.
       gauge.set(0);
       for (const [cluster, all] of groupBy(readings.values(), (reading) => reading.cluster)) {
         // An age is recorded once for each reconcile, so the time since then is added when it is scraped.

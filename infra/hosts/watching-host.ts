@@ -1,6 +1,5 @@
 // The host behind `sluice run` and `sluice watch`: the watcher, a queue, and the queue's consumer.
 import type { AppOptions } from "../../functions/app.ts";
-import { appOnDemand } from "../../functions/http.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
@@ -13,6 +12,7 @@ import type { Log } from "../../shared/runtime/log.ts";
 import { recordReconcile } from "../../shared/runtime/metrics.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { Watcher } from "../watcher/watcher.ts";
+import { appOnDemand } from "./http.ts";
 import { Leadership } from "./lease.ts";
 import type { PrometheusMetrics } from "./prometheus.ts";
 

@@ -3,11 +3,11 @@ import { createServer, type Server } from "node:https";
 import type { Hono } from "hono";
 import { admission } from "../../functions/admission/index.ts";
 import { RECENT_KINDS } from "../../functions/admission/read.ts";
-import { listenerOf, listening } from "../../functions/http.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import { RecentObjects } from "../watcher/recent-objects.ts";
+import { listenerOf, listening } from "./http.ts";
+import { RecentObjects } from "./recent-objects.ts";
 import type { HostOptions } from "./watching-host.ts";
 
 /** Longer than the API server's own idle timeout, so that it never sends on a connection that is being closed. */

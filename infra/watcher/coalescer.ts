@@ -1,4 +1,4 @@
-import { covering, groupOfMessage, type Message, stamped } from "../../shared/queues/message.ts";
+import { groupOfMessage, type Message, mergeMessages, stamped } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
@@ -57,9 +57,9 @@ export class Coalescer {
     if (hotLoop === "detected")
       this.log.warn({ cluster, function: name, key, cause }, "key never rests, so it is slowed");
     const { dirty } = state;
-    if (dirty && hotLoop !== "normal") dirty.message = covering(dirty.message, message);
+    if (dirty && hotLoop !== "normal") dirty.message = mergeMessages(dirty.message, message);
     else {
-      const latest = dirty ? covering(message, dirty.message) : message;
+      const latest = dirty ? mergeMessages(message, dirty.message) : message;
       state.dirty = { message: latest, since: dirty?.since ?? now, changedAt: now, throttled: hotLoop !== "normal" };
     }
     this.#schedule(group, state);
@@ -108,7 +108,7 @@ export class Coalescer {
 }
 
 function merged(unsent: Dirty, newer: Dirty | undefined): Dirty {
-  return newer ? { ...newer, message: covering(newer.message, unsent.message) } : unsent;
+  return newer ? { ...newer, message: mergeMessages(newer.message, unsent.message) } : unsent;
 }
 
 /** When to send. Each recent send doubles both the gap between messages and the pause in changes that is awaited. */

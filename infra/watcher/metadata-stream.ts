@@ -83,7 +83,7 @@ export class MetadataStream<Kept> {
     const request = { ...selecting(kind, selector), accept: METADATA_LIST, signal: this.#stop.signal };
     const listing = await listAll(this.connection, request, ({ metadata }) => this.listener.keep(metadata));
     const stillUnserved = !listing && this.served === false;
-    const hasCrdChanged = this.served === !listing;
+    const hasCrdChanged = this.served !== undefined && this.served !== (listing !== undefined);
     this.served = listing !== undefined;
     this.isWatching = true;
     this.lastChange = undefined;

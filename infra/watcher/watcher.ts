@@ -1,5 +1,5 @@
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type Metadata, qualifiedName } from "../../shared/api/object.ts";
+import { formatRef, type Metadata, qualifiedName, splitQualifiedName } from "../../shared/api/object.ts";
 import { type Reconciler, singletonKeys, type Watch } from "../../shared/engine/reconciler.ts";
 import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
@@ -163,7 +163,7 @@ export class Watcher {
 
   /** The keys that read any of these objects, each given as `namespace/name`. */
   #readersOf(subscriptions: Subscription[], names: string[]): Target[] {
-    const namespaces = unique(names.map((name) => name.split("/").at(-2)));
+    const namespaces = unique(names.map((name) => splitQualifiedName(name).namespace));
     return subscriptions.flatMap(({ function: name, isReadBy }) => {
       if (!isReadBy || namespaces.length === 0) return [];
       return this.#knownTargetsOf(name).filter(({ key }) => namespaces.some((one) => isReadBy(key, one)));

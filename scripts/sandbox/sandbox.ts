@@ -2,7 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ADMISSION_PATH } from "../../functions/admission/index.ts";
+import { ADMISSION_PATH } from "../../functions/admission/inspect.ts";
 import { createApp } from "../../functions/app.ts";
 import { Watcher } from "../../infra/watcher/watcher.ts";
 import { conditionsOf, isTrue } from "../../shared/api/conditions.ts";
@@ -13,7 +13,7 @@ import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { deliverThrough } from "../../shared/queues/batch.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import { createLog } from "../../shared/runtime/log.ts";
@@ -24,7 +24,7 @@ import { clusterStandIns, standInCrds } from "./stand-ins.ts";
 
 export const SLUICE_COMMAND = fileURLToPath(new URL("../../dist/sluice.js", import.meta.url));
 
-export type RunningSluice = { process: ChildProcess; url: string; logLines(): string[] };
+type RunningSluice = { process: ChildProcess; url: string; logLines(): string[] };
 type SandboxOptions = { standIns?: Reconciler[]; apiServerFlags?: string[] };
 
 /** A throw-away cluster with the CRDs and stand-ins that Sluice needs. It never reads the user's kubeconfig. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { present } from "../util/collections.ts";
-import { summarise } from "../util/errors.ts";
+import { summarise } from "../util/format.ts";
 import { fieldAt } from "../util/json.ts";
 import { int64 } from "./fields.ts";
 import { formatRef, type KubeObject, timestamp } from "./object.ts";
@@ -103,8 +103,10 @@ export function isReady(object: KubeObject): boolean {
   return isTrue(conditionsOf(object), "Ready");
 }
 
+/** Whether the status is about the current spec. An Argo Rollout gives its `observedGeneration` as text. */
 export function isStatusCurrent(object: KubeObject): boolean {
-  return fieldAt(object, ["status", "observedGeneration"]) === object.metadata.generation;
+  const observed = fieldAt(object, ["status", "observedGeneration"]);
+  return (typeof observed === "string" ? Number(observed) : observed) === object.metadata.generation;
 }
 
 /** Sets or removes the desired conditions. Those of other types keep their content and their position. */

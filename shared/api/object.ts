@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isRecord, type JsonRecord } from "../util/json.ts";
+import { fieldAt, isRecord, type JsonRecord } from "../util/json.ts";
 import type { Kind } from "./kinds.ts";
 
 export const textMap = z.record(z.string(), z.string());
@@ -55,6 +55,11 @@ export function qualifiedName({ namespace, name }: Ref["metadata"]): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
+export function splitQualifiedName(qualified: string): { namespace: string | undefined; name: string } {
+  const [name = "", namespace] = qualified.split("/").reverse();
+  return { namespace, name };
+}
+
 /** The one printed form of an object: `Gateway infra/gw`. */
 export function formatRef(ref: Pick<Ref, "kind" | "metadata">): string {
   return `${ref.kind} ${qualifiedName(ref.metadata)}`;
@@ -107,4 +112,10 @@ export function isControlledBy(object: KubeObject, owner: KubeObject): boolean {
 /** Kubernetes stores times to the second. */
 export function timestamp(time: Date): string {
   return time.toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+/** Whether a pod runs or is still to run. */
+export function isLivePod(pod: KubeObject): boolean {
+  const phase = fieldAt(pod, ["status", "phase"]);
+  return !isTerminating(pod) && phase !== "Succeeded" && phase !== "Failed";
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { present } from "../util/collections.ts";
-import { describeIssues, type FieldPath, messageOf } from "../util/errors.ts";
+import { describeIssues, messageOf } from "../util/errors.ts";
+import type { FieldPath } from "../util/format.ts";
 import type { Definition } from "./definition.ts";
 import { formatRef, type KubeObject, type Ref } from "./object.ts";
 import { newProblem, type Problem } from "./problem.ts";

@@ -4,7 +4,7 @@ import { int32, quantity } from "./fields.ts";
 const texts = z.array(z.string());
 const requirements = z.array(z.object({ key: z.string(), operator: z.string(), values: texts.optional() }));
 
-const labelSelector = z
+export const labelSelector = z
   .object({ matchLabels: z.record(z.string(), z.string()), matchExpressions: requirements })
   .partial();
 

@@ -1,4 +1,4 @@
-import { type FieldPath, formatField } from "../util/errors.ts";
+import { type FieldPath, formatField } from "../util/format.ts";
 import type { Ref } from "./object.ts";
 
 /** Something that is wrong with an object. Conditions, Events and the commands' output are all made from these. */

@@ -2,9 +2,9 @@ import { DescribeClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import * as z from "zod";
 import type { EksAccess } from "../fleet/entry.ts";
-import { Kubeconfig } from "../kube/kubeconfig.ts";
+import type { Kubeconfig } from "../kube/kubeconfig.ts";
 import { messageOf } from "../util/errors.ts";
-import { type Credentials, eksToken, requestHandler } from "./signing.ts";
+import { type Credentials, requestHandler, signedKubeconfig } from "./signing.ts";
 
 const assumed = z.object({ AccessKeyId: z.string(), SecretAccessKey: z.string(), SessionToken: z.string() });
 const described = z.object({ endpoint: z.url(), certificateAuthority: z.object({ data: z.string() }) });
@@ -16,12 +16,7 @@ export async function eksKubeconfig({ name, region, role }: EksAccess): Promise<
     const eks = new EKSClient({ region, credentials, requestHandler, maxAttempts: 1 });
     const { cluster } = await eks.send(new DescribeClusterCommand({ name })).finally(() => eks.destroy());
     const { endpoint: server, certificateAuthority } = described.parse(cluster);
-    return new Kubeconfig({
-      name,
-      clusterName: name,
-      cluster: { server, "certificate-authority-data": certificateAuthority.data },
-      user: { token: await eksToken(name, region, credentials) },
-    });
+    return await signedKubeconfig({ name, region, server, caData: certificateAuthority.data }, credentials);
   } catch (cause) {
     throw new Error(`cannot get access to the EKS cluster ${name} in ${region}: ${messageOf(cause)}`, { cause });
   }

@@ -1,9 +1,9 @@
 // The credentials with which a Lambda function calls the API server.
 import { parseKubeconfig, selectContext } from "../kube/access/kubeconfig-files.ts";
-import { Kubeconfig, type KubeconfigSource, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
+import { type Kubeconfig, type KubeconfigSource, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
 import type { Log } from "../runtime/log.ts";
 import type { Settings } from "../runtime/settings.ts";
-import { eksToken } from "./signing.ts";
+import { signedKubeconfig } from "./signing.ts";
 
 export function remoteKubeconfig(settings: Settings, log: Log): KubeconfigSource {
   const {
@@ -20,10 +20,7 @@ export function remoteKubeconfig(settings: Settings, log: Log): KubeconfigSource
       "invalid settings: set either SLUICE_KUBECONFIG_SECRET, or SLUICE_EKS_CLUSTER with SLUICE_EKS_ENDPOINT, SLUICE_EKS_CA and AWS_REGION, or SLUICE_REGISTRY_PREFIX",
     );
   }
-  return renewedOnUse(async () => {
-    const cluster = { server, "certificate-authority-data": caData };
-    return new Kubeconfig({ name, clusterName: name, cluster, user: { token: await eksToken(name, region) } });
-  }, announce);
+  return renewedOnUse(() => signedKubeconfig({ name, region, server, caData }), announce);
 }
 
 async function fromSecret(id: string): Promise<Kubeconfig> {

@@ -1,6 +1,7 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { SignatureV4 } from "@smithy/signature-v4";
+import { Kubeconfig } from "../kube/kubeconfig.ts";
 
 export type Credentials = { accessKeyId: string; secretAccessKey: string; sessionToken: string };
 
@@ -32,4 +33,17 @@ export async function signForFunctionUrl(url: URL, region: string, body: string)
   const headers = { host: url.host, "content-type": "application/json" };
   const request = { method: "POST", protocol: url.protocol, hostname: url.hostname, path: url.pathname, headers, body };
   return (await signer("lambda", region).sign(request)).headers;
+}
+
+type EksEndpoint = { name: string; region: string; server: string; caData: string };
+
+export async function signedKubeconfig(eks: EksEndpoint, credentials?: Credentials): Promise<Kubeconfig> {
+  const { name, region, server, caData } = eks;
+  const cluster = { server, "certificate-authority-data": caData };
+  return new Kubeconfig({
+    name,
+    clusterName: name,
+    cluster,
+    user: { token: await eksToken(name, region, credentials) },
+  });
 }

@@ -1,8 +1,8 @@
 // Most conflicts are about something else: an annotation, or another controller's status. Such a write is still right.
 import type { KubeObject } from "../api/object.ts";
 import { type Client, statusOf } from "../kube/client.ts";
-import { isStatusWrite, type Update, type Write } from "../kube/writes.ts";
-import { fieldAt, isRecord, type JsonRecord, mergePatch, sameJson, withField } from "../util/json.ts";
+import { changedFields, isStatusWrite, type Update, type Write, withChanges } from "../kube/writes.ts";
+import { fieldAt, sameJson } from "../util/json.ts";
 
 /** The code of the problem with a write that met a conflict. */
 export const CONFLICT = "Conflict";
@@ -31,18 +31,10 @@ export async function sendOverConflicts<Result>(
 }
 
 function rebased(write: Update, current: KubeObject): Update | undefined {
-  const { observed, desired } = write;
-  const fields = fieldsIn(mergePatch(observed, desired));
+  const { observed } = write;
+  const fields = changedFields(write);
   // A status describes the spec that it was made for.
   const premises = [["metadata", "uid"], ...(isStatusWrite(write) ? [["metadata", "generation"]] : []), ...fields];
   if (!premises.every((field) => sameJson(fieldAt(observed, field), fieldAt(current, field)))) return undefined;
-  const changed = fields.reduce((object, field) => withField(object, field, fieldAt(desired, field)), current);
-  return { ...write, observed: current, desired: changed };
-}
-
-function fieldsIn(patch: JsonRecord): string[][] {
-  return Object.entries(patch).flatMap(([key, value]) => {
-    const inner = isRecord(value) ? fieldsIn(value) : [];
-    return inner.length > 0 ? inner.map((field) => [key, ...field]) : [[key]];
-  });
+  return { ...write, observed: current, desired: withChanges(current, write) };
 }

@@ -15,7 +15,8 @@ import {
   warning,
 } from "../kube/writes.ts";
 import { compareText, groupBy, present } from "../util/collections.ts";
-import { messageOf, summarise } from "../util/errors.ts";
+import { messageOf } from "../util/errors.ts";
+import { summarise } from "../util/format.ts";
 import { sha256 } from "../util/hash.ts";
 import type { Report, WriteResult } from "./steps.ts";
 

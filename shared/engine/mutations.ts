@@ -5,7 +5,7 @@ import { newProblem, type Problem } from "../api/problem.ts";
 import type { Cache } from "../kube/cache.ts";
 import { predictWrite } from "../kube/server-side-apply.ts";
 import { isStatusWrite, type Write } from "../kube/writes.ts";
-import { type FieldPath, formatField, summarise } from "../util/errors.ts";
+import { type FieldPath, formatField, summarise } from "../util/format.ts";
 import { isRecord, ownField, sameJson } from "../util/json.ts";
 
 /** After this long the write is tried again, in case the webhook has gone. A resync tries it again at once. */
@@ -58,7 +58,7 @@ function differencesFrom(write: Write, stored: KubeObject): Difference[] {
   if (write.action === "apply") return differencesAt([], stored, predictWrite(write, stored));
   if (isStatusWrite(write)) return differencesAt(["status"], stored.status, write.desired.status);
   const differences = differencesAt([], withoutServerFields(stored), withoutServerFields(write.desired));
-  if (write.action === "create" || !write.overAnyVersion) return differences;
+  if (write.action === "create" || !write.ignoresResourceVersion) return differences;
   // Others may have changed the object since it was read, so only the fields that this write changes count.
   const own = differencesAt([], write.observed, write.desired).map(({ field }) => formatField(field));
   return differences.filter(({ field }) => own.includes(formatField(field)));

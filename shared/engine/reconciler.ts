@@ -27,7 +27,7 @@ export interface Watch {
   isOptional?: boolean;
 }
 
-export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
+type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
 
 /** What a function may do, in every namespace. The chart's roles are made from this. */
 export interface Permission {
@@ -56,7 +56,8 @@ export interface Reconciler<Snapshot = unknown> {
   /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
   usesWatchedView?: boolean;
   /**
-   * Without this, no write is safe. Lookups, each for a whole kind or one object, mean safe if consistent reads show that the view has those right.
+   * True if the write is safe. A list of lookups, each for a whole kind or one object, means that it is safe only if
+   * consistent reads of those match the view. Without this method, no write is safe.
    */
   isSafeOnWatchedView?(write: Write, cache: Cache): boolean | Lookup[];
   /** For a key that many tenants share. A conflict then fails only its own write, once that has been retried where it can be. */
@@ -96,7 +97,7 @@ export async function allKeys(reconciler: Reconciler, reader: Reader): Promise<s
   const keysOf = async ({ kind, selector, keys, isOptional }: Watch): Promise<string[]> => {
     if (!keys) return [];
     const listing = reader.list(kind, selector);
-    const objects = await (isOptional ? unlessForbidden(listing, kind, []) : listing);
+    const objects = await (isOptional ? unlessForbidden(listing, kind) : listing);
     return (objects ?? []).flatMap(({ metadata }) => keys(metadata));
   };
   const found = reconciler.scope === "cluster" ? [] : await Promise.all(reconciler.watches.map(keysOf));

@@ -1,22 +1,22 @@
 // The engine: runs one reconcile of one key, and does the I/O that its steps ask for.
 import pMap from "p-map";
-import { formatRef, type KubeObject, type Ref, refTo } from "../api/object.ts";
+import { formatRef, type Ref } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { Cache } from "../kube/cache.ts";
 import { ApiError, type Client, type Reader, statusOf } from "../kube/client.ts";
 import { isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
-import { present, unique } from "../util/collections.ts";
+import { unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
 import { CONFLICT, sendOverConflicts } from "./conflicts.ts";
 import { recordEvents } from "./events.ts";
 import { repeatedWrite } from "./mutations.ts";
+import { lookUp, unchanged } from "./reads.ts";
 import type { Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./send.ts";
 import { type Lookup, type Report, type Steps, UNSENT, type WriteResult } from "./steps.ts";
 import { WatchedView } from "./watched-view.ts";
 
 const WRITES_AT_ONCE = 8;
-const READS_AT_ONCE = 16;
 
 export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
   /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next reconcile. */
@@ -60,26 +60,6 @@ export async function runReconcile(
   return run.finish();
 }
 
-/** Runs steps that only read, outside any reconcile. The commands put their questions to a function in this way. */
-export async function runReads<Value>(reader: Reader, steps: Steps<Value>): Promise<Value> {
-  let step = steps.next();
-  while (!step.done) step = steps.next({ found: await lookUp(reader, step.value.lookups ?? []), resultOf: unchanged });
-  return step.value;
-}
-
-export async function lookUp(reader: Reader, lookups: Lookup[]): Promise<Map<Lookup, KubeObject[]>> {
-  const find = async (lookup: Lookup): Promise<[Lookup, KubeObject[]]> => {
-    const { kind, ...selector } = lookup;
-    if (selector.name === undefined) return [lookup, (await reader.list(kind, selector)) ?? []];
-    return [lookup, present([await reader.get(refTo(kind, selector.namespace, selector.name))])];
-  };
-  return new Map(await pMap(lookups, find, { concurrency: READS_AT_ONCE }));
-}
-
-function unchanged({ observed }: Write): WriteResult {
-  return { outcome: "unchanged", object: observed };
-}
-
 function describeTarget(write: Write): string {
   return `${isStatusWrite(write) ? "status of " : ""}${formatRef(targetOf(write))}`;
 }
@@ -110,11 +90,11 @@ class Run {
     this.#hurryUntil = undefined;
     const resultOf = (write: Write): WriteResult => this.#results.get(write) ?? unchanged(write);
     for (let step = steps.next(); !step.done; ) {
-      const { writes = [], lookups = [], reports = [], premises = [], hurryMs, isUrgent } = step.value;
+      const { writes = [], lookups = [], reports = [], mustBeCurrent = [], hurryMs, isUrgent } = step.value;
       if (hurryMs !== undefined) this.#hurryUntil = Date.now() + hurryMs;
       this.#reports.push(...reports);
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
-      if (view && !(await view.allows(needed, premises))) return false;
+      if (view && !(await view.allows(needed, mustBeCurrent))) return false;
       await pMap(needed, (write) => this.#send(write, isUrgent), { concurrency: WRITES_AT_ONCE });
       if (isUrgent) this.#hurryUntil = undefined;
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);

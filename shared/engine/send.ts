@@ -2,7 +2,7 @@ import { formatRef, type KubeObject } from "../api/object.ts";
 import { newProblem, TOO_LARGE } from "../api/problem.ts";
 import type { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
-import { withClaims } from "../kube/field-ownership.ts";
+import { withTakeovers } from "../kube/field-ownership.ts";
 import { predictWrite } from "../kube/server-side-apply.ts";
 import { type Apply, isStatusWrite, targetOf, update, type Write } from "../kube/writes.ts";
 import { sameJson, storedBytes, stringifyJson } from "../util/json.ts";
@@ -28,14 +28,14 @@ export async function sendWrite(client: Client, cache: Cache, write: Write, now:
     const message = `${formatRef(targetOf(write))} would be ${bytes} bytes, over the limit of ${LARGEST_OBJECT_BYTES} for one object`;
     return { outcome: "refused", object: observed, problem: newProblem(targetOf(write), TOO_LARGE, message) };
   }
-  const object = await client.write(write.action === "apply" ? await afterClaims(client, write) : write);
+  const object = await client.write(write.action === "apply" ? await afterTakeovers(client, write) : write);
   return { outcome: outcomeOf(write, object), object, mutation: object && noteMutation(cache, write, object, now) };
 }
 
-async function afterClaims(client: Client, write: Apply): Promise<Apply> {
-  const { observed, manager, claims = [] } = write;
+async function afterTakeovers(client: Client, write: Apply): Promise<Apply> {
+  const { observed, manager, takeovers = [] } = write;
   if (!observed) return write;
-  const desired = withClaims(observed, manager, claims);
+  const desired = withTakeovers(observed, manager, takeovers);
   return desired === observed ? write : { ...write, observed: await client.write(update(observed, desired)) };
 }
 

@@ -1,6 +1,6 @@
 import { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
-import { summarise } from "../util/errors.ts";
+import { summarise } from "../util/format.ts";
 import { allKeys, type Reconciler } from "./reconciler.ts";
 import { type ReconcileOptions, type ReconcileResult, runReconcile } from "./run.ts";
 

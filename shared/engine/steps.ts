@@ -28,12 +28,12 @@ export interface Report {
   wakeAt?: Date;
 }
 
-export interface Step {
+interface Step {
   writes?: Write[];
   lookups?: Lookup[];
   reports?: Report[];
   /** See `confirm`. */
-  premises?: Lookup[];
+  mustBeCurrent?: Lookup[];
   /** See `hurry`. */
   hurryMs?: number;
   isUrgent?: boolean;
@@ -56,7 +56,7 @@ export type ResultOf = (write: Write) => WriteResult;
 /** The code of the problem with a write that there was no time for. */
 export const UNSENT = "Unsent";
 
-export interface StepResults {
+interface StepResults {
   resultOf: ResultOf;
   found: ReadonlyMap<Lookup, KubeObject[]>;
 }
@@ -87,7 +87,7 @@ export function* writeUrgently(writes: readonly (Write | undefined | false)[]): 
 /** On the watched view, the reconcile goes on only if consistent reads show that the view has these objects right. */
 export function* confirm(objects: KubeObject[]): Steps {
   yield {
-    premises: objects.map(({ apiVersion, kind, metadata: { namespace, name } }) => ({
+    mustBeCurrent: objects.map(({ apiVersion, kind, metadata: { namespace, name } }) => ({
       kind: { apiVersion, kind },
       namespace,
       name,
@@ -96,16 +96,18 @@ export function* confirm(objects: KubeObject[]): Steps {
 }
 
 /** For reads that depend on what the snapshot holds. If one fails, the reconcile fails and is not resumed. */
-export function* read(lookups: Lookup[]): Steps<KubeObject[][]> {
-  const { found } = yield { lookups };
-  return lookups.map((lookup) => found.get(lookup) ?? []);
+export function* read(lookups: Lookup[]): Steps {
+  yield { lookups };
 }
 
 export function* report(news: Report): Steps {
   yield { reports: [news] };
 }
 
-/** Runs generators side by side: each step holds the next step of every one that has not returned yet. */
+/**
+ * Runs generators side by side: each step holds the next step of every one that has not returned yet.
+ * They may write, read and report, but neither `confirm` nor `hurry`, which are about the order of a whole reconcile.
+ */
 export function* together<Value>(generators: readonly Steps<Value>[]): Steps<Value[]> {
   const runs = generators.map((generator) => ({ generator, last: generator.next() }));
   for (;;) {

@@ -27,10 +27,10 @@ export class WatchedView {
     this.reader = { ...watched, list };
   }
 
-  async allows(writes: Write[], premises: Lookup[]): Promise<boolean> {
+  async allows(writes: Write[], mustBeCurrent: Lookup[]): Promise<boolean> {
     const answers = writes.map(this.isSafe);
     if (answers.includes(false)) return false;
-    const all = [...premises, ...answers.flatMap((answer) => (Array.isArray(answer) ? answer : []))];
+    const all = [...mustBeCurrent, ...answers.flatMap((answer) => (Array.isArray(answer) ? answer : []))];
     const lookups = [...groupBy(all, ({ kind }) => kind.kind).values()].flatMap((ofKind): Lookup[] => {
       const distinct = indexBy(ofKind, ({ namespace, name = "" }) => qualifiedName({ namespace, name }));
       return distinct.size > MOST_SINGLE_READS

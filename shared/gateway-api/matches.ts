@@ -1,7 +1,7 @@
 // A match of a route, as the gateway hands it to Envoy, and whether a request meets it.
 import type { HttpMatch, ValueMatch } from "../api/gateway-api.ts";
 import { compileRegex } from "../regex/re2.ts";
-import type { FieldPath } from "../util/errors.ts";
+import type { FieldPath } from "../util/format.ts";
 
 export const REGULAR = "RegularExpression";
 /** The type of a header or query match that takes any value. Only a provider makes one. */

@@ -3,7 +3,7 @@ import { kinds } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 
 export const MODE = "sluice/mode";
-export const SHADOW = "shadow";
+const SHADOW = "shadow";
 export const MODES = ["enforce", SHADOW];
 
 /** The reason of a shadow policy's `Enforced=False`, once it counts. */

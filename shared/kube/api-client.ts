@@ -51,7 +51,7 @@ export class ApiClient implements Client {
       }
       case "update": {
         const patch = mergePatch(write.observed, write.desired);
-        const body = withPreconditions(patch, uid, write.overAnyVersion ? undefined : resourceVersion);
+        const body = withPreconditions(patch, uid, write.ignoresResourceVersion ? undefined : resourceVersion);
         const subresource = write.subresource ? `/${write.subresource}` : "";
         return unlessNotFound(this.#patch("merge-patch+json", { path: path + subresource, query, body }));
       }

@@ -1,5 +1,5 @@
 import type { Kind } from "../api/kinds.ts";
-import { type KubeObject, qualifiedName } from "../api/object.ts";
+import { type KubeObject, qualifiedName, splitQualifiedName } from "../api/object.ts";
 import { indexBy, unique } from "../util/collections.ts";
 import type { Cache, CachedList } from "./cache.ts";
 import type { Client, Reader, Selector } from "./client.ts";
@@ -83,7 +83,7 @@ export class CachingClient implements Client {
 
     const changes = unique([...watched.keys(), ...list.keys()])
       .filter((id) => watched.get(id)?.version !== list.get(id)?.metadata.resourceVersion)
-      .map((id) => ({ id, only: selectorFor(id), version: watched.get(id)?.version }))
+      .map((id) => ({ id, only: splitQualifiedName(id), version: watched.get(id)?.version }))
       .filter(({ only }) => only.name === (selector?.name ?? only.name));
     if (changes.length > MOST_SINGLE_READS) return this.list(kind, selector);
     // Each is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
@@ -118,9 +118,4 @@ function isSame(left: KubeObject | undefined, right: KubeObject | undefined): bo
 
 function versionEntry({ metadata }: KubeObject): [string, { version: string | undefined }] {
   return [qualifiedName(metadata), { version: metadata.resourceVersion }];
-}
-
-function selectorFor(qualified: string): Selector {
-  const [name, namespace] = qualified.split("/").reverse();
-  return { namespace, name };
 }

@@ -31,7 +31,7 @@ export interface Reader {
 export interface Client extends Reader {
   /** Returns what is stored now. Throws an `ApiError` with code 409 if `observed` is out of date. */
   write(write: Write): Promise<KubeObject | undefined>;
-  /** The watched view: lists as the watcher in this process has seen them. It is quick, but can be behind the cluster. */
+  /** The watched view: lists as a watch has seen them. It is quick, but can be behind the cluster. */
   watched?: Reader;
   /** This client with a watched view, for a host whose watcher is elsewhere and has seen these versions of each kind. */
   notOlderThan?(versions: Record<string, string>): Client;
@@ -56,7 +56,7 @@ export function statusOf(error: unknown): number | undefined {
 export function unlessForbidden<Value>(
   read: Promise<Value>,
   kind: Kind,
-  forbidden: Kind[],
+  forbidden: Kind[] = [],
 ): Promise<Value | undefined> {
   return read.catch((error) => {
     if (statusOf(error) !== 403) throw error;

@@ -5,6 +5,7 @@ import { buffer, text } from "node:stream/consumers";
 import { createSecureContext, type SecureContext } from "node:tls";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
+import { parseJsonAs } from "../api/parse.ts";
 import { parseJson, sameJson, stringifyJson } from "../util/json.ts";
 import { ApiError } from "./client.ts";
 import type { KubeconfigSource } from "./kubeconfig.ts";
@@ -128,7 +129,5 @@ const failureStatus = z.object({ message: z.string() });
 
 export async function failureMessage(response: IncomingMessage): Promise<string> {
   const body = await text(response);
-  const isJson = response.headers["content-type"]?.startsWith("application/json");
-  const status = isJson ? failureStatus.safeParse(parseJson(body)).data : undefined;
-  return status?.message ?? `HTTP ${response.statusCode}: ${body.trim().slice(0, 200)}`;
+  return parseJsonAs(failureStatus, body).value?.message ?? `HTTP ${response.statusCode}: ${body.trim().slice(0, 200)}`;
 }

@@ -7,16 +7,16 @@ import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
 export const OWN_MANAGER = "sluice";
 
 /** One step of a path: a field's name, or the keys of a list item in alphabetical order. */
-export type Step = string | JsonRecord;
+export type PathElement = string | JsonRecord;
 
 /** A field that Sluice takes over from other managers before an apply, so that the apply can remove it. */
-export interface Claim {
-  path: Step[];
+export interface FieldTakeover {
+  path: PathElement[];
   /** The managers to take it from; all of them if unset. */
   from?: string[];
 }
 
-export function encodeStep(step: Step): string {
+export function encodeStep(step: PathElement): string {
   return typeof step === "string" ? `f:${step}` : `k:${JSON.stringify(step)}`;
 }
 
@@ -28,12 +28,12 @@ export function appliedFields(object: KubeObject, manager: string): JsonRecord {
   return object.metadata.managedFields?.find((entry) => isApplyBy(manager, entry))?.fieldsV1 ?? {};
 }
 
-export function managersOf(object: Pick<KubeObject, "metadata">, path: Step[]): ManagedFieldsEntry[] {
+export function managersOf(object: Pick<KubeObject, "metadata">, path: PathElement[]): ManagedFieldsEntry[] {
   return (object.metadata.managedFields ?? []).filter((entry) => fieldAt(entry.fieldsV1, path.map(encodeStep)));
 }
 
 /** Whether only Sluice manages the field. Someone who edits it becomes a manager, and removing it leaves none. */
-export function isOnlySluices(metadata: Metadata, path: Step[]): boolean {
+export function isOnlySluices(metadata: Metadata, path: PathElement[]): boolean {
   const managers = managersOf({ metadata }, path);
   return managers.length > 0 && managers.every(({ manager }) => manager === OWN_MANAGER);
 }
@@ -46,23 +46,23 @@ export function withAppliedFields(object: KubeObject, manager: string, fieldsV1:
   return withEntries(object, before ? entries.with(entries.indexOf(before), after) : [...entries, after]);
 }
 
-/** Makes `manager` own the claimed fields. No value changes, so the next apply removes and adds in one write. */
-export function withClaims(object: KubeObject, manager: string, claims: Claim[]): KubeObject {
-  return claims.reduce((claimed, claim) => withClaim(claimed, manager, claim), object);
+/** Makes `manager` own these fields. No value changes, so the next apply removes and adds in one write. */
+export function withTakeovers(object: KubeObject, manager: string, takeovers: FieldTakeover[]): KubeObject {
+  return takeovers.reduce((sofar, takeover) => withTakeover(sofar, manager, takeover), object);
 }
 
-function withClaim(object: KubeObject, manager: string, { path, from }: Claim): KubeObject {
+function withTakeover(object: KubeObject, manager: string, { path, from }: FieldTakeover): KubeObject {
   const owners = managersOf(object, path).filter(
     (entry) => !isApplyBy(manager, entry) && (from?.includes(entry.manager ?? "") ?? true),
   );
   if (owners.length === 0) return object;
   const steps = path.map(encodeStep);
   const own = appliedFields(object, manager);
-  const claimed = owners.reduce((all, owner) => union(all, fieldAt(owner.fieldsV1, steps)), fieldAt(own, steps));
+  const taken = owners.reduce((all, owner) => union(all, fieldAt(owner.fieldsV1, steps)), fieldAt(own, steps));
   const entries = (object.metadata.managedFields ?? []).map((entry) =>
     owners.includes(entry) ? { ...entry, fieldsV1: without(entry.fieldsV1, steps) } : entry,
   );
-  return withAppliedFields(withEntries(object, entries), manager, withField(own, steps, claimed));
+  return withAppliedFields(withEntries(object, entries), manager, withField(own, steps, taken));
 }
 
 function withEntries(object: KubeObject, entries: ManagedFieldsEntry[]): KubeObject {

@@ -4,7 +4,7 @@ import { formatRef, hasLabels, isTerminating, objectSchema, timestamp } from "..
 import { fieldAt, parseJson, sameJson, stringifyJson } from "../util/json.ts";
 import { ApiError, type Client, type Selector } from "./client.ts";
 import { predictApply, recordApply } from "./server-side-apply.ts";
-import { targetOf, type Write } from "./writes.ts";
+import { targetOf, type Write, withChanges } from "./writes.ts";
 
 interface MemoryClientOptions {
   /** Kinds whose CRD counts as not installed. */
@@ -74,6 +74,14 @@ export class MemoryClient implements Client {
     if (!(await this.serves(target))) throw new ApiError(404, `the CRD of ${target.kind} is not installed`);
     const stored = this.#objects.get(idOf(target));
     if (!stored && (write.action === "update" || write.action === "delete")) return undefined;
+    if (
+      stored &&
+      write.action === "update" &&
+      write.ignoresResourceVersion &&
+      stored.metadata.uid === write.observed.metadata.uid
+    ) {
+      return this.#save(withChanges(stored, write));
+    }
     if (stored?.metadata.resourceVersion !== write.observed?.metadata.resourceVersion) {
       throw new ApiError(409, `${formatRef(target)} has changed since it was read`);
     }

@@ -16,7 +16,7 @@ const DATA_CHANNEL = 0;
 const MOST_TUNNELS = 4;
 const SILENCE_MS = 15_000;
 
-export interface ForwardedPort {
+interface ForwardedPort {
   getJson(path: string): Promise<unknown>;
   close(): void;
 }

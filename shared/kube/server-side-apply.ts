@@ -2,7 +2,7 @@
 // It knows the merge rules of the fields that Sluice applies, not those of every kind.
 import { type KubeObject, objectSchema } from "../api/object.ts";
 import { isRecord, type JsonRecord, ownField } from "../util/json.ts";
-import { appliedFields, encodeStep, withAppliedFields, withClaims } from "./field-ownership.ts";
+import { appliedFields, encodeStep, withAppliedFields, withTakeovers } from "./field-ownership.ts";
 import type { Apply } from "./writes.ts";
 
 /** Lists that merge item by item, and the fields that identify an item. Any other list is replaced whole. */
@@ -19,9 +19,9 @@ const LIST_KEYS: Record<string, string[]> = {
 
 const ATOMIC_MAPS = new Set(["selector", "secretKeyRef"]);
 
-/** What `stored` would be after the apply, including the transfer of the claimed fields that precedes it. */
-export function predictWrite({ desired, manager, claims = [] }: Apply, stored: KubeObject): KubeObject {
-  return predictApply(withClaims(stored, manager, claims), desired, manager);
+/** What `stored` would be after the apply, including the transfer of the fields that precedes it. */
+export function predictWrite({ desired, manager, takeovers = [] }: Apply, stored: KubeObject): KubeObject {
+  return predictApply(withTakeovers(stored, manager, takeovers), desired, manager);
 }
 
 /** `observed` with the fields of `desired`, and without those that `manager` owns but no longer sets. */

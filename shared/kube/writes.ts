@@ -1,8 +1,8 @@
 // Writes as plain data. A function returns them, and a client sends them.
 import type { KubeObject, Ref } from "../api/object.ts";
 import { unlessEmpty } from "../util/collections.ts";
-import { type JsonRecord, recordAt, withField } from "../util/json.ts";
-import type { Claim } from "./field-ownership.ts";
+import { fieldAt, isRecord, type JsonRecord, mergePatch, recordAt, withField } from "../util/json.ts";
+import type { FieldTakeover } from "./field-ownership.ts";
 
 /** `observed` is the object as the reconcile read it. The write fails with a conflict if that is out of date. */
 export type Write = (Apply | Create | Update | Delete) & {
@@ -18,10 +18,10 @@ export interface Apply {
   observed: KubeObject | undefined;
   desired: KubeObject;
   manager: string;
-  claims?: Claim[];
+  takeovers?: FieldTakeover[];
 }
 
-export interface Create {
+interface Create {
   action: "create";
   observed?: undefined;
   desired: KubeObject;
@@ -34,10 +34,10 @@ export interface Update {
   desired: KubeObject;
   subresource?: "status";
   /** Skips the check of `resourceVersion`. For a field that nobody else writes, on an object that changes all the time. */
-  overAnyVersion?: boolean;
+  ignoresResourceVersion?: boolean;
 }
 
-export interface Delete {
+interface Delete {
   action: "delete";
   observed: KubeObject;
   desired?: undefined;
@@ -59,6 +59,25 @@ export function targetOf(write: Write): KubeObject {
 
 export function isStatusWrite(write: Write): boolean {
   return write.action === "update" && write.subresource === "status";
+}
+
+export function changedFields({ observed, desired }: Update): string[][] {
+  return fieldsIn(mergePatch(observed, desired));
+}
+
+function fieldsIn(patch: JsonRecord): string[][] {
+  return Object.entries(patch).flatMap(([key, value]) => {
+    const inner = isRecord(value) ? fieldsIn(value) : [];
+    return inner.length > 0 ? inner.map((field) => [key, ...field]) : [[key]];
+  });
+}
+
+/** Makes an update's changes to another version of its object. */
+export function withChanges(current: KubeObject, write: Update): KubeObject {
+  return changedFields(write).reduce(
+    (object, field) => withField(object, field, fieldAt(write.desired, field)),
+    current,
+  );
 }
 
 export function create(desired: KubeObject): Create {

@@ -10,7 +10,8 @@ import { type NodeId, nodeId } from "../gateway-api/graph.ts";
 import { notInstalled } from "../gateway-api/policy-status.ts";
 import { sortBy } from "../util/collections.ts";
 import { canonicalDuration } from "../util/duration.ts";
-import { describeIssues, type FieldPath } from "../util/errors.ts";
+import { describeIssues } from "../util/errors.ts";
+import type { FieldPath } from "../util/format.ts";
 import type { AcceptedPolicy, Listener, ListenerPolicyKind } from "./kind.ts";
 import type { Snapshot, Targets } from "./snapshot.ts";
 

@@ -56,7 +56,7 @@ export interface OutputsPlan extends Acceptance {
   removals: Removal[];
 }
 
-interface Facts extends Acceptance {
+interface Inputs extends Acceptance {
   kind: ListenerPolicyKind;
   snapshot: Snapshot;
   targets: Targets;
@@ -65,24 +65,24 @@ interface Facts extends Acceptance {
 export function planOutputs(kind: ListenerPolicyKind, snapshot: Snapshot, settings: Settings): OutputsPlan {
   const targets = targetsAmong(snapshot.gateways);
   const acceptance = acceptPolicies(kind, snapshot, targets);
-  const facts = { ...acceptance, kind, snapshot, targets };
+  const inputs = { ...acceptance, kind, snapshot, targets };
   const byName = indexBy(snapshot.outputs, ({ metadata }) => metadata.name);
-  const wishes = targets.listeners.map((listener) =>
-    wishOf(listener, byName.get(listener.outputName), facts, settings),
+  const plans = targets.listeners.map((listener) =>
+    planListener(listener, byName.get(listener.outputName), inputs, settings),
   );
-  const namesakes = groupBy(wishes, ({ listener }) => listener.outputName);
+  const namesakes = groupBy(plans, ({ listener }) => listener.outputName);
 
   const removals: Removal[] = [];
-  const listeners = wishes.map((wish) => {
-    const holder = holderAmong(namesakes.get(wish.listener.outputName) ?? [], kind);
-    if (holder === wish) return withWrite(wish, kind, removals);
-    const message = `the name ${wish.listener.outputName} is taken`;
+  const listeners = plans.map((plan) => {
+    const holder = holderAmong(namesakes.get(plan.listener.outputName) ?? [], kind);
+    if (holder === plan) return withWrite(plan, kind, removals);
+    const message = `the name ${plan.listener.outputName} is taken`;
     const lostName =
-      wish.desired.action === "write" && wish.policy && newProblem(wish.policy.object, "NameTaken", message);
-    return { ...wish, stored: undefined, lostName: lostName || undefined };
+      plan.desired.action === "write" && plan.policy && newProblem(plan.policy.object, "NameTaken", message);
+    return { ...plan, stored: undefined, lostName: lostName || undefined };
   });
   const orphans = snapshot.outputs.filter(({ metadata }) => !namesakes.has(metadata.name));
-  for (const object of orphans.filter((one) => isOrphan(one, facts))) {
+  for (const object of orphans.filter((one) => isOrphan(one, inputs))) {
     removals.push(removalOf(object, "its listener no longer exists", undefined));
   }
   return { ...acceptance, listeners, removals };
@@ -98,34 +98,39 @@ function isOutputOf(policyKind: Kind, object: KubeObject): boolean {
   return hasLabels(object, OUTPUT_LABEL) && owner?.kind === policyKind.kind && groupOf(owner) === groupOf(policyKind);
 }
 
-function wishOf(listener: Listener, found: KubeObject | undefined, facts: Facts, settings: Settings): ListenerPlan {
-  const { kind } = facts;
-  const policy = facts.policyOf(listener);
+function planListener(
+  listener: Listener,
+  found: KubeObject | undefined,
+  inputs: Inputs,
+  settings: Settings,
+): ListenerPlan {
+  const { kind } = inputs;
+  const policy = inputs.policyOf(listener);
   const isAdoptable = found && hasLabels(found, OUTPUT_LABEL) && !controllerOf(found);
   const stored = found && (isAdoptable || isOutputOf(kind.policyKind, found)) ? found : undefined;
-  const wish = (desired: Desired): ListenerPlan => ({ listener, policy, desired, stored });
+  const plan = (desired: Desired): ListenerPlan => ({ listener, policy, desired, stored });
   if (!policy) {
     const reason = `no ${kind.policyKind.kind} covers it`;
-    return wish({ action: stored && !isProtectedByOwner(stored, facts) ? "delete" : "keep", reason });
+    return plan({ action: stored && !isProtectedByOwner(stored, inputs) ? "delete" : "keep", reason });
   }
-  if (!policy.accepted) return wish({ action: "keep", reason: `${formatRef(policy.object)} is not accepted` });
-  if (policy.denial) return wish({ action: "keep", reason: policy.denial });
+  if (!policy.accepted) return plan({ action: "keep", reason: `${formatRef(policy.object)} is not accepted` });
+  if (policy.denial) return plan({ action: "keep", reason: policy.denial });
 
   const desired = kind.desired(listener, policy.accepted, stored, settings);
-  if (desired.action !== "write" || stored || !found) return wish(desired);
+  if (desired.action !== "write" || stored || !found) return plan(desired);
   const reason = `${formatRef(found)} belongs to someone else`;
-  return wish({ action: "keep", reason, problem: newProblem(policy.object, "NotOwned", reason) });
+  return plan({ action: "keep", reason, problem: newProblem(policy.object, "NotOwned", reason) });
 }
 
 /** A rejected policy may only have a typo. One that is deleted with `--cascade=orphan` means to leave its outputs behind. */
-function isProtectedByOwner(output: KubeObject, { snapshot, policies }: Facts): boolean {
+function isProtectedByOwner(output: KubeObject, { snapshot, policies }: Inputs): boolean {
   const owner = snapshot.policies?.find((policy) => isControlledBy(output, policy));
   const isRejected = policies.some(({ object, rejection }) => object === owner && rejection);
   return !snapshot.policies || isRejected || Boolean(owner?.metadata.finalizers?.includes("orphan"));
 }
 
 /** An output with the name of no listener. The listeners of a gateway that cannot be read are not known. */
-function isOrphan(output: KubeObject, { kind, snapshot, targets }: Facts): boolean {
+function isOrphan(output: KubeObject, { kind, snapshot, targets }: Inputs): boolean {
   const isUnknown = [...targets.invalid.keys()].some((gateway) =>
     output.metadata.name.startsWith(outputNameOf(gateway, "")),
   );
@@ -133,30 +138,30 @@ function isOrphan(output: KubeObject, { kind, snapshot, targets }: Facts): boole
   return isComplete && !isUnknown && isOutputOf(kind.policyKind, output);
 }
 
-/** The gateway `a-b` with the listener `c` and the gateway `a` with `b-c` want one name. The wishes are oldest first. */
-function holderAmong(wishes: ListenerPlan[], kind: ListenerPolicyKind): ListenerPlan | undefined {
+/** The gateway `a-b` with the listener `c` and the gateway `a` with `b-c` want one name. The plans are oldest first. */
+function holderAmong(plans: ListenerPlan[], kind: ListenerPolicyKind): ListenerPlan | undefined {
   const doing = (action: Desired["action"]): ListenerPlan | undefined =>
-    wishes.find(({ desired }) => desired.action === action);
-  const serving = wishes.find(
+    plans.find(({ desired }) => desired.action === action);
+  const serving = plans.find(
     ({ listener, desired, stored }) =>
       desired.action !== "delete" && stored && kind.hostnamesOf(stored).includes(listener.hostname),
   );
-  return serving ?? doing("write") ?? doing("keep") ?? wishes[0];
+  return serving ?? doing("write") ?? doing("keep") ?? plans[0];
 }
 
 /** Adds what it deletes to `removals`. */
-function withWrite(wish: ListenerPlan, kind: ListenerPolicyKind, removals: Removal[]): ListenerPlan {
-  const { listener, policy, desired, stored } = wish;
+function withWrite(plan: ListenerPlan, kind: ListenerPolicyKind, removals: Removal[]): ListenerPlan {
+  const { listener, policy, desired, stored } = plan;
   const removing = (object: KubeObject, reason: string, successor?: Write): ListenerPlan => {
     const removal = { ...removalOf(object, reason, policy), isReplaced: Boolean(successor) };
     removals.push(removal);
-    return { ...wish, write: removal.write, successor };
+    return { ...plan, write: removal.write, successor };
   };
   // Its successor can be made only once it has gone.
-  if (stored && isTerminating(stored)) return wish;
+  if (stored && isTerminating(stored)) return plan;
   if (desired.action !== "write" || !policy) {
     const isUnwanted = desired.action === "delete" && stored && controllerOf(stored);
-    return isUnwanted ? removing(stored, desired.reason) : wish;
+    return isUnwanted ? removing(stored, desired.reason) : plan;
   }
 
   const { spec } = desired;
@@ -164,7 +169,7 @@ function withWrite(wish: ListenerPlan, kind: ListenerPolicyKind, removals: Remov
   const ref = refTo(kind.outputKind, listener.gateway.metadata.namespace, listener.outputName);
   const metadata = { ...ref.metadata, labels: { ...LABELS, ...desired.labels }, ownerReferences: [owner] };
   const fresh = create({ ...ref, metadata, spec });
-  if (!stored) return { ...wish, write: fresh };
+  if (!stored) return { ...plan, write: fresh };
 
   const others =
     stored.metadata.ownerReferences?.filter(({ controller, uid }) => !controller && uid !== owner.uid) ?? [];
@@ -172,9 +177,9 @@ function withWrite(wish: ListenerPlan, kind: ListenerPolicyKind, removals: Remov
     ? stored
     : withField(stored, ["metadata", "ownerReferences"], [owner, ...others]);
   const reason = kind.whyReplaced?.(stored, spec);
-  if (!reason) return { ...wish, write: update(stored, { ...owned, spec }) };
+  if (!reason) return { ...plan, write: update(stored, { ...owned, spec }) };
   // Only what a policy owns is ever deleted, so an object without an owner is adopted first.
-  return controllerOf(stored) ? removing(stored, reason, fresh) : { ...wish, write: update(stored, owned) };
+  return controllerOf(stored) ? removing(stored, reason, fresh) : { ...plan, write: update(stored, owned) };
 }
 
 /** The Event goes on the policy if there is one, since nobody can describe an object that is gone. */

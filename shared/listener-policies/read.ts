@@ -36,7 +36,7 @@ async function readReference(reader: Reader, ref: Ref): Promise<{ object?: KubeO
 
 /** An install whose chart is older than its image has no right to the policies, and then has nothing to do. */
 export async function readAffected(policyKind: Kind, reader: Reader): Promise<AffectedSnapshot> {
-  if (!(await unlessForbidden(reader.serves(policyKind), policyKind, [])))
+  if (!(await unlessForbidden(reader.serves(policyKind), policyKind)))
     return { gateways: [], routes: [], policies: [] };
   const [gateways = [], ...routes] = await Promise.all(
     [kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute].map((kind) => reader.list(kind)),

@@ -25,7 +25,7 @@ interface Status {
   fields?: JsonRecord;
 }
 
-interface Facts extends OutputsPlan {
+interface StatusInputs extends OutputsPlan {
   kind: ListenerPolicyKind;
   resultOf: ResultOf;
   /** By name, as they are stored now. */
@@ -73,7 +73,7 @@ export function* reconcileNamespace(
 }
 
 /** Undefined after a conflict, which the next reconcile mends. */
-function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: Facts): Status | undefined {
+function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: StatusInputs): Status | undefined {
   const { object, accepted, denial } = policy;
   if (!accepted)
     return {

@@ -2,7 +2,7 @@ import type { Log } from "../runtime/log.ts";
 import { backoffMs } from "../util/backoff.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
-import { covering, groupOfMessage, type Message } from "./message.ts";
+import { groupOfMessage, type Message, mergeMessages } from "./message.ts";
 import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf, type Queue } from "./queue.ts";
 
 type Running = { stop: AbortController; done: Promise<void> };
@@ -36,7 +36,7 @@ export class MemoryQueue implements Queue, Consumer {
     if (earlier && earlier.dueAt <= dueAt) {
       if (message.seenAt) this.log.info({ id: message.id, into: earlier.message.id }, "change merged");
       // A timer that is dropped asks for nothing.
-      if (!notBefore) earlier.message = covering(earlier.message, message);
+      if (!notBefore) earlier.message = mergeMessages(earlier.message, message);
       return;
     }
     clearTimeout(earlier?.timer);

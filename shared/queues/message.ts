@@ -19,7 +19,7 @@ export const messageSchema = z.object({
   key: keySchema,
   /** How many reconciles in a row have failed before this one. */
   attempt: z.int().min(0),
-  /** What woke the key. Only for the log. */
+  /** What woke the key. Besides the log, it tells timers from changes, and the objects of a hot loop apart. */
   cause: z.string(),
   /** A correlation id that links the watcher's log line to those of the reconcile and its retries. */
   id: z.string().optional(),
@@ -52,7 +52,7 @@ export function groupOfMessage({
 }
 
 /** The message that is kept when two for one key are merged. It asks for reads that are fresh enough for both. */
-export function covering(kept: Message, other: Message): Message {
+export function mergeMessages(kept: Message, other: Message): Message {
   if (!kept.versions || !other.versions) return { ...kept, versions: undefined };
   const all = [kept.versions, other.versions].flatMap(Object.entries);
   const oldestFirst = all.sort(([, left], [, right]) => Number(BigInt(left) - BigInt(right)));

@@ -36,7 +36,7 @@ const NAMED_CLASS = String.raw`\[:\^?[a-z]+:\]|\\[dDsSwW]|\\[pP](?:\{\^?\w*\}|\w
 const CLASS_ITEM = new RegExp(`(${NAMED_CLASS})|(${ESCAPE}|.)(?:-(${ESCAPE}|.))?`, "gsu");
 
 /** A class such as `\d` or `[:alpha:]`, one character, or a range. */
-export type ClassItem = { named?: string; from?: string; to?: string };
+type ClassItem = { named?: string; from?: string; to?: string };
 
 export function itemsOf(bracketed: string): { isNegated: boolean; items: ClassItem[] } {
   const isNegated = bracketed.startsWith("[^");

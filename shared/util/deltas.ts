@@ -1,5 +1,5 @@
 import { indexBy, unique } from "./collections.ts";
-import { type FieldPath, formatField } from "./errors.ts";
+import { type FieldPath, formatField } from "./format.ts";
 import { isRecord, ownField, sameJson } from "./json.ts";
 
 /** What became of one item. Only `changed` always has both sides. */

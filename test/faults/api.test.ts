@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
 import { surviveApiFaults } from "./injections.ts";
 import { edit, open, randomFrom, SEEDS, underFaults } from "./scenario.ts";

@@ -8,7 +8,7 @@ import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/kubeconfig.ts";
+import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import { groupOfMessage } from "../../shared/queues/message.ts";
 import { createLog } from "../../shared/runtime/log.ts";

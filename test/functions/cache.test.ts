@@ -14,7 +14,7 @@ import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { ApiError } from "../../shared/kube/client.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
-import { covering } from "../../shared/queues/message.ts";
+import { mergeMessages } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { apiKey, authPolicy } from "../support/data-plane/auth.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
@@ -338,11 +338,9 @@ describe("behind a queue", () => {
 
   test("merged messages ask for the newest version of each kind, and for consistent lists if either does", () => {
     const [older, newer] = [{ Gateway: "9", HTTPRoute: "7" }, { Gateway: "10" }].map((versions) => ({ versions }));
-    expect([covering(newer, older), covering(older, {}), covering({}, older)].map(({ versions }) => versions)).toEqual([
-      { Gateway: "10", HTTPRoute: "7" },
-      undefined,
-      undefined,
-    ]);
+    expect(
+      [mergeMessages(newer, older), mergeMessages(older, {}), mergeMessages({}, older)].map(({ versions }) => versions),
+    ).toEqual([{ Gateway: "10", HTTPRoute: "7" }, undefined, undefined]);
   });
 });
 

@@ -12,7 +12,7 @@ import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
 import { predicatesOf } from "../../functions/data-plane/wasm/predicates.ts";
 import { targetProblem } from "../../functions/gates/checks/objectives.ts";
 import { createReconcilers } from "../../functions/index.ts";
-import { respelled } from "../../functions/limitador/spellings.ts";
+import { respelled } from "../../functions/limitador/limits/cel-compatibility.ts";
 import { milliValue, quantity } from "../../shared/api/fields.ts";
 import { celString, syntaxProblem } from "../../shared/cel/syntax.ts";
 import { newMessage } from "../../shared/queues/message.ts";

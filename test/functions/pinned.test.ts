@@ -1,6 +1,7 @@
 // What a release stored, read by today's code. The files in pinned/ are never edited.
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { OverlayClient } from "../../cli/preview/overlay-client.ts";
 import { readMessage } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { definitions } from "../../shared/api/crds.ts";
@@ -9,7 +10,6 @@ import { formatRef } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
-import { OverlayClient } from "../../shared/kube/overlay-client.ts";
 import { timerSchema } from "../../shared/queues/sqs/sqs-queue.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { changesOf } from "../support/memory.ts";

@@ -1,6 +1,6 @@
 // Finds the fields of an object that its schemas do not have.
 import * as z from "zod";
-import type { FieldPath } from "../../../shared/util/errors.ts";
+import type { FieldPath } from "../../../shared/util/format.ts";
 import { fieldAt, isRecord, listAt, recordAt } from "../../../shared/util/json.ts";
 
 export interface UnknownField {

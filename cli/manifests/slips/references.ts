@@ -7,7 +7,7 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import { groupBy, indexBy, splitList } from "../../../shared/util/collections.ts";
-import type { FieldPath } from "../../../shared/util/errors.ts";
+import type { FieldPath } from "../../../shared/util/format.ts";
 import { fieldAt, listAt } from "../../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
 import { valuesAt } from "./fields.ts";

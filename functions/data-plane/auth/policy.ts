@@ -8,7 +8,7 @@ import { invalid, type Parsed, parseObject } from "../../../shared/api/parse.ts"
 import type { Problem } from "../../../shared/api/problem.ts";
 import { namedTargetRef, targetNode } from "../../../shared/gateway-api/attachment.ts";
 import type { Entry, Policy } from "../../../shared/gateway-api/merging.ts";
-import { type FieldPath, formatField } from "../../../shared/util/errors.ts";
+import { type FieldPath, formatField } from "../../../shared/util/format.ts";
 import { fieldAt, type JsonRecord, listAt, recordAt, withField } from "../../../shared/util/json.ts";
 import { badExpression, checkExpression } from "../expressions/check.ts";
 import { WHEN } from "../policy-kind.ts";

@@ -3,7 +3,7 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { Router } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { groupBy, unique } from "../../../shared/util/collections.ts";
-import { summarise } from "../../../shared/util/errors.ts";
+import { summarise } from "../../../shared/util/format.ts";
 import type { GatewayRollout } from "../gateway-writes.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
 import type { StoredWasm } from "../planning/history.ts";

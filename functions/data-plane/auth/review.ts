@@ -4,7 +4,7 @@ import { INVALID } from "../../../shared/api/parse.ts";
 import { fieldProblem, fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy, Policy } from "../../../shared/gateway-api/merging.ts";
 import { indexBy, present } from "../../../shared/util/collections.ts";
-import type { FieldPath } from "../../../shared/util/errors.ts";
+import type { FieldPath } from "../../../shared/util/format.ts";
 import { fieldAt, isRecord, listAt, recordAt } from "../../../shared/util/json.ts";
 import { refusalByAuthorino } from "../expressions/authorino.ts";
 import { badExpression, checkExpression, doubtsAbout, readsAuth } from "../expressions/check.ts";

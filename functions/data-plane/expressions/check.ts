@@ -7,7 +7,7 @@ import { fieldProblem, type Problem } from "../../../shared/api/problem.ts";
 import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { childrenOf, dottedName, stringLiteral, typeOf, variableBoundBy } from "../../../shared/cel/tree.ts";
 import { present, splitList } from "../../../shared/util/collections.ts";
-import type { FieldPath } from "../../../shared/util/errors.ts";
+import type { FieldPath } from "../../../shared/util/format.ts";
 import { ownField } from "../../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
 import { refusalByModule } from "../wasm/regex.ts";

@@ -15,7 +15,7 @@ import { SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { removeFinalizer, type Write } from "../../../shared/kube/writes.ts";
 import { indexBy, present, unique } from "../../../shared/util/collections.ts";
-import { summarise } from "../../../shared/util/errors.ts";
+import { summarise } from "../../../shared/util/format.ts";
 import { describeUnprotected, unprotectedAmong } from "../auth/protection.ts";
 import { type Enforcement, waitingFor } from "../enforcement.ts";
 import type { GatewayRollout } from "../gateway-writes.ts";

@@ -8,7 +8,7 @@ import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.
 import { type Gateway, type NodeId, nodeId } from "../../../shared/gateway-api/graph.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { sortBy, sumOf } from "../../../shared/util/collections.ts";
-import { formatField } from "../../../shared/util/errors.ts";
+import { formatField } from "../../../shared/util/format.ts";
 import { ownField, recordAt } from "../../../shared/util/json.ts";
 import { authActionIn } from "../auth/actions.ts";
 import { badExpression, checkExpression, endingComment } from "../expressions/check.ts";

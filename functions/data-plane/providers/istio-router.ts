@@ -10,7 +10,7 @@ import { ANY_REQUEST, PRESENT, REGULAR, withoutTrailingSlash } from "../../../sh
 import { routeHostnames } from "../../../shared/gateway-api/paths.ts";
 import { byRank, type RouteMatch, type Router } from "../../../shared/gateway-api/routing.ts";
 import { groupBy, sortBy, unique } from "../../../shared/util/collections.ts";
-import { type FieldPath, formatField } from "../../../shared/util/errors.ts";
+import { type FieldPath, formatField } from "../../../shared/util/format.ts";
 
 const PATH_TYPES = ["Exact", "PathPrefix", REGULAR];
 /** These rank behind every path. */

@@ -3,7 +3,7 @@ import { type DesiredCondition, falseCondition } from "../../../shared/api/condi
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Policy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { summarise } from "../../../shared/util/errors.ts";
+import { summarise } from "../../../shared/util/format.ts";
 import { fieldAt, recordAt } from "../../../shared/util/json.ts";
 import type { AuthConfigsPlan } from "../auth/auth-configs.ts";
 import { FILTERS } from "../auth/policy.ts";

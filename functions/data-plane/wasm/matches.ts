@@ -7,7 +7,7 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { RouteMatch, Router } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { present } from "../../../shared/util/collections.ts";
-import { formatField } from "../../../shared/util/errors.ts";
+import { formatField } from "../../../shared/util/format.ts";
 import { sha256 } from "../../../shared/util/hash.ts";
 import { predicatesOf } from "./predicates.ts";
 

@@ -5,7 +5,7 @@ import { celString } from "../../../shared/cel/syntax.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { PRESENT, patternsOf } from "../../../shared/gateway-api/matches.ts";
 import { present } from "../../../shared/util/collections.ts";
-import type { FieldPath } from "../../../shared/util/errors.ts";
+import type { FieldPath } from "../../../shared/util/format.ts";
 import { inModuleSyntax, type PatternFault } from "./regex.ts";
 
 export const NEVER = "false";

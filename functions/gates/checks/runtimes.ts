@@ -12,7 +12,7 @@ import { CONFIG_MAP_UNAVAILABLE } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
 
 /** `code` is given if Sluice must put it into that ConfigMap. */
-export type Source = { url: string; code?: undefined } | { configMap: string; code?: string };
+type Source = { url: string; code?: undefined } | { configMap: string; code?: string };
 
 export interface ScriptRun {
   language: "deno" | "python";

@@ -2,11 +2,10 @@
 import { conditionsOf, isTrue } from "../../../shared/api/conditions.ts";
 import { keptnTask } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { isControlledBy, isTerminating, type KubeObject, timestamp } from "../../../shared/api/object.ts";
+import { hasLabels, isControlledBy, isTerminating, type KubeObject, timestamp } from "../../../shared/api/object.ts";
 import { newProblem } from "../../../shared/api/problem.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
-import { create, updateField, updateStatus } from "../../../shared/kube/writes.ts";
-import { unlessEmpty } from "../../../shared/util/collections.ts";
+import { create, removeFinalizer, updateStatus } from "../../../shared/kube/writes.ts";
 import { durationMs } from "../../../shared/util/duration.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import { jobName } from "../names.ts";
@@ -33,7 +32,7 @@ function* runTask(state: NamespaceState, task: Task): Steps {
   const outcome = result ? { ...result, endTime: timestamp(state.now) } : { status: "Progressing" };
   yield* write([updateStatus(stored.object, { jobName: job.metadata.name, startTime, ...outcome })]);
   // A Job that Keptn started lacks the label that Sluice watches.
-  const isWatched = job.metadata.labels?.["sluice/task"] !== undefined;
+  const isWatched = hasLabels(job, TASK_LABEL);
   if (!result && !isWatched) yield* report({ wakeAt: pollTime(state.now, startTime) });
 }
 
@@ -83,7 +82,7 @@ export function* removeJobFinalizers(state: NamespaceState): Steps {
     const isAwaited = running.some((task) => isControlledBy(job, task.object));
     const isAbandoned = isTerminating(job) && !resultOf(job);
     if (!finalizers.includes(JOB_FINALIZER) || (isAwaited && !isAbandoned)) return [];
-    return updateField(job, ["metadata", "finalizers"], unlessEmpty(finalizers.filter((one) => one !== JOB_FINALIZER)));
+    return removeFinalizer(job, JOB_FINALIZER);
   });
   yield* write(writes);
 }

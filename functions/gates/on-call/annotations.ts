@@ -56,5 +56,5 @@ export function* reportReleases(versions: Version[], now: Date): Steps {
 function annotate(object: KubeObject, annotations: Record<string, string>): Write {
   const all = { ...object.metadata.annotations, ...annotations };
   // A running version's status changes all the time, and has no bearing on either request.
-  return { ...updateField(object, ["metadata", "annotations"], all), overAnyVersion: true };
+  return { ...updateField(object, ["metadata", "annotations"], all), ignoresResourceVersion: true };
 }

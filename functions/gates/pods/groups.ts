@@ -3,8 +3,8 @@ import * as z from "zod";
 import { ADMITTED_AT, GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
 import { keptnWorkloadVersion, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { isTerminating, type KubeObject } from "../../../shared/api/object.ts";
-import type { Steps } from "../../../shared/engine/steps.ts";
+import { isLivePod, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
+import type { Lookup, Steps } from "../../../shared/engine/steps.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
 import { keptnName, nameChoices } from "../names.ts";
@@ -26,6 +26,9 @@ export interface PodGroup extends VersionId {
   declared?: WorkloadSpec;
 }
 
+const ALL_PODS: Lookup = { kind: kinds.Pod };
+const UNSCHEDULED_PODS: Lookup = { kind: kinds.Pod, fields: UNSCHEDULED };
+
 const gateList = z.array(z.looseObject({ name: z.string() })).catch([]);
 
 export function gatesOf(pod: KubeObject): z.infer<typeof gateList> {
@@ -37,7 +40,11 @@ export function isGated(pod: KubeObject): boolean {
 }
 
 export function gatedPods(state: NamespaceState): KubeObject[] {
-  return state.list({ kind: kinds.Pod, fields: UNSCHEDULED }).filter((pod) => !isTerminating(pod) && isGated(pod));
+  return state.list(UNSCHEDULED_PODS).filter(isWaiting);
+}
+
+function isWaiting(pod: KubeObject): boolean {
+  return !isTerminating(pod) && isGated(pod);
 }
 
 export function arrivalOf({ metadata }: KubeObject): Arrival {
@@ -100,24 +107,35 @@ function newestSpec(pods: KubeObject[], app: string, version: string): PodGroup[
 }
 
 export function gatedPodsOf(state: NamespaceState, id: VersionId): KubeObject[] {
-  return podsAmong(state, gatedPods(state), id);
+  return podsOf(state, UNSCHEDULED_PODS, id, isWaiting);
 }
 
 /** All pods that run or are to run, other than those of Jobs. This lists the whole namespace, so most reconciles avoid it. */
 export function* livePods(state: NamespaceState): Steps<KubeObject[]> {
-  yield* state.load({ kind: kinds.Pod });
-  const hasEnded = (pod: KubeObject): boolean =>
-    isTerminating(pod) || ["Succeeded", "Failed"].includes(String(fieldAt(pod, ["status", "phase"])));
-  return state
-    .list({ kind: kinds.Pod })
-    .filter((pod) => !hasEnded(pod) && (workloadOwnerOf(pod.metadata) || isGated(pod)));
+  yield* state.load(ALL_PODS);
+  return state.list(ALL_PODS).filter(isLiveWorkloadPod);
 }
 
 export function* livePodsOf(state: NamespaceState, id: VersionId): Steps<KubeObject[]> {
-  return podsAmong(state, yield* livePods(state), id);
+  yield* state.load(ALL_PODS);
+  return podsOf(state, ALL_PODS, id, isLiveWorkloadPod);
 }
 
-function podsAmong(state: NamespaceState, pods: KubeObject[], { workloadName, version }: VersionId): KubeObject[] {
-  const candidates = pods.filter(({ metadata }) => keptnValue(metadata, "version")?.toLowerCase() === version);
-  return groupPods(state, candidates).find((group) => group.workloadName === workloadName)?.pods ?? [];
+function isLiveWorkloadPod(pod: KubeObject): boolean {
+  return isLivePod(pod) && (workloadOwnerOf(pod.metadata) !== undefined || isGated(pod));
+}
+
+function appAndVersionOf(pod: KubeObject): string {
+  const { app, version } = namesIn(pod);
+  return `${app} ${version}`;
+}
+
+function podsOf(
+  state: NamespaceState,
+  among: Lookup,
+  id: VersionId,
+  counts: (pod: KubeObject) => boolean,
+): KubeObject[] {
+  const candidates = state.listWhere(among, appAndVersionOf, `${id.app} ${id.version}`).filter(counts);
+  return groupPods(state, candidates).find((group) => group.workloadName === id.workloadName)?.pods ?? [];
 }

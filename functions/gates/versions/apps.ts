@@ -13,7 +13,7 @@ import type { NamespaceState } from "../state.ts";
 
 const GENERATED = { "app.kubernetes.io/managed-by": "keptn" };
 const APP_TYPE = "keptn.sh/app-type";
-const SINGLE_SERVICE = "single-service";
+const SINGLE_SERVICE_TYPE = "single-service";
 
 export function isUsersApp(state: NamespaceState, name: string): boolean {
   const app = state.named(kinds.KeptnApp, name);
@@ -32,14 +32,14 @@ export function* requestApps(state: NamespaceState): Steps {
 
 export function* requestApp(state: NamespaceState, name: string, groups: PodGroup[]): Steps {
   if (yield* state.get(kinds.KeptnAppCreationRequest, name)) return;
-  const annotations = groups.every((group) => group.isSingleService) ? { [APP_TYPE]: SINGLE_SERVICE } : undefined;
+  const annotations = groups.every((group) => group.isSingleService) ? { [APP_TYPE]: SINGLE_SERVICE_TYPE } : undefined;
   const metadata = { namespace: state.namespace, name, annotations };
   yield* write([create({ ...kinds.KeptnAppCreationRequest, metadata, spec: { appName: name } })]);
 }
 
 export function* discoveryEnd(state: NamespaceState, request: KubeObject): Steps<Date> {
   const { annotations, creationTimestamp = "" } = request.metadata;
-  if (annotations?.[APP_TYPE] === SINGLE_SERVICE) return state.now;
+  if (annotations?.[APP_TYPE] === SINGLE_SERVICE_TYPE) return state.now;
   return new Date(Date.parse(creationTimestamp) + (yield* readConfig(state)).discoveryMs);
 }
 

@@ -46,15 +46,15 @@ export function* declaredChecks(state: NamespaceState, group: PodGroup): Steps<D
   const context = yield* state.get(keptnAppContext.kind, group.app);
   const app = yield* state.get(keptnApp.kind, group.app);
   const ofContext = context && state.parse(keptnAppContext, context).value?.spec;
-  const ofApp = yield* checksIn(state, appCheckLists(app && state.parse(keptnApp, app).value?.spec, ofContext));
+  const ofApp = yield* describeChecks(state, appCheckLists(app && state.parse(keptnApp, app).value?.spec, ofContext));
   return [
     ...ofApp.map((check) => ({ ...check, context: context ?? app })),
-    ...(yield* checksIn(state, group.declared)),
+    ...(yield* describeChecks(state, group.declared)),
   ];
 }
 
 /** An app has every check phase that a workload has, so its phases serve for both. */
-function* checksIn(state: NamespaceState, lists: CheckLists = {}): Steps<DeclaredCheck[]> {
+function* describeChecks(state: NamespaceState, lists: CheckLists = {}): Steps<DeclaredCheck[]> {
   const checks: DeclaredCheck[] = [];
   const { blocksDeployment } = yield* readConfig(state);
   for (const phase of APP_PHASES) {

@@ -35,7 +35,7 @@ export function* assessPods(state: NamespaceState, version: WorkloadVersion): St
 /** An owner's counts are equal also at zero, or once it has rolled back. So a pod of this very version must be ready. */
 function* awaitedOwner(state: NamespaceState, { spec }: WorkloadVersion): Steps<OwnerName | undefined> {
   const { resourceReference } = spec;
-  if (yield* isUnderWay(state, resourceReference)) return resourceReference;
+  if (yield* isRollingOut(state, resourceReference)) return resourceReference;
   // The pods of a KeptnWorkload that was written by hand need not name its version.
   const workload = state.valid(keptnWorkload, spec.workloadName);
   const pods =
@@ -43,11 +43,11 @@ function* awaitedOwner(state: NamespaceState, { spec }: WorkloadVersion): Steps<
       ? yield* livePodsOf(state, spec)
       : (yield* livePods(state)).filter(({ metadata }) => workloadOwnerOf(metadata)?.name === resourceReference.name);
   const owners = indexBy(present(pods.map(({ metadata }) => workloadOwnerOf(metadata))), ({ uid }) => uid);
-  for (const owner of owners.values()) if (yield* isUnderWay(state, owner)) return owner;
+  for (const owner of owners.values()) if (yield* isRollingOut(state, owner)) return owner;
   return pods.some(isReady) ? undefined : resourceReference;
 }
 
-function* isUnderWay(state: NamespaceState, name: OwnerName): Steps<boolean> {
+function* isRollingOut(state: NamespaceState, name: OwnerName): Steps<boolean> {
   const owner = yield* readOwner(state, name);
   return wantsPods(owner) && !(yield* isRolledOut(state, owner));
 }

@@ -3,7 +3,7 @@ import type { Problem } from "../../../shared/api/problem.ts";
 import type { Report } from "../../../shared/engine/steps.ts";
 import { present } from "../../../shared/util/collections.ts";
 import { formatDuration } from "../../../shared/util/duration.ts";
-import { summarise } from "../../../shared/util/errors.ts";
+import { summarise } from "../../../shared/util/format.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import type { Result } from "../objects.ts";
 

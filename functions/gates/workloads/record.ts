@@ -57,9 +57,9 @@ function* updateCurrent(
   if (!version) return;
   // The check that holds a version back may belong to a template that has since been rolled back, with no new pod.
   const { deploymentStartTime, status } = version.status ?? {};
-  const isSetBack = deploymentStartTime !== undefined && !hasPassedPreChecks(version) && status !== "Deprecated";
+  const wasReopened = deploymentStartTime !== undefined && !hasPassedPreChecks(version) && status !== "Deprecated";
   const { resourceReference } = workload.spec;
-  if (gated.length > 0 || isSetBack) return yield* updateFromPods(state, version, gated, resourceReference);
+  if (gated.length > 0 || wasReopened) return yield* updateFromPods(state, version, gated, resourceReference);
   const checks = isHandWritten(workload) && merged([workload.spec]);
   yield* write([updateField(version.object, ["spec"], { ...version.spec, ...checks, resourceReference })]);
 }

@@ -15,7 +15,7 @@ export const ADMITTED_AT = "sluice/admitted-at";
 /** Marks a pod whose `keptn.sh/app` the webhook filled in. Such an app has no other workloads to wait for. */
 export const SINGLE_SERVICE = "sluice/single-service";
 
-/** The fields of a spec that list checks, and the key from which each comes. */
+/** The fields of a spec that list checks. */
 export const CHECK_LISTS = [
   "preDeploymentTasks",
   "preDeploymentEvaluations",
@@ -23,6 +23,7 @@ export const CHECK_LISTS = [
   "postDeploymentEvaluations",
 ] as const;
 export type CheckList = (typeof CHECK_LISTS)[number];
+/** The annotation or label from which each list comes. */
 export const CHECK_KEYS = {
   preDeploymentTasks: "pre-deployment-tasks",
   preDeploymentEvaluations: "pre-deployment-evaluations",
@@ -35,7 +36,7 @@ export const INHERITED_KEYS = ["workload", "version", "app", ...Object.values(CH
 const KEYS = [...INHERITED_KEYS, "container", "scheduling-gate-removed"] as const;
 
 type Key = (typeof KEYS)[number];
-export type Keyed = Pick<Metadata, "annotations" | "labels">;
+export type LabelsAndAnnotations = Pick<Metadata, "annotations" | "labels">;
 
 const FALLBACKS: Partial<Record<Key, string>> = {
   workload: "app.kubernetes.io/name",
@@ -55,7 +56,7 @@ export function keptnKey(key: Key): string {
   return `keptn.sh/${key}`;
 }
 
-export function keptnValue({ annotations, labels }: Keyed, key: Key): string | undefined {
+export function keptnValue({ annotations, labels }: LabelsAndAnnotations, key: Key): string | undefined {
   const under = (name: string): string | undefined => annotations?.[name] || labels?.[name] || undefined;
   const fallback = FALLBACKS[key];
   return under(keptnKey(key)) ?? (fallback && under(fallback));

@@ -1,4 +1,4 @@
-// Keptn's metrics and their providers, and the annotations by which `gates` and `metrics` agree on a fetch.
+// Keptn's metrics and their providers.
 import * as z from "zod";
 import { DURATION_PATTERN } from "../../util/duration.ts";
 import { type Definition, define, textColumns } from "../definition.ts";

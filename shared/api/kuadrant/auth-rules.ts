@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { isRecord, type JsonRecord } from "../../util/json.ts";
 import { int64, type Rule, withRules } from "../fields.ts";
+import { labelSelector } from "../pod-fields.ts";
 
 const FREE_FORM = { "x-kubernetes-preserve-unknown-fields": true };
 
@@ -23,8 +24,6 @@ export const pattern = z.object({
 const nestedItems = z.array(z.custom<JsonRecord>(isRecord).meta({ type: "object", ...FREE_FORM })).optional();
 
 export const patternItem = pattern.extend({ patternRef: text, predicate: text, all: nestedItems, any: nestedItems });
-
-export type PatternItem = z.infer<typeof patternItem>;
 
 const ruleFields = {
   priority: int64.default(0),
@@ -56,10 +55,7 @@ const credentials = z
   .optional();
 
 const secretSelection = {
-  selector: z.object({
-    matchLabels: z.record(z.string(), z.string()).optional(),
-    matchExpressions: z.array(z.object({ key: z.string(), operator: z.string(), values: texts })).optional(),
-  }),
+  selector: labelSelector,
   allNamespaces: flag.describe("Otherwise only the Secrets in the Kuadrant's namespace are found."),
 };
 

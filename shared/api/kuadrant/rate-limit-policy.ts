@@ -36,7 +36,7 @@ const uncheckedSpec = bareBody.extend({
   overrides: body.optional().describe("Limits that replace those of more specific policies."),
 });
 
-export type PolicySpec = z.infer<typeof uncheckedSpec>;
+type PolicySpec = z.infer<typeof uncheckedSpec>;
 
 function hasLimits(candidate: PolicyBody): boolean {
   return Object.keys(candidate.limits ?? {}).length > 0;

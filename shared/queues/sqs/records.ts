@@ -1,4 +1,4 @@
-// Handles received messages, for Lambda and for the pump. Both functions return the records that could not be handled,
+// Handles received messages, for Lambda and for the pump. These functions return the records that could not be handled,
 // which SQS must deliver again.
 import { parseJsonAs } from "../../api/parse.ts";
 import type { Log } from "../../runtime/log.ts";

@@ -12,7 +12,7 @@ import { parse, stringify } from "yaml";
 import { SLUICE_COMMAND } from "../../../scripts/sandbox/sandbox.ts";
 import { proxyFor } from "../../../shared/kube/access/proxy.ts";
 import { Connection } from "../../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../../shared/kube/kubeconfig.ts";
+import { localKubeconfig } from "../../../shared/kube/local-kubeconfig.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { localServer } from "../../support/local-server.ts";
 

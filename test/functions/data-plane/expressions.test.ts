@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkExpression, doubtsAbout } from "../../../functions/data-plane/expressions/check.ts";
 import { presenceTests } from "../../../functions/data-plane/expressions/presence.ts";
-import { unloadableLimits } from "../../../functions/limitador/limit-checks.ts";
+import { unloadableLimits } from "../../../functions/limitador/limits/checks.ts";
 import { syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { EVALUABLE, NOT_EVALUABLE } from "../../support/data-plane/expressions.ts";
 import { evaluatorOn } from "../../support/data-plane/module.ts";

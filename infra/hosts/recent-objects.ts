@@ -3,7 +3,7 @@ import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import type { Log } from "../../shared/runtime/log.ts";
-import { MetadataStream, type StreamListener } from "./metadata-stream.ts";
+import { MetadataStream, type StreamListener } from "../watcher/metadata-stream.ts";
 
 /** The cache is emptied this often, which bounds its size, and its staleness while a watch is broken. */
 const KEPT_MS = 5000;

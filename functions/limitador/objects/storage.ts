@@ -1,7 +1,7 @@
-import type { LimitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import { serverName } from "../../shared/kuadrant/names.ts";
-import type { JsonRecord } from "../../shared/util/json.ts";
-import type { Server } from "./server.ts";
+import type { LimitadorSpec } from "../../../shared/api/kuadrant/limitador.ts";
+import { serverName } from "../../../shared/kuadrant/names.ts";
+import type { JsonRecord } from "../../../shared/util/json.ts";
+import type { Server } from "../server.ts";
 
 export const REDIS_URL_KEY = "URL";
 export const REDIS_URL_VARIABLE = "LIMITADOR_OPERATOR_REDIS_URL";
@@ -11,7 +11,7 @@ export const DATA_PATH = "/var/lib/limitador/data";
 const CACHE_OPTIONS = ["flush-period", "max-cached", "response-timeout", "batch-size"] as const;
 
 /** What a kind of storage adds to the pod. */
-export interface Storage {
+interface Storage {
   args: string[];
   env?: JsonRecord[];
   disk?: { volume: JsonRecord; mount: JsonRecord };

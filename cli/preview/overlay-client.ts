@@ -1,9 +1,9 @@
-import { type Kind, kinds } from "../api/kinds.ts";
-import { formatRef, type KubeObject, type Ref } from "../api/object.ts";
-import { present } from "../util/collections.ts";
-import type { Reader, Selector } from "./client.ts";
-import { MemoryClient } from "./memory-client.ts";
-import { targetOf, type Write } from "./writes.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import type { Reader, Selector } from "../../shared/kube/client.ts";
+import { MemoryClient } from "../../shared/kube/memory-client.ts";
+import { targetOf, type Write } from "../../shared/kube/writes.ts";
+import { present } from "../../shared/util/collections.ts";
 
 /** Not read from the cluster: a preview assumes that the old operators' Leases are gone, and ignores past Events. */
 const UNREAD_KINDS = [kinds.Lease.kind, kinds.Event.kind];

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { Server as NetServer } from "node:net";
 import type { Hono } from "hono";
-import { messageOf } from "../shared/util/errors.ts";
-import type { AppOptions } from "./app.ts";
-import { PLAIN_TEXT, PROBES } from "./probes.ts";
+import type { AppOptions } from "../../functions/app.ts";
+import { PLAIN_TEXT, PROBES } from "../../functions/probes.ts";
+import { messageOf } from "../../shared/util/errors.ts";
 
 /** Loads the app when it is first needed. With Hono comes Node's fetch library, which takes 8 MiB. */
 export function appOnDemand(options: AppOptions): () => Promise<Hono> {
   let app: Promise<Hono> | undefined;
-  return () => (app ??= import("./app.ts").then(({ createApp }) => createApp(options)));
+  return () => (app ??= import("../../functions/app.ts").then(({ createApp }) => createApp(options)));
 }
 
 export async function listenerOf(app: Hono): Promise<RequestListener> {

@@ -1,12 +1,12 @@
-import { kinds } from "../../shared/api/kinds.ts";
-import type { Parsed } from "../../shared/api/parse.ts";
-import { newProblem, type Problem, TOO_LARGE } from "../../shared/api/problem.ts";
-import { LARGEST_FILE_BYTES, limitsFile } from "../../shared/kuadrant/limits-file.ts";
-import type { Apply } from "../../shared/kube/writes.ts";
-import { fieldAt } from "../../shared/util/json.ts";
-import { unloadableLimits } from "./limit-checks.ts";
-import { apply, configMapName, ownedBy, type Server } from "./server.ts";
-import { withMarker } from "./verification.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import type { Parsed } from "../../../shared/api/parse.ts";
+import { newProblem, type Problem, TOO_LARGE } from "../../../shared/api/problem.ts";
+import { LARGEST_FILE_BYTES, limitsFile } from "../../../shared/kuadrant/limits-file.ts";
+import type { Apply } from "../../../shared/kube/writes.ts";
+import { fieldAt } from "../../../shared/util/json.ts";
+import { unloadableLimits } from "../limits/checks.ts";
+import { apply, configMapName, ownedBy, type Server } from "../server.ts";
+import { withMarker } from "../verification.ts";
 
 export const FILE_NAME = "limitador-config.yaml";
 

@@ -1,16 +1,16 @@
 import * as z from "zod";
-import { milliValue, type Quantity } from "../../shared/api/fields.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { type ResourceRequirements, resourceRequirements } from "../../shared/api/pod-fields.ts";
-import { serverName } from "../../shared/kuadrant/names.ts";
-import type { Claim } from "../../shared/kube/field-ownership.ts";
-import type { Apply } from "../../shared/kube/writes.ts";
-import type { Settings } from "../../shared/runtime/settings.ts";
-import { present, unlessEmpty } from "../../shared/util/collections.ts";
-import { fieldAt, isRecord, type JsonRecord, ownField } from "../../shared/util/json.ts";
+import { milliValue, type Quantity } from "../../../shared/api/fields.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { type ResourceRequirements, resourceRequirements } from "../../../shared/api/pod-fields.ts";
+import { serverName } from "../../../shared/kuadrant/names.ts";
+import type { FieldTakeover } from "../../../shared/kube/field-ownership.ts";
+import type { Apply } from "../../../shared/kube/writes.ts";
+import type { Settings } from "../../../shared/runtime/settings.ts";
+import { present, unlessEmpty } from "../../../shared/util/collections.ts";
+import { fieldAt, isRecord, type JsonRecord, ownField } from "../../../shared/util/json.ts";
+import type { Server } from "../server.ts";
+import { apply, configMapName, fromOlderManagers, labelsOf, ownedBy, portsOf, selectorLabels } from "../server.ts";
 import { FILE_NAME } from "./config-map.ts";
-import type { Server } from "./server.ts";
-import { apply, configMapName, fromOlderManagers, labelsOf, ownedBy, portsOf, selectorLabels } from "./server.ts";
 import { movedPorts } from "./service.ts";
 import { DATA_PATH, DATA_VOLUME, flag, REDIS_URL_VARIABLE, storageOf } from "./storage.ts";
 import { mountsClaim } from "./volume-claim.ts";
@@ -64,7 +64,7 @@ export function applyDeployment(server: Server, settings: Settings): Apply {
       },
     },
   };
-  return apply(deployment, desired, claims(server, stored));
+  return apply(deployment, desired, fieldsToTakeOver(server, stored));
 }
 
 function container(server: Server, stored: StoredContainer | undefined, settings: Settings): JsonRecord {
@@ -129,19 +129,19 @@ function withoutEmptyCollections(value: unknown, field = ""): unknown {
 }
 
 /** The fields to take over from other managers, because they are stale or conflict with what Sluice applies. */
-function claims(owner: Server, stored: StoredContainer | undefined): Claim[] {
-  const { spec, limitador, deployment } = owner;
-  const storage = storageOf(owner);
-  const server = [...POD_SPEC, "containers", { name: CONTAINER }];
+function fieldsToTakeOver(server: Server, stored: StoredContainer | undefined): FieldTakeover[] {
+  const { spec, limitador, deployment } = server;
+  const storage = storageOf(server);
+  const container = [...POD_SPEC, "containers", { name: CONTAINER }];
   const leavesDisk = !storage.disk && mountsClaim(fieldAt(deployment, POD_SPEC), serverName(limitador.metadata.name));
   const fromAnyone = present([
     storage.disk && ["spec", "strategy", "rollingUpdate"],
-    !storage.env && [...server, "env", { name: REDIS_URL_VARIABLE }],
+    !storage.env && [...container, "env", { name: REDIS_URL_VARIABLE }],
     leavesDisk && [...POD_SPEC, "volumes", { name: DATA_VOLUME }],
-    leavesDisk && [...server, "volumeMounts", { mountPath: DATA_PATH }],
-    ...movedPorts(stored?.ports, "containerPort", spec).map((port) => [...server, "ports", port]),
+    leavesDisk && [...container, "volumeMounts", { mountPath: DATA_PATH }],
+    ...movedPorts(stored?.ports, "containerPort", spec).map((port) => [...container, "ports", port]),
     ...["livenessProbe", "readinessProbe"].flatMap((probe) =>
-      ["exec", "tcpSocket", "grpc"].map((handler) => [...server, probe, handler]),
+      ["exec", "tcpSocket", "grpc"].map((handler) => [...container, probe, handler]),
     ),
   ]);
   const inherited = present([

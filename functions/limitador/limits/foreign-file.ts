@@ -1,7 +1,7 @@
 // Imported on demand: the YAML parser is slow to load, and only a take-over from limitador-operator needs it.
 import { parseDocument } from "yaml";
 import * as z from "zod";
-import { type Limit, limitSchema } from "../../shared/api/kuadrant/limitador.ts";
+import { type Limit, limitSchema } from "../../../shared/api/kuadrant/limitador.ts";
 
 /** The limits in a file that Sluice did not write, or undefined if it is not a plain list of limits. */
 export function parseLimitsFile(text: string): Limit[] | undefined {

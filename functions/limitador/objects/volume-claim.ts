@@ -1,12 +1,11 @@
-import { milliValue, quantity } from "../../shared/api/fields.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, isControlledBy, type KubeObject } from "../../shared/api/object.ts";
-import { fieldWarning, type Problem } from "../../shared/api/problem.ts";
-import { create, remove, updateField, type Write } from "../../shared/kube/writes.ts";
-import { present } from "../../shared/util/collections.ts";
-import { fieldAt, listAt } from "../../shared/util/json.ts";
-import { isLive } from "./pods.ts";
-import { ownedBy, type Server } from "./server.ts";
+import { milliValue, quantity } from "../../../shared/api/fields.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { formatRef, isControlledBy, isLivePod, type KubeObject } from "../../../shared/api/object.ts";
+import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
+import { create, remove, updateField, type Write } from "../../../shared/kube/writes.ts";
+import { present } from "../../../shared/util/collections.ts";
+import { fieldAt, listAt } from "../../../shared/util/json.ts";
+import { ownedBy, type Server } from "../server.ts";
 
 const SIZE = ["spec", "resources", "requests", "storage"];
 const FIELD = ["spec", "storage", "disk", "persistentVolumeClaim"];
@@ -49,7 +48,10 @@ export function planVolumeClaim({ limitador, spec, volumeClaim: stored }: Server
 export function removeUnusedClaim(server: Server, deployment: KubeObject | undefined): Write | undefined {
   const { limitador, spec, volumeClaim, pods } = server;
   if (spec.storage?.disk || !volumeClaim || !isControlledBy(volumeClaim, limitador)) return undefined;
-  const podSpecs = [fieldAt(deployment, ["spec", "template", "spec"]), ...pods.filter(isLive).map((pod) => pod.spec)];
+  const podSpecs = [
+    fieldAt(deployment, ["spec", "template", "spec"]),
+    ...pods.filter(isLivePod).map((pod) => pod.spec),
+  ];
   return podSpecs.some((podSpec) => mountsClaim(podSpec, volumeClaim.metadata.name)) ? undefined : remove(volumeClaim);
 }
 

@@ -1,10 +1,10 @@
-import type { Limit } from "../../shared/api/kuadrant/limitador.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { newProblem, type Problem } from "../../shared/api/problem.ts";
-import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../shared/cel/syntax.ts";
-import { groupBy, unique } from "../../shared/util/collections.ts";
-import { type FieldPath, formatField } from "../../shared/util/errors.ts";
-import { respelled } from "./spellings.ts";
+import type { Limit } from "../../../shared/api/kuadrant/limitador.ts";
+import type { KubeObject } from "../../../shared/api/object.ts";
+import { newProblem, type Problem } from "../../../shared/api/problem.ts";
+import { celEnvironment, LONGEST_EXPRESSION, syntaxProblem } from "../../../shared/cel/syntax.ts";
+import { groupBy, unique } from "../../../shared/util/collections.ts";
+import { type FieldPath, formatField } from "../../../shared/util/format.ts";
+import { respelled } from "./cel-compatibility.ts";
 
 /** The variables that Limitador defines for each field. */
 const ENVIRONMENTS = {

@@ -1,7 +1,7 @@
-import { kinds } from "../../shared/api/kinds.ts";
-import { isControlledBy } from "../../shared/api/object.ts";
-import { remove, type Write } from "../../shared/kube/writes.ts";
-import { apply, ownedBy, type Server, selectorLabels } from "./server.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { isControlledBy } from "../../../shared/api/object.ts";
+import { remove, type Write } from "../../../shared/kube/writes.ts";
+import { apply, ownedBy, type Server, selectorLabels } from "../server.ts";
 
 export function writeDisruptionBudget({ limitador, spec, disruptionBudget: stored }: Server): Write | undefined {
   if (!spec.pdb) return stored && isControlledBy(stored, limitador) ? remove(stored) : undefined;

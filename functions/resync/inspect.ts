@@ -1,0 +1,1 @@
+export type { ResyncRequest } from "./index.ts";

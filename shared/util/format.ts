@@ -1,0 +1,17 @@
+const SHOWN_ITEMS = 10;
+
+export type FieldPath = readonly PropertyKey[];
+
+/** Such as `spec.limits["per user"].rates[0]`. */
+export function formatField(path: FieldPath): string {
+  const steps = path.map((step) => {
+    if (typeof step === "number") return `[${step}]`;
+    return /^[\w-]+$/.test(String(step)) ? `.${String(step)}` : `[${JSON.stringify(step)}]`;
+  });
+  return steps.join("").replace(/^\./, "");
+}
+
+export function summarise(items: readonly string[]): string {
+  const hidden = items.length - SHOWN_ITEMS;
+  return items.slice(0, SHOWN_ITEMS).join("; ") + (hidden > 0 ? `; and ${hidden} more` : "");
+}
