@@ -1,24 +1,25 @@
-import { limitadorDoubt } from "../../functions/data-plane/inspect.ts";
+import { type Decisions, whyLimitsMayBeUnloaded } from "../../functions/data-plane/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import { decideNamespace } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
-import { whyIdle } from "../on-call/liveness.ts";
+import { whyNotRunning } from "../on-call/liveness.ts";
+import { podsOf } from "../on-call/pods.ts";
 import type { Answer } from "../output/explain/answer.ts";
 import { explainPolicy } from "../output/explain/policy.ts";
 import { explainRequest } from "../output/explain/request.ts";
 import { explainTarget } from "../output/explain/target.ts";
-import { explainWorkload, podsOf } from "../output/explain/workload.ts";
+import { explainWorkload } from "../output/explain/workload.ts";
 import { explainListeners } from "../output/listeners.ts";
 import { print, printAssumptions, printFindings, printJson } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
 import { allPolicies, LISTENER_POLICY_KINDS } from "../preview/policies.ts";
 import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
 import { type RequestFlags, requestOfFlags } from "../requests/request.ts";
-import { listKinds, type NamedKinds, POLICY_KINDS, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
+import { listKinds, NAMED_POLICIES, NAMED_WORKLOADS, type NamedKinds, parseObjectName } from "./object-names.ts";
 
 const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gw", "gtw"], [kinds.HTTPRoute, "route"], [kinds.GRPCRoute]];
-const EXPLAINED: NamedKinds = [...POLICY_KINDS, ...TARGET_KINDS, ...WORKLOAD_KINDS];
+const EXPLAINED: NamedKinds = [...NAMED_POLICIES, ...TARGET_KINDS, ...NAMED_WORKLOADS];
 
 type Flags = SourceFlags & RequestFlags & { output: "text" | "json" };
 
@@ -31,13 +32,16 @@ export async function explain(words: string[], flags: Flags): Promise<void> {
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   // Someone with rights in one namespace may not be able to tell.
-  const idle = preview.cluster && (await whyIdle(preview.cluster).catch(() => undefined));
+  const idle = preview.cluster && (await whyNotRunning(preview.cluster).catch(() => undefined));
+  let decisions: Decisions | undefined;
+  // A question about a workload or a listener needs no rights on what the decisions read.
+  const decide = async (): Promise<Decisions> => (decisions ??= await preview.decisions());
   const { lines, json } =
     "host" in question
-      ? explainRequest(await preview.decisions(), question, idle)
-      : await explainObject(source, await find(source, question, flags), idle);
+      ? explainRequest(await decide(), question, idle)
+      : await explainObject(source, await find(source, question, flags), decide, idle);
   const isAboutLimits = "host" in question || /Route$|^Gateway$|RateLimitPolicy$/.test(question.kind);
-  const warnings = present([idle, isAboutLimits && limitadorDoubt(await preview.decisions())]);
+  const warnings = present([idle, isAboutLimits && whyLimitsMayBeUnloaded((await decide()).snapshot)]);
   if (flags.output === "json") printJson({ ...json, warnings });
   else print(process.stdout, [...lines, ...warnings.map((warning) => `warning: ${warning}`)]);
 }
@@ -60,7 +64,12 @@ async function find({ preview, namespace }: Source, named: Ref, flags: Flags): P
   return object;
 }
 
-async function explainObject({ preview }: Source, object: KubeObject, idleCause?: string): Promise<Answer> {
+async function explainObject(
+  { preview }: Source,
+  object: KubeObject,
+  decide: () => Promise<Decisions>,
+  idle?: string,
+): Promise<Answer> {
   const { client, settings } = preview;
   const isAmong = (among: NamedKinds): boolean => among.some(([{ kind }]) => kind === object.kind);
   const listenerKind = LISTENER_POLICY_KINDS.find(({ policyKind }) => policyKind.kind === object.kind);
@@ -70,9 +79,8 @@ async function explainObject({ preview }: Source, object: KubeObject, idleCause?
       await decideNamespace(listenerKind, client, settings, object.metadata.namespace ?? ""),
     );
   }
-  if (isAmong(POLICY_KINDS)) return explainPolicy(await preview.decisions(), object, idleCause);
-  if (isAmong(TARGET_KINDS))
-    return explainTarget(await preview.decisions(), object, await allPolicies(client), idleCause);
+  if (isAmong(NAMED_POLICIES)) return explainPolicy(await decide(), object, idle);
+  if (isAmong(TARGET_KINDS)) return explainTarget(await decide(), object, await allPolicies(client), idle);
   const answer = await explainWorkload(preview, await podsOf(client, object), Boolean(preview.cluster));
   const refusal = await preview.refusalOf(object);
   const lines = present([

@@ -5,7 +5,7 @@ import { type Ref, refTo } from "../../shared/api/object.ts";
 /** Kinds with their short names. */
 export type NamedKinds = [Kind, ...shortNames: string[]][];
 
-export const POLICY_KINDS: NamedKinds = [
+export const NAMED_POLICIES: NamedKinds = [
   [kinds.RateLimitPolicy, "policy", "rlp"],
   [kinds.TokenRateLimitPolicy, "trlp"],
   [kinds.AuthPolicy],
@@ -15,7 +15,7 @@ export const POLICY_KINDS: NamedKinds = [
   [kinds.DNSPolicy],
 ];
 
-export const WORKLOAD_KINDS: NamedKinds = [
+export const NAMED_WORKLOADS: NamedKinds = [
   [kinds.Pod, "po"],
   [kinds.Deployment, "deploy"],
   [kinds.StatefulSet, "sts"],

@@ -6,10 +6,10 @@ import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
-import { podsOf } from "../output/explain/workload.ts";
+import { podsOf } from "../on-call/pods.ts";
 import { print } from "../output/terminal.ts";
 import { fromCluster, type SourceFlags } from "../preview/source.ts";
-import { listKinds, type NamedKinds, parseObjectName, WORKLOAD_KINDS } from "./object-names.ts";
+import { listKinds, NAMED_WORKLOADS, type NamedKinds, parseObjectName } from "./object-names.ts";
 
 const KEPTN_KINDS: NamedKinds = [
   [kinds.KeptnWorkloadVersion, "kwv"],
@@ -42,14 +42,14 @@ async function readSubject(
   words: string[],
   namespace: string,
 ): Promise<{ object: KubeObject; pods: KubeObject[] }> {
-  const [text, known] = [words.join(" ").trim(), [...WORKLOAD_KINDS, ...KEPTN_KINDS]];
+  const [text, known] = [words.join(" ").trim(), [...NAMED_WORKLOADS, ...KEPTN_KINDS]];
   const named = parseObjectName(text, known);
   if (!named) throw new Error(`${JSON.stringify(text)} is not KIND/NAME for one of ${listKinds(known)}`);
   const client = new ApiClient(connection);
   const ref = refTo(named, named.metadata.namespace ?? namespace, named.metadata.name);
   const object = await client.get(ref);
   if (!object) throw new Error(`${formatRef(ref)} was not found`);
-  const hasPods = WORKLOAD_KINDS.some(([{ kind }]) => kind === object.kind);
+  const hasPods = NAMED_WORKLOADS.some(([{ kind }]) => kind === object.kind);
   return { object, pods: hasPods ? await podsOf(client, object) : [] };
 }
 

@@ -4,7 +4,7 @@ import { newProblem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, sameJson } from "../../shared/util/json.ts";
 import type { Finding } from "../manifests/findings.ts";
-import { changesAsMarkdown, changesAsText } from "../output/changes.ts";
+import { changesAsMarkdown, changesAsText } from "../output/comparison.ts";
 import { comparisonJson } from "../output/json.ts";
 import { summaryOf } from "../output/summary.ts";
 import { type Colour, print, printAssumptions, printFindings, printJson, toYaml } from "../output/terminal.ts";

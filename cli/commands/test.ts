@@ -3,6 +3,7 @@ import { Findings } from "../manifests/findings.ts";
 import { describeTraces } from "../output/explain/request.ts";
 import { print, printFindings } from "../output/terminal.ts";
 import { reportAsJunit, reportAsText, type TestResult } from "../output/test-report.ts";
+import { review } from "../preview/review.ts";
 import { fromFiles, type SourceFlags } from "../preview/source.ts";
 import { mismatchesOf } from "../requests/expectations.ts";
 import { requestFrom } from "../requests/request.ts";
@@ -16,6 +17,7 @@ export async function test(paths: string[], flags: SourceFlags & { output: "text
   if (tests.length === 0 && !inTests.has("error")) throw new Error(`there are no tests in ${paths.join(", ")}`);
   const { preview } = await fromFiles(flags);
   const decisions = await preview.decisions();
+  await review(preview, decisions);
   for (const { file, line, request } of tests) {
     const isKnown = !request.gateway || decisions.gateways.some(({ gateway }) => gateway.name === request.gateway);
     if (!isKnown)
@@ -32,7 +34,7 @@ export async function test(paths: string[], flags: SourceFlags & { output: "text
     const { gateway, ...fields } = test.request;
     const request = requestFrom(fields);
     const traces = trace(request).filter(({ plan }) => (gateway ?? plan.gateway.name) === plan.gateway.name);
-    const mismatches = mismatchesOf(test, traces);
+    const mismatches = mismatchesOf(test, traces, request.port);
     return { test, mismatches, why: mismatches.length > 0 ? describeTraces(traces, request, decisions) : [] };
   });
   printFindings(preview.findings);

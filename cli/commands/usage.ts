@@ -4,10 +4,10 @@ import { readUsage } from "../on-call/usage.ts";
 import { print, printJson } from "../output/terminal.ts";
 import { describeUsage } from "../output/usage.ts";
 import { fromCluster, type Source, type SourceFlags } from "../preview/source.ts";
-import { listKinds, type NamedKinds, POLICY_KINDS, parseObjectName } from "./object-names.ts";
+import { listKinds, NAMED_POLICIES, type NamedKinds, parseObjectName } from "./object-names.ts";
 
 const COUNTING_KINDS: NamedKinds = [
-  ...POLICY_KINDS.filter(([{ kind }]) => /RateLimit|Plan/.test(kind)),
+  ...NAMED_POLICIES.filter(([{ kind }]) => /RateLimit|Plan/.test(kind)),
   [kinds.Limitador],
 ];
 

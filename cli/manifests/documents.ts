@@ -18,12 +18,23 @@ const PLACEHOLDERS = /\$\{(\w+)(?::?[-=]([^{}\n]*))?\}/g;
 /** Private-use characters stand in for a placeholder's braces, which would end a `{ flow: map }`. */
 const MASKED = /\$\uE000(\w+)\uE001/g;
 
-/** Kubernetes reads these as booleans. The rest of YAML 1.1, such as its dates and base 60, it does not. */
+/** Kubernetes reads YAML 1.1's booleans and integers, but not its dates and base 60. */
 const OLD_BOOLEAN: ScalarTag = {
   tag: "tag:yaml.org,2002:bool",
   default: true,
   test: /^(?:[yYnN]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$/,
   resolve: (text) => /^(y|on)/i.test(text),
+};
+
+/** Such as `1_000`, `0b11`, and `010` for 8. */
+const OLD_INTEGER: ScalarTag = {
+  tag: "tag:yaml.org,2002:int",
+  default: true,
+  test: /^[-+]?(?:0[0-7_]+|[1-9][\d_]*|0b_*[01][01_]*|0o_*[0-7][0-7_]*|0x_*[\da-fA-F][\da-fA-F_]*)$/,
+  resolve(text) {
+    const size = BigInt(text.replace(/[-+_]/g, "").replace(/^0(?=\d)/, "0o"));
+    return text.startsWith("-") ? -size : size;
+  },
 };
 
 /** Why a file with this text in it may have failed to parse. */
@@ -55,7 +66,7 @@ export function readDocuments(files: TextFile[], findings: Findings, keepsNulls 
     const options = { merge: true, intAsBigInt: true, uniqueKeys: false };
     const documents = streamDocuments(masked, lineCounter, {
       ...options,
-      customTags: [OLD_BOOLEAN],
+      customTags: (tags) => [OLD_INTEGER, ...tags, OLD_BOOLEAN],
       logLevel: "error",
     });
     const lineAt = (offset: number): number => lineCounter.linePos(offset).line;

@@ -10,7 +10,7 @@ import { type Entry, readDocuments } from "./documents.ts";
 import { readFiles } from "./files.ts";
 import type { Findings, Origin } from "./findings.ts";
 import { isNamedAsPatch, withoutKustomize } from "./kustomize.ts";
-import { meantKind } from "./slips/kinds.ts";
+import { meantKind } from "./typos/kinds.ts";
 import { validate } from "./validation.ts";
 
 const IGNORED_KINDS = [

@@ -20,9 +20,9 @@ import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../shared/util/spelling.ts";
 import { makesPods, WORKLOAD_KINDS, workloadSchema } from "../preview/pods.ts";
 import { PLACEHOLDER } from "./documents.ts";
-import { unknownFields, valuesAt } from "./slips/fields.ts";
-import { misspeltKeys } from "./slips/keys.ts";
-import { misspeltValues } from "./slips/values.ts";
+import { unknownFields, valuesAt } from "./fields.ts";
+import { misspeltKeys } from "./typos/keys.ts";
+import { misspeltValues } from "./typos/values.ts";
 
 /** Tried in turn where a placeholder stands for something that is not text. */
 const STAND_INS = [1, "1m", true, undefined];
@@ -41,7 +41,7 @@ const READ = new Map<string, z.ZodType>([
 ]);
 
 /** These only add the names of fields, for the search for misspelt ones. */
-const WHOLE = z.object({ spec: z.unknown() });
+const ANY_SPEC = z.object({ spec: z.unknown() });
 const ALSO_READ = new Map<string, z.ZodType>([
   ["Gateway", gatewayExposureSchema],
   ...WORKLOAD_KINDS.map((kind) => [kind, workloadSchema] as const),
@@ -55,7 +55,7 @@ interface Validated {
 
 /** `written` is changed in place. `ref` names it in the problems, even if its metadata is invalid. */
 export function validate(written: JsonRecord, ref: Ref): Validated {
-  const schemas = present([objectSchema, WHOLE, SERVED.get(ref.kind), READ.get(ref.kind), ALSO_READ.get(ref.kind)]);
+  const schemas = present([objectSchema, ANY_SPEC, SERVED.get(ref.kind), READ.get(ref.kind), ALSO_READ.get(ref.kind)]);
   const unknown = unknownFields(written, schemas);
   const { object, problems } = admitted(written, ref);
   const dropped = new Set(

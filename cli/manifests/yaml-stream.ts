@@ -34,7 +34,7 @@ function* tokensOf(text: string, lineCounter: LineCounter): Generator<CST.Token>
     // An alias needs its anchor in the same document.
     hasAnchors = parser.stack.length > 0 && (hasAnchors || CST.tokenType(lexeme) === "anchor");
     const list = !hasAnchors && openList(parser.stack);
-    if (list && list.items.length > MOST_ITEMS_HELD) yield* takeFinishedItems(list);
+    if (list && list.items.length > MOST_ITEMS_HELD && !isOtherKind(parser.stack)) yield* takeFinishedItems(list);
   }
   yield* parser.end();
 }
@@ -46,6 +46,14 @@ function openList([, root, child]: CST.Token[]): List | undefined {
   const key = root && "items" in root ? root.items.at(-1)?.key : undefined;
   if (isList(root)) return root;
   return isList(child) && CST.isScalar(key) && /^["']?items["']?$/.test(key.source) ? child : undefined;
+}
+
+/** Whether the document has named a kind that is no list, so that its `items` are not objects. */
+function isOtherKind([, root]: CST.Token[]): boolean {
+  const textOf = (token: CST.Token | null | undefined): string | undefined => CST.resolveAsScalar(token)?.value;
+  const fields: CST.CollectionItem[] = root && "items" in root ? root.items : [];
+  const kind = textOf(fields.find(({ key }) => textOf(key) === "kind")?.value);
+  return kind !== undefined && !kind.endsWith("List");
 }
 
 function takeFinishedItems({ items }: List): CST.Document[] {

@@ -1,12 +1,13 @@
 // What needs attention on one cluster, from what is stored there.
-import { type Decisions, isReconciled, ruleStates } from "../../functions/data-plane/inspect.ts";
+
+import { type Decisions, ruleStates } from "../../functions/data-plane/inspect.ts";
 import { describeWait, heldPods, waitsOf } from "../../functions/gates/inspect.ts";
 import { unusedFields } from "../../functions/kuadrant/inspect.ts";
 import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
 import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
-import { SHADOWING } from "../../shared/kuadrant/mode.ts";
+import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import { isPaused, PAUSED } from "../../shared/kuadrant/pause.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
@@ -14,7 +15,8 @@ import { messageOf } from "../../shared/util/errors.ts";
 import { count, describeStatus } from "../output/wording.ts";
 import { allPolicies } from "../preview/policies.ts";
 import { Preview } from "../preview/preview.ts";
-import { whyIdle } from "./liveness.ts";
+import { whyNotRunning } from "./liveness.ts";
+import { standingOf } from "./standing.ts";
 
 /** In the order in which they are printed. */
 export const ITEM_TYPES = [
@@ -24,6 +26,7 @@ export const ITEM_TYPES = [
   "NotReady",
   "GatewayFrozen",
   "NotEnforced",
+  "Degraded",
   "StoredDiffers",
   "PodsHeld",
   "Note",
@@ -49,7 +52,7 @@ export async function attentionOn(cluster: Reader): Promise<Item[]> {
   const since = (time: number): number | undefined =>
     time ? Math.max(0, Math.round((preview.now.getTime() - time) / 1000)) : undefined;
   const found = await Promise.allSettled([
-    whyIdle(cluster).then((message): Item[] => (message ? [{ type: "NotRunning", message }] : [])),
+    whyNotRunning(cluster).then((message): Item[] => (message ? [{ type: "NotRunning", message }] : [])),
     oldOperators(cluster),
     listed(kinds.Kuadrant, kinds.Limitador).then((all) => all.flatMap((one) => installationItems(one, since))),
     allPolicies(preview.client).then((all) => all.flatMap((one) => policyItems(one, since))),
@@ -106,14 +109,12 @@ function installationItems(server: KubeObject, since: Since): Item[] {
 }
 
 function policyItems(policy: KubeObject, since: Since): Item[] {
-  const failing = conditionsOf(policy).filter(({ status }) => status !== "True");
-  const isCurrent = isReconciled(policy);
-  if (isCurrent && failing.length === 0) return [];
-  const isShadowing = isCurrent && failing.every(({ reason }) => reason === SHADOWING);
-  const seconds = since(isCurrent ? transitionOf(policy, failing[0]?.type ?? "") : lastEditOf(policy));
-  return [
-    { type: isShadowing ? "Note" : "NotEnforced", object: formatRef(policy), message: describeStatus(policy), seconds },
-  ];
+  const standing = standingOf(policy);
+  if (standing === "enforced") return [];
+  const type = ({ shadow: "Note", degraded: "Degraded", notEnforced: "NotEnforced" } as const)[standing];
+  const failing = conditionsOf(policy).find(({ status }) => status !== "True");
+  const seconds = since(isReconciled(policy) ? transitionOf(policy, failing?.type ?? "") : lastEditOf(policy));
+  return [{ type, object: formatRef(policy), message: describeStatus(policy), seconds }];
 }
 
 function gatewayItems(decisions: Decisions): Item[] {

@@ -14,7 +14,7 @@ const RENEWAL_MS = 1.5 * RENEW_EVERY_MS;
 const leaseSpec = z.object({ holderIdentity: z.string().optional(), renewTime: z.string().optional() }).catch({});
 
 /** Undefined if Sluice is running. With the in-memory queue it renews a Lease. With SQS there is only the watcher's Deployment to go by. */
-export async function whyIdle(cluster: Reader): Promise<string | undefined> {
+export async function whyNotRunning(cluster: Reader): Promise<string | undefined> {
   const leases = (await cluster.list(kinds.Lease, { name: LEASE_NAME })) ?? [];
   const held = leases.filter((lease) => leaseSpec.parse(lease.spec).holderIdentity);
   if (held.some((lease) => Math.abs(Date.now() - Date.parse(renewalOf(lease))) < RENEWAL_MS)) return undefined;

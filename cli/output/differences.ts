@@ -1,9 +1,11 @@
 // How the commands put a difference in limits, auth or checks into words.
+
 import type { AuthInForce, Difference, LimitInForce, RuleState } from "../../functions/data-plane/inspect.ts";
 import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { nameOf } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
 import { differingFields } from "../../shared/util/deltas.ts";
+import { fieldAt, listAt, stringifyJson } from "../../shared/util/json.ts";
 import { limitParts, oneLine, section } from "./wording.ts";
 
 /** Such as the subject `limit`, the name `free`, and `10 per 1m` before. Of a changed limit, only the parts that differ. */
@@ -53,21 +55,35 @@ export function describeDifference(difference: Difference | CheckChange): Descri
 function describeLimits(before: LimitInForce | undefined, after: LimitInForce | undefined): Described {
   const [was, is] = [before, after].map((limit) => limit && limitParts(limit));
   const { name, isShadow, source } = after ?? before ?? {};
+  const ownParts = (these: string[] = [], those: string[] = []): string[] =>
+    these.filter((part) => !those.includes(part));
+  // A part that only one side has would read as if it replaced the other side's.
+  const isPaired = was?.length === is?.length && ownParts(was, is).length > 0;
   const unlike = (these: string[] | undefined, those: string[] | undefined): string | undefined =>
-    these && (these.filter((part) => !those?.includes(part)).join(", ") || these.join(", "));
+    these && (isPaired ? ownParts(these, those) : these).join(", ");
   const subject = isShadow ? "shadow limit" : "limit";
   return { subject, name, before: unlike(was, is), after: unlike(is, was), policy: source && nameOf(source) };
 }
 
 /** Such as `key (apiKey) or guest (anonymous), only if request.method != 'OPTIONS'`. */
-export function summariseAuth({ isDenied, authentication, authorization, when }: AuthInForce): string {
+export function summariseAuth({ isDenied, authentication, authorization, when, rules: all }: AuthInForce): string {
+  const ways = authentication.map(({ name, method }) => {
+    const rule = all.find((one) => one.family[0] === "authentication" && one.name === name);
+    const conditions = listAt(rule?.value, ["when"]).map(describeCondition).join(" and ");
+    return `${name} (${method}${conditions && `, if ${conditions}`})`;
+  });
   const named = (rules: AuthInForce["authentication"]): string[] =>
     rules.map(({ name, method }) => `${name} (${method})`);
   return present([
-    isDenied ? "every request is denied" : named(authentication).join(" or ") || "everybody is anonymous",
+    isDenied ? "every request is denied" : ways.join(" or ") || "everybody is anonymous",
     authorization.length > 0 && `authorized by ${named(authorization).join(" and ")}`,
     when && `only if ${when.predicates.map(oneLine).join(" and ")}`,
   ]).join(", ");
+}
+
+function describeCondition(condition: unknown): string {
+  const words = ["predicate", "patternRef", "selector", "operator", "value"].map((key) => fieldAt(condition, [key]));
+  return oneLine(present(words).join(" ")) || stringifyJson(condition);
 }
 
 function describeChecks(before: DeclaredCheck | undefined, after: DeclaredCheck | undefined): Described {
@@ -86,7 +102,7 @@ function describeChecks(before: DeclaredCheck | undefined, after: DeclaredCheck 
 }
 
 /** For `explain` and `status`: how what is stored for a rule differs from what its policies ask for. */
-export function describeDrift(difference: Difference): string {
+function describeDrift(difference: Difference): string {
   const { subject, name, policy, before, after, remark } = describeDifference(difference);
   const title = present([subject, name, policy && `of ${policy}`, remark && `(${remark})`]).join(" ");
   if (before && after) return `${title} is stored as ${before}, and wanted as ${after}`;
@@ -98,12 +114,14 @@ export function describeDrift(difference: Difference): string {
   return present([`${title} ${state[difference.change]}`, before ?? after]).join(": ");
 }
 
-/** `idleCause` is the reason to give if the rule has none of its own. */
+/** `whyNotRunning` is the reason to give if the rule has none of its own. */
 export function driftSection(
-  { differences, causes }: Pick<RuleState, "differences" | "causes">,
-  idleCause = "Sluice has not written it yet",
+  { differences, causes, example }: Pick<RuleState, "differences" | "causes" | "example">,
+  whyNotRunning = "Sluice has not written it yet",
 ): string[] {
-  const reasons = (causes.length > 0 ? causes : [idleCause]).map((cause) => `why: ${cause}`);
-  const lines = differences.length > 0 ? [...differences.map(describeDrift), ...reasons] : [];
+  const reasons = (causes.length > 0 ? causes : [whyNotRunning]).map((cause) => `why: ${cause}`);
+  const extent =
+    example && `this holds for some of the rule's requests, such as ${example.method} ${example.host}${example.path}`;
+  const lines = differences.length > 0 ? present([...differences.map(describeDrift), extent, ...reasons]) : [];
   return section("what is stored differs from what the policies ask for:", lines);
 }

@@ -1,14 +1,24 @@
 // The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
+
 import type { AuthInForce, Difference, LimitInForce, RuleState } from "../../functions/data-plane/inspect.ts";
 import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
-import { conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
+import { conditionsOf } from "../../shared/api/conditions.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId } from "../../shared/gateway-api/graph.ts";
+import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
 import type { Comparison } from "../preview/comparison.ts";
 
-export function limitJson({ name, source, isShadow, rates, counters, predicates }: LimitInForce): JsonRecord {
+export function limitJson({
+  name,
+  source,
+  isShadow,
+  rates,
+  counters,
+  predicates,
+  unexported,
+}: LimitInForce): JsonRecord {
   const unit = countsTokens(source) ? "tokens" : "requests";
   return {
     name,
@@ -18,10 +28,11 @@ export function limitJson({ name, source, isShadow, rates, counters, predicates 
     rates,
     counters,
     when: predicates,
+    unexported,
   };
 }
 
-export function authJson({ sources, when, authentication, authorization, isDenied }: AuthInForce): JsonRecord {
+function authJson({ sources, when, authentication, authorization, isDenied }: AuthInForce): JsonRecord {
   const rulesJson = (rules: AuthInForce["authentication"]): unknown =>
     rules.map(({ name, method }) => ({ name, method }));
   return {
@@ -37,7 +48,7 @@ function checkJson({ list, definition, isBlocking, content }: DeclaredCheck): Js
   return { name: definition, phase: list, blocks: isBlocking, definition: content };
 }
 
-export function differenceJson(difference: Difference | CheckChange): JsonRecord {
+function differenceJson(difference: Difference | CheckChange): JsonRecord {
   const { change, subject } = difference;
   const sides = <Side>(
     { before, after }: { before?: Side; after?: Side },
@@ -84,7 +95,7 @@ export function policyJson(policy: KubeObject): JsonRecord {
     reason,
     message,
   }));
-  return { policy: formatRef(policy), conditions, isStatusCurrent: isStatusCurrent(policy) };
+  return { policy: formatRef(policy), conditions, isStatusCurrent: isReconciled(policy) };
 }
 
 export function comparisonJson({ rules, workloads, findings }: Comparison): JsonRecord {

@@ -16,6 +16,7 @@ const TITLES: Record<Item["type"], string> = {
   NotReady: "Not ready",
   GatewayFrozen: "Frozen gateways",
   NotEnforced: "Policies that are not enforced",
+  Degraded: "Policies that are in place, but have a problem",
   StoredDiffers: "Gateways whose stored limits or auth differ from their policies",
   PodsHeld: "Held pods",
   Note: "For information",

@@ -1,4 +1,5 @@
 // What `sluice plan` prints unless it is asked for the objects.
+
 import { podSchema } from "../../functions/admission/inspect.ts";
 import {
   type Decisions,
@@ -6,9 +7,12 @@ import {
   type GatewayPlan,
   guardedLimits,
   isAuth,
+  limitsCalledBy,
   type PathPlan,
 } from "../../functions/data-plane/inspect.ts";
+import { checksOf, type DeclaredCheck, type Source, waitsOf } from "../../functions/gates/inspect.ts";
 import { conditionOf } from "../../shared/api/conditions.ts";
+import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, nameOf } from "../../shared/api/object.ts";
@@ -17,9 +21,9 @@ import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/col
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { describeAuth } from "./auth.ts";
-import { describeEntries, describeExtension } from "./explain/policy.ts";
-import { gatesOn } from "./explain/workload.ts";
+import { GATE_REMOVED, waitLines } from "./explain/workload.ts";
 import { describeListeners } from "./listeners.ts";
+import { describeEntries, describeExtension } from "./policies.ts";
 import { routeSection } from "./rules.ts";
 import { count, describeLimit, describeStatus, indented, section } from "./wording.ts";
 
@@ -30,7 +34,7 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   }
   const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
   const servers = limitadors.flatMap((one) => limitador(one, preview));
-  const byRule = (linesOf: (plan: PathPlan) => string[]): string[] =>
+  const byRule = (linesOf: (plan: PathPlan, gateway: GatewayPlan) => string[]): string[] =>
     decisions.gateways.flatMap((plan) => routesOn(plan, linesOf));
   const hasAuth = decisions.snapshot.policies.some(isAuth);
   const sections = [
@@ -46,17 +50,26 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines));
 }
 
-function routesOn({ gateway, paths, frozen }: GatewayPlan, linesOf: (plan: PathPlan) => string[]): string[] {
+function routesOn(gatewayPlan: GatewayPlan, linesOf: (plan: PathPlan, gateway: GatewayPlan) => string[]): string[] {
+  const { gateway, paths, frozen } = gatewayPlan;
   const routes = [...groupBy(paths, ({ path }) => path.route).values()].flatMap((plans) =>
-    routeSection(plans.map((plan) => ({ path: plan.path, content: linesOf(plan) }))),
+    routeSection(plans.map((plan) => ({ path: plan.path, content: linesOf(plan, gatewayPlan) }))),
   );
   const remark = frozen ? ", which is frozen: Sluice would not write these" : "";
   return section(formatRef(gateway.object) + remark, routes);
 }
 
-function limitsOf({ effectives }: PathPlan): string[] {
-  const limits = effectives.flatMap(({ entries }) => guardedLimits(entries.values()));
-  return limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${nameOf(limit.source)})`) : ["no limits"];
+function limitsOf({ byKind }: PathPlan, { frozen }: GatewayPlan): string[] {
+  const lines = byKind.flatMap(({ effective, actions, keepsLastGood }) => {
+    const called = new Set(actions.flatMap(limitsCalledBy).map(({ identifier }) => identifier));
+    return guardedLimits(effective?.entries.values() ?? []).map((limit) => {
+      const line = `${describeLimit(limit)} (${nameOf(limit.source)})`;
+      if (keepsLastGood) return `${line}, not written: the rule keeps its last good limits`;
+      // The title of a frozen gateway says so for all its limits.
+      return frozen || called.has(limit.identifier) ? line : `${line}, not written: see the policy's status`;
+    });
+  });
+  return lines.length > 0 ? lines : ["no limits"];
 }
 
 /** A policy that is on no route shows its rules here, since nothing else does. */
@@ -109,4 +122,25 @@ function variablesOf(workload: KubeObject, pod: KubeObject): string[] {
     valueFrom ? `${name} from ${stringifyJson(valueFrom)}` : `${name}=${value}`,
   );
   return section("every container gets", lines);
+}
+
+/** The checks that a new pod would get. */
+async function gatesOn(source: Source, pod: KubeObject): Promise<string[]> {
+  const declared = pod.metadata.annotations?.[GATED] && (await checksOf(source, pod));
+  if (!declared) return [];
+  const describe = (check: DeclaredCheck): string =>
+    `${check.context ? "the app's " : ""}${check.type} ${check.definition}`;
+  const listed = (holds: boolean): string[] =>
+    declared.checks.filter((check) => check.holdsPods === holds).map(describe);
+  const [before, after] = [listed(true).join(", "), listed(false).join(", ")];
+  const current = (await source.client.get(pod)) ?? pod;
+  const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
+  if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {
+    const reasons = (await waitsOf(source, [current])).flatMap((group) => waitLines(group, pod.metadata.namespace));
+    return [`${gated}, with no checks before it`, ...reasons];
+  }
+  return present([
+    before ? `${gated} until these pass: ${before}` : `${gated}, and released at once: it has no checks before it`,
+    after !== "" && `checked afterwards by: ${after}`,
+  ]);
 }

@@ -1,13 +1,13 @@
 // How the commands put limits, paths and statuses into words.
 import type { Decisions, Evaluated, LimitDecision, LimitInForce } from "../../functions/data-plane/inspect.ts";
-import { isReconciled } from "../../functions/data-plane/inspect.ts";
+import { isUnnamed } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
 import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
-import { isShadow, SHADOWING } from "../../shared/kuadrant/mode.ts";
+import { isReconciled, isShadow, SHADOWING } from "../../shared/kuadrant/mode.ts";
 import type { Removal } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
@@ -46,9 +46,10 @@ export function limitParts({ source, rates, counters, predicates }: ShownLimit):
 }
 
 /** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
-export function describeLimit(limit: ShownLimit & { isShadow?: boolean }): string {
+export function describeLimit(limit: ShownLimit & { isShadow?: boolean; unexported?: string }): string {
   const mode = (limit.isShadow ?? isShadow(limit.source)) ? ", in shadow mode" : "";
-  return `${limit.name}: ${limitParts(limit).join(", ")}${mode}`;
+  const idle = limit.unexported ? `, but it counts nothing: no AuthPolicy exports ${limit.unexported} here` : "";
+  return `${limit.name}: ${limitParts(limit).join(", ")}${mode}${idle}`;
 }
 
 /** Such as `45s`, `12m` or `3h`. */
@@ -78,6 +79,7 @@ export function describePath({ listener, route, ruleIndex }: Path): string {
 
 /** A stored status may be about an earlier spec, as it is while Sluice is stopped. */
 export function describeStatus(policy: KubeObject, decisions?: Decisions): string {
+  if (isUnnamed(policy)) return "the stored action names no policy";
   if (!policy.metadata.uid) return "it no longer exists";
   if (!policy.status) return "it has no status yet";
   const status = describeConditions(policy, decisions);
@@ -89,9 +91,12 @@ function describeConditions(policy: KubeObject, decisions?: Decisions): string {
   const condition = findCondition(conditions, "Enforced") ?? findCondition(conditions, "Accepted");
   if (!condition) return "it has no status yet";
   const { type, status, reason, message } = condition;
-  if (reason === SHADOWING) return "in shadow mode: it counts, and refuses nothing";
+  const caveats = conditions.filter((one) => one !== condition && one.status === "False").map((one) => one.message);
+  if (reason === SHADOWING)
+    return caveats.length > 0
+      ? `in shadow mode, but ${caveats.join("; ")}`
+      : "in shadow mode: it counts, and refuses nothing";
   if (status !== "True") return `not ${type.toLowerCase()} (${reason}): ${message}`;
-  const caveats = conditions.filter((one) => one.status === "False").map((one) => one.message);
   const extent = type === "Enforced" && decisions?.displaced.has(formatRef(policy)) ? "Enforced in part" : type;
   return caveats.length > 0 ? `${extent}, but ${caveats.join("; ")}` : extent;
 }

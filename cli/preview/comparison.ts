@@ -1,10 +1,11 @@
 // What going from one set of files to another means. The new files are applied to a cluster in memory that has settled on
 // the old ones, so last good limits and the ages of policies count as they would on a real one.
+import { basename } from "node:path";
 import { type RuleChange, ruleChanges } from "../../functions/data-plane/inspect.ts";
 import { type CheckChange, checkChanges, checksOf, type DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { formatRef } from "../../shared/api/object.ts";
-import { unique } from "../../shared/util/collections.ts";
+import { groupBy, unique } from "../../shared/util/collections.ts";
 import type { Finding } from "../manifests/findings.ts";
 import { Preview } from "./preview.ts";
 import { review, reviewRemovals } from "./review.ts";
@@ -47,16 +48,24 @@ export async function compareFiles(oldPaths: string[], newPaths: string[], names
       const [was, is] = [before.checks.get(workload), after.checks.get(workload)];
       return { workload, fate: was && is ? undefined : is ? "added" : "removed", differences: checkChanges(was, is) };
     });
-  // A message can name another place in the files, which has moved to another folder.
-  const textOf = ({ severity, message }: Finding): string => `${severity} ${message.replace(/ at \S+:\d+$/, "")}`;
-  const known = new Set(before.findings.map(textOf));
-  const findings = after.findings.filter((finding) => !known.has(textOf(finding)));
+  const findings = newFindings(before.findings, after.findings);
   return {
     rules: ruleChanges(before.decisions, after.decisions),
     workloads: workloads.filter(({ differences }) => differences.length > 0),
     findings,
     knownFindings: after.findings.length - findings.length,
   };
+}
+
+/** Each old finding excuses one new finding of the same text: if possible one in a file of the same name. */
+function newFindings(before: Finding[], after: Finding[]): Finding[] {
+  // A message can name another place in the files, which has moved to another folder.
+  const textOf = ({ severity, message }: Finding): string => `${severity} ${message.replace(/ at \S+:\d+$/, "")}`;
+  const placeOf = (finding: Finding): string => `${basename(finding.file ?? "")} ${textOf(finding)}`;
+  const inPlace = groupBy(before, placeOf);
+  const others = after.filter((finding) => !inPlace.get(placeOf(finding))?.pop());
+  const elsewhere = groupBy([...inPlace.values()].flat(), textOf);
+  return others.filter((finding) => !elsewhere.get(textOf(finding))?.pop());
 }
 
 async function checksByWorkload(preview: Preview): Promise<Map<string, DeclaredCheck[]>> {

@@ -18,7 +18,7 @@ import { indexBy, present, sortBy, unique } from "../../shared/util/collections.
 import { messageOf } from "../../shared/util/errors.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
-import { referenceSlips } from "../manifests/slips/references.ts";
+import { referenceTypos } from "../manifests/typos/references.ts";
 import { withAssumptions } from "./assumptions.ts";
 import { AUTHORINO_KINDS, previewStandIns } from "./controllers.ts";
 import { countAttachedRoutes, updateGatewayStatuses } from "./gateway-status.ts";
@@ -101,9 +101,9 @@ export class Preview {
     // An object stays as it was if the API server refuses its new version.
     const kept = gone.filter((object) => findings.refused.includes(formatRef(object)));
     this.objects = [...given, ...kept];
-    const slips = referenceSlips(this.objects);
-    for (const { problem } of slips) findings.report(problem);
-    const absent = new Set([...gone.map(formatRef), ...present(slips.map(({ missing }) => missing))]);
+    const typos = referenceTypos(this.objects);
+    for (const { problem } of typos) findings.report(problem);
+    const absent = new Set([...gone.map(formatRef), ...present(typos.map(({ missing }) => missing))]);
     const hadAuth = this.#applied.some(needsAuthorino);
     this.#applied = withAssumptions(this.objects, absent, this.settings, findings);
 

@@ -9,8 +9,11 @@ export type Mismatch = { key: string; expected: string; got: string };
 const UNTOLD = "this cannot be told without more of the request, such as its sourceAddress or auth";
 
 /** If several gateways serve the request, the test must hold on each. */
-export function mismatchesOf({ expect }: RequestTest, traces: RequestTrace[]): Mismatch[] {
-  const serving = traces.filter(({ rule }) => rule);
+export function mismatchesOf({ expect }: RequestTest, traces: RequestTrace[], port: number): Mismatch[] {
+  // A trace takes a port without a listener for a load balancer's. That must not fail a test that the port is closed.
+  const serving = traces.filter(
+    ({ rule }) => rule && (expect.rule !== null || rule.pathPlan.path.listener.port === port),
+  );
   return (serving.length > 0 ? serving : [undefined]).flatMap((trace) => {
     const mismatches = present([
       expect.rule !== undefined && ruleMismatch(expect.rule, trace),

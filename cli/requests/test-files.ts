@@ -4,9 +4,9 @@ import { formatField } from "../../shared/util/format.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { didYouMean, likeliest } from "../../shared/util/spelling.ts";
 import { readDocuments } from "../manifests/documents.ts";
+import { unknownFields } from "../manifests/fields.ts";
 import { readFiles } from "../manifests/files.ts";
 import type { Findings } from "../manifests/findings.ts";
-import { unknownFields } from "../manifests/slips/fields.ts";
 import { requestFields } from "./request.ts";
 
 const names = z.array(z.union([z.string(), z.int().transform(String)]));

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { changesAsMarkdown, changesAsText } from "../../cli/output/changes.ts";
+import { changesAsMarkdown, changesAsText } from "../../cli/output/comparison.ts";
 import { compareFiles, losesAny } from "../../cli/preview/comparison.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { ANONYMOUS, apiKey, authPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
@@ -27,6 +27,29 @@ const PROTECTED = [GATEWAY, ROUTE, routeAuth("a")];
 const CHECKED = [optedIn(), task("t"), web("1", { pre: "t" })];
 const RULE = "HTTPRoute shop/a#rule-1";
 const LOST = "  lost limit l of shop/a: 5 per 10s";
+
+const ADMIN = { path: { value: "/admin" } };
+const besideOpenRule = (match) => [
+  GATEWAY,
+  route("a", { rules: [{ name: "admin", matches: [match] }, { name: "rest" }] }),
+  authPolicy("p", "HTTPRoute a#admin"),
+];
+const withVersion = (type, value) => ({ ...ADMIN, headers: [{ name: "v", type, value }] });
+const KEY = apiKey().authentication;
+const withRules = (authentication, more = {}, body = {}) => [
+  GATEWAY,
+  ROUTE,
+  routeAuth("a", "", { rules: { authentication, ...more }, ...body }),
+];
+const openIf = (condition) => ({ ...KEY, open: { anonymous: {}, when: [condition] } });
+const openByPattern = (value) =>
+  withRules(
+    openIf({ patternRef: "p" }),
+    {},
+    { patterns: { p: { allOf: [{ selector: "request.path", operator: "eq", value }] } } },
+  );
+const PLAIN = { plain: { expression: "request.method" } };
+const checkedBy = (fields) => withRules(KEY, { authorization: { opa: { opa: { rego: "allow = false" }, ...fields } } });
 
 test.each([
   [
@@ -142,6 +165,72 @@ test.each([
     true,
     [RULE, "  lost authentication: from key (apiKey) to key (apiKey), only if request.path != '/x'"],
   ],
+  ...[
+    ["a prefix that becomes exact", ADMIN, { path: { type: "Exact", value: "/admin" } }],
+    ["a match that gains a method", ADMIN, { ...ADMIN, method: "GET" }],
+    ["a narrower header", withVersion("RegularExpression", "a.*"), withVersion("Exact", "a")],
+  ].map(([name, wide, narrow]) => [
+    name,
+    besideOpenRule(wide),
+    besideOpenRule(narrow),
+    true,
+    [
+      "HTTPRoute shop/a#rest, for the requests that it takes from HTTPRoute shop/a#admin",
+      "  lost authentication: key (apiKey)",
+    ],
+  ]),
+  [
+    "another condition on an anonymous rule",
+    withRules(openIf({ predicate: "request.path == '/x'" })),
+    withRules(openIf({ predicate: "request.path != '/x'" })),
+    true,
+    [
+      RULE,
+      "  lost authentication: from key (apiKey) or open (anonymous, if request.path == '/x') to key (apiKey) or open (anonymous, if request.path != '/x')",
+    ],
+  ],
+  [
+    "another pattern behind an anonymous rule",
+    openByPattern("/x"),
+    openByPattern("/y"),
+    true,
+    [RULE, expect.stringMatching(/^ {2}lost authentication/), expect.stringMatching(/^ {2}changed auth pattern p/)],
+  ],
+  [
+    "a new way in",
+    PROTECTED,
+    withRules({ ...KEY, hdr: PLAIN }),
+    true,
+    [RULE, "  lost authentication: from key (apiKey) to key (apiKey) or hdr (plain)"],
+  ],
+  [
+    "one way in fewer",
+    withRules({ ...KEY, hdr: PLAIN }),
+    PROTECTED,
+    false,
+    [RULE, "  gained authentication: from key (apiKey) or hdr (plain) to key (apiKey)"],
+  ],
+  [
+    "a renamed way in",
+    PROTECTED,
+    withRules({ k: KEY.key }),
+    false,
+    [RULE, "  changed authentication: from key (apiKey) to k (apiKey)"],
+  ],
+  [
+    "an authorization rule that gains a condition",
+    checkedBy({}),
+    checkedBy({ when: when("request.method == 'GET'") }),
+    true,
+    [RULE, "  lost authorization rule opa (differs in when)"],
+  ],
+  [
+    "a limit that gains a condition",
+    LIMITED,
+    [GATEWAY, ROUTE, routePolicy("a", { l: limit(5, { when: when("request.method == 'TRACE'") }) })],
+    true,
+    [RULE, "  lost limit l of shop/a: from 5 per 10s to 5 per 10s, if request.method == 'TRACE'"],
+  ],
   [
     "other keys",
     PROTECTED,
@@ -177,6 +266,12 @@ test.each([
 ])("it names what %s means", async (_case, before, after, loses, lines) => {
   const comparison = await compare(before, after);
   expect([changesAsText(comparison).slice(0, -2), losesAny(comparison)]).toEqual([lines, loses]);
+});
+
+test("an old finding excuses only one new finding of its text", async () => {
+  const untyped = { ...FIVE, kind: undefined };
+  const { findings, knownFindings } = await compare([GATEWAY, untyped], [GATEWAY, untyped, untyped]);
+  expect([findings.map(({ message }) => message), knownFindings]).toEqual([["kind is missing"], 1]);
 });
 
 test("users' text stays inside its code span, and a long comment is cut to fit", async () => {

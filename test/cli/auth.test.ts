@@ -5,12 +5,13 @@ import {
   ANONYMOUS,
   apiKey,
   authPolicy,
+  exporting,
   planPolicy,
   routeAuth,
   telemetryPolicy,
   when,
 } from "../support/data-plane/auth.ts";
-import { gateway, limit, object, route, routePolicy, targetRef } from "../support/objects.ts";
+import { gateway, kuadrant, limit, object, route, routePolicy, targetRef, withMode } from "../support/objects.ts";
 
 const run = (args, ...objects) => sluice([...args, "-f", "-"], { input: yamlOf(...objects) });
 
@@ -126,4 +127,74 @@ test("explain says whether a request is authenticated, and by which policy", asy
   ];
   const answers = questions.map((question) => `$ ${question}\n${run(["explain", question], ...objects).stdout}`);
   await expect(answers.join("\n")).toMatchFileSnapshot("../goldens/explain-auth.txt");
+});
+
+const countingBy = (expression) => ({ l: limit(1, { counters: [{ expression }] }) });
+
+test("a limit that counts nothing is not shown as one that does", () => {
+  const objects = [
+    gateway(),
+    ...["a", "b", "c", "d"].map((name) => route(name)),
+    ...["a", "b", "c"].map((name) => routeAuth(name, "", { rules: { ...apiKey(), ...exporting("user") } })),
+    routePolicy("a", countingBy("auth.identity.tenant")),
+    withMode(routePolicy("b", countingBy("auth.org.id"))),
+    withMode(routePolicy("c", countingBy("auth.identity.user"))),
+    routePolicy("d", { good: limit(1), ...countingBy("request.oops") }),
+    telemetryPolicy("t", { user: "auth.identity.user" }),
+  ];
+  const lacks = "the limit l counts nothing: no AuthPolicy on its rules has a success filter named";
+  expect(run(["plan"], ...objects).stdout.split(/\n */)).toEqual(
+    expect.arrayContaining([
+      `RateLimitPolicy shop/a: Enforced, but ${lacks} identity with the property tenant`,
+      `RateLimitPolicy shop/b: in shadow mode, but ${lacks} org`,
+      "RateLimitPolicy shop/c: in shadow mode: it counts, and refuses nothing",
+      "good: 1 per 10s (shop/d), not written: see the policy's status",
+    ]),
+  );
+  const { stdout } = run(["topology", "-o", "svg"], ...objects);
+  expect(stdout).toMatch(/>l counts nothing</);
+  expect(stdout).toMatch(
+    /Not enforced<.*Policy shop\/d<.*In place, with a problem<.*Policy shop\/a<.*Policy shop\/b</s,
+  );
+});
+
+test("explain compares every match and hostname with what is stored", () => {
+  const admin = { path: { type: "Exact", value: "/admin" } };
+  const routeOf = (name, matches, more) => route(name, { rules: [{ matches }], ...more });
+  const names = ["match", "host", "prefix", "same"];
+  const auth = names.map((name) =>
+    routeAuth(name, "", { rules: { ...apiKey(), ...exporting("user") }, when: when("request.method != 'OPTIONS'") }),
+  );
+  const { items } = JSON.parse(
+    run(["plan", "-o", "json"], gateway(), ...names.map((name) => routeOf(name, [admin])), ...auth).stdout,
+  );
+  // Older versions of kuadrant-operator store no sources.
+  const stored = JSON.parse(JSON.stringify(items, (key, value) => (key === "sources" ? undefined : value)));
+  const paused = kuadrant();
+  paused.metadata.annotations = { "sluice/paused": "true" };
+  const objects = [
+    paused,
+    gateway(),
+    routeOf("match", [admin, { path: { value: "/keys" } }]),
+    routeOf("host", [admin], { hostnames: ["host.example.com", "new.example.com"] }),
+    routeOf("prefix", [{ path: { value: "/admin" } }]),
+    routeOf("same", [admin]),
+    ...auth,
+    routePolicy("same", countingBy("auth.identity.user")),
+    ...stored.filter(({ kind }) => ["WasmPlugin", "AuthConfig"].includes(kind)),
+  ];
+  const { rules } = JSON.parse(run(["explain", "gateway/gw", "-o", "json"], ...objects).stdout);
+  const states = rules.map((one) => [
+    one.rule.replace(/.*\/|#.*/g, ""),
+    [one.auth !== null, ...one.differences.map(({ subject }) => subject)],
+  ]);
+  expect(Object.fromEntries(states)).toEqual({
+    match: [false, "auth"],
+    host: [false, "auth"],
+    prefix: [false, "auth"],
+    same: [true, "limit"],
+  });
+  const explain = (method) => run(["explain", `${method} http://same.example.com/admin`], ...objects).stdout;
+  expect(explain("GET")).toMatch(/the stored action names no policy.*might be counted by/s);
+  expect(explain("OPTIONS")).toContain("would not be counted by");
 });

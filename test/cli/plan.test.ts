@@ -1,8 +1,11 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: placeholders are what is tested.
+
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { readDocuments } from "../../cli/manifests/documents.ts";
+import { Findings } from "../../cli/manifests/findings.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { asksForFlags, evaluation, keys, optedIn, task, web, workload } from "../support/keptn.ts";
 import { gateway, limit, object, policy, rawLimit, route, routePolicy } from "../support/objects.ts";
@@ -358,4 +361,13 @@ describe("topology", () => {
     );
     expect(sluice(["topology", "-f", "-"], { input }).stdout).toContain("&lt;\\x1b[2J");
   });
+});
+
+test("integers are read as kubectl reads them, and only a List is taken apart", () => {
+  const read = (text) => readDocuments([{ name: "f", text }], new Findings()).map(({ value }) => value);
+  expect(read("a: [1_000, 010, -0x1_0, 0b11, 0, 12, '010', 1.5]")).toEqual([
+    { a: [1000, 8, -16, 3, 0, 12, "010", 1.5] },
+  ]);
+  const catalog = { kind: "Catalog", items: Array.from({ length: 150 }, () => ({ kind: "Service" })) };
+  for (const text of [yamlOf(catalog), JSON.stringify(catalog)]) expect(read(text)).toEqual([catalog]);
 });

@@ -8,13 +8,13 @@ import { parse } from "yaml";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { hasRigs, rig } from "../rigs/rigs.ts";
 import { sluice, yamlOf } from "../support/command.ts";
-import { routeAuth, when } from "../support/data-plane/auth.ts";
+import { apiKey, exporting, routeAuth, when } from "../support/data-plane/auth.ts";
 import { gateway, limit, route, routePolicy } from "../support/objects.ts";
 
 const MANIFESTS = yamlOf(
   gateway(),
   route("a"),
-  routeAuth("a", "users", { when: when("request.method != 'OPTIONS'") }),
+  routeAuth("a", "users", { rules: { ...apiKey(), ...exporting("level") }, when: when("request.method != 'OPTIONS'") }),
   routePolicy("a", {
     all: limit(1),
     office: limit(1, { when: when("source.remote_address.startsWith('10.')") }),
@@ -42,8 +42,30 @@ test("tests pass on what the request's address, body and identity decide", () =>
       expect: { rule: "shop/a", limits: ["all"], authenticated: false },
     },
     { name: "none", request: { url: "http://other.test/" }, expect: { rule: null, limits: [] } },
+    { name: "closed port", request: { url: "https://a.example.com:9999/" }, expect: { rule: null } },
   ];
-  expect(run(tests)).toEqual({ status: 0, stdout: "3 passed, 0 failed\n", stderr: "" });
+  expect(run(tests)).toEqual({ status: 0, stdout: "4 passed, 0 failed\n", stderr: "" });
+});
+
+test("a limit counts only by what the AuthConfig exports, and an error in the manifests gives 2", () => {
+  const by = (expression) => limit(1, { counters: [{ expression }] });
+  const manifests = yamlOf(
+    gateway(),
+    ...["a", "b"].map((name) => route(name)),
+    routeAuth("a", "", { rules: { ...apiKey(), ...exporting("user") } }),
+    routePolicy("a", { user: by("auth.identity.user"), tenant: by("auth.identity.tenant"), org: by("auth.org.id") }),
+    routePolicy("b", { bad: by("request.oops") }),
+  );
+  const auth = { identity: { user: "u", tenant: "t" }, org: { id: "o" } };
+  const tests = [
+    { name: "given", request: { url, auth }, expect: { limits: ["user"] } },
+    { name: "untold", request: { url }, expect: { limits: ["user"] } },
+  ];
+  const { status, stdout, stderr } = sluice(["test", "t.yaml", "-f", "."], {
+    files: { "m.yaml": manifests, "t.yaml": yamlOf({ tests }) },
+  });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/error: RateLimitPolicy shop\/b: .*request.oops/)]);
+  expect(stdout).toMatch(/^FAIL .*untold[\s\S]*\[\], and perhaps \[user\][\s\S]*1 passed, 1 failed/);
 });
 
 const FAILING = [

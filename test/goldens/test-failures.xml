@@ -22,13 +22,13 @@ why
       from AuthPolicy shop/a: Enforced
     counted by:
       all: 1 per 10s
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
       gold: 1 per 10s, if auth.identity.level &#62; 2
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
       large: 1 per 10s, if request.size &#62; 3
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
       office: 1 per 10s, if source.remote_address.startsWith('10.')
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity</failure></testcase>
+        from RateLimitPolicy shop/a: Enforced</failure></testcase>
 <testcase name="untold" classname="t.yaml" file="t.yaml" line="17"><failure message="limits: expected [all, gold, large], got [all, gold, large], and perhaps [office]: this cannot be told without more of the request, such as its sourceAddress or auth">limits
   expected: [all, gold, large]
   got:      [all, gold, large], and perhaps [office]: this cannot be told without more of the request, such as its sourceAddress or auth
@@ -41,14 +41,14 @@ why
       from AuthPolicy shop/a: Enforced
     counted by:
       all: 1 per 10s
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
       gold: 1 per 10s, if auth.identity.level &#62; 2
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
       large: 1 per 10s, if request.size &#62; 3
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
     may be counted by:
       office: 1 per 10s, if source.remote_address.startsWith('10.')
-        from RateLimitPolicy shop/a: Enforced, but the limit gold counts nothing: no AuthPolicy on its rules has a success filter named identity
+        from RateLimitPolicy shop/a: Enforced
         source.remote_address.startsWith('10.') cannot be told from this request</failure></testcase>
 <testcase name="right" classname="t.yaml" file="t.yaml" line="29"/>
 </testsuite>

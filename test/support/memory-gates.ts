@@ -1,4 +1,4 @@
-import { podsOf } from "../../cli/output/explain/workload.ts";
+import { podsOf } from "../../cli/on-call/pods.ts";
 import { makesPods, startPod } from "../../cli/preview/pods.ts";
 import { gates } from "../../functions/gates/index.ts";
 import { requestsToRelease, requestsToRetry } from "../../functions/gates/inspect.ts";

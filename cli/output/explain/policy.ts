@@ -1,38 +1,19 @@
 import type { Decisions } from "../../../functions/data-plane/inspect.ts";
-import {
-  authRulesAmong,
-  decideLimits,
-  guardedLimits,
-  isAuth,
-  policiesIn,
-  readTelemetryPolicy,
-  ruleStates,
-  rulesAmong,
-} from "../../../functions/data-plane/inspect.ts";
-import { kinds } from "../../../shared/api/kinds.ts";
+import { decideLimits, isAuth, policiesIn, ruleStates, rulesAmong } from "../../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { decideEntries, type EffectivePolicy, type Policy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { groupBy, present } from "../../../shared/util/collections.ts";
-import { describeRules } from "../auth.ts";
 import { driftSection } from "../differences.ts";
 import { policyJson, ruleJson } from "../json.ts";
-import {
-  describeLimit,
-  describeOutcome,
-  describePath,
-  describeStatus,
-  describeTiers,
-  indented,
-  oneLine,
-  section,
-} from "../wording.ts";
+import { describeEntries, describeExtension, planPolicyOf } from "../policies.ts";
+import { describeOutcome, describePath, describeStatus, indented, section } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
 const SHOWN_PATHS = 20;
 
-export function explainPolicy(decisions: Decisions, object: KubeObject, idleCause?: string): Answer {
-  const limitPolicy = decisions.tiers.policies.find((one) => formatRef(one.object) === formatRef(object))?.limitPolicy;
+export function explainPolicy(decisions: Decisions, object: KubeObject, whyNotRunning?: string): Answer {
+  const limitPolicy = planPolicyOf(object, decisions)?.limitPolicy;
   const isOwn = (source: KubeObject): boolean =>
     present([object, limitPolicy]).some((one) => formatRef(one) === formatRef(source));
   const rules = ruleStates(decisions).flatMap((rule) => {
@@ -42,9 +23,9 @@ export function explainPolicy(decisions: Decisions, object: KubeObject, idleCaus
     );
     return isOnPath || differences.length > 0 ? { ...rule, differences } : [];
   });
-  const drifts = [...groupBy(rules, (rule) => JSON.stringify(driftSection(rule, idleCause))).values()].flatMap(
+  const drifts = [...groupBy(rules, (rule) => JSON.stringify(driftSection(rule, whyNotRunning))).values()].flatMap(
     (same) => {
-      const lines = same.slice(0, 1).flatMap((rule) => driftSection(rule, idleCause));
+      const lines = same.slice(0, 1).flatMap((rule) => driftSection(rule, whyNotRunning));
       return lines.length > 0
         ? [...lines, ...indented(section("on:", describePaths(same.map(({ pathPlan }) => pathPlan.path))))]
         : [];
@@ -65,25 +46,12 @@ function describePolicy(decisions: Decisions, object: KubeObject): string[] {
   const headline = `${formatRef(object)}: ${describeStatus(object, decisions)}`;
   const policy = decisions.attachment.valid.find((one) => formatRef(one.object) === formatRef(object));
   if (policy) return section(headline, explainMerged(policy, decisions));
-  const { limitPolicy } = decisions.tiers.policies.find((one) => formatRef(one.object) === formatRef(object)) ?? {};
+  const { limitPolicy } = planPolicyOf(object, decisions) ?? {};
   const lines = [
     ...describeExtension(object, decisions),
     ...(limitPolicy ? describePolicy(decisions, limitPolicy) : []),
   ];
   return lines.length > 0 ? section(headline, lines) : [headline];
-}
-
-/** A PlanPolicy's tiers, or a TelemetryPolicy's labels. */
-export function describeExtension(object: KubeObject, { tiers }: Decisions): string[] {
-  if (object.kind === kinds.TelemetryPolicy.kind) {
-    return Array.from(readTelemetryPolicy(object).labels, ([name, text]) => `label ${name}: ${oneLine(text)}`);
-  }
-  const { plans = [] } = tiers.policies.find((one) => formatRef(one.object) === formatRef(object)) ?? {};
-  return describeTiers(plans).map((line) => `tier ${line}`);
-}
-
-export function describeEntries({ object, entries }: Policy): string[] {
-  return isAuth(object) ? describeRules(authRulesAmong(entries)) : guardedLimits(entries).map(describeLimit);
 }
 
 function explainMerged(policy: Policy, decisions: Decisions): string[] {

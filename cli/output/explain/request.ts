@@ -31,16 +31,19 @@ import type { Answer } from "./answer.ts";
 const AUTH_TITLES = { yes: "authenticated by:", maybe: "may be authenticated by:", no: "not authenticated:" };
 const UNSTORED_TITLES = { yes: "would be counted by:", maybe: "might be counted by:", no: "would not be counted by:" };
 
-export function explainRequest(decisions: Decisions, request: ClientRequest, idleCause?: string): Answer {
+export function explainRequest(decisions: Decisions, request: ClientRequest, whyNotRunning?: string): Answer {
   const traces = requestTracer(decisions)(request);
-  return { lines: describeTraces(traces, request, decisions, idleCause), json: { gateways: traces.map(traceJson) } };
+  return {
+    lines: describeTraces(traces, request, decisions, whyNotRunning),
+    json: { gateways: traces.map(traceJson) },
+  };
 }
 
 export function describeTraces(
   traces: RequestTrace[],
   request: ClientRequest,
   decisions: Decisions,
-  idleCause?: string,
+  whyNotRunning?: string,
 ): string[] {
   const [hostname, { port }] = [hostnameOf(request), request];
   if (traces.length === 0) return [`no gateway has a route for the hostname ${hostname}`];
@@ -62,7 +65,7 @@ export function describeTraces(
       ...describeAuthOf(trace, rule, decisions),
       ...describeExtensions(trace, rule, decisions),
       ...describeCounting(trace, rule, decisions),
-      ...driftSection(rule, idleCause),
+      ...driftSection(rule, whyNotRunning),
       ...section("if the wanted limits were stored, this request:", unstored),
     ]);
   });
@@ -122,13 +125,13 @@ function describeCounting(
   ];
 }
 
-function describeStored({ limit, values, spoiltBy }: RequestLimit, decisions: Decisions): string[] {
+function describeStored({ limit, values, skippedBecauseOf }: RequestLimit, decisions: Decisions): string[] {
   return section(
     describeLimit(limit),
     present([
       `from ${formatRef(limit.source)}: ${describeStatus(limit.source, decisions)}`,
       ...values.map(describeValue),
-      spoiltBy && `the module skips it, since the request lacks what the limit ${spoiltBy.name} reads`,
+      skippedBecauseOf && `the module skips it, since the request lacks what the limit ${skippedBecauseOf.name} reads`,
     ]),
   );
 }

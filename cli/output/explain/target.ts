@@ -15,7 +15,7 @@ export function explainTarget(
   decisions: Decisions,
   object: KubeObject,
   policies: KubeObject[],
-  idleCause?: string,
+  whyNotRunning?: string,
 ): Answer {
   const id = formatRef(object);
   const rules = ruleStates(decisions).filter(({ pathPlan }) => pathPlan.path.nodes.includes(id));
@@ -26,7 +26,7 @@ export function explainTarget(
   const linesOf = ({ stored: { auth, limits }, ...drift }: RuleState): string[] => [
     ...(auth ? describeStoredAuth(auth) : ["no authentication"]),
     ...(limits.length > 0 ? limits.map((limit) => `${describeLimit(limit)} (${nameOf(limit.source)})`) : ["no limits"]),
-    ...driftSection(drift, idleCause),
+    ...driftSection(drift, whyNotRunning),
   ];
   const gateways = [...groupBy(rules, ({ plan }) => plan)].flatMap(([{ gateway, frozen }, onGateway]) => {
     const routes = [...groupBy(onGateway, ({ pathPlan }) => pathPlan.path.route).values()].flatMap((onRoute) =>

@@ -1,24 +1,12 @@
-import type { DeclaredCheck, Source, WaitingGroup } from "../../../functions/gates/inspect.ts";
-import { checksOf, describeWait, isGated, waitsOf } from "../../../functions/gates/inspect.ts";
+import type { Source, WaitingGroup } from "../../../functions/gates/inspect.ts";
+import { describeWait, isGated, waitsOf } from "../../../functions/gates/inspect.ts";
 import { GATED, keptnKey } from "../../../shared/api/keptn/keys.ts";
-import { kinds } from "../../../shared/api/kinds.ts";
-import { isControlledBy, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
-import type { Reader } from "../../../shared/kube/client.ts";
+import type { KubeObject } from "../../../shared/api/object.ts";
 import { present } from "../../../shared/util/collections.ts";
 import { count, describeAge, indented } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
-const GATE_REMOVED = keptnKey("scheduling-gate-removed");
-
-export async function podsOf(reader: Reader, object: KubeObject): Promise<KubeObject[]> {
-  if (object.kind === kinds.Pod.kind) return [object];
-  const { namespace } = object.metadata;
-  const [pods = [], sets = []] = await Promise.all(
-    [kinds.Pod, kinds.ReplicaSet].map((kind) => reader.list(kind, { namespace })),
-  );
-  const owners = [object, ...sets.filter((set) => isControlledBy(set, object))];
-  return pods.filter((pod) => !isTerminating(pod) && owners.some((owner) => isControlledBy(pod, owner)));
-}
+export const GATE_REMOVED = keptnKey("scheduling-gate-removed");
 
 /** For each version among the pods: what it waits for, since when, and where to look. Pods from files have no age. */
 export async function explainWorkload(source: Source, pods: KubeObject[], haveAge: boolean): Promise<Answer> {
@@ -58,28 +46,7 @@ export async function explainWorkload(source: Source, pods: KubeObject[], haveAg
   };
 }
 
-/** For `sluice plan`: the checks that a new pod would get. */
-export async function gatesOn(source: Source, pod: KubeObject): Promise<string[]> {
-  const declared = pod.metadata.annotations?.[GATED] && (await checksOf(source, pod));
-  if (!declared) return [];
-  const describe = (check: DeclaredCheck): string =>
-    `${check.context ? "the app's " : ""}${check.type} ${check.definition}`;
-  const listed = (holds: boolean): string[] =>
-    declared.checks.filter((check) => check.holdsPods === holds).map(describe);
-  const [before, after] = [listed(true).join(", "), listed(false).join(", ")];
-  const current = (await source.client.get(pod)) ?? pod;
-  const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
-  if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {
-    const reasons = (await waitsOf(source, [current])).flatMap((group) => waitLines(group, pod.metadata.namespace));
-    return [`${gated}, with no checks before it`, ...reasons];
-  }
-  return present([
-    before ? `${gated} until these pass: ${before}` : `${gated}, and released at once: it has no checks before it`,
-    after !== "" && `checked afterwards by: ${after}`,
-  ]);
-}
-
-function waitLines({ wait, advice }: WaitingGroup, namespace = ""): string[] {
+export function waitLines({ wait, advice }: WaitingGroup, namespace = ""): string[] {
   const blockers = "blockers" in wait ? wait.blockers : [];
   const jobs = present(blockers.map((blocker) => blocker.type === "Check" && blocker.job));
   return indented([

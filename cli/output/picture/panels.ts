@@ -6,12 +6,11 @@ import {
   type RuleState,
   ruleStates,
 } from "../../../functions/data-plane/inspect.ts";
-import { conditionOf, conditionsOf } from "../../../shared/api/conditions.ts";
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
 import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
 import type { Route } from "../../../shared/gateway-api/graph.ts";
-import { SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
+import { standingOf } from "../../on-call/standing.ts";
 import { describeDifference, summariseAuth } from "../differences.ts";
 import { groupAlike } from "../rules.ts";
 import { describeStatus, limitParts } from "../wording.ts";
@@ -96,10 +95,13 @@ export function panelsOf(decisions: Decisions, policies: KubeObject[], namespace
   const failing = policies.filter((one) => (isShown(one) || onPaths.has(namedTarget(one) ?? "")) && isFailing(one));
   const served = new Set(rules.map(({ pathPlan }) => pathPlan.path.route));
   const unserved = decisions.graph.routes.filter((route) => isShown(route.object) && !served.has(route));
+  const policyRows = (standing: ReturnType<typeof standingOf>, tag: string): Row[] =>
+    failing
+      .filter((one) => standingOf(one) === standing)
+      .map((one) => ({ tag, tone: "fault", text: formatRef(one), detail: describeStatus(one, decisions) }));
+  const degraded = policyRows("degraded", "fault");
   const faults = [
-    ...failing.map(
-      (one): Row => ({ tag: "off", tone: "fault", text: formatRef(one), detail: describeStatus(one, decisions) }),
-    ),
+    ...policyRows("notEnforced", "off"),
     ...unserved.map(
       ({ object }): Row => ({
         tag: "off",
@@ -112,6 +114,12 @@ export function panelsOf(decisions: Decisions, policies: KubeObject[], namespace
   return present([
     ...gateways,
     faults.length > 0 && { title: "Not enforced", subtitle: "", rows: faults.slice(0, MOST_CARDS), cards: [] },
+    degraded.length > 0 && {
+      title: "In place, with a problem",
+      subtitle: "",
+      rows: degraded.slice(0, MOST_CARDS),
+      cards: [],
+    },
   ]);
 }
 
@@ -120,10 +128,7 @@ function heading(text: string): Row {
 }
 
 function isFailing(policy: KubeObject): boolean {
-  return (
-    !conditionOf(policy, "Enforced") ||
-    conditionsOf(policy).some(({ status, reason }) => status !== "True" && reason !== SHADOWING)
-  );
+  return ["degraded", "notEnforced"].includes(standingOf(policy));
 }
 
 function rowsOf({ stored: { auth, limits }, differences }: RuleState): Row[] {
@@ -131,7 +136,7 @@ function rowsOf({ stored: { auth, limits }, differences }: RuleState): Row[] {
   const faults = differences.map((difference): Row => {
     const { subject, name, after } = describeDifference(difference);
     const state = { gained: "is not in force", changed: "is out of date", lost: "is no longer wanted" }[
-      difference.change
+      difference.before && difference.after ? "changed" : difference.change
     ];
     return {
       tag: "off",
@@ -153,6 +158,14 @@ function rowsOf({ stored: { auth, limits }, differences }: RuleState): Row[] {
 
 function limitRow(limit: LimitInForce): Row {
   const [rates, ...conditions] = limitParts(limit);
+  if (limit.unexported) {
+    return {
+      tag: "off",
+      tone: "fault",
+      text: `${limit.name} counts nothing`,
+      detail: `no AuthPolicy exports ${limit.unexported} here`,
+    };
+  }
   const tone = limit.isShadow ? "shadow" : "limit";
   return {
     tag: tone,

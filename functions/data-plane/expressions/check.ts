@@ -1,10 +1,11 @@
 // Checks users' CEL against what the wasm module can evaluate. One expression that fails there skips every limit of its rule.
+
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { HTTP_METHODS } from "../../../shared/api/gateway-api.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../../shared/api/problem.ts";
-import { celEnvironment, syntaxProblem } from "../../../shared/cel/syntax.ts";
+import { syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { childrenOf, dottedName, stringLiteral, typeOf, variableBoundBy } from "../../../shared/cel/tree.ts";
 import { present, splitList } from "../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../shared/util/format.ts";
@@ -12,25 +13,9 @@ import { ownField } from "../../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
 import { refusalByModule } from "../wasm/regex.ts";
 import { GRPC, HEADERS, NULLABLE, UNBOUND, USUAL_GUESSES, VARIABLES } from "./attributes.ts";
+import { moduleEnvironment } from "./environment.ts";
 
 export type Role = "predicate" | "counter" | "label";
-
-/** What the module has and the library lacks. */
-const FUNCTIONS = [
-  "int(uint): int",
-  "string(google.protobuf.Timestamp): string",
-  "string(google.protobuf.Duration): string",
-  "timestamp(google.protobuf.Timestamp): google.protobuf.Timestamp",
-  "duration(google.protobuf.Duration): google.protobuf.Duration",
-  "responseBodyJSON(string): dyn",
-  "string.charAt(int): string",
-  "string.replace(string, string): string",
-  "string.replace(string, string, int): string",
-];
-const COMPARISONS = [
-  ...["string", "int", "map", "google.protobuf.Timestamp"].map((type) => `${type} == null`),
-  ...["int == uint", "int == double", "uint == double", "int in list<uint>", "int in list<double>"],
-];
 
 /** What the library has and the module lacks. */
 const UNKNOWN_FUNCTIONS = ["bool", "dyn", "type"];
@@ -51,10 +36,9 @@ const COUNTABLE = /^(string|u?int|double|bytes|dyn|google\.protobuf\.\w+)$/;
 let environments: Record<"typed" | "untyped", Environment> | undefined;
 
 function createEnvironments(): NonNullable<typeof environments> {
-  const base = celEnvironment(["metadata", "auth"]);
-  // Nothing is evaluated here, so these need no bodies.
-  for (const declaration of FUNCTIONS) base.registerFunction(declaration, () => undefined);
-  for (const declaration of COMPARISONS) base.registerOperator(declaration, () => false);
+  const base = moduleEnvironment(["metadata", "auth"]);
+  // The library refuses to evaluate these overloads on a dyn, so they are for checking only.
+  for (const type of ["uint", "double"]) base.registerOperator(`int in list<${type}>`, () => false);
   const [typed, untyped] = [base.clone(), base.clone()];
   for (const [name, schema] of Object.entries(VARIABLES)) {
     typed.registerVariable(name, { schema });

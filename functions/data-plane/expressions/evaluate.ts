@@ -1,10 +1,10 @@
 // Evaluates expressions on a request as the wasm module would, for the commands that explain and compare.
 import type { ASTNode, Environment, ParseResult } from "@marcbachmann/cel-js";
-import { celEnvironment } from "../../../shared/cel/syntax.ts";
 import { childrenOf, printNode } from "../../../shared/cel/tree.ts";
 import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
 import { compileRegex, type Regex } from "../../../shared/regex/re2.ts";
 import { isRecord, ownField } from "../../../shared/util/json.ts";
+import { moduleEnvironment } from "./environment.ts";
 
 /** Gives undefined for an expression that needs more than the request shows, or that fails on it. */
 export type Evaluate = (expression: string) => unknown;
@@ -23,8 +23,8 @@ export interface ClientRequest extends HttpRequest {
 /** `source.address` ends in the client's port, which differs for each connection. */
 const SOME_CLIENT_PORT = 49152n;
 
-/** The library's `matches` is JavaScript's, and cannot be replaced. So calls of it get this name. */
-const MATCHES = "matchesRe2";
+/** The library's `matches` is JavaScript's, and its `substring` fails past the end. They cannot be replaced, so their calls are renamed. */
+const RENAMED = ["matches", "substring"];
 
 /** Remembers each expression that it has parsed, so one evaluator should serve many requests. */
 export function createEvaluator(): (request: ClientRequest, proxyPort?: number) => Evaluate {
@@ -38,7 +38,7 @@ export function createEvaluator(): (request: ClientRequest, proxyPort?: number) 
     return (expression) => {
       body = request.body;
       try {
-        const program = programs.get(expression) ?? environment.parse(withRe2(environment.parse(expression).ast));
+        const program = programs.get(expression) ?? environment.parse(asInModule(environment.parse(expression).ast));
         programs.set(expression, program);
         return program(variables);
       } catch {
@@ -58,17 +58,20 @@ function createEnvironment(): Environment {
     if (!regex) throw new Error("bad regular expression");
     return regex.test(text);
   };
-  return celEnvironment(["request", "source", "destination", "metadata", "auth"])
-    .registerFunction(`string.${MATCHES}(string): bool`, matches)
-    .registerFunction("string.replace(string, string): string", (text: string, from: string, to: string) =>
-      text.split(from).join(to),
+  return moduleEnvironment(["request", "source", "destination", "metadata", "auth"])
+    .registerFunction("string.matchesInModule(string): bool", matches)
+    .registerFunction("string.substringInModule(int): string", (text: string, start: bigint) =>
+      [...text].slice(Number(start)).join(""),
+    )
+    .registerFunction("string.substringInModule(int, int): string", (text: string, start: bigint, end: bigint) =>
+      [...text].slice(Number(start), Number(end)).join(""),
     );
 }
 
-function withRe2(node: ASTNode): string {
-  const texts = childrenOf(node).map(withRe2);
-  if (node.op !== "rcall" || node.args[0] !== "matches") return printNode(node, texts);
-  return `(${texts[0]}).${MATCHES}(${texts.slice(1).join(", ")})`;
+function asInModule(node: ASTNode): string {
+  const texts = childrenOf(node).map(asInModule);
+  if (node.op !== "rcall" || !RENAMED.includes(node.args[0])) return printNode(node, texts);
+  return `(${texts[0]}).${node.args[0]}InModule(${texts.slice(1).join(", ")})`;
 }
 
 /** `pointer` is a JSON pointer, such as `/messages/0/role`. */

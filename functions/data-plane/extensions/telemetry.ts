@@ -116,11 +116,12 @@ function labelsOf(_gateway: KubeObject, policies: TelemetryPolicy[], stored: Rec
 export function failingLabel(
   telemetry: Telemetry | undefined,
   path: PathPlan,
-  { actions: [first] }: KindPlan,
+  { effective, actions: [first] }: KindPlan,
 ): Problem | undefined {
   if (!telemetry?.requestData || !first) return undefined;
   const auth = authActionIn(path);
-  if (auth && path.actions.indexOf(auth) <= path.actions.indexOf(first)) return undefined;
+  // Shadow actions are joined into the path's last ones, so they always follow auth.
+  if (auth && (effective?.ifEnforced || path.actions.indexOf(auth) <= path.actions.indexOf(first))) return undefined;
   return Array.from(telemetry.owners, ([name, { needingAuth }]) => needingAuth.get(name)).find(Boolean);
 }
 

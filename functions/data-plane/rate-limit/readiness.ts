@@ -1,12 +1,15 @@
 // Whether the Limitador's pods answer the gateways' calls.
+
 import { conditionOf, falseCondition, isReady, isStatusCurrent } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
 import { claimsEnforcement } from "../../../shared/gateway-api/policy-status.ts";
+import { activeKuadrant, limitadorOf } from "../../../shared/kuadrant/installation.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
 import type { MeshMember } from "../mtls.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
 import type { BackendReadiness } from "../policy-kind.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { policiesBehind, type StoredLimits } from "./limitador.ts";
 import { claimsShadowing } from "./shadow.ts";
 
@@ -60,4 +63,19 @@ function readinessOf(limitador: KubeObject, { plan }: StoredLimits, member: Mesh
   const isRolledOut = deployment && isStatusCurrent(deployment) && count("updatedReplicas") === count("replicas");
   const isSettled = isServing && isReady(limitador) && isLoaded && !labelling;
   return { isServing, isSettled: isSettled && Boolean(isRolledOut) };
+}
+
+export function managedLimitador({ kuadrants, limitadors }: Snapshot): KubeObject | undefined {
+  const kuadrant = activeKuadrant(kuadrants);
+  return kuadrant && limitadorOf(kuadrant, limitadors);
+}
+
+/** Why the Limitador's pods may not have the limits that it stores. */
+export function whyLimitsMayBeUnloaded(snapshot: Snapshot): string | undefined {
+  const limitador = managedLimitador(snapshot);
+  if (!limitador || (isStatusCurrent(limitador) && isReady(limitador))) return undefined;
+  const why = isStatusCurrent(limitador)
+    ? `is not ready: ${conditionOf(limitador, "Ready")?.message}`
+    : "has changed since it was last reconciled";
+  return `${formatRef(limitador)} ${why}. Its pods may have other limits than these, or count nothing`;
 }

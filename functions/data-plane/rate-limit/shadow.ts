@@ -5,7 +5,7 @@ import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { isShadow, MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
+import { MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { present } from "../../../shared/util/collections.ts";
 import type { KindPlan } from "../policy-kind.ts";
 import { type Action, locatorOf, sourcesOf } from "../wasm/config.ts";
@@ -52,10 +52,4 @@ export function shadowCondition(policy: KubeObject, actions: Action[][]): Desire
     `Remove the annotation ${MODE} to enforce it`,
   ]);
   return falseCondition(SHADOWING, message.join(". "), { isIntended: true });
-}
-
-/** Whether a policy's status is about its latest spec and mode. A change of mode makes no new generation. */
-export function isReconciled(policy: KubeObject): boolean {
-  const { status, reason } = conditionOf(policy, "Enforced") ?? {};
-  return isStatusCurrent(policy) && (isShadow(policy) ? status !== "True" : reason !== SHADOWING);
 }

@@ -1,14 +1,13 @@
 // Which rules' requests gain or lose their authentication when a gateway gets new action sets or AuthConfigs.
-import type { KubeObject } from "../../../shared/api/object.ts";
 import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import type { Cache } from "../../../shared/kube/cache.ts";
 import { indexBy } from "../../../shared/util/collections.ts";
 import { authActionIn } from "../auth/actions.ts";
 import { admitsAnonymous } from "../auth/decisions.ts";
 import type { GatewayPlan } from "../planning/gateway-plan.ts";
-import { routeAlike, servedExamples } from "./changes.ts";
-import { storedActionsOn } from "./gateway-model.ts";
+import { servedExamples } from "./examples.ts";
+import { routeAlike, storedActionsOn } from "./gateway-model.ts";
+import type { Planned } from "./rule-states.ts";
 
 export interface AuthChange {
   /** The rule that serves the example. */
@@ -18,8 +17,6 @@ export interface AuthChange {
   /** Set where the example does not show it: a request is no longer checked unless this new predicate holds. */
   unless?: string;
 }
-
-type Planned = { gateways: GatewayPlan[]; snapshot: { authConfigs: KubeObject[] }; cache: Cache };
 
 /** `anonymous`: Authorino is asked, but takes a request without credentials. */
 type Check = { level: (typeof LEVELS)[number]; predicates: string[] };

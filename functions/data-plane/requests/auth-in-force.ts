@@ -2,8 +2,7 @@
 
 import { kinds } from "../../../shared/api/kinds.ts";
 import { DENIALS, NAMED_RULES } from "../../../shared/api/kuadrant/auth-policy.ts";
-import { type KubeObject, refTo } from "../../../shared/api/object.ts";
-
+import type { KubeObject } from "../../../shared/api/object.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import { fieldAt, recordAt } from "../../../shared/util/json.ts";
 import { comparableSpec, rulesOf } from "../auth/auth-configs.ts";
@@ -11,12 +10,15 @@ import { type AuthRules, anonymousAmong, authRulesAmong } from "../auth/decision
 import { FILTERS, keyOf, PATTERNS, type RuleEntry, unreadableAmong, whenAmong } from "../auth/policy.ts";
 import type { Evaluate, Evaluated } from "../expressions/evaluate.ts";
 import { WHEN } from "../policy-kind.ts";
+import { unnamedPolicy } from "./unnamed.ts";
 
 export interface AuthInForce extends AuthRules {
   /** Every rule, named pattern and denial. */
   rules: RuleEntry[];
   /** Set if there is no AuthConfig, so that Authorino denies every request. */
   isDenied: boolean;
+  /** That of the AuthConfig. */
+  spec: unknown;
 }
 
 export interface RequestAuth extends AuthInForce {
@@ -29,7 +31,7 @@ export interface RequestAuth extends AuthInForce {
 }
 
 const FAMILIES = [...NAMED_RULES.map((path) => (path.at(-1) === "filters" ? FILTERS : path)), PATTERNS];
-const UNKNOWN_POLICY: KubeObject = { ...refTo(kinds.AuthPolicy, undefined, "(unknown)") };
+const UNKNOWN_POLICY = unnamedPolicy(kinds.AuthPolicy);
 
 /** Undefined if the policies on the path cannot be read, or are too large to merge. */
 export function wantedAuth(effective: EffectivePolicy, tierRule: unknown): AuthInForce | undefined {
@@ -64,6 +66,7 @@ export function authIn(
     when: predicates?.length ? { source: sourceOf(WHEN), predicates: predicates.map((one) => one.trim()) } : undefined,
     isDenied: spec === undefined,
     rules,
+    spec,
   };
 }
 
@@ -73,6 +76,11 @@ export function needsCredentials(auth: AuthInForce): RequestAuth["isAuthenticate
   const anonymous = anonymousAmong(auth);
   if (auth.authentication.length === 0 || anonymous.some(({ isConditional }) => !isConditional)) return "no";
   return anonymous.length > 0 ? "maybe" : "yes";
+}
+
+/** The higher, the fewer requests pass without credentials. */
+export function strictnessOf(auth: AuthInForce): number {
+  return ["no", "maybe", "yes"].indexOf(needsCredentials(auth));
 }
 
 export function authOfRequest(auth: AuthInForce, evaluate: Evaluate): RequestAuth {

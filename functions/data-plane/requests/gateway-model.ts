@@ -1,8 +1,10 @@
 // How one gateway treats a request: which rule serves it, and which of its stored actions the module runs.
+
 import { type HttpRequest, meets } from "../../../shared/gateway-api/matches.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { candidatesFor, type RouteTable, routeTables } from "../../../shared/gateway-api/routing.ts";
+import { candidatesFor, type RouteMatch, type RouteTable, routeTables } from "../../../shared/gateway-api/routing.ts";
 import type { Cache } from "../../../shared/kube/cache.ts";
+import { sameJson } from "../../../shared/util/json.ts";
 import { createEvaluator, type Evaluate } from "../expressions/evaluate.ts";
 import { type GatewayPlan, storedObjectsOf } from "../planning/gateway-plan.ts";
 import { oversizedRoute } from "../planning/sizes.ts";
@@ -19,8 +21,12 @@ export function tablesOf({ gateway, paths, provider = istio }: GatewayPlan, cach
   return routeTables(gateway, matches, provider.router);
 }
 
+export function matchServing(tables: RouteTable[], request: HttpRequest): RouteMatch | undefined {
+  return candidatesFor(tables, request).find(({ match }) => meets(request, match));
+}
+
 export function pathServing(tables: RouteTable[], request: HttpRequest): Path | undefined {
-  return candidatesFor(tables, request).find(({ match }) => meets(request, match))?.path;
+  return matchServing(tables, request)?.path;
 }
 
 export function lowersHosts(plan: GatewayPlan | undefined): boolean {
@@ -38,4 +44,9 @@ export function storedActionsOn(
     const evaluate = evaluatorFor(request, plan?.proxyPorts(request.port)[0]);
     return { actions: pickActions(request, evaluate), evaluate };
   };
+}
+
+/** Whether each request meets the same stored actions on both. */
+export function routeAlike(old: GatewayPlan | undefined, plan: GatewayPlan): boolean {
+  return sameJson(old?.stored.sets ?? [], plan.stored.sets) && lowersHosts(old) === lowersHosts(plan);
 }

@@ -1,23 +1,30 @@
 // The limits that stored actions send requests to, with the rates that the Limitador has for them.
+
 import { kinds } from "../../../shared/api/kinds.ts";
 import type { Limit } from "../../../shared/api/kuadrant/limitador.ts";
 import type { Rate } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
-import { type KubeObject, refTo } from "../../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import { indexBy, present, unique } from "../../../shared/util/collections.ts";
 import { formatDuration } from "../../../shared/util/duration.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { checkExpression, type Role } from "../expressions/check.ts";
 import { presenceTests } from "../expressions/presence.ts";
+import type { GatewayPlan } from "../planning/gateway-plan.ts";
 import { type CalledLimit, limitsCalledBy, SHADOW_SERVICE } from "../rate-limit/actions.ts";
-import { type LimitsByKey, limitKeyOf, limitsOf, nameIn } from "../rate-limit/limits.ts";
+import { keyOf, type LimitsByKey, limitKeyOf, limitsOf, nameIn, storedLimitsOf } from "../rate-limit/limits.ts";
 import { type GuardedLimit, guardedLimits, identifierOf } from "../rate-limit/policy.ts";
-import type { Action } from "../wasm/config.ts";
+import { managedLimitador } from "../rate-limit/readiness.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { type Action, locatorOf, policyIn } from "../wasm/config.ts";
+import { unnamedPolicy } from "./unnamed.ts";
 
 type Shown = "source" | "name" | "identifier" | "rates" | "counters" | "predicates" | "presence";
 
 export interface LimitInForce extends Pick<GuardedLimit, Shown> {
   isShadow: boolean;
+  /** Set if it counts nothing on its rule: what it reads of `auth` that the rule's AuthConfig does not export. */
+  unexported?: string;
 }
 
 export interface StoredLimit extends LimitInForce {
@@ -27,7 +34,7 @@ export interface StoredLimit extends LimitInForce {
   untested: string[];
 }
 
-export interface LimitFacts {
+interface LimitFacts {
   items: LimitsByKey;
   /** The policy behind a locator. For a deleted one it is a bare reference, without a uid. */
   policyAt(locator: string): KubeObject;
@@ -104,17 +111,35 @@ function splitPredicates(
   return { predicates, presence: testsFor(predicates) };
 }
 
-/** Older versions of kuadrant-operator do not say which policy an action came from. */
 function unnamed(identifier: string): KubeObject {
-  return {
-    ...refTo(
-      identifier.startsWith("token") ? kinds.TokenRateLimitPolicy : kinds.RateLimitPolicy,
-      undefined,
-      "(unknown)",
-    ),
-  };
+  return unnamedPolicy(identifier.startsWith("token") ? kinds.TokenRateLimitPolicy : kinds.RateLimitPolicy);
 }
 
 function trimmed(expressions: string[]): string[] {
   return expressions.map((text) => text.trim());
+}
+
+/** Finds the policy's limit that an item of a Limitador's `spec.limits` belongs to. */
+export function limitFinder({
+  snapshot,
+  gateways,
+}: {
+  snapshot: Snapshot;
+  gateways: GatewayPlan[];
+}): (limitador: KubeObject, item: Limit) => StoredLimit | undefined {
+  const facts = limitFactsOf(snapshot);
+  const actions = gateways.flatMap(({ stored }) => stored.sets.flatMap((set) => set.actions));
+  const limits = actions.flatMap((action) => storedLimits([action], [], facts));
+  const byKey = indexBy(limits, (limit) => limitKeyOf(limit.action.scope, limit));
+  const managed = managedLimitador(snapshot);
+  return (limitador, item) =>
+    managed && formatRef(limitador) === formatRef(managed) ? byKey.get(keyOf(item)) : undefined;
+}
+
+export function limitFactsOf(snapshot: Snapshot): LimitFacts {
+  const [limitador, policies] = [managedLimitador(snapshot), indexBy(snapshot.policies, locatorOf)];
+  return {
+    items: limitador ? storedLimitsOf(limitador) : new Map(),
+    policyAt: (locator) => policies.get(locator) ?? { ...policyIn(locator) },
+  };
 }

@@ -1,12 +1,16 @@
 // What a change means for the requests of each rule. Rules are paired by the requests that they serve, so a rule that is
 // only renamed or moved shows no change, and a new rule is compared with the one whose requests it takes.
+
 import { listenerId } from "../../../shared/gateway-api/graph.ts";
 import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
+import type { RouteMatch, RouteTable } from "../../../shared/gateway-api/routing.ts";
 import { groupBy, indexBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
-import { stringifyJson } from "../../../shared/util/json.ts";
-import { type Difference, differencesBetween } from "./differences.ts";
-import { pathServing, tablesOf } from "./gateway-model.ts";
-import { type Planned, ruleStates, type SampledRule } from "./rule-states.ts";
+import { sameJson, stringifyJson } from "../../../shared/util/json.ts";
+import type { GatewayPlan } from "../planning/gateway-plan.ts";
+import { contentOf, type Difference, differencesBetween } from "./differences.ts";
+import { variationsOf } from "./examples.ts";
+import { matchServing, storedActionsOn, tablesOf } from "./gateway-model.ts";
+import { type Planned, type RulePart, ruleParts } from "./rule-states.ts";
 
 export interface RuleChange {
   /** Such as `HTTPRoute shop/toys#admin`. */
@@ -20,19 +24,19 @@ export interface RuleChange {
   differences: Difference[];
 }
 
-type Pair = [before: SampledRule | undefined, after: SampledRule | undefined];
+type Pair = [before: RulePart | undefined, after: RulePart | undefined];
 
 interface Side {
-  rules: SampledRule[];
-  byRule: Map<string, SampledRule[]>;
+  rules: RulePart[];
+  byRule: Map<string, RulePart[]>;
   /** The rules that serve the examples of a rule of the other side. */
-  serving(other: SampledRule): SampledRule[];
+  serving(other: RulePart): RulePart[];
   /** The rule of the same name, on the same listener if it is there. */
-  namesake(other: SampledRule): SampledRule | undefined;
+  namesake(other: RulePart): RulePart | undefined;
 }
 
-const ruleOf = ({ pathPlan }: SampledRule): string => pathPlan.path.nodes.at(-1) ?? "";
-const listenerOf = ({ pathPlan }: SampledRule): string => listenerId(pathPlan.path.listener);
+const ruleOf = ({ pathPlan }: RulePart): string => pathPlan.path.nodes.at(-1) ?? "";
+const listenerOf = ({ pathPlan }: RulePart): string => listenerId(pathPlan.path.listener);
 
 /** Both sides are compared by what is stored once Sluice has run. */
 export function ruleChanges(before: Planned, after: Planned): RuleChange[] {
@@ -64,25 +68,38 @@ export function ruleChanges(before: Planned, after: Planned): RuleChange[] {
     same.slice(0, 1).map(({ change }) => {
       const listeners = unique(same.map(({ listener }) => listener));
       const all = (change.fate === "removed" ? was : is).byRule.get(change.rule) ?? [];
-      return { ...change, listeners: listeners.length < all.length ? listeners : undefined };
+      return { ...change, listeners: listeners.length < unique(all.map(listenerOf)).length ? listeners : undefined };
     }),
   );
   return sortBy(merged, ({ rule }) => rule);
 }
 
 function sideOf(planned: Planned): Side {
-  const rules = ruleStates(planned);
-  const [byPath, byRule] = [indexBy(rules, ({ pathPlan }) => pathPlan.path), groupBy(rules, ruleOf)];
+  const rules = ruleParts(planned);
+  const [byPath, byRule] = [groupBy(rules, ({ pathPlan }) => pathPlan.path), groupBy(rules, ruleOf)];
   const plans = indexBy(planned.gateways, ({ gateway }) => gateway.name);
-  const serve = (gateway: string, request: HttpRequest): SampledRule | undefined => {
-    const plan = plans.get(gateway);
-    const path = plan && pathServing(planned.cache.memo(tablesOf, plan, planned.cache), request);
-    return path && byPath.get(path);
+  const tablesFor = (plan: GatewayPlan): RouteTable[] => planned.cache.memo(tablesOf, plan, planned.cache);
+  const runners = new Map(planned.gateways.map((plan) => [plan, storedActionsOn(plan)]));
+  const serving = (other: RulePart): RulePart[] => {
+    const plan = plans.get(other.plan.gateway.name);
+    if (!plan) return [];
+    const partOf = (request: HttpRequest, match = matchServing(tablesFor(plan), request)): RulePart | undefined => {
+      const parts = (match && byPath.get(match.path)) ?? [];
+      const actions = parts.length > 1 && runners.get(plan)?.(request).actions;
+      return (actions && parts.find((one) => sameJson(one.actions, actions))) || parts[0];
+    };
+    const parts = other.samples.flatMap((sample) => {
+      const match = matchServing(tablesFor(plan), sample.example);
+      // A match that both sides have loses requests only to a rule that has changed, whose own samples show that.
+      if (match && isSameMatch(match, sample.match)) return partOf(sample.example, match);
+      return variationsOf(tablesFor(other.plan), sample).map((request) => partOf(request));
+    });
+    return unique(present(parts));
   };
   return {
     rules,
     byRule,
-    serving: ({ plan, examples }) => unique(present(examples.map((example) => serve(plan.gateway.name, example)))),
+    serving,
     namesake(other) {
       const namesakes = byRule.get(ruleOf(other)) ?? [];
       return namesakes.find((one) => listenerOf(one) === listenerOf(other)) ?? namesakes[0];
@@ -90,12 +107,6 @@ function sideOf(planned: Planned): Side {
   };
 }
 
-/** Equal for two differences that mean the same. */
-function contentOf({ change, before, after }: Difference): unknown {
-  const sides = [before, after].map((side) => {
-    if (!side || "rates" in side)
-      return side && [side.identifier, side.isShadow, side.rates, side.counters, side.predicates];
-    return "rules" in side ? [side.when?.predicates, side.rules.map(({ key }) => key)] : [side.key, side.value];
-  });
-  return [change, sides];
+function isSameMatch(left: RouteMatch, right: RouteMatch): boolean {
+  return left.hostname === right.hostname && sameJson({ ...left.match, rank: [] }, { ...right.match, rank: [] });
 }

@@ -12,12 +12,12 @@ import { type Planned, type RuleState, stateReader } from "./rule-states.ts";
 
 export interface RequestLimit {
   limit: LimitInForce;
-  /** `maybe`: a predicate needs more than the request shows. */
+  /** `maybe`: a predicate, or a counter that reads `auth`, needs more than the request shows. */
   counts: "yes" | "no" | "maybe";
   /** The predicates that decided it, and the counters. A value is undefined if the request does not give it. */
   values: Evaluated[];
   /** Set if the module skips it, because this other limit of the same call reads what the request lacks. */
-  spoiltBy?: LimitInForce;
+  skippedBecauseOf?: LimitInForce;
 }
 
 /** For one gateway that has routes for the request's hostname. */
@@ -60,8 +60,8 @@ export function requestTracer(planned: Planned): (request: ClientRequest) => Req
       const { actions, evaluate } = run(request);
       const rule = stateOf(plan, pathPlan, actions);
       const auth = rule.stored.auth && authOfRequest(rule.stored.auth, evaluate);
-      const isAsked = auth && !auth.isSkipped;
-      const afterAuth = isAsked ? evaluate : evaluatorFor({ ...request, auth: null }, plan.proxyPorts(request.port)[0]);
+      const evaluateAfter = (met: RequestAuth | undefined): Evaluate =>
+        met && !met.isSkipped ? evaluate : evaluatorFor({ ...request, auth: null }, plan.proxyPorts(request.port)[0]);
       const wanted = rule.differences.flatMap((one) => (one.subject === "limit" && one.after) || []);
       return [
         {
@@ -70,9 +70,11 @@ export function requestTracer(planned: Planned): (request: ClientRequest) => Req
           auth,
           limits: countingOfAll(
             sortBy(rule.stored.limits, ({ name }) => name),
-            afterAuth,
+            evaluateAfter(auth),
           ),
-          unstored: wanted.map((limit) => countingOf(limit, evaluate)),
+          unstored: wanted.map((limit) =>
+            countingOf(limit, evaluateAfter(rule.wanted.auth && authOfRequest(rule.wanted.auth, evaluate))),
+          ),
           displaced: pathPlan.effectives.flatMap(decideLimits).filter(({ outcome }) => outcome !== "won"),
         },
       ];
@@ -84,8 +86,8 @@ function countingOfAll(limits: StoredLimit[], evaluate: Evaluate): RequestLimit[
   const failing = limits.filter(({ untested, predicates }) => untested.some(isFalse) && !predicates.some(isFalse));
   return limits.map((limit) => {
     const own = countingOf(limit, evaluate);
-    const spoiltBy = own.counts !== "no" && failing.find(({ action }) => action === limit.action);
-    return spoiltBy ? { limit, counts: "no", values: [], spoiltBy } : own;
+    const skippedBecauseOf = own.counts !== "no" && failing.find(({ action }) => action === limit.action);
+    return skippedBecauseOf ? { limit, counts: "no", values: [], skippedBecauseOf } : own;
   });
 }
 
@@ -93,9 +95,16 @@ function countingOf(limit: LimitInForce, evaluate: Evaluate): RequestLimit {
   if (limit.rates.length === 0) return { limit, counts: "no", values: [] };
   const valuesOf = (expressions: string[]): Evaluated[] =>
     expressions.map((expression) => ({ expression, value: evaluate(expression) }));
-  const predicates = valuesOf(limit.predicates);
-  const unmet = [...predicates, ...valuesOf(limit.presence)].find(({ value }) => value === false);
+  const [predicates, presence] = [valuesOf(limit.predicates), valuesOf(limit.presence)];
+  const unmet = [...predicates, ...presence].find(({ value }) => value === false);
   if (unmet) return { limit, counts: "no", values: [unmet] };
+  if (limit.unexported) return { limit, counts: "no", values: [] };
   const open = predicates.filter(({ value }) => value === undefined);
-  return { limit, counts: open.length > 0 ? "maybe" : "yes", values: [...open, ...valuesOf(limit.counters)] };
+  // Every request has a source address, but Authorino may export nothing for a caller.
+  const needsIdentity = presence.some(({ expression, value }) => value === undefined && /^auth\b/.test(expression));
+  return {
+    limit,
+    counts: open.length > 0 || needsIdentity ? "maybe" : "yes",
+    values: [...open, ...valuesOf(limit.counters)],
+  };
 }

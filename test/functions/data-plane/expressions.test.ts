@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkExpression, doubtsAbout } from "../../../functions/data-plane/expressions/check.ts";
+import { createEvaluator } from "../../../functions/data-plane/expressions/evaluate.ts";
 import { presenceTests } from "../../../functions/data-plane/expressions/presence.ts";
 import { unloadableLimits } from "../../../functions/limitador/limits/checks.ts";
 import { syntaxProblem } from "../../../shared/cel/syntax.ts";
@@ -160,4 +161,16 @@ test.each(["a.5", ".5e999", "`a`", "br'\\n'", "[1,,]", ".true", "'.5"])("%j is o
 
 test("a call may have any number of arguments", () => {
   expect(syntaxProblem(`f(${Array(40).fill(1)})`)).toBeUndefined();
+});
+
+test.each([
+  ["request.path.charAt(1)", "a"],
+  ["request.path.replace('a', 'b', 2)", "/bba"],
+  ["request.path.replace('a', '$&')", "/$&$&$&"],
+  ["request.path.substring(0, 9) != request.path", false],
+  ["int(80u) == destination.port && destination.port in [80] && 1 == 1.0", true],
+  ["request.host == null || request.query != null", false],
+])("the commands evaluate %s", (expression, value) => {
+  const request = { method: "GET", port: 80, host: "a", path: "/aaa", headers: new Map() };
+  expect(createEvaluator()(request)(expression)).toBe(value);
 });

@@ -9,6 +9,12 @@ export const apiKey = (group = "users", fields = {}) => ({
 
 export const ANONYMOUS = { authentication: { anyone: { anonymous: {} } } };
 
+/** The rules that export these properties as `auth.identity`. */
+export function exporting(...names) {
+  const properties = Object.fromEntries(names.map((name) => [name, { expression: `auth.identity.${name}` }]));
+  return { response: { success: { filters: { identity: { json: { properties } } } } } };
+}
+
 export const when = (...predicates) => predicates.map((predicate) => ({ predicate }));
 
 export const authPolicy = (name, target, body = { rules: apiKey() }) =>

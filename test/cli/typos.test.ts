@@ -15,6 +15,7 @@ import {
   policy,
   route,
   routePolicy,
+  targetRef,
   withMode,
 } from "../support/objects.ts";
 
@@ -28,7 +29,7 @@ const plan = (...objects) => {
   };
 };
 
-test("each slip is named at its line, with what was meant", () => {
+test("each typo is named at its line, with what was meant", () => {
   let count = 0;
   const name = () => `n${count++}`;
   const some = (body = { limits: { l: limit(1) } }, target = "Gateway public") => policy(name(), target, body);
@@ -38,7 +39,7 @@ test("each slip is named at its line, with what was meant", () => {
   const matching = (match) => routed({ rules: [{ matches: [match] }] });
   const annotated = (annotations) => workload(name(), annotations);
   const identity = { filters: { identity: { json: { properties: { user: { expression: "auth.identity.sub" } } } } } };
-  const slips = [
+  const typos = [
     [{ ...some(), kind: "RatelimitPolicy" }, "kind: RatelimitPolicy", "RateLimitPolicy"],
     [{ ...some(), kind: "RateLimitPolicies" }, "kind: RateLimitPolicies", "RateLimitPolicy"],
     [{ ...some(), apiVersion: "kuadrant.com/v1" }, "apiVersion: kuadrant.com/v1", "kuadrant.io/v1"],
@@ -101,14 +102,14 @@ test("each slip is named at its line, with what was meant", () => {
     routeAuth("toys", "", { rules: { ...apiKey(), response: { success: identity } } }),
     task("smoke-test"),
     metric("errors"),
-    ...slips.map(([item]) => item),
+    ...typos.map(([item]) => item),
   );
   const isFound = ([, line, meant]) =>
     findings.some(({ at, message }) => at === line && message.endsWith(`did you mean ${meant}?`));
-  expect([status, slips.filter((slip) => !isFound(slip)).map(([, line]) => line)]).toEqual([1, []]);
+  expect([status, typos.filter((typo) => !isFound(typo)).map(([, line]) => line)]).toEqual([1, []]);
 });
 
-test("other projects' kinds and keys, and names that are only siblings, are no slips", () => {
+test("other projects' kinds and keys, and names that are only siblings, are no typos", () => {
   const foreign = [
     "networking.istio.io/v1 Gateway",
     "policy.linkerd.io/v1beta3 HTTPRoute",
@@ -141,6 +142,9 @@ test("other projects' kinds and keys, and names that are only siblings, are no s
       ...["gw1", "edge-a", "internal"].map((name) => gateway(name)),
       ...onGateways,
       routePolicy("gw2", { l: limit(0) }),
+      object("Namespace app"),
+      object("Service api/s"),
+      object("EnvoyPatchPolicy shop/p", { spec: { targetRef: targetRef("GatewayClass istio") } }),
     ),
   ).toEqual({ status: 0, findings: [] });
 });

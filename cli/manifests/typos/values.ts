@@ -5,7 +5,7 @@ import { GATEWAY_API_GROUP } from "../../../shared/api/kinds.ts";
 import type { Ref } from "../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
-import { valuesAt } from "./fields.ts";
+import { valuesAt } from "../fields.ts";
 
 /** In a `closed` vocabulary every other word is wrong. Otherwise only a near miss is. */
 type Vocabulary = [kinds: RegExp, field: string, words: string[], closed?: "closed"];

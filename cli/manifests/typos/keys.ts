@@ -7,7 +7,7 @@ import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import { KINDS_WITH_MODES, MODE } from "../../../shared/kuadrant/mode.ts";
 import { PAUSED } from "../../../shared/kuadrant/pause.ts";
 import { didYouMean, editsBetween, likeliest, nearest } from "../../../shared/util/spelling.ts";
-import { valuesAt } from "./fields.ts";
+import { valuesAt } from "../fields.ts";
 
 /** An annotation that is read only on these kinds, and that switches something on with the first of its values. */
 type Switch = { kinds?: string[]; values?: [on: string, ...off: string[]] };

@@ -1,7 +1,7 @@
 // Finds the fields of an object that its schemas do not have.
 import * as z from "zod";
-import type { FieldPath } from "../../../shared/util/format.ts";
-import { fieldAt, isRecord, listAt, recordAt } from "../../../shared/util/json.ts";
+import type { FieldPath } from "../../shared/util/format.ts";
+import { fieldAt, isRecord, listAt, recordAt } from "../../shared/util/json.ts";
 
 export interface UnknownField {
   field: FieldPath;

@@ -3,14 +3,14 @@
 import { FLAG_KEYS } from "../../../functions/admission/inspect.ts";
 import { parentId, parentRef, routeSchema } from "../../../shared/api/gateway-api.ts";
 import { CHECK_KEYS, CHECK_LISTS, keptnKey } from "../../../shared/api/keptn/keys.ts";
-import { kinds } from "../../../shared/api/kinds.ts";
+import { isClusterScoped, kinds } from "../../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import { groupBy, indexBy, splitList } from "../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../shared/util/format.ts";
 import { fieldAt, listAt } from "../../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
-import { valuesAt } from "./fields.ts";
+import { valuesAt } from "../fields.ts";
 
 interface Reference {
   field: FieldPath;
@@ -21,7 +21,7 @@ interface Reference {
   sectionName?: string;
 }
 
-export interface ReferenceSlip {
+export interface ReferenceTypo {
   problem: Problem;
   /** The printed reference of the object that does not exist. */
   missing?: string;
@@ -57,7 +57,7 @@ const NAME_KEYS = new Map([
   [FLAG_KEYS.inProcess, kinds.InProcessConfiguration.kind],
 ]);
 
-export function referenceSlips(objects: KubeObject[]): ReferenceSlip[] {
+export function referenceTypos(objects: KubeObject[]): ReferenceTypo[] {
   const [byKind, byId] = [groupBy(objects, ({ kind }) => kind), indexBy(objects, formatRef)];
   const namesakes = groupBy(objects, ({ kind, metadata }) => `${kind} ${metadata.name}`);
   const meanings = new Map<string, KubeObject | undefined>();
@@ -69,7 +69,12 @@ export function referenceSlips(objects: KubeObject[]): ReferenceSlip[] {
     const isReachable = ({ metadata }: KubeObject): boolean => (namespace ?? metadata.namespace) === metadata.namespace;
     // Names such as `gw1` and `gw2`, or `team-a` and `team-b`, are siblings. So are `internal` and `external`, two edits apart.
     const unnumbered = (text: string): string => text.replace(/\d+|(?<=-)[a-z]$/g, "0");
-    const others = candidates.filter((one) => isReachable(one) && unnumbered(one.metadata.name) !== unnumbered(name));
+    const others = candidates.filter(
+      (one) =>
+        isReachable(one) &&
+        areLongEnough(name, one.metadata.name) &&
+        unnumbered(one.metadata.name) !== unnumbered(name),
+    );
     const meant = nearest(
       name,
       others.map(({ metadata }) => metadata.name),
@@ -83,18 +88,23 @@ export function referenceSlips(objects: KubeObject[]): ReferenceSlip[] {
   };
 
   return objects.flatMap((object) =>
-    referencesOf(object).flatMap((reference): ReferenceSlip | [] => {
+    referencesOf(object).flatMap((reference): ReferenceTypo | [] => {
       const { field, kind, name, namespace } = reference;
       const id = formatRef({ kind, metadata: { namespace, name } });
       const alike = namesakes.get(`${kind} ${name}`) ?? [];
       const found = namespace ? byId.get(id) : alike[0];
-      if (found) return sectionSlip(object, reference, found) ?? [];
+      if (found) return sectionTypo(object, reference, found) ?? [];
       const meant = meantBy(id, reference) ?? misplaced(object, reference, alike, namesakes);
       if (!meant) return [];
       const text = didYouMean(`${id} is not in the files`, meant.kind === kind ? nameOf(meant) : formatRef(meant));
       return { problem: fieldWarning(object, field, "NotFound", text), missing: id };
     }),
   );
+}
+
+/** Short names such as `api` and `app` are one edit apart by chance, which `toy` and `toys` are not. */
+function areLongEnough(left: string, right: string): boolean {
+  return Math.max(left.length, right.length) >= (left.length === right.length ? 5 : 4);
 }
 
 /** The object of that very name which the reference misses by its namespace, or by its kind. */
@@ -110,14 +120,16 @@ function misplaced(
   const ofOtherKind = namesakes.get(`${twin} ${name}`)?.find((one) => isHere(one) || !one.metadata.namespace);
   // A reference that names a namespace of its own may well mean another object of the same name.
   const isDefaulted = namespace === holder.metadata.namespace && field.includes("spec");
-  return ofOtherKind ?? alike.find(({ metadata }) => isDefaulted || nearest(namespace, [metadata.namespace ?? ""], 1));
+  const isMisspelt = (known = ""): boolean =>
+    areLongEnough(namespace, known) && nearest(namespace, [known], 1) !== undefined;
+  return ofOtherKind ?? alike.find(({ metadata }) => isDefaulted || isMisspelt(metadata.namespace));
 }
 
-function sectionSlip(
+function sectionTypo(
   holder: KubeObject,
   { field, sectionName }: Reference,
   target: KubeObject,
-): ReferenceSlip | undefined {
+): ReferenceTypo | undefined {
   if (sectionName === undefined) return undefined;
   const rules = routeSchema.safeParse(target).data?.spec.rules.map(({ name }, index) => name ?? `rule-${index + 1}`);
   const sections =
@@ -152,7 +164,9 @@ function objectReferencesOf(object: KubeObject): Reference[] {
       const isParent = String(field[1]).startsWith("parent");
       if (!ref || (isParent && !parentId(ref, undefined))) return [];
       const { kind = isParent ? kinds.Gateway.kind : kinds.Issuer.kind, name, sectionName } = ref;
-      const namespace = kind === kinds.ClusterIssuer.kind ? undefined : (ref.namespace ?? object.metadata.namespace);
+      const namespace = isClusterScoped({ apiVersion: "", kind })
+        ? undefined
+        : (ref.namespace ?? object.metadata.namespace);
       return { field: [...field, "name"], kind, name, namespace, sectionName };
     });
 }
