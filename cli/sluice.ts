@@ -5,6 +5,7 @@ import manifest from "../package.json" with { type: "json" };
 import { messageOf } from "../shared/util/errors.ts";
 
 const DEFAULT_PORT = 8080;
+const LOADING_MS = 2000;
 
 function parsePort(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535)
@@ -171,7 +172,13 @@ function watchingCommand(name: string): Command {
 
 watchingCommand("run")
   .description("watch the cluster of the current kubeconfig and reconcile it, in one process")
-  .action(async (flags) => (await import("./commands/hosts.ts")).run(withGlobals(flags)));
+  .action(async (flags) => {
+    // The heap is collected at twice its live size, not at V8's four times. Loading the code would grow the young
+    // generation by 13 MiB, which an idle process is slow to give back, so that may grow only once the code is in.
+    setFlagsFromString("--heap-growing-percent=100 --semi-space-growth-factor=1");
+    setTimeout(() => setFlagsFromString("--semi-space-growth-factor=2"), LOADING_MS).unref();
+    await (await import("./commands/hosts.ts")).run(withGlobals(flags));
+  });
 
 watchingCommand("watch")
   .description("run the watcher alone, sending to the SQS queue at SLUICE_QUEUE_URL")

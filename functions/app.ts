@@ -1,12 +1,12 @@
 import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { parseJsonAs } from "../shared/api/parse.ts";
 import { UnknownCluster } from "../shared/fleet/clusters.ts";
 import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
 import type { Queue } from "../shared/queues/queue.ts";
-import { limitBody } from "../shared/runtime/body-limit.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import { type BatchHost, runBatch } from "./batch.ts";
 import { PLAIN_TEXT, PROBES, type Probes } from "./probes.ts";
@@ -23,7 +23,7 @@ export type AppOptions = BatchHost &
     standby?(): string | undefined;
   };
 
-/** The one app that every host calls. */
+/** The functions over HTTP, for Lambda, Knative and `sluice resync`. */
 export function createApp(options: AppOptions): Hono {
   const app = new Hono();
 
@@ -36,7 +36,8 @@ export function createApp(options: AppOptions): Hono {
 
   // The routes below start work, so they need the token.
   if (options.token) app.use(bearerAuth({ token: options.token }));
-  app.use(limitBody(LARGEST_BODY_BYTES));
+  const tooLarge = { error: `the body is over the limit of ${LARGEST_BODY_BYTES} bytes` };
+  app.use(bodyLimit({ maxSize: LARGEST_BODY_BYTES, onError: (context) => context.json(tooLarge, 413) }));
 
   app.use(async (context, next) => {
     const standby = options.standby?.();

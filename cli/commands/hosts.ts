@@ -1,7 +1,6 @@
 // The long-running commands: `run`, `watch` and `serve`.
 import type { Server } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
 import { createFleet, createReconcilers } from "../../functions/index.ts";
 import { listen } from "../../infra/hosts/http.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
@@ -25,8 +24,6 @@ interface Flags {
 }
 
 export function run(flags: Flags): Promise<void> {
-  // Collects at three times the live heap, not V8's four. Among 1,000 routes that saves 50 MiB; twice would slow edits.
-  setFlagsFromString("--heap-growing-percent=200");
   return watchUntilSignalled(flags, "here");
 }
 

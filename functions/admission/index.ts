@@ -1,24 +1,21 @@
-import { Hono } from "hono";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import type { Permission } from "../../shared/engine/reconciler.ts";
-import { limitBody } from "../../shared/runtime/body-limit.ts";
+import { Cache } from "../../shared/kube/cache.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { describeIssues, messageOf } from "../../shared/util/errors.ts";
+import type { JsonRecord } from "../../shared/util/json.ts";
 import { flagReferences } from "./flag-references.ts";
 import { withFlagVariables } from "./flag-variables.ts";
 import { withGate } from "./gate.ts";
 import { type Admitted, type Pod, podSchema, Refusal } from "./pod.ts";
 import { RECENT_KINDS, type Readers, readConfigurations, readKeys } from "./read.ts";
-import { allowWithPatch, deny, reviewResponse, reviewSchema } from "./review.ts";
+import { type AdmissionResponse, allowWithPatch, deny, reviewResponse, reviewSchema } from "./review.ts";
 
 export const ADMISSION_PATH = "/mutate-v1-pod";
-
-/** Room for two objects of the API server's largest size, `object` and `oldObject`, and the rest of the review. */
-const LARGEST_REVIEW_BYTES = 7 * 2 ** 20;
 
 const PARENT_KINDS = [kinds.ReplicaSet, kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout];
 
@@ -37,44 +34,48 @@ export async function admit(
   readers: Readers,
   settings: Settings,
   now: Date,
+  cache = new Cache(),
 ): Promise<Admitted> {
   const isOn = (feature: "gates" | "flags"): boolean => isChosen(settings, feature, "admission");
   const references = isOn("flags") && flagReferences(pod, namespace, settings.SLUICE_FLAGS_SHARED_NAMESPACES);
   const [keySource, configurations] = await Promise.all([
     isOn("gates") && readKeys(readers, pod, namespace),
-    Array.isArray(references) ? readConfigurations(readers.recent, references) : undefined,
+    Array.isArray(references) ? readConfigurations(readers.recent, references, cache) : undefined,
   ]);
   // The gate is added first, so that the flag variables do not change a version that is hashed from the containers.
   const gated = keySource ? withGate(pod, keySource, now) : { pod, warnings: [] };
   if (references === "sidecar") gated.warnings.push("flagd sidecar mode is not supported, so this pod gets no flags");
-  return configurations ? { ...gated, pod: withFlagVariables(gated.pod, configurations, settings) } : gated;
+  return configurations ? { ...gated, pod: withFlagVariables(gated.pod, configurations, settings, cache) } : gated;
 }
 
+/** Answers the text of an AdmissionReview. */
+export type Admission = (text: string) => Promise<{ status: 200 | 400; body: JsonRecord }>;
+
 /** The mutating pod webhook. It has no state and writes nothing. */
-export function admission(readers: Readers, settings: Settings, log: Log, metrics: Metrics = NO_METRICS): Hono {
-  return new Hono().post(ADMISSION_PATH, limitBody(LARGEST_REVIEW_BYTES), async (context) => {
+export function admission(readers: Readers, settings: Settings, log: Log, metrics: Metrics = NO_METRICS): Admission {
+  const cache = new Cache();
+  return async (text) => {
     const began = performance.now();
-    const { value: review, problem } = parseJsonAs(reviewSchema, await context.req.text());
-    if (!review) return context.json({ error: problem }, 400);
+    const { value: review, problem } = parseJsonAs(reviewSchema, text);
+    if (!review) return { status: 400, body: { error: problem } };
     const { uid, kind, operation } = review.request;
     if (kind.kind !== kinds.Pod.kind || operation !== "CREATE")
-      return context.json(reviewResponse(uid, { allowed: true }));
+      return { status: 200, body: reviewResponse(uid, { allowed: true }) };
 
     const creation = podCreation.safeParse(review);
-    if (!creation.success) return context.json({ error: describeIssues(creation.error) }, 400);
+    if (!creation.success) return { status: 400, body: { error: describeIssues(creation.error) } };
     const { namespace, object: pod } = creation.data.request;
-    const recordDuration = (outcome: string): void =>
-      metrics.record("admission_duration_seconds", (performance.now() - began) / 1000, { outcome });
+    let response: AdmissionResponse;
     try {
-      const response = allowWithPatch(pod, await admit(pod, namespace, readers, settings, new Date()));
-      recordDuration("allowed");
-      return context.json(reviewResponse(uid, response));
+      response = allowWithPatch(pod, await admit(pod, namespace, readers, settings, new Date(), cache));
     } catch (error) {
       const refusal = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
       const name = pod.metadata.name ?? pod.metadata.generateName;
       log.warn({ namespace, pod: name, code: refusal.code, error: refusal.message }, "pod refused");
-      recordDuration("refused");
-      return context.json(reviewResponse(uid, deny(refusal)));
+      response = deny(refusal);
     }
-  });
+    const outcome = response.allowed ? "allowed" : "refused";
+    metrics.record("admission_duration_seconds", (performance.now() - began) / 1000, { outcome });
+    return { status: 200, body: reviewResponse(uid, response) };
+  };
 }

@@ -1,8 +1,9 @@
 import { type InProcessSpec, inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
 import { keptnValue, type LabelsAndAnnotations, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
+import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
+import { type ObjectOf, type Parsed, parseAs } from "../../shared/api/parse.ts";
+import type { Cache } from "../../shared/kube/cache.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { IN_PROCESS } from "./flag-references.ts";
 import { type Pod, Refusal } from "./pod.ts";
@@ -34,13 +35,17 @@ export async function readKeys(
 }
 
 /** Throws a `Refusal` for the first configuration that is missing or invalid. */
-export async function readConfigurations(reader: Getter, references: Ref[]): Promise<InProcessSpec[]> {
+export async function readConfigurations(reader: Getter, references: Ref[], cache: Cache): Promise<InProcessSpec[]> {
   const found = await Promise.all(references.map((ref) => reader.get(ref)));
   return references.map((ref, index) => {
     const object = found[index];
     if (!object) throw new Refusal(404, `${IN_PROCESS}: ${formatRef(ref)} not found`);
-    const { value, problem } = parseAs(object, inProcessConfiguration);
+    const { value, problem } = cache.memo(parseConfiguration, object);
     if (!value) throw new Refusal(500, problem.message);
     return value.spec;
   });
+}
+
+function parseConfiguration(object: KubeObject): Parsed<ObjectOf<typeof inProcessConfiguration>> {
+  return parseAs(object, inProcessConfiguration);
 }

@@ -16,7 +16,7 @@ export const reviewSchema = z.object({
   }),
 });
 
-interface AdmissionResponse {
+export interface AdmissionResponse {
   allowed: boolean;
   status?: { code: number; message: string };
   warnings?: string[];

@@ -21,8 +21,8 @@ import {
 import type { Snapshot } from "./snapshot.ts";
 
 const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.Kuadrant];
-const POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
-const INPUT_KINDS = [...POLICY_KINDS, ...GRAPH_KINDS];
+const WATCHED_POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
+const INPUT_KINDS = [...WATCHED_POLICY_KINDS, ...GRAPH_KINDS];
 /** Sluice writes no status on these. */
 const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace];
 
@@ -74,7 +74,7 @@ export function dataPlane(settings: Settings, drawings: TopologySource[]): Recon
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME], verbs: ["get", "patch"] },
     ],
     watches: [
-      ...POLICY_KINDS.map((kind) => ({ kind, keys: always, ignores: isOwnStatus, specAnnotation: MODE })),
+      ...WATCHED_POLICY_KINDS.map((kind) => ({ kind, keys: always, ignores: isOwnStatus, specAnnotation: MODE })),
       ...[...GRAPH_KINDS, ...READ_ONLY_KINDS].map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), ignores: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),

@@ -113,11 +113,17 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
 
 function backendsAfter(rollout: Rollout, mesh: MeshPlan, { snapshot, now, cache }: StatusInputs): Backends {
   const { authConfigs: plan, resultOf } = rollout;
-  const blindness = missingRights(snapshot.forbidden);
   const plans = Array.from(rollout.gateways.values(), (gateway) => gateway.plan);
   return {
     limitador: limitadorReadiness(rollout.limits, plans, mesh.limitador, cache),
-    authorino: authorinoReadiness({ plan, resultOf, blindness, fitsMtls: mesh.authorino.fitsMtls, now, cache }),
+    authorino: authorinoReadiness({
+      plan,
+      resultOf,
+      missingRights: missingRights(snapshot.forbidden),
+      fitsMtls: mesh.authorino.fitsMtls,
+      now,
+      cache,
+    }),
   };
 }
 

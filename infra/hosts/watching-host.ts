@@ -12,7 +12,6 @@ import type { Log } from "../../shared/runtime/log.ts";
 import { recordReconcile } from "../../shared/runtime/metrics.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { Watcher } from "../watcher/watcher.ts";
-import { appOnDemand } from "./http.ts";
 import { Leadership } from "./lease.ts";
 import type { PrometheusMetrics } from "./prometheus.ts";
 
@@ -44,12 +43,13 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
   const versionsOf: WatchedVersions = (kind) => watcher?.versionsOf(kind);
   const watched = settings.SLUICE_QUEUE_URL ? undefined : versionsOf;
   const cache = new Cache();
-  const client = new CachingClient(new ApiClient(connection), cache, watched);
-  const post = async (path: string, init: RequestInit): Promise<Response> =>
-    functionsAt instanceof URL ? postTo(functionsAt, path, init) : (await app()).request(path, init);
-  const deliver: Deliver = async (batch, signal) => {
-    const receipts = await deliverThrough(post, token)(batch, signal);
-    if (functionsAt instanceof URL) for (const receipt of receipts) recordReconcile(metrics, receipt);
+  const client = new CachingClient(new ApiClient(connection), cache, watched, watched !== undefined);
+  const deliver: Deliver = async (batch, signal = new AbortController().signal) => {
+    // This is all that `POST /batch` does. Within one process, a request would only cost time and memory.
+    if (!(functionsAt instanceof URL))
+      return (await import("../../functions/batch.ts")).runBatch(batch, appOptions, signal);
+    const receipts = await deliverThrough((path, init) => postTo(functionsAt, path, init), token)(batch, signal);
+    for (const receipt of receipts) recordReconcile(metrics, receipt);
     return receipts;
   };
   const consume = functionsAt === "lambda" ? undefined : deliver;
@@ -68,12 +68,19 @@ export async function watchingHost(options: HostOptions, functionsAt: FunctionsA
     isReady: () => Boolean(watcher?.isReady()) && (leadership?.decided ?? true),
     standby: () => leadership?.standby(),
   };
-  const app = appOnDemand(appOptions);
   return {
     appOptions,
     start() {
       const resyncSeconds = settings.SLUICE_RESYNC_SECONDS;
-      watcher = new Watcher({ ...options, queue, cluster, resyncSeconds, onResync: () => cache.clear() });
+      const sendsVersions = functionsAt !== "here" || !watched;
+      watcher = new Watcher({
+        ...options,
+        queue,
+        cluster,
+        resyncSeconds,
+        sendsVersions,
+        onResync: () => cache.clear(),
+      });
       consumer?.start();
     },
     async stop() {
@@ -112,10 +119,16 @@ async function queueingFor(
   return { queue, consumer: leadership, leadership };
 }
 
+/** The whole reply is read here, so that the timeout also covers one that stalls midway. */
 async function postTo(base: URL, path: string, init: RequestInit): Promise<Response> {
   const call = new AbortController();
   const timer = setTimeout(() => call.abort(new Error(`no answer from ${base.origin}`)), FUNCTIONS_TIMEOUT_MS);
   init.signal?.addEventListener("abort", () => call.abort());
   const url = base.href.replace(/\/$/, "") + path;
-  return fetch(url, { ...init, signal: call.signal }).finally(() => clearTimeout(timer));
+  try {
+    const response = await fetch(url, { ...init, signal: call.signal });
+    return new Response(await response.text(), { status: response.status });
+  } finally {
+    clearTimeout(timer);
+  }
 }

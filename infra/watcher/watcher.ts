@@ -27,6 +27,8 @@ interface WatcherOptions {
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
+  /** False if the functions use this watcher's own view, and so need no `versions` in their messages. */
+  sendsVersions?: boolean;
   /** Called at each resync but the first, before its keys are woken. */
   onResync?(): void;
 }
@@ -45,13 +47,15 @@ export class Watcher {
   readonly #onResync: WatcherOptions["onResync"];
   readonly #resyncTimer: NodeJS.Timeout;
 
-  constructor({ connection, reconcilers, queue, cluster, log, metrics, resyncSeconds, onResync }: WatcherOptions) {
+  constructor(options: WatcherOptions) {
+    const { connection, reconcilers, queue, cluster, log, metrics, resyncSeconds, sendsVersions = true } = options;
     this.#cluster = cluster;
-    this.#onResync = onResync;
+    this.#onResync = options.onResync;
     this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap((one) => singletonKeys(one).map((key) => ({ function: one.name, key })));
 
-    for (const { name } of reconcilers.filter((one) => one.usesWatchedView)) this.#wholeKinds.set(name, []);
+    for (const { name } of reconcilers.filter((one) => sendsVersions && one.usesWatchedView))
+      this.#wholeKinds.set(name, []);
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
       watches.map((one) => ({ ...one, function: name })),
     );

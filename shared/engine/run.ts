@@ -1,4 +1,5 @@
 // The engine: runs one reconcile of one key, and does the I/O that its steps ask for.
+import { setImmediate } from "node:timers/promises";
 import pMap from "p-map";
 import { formatRef, type Ref } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
@@ -99,6 +100,8 @@ class Run {
       if (isUrgent) this.#hurryUntil = undefined;
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);
       if (isOver && this.#hurryUntil === undefined) break;
+      // Planning a large cluster takes a while. Other keys and the webhook get their turn between its steps.
+      await setImmediate();
       step = steps.next({ resultOf, found: await lookUp(this.client, lookups) });
     }
     return true;

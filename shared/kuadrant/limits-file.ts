@@ -8,9 +8,10 @@ export const LIMITS_FILE_HEADER = "# Written by Sluice from the Limitador's spec
 /** Characters that JSON does not escape, but that a YAML parser refuses or reads as line breaks. */
 const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-function quoted(value: string | string[]): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value).replace(UNPRINTABLE, escaped);
+const quoted = JSON.stringify;
+
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
 /** One limit as YAML. Every string is quoted, so that none can be read as another type or as YAML syntax. */
@@ -20,7 +21,7 @@ export function fileItem(limit: Limit): string {
   variables: ${quoted(limit.variables)}
   max_value: ${limit.max_value}
   seconds: ${limit.seconds}
-`;
+`.replace(UNPRINTABLE, escaped);
 }
 
 export function limitsFile(limits: Limit[]): string {

@@ -3,11 +3,12 @@ import { isNamespaceName, isObjectName } from "../api/names.ts";
 import { formatRef, type KubeObject, objectSchema, type Ref } from "../api/object.ts";
 import { messageOf } from "../util/errors.ts";
 import { type JsonRecord, mergePatch, withField } from "../util/json.ts";
-import { ApiError, type Client, type Selector, unlessNotFound } from "./client.ts";
+import { ApiError, type Client, type Selector, statusOf, unlessNotFound } from "./client.ts";
 import type { ApiRequest, Connection } from "./connection.ts";
 import { OWN_MANAGER } from "./field-ownership.ts";
+import { listPatchOf } from "./list-patch.ts";
 import { collectionPath, listAll, METADATA_LIST, objectPath, selecting } from "./requests.ts";
-import { targetOf, type Write } from "./writes.ts";
+import { targetOf, type Update, type Write } from "./writes.ts";
 
 const POD_TIMEOUT_MS = 2000;
 
@@ -49,18 +50,28 @@ export class ApiClient implements Client {
         const body = withPreconditions(write.desired, uid, resourceVersion);
         return this.#patch("apply-patch+yaml", { path, query: { fieldManager: write.manager, force: "true" }, body });
       }
-      case "update": {
-        const patch = mergePatch(write.observed, write.desired);
-        const body = withPreconditions(patch, uid, write.ignoresResourceVersion ? undefined : resourceVersion);
-        const subresource = write.subresource ? `/${write.subresource}` : "";
-        return unlessNotFound(this.#patch("merge-patch+json", { path: path + subresource, query, body }));
-      }
+      case "update":
+        return unlessNotFound(this.#update(write, { path: write.subresource ? `${path}/status` : path, query }));
       case "delete": {
         const body = { preconditions: { uid, resourceVersion } };
         await unlessNotFound(this.connection.json({ method: "DELETE", path, body }));
         return undefined;
       }
     }
+  }
+
+  async #update(write: Update, request: ApiRequest): Promise<KubeObject> {
+    const operations = listPatchOf(write);
+    try {
+      if (operations) return await this.#patch("json-patch+json", { ...request, body: operations });
+    } catch (error) {
+      // A list that has shrunk meanwhile gives a 422 in place of a conflict. The merge patch gets the true answer.
+      if (statusOf(error) !== 422) throw error;
+    }
+    const { uid, resourceVersion } = write.observed.metadata;
+    const patch = mergePatch(write.observed, write.desired);
+    const body = withPreconditions(patch, uid, write.ignoresResourceVersion ? undefined : resourceVersion);
+    return this.#patch("merge-patch+json", { ...request, body });
   }
 
   #patch(type: string, request: ApiRequest): Promise<KubeObject> {

@@ -16,6 +16,8 @@ type Memo = { args: unknown[]; value: unknown };
 export class Cache {
   /** The last answer to each cluster-wide list: by kind, then by the name that the list was narrowed to. */
   lists = new Map<string, Map<string | undefined, CachedList>>();
+  /** The last write to each of the few objects that are listed by name. */
+  lastWrites = new Map<string, { answer: Promise<KubeObject | undefined>; sentAt: number }>();
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
   #lastInputs = new Map<unknown, object>();
@@ -31,11 +33,11 @@ export class Cache {
     key: Key,
     ...args: Args
   ): Value {
-    const results = this.#results.get(compute) ?? new WeakMap<object, Memo>();
-    const known = results.get(key);
+    const known = this.#results.get(compute)?.get(key);
     // Results are filed under the function that returned them, which the types cannot express.
     if (known && areSame(known.args, args)) return known.value as Value;
     const value = compute(key, ...args);
+    const results = this.#results.get(compute) ?? new WeakMap<object, Memo>();
     this.#results.set(compute, results.set(key, { args, value }));
     return value;
   }
@@ -44,6 +46,14 @@ export class Cache {
   memoByContent<Input extends object, Value>(compute: (input: Input) => Value, input: Input): Value {
     if (!sameJson(this.#lastInputs.get(compute), input)) this.#lastInputs.set(compute, input);
     return this.memo(compute, this.#lastInputs.get(compute) as Input);
+  }
+
+  /** Returns the value that was last given for `key` if it is equal, so that what was memoised for that is used again. */
+  unlessEqual<Value extends object>(key: object, value: Value): Value {
+    const kept = this.memo(holderFor<Value>, key);
+    if (kept.given !== value)
+      Object.assign(kept, { given: value, value: sameJson(kept.value, value) ? kept.value : value });
+    return kept.value ?? value;
   }
 
   /** The size of the listed objects as JSON. What is memoised for an object goes with it, so this bounds the whole cache. */
@@ -62,14 +72,21 @@ export class Cache {
   /** The maps are replaced, not emptied, so that a read which is under way cannot put its old answer back. */
   clear(): void {
     this.lists = new Map();
+    this.lastWrites = new Map();
     this.mutatedWrites = new Map();
     this.#results = new Map();
     this.#lastInputs = new Map();
   }
 }
 
+function holderFor<Value>(): { given?: Value; value?: Value } {
+  return {};
+}
+
 function areSame(left: unknown, right: unknown): boolean {
   if (left === right) return true;
   if (!Array.isArray(left) || !Array.isArray(right)) return false;
-  return left.length === right.length && left.every((item, index) => areSame(item, right[index]));
+  if (left.length !== right.length) return false;
+  for (let index = 0; index < left.length; index++) if (!areSame(left[index], right[index])) return false;
+  return true;
 }

@@ -1,5 +1,5 @@
 import type { Kind } from "../api/kinds.ts";
-import { type KubeObject, qualifiedName, splitQualifiedName } from "../api/object.ts";
+import { formatRef, type KubeObject, qualifiedName, type Ref, splitQualifiedName } from "../api/object.ts";
 import { indexBy, unique } from "../util/collections.ts";
 import type { Cache, CachedList } from "./cache.ts";
 import type { Client, Reader, Selector } from "./client.ts";
@@ -7,6 +7,8 @@ import { targetOf, type Write } from "./writes.ts";
 
 /** With more changes than this, one list is quicker than a request for each. */
 const MOST_SINGLE_READS = 32;
+/** Far less than the time between one leader's last write and the next leader's first. */
+const FRESH_FOR_MS = 2000;
 
 /** The `resourceVersion` of each object of a kind by `namespace/name`, or undefined while its watch is down. */
 type Versions = ReadonlyMap<string, { version: string | undefined }> | "unserved" | undefined;
@@ -18,17 +20,20 @@ export type WatchedVersions = (kind: Kind, name?: string) => Versions | Promise<
  */
 export class CachingClient implements Client {
   readonly watched?: Reader;
-  readonly get: Client["get"] = (ref) => this.client.get(ref);
+  readonly get: Client["get"] = (ref) => this.#get(ref);
   readonly serves: Client["serves"] = (kind) => this.client.serves(kind);
   readonly askPod: Client["askPod"] = (pod, port, path) => this.client.askPod(pod, port, path);
 
   constructor(
     private readonly client: Client,
     private readonly cache: Cache,
-    versionsOf?: WatchedVersions,
+    private readonly versionsOf?: WatchedVersions,
+    /** True if the view is that of a watcher in this process, and no other process reconciles meanwhile. */
+    private readonly holdsLease = false,
   ) {
-    const { get, serves, askPod } = this;
-    const list: Reader["list"] = (kind, selector) => this.#listAsWatched(kind, selector, versionsOf);
+    const { get, askPod } = this;
+    const serves: Reader["serves"] = (kind) => this.#servesAsWatched(kind);
+    const list: Reader["list"] = (kind, selector) => this.#listAsWatched(kind, selector);
     this.watched = versionsOf && { get, serves, askPod, list };
   }
 
@@ -58,7 +63,37 @@ export class CachingClient implements Client {
     return objects;
   }
 
-  async write(write: Write): Promise<KubeObject | undefined> {
+  write(write: Write): Promise<KubeObject | undefined> {
+    const target = targetOf(write);
+    const answer = this.#writeThrough(write);
+    const isListedByName = this.#listsOf(target).get(target.metadata.name)?.has(qualifiedName(target.metadata));
+    if (isListedByName) this.cache.lastWrites.set(formatRef(target), { answer, sentAt: performance.now() });
+    return answer;
+  }
+
+  /**
+   * `limitador` is woken by the write of `rate-limits`, whose answer is as good as a read for a moment: under the Lease,
+   * nobody else can have acted on a newer version. It is used once, since a later read may have seen a newer one.
+   */
+  async #get(ref: Ref): Promise<KubeObject | undefined> {
+    const { lastWrites } = this.cache;
+    const last = this.holdsLease ? lastWrites.get(formatRef(ref)) : undefined;
+    if (!last) return this.client.get(ref).finally(() => lastWrites.delete(formatRef(ref)));
+    lastWrites.delete(formatRef(ref));
+    const written = await last.answer.catch(() => undefined);
+    const versions = await this.versionsOf?.(ref);
+    const seen = versions !== "unserved" && versions?.get(qualifiedName(ref.metadata))?.version;
+    const isFresh = seen === written?.metadata.resourceVersion && performance.now() - last.sentAt < FRESH_FOR_MS;
+    return written && isFresh ? written : this.#get(ref);
+  }
+
+  /** A CRD that comes or goes causes a resync, which does not use the cached lists. */
+  async #servesAsWatched(kind: Kind): Promise<boolean> {
+    const lists = this.#listsOf(kind);
+    return lists.has(undefined) ? lists.get(undefined) !== undefined : this.client.serves(kind);
+  }
+
+  async #writeThrough(write: Write): Promise<KubeObject | undefined> {
     const target = targetOf(write);
     try {
       const stored = await this.client.write(write);
@@ -73,10 +108,10 @@ export class CachingClient implements Client {
   }
 
   /** The watch only says which objects to read again. They come from the API server, so none is an older version. */
-  async #listAsWatched(kind: Kind, selector?: Selector, versionsOf?: WatchedVersions): ReturnType<Reader["list"]> {
+  async #listAsWatched(kind: Kind, selector?: Selector): ReturnType<Reader["list"]> {
     const lists = this.#listsOf(kind);
     const isCached = isClusterWide(selector) && lists.has(selector?.name);
-    const watched = isCached && (await versionsOf?.(kind, selector?.name));
+    const watched = isCached && (await this.versionsOf?.(kind, selector?.name));
     if (!watched) return this.list(kind, selector);
     const list = lists.get(selector?.name);
     if (!list || watched === "unserved") return !list && watched === "unserved" ? undefined : this.list(kind, selector);
@@ -87,7 +122,14 @@ export class CachingClient implements Client {
       .filter(({ only }) => only.name === (selector?.name ?? only.name));
     if (changes.length > MOST_SINGLE_READS) return this.list(kind, selector);
     // Each is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
-    const fetched = await Promise.all(changes.map(({ only }) => this.client.list(kind, only)));
+    const fetched = await Promise.all(
+      changes.map(async ({ id, only, version }) => {
+        // A change can be seen before the write that made it is answered, and that answer saves reading the object.
+        await this.cache.lastWrites.get(formatRef({ ...kind, metadata: only }))?.answer.catch(() => {});
+        const known = list.get(id);
+        return known && known.metadata.resourceVersion === version ? [known] : this.client.list(kind, only);
+      }),
+    );
 
     for (const [index, { id, version }] of changes.entries()) {
       const [object] = fetched[index] ?? [];

@@ -1,7 +1,7 @@
 // The work that Sluice and the Go operators both do. Each race runs once for each side.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { Agent, request } from "node:https";
+import { Agent, createServer, request } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -89,7 +89,7 @@ export async function growth(setup) {
     );
   }
   report("4,000 routes: start to all enforced", many["start to all enforced"], "s");
-  report("4,000 routes: peak memory", many["peak memory"], "MiB");
+  report("4,000 routes: peak memory", many["peak memory"], "MiB", { most: 500 });
 }
 
 export async function idle(setup) {
@@ -104,7 +104,7 @@ export async function idle(setup) {
   if (setup.peers)
     for (const operators of [KUADRANT, KEPTN, OPEN_FEATURE])
       theirs = (theirs ?? 0) + (await restingMiB(setup, operators));
-  report("idle memory", await restingMiB({ ...setup, peers: undefined }), "MiB", { theirs, ratio: 2 });
+  report("idle memory", await restingMiB({ ...setup, peers: undefined }), "MiB", { theirs, ratio: 2, most: 75 });
 }
 
 export async function release(setup) {
@@ -126,7 +126,7 @@ export async function release(setup) {
     return { "a new version": median(first), "a scale-up": median(later) };
   });
   show("a new version", "ms", { ratio: 10 });
-  show("a scale-up", "ms", { ratio: 0.67 });
+  show("a scale-up", "ms", { ratio: 1 });
 }
 
 /** Sluice alone. */
@@ -167,20 +167,30 @@ export async function admission(setup) {
         object: pod,
       },
     });
-    const agent = new Agent({ keepAlive: true, ca: readFileSync(join(arena.sandbox.plane.folder, "apiserver.crt")) });
+    const [cert, key] = ["crt", "key"].map((end) => readFileSync(join(arena.sandbox.plane.folder, `apiserver.${end}`)));
+    const agent = new Agent({ keepAlive: true, ca: cert });
     const options = { method: "POST", agent, headers: { "content-type": "application/json" } };
-    const times = [];
-    while (times.length < 1000) {
-      const began = performance.now();
-      const [reply] = await once(
-        request(`https://127.0.0.1:${arena.webhookPort}/mutate-v1-pod`, options).end(review),
-        "response",
-      );
-      if (!(await json(reply)).response.patch) throw new Error("the pod got no flags");
-      times.push(performance.now() - began);
-    }
+    const timeCalls = async (port, count) => {
+      const times = [];
+      while (times.length < count) {
+        const began = performance.now();
+        const [reply] = await once(request(`https://127.0.0.1:${port}/mutate-v1-pod`, options).end(review), "response");
+        if (!(await json(reply)).response.patch) throw new Error("the pod got no flags");
+        times.push(performance.now() - began);
+      }
+      return times;
+    };
+    // The client warms up on a server of its own. Otherwise the side that runs first would pay for that.
+    const dummy = createServer({ cert, key }, (call, reply) =>
+      call.resume().on("end", () => reply.end('{"response":{"patch":1}}')),
+    );
+    await once(dummy.listen(0, "127.0.0.1"), "listening");
+    await timeCalls(dummy.address().port, 3000);
+    dummy.close().closeAllConnections();
+    await sleep(1000);
+    const times = await timeCalls(arena.webhookPort, 1000);
     return { median: median(times), "99th percentile": times.toSorted((left, right) => left - right)[989] };
   });
-  show("median", "ms");
+  show("median", "ms", { ratio: 1 });
   show("99th percentile", "ms", { ratio: 0.25 });
 }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { admission } from "../../functions/admission/index.ts";
+import { ADMISSION_PATH } from "../../functions/admission/index.ts";
 import { createApp } from "../../functions/app.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { messageSchema } from "../../shared/queues/message.ts";
@@ -63,7 +63,7 @@ test("it has each setting, with its default", () => {
 });
 
 test("it has each route and function", () => {
-  const routes = [createApp({}), admission({}, defaults)].flatMap((app) => app.routes);
+  const routes = [...createApp({}).routes, { method: "POST", path: ADMISSION_PATH }];
   const served = routes.flatMap(({ method, path }) => (method === "ALL" ? [] : `${method} ${path}`));
   expect(namesIn("Routes").sort()).toEqual(unique(served).sort());
   expect(namesIn("Functions").sort()).toEqual(

@@ -29,7 +29,7 @@ interface Facts {
   plan: AuthConfigsPlan;
   resultOf: ResultOf;
   /** Why Sluice cannot see whether there is an Authorino. */
-  blindness: DesiredCondition | undefined;
+  missingRights: DesiredCondition | undefined;
   /** Whether its pods get a sidecar exactly when gateways expect one. */
   fitsMtls: boolean;
   now: Date;
@@ -44,7 +44,7 @@ export interface AuthorinoReadiness extends BackendReadiness {
 }
 
 export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
-  const { plan, resultOf, blindness, fitsMtls, now, cache } = facts;
+  const { plan, resultOf, missingRights, fitsMtls, now, cache } = facts;
   const { authorino, byPath } = plan;
   const objectOf = ({ write, stored }: AuthConfigPlan): KubeObject | undefined =>
     write ? resultOf(write).object : stored;
@@ -70,7 +70,7 @@ export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
   };
 
   return {
-    missing: blindness ?? (authorino ? undefined : NO_AUTHORINO),
+    missing: missingRights ?? (authorino ? undefined : NO_AUTHORINO),
     heldBy: (paths) => paths.map((path) => byPath.get(path)?.problem).find(Boolean),
     pending(policy, paths: Path[]) {
       const isServing = authorino && isReady(authorino) && !isTerminating(authorino) && fitsMtls;

@@ -19,7 +19,9 @@ type Proxy = { provider: Provider; services: KubeObject[]; hasHostFilter: boolea
 
 export function layOut(gateway: Gateway, plans: PathPlan[], proxy: Proxy, cache: Cache): PlacedSet[] {
   if (plans.every(({ actions }) => actions.length === 0)) return [];
-  const [paths, actions] = [plans.map(({ path }) => path), plans.map((plan) => plan.actions)];
+  const paths = plans.map(({ path }) => path);
+  // Most edits change a count, and so no action.
+  const actions = plans.map((plan) => cache.unlessEqual(plan.path, plan.actions));
   return cache.memo(setsOf, gateway, paths, actions, proxy.provider, proxy.services, proxy.hasHostFilter, cache);
 }
 
