@@ -1,6 +1,6 @@
 apiVersion: v2
 name: sluice
-description: Serverless Kubernetes reconciliation of Limitador and Kuadrant's rate limits
+description: Serverless Kubernetes reconciliation of gateway policies, deployment checks and feature flags
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

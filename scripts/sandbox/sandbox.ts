@@ -82,11 +82,12 @@ export class Sandbox {
     settings: Record<string, string> = {},
     command = ["run"],
     fixedPort?: number,
+    program = SLUICE_COMMAND,
   ): Promise<RunningSluice> {
     const port = fixedPort ?? (await freePort());
     const logFile = join(this.plane.folder, `sluice-${port}.log`);
     const environment = { KUBECONFIG: this.plane.kubeconfig, ...settings };
-    const child = spawnLogged(process.execPath, [SLUICE_COMMAND, ...command, `--port=${port}`], logFile, environment);
+    const child = spawnLogged(process.execPath, [program, ...command, `--port=${port}`], logFile, environment);
     const url = `http://127.0.0.1:${port}`;
     const logLines = (): string[] => readFileSync(logFile, "utf8").split("\n").slice(0, -1);
     await until("Sluice", async () => hasEnded(child) || (await fetch(`${url}/readyz`)).ok);

@@ -9,18 +9,25 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { parseAs } from "../../shared/api/parse.ts";
 import { settle } from "../../shared/engine/settle.ts";
+import { parseEntry } from "../../shared/fleet/entry.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { timerSchema } from "../../shared/queues/sqs/sqs-queue.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { changesOf } from "../support/memory.ts";
 
 const FOLDER = new URL("../pinned/", import.meta.url);
-const reconcilers = createReconcilers(readSettings({}));
+const WITH_STATUS = {
+  "0.1.0":
+    "KeptnApp KeptnAppVersion KeptnEvaluation KeptnTask KeptnTaskDefinition KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador RateLimitPolicy TokenRateLimitPolicy",
+  "0.2.0":
+    "AuthPolicy DNSPolicy KeptnApp KeptnAppVersion KeptnEvaluation KeptnMetric KeptnTask KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador PlanPolicy RateLimitPolicy TLSPolicy TelemetryPolicy TokenRateLimitPolicy",
+};
 
 describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   const read = (file) => JSON.parse(readFileSync(new URL(`${release}/${file}`, FOLDER), "utf8"));
   const { messages, timers } = read("queue.json");
-  const { savedAt, objects } = read("cluster.json");
+  const { savedAt, objects, settings = {} } = read("cluster.json");
+  const reconcilers = createReconcilers(readSettings(settings));
   // A later function has work of its own to do.
   const itsFunctions = reconcilers.filter(({ name }) => messages.some((body) => JSON.parse(body).function === name));
 
@@ -28,8 +35,8 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   async function passesAfter(ms) {
     const saved = new (class extends MemoryClient {
       constructor() {
-        // The cluster that was saved had no Authorino.
-        super({ missingKinds: [kinds.Authorino, kinds.AuthConfig] });
+        const hadAuthorino = objects.some(({ kind }) => kind === "Authorino");
+        super({ missingKinds: hadAuthorino ? [] : [kinds.Authorino, kinds.AuthConfig] });
         for (const item of objects) this.keep(item);
       }
     })();
@@ -53,9 +60,7 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
       expect([problem, value?.spec, value?.status], formatRef(item)).toEqual([undefined, item.spec, item.status]);
       if (item.status) withStatus.add(item.kind);
     }
-    expect([...withStatus].sort().join(" ")).toBe(
-      "KeptnApp KeptnAppVersion KeptnEvaluation KeptnTask KeptnTaskDefinition KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador RateLimitPolicy TokenRateLimitPolicy",
-    );
+    expect([...withStatus].sort().join(" ")).toBe(WITH_STATUS[release]);
   });
 
   // A misread mark would end the pause, release or re-follow a held pod, start a Job again or restart a wait.
@@ -70,4 +75,15 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
       changesOf(await passesAfter(minutes * 60_000)).filter((change) => change.includes("status of KeptnEvaluation"));
     expect([await attempts(58), await attempts(61)]).toEqual([[], [expect.any(String)]]);
   });
+});
+
+test("the registry's entries of 0.2.0 are read whole", () => {
+  const { shop, depot } = JSON.parse(readFileSync(new URL("0.2.0/registry.json", FOLDER), "utf8"));
+  expect([parseEntry(shop, {}), parseEntry(depot, {}).access]).toMatchObject([
+    {
+      access: { name: "shop", region: "eu-west-1", role: "arn:aws:iam::210987654321:role/sluice-access" },
+      settings: { SLUICE_FUNCTIONS: ["limitador", "kuadrant", "rate-limits"], SLUICE_VERIFY_LIMITS: true },
+    },
+    { cluster: { server: "https://depot.example" }, user: { token: "t" } },
+  ]);
 });

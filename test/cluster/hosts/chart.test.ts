@@ -2,6 +2,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import manifest from "../../../package.json" with { type: "json" };
 import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import { collectionPath, objectPath } from "../../../shared/kube/requests.ts";
@@ -67,7 +68,7 @@ onCluster(
         // Knative fills in the port of a probe.
         const containers = spec.containers.map(({ livenessProbe, readinessProbe, ...container }) => container);
         const pod = await dryRun(object("Pod kuadrant-system/p", { spec: { ...podSpec, containers } }));
-        expect(pod.spec.containers[0].image).toBe(`sluice:${values["image.tag"] ?? "0.1.0"}`);
+        expect(pod.spec.containers[0].image).toBe(`sluice:${values["image.tag"] ?? manifest.version}`);
       }
     });
 
