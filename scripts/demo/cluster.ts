@@ -16,6 +16,8 @@ import { memoryStandIns } from "../sandbox/stand-ins.ts";
 
 export interface DemoCluster {
   reader: Reader;
+  /** Only a real control plane has one. */
+  kubeconfig?: string;
   apply(objects: KubeObject[]): Promise<void>;
   /** Waits until Sluice is idle, and returns what it has written since the last call. */
   takeChanges(): Promise<string[]>;
@@ -30,6 +32,7 @@ export async function sandboxCluster(programs: Programs): Promise<DemoCluster> {
   let linesTaken = 0;
   return {
     reader: sandbox.client,
+    kubeconfig: sandbox.plane.kubeconfig,
     async apply(objects) {
       for (const object of objects) await sandbox.apply(object);
     },

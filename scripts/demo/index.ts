@@ -6,12 +6,14 @@ import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, objectSchema, refTo } from "../../shared/api/object.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/kuadrant/names.ts";
 import type { Reader } from "../../shared/kube/client.ts";
+import { unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 import { until } from "../sandbox/processes.ts";
 import { findPrograms } from "../sandbox/programs.ts";
 import { type DemoCluster, memoryCluster, sandboxCluster } from "./cluster.ts";
 import { showChecksAndFlags } from "./pods.ts";
+import { showCommand, showReview } from "./review.ts";
 
 const EXAMPLES = new URL("../../examples/", import.meta.url);
 const ON_SANDBOX = "Starting a throw-away Kubernetes control plane, with stand-ins for the kubelet and Istio...";
@@ -53,7 +55,8 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   console.log(`\nApplying the ${examples.length} objects of examples/`);
   await apply(examples);
   await until("the policies to be enforced", () => allEnforced(reader));
-  for (const change of await takeChanges()) if (change.startsWith("created")) console.log(`  ${change}`);
+  const created = (await takeChanges()).flatMap((change) => /^created (\w+)/.exec(change)?.[1] ?? []);
+  console.log(`  Sluice created ${created.length} objects: ${unique(created).sort().join(", ")}`);
   await showLimits(reader);
 
   const policy = examples.find(({ metadata }) => metadata.name === EDITED_POLICY);
@@ -79,14 +82,20 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 
 try {
+  showReview();
+  console.log();
   const { value: programs, problem } = await findPrograms(console.log);
   console.log(programs ? ON_SANDBOX : `${problem}\n${IN_MEMORY}`);
   const cluster = programs ? await sandboxCluster(programs) : memoryCluster();
   const examples = readExamples();
   await showRateLimits(cluster, examples);
   await showChecksAndFlags(cluster, examples);
+  if (cluster.kubeconfig) {
+    console.log("\nThe person on call asks what needs attention.");
+    showCommand(["status"], { env: { KUBECONFIG: cluster.kubeconfig } });
+  }
   await cluster.close();
-  if (programs) console.log("The control plane is gone again.");
+  if (programs) console.log("\nThe control plane is gone again.");
 } catch (error) {
   console.error(`error: ${messageOf(error)}`);
   process.exit(1);

@@ -1,4 +1,4 @@
-// The second part of the demo: deployment checks and feature flags.
+// The last part of the demo: deployment checks and feature flags.
 import { podSchema } from "../../functions/admission/inspect.ts";
 import { keptnValue } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";

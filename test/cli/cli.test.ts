@@ -29,7 +29,7 @@ test("with no control plane to be had, the demo says how to get one and plays in
   const empty = mkdtempSync(join(tmpdir(), "sluice-empty-"));
   onTestFinished(() => rmSync(empty, { recursive: true }));
   const { status, stdout } = node(["--import=tsx", "scripts/demo/index.ts"], { PATH: empty, XDG_CACHE_HOME: empty });
-  expect(stdout).toMatch(/^No control plane: install micromamba.*\nPlaying in memory/);
+  expect(stdout).toMatch(/^No control plane: install micromamba.*\nPlaying in memory/m);
   expect(stdout).toContain("limit per-user on shop/toys: 20 in 10 s");
   expect(stdout).toMatch(/The pod of 1.1 is held.*FLAGD_RESOLVER=in-process/s);
   expect(status).toBe(0);
