@@ -173,9 +173,9 @@ function watchingCommand(name: string): Command {
 watchingCommand("run")
   .description("watch the cluster of the current kubeconfig and reconcile it, in one process")
   .action(async (flags) => {
-    // The heap is collected at twice its live size, not at V8's four times. Loading the code would grow the young
+    // The heap is collected at 1.7 times its live size, not at four times. Loading the code would grow the young
     // generation by 13 MiB, which an idle process is slow to give back, so that may grow only once the code is in.
-    setFlagsFromString("--heap-growing-percent=100 --semi-space-growth-factor=1");
+    setFlagsFromString("--heap-growing-percent=70 --semi-space-growth-factor=1");
     setTimeout(() => setFlagsFromString("--semi-space-growth-factor=2"), LOADING_MS).unref();
     await (await import("./commands/hosts.ts")).run(withGlobals(flags));
   });

@@ -120,8 +120,7 @@ export async function release(setup) {
             [...pods.values()].filter((pod) => pod.metadata.labels?.app === name && !isGated(pod)).length === replicas,
         );
       first.push(...(await scaleTo(1)));
-      await sleep(3000);
-      later.push(...(await scaleTo(2)));
+      for (const replicas of [2, 3, 4]) later.push(...(await sleep(2000).then(() => scaleTo(replicas))));
     }
     return { "a new version": median(first), "a scale-up": median(later) };
   });
