@@ -1,4 +1,4 @@
-// Bundles the command and the Lambda handlers, since loading the Kubernetes client file by file takes about a second.
+// Bundles the command and the Lambda handlers, since loading their libraries file by file takes about a second.
 // The package then has no dependencies at run time, which is why every library is a devDependency.
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -10,10 +10,7 @@ const UNUSED_IMPORTS = ["node-fetch", "./gen/index.js"];
 /**
  * Sluice uses only `KubeConfig` of the Kubernetes client. That class imports the generated API and `node-fetch` for
  * methods that Sluice never calls, which tree shaking cannot remove, so both imports are replaced by an empty module.
- *
- * Measured gain, on Node 20 with and without this plugin: loading the Lambda bundle takes 27% fewer instructions
- * (637 M, not 875 M, by cachegrind) and 14% less resident memory (59 MiB, not 68, median of 41 interleaved starts).
- * Loading `sluice run` takes 34% fewer instructions. Remove the plugin if no gain is over 10% any more.
+ * That cuts the code that a process with a proxy or an old auth provider loads from 830 kB to 200.
  */
 const onlyKubeConfig: Plugin = {
   name: "only-kubeconfig",
