@@ -18,6 +18,7 @@ import { type Lookup, type Report, type Steps, UNSENT, type WriteResult } from "
 import { WatchedView } from "./watched-view.ts";
 
 const WRITES_AT_ONCE = 8;
+const LONG_STEP_MS = 3;
 
 export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
   /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next reconcile. */
@@ -100,9 +101,11 @@ class Run {
       if (isUrgent) this.#hurryUntil = undefined;
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);
       if (isOver && this.#hurryUntil === undefined) break;
+      const found = await lookUp(this.client, lookups);
+      const began = performance.now();
+      step = steps.next({ resultOf, found });
       // Planning a large cluster takes a while. Other keys and the webhook get their turn between its steps.
-      await setImmediate();
-      step = steps.next({ resultOf, found: await lookUp(this.client, lookups) });
+      if (performance.now() - began > LONG_STEP_MS) await setImmediate();
     }
     return true;
   }
