@@ -25,7 +25,7 @@ export const admissionPermissions: Permission[] = [
   { kinds: RECENT_KINDS, verbs: ["list", "watch"] },
 ];
 
-const podCreation = z.object({ request: z.object({ namespace: z.string().min(1), object: podSchema }) });
+const podCreation = z.compile(z.object({ request: z.object({ namespace: z.string().min(1), object: podSchema }) }));
 
 /** Returns the mutated pod. Throws a `Refusal` to deny it, and passes on the error of a failed read. */
 export async function admit(

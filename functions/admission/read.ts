@@ -26,12 +26,17 @@ export async function readKeys(
   namespace: string,
 ): Promise<LabelsAndAnnotations | undefined> {
   if (!workloadOwnerOf(pod.metadata) || keptnValue(pod.metadata, "scheduling-gate-removed")) return undefined;
-  // The cache is bypassed if the pod names a workload, in case its namespace has only just opted in.
   const namesWorkload = keptnValue(pod.metadata, "workload") !== undefined;
-  const stored = await (namesWorkload ? live : recent).get(refTo(kinds.Namespace, undefined, namespace));
-  if (!stored) throw new Refusal(500, `Namespace ${namespace} not found`);
-  if (stored.metadata.annotations?.[OPT_IN] !== "enabled") return undefined;
+  // A pod that names a workload is never let through on the cache's word, since its namespace may have only just opted in.
+  const isOptedIn = (await hasOptedIn(recent, namespace)) || (namesWorkload && (await hasOptedIn(live, namespace)));
+  if (!isOptedIn) return undefined;
   return namesWorkload ? pod.metadata : readParentKeys(live, pod, namespace);
+}
+
+async function hasOptedIn(reader: Getter, namespace: string): Promise<boolean> {
+  const stored = await reader.get(refTo(kinds.Namespace, undefined, namespace));
+  if (!stored) throw new Refusal(500, `Namespace ${namespace} not found`);
+  return stored.metadata.annotations?.[OPT_IN] === "enabled";
 }
 
 /** Throws a `Refusal` for the first configuration that is missing or invalid. */

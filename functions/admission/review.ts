@@ -4,17 +4,19 @@ import type { Admitted, Pod, Refusal } from "./pod.ts";
 
 const REVIEW = { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview" } as const;
 
-export const reviewSchema = z.object({
-  apiVersion: z.literal(REVIEW.apiVersion),
-  kind: z.literal(REVIEW.kind),
-  request: z.object({
-    uid: z.string().min(1),
-    kind: z.object({ kind: z.string() }),
-    operation: z.enum(["CREATE", "UPDATE", "DELETE", "CONNECT"]),
-    namespace: z.string().optional(),
-    object: z.unknown().optional(),
+export const reviewSchema = z.compile(
+  z.object({
+    apiVersion: z.literal(REVIEW.apiVersion),
+    kind: z.literal(REVIEW.kind),
+    request: z.object({
+      uid: z.string().min(1),
+      kind: z.object({ kind: z.string() }),
+      operation: z.enum(["CREATE", "UPDATE", "DELETE", "CONNECT"]),
+      namespace: z.string().optional(),
+      object: z.unknown().optional(),
+    }),
   }),
-});
+);
 
 export interface AdmissionResponse {
   allowed: boolean;

@@ -49,7 +49,7 @@ export function writeTopology(inputs: TopologyInputs, parts: TopologyPart[], rol
     ...parts.flatMap((part) => part.nodes(snapshot.topologyObjects, graph)),
     nodeOf(ref, "other"),
   ];
-  const dot = cache.memoByContent(toDot, nodes);
+  const dot = cache.memo(toDot, cache.unlessEqual(toDot, nodes));
   const text = Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot;
   const drawn = withField(stored ?? { ...ref }, ["data", "topology"], text);
   return { ...createOrUpdate(stored, withField(drawn, ["metadata", "labels", LABEL], "true")), quiet: true };

@@ -91,8 +91,12 @@ export class Sandbox {
     const url = `http://127.0.0.1:${port}`;
     const logLines = (): string[] => readFileSync(logFile, "utf8").split("\n").slice(0, -1);
     await until("Sluice", async () => hasEnded(child) || (await fetch(`${url}/readyz`)).ok);
-    if (hasEnded(child)) throw new Error(`Sluice stopped: ${logLines().join("\n")}`);
-    return { process: child, url, logLines };
+    if (!hasEnded(child)) return { process: child, url, logLines };
+    const said = logLines().join("\n");
+    // Another program can have chosen the same free port.
+    if (!fixedPort && said.includes(`cannot listen on port ${port}:`))
+      return this.startSluice(settings, command, undefined, program);
+    throw new Error(`Sluice stopped: ${said}`);
   }
 
   async stop(): Promise<void> {

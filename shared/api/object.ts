@@ -21,20 +21,23 @@ const managedFieldsEntry = z.looseObject({
   fieldsV1: z.custom<JsonRecord>(isRecord).optional(),
 });
 
-export const metadataSchema = z.looseObject({
-  name: z.string(),
-  namespace: z.string().optional(),
-  uid: z.string().optional(),
-  resourceVersion: z.string().optional(),
-  generation: z.number().optional(),
-  creationTimestamp: z.string().optional(),
-  deletionTimestamp: z.string().optional(),
-  labels: textMap.optional(),
-  annotations: textMap.optional(),
-  finalizers: z.array(z.string()).optional(),
-  ownerReferences: z.array(ownerReference).optional(),
-  managedFields: z.array(managedFieldsEntry).optional(),
-});
+/** Compiled, since every object of every list and every watch event goes through it. */
+export const metadataSchema = z.compile(
+  z.looseObject({
+    name: z.string(),
+    namespace: z.string().optional(),
+    uid: z.string().optional(),
+    resourceVersion: z.string().optional(),
+    generation: z.number().optional(),
+    creationTimestamp: z.string().optional(),
+    deletionTimestamp: z.string().optional(),
+    labels: textMap.optional(),
+    annotations: textMap.optional(),
+    finalizers: z.array(z.string()).optional(),
+    ownerReferences: z.array(ownerReference).optional(),
+    managedFields: z.array(managedFieldsEntry).optional(),
+  }),
+);
 
 /** Only the fields that every object has. Each function parses the rest, so that one bad object cannot fail a list. */
 export const objectSchema = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: metadataSchema });

@@ -61,7 +61,8 @@ export class ApiClient implements Client {
   }
 
   async #update(write: Update, request: ApiRequest): Promise<KubeObject> {
-    const operations = listPatchOf(write);
+    const patch = mergePatch(write.observed, write.desired);
+    const operations = listPatchOf(write, patch);
     try {
       if (operations) return await this.#patch("json-patch+json", { ...request, body: operations });
     } catch (error) {
@@ -69,7 +70,6 @@ export class ApiClient implements Client {
       if (statusOf(error) !== 422) throw error;
     }
     const { uid, resourceVersion } = write.observed.metadata;
-    const patch = mergePatch(write.observed, write.desired);
     const body = withPreconditions(patch, uid, write.ignoresResourceVersion ? undefined : resourceVersion);
     return this.#patch("merge-patch+json", { ...request, body });
   }

@@ -20,7 +20,6 @@ export class Cache {
   lastWrites = new Map<string, { answer: Promise<KubeObject | undefined>; sentAt: number }>();
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
-  #lastInputs = new Map<unknown, object>();
   readonly #sizes = new WeakMap<KubeObject, number>();
 
   /**
@@ -40,12 +39,6 @@ export class Cache {
     const results = this.#results.get(compute) ?? new WeakMap<object, Memo>();
     this.#results.set(compute, results.set(key, { args, value }));
     return value;
-  }
-
-  /** Like `memo`, for an input that is built afresh each time. It is compared by content with the previous one. */
-  memoByContent<Input extends object, Value>(compute: (input: Input) => Value, input: Input): Value {
-    if (!sameJson(this.#lastInputs.get(compute), input)) this.#lastInputs.set(compute, input);
-    return this.memo(compute, this.#lastInputs.get(compute) as Input);
   }
 
   /** Returns the value that was last given for `key` if it is equal, so that what was memoised for that is used again. */
@@ -75,7 +68,6 @@ export class Cache {
     this.lastWrites = new Map();
     this.mutatedWrites = new Map();
     this.#results = new Map();
-    this.#lastInputs = new Map();
   }
 }
 

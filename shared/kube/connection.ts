@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { buffer, text } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { createSecureContext, type SecureContext } from "node:tls";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
@@ -43,7 +43,8 @@ export class Connection {
 
   async json(request: ApiRequest): Promise<unknown> {
     const response = await this.open(request);
-    const body = await buffer(response);
+    // `buffer` of `stream/consumers` goes through a Blob, which takes a tenth of a small reconcile's time.
+    const body = Buffer.concat(await response.toArray());
     return parseJson((response.headers["content-encoding"] === "gzip" ? gunzipSync(body) : body).toString());
   }
 

@@ -1,14 +1,14 @@
 // A merge patch must repeat a whole list to change one item. For a Limitador's 1,000 limits, the API server takes a
 // quarter less time over a JSON patch that names only the changed ones.
 import { fieldAt, type JsonRecord, sameJson } from "../util/json.ts";
-import { changedFields, type Update } from "./writes.ts";
+import { fieldsIn, type Update } from "./writes.ts";
 
 const SHORTEST_LIST = 100;
 const MOST_OPERATIONS = 20;
 
-/** Undefined unless all that the update changes is a few neighbouring items of one long list. */
-export function listPatchOf(write: Update): JsonRecord[] | undefined {
-  const [field, ...others] = changedFields(write);
+/** Undefined unless all that the update's merge patch changes is a few neighbouring items of one long list. */
+export function listPatchOf(write: Update, patch: JsonRecord): JsonRecord[] | undefined {
+  const [field, ...others] = fieldsIn(patch);
   // Positions mean something only in the version that was read.
   if (!field || others.length > 0 || write.ignoresResourceVersion) return undefined;
   const [before, after] = [fieldAt(write.observed, field), fieldAt(write.desired, field)];

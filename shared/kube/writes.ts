@@ -65,7 +65,8 @@ export function changedFields({ observed, desired }: Update): string[][] {
   return fieldsIn(mergePatch(observed, desired));
 }
 
-function fieldsIn(patch: JsonRecord): string[][] {
+/** The fields that a merge patch sets or removes. */
+export function fieldsIn(patch: JsonRecord): string[][] {
   return Object.entries(patch).flatMap(([key, value]) => {
     const inner = isRecord(value) ? fieldsIn(value) : [];
     return inner.length > 0 ? inner.map((field) => [key, ...field]) : [[key]];

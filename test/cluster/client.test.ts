@@ -8,6 +8,7 @@ import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { listPatchOf } from "../../shared/kube/list-patch.ts";
 import { updateField } from "../../shared/kube/writes.ts";
+import { mergePatch } from "../../shared/util/json.ts";
 import { onCluster } from "../support/cluster.ts";
 import { localServer } from "../support/local-server.ts";
 import { object, rawLimit } from "../support/objects.ts";
@@ -31,7 +32,7 @@ onCluster(
       );
       for (const [at, removed, added] of [[0, 1, []], [118, 1, []], ...fc.sample(edits, { seed: 1, numRuns: 12 })]) {
         const write = withLimits(stored, stored.spec.limits.toSpliced(at, removed, ...limits(...added)));
-        expect(listPatchOf(write)?.length).toBeLessThan(10);
+        expect(listPatchOf(write, mergePatch(write.observed, write.desired))?.length).toBeLessThan(10);
         stored = await cluster.sandbox.client.write(write);
         expect(stored.spec).toEqual(write.desired.spec);
       }

@@ -1,12 +1,10 @@
-// Groups pods by the version that they declare.
-import * as z from "zod";
 import { ADMITTED_AT, GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
 import { keptnWorkloadVersion, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { isLivePod, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
 import type { Lookup, Steps } from "../../../shared/engine/steps.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
-import { fieldAt } from "../../../shared/util/json.ts";
+import { fieldAt, isRecord, type JsonRecord, listAt } from "../../../shared/util/json.ts";
 import { keptnName, nameChoices } from "../names.ts";
 import { appOf, UNSCHEDULED, type VersionId, type WorkloadVersion } from "../objects.ts";
 import type { NamespaceState } from "../state.ts";
@@ -29,10 +27,8 @@ export interface PodGroup extends VersionId {
 const ALL_PODS: Lookup = { kind: kinds.Pod };
 const UNSCHEDULED_PODS: Lookup = { kind: kinds.Pod, fields: UNSCHEDULED };
 
-const gateList = z.array(z.looseObject({ name: z.string() })).catch([]);
-
-export function gatesOf(pod: KubeObject): z.infer<typeof gateList> {
-  return gateList.parse(fieldAt(pod, ["spec", "schedulingGates"]) ?? []);
+export function gatesOf(pod: KubeObject): JsonRecord[] {
+  return listAt(pod, ["spec", "schedulingGates"]).filter(isRecord);
 }
 
 export function isGated(pod: KubeObject): boolean {
