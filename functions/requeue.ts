@@ -17,7 +17,8 @@ const UNFINISHED = "unfinished pass";
 function requeued(message: Message, cause: string, time: number, attempt = 0): Next {
   const notBefore = new Date(time).toISOString();
   // A retry continues the change that caused it, so it keeps the id and `seenAt`. A timer does not.
-  const origin = cause === "timer" ? {} : { id: message.id, seenAt: message.seenAt };
+  // Only a timer keeps the versions: it asks for nothing newer, while a retry may be due to a view that was behind.
+  const origin = cause === "timer" ? { versions: message.versions } : { id: message.id, seenAt: message.seenAt };
   const again = newMessage(message.function, message.key, cause, message.cluster);
   return { message: { ...again, ...origin, attempt, dueAt: notBefore }, notBefore };
 }

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createApp } from "../../functions/app.ts";
+import { nextAfter } from "../../functions/requeue.ts";
 import { report } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import { ApiError } from "../../shared/kube/client.ts";
@@ -185,6 +186,17 @@ describe("a batch", () => {
     const receipts = batch([message()], afterMs(1000));
     await vi.advanceTimersByTimeAsync(4000);
     expect(await receipts).toMatchObject([{ outcome: "failed", next: { message: { attempt: 1 } } }]);
+  });
+
+  test("a timer keeps the versions of its message, and a retry asks for consistent lists", () => {
+    const change = message({ versions: { Gateway: "7" } });
+    const versionsAfter = (outcome) => nextAfter(change, { outcome, wakeAt: NOW }).message.versions;
+    expect(["changed", "conflict", "failed", "interrupted"].map(versionsAfter)).toEqual([
+      { Gateway: "7" },
+      undefined,
+      undefined,
+      undefined,
+    ]);
   });
 
   test("carries a timer back", async () => {
