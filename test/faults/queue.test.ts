@@ -19,6 +19,9 @@ const [reconcilers, log] = [createReconcilers(readSettings({})), createLog("sile
 const run = (batch, instance, signal = new AbortController().signal) =>
   runBatch(batch, { own: { reconcilers, ...instance }, log }, signal);
 
+/** Further messages wait, and then run as one batch. With no bound, a slow machine would only start ever more reconciles. */
+const MOST_OF_A_KEY = 3;
+
 function instanceOn(connection) {
   const cache = new Cache();
   return { cache, client: new CachingClient(new ApiClient(connection), cache) };
@@ -73,21 +76,26 @@ underFaults("faulty deliveries", (cluster, stage) => {
     "messages are repeated, delayed and reordered, to two instances whose reads go stale (seed %i)",
     async (seed) => {
       const random = randomFrom(seed);
-      const [running, timers] = [new Map(), new Map()];
+      const [running, waiting, timers] = [new Map(), new Map(), new Map()];
       let overlaps = 0;
       stage.proxy.intercept = (call) => call.forward(() => call.isRead && random() < 0.02 && sleep(random() * 1000));
       await surviveOn((connection) => {
         const [instances, stop] = [[instanceOn(connection), instanceOn(connection)], new AbortController()];
         const deliver = async (message, notBefore) => {
           await sleep(Math.max(0, notBefore - Date.now()) + random() * 600, undefined, { ref: false });
-          if (stop.signal.aborted) return;
           const key = groupOfMessage(message);
-          const batch = { messages: [{ id: "0", body: JSON.stringify(message) }] };
-          const reconcile = run(batch, instances[Math.floor(random() * 2)], stop.signal);
-          if ([...running.values()].includes(key)) overlaps++;
+          const others = () => [...running.keys()].filter((one) => running.get(one) === key);
+          waiting.set(key, [...(waiting.get(key) ?? []), message]);
+          while (others().length >= MOST_OF_A_KEY) await Promise.race(others());
+          const messages = waiting.get(key).splice(0, 10);
+          if (stop.signal.aborted || messages.length === 0) return;
+          const batch = { messages: messages.map((one, index) => ({ id: `${index}`, body: JSON.stringify(one) })) };
+          const reconcile = run(batch, instances[Math.floor(random() * 2)], stop.signal).finally(() =>
+            running.delete(reconcile),
+          );
+          if (others().length > 0) overlaps++;
           running.set(reconcile, key);
-          const [{ next }] = await reconcile;
-          running.delete(reconcile);
+          const { next } = (await reconcile).find((receipt) => receipt.next) ?? {};
           // As in a real queue, a key's timers merge.
           const due = Date.parse(next?.notBefore);
           if (!next || (timers.get(key) > Date.now() && timers.get(key) <= due)) return;
