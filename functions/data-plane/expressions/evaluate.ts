@@ -70,6 +70,9 @@ function createEnvironment(): Environment {
 
 function asInModule(node: ASTNode): string {
   const texts = childrenOf(node).map(asInModule);
+  // The library's `in` tells 80 from 80u, though its `==` does not. Neither does in the module.
+  if (node.op === "in" && node.args[1].op === "list" && node.args[1].args.length > 0)
+    return `${texts[1]}.exists(itemOfList, itemOfList == (${texts[0]}))`;
   if (node.op !== "rcall" || !RENAMED.includes(node.args[0])) return printNode(node, texts);
   return `(${texts[0]}).${node.args[0]}InModule(${texts.slice(1).join(", ")})`;
 }

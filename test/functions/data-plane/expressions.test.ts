@@ -169,6 +169,9 @@ test.each([
   ["request.path.replace('a', '$&')", "/$&$&$&"],
   ["request.path.substring(0, 9) != request.path", false],
   ["int(80u) == destination.port && destination.port in [80] && 1 == 1.0", true],
+  ["destination.port in [80u] && 80u in [1, destination.port] && !(destination.port in [81u, 'a'])", true],
+  ["(request.method in ['GET']) in [true] && !(request.method in [])", true],
+  ["request.headers['absent'] in ['a']", undefined],
   ["request.host == null || request.query != null", false],
 ])("the commands evaluate %s", (expression, value) => {
   const request = { method: "GET", port: 80, host: "a", path: "/aaa", headers: new Map() };
