@@ -3,6 +3,7 @@ import { definitions } from "../../shared/api/crds.ts";
 import { GATEWAY_API_GROUP, groupOf, isClusterScoped, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
+import { isKindOfOldOperator } from "../../shared/engine/old-operators.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import { didYouMean, nearest } from "../../shared/util/spelling.ts";
@@ -66,12 +67,6 @@ export async function readObjects(
   return [...objects.values()];
 }
 
-/** Whether one of the operators that Sluice replaces serves the kind. Authorino, its operator and dns-operator stay. */
-export function isOldOperators(group: string, kind: string): boolean {
-  const isTheirGroup = /(^|\.)((?<!authorino\.)kuadrant\.io|keptn\.sh|openfeature\.dev)$/.test(group);
-  return isTheirGroup && ![kinds.DNSRecord.kind, "DNSHealthCheckProbe"].includes(kind);
-}
-
 /** Undefined if Sluice does not read the document, which is a finding if it should. */
 function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined {
   const [apiVersion, name] = [fieldAt(value, ["apiVersion"]), fieldAt(value, ["kind"])];
@@ -89,7 +84,7 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
     const parts = present([meant.kind !== name && meant.kind, groupOf(meant) !== group && meant.apiVersion]);
     const message = didYouMean(`${subject}: there is no kind ${name} in ${apiVersion}`, parts.join(" in "));
     findings.at(origin, "warning", message, [meant.kind === name ? "apiVersion" : "kind"]);
-  } else if (!isDefined && isOldOperators(group, name) && !group.endsWith("openfeature.dev")) {
+  } else if (!isDefined && isKindOfOldOperator(group, name) && !group.endsWith("openfeature.dev")) {
     findings.at(origin, "warning", `${subject}: Sluice does not serve this kind of ${group}`, ["kind"]);
   }
   if (!isRead) return undefined;

@@ -10,6 +10,7 @@ import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operator
 import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import { isPaused, PAUSED } from "../../shared/kuadrant/pause.ts";
 import type { Reader } from "../../shared/kube/client.ts";
+import { listKinds } from "../../shared/kube/client.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { count, describeStatus } from "../output/wording.ts";
@@ -46,9 +47,7 @@ export interface Item {
 export async function attentionOn(cluster: Reader): Promise<Item[]> {
   const preview = new Preview(cluster);
   const listed = async (...some: Kind[]): Promise<KubeObject[]> =>
-    present(await Promise.all(some.map((kind) => preview.client.list(kind))))
-      .flat()
-      .filter((object) => !isTerminating(object));
+    (await listKinds(preview.client, some)).filter((object) => !isTerminating(object));
   const since = (time: number): number | undefined =>
     time ? Math.max(0, Math.round((preview.now.getTime() - time) / 1000)) : undefined;
   const found = await Promise.allSettled([

@@ -6,7 +6,7 @@ import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { readableItems } from "../../shared/api/parse.ts";
-import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
+import { isKindOfOldOperator, OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
@@ -16,7 +16,6 @@ import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
-import { isOldOperators } from "../manifests/intake.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
 import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
@@ -86,7 +85,7 @@ async function theirKinds(connection: Connection, cluster: Reader, fillsMetrics:
   const crds = (await cluster.list(kinds.CustomResourceDefinition)) ?? [];
   const found = crds.map(async (crd) => {
     const { group, names, versions, conversion } = crdSchema.parse(crd).spec;
-    if (!isOldOperators(group, names.kind) || (group.startsWith("metrics.") && !fillsMetrics)) return [];
+    if (!isKindOfOldOperator(group, names.kind) || (group.startsWith("metrics.") && !fillsMetrics)) return [];
     const converts = conversion?.strategy === "Webhook";
     const isServed = definitions.some(({ kind }) => crdNameOf(kind) === crd.metadata.name);
     const path = `/apis/${group}/${versions.find(({ storage }) => storage)?.name}/${names.plural}`;

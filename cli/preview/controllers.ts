@@ -20,8 +20,9 @@ import { formatRef, hasLabels, isTerminating, type KubeObject } from "../../shar
 import { CLUSTER_KEY, type Reconciler } from "../../shared/engine/reconciler.ts";
 import { write } from "../../shared/engine/steps.ts";
 import { LIMITADOR_APP_LABEL } from "../../shared/kuadrant/names.ts";
+import { listKinds } from "../../shared/kube/client.ts";
 import { updateField, updateStatus, type Write } from "../../shared/kube/writes.ts";
-import { indexBy, present } from "../../shared/util/collections.ts";
+import { indexBy } from "../../shared/util/collections.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
@@ -34,7 +35,7 @@ export function standIn(name: string, watched: Kind[], writesFor: WritesFor): Re
     scope: "cluster",
     permissions: [],
     watches: watched.map((kind) => ({ kind, keys: () => [CLUSTER_KEY] })),
-    read: async (reader) => present(await Promise.all(watched.map((kind) => reader.list(kind)))).flat(),
+    read: (reader) => listKinds(reader, watched),
     *reconcile(objects, { now }) {
       const all = indexBy(objects, formatRef);
       yield* write(objects.flatMap((object) => writesFor(object, now, all)));

@@ -7,7 +7,8 @@ import { buildGraph, listenerId, type NodeId, nodeId } from "../../shared/gatewa
 import { intersection } from "../../shared/gateway-api/hostnames.ts";
 import { routeHostnames } from "../../shared/gateway-api/paths.ts";
 import { Cache } from "../../shared/kube/cache.ts";
-import { groupBy, present } from "../../shared/util/collections.ts";
+import { listKinds } from "../../shared/kube/client.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 import { fieldAt, listAt, recordAt, sameJson } from "../../shared/util/json.ts";
 import type { Findings } from "../manifests/findings.ts";
 import { allTrue } from "./controllers.ts";
@@ -19,8 +20,7 @@ const ASSUMED_ADDRESS = "192.0.2.1";
 type RouteCounts = Map<NodeId, number>;
 
 export async function countAttachedRoutes(client: OverlayClient): Promise<RouteCounts> {
-  const list = async (...listed: Kind[]): Promise<KubeObject[]> =>
-    present(await Promise.all(listed.map((kind) => client.list(kind)))).flat();
+  const list = (...listed: Kind[]): Promise<KubeObject[]> => listKinds(client, listed);
   const [gateways, routes, namespaces] = await Promise.all([
     list(kinds.Gateway),
     list(kinds.HTTPRoute, kinds.GRPCRoute),

@@ -2,8 +2,9 @@ import { LISTENER_POLICIES } from "../../functions/index.ts";
 import { groupOf, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
+import { listKinds } from "../../shared/kube/client.ts";
 import { type ListenerPolicyKind, loadKind } from "../../shared/listener-policies/kind.ts";
-import { present, sortBy } from "../../shared/util/collections.ts";
+import { sortBy } from "../../shared/util/collections.ts";
 
 export const LISTENER_POLICY_KINDS: ListenerPolicyKind[] = await Promise.all(LISTENER_POLICIES.map(loadKind));
 
@@ -12,6 +13,5 @@ export async function allPolicies(reader: Reader): Promise<KubeObject[]> {
   const policyKinds = Object.values(kinds).filter(
     (kind) => kind.kind.endsWith("Policy") && groupOf(kind).endsWith("kuadrant.io"),
   );
-  const lists = await Promise.all(policyKinds.map((kind) => reader.list(kind)));
-  return sortBy(present(lists).flat(), formatRef).filter((policy) => !isTerminating(policy));
+  return sortBy(await listKinds(reader, policyKinds), formatRef).filter((policy) => !isTerminating(policy));
 }

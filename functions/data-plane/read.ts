@@ -4,7 +4,7 @@ import type { Lookup } from "../../shared/engine/steps.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
 import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { AUTHORINO_NAME, LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
-import { type Reader, unlessForbidden } from "../../shared/kube/client.ts";
+import { listKinds, type Reader, unlessForbidden } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
@@ -29,24 +29,22 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
       reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: DEPLOYMENTS.limitador }),
       readTopology(reader, settings, parts),
     ]);
-  const listAll = async (listed: Kind[]): Promise<KubeObject[]> =>
-    present(await Promise.all(listed.map((kind) => reader.list(kind)))).flat();
   const [policies, routes, gateways, listenerSets, gatewayClasses, kuadrants, telemetryPolicies, unservedPolicies] =
     await Promise.all([
-      listAll([kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy]),
-      listAll([kinds.HTTPRoute, kinds.GRPCRoute]),
+      listKinds(reader, [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy]),
+      listKinds(reader, [kinds.HTTPRoute, kinds.GRPCRoute]),
       reader.list(kinds.Gateway),
-      listAll([kinds.ListenerSet, kinds.XListenerSet]),
-      listAll([kinds.GatewayClass]),
-      listAll([kinds.Kuadrant]),
-      listAll([kinds.TelemetryPolicy]),
-      listAll(UNSERVED_KINDS),
+      listKinds(reader, [kinds.ListenerSet, kinds.XListenerSet]),
+      listKinds(reader, [kinds.GatewayClass]),
+      listKinds(reader, [kinds.Kuadrant]),
+      listKinds(reader, [kinds.TelemetryPolicy]),
+      listKinds(reader, UNSERVED_KINDS),
     ]);
   // These are read after the routes, so that no route is seen without the Namespace or the AuthPolicy that was made for it.
   const [authPolicies, planPolicies, namespaces, gatewayServices] = await Promise.all([
     reader.list(kinds.AuthPolicy),
-    listAll([kinds.PlanPolicy]),
-    [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listAll([kinds.Namespace]) : [],
+    listKinds(reader, [kinds.PlanPolicy]),
+    [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
     Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
   ]);
   const isInstalled = (kind: Kind): boolean => Boolean(gatewayObjects[GATEWAY_OBJECT_KINDS.indexOf(kind)]);

@@ -14,11 +14,13 @@ export interface Snapshot {
   found: Iterable<[Lookup, KubeObject[]]>;
 }
 
+type Index = Map<string | undefined, KubeObject[]>;
+
 /** The answer to one lookup. `index` serves `where` or `listWhere`, and is dropped at each change. */
 interface Answer {
   lookup: Lookup;
   byName: Map<string, KubeObject>;
-  index?: { keyOf: unknown; groups: Map<string | undefined, { object: KubeObject }[]> };
+  index?: { id: unknown; groups: Index };
 }
 
 /**
@@ -91,8 +93,7 @@ export class NamespaceState {
 
   /** The objects that are valid and not being deleted. */
   all<Spec, Status>(definition: Definition<Spec, Status>): Typed<Spec, Status>[] {
-    const objects = this.list({ kind: definition.kind }).filter((object) => !isTerminating(object));
-    return objects.flatMap((object) => this.parse(definition, object).value ?? []);
+    return this.#usable(definition, this.list({ kind: definition.kind }));
   }
 
   /** Filters `all` through an index, since a namespace can hold thousands. `keyOf` must be the same function each time. */
@@ -101,19 +102,16 @@ export class NamespaceState {
     keyOf: (typed: Typed<Spec, Status>) => string | undefined,
     key: string | undefined,
   ): Typed<Spec, Status>[] {
-    const answer = this.#answer({ kind: definition.kind });
-    if (answer.index?.keyOf !== keyOf) answer.index = { keyOf, groups: groupBy(this.all(definition), keyOf) };
-    return (answer.index.groups.get(key) ?? []).flatMap(({ object }) => this.parse(definition, object).value ?? []);
+    const index = this.#indexOf({ kind: definition.kind }, keyOf, (object) => {
+      const { value } = this.parse(definition, object);
+      return value && keyOf(value);
+    });
+    return this.#usable(definition, index.get(key) ?? []);
   }
 
   /** The same for `list`. */
   listWhere(lookup: Lookup, keyOf: (object: KubeObject) => string, key: string): KubeObject[] {
-    const answer = this.#answer(lookup);
-    if (answer.index?.keyOf !== keyOf) {
-      const items = this.list(lookup).map((object) => ({ object }));
-      answer.index = { keyOf, groups: groupBy(items, ({ object }) => keyOf(object)) };
-    }
-    return (answer.index.groups.get(key) ?? []).map(({ object }) => object);
+    return [...(this.#indexOf(lookup, keyOf, keyOf).get(key) ?? [])];
   }
 
   parse<Spec, Status>(definition: Definition<Spec, Status>, object: KubeObject): Parsed<Typed<Spec, Status>> {
@@ -137,6 +135,16 @@ export class NamespaceState {
       if (stored) answer.byName.set(nameOf(ref), stored);
       else answer.byName.delete(nameOf(ref));
     }
+  }
+
+  #usable<Spec, Status>(definition: Definition<Spec, Status>, objects: KubeObject[]): Typed<Spec, Status>[] {
+    return objects.flatMap((object) => (isTerminating(object) ? [] : (this.parse(definition, object).value ?? [])));
+  }
+
+  #indexOf(lookup: Lookup, id: unknown, keyOf: (object: KubeObject) => string | undefined): Index {
+    const answer = this.#answer(lookup);
+    if (!answer.index || answer.index.id !== id) answer.index = { id, groups: groupBy(answer.byName.values(), keyOf) };
+    return answer.index.groups;
   }
 
   #answer(lookup: Lookup): Answer {

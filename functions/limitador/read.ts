@@ -13,8 +13,9 @@ import { formatField } from "../../shared/util/format.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { FILE_NAME } from "./objects/config-map.ts";
 import { REDIS_URL_KEY, redisOf } from "./objects/storage.ts";
-import { configMapName, nameProblem, portsOf, type Snapshot, selectorLabels } from "./server.ts";
-import { type Answer, areLoaded, expectedByNamespace, isAskable, loadedLimits } from "./verification.ts";
+import { askPods } from "./read-loaded-limits.ts";
+import { configMapName, nameProblem, type Snapshot, selectorLabels } from "./server.ts";
+import { isAskable } from "./verification.ts";
 
 const specOfLimitador = z.object({ spec: limitadorSpec.default({}) }).transform(({ spec }) => spec);
 
@@ -45,27 +46,6 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
   const foreignLimits = isForeign ? (await import("./limits/foreign-file.ts")).parseLimitsFile(file) : undefined;
   const owned = { deployment, service, volumeClaim, disruptionBudget, configMap, pods };
   return { limitador, spec, ...owned, foreignLimits, secretProblem, answers };
-}
-
-/** Queries each pod for its loaded limits, and stops at its first mismatch or error. */
-function askPods(reader: Reader, pods: KubeObject[], spec: LimitadorSpec): Promise<Answer[]> {
-  const expected = expectedByNamespace(spec.limits ?? []);
-  const ask = async (pod: KubeObject): Promise<Answer> => {
-    const { name } = pod.metadata;
-    try {
-      for (const [namespace, wanted] of expected) {
-        const reply = await reader.askPod(pod, portsOf(spec).http, `/limits/${encodeURIComponent(namespace)}`);
-        const loaded = loadedLimits.safeParse(reply).data;
-        if (!loaded) return { pod: name, error: "its answer is no list of limits" };
-        if (!areLoaded(wanted, loaded)) return { pod: name, lacks: namespace };
-      }
-      return { pod: name };
-    } catch (error) {
-      // The proxy's error names a source port that differs each time. It is removed, to keep the status stable.
-      return { pod: name, error: messageOf(error).replace(/\d+\.\d+\.\d+\.\d+:\d+->/, "") };
-    }
-  };
-  return Promise.all(pods.map(ask));
 }
 
 /** Returns a failed read as a problem, so that it does not block new limits. The Secret's value is never returned. */

@@ -151,6 +151,11 @@ export type ValueMatch = z.infer<typeof valueMatches>[number];
 export type HttpMatch = z.infer<typeof httpMatch>;
 export type GrpcMatch = z.infer<typeof grpcMatch>;
 
+/** The names by which policies target a route's rules. */
+export function ruleNamesOf({ spec }: RouteFields): string[] {
+  return spec.rules.map(({ name }, index) => name ?? `rule-${index + 1}`);
+}
+
 const PARENT_KINDS = [kinds.Gateway, kinds.ListenerSet, kinds.XListenerSet];
 
 /** The printed reference of the Gateway or ListenerSet that a parentRef names, if it names one. */

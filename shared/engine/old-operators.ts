@@ -47,3 +47,9 @@ export function pausedWhileRunning(operator: keyof typeof OLD_OPERATORS, reconci
   };
   return pausing;
 }
+
+/** Whether one of the operators that Sluice replaces serves the kind. Authorino, its operator and dns-operator stay. */
+export function isKindOfOldOperator(group: string, kind: string): boolean {
+  const isTheirGroup = /(^|\.)((?<!authorino\.)kuadrant\.io|keptn\.sh|openfeature\.dev)$/.test(group);
+  return isTheirGroup && ![kinds.DNSRecord.kind, "DNSHealthCheckProbe"].includes(kind);
+}

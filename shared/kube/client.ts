@@ -37,6 +37,11 @@ export interface Client extends Reader {
   notOlderThan?(versions: Record<string, string>): Client;
 }
 
+/** The objects of several kinds, in their order. A kind that is not installed has none. */
+export async function listKinds(reader: Reader, kinds: Kind[]): Promise<KubeObject[]> {
+  return (await Promise.all(kinds.map((kind) => reader.list(kind)))).flatMap((objects) => objects ?? []);
+}
+
 export class ApiError extends Error {
   constructor(
     readonly code: number,

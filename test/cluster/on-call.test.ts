@@ -161,6 +161,17 @@ onCluster(
       );
     });
 
+    test("status lists a policy that is enforced but counts nothing", async () => {
+      await open(
+        routePolicy("a", { l: limit(1, { counters: [{ expression: "auth.identity.user" }] }) }),
+        routeAuth("a"),
+      );
+      const [{ items }] = (await json("status")).clusters;
+      expect(items).toMatchObject([
+        { type: "Degraded", object: "RateLimitPolicy shop/a", message: expect.stringContaining("counts nothing") },
+      ]);
+    });
+
     test("while Sluice is paused or stopped, explain says what is stored, and diff -f shows only its files' effect", async () => {
       await open(routePolicy("a", { l: limit(1) }), route("b"), routeAuth("a"));
       await expect.poll(() => enforced("AuthPolicy shop/a")).toBe(AUTH_ENFORCED);

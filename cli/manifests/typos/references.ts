@@ -1,7 +1,7 @@
 // Finds references to an object that is not in the files, but whose name is very like that of one which is.
 // Any other missing object may well be in the cluster.
 import { FLAG_KEYS } from "../../../functions/admission/inspect.ts";
-import { parentId, parentRef, routeSchema } from "../../../shared/api/gateway-api.ts";
+import { parentId, parentRef, routeSchema, ruleNamesOf } from "../../../shared/api/gateway-api.ts";
 import { CHECK_KEYS, CHECK_LISTS, keptnKey } from "../../../shared/api/keptn/keys.ts";
 import { isClusterScoped, kinds } from "../../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
@@ -131,7 +131,7 @@ function sectionTypo(
   target: KubeObject,
 ): ReferenceTypo | undefined {
   if (sectionName === undefined) return undefined;
-  const rules = routeSchema.safeParse(target).data?.spec.rules.map(({ name }, index) => name ?? `rule-${index + 1}`);
+  const rules = routeSchema.transform(ruleNamesOf).safeParse(target).data;
   const sections =
     rules ?? listAt(target, ["spec", "listeners"]).map((listener) => String(fieldAt(listener, ["name"])));
   if (sections.includes(sectionName)) return undefined;

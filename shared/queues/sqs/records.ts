@@ -18,7 +18,10 @@ export async function settleRecords(
   const failed = await failuresOf(records, log, async ({ id, body }) => {
     const receipt = receipts.find((candidate) => candidate.id === id);
     if (!receipt) throw new Error("the functions gave no receipt");
-    if (receipt.outcome === "rejected") await queue.deadLetter("main", body);
+    if (receipt.outcome === "rejected") {
+      await queue.deadLetter("main", body);
+      log.warn({ id, error: receipt.error }, "dead letter");
+    }
     if (receipt.next) await queue.send(receipt.next.message, new Date(receipt.next.notBefore));
   });
   // To keep a FIFO group in order, the messages that follow a failed one in its group must fail too.
