@@ -1,8 +1,7 @@
 // The shell script that joins a cluster to a fleet.
 import { createReconcilers } from "../../functions/index.ts";
 import { rbacRules } from "../../infra/rbac.ts";
-import type { EksAccess } from "../../shared/fleet/entry.ts";
-import { clusterSettings } from "../../shared/fleet/entry.ts";
+import { clusterSettings, type EksAccess } from "../../shared/fleet/entry.ts";
 import { present } from "../../shared/util/collections.ts";
 import type { Joining, Stack } from "./joining.ts";
 

@@ -9,8 +9,7 @@ import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../sha
 import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
 import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import { isPaused, PAUSED } from "../../shared/kuadrant/pause.ts";
-import type { Reader } from "../../shared/kube/client.ts";
-import { listKinds } from "../../shared/kube/client.ts";
+import { listKinds, type Reader } from "../../shared/kube/client.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { count, describeStatus } from "../output/wording.ts";

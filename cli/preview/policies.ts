@@ -1,8 +1,7 @@
 import { LISTENER_POLICIES } from "../../functions/index.ts";
 import { groupOf, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
-import type { Reader } from "../../shared/kube/client.ts";
-import { listKinds } from "../../shared/kube/client.ts";
+import { listKinds, type Reader } from "../../shared/kube/client.ts";
 import { type ListenerPolicyKind, loadKind } from "../../shared/listener-policies/kind.ts";
 import { sortBy } from "../../shared/util/collections.ts";
 

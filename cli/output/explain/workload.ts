@@ -1,5 +1,4 @@
-import type { Source, WaitingGroup } from "../../../functions/gates/inspect.ts";
-import { describeWait, isGated, waitsOf } from "../../../functions/gates/inspect.ts";
+import { describeWait, isGated, type Source, type WaitingGroup, waitsOf } from "../../../functions/gates/inspect.ts";
 import { GATED, keptnKey } from "../../../shared/api/keptn/keys.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import { present } from "../../../shared/util/collections.ts";

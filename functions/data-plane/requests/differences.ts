@@ -1,6 +1,5 @@
 // How the limits and auth of a rule differ between two states: before and after a change, or as stored and as wanted.
-import type { KubeObject } from "../../../shared/api/object.ts";
-import { formatRef } from "../../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { present } from "../../../shared/util/collections.ts";
 import { type Delta, deltasBetween } from "../../../shared/util/deltas.ts";
 import { fieldAt, listAt, sameJson, stringifyJson } from "../../../shared/util/json.ts";
