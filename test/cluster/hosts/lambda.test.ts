@@ -172,7 +172,8 @@ onCluster(
           expect([await aws.depth(urls.mainDead), await aws.depth(urls.delayDead)]).toEqual([3, 1]);
           // Every line is written by the time that the handler returns, since Lambda then freezes the process.
           const lines = reconcile.log().flatMap(({ msg, outcome }) => (msg ? (outcome ?? msg) : []));
-          expect(lines.sort()).toEqual(["cluster chosen", ...Array(3).fill("message rejected"), "unchanged"]);
+          const rejections = ["dead letter", "message rejected"].flatMap((line) => Array(3).fill(line));
+          expect(lines.sort()).toEqual(["cluster chosen", ...rejections, "unchanged"]);
         }));
 
       test("a reconcile near its deadline writes nothing and queues the rest; if it cannot, its message is reported", () =>
