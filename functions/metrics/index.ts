@@ -38,7 +38,10 @@ export function metrics(settings: Settings, resolve?: Resolver): Reconciler<Snap
     ...loadedOnUse<Snapshot>(async () => {
       const { readMetric } = await import("./read.ts");
       const { reconcileMetric } = await import("./reconcile.ts");
-      return { read: (reader, key) => readMetric(reader, key, settings, resolve), reconcile: reconcileMetric };
+      return {
+        read: (reader, key, now) => readMetric(reader, key, now, settings, resolve),
+        reconcile: reconcileMetric,
+      };
     }),
   };
 }

@@ -19,6 +19,7 @@ const credentialsSecret = z.object({ data: z.object({ user: decoded, password: d
 export async function readMetric(
   reader: Reader,
   key: string,
+  now: Date,
   settings: Settings,
   resolve: Resolver = resolveHost,
 ): Promise<Snapshot> {
@@ -28,7 +29,7 @@ export async function readMetric(
   const providerName = metric?.value?.spec.provider.name ?? "";
   const provider = await reader.get(refTo(kinds.KeptnMetricsProvider, namespace, providerName));
   const server = provider && serverOf(provider, settings);
-  if (metric?.value && server?.value && dueAt(metric.value, provider) <= new Date()) {
+  if (metric?.value && server?.value && dueAt(metric.value, provider) <= now) {
     const reading = await fetchReading(reader, metric.value, server.value, resolve);
     return { object, metric, provider, server, fetched: { ...reading, at: new Date() } };
   }

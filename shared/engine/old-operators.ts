@@ -38,7 +38,8 @@ export function pausedWhileRunning(operator: keyof typeof OLD_OPERATORS, reconci
   const pausing: Reconciler<[rival: string | undefined, snapshot: unknown]> = {
     ...reconciler,
     permissions: [...reconciler.permissions, { kinds: [kinds.Lease], names: [lease], verbs: ["list"] }],
-    read: (reader, key) => Promise.all([runningOperator(reader, operator, lease), reconciler.read(reader, key)]),
+    read: (reader, key, now) =>
+      Promise.all([runningOperator(reader, operator, lease), reconciler.read(reader, key, now)]),
     reconcile([rival, snapshot], context) {
       if (!rival) return reconciler.reconcile(snapshot, context);
       const wakeAt = new Date(context.now.getTime() + POLL_MS);

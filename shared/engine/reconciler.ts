@@ -50,7 +50,7 @@ export interface Reconciler<Snapshot = unknown> {
   permissions: Permission[];
   watches: Watch[];
   /** Must read outputs before inputs. A write that is based on old inputs then meets a conflict, and undoes no newer one. */
-  read(reader: Reader, key: string): Promise<Snapshot>;
+  read(reader: Reader, key: string, now: Date): Promise<Snapshot>;
   /** Does no I/O itself: it yields steps, and the engine carries them out. */
   reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
   /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
@@ -70,9 +70,9 @@ type Logic<Snapshot> = Pick<Reconciler<Snapshot>, "read" | "reconcile" | "isSafe
 export function loadedOnUse<Snapshot>(load: () => Promise<Logic<Snapshot>>): Logic<Snapshot> {
   let logic: Logic<Snapshot> | undefined;
   return {
-    async read(reader, key) {
+    async read(reader, key, now) {
       logic ??= await load();
-      return logic.read(reader, key);
+      return logic.read(reader, key, now);
     },
     reconcile(snapshot, context) {
       if (!logic) throw new Error("a reconcile needs a read before it");

@@ -50,7 +50,7 @@ export async function runReconcile(
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
-    reconciler.reconcile(await reconciler.read(reader, key), { now, cache });
+    reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache });
   try {
     const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
     const view = client.watched && reconciler.usesWatchedView && new WatchedView(client.watched, client, isSafe);
