@@ -9,6 +9,9 @@ const onControlPlane = {
   expect: { poll: { timeout: 60_000, interval: 100 } },
 };
 
+// The property tests run once for each seed.
+const unitTimeout = 120_000 * Number(process.env.SLUICE_TEST_SEEDS ?? 1);
+
 export default defineConfig({
   test: {
     // A worker keeps its imports and its control plane from one file to the next.
@@ -30,7 +33,7 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["test/{cli,functions,hosts,project}/**/*.test.ts"], testTimeout: 120_000 },
+        test: { name: "unit", include: ["test/{cli,functions,hosts,project}/**/*.test.ts"], testTimeout: unitTimeout },
       },
       { extends: true, test: { name: "cluster", include: ["test/cluster/**/*.test.ts"], ...onControlPlane } },
       { extends: true, test: { name: "faults", include: ["test/faults/*.test.ts"], ...onControlPlane } },

@@ -73,14 +73,15 @@ underFaults("a faulty API server", (cluster, stage) => {
   test("a retry waits for Retry-After", async () => {
     await open(cluster);
     await cluster.expectRest();
-    const tries = [];
-    stage.proxy.intercept = (call) => {
-      if (!call.isWrite || tries.push(Date.now()) > 1) return call.forward();
-      return call.fail(429, { "retry-after": "3" });
-    };
+    const from = cluster.log().length;
+    // Every write is refused, since a late event may wake the key before its retry is due.
+    stage.proxy.intercept = (call) => (call.isWrite ? call.fail(429, { "retry-after": "3" }) : call.forward());
     await cluster.apply(routePolicy("a", { l: limit(2) }));
-    await expect.poll(() => tries.length).toBeGreaterThan(1);
-    expect(tries[1] - tries[0]).toBeGreaterThanOrEqual(2990);
+    const passes = () =>
+      cluster.log().filter((line, index) => index >= from && line.outcome && line.function === "rate-limits");
+    await expect.poll(() => passes().map(({ cause }) => cause)).toContain("retry");
+    const retry = passes().findIndex(({ cause }) => cause === "retry");
+    expect(Date.parse(passes()[retry].time) - Date.parse(passes()[retry - 1].time)).toBeGreaterThan(2900);
   });
 
   test.skipIf(cluster.asAdmin)("a token that expires, and is renewed in its file", async () => {
