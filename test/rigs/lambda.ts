@@ -70,6 +70,12 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
     () => events.listenerCount("error") && events.emit("error", new Error(readFileSync(logFile, "utf8"))),
   );
 
+  /** Lambda would end an instance that hangs. Here that fails the test, with the end of the function's log. */
+  const next = (name) =>
+    once(events, name, { signal: AbortSignal.timeout(2 * Timeout * 1000) }).catch((cause) => {
+      throw new Error(`${FunctionName} sent no ${name}:\n${readFileSync(logFile, "utf8").slice(-3000)}`, { cause });
+    });
+
   let stopped = false;
   let polling = Promise.resolve();
   const billed = { invocations: 0, gigabyteSeconds: 0 };
@@ -84,7 +90,7 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
         .filter((line) => line.startsWith("{"))
         .map((line) => JSON.parse(line)),
     async invoke(event, timeoutMs = Timeout * 1000) {
-      if (polls.length === 0) await once(events, "poll");
+      if (polls.length === 0) await next("poll");
       const began = performance.now();
       const headers = {
         "lambda-runtime-aws-request-id": randomUUID(),
@@ -95,7 +101,7 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
         .shift()
         .writeHead(200, { ...headers, "content-type": "application/json" })
         .end(JSON.stringify(event));
-      const [kind, result] = await once(events, "result");
+      const [kind, result] = await next("result");
       billed.invocations++;
       billed.gigabyteSeconds += ((performance.now() - began) / 1000) * (MemorySize / 1024);
       if (kind === "error") throw new Error(result.errorMessage);
