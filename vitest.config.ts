@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
-import { NO_AWS } from "./test/rigs/rigs.ts";
+import { NO_AWS, SEED_COUNT } from "./test/rigs/rigs.ts";
 
 const onControlPlane = {
   globalSetup: "test/support/find-programs.ts",
@@ -10,7 +10,7 @@ const onControlPlane = {
 };
 
 // The property tests run once for each seed.
-const unitTimeout = 120_000 * Number(process.env.SLUICE_TEST_SEEDS ?? 1);
+const unitTimeout = 120_000 * SEED_COUNT;
 
 export default defineConfig({
   test: {

@@ -81,7 +81,7 @@ underFaults("a faulty API server", (cluster, stage) => {
       cluster.log().filter((line, index) => index >= from && line.outcome && line.function === "rate-limits");
     await expect.poll(() => passes().map(({ cause }) => cause)).toContain("retry");
     const retry = passes().findIndex(({ cause }) => cause === "retry");
-    expect(Date.parse(passes()[retry].time) - Date.parse(passes()[retry - 1].time)).toBeGreaterThan(2900);
+    expect(Date.parse(passes()[retry].time) - Date.parse(passes()[retry - 1].time)).toBeGreaterThanOrEqual(2990);
   });
 
   test.skipIf(cluster.asAdmin)("a token that expires, and is renewed in its file", async () => {

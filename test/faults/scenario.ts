@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
+import { SEED_COUNT } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import {
   AUTH_ENFORCED,
@@ -27,8 +28,7 @@ import {
 import { FILE, History } from "./history.ts";
 import { ApiProxy } from "./proxy.ts";
 
-/** `npm run test:faults` asks for six. */
-export const SEEDS = Array.from({ length: Number(process.env.SLUICE_TEST_SEEDS ?? 1) }, (_, index) => index + 1);
+export const SEEDS = Array.from({ length: SEED_COUNT }, (_, index) => index + 1);
 
 /** Numbers from 0 up to 1. */
 export function randomFrom(seed) {

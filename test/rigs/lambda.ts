@@ -65,15 +65,12 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
       AWS_LAMBDA_LOG_STREAM_NAME: "local",
     },
   );
-  runtime.once(
-    "exit",
-    () => events.listenerCount("error") && events.emit("error", new Error(readFileSync(logFile, "utf8"))),
-  );
+  runtime.once("exit", () => events.listenerCount("error") && events.emit("error", new Error("the runtime exited")));
 
-  /** Lambda would end an instance that hangs. Here that fails the test, with the end of the function's log. */
+  /** Lambda would end an instance that hangs. Here a hang or an exit fails the test, with the function's log. */
   const next = (name) =>
     once(events, name, { signal: AbortSignal.timeout(2 * Timeout * 1000) }).catch((cause) => {
-      throw new Error(`${FunctionName} sent no ${name}:\n${readFileSync(logFile, "utf8").slice(-3000)}`, { cause });
+      throw new Error(`${FunctionName} sent no ${name}:\n${readFileSync(logFile, "utf8")}`, { cause });
     });
 
   let stopped = false;
