@@ -44,7 +44,7 @@ function isOwnLimits(metadata: Metadata, hasNewGeneration: boolean): boolean {
 /** The topology shows no status. The labels are tested here, so that the watch is shared with the kind's own function. */
 function watchForTopology({ kind, labels = {} }: Lookup): Watch {
   const keys = (metadata: Metadata): string[] => (hasLabels({ metadata }, labels) ? [CLUSTER_KEY] : []);
-  return { kind, keys, ignores: (_metadata, hasNewGeneration) => !hasNewGeneration, isOptional: true };
+  return { kind, keys, ignores: (_metadata, hasNewGeneration) => !hasNewGeneration };
 }
 
 /**
@@ -81,8 +81,8 @@ export function dataPlane(settings: Settings, drawings: TopologySource[]): Recon
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },
       { kind: kinds.Deployment, selector: { labels: LIMITADOR_APP_LABEL }, keys: whenNamed(DEPLOYMENTS.limitador) },
       // Authorino's Deployment has no label to watch it by. The Authorino's status changes when it comes.
-      { kind: kinds.Authorino, keys: whenNamed(AUTHORINO_NAME), isOptional: true },
-      { kind: kinds.AuthConfig, keys: whenAuthConfigIsManaged, isOptional: true },
+      { kind: kinds.Authorino, keys: whenNamed(AUTHORINO_NAME) },
+      { kind: kinds.AuthConfig, keys: whenAuthConfigIsManaged },
       { kind: kinds.ConfigMap, selector: topology, keys: always },
       ...drawn.map(watchForTopology),
     ],

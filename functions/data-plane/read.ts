@@ -4,7 +4,7 @@ import type { Lookup } from "../../shared/engine/steps.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
 import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { AUTHORINO_NAME, LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
-import { listKinds, type Reader, unlessForbidden } from "../../shared/kube/client.ts";
+import { listKinds, type Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
@@ -57,7 +57,6 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
       authorino: authorino.isInstalled,
       authPolicy: Boolean(authPolicies),
     },
-    forbidden: authorino.forbidden,
     kuadrants,
     gatewayClasses,
     gateways: gateways ?? [],
@@ -98,32 +97,24 @@ async function readTopology(
 
 export async function readTopologyPart(reader: Reader, { policyKind, others }: TopologyPart): Promise<KubeObject[]> {
   const list = async ({ kind, ...selector }: Lookup): Promise<KubeObject[]> =>
-    (await unlessForbidden(reader.list(kind, selector), kind)) ?? [];
+    (await reader.list(kind, selector)) ?? [];
   const policies = await list({ kind: policyKind });
   if (policies.length === 0) return [];
   return [policies, ...(await Promise.all(others.map((lookup) => list({ ...lookup, metadataOnly: true }))))].flat();
 }
 
-type AuthorinoObjects = Pick<Snapshot, "authorinos" | "authConfigs" | "deployments" | "forbidden">;
+type AuthorinoObjects = Pick<Snapshot, "authorinos" | "authConfigs" | "deployments"> & { isInstalled: boolean };
 
-/** An install whose chart is older than its image has no right to these. Rate limits must not stop for that. */
-async function readAuthorino(reader: Reader): Promise<AuthorinoObjects & { isInstalled: boolean }> {
-  const forbidden: Kind[] = [];
+async function readAuthorino(reader: Reader): Promise<AuthorinoObjects> {
   const [authorinos, authConfigs] = await Promise.all([
-    unlessForbidden(reader.list(kinds.Authorino, { name: AUTHORINO_NAME }), kinds.Authorino, forbidden),
-    unlessForbidden(reader.list(kinds.AuthConfig), kinds.AuthConfig, forbidden),
+    reader.list(kinds.Authorino, { name: AUTHORINO_NAME }),
+    reader.list(kinds.AuthConfig),
   ]);
-  const isInstalled = present([authorinos, authConfigs]).length + forbidden.length === 2;
-  const deploymentOf = ({ metadata: { namespace } }: KubeObject): ReturnType<Reader["list"]> =>
-    unlessForbidden(
+  if (!authorinos || !authConfigs) return { authorinos: [], authConfigs: [], deployments: [], isInstalled: false };
+  const deployments = await Promise.all(
+    authorinos.map(({ metadata: { namespace } }) =>
       reader.list(kinds.Deployment, { namespace, name: DEPLOYMENTS.authorino }),
-      kinds.Deployment,
-      forbidden,
-    );
-  const deployments = present(await Promise.all((authorinos ?? []).map(deploymentOf))).flat();
-  const isReadable = authorinos && authConfigs && forbidden.length === 0;
-  const objects = isReadable
-    ? { authorinos, authConfigs, deployments }
-    : { authorinos: [], authConfigs: [], deployments: [] };
-  return { ...objects, forbidden, isInstalled };
+    ),
+  );
+  return { authorinos, authConfigs, deployments: present(deployments).flat(), isInstalled: true };
 }

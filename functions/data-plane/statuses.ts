@@ -10,7 +10,6 @@ import type { Attachment } from "../../shared/gateway-api/attachment.ts";
 import type { Policy } from "../../shared/gateway-api/merging.ts";
 import type { PolicyStatus } from "../../shared/gateway-api/policy-status.ts";
 import { claimsEnforcement, policyStatuses, updatePolicyStatus } from "../../shared/gateway-api/policy-status.ts";
-import { missingRights } from "../../shared/kuadrant/installation.ts";
 import { SHADOWING } from "../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import type { Write } from "../../shared/kube/writes.ts";
@@ -111,19 +110,12 @@ export function* writeStatuses(inputs: StatusInputs, others: (Write | undefined)
   else yield* write([...waiting].map((status) => updatePolicyStatus(status, inputs)));
 }
 
-function backendsAfter(rollout: Rollout, mesh: MeshPlan, { snapshot, now, cache }: StatusInputs): Backends {
+function backendsAfter(rollout: Rollout, mesh: MeshPlan, { now, cache }: StatusInputs): Backends {
   const { authConfigs: plan, resultOf } = rollout;
   const plans = Array.from(rollout.gateways.values(), (gateway) => gateway.plan);
   return {
     limitador: limitadorReadiness(rollout.limits, plans, mesh.limitador, cache),
-    authorino: authorinoReadiness({
-      plan,
-      resultOf,
-      missingRights: missingRights(snapshot.forbidden),
-      fitsMtls: mesh.authorino.fitsMtls,
-      now,
-      cache,
-    }),
+    authorino: authorinoReadiness({ plan, resultOf, fitsMtls: mesh.authorino.fitsMtls, now, cache }),
   };
 }
 

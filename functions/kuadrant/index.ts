@@ -3,7 +3,7 @@ import { CLUSTER_KEY, loadedOnUse, type Reconciler } from "../../shared/engine/r
 import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import type { Snapshot } from "./reconcile.ts";
 
-const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy];
+const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy, kinds.AuthConfig];
 
 /** Reconciles the Limitador and the Authorino of the active Kuadrant, and the status of every Kuadrant. */
 export function kuadrant(): Reconciler<Snapshot> {
@@ -11,10 +11,7 @@ export function kuadrant(): Reconciler<Snapshot> {
     name: "kuadrant",
     scope: "cluster",
     permissions: [
-      {
-        kinds: [kinds.Kuadrant, kinds.Limitador, kinds.AuthPolicy, kinds.AuthConfig, ...DEPENDENCIES],
-        verbs: ["list"],
-      },
+      { kinds: [kinds.Kuadrant, kinds.Limitador, kinds.AuthPolicy, ...DEPENDENCIES], verbs: ["list"] },
       { kinds: [kinds.Authorino], names: [AUTHORINO_NAME], verbs: ["list", "create", "patch"] },
       { kinds: [kinds.Kuadrant], verbs: ["patch"] },
       { kinds: [kinds.Kuadrant], subresource: "status", verbs: ["patch"] },
@@ -24,12 +21,11 @@ export function kuadrant(): Reconciler<Snapshot> {
     watches: [
       { kind: kinds.Kuadrant, keys: () => [CLUSTER_KEY] },
       { kind: kinds.Limitador, keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []) },
-      { kind: kinds.Authorino, keys: ({ name }) => (name === AUTHORINO_NAME ? [CLUSTER_KEY] : []), isOptional: true },
+      { kind: kinds.Authorino, keys: ({ name }) => (name === AUTHORINO_NAME ? [CLUSTER_KEY] : []) },
       // All that matters is whether there is one.
-      { kind: kinds.AuthPolicy, keys: () => [CLUSTER_KEY], ignores: () => true, isOptional: true },
+      { kind: kinds.AuthPolicy, keys: () => [CLUSTER_KEY], ignores: () => true },
       // These objects wake no key. They are watched because installing or removing their CRD then causes a resync.
       ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
-      { kind: kinds.AuthConfig, keys: () => [], isOptional: true },
     ],
     ...loadedOnUse(async () => ({
       read: (await import("./read.ts")).readKuadrants,

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import * as z from "zod";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { type Metadata, metadataSchema } from "../../shared/api/object.ts";
-import { ApiError, type Selector, statusOf } from "../../shared/kube/client.ts";
+import { ApiError, type Selector } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { listAll, METADATA_LIST, selecting } from "../../shared/kube/requests.ts";
 import type { Log } from "../../shared/runtime/log.ts";
@@ -44,7 +44,7 @@ export class MetadataStream<Kept> {
 
   constructor(
     private readonly connection: Connection,
-    readonly source: { kind: Kind; selector?: Selector; isOptional?: boolean },
+    readonly source: { kind: Kind; selector?: Selector },
     private readonly listener: StreamListener<Kept>,
     private readonly log: Log,
     private readonly metrics: Metrics = NO_METRICS,
@@ -58,7 +58,6 @@ export class MetadataStream<Kept> {
       } catch (error) {
         this.isWatching = false;
         if (this.#stop.signal.aborted) return;
-        if (this.source.isOptional && statusOf(error) === 403) this.served ??= false;
         this.log.warn({ kind: this.source.kind.kind, error: messageOf(error) }, "watch lost");
         this.metrics.record("watch_restarts_total", 1, { kind: this.source.kind.kind });
         await this.#wait(LONGEST_PAUSE_MS.failed, error instanceof ApiError ? error.retryAfterMs : 0);

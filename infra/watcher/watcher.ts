@@ -64,8 +64,7 @@ export class Watcher {
       if (!source) continue;
       const index: Index = new Map();
       const listener = this.#keyListener(source.kind, group, index);
-      const isOptional = group.every((watch) => watch.isOptional);
-      const stream = new MetadataStream(connection, { ...source, isOptional }, listener, log, metrics);
+      const stream = new MetadataStream(connection, source, listener, log, metrics);
       this.#indexes.set(stream, index);
       if (!source.selector) for (const watch of group) this.#wholeKinds.get(watch.function)?.push(stream);
     }

@@ -2,7 +2,7 @@ import type { Kind } from "../api/kinds.ts";
 import { isNamespaceName } from "../api/names.ts";
 import type { Metadata } from "../api/object.ts";
 import type { Cache } from "../kube/cache.ts";
-import { type Reader, type Selector, unlessForbidden } from "../kube/client.ts";
+import type { Reader, Selector } from "../kube/client.ts";
 import type { Write } from "../kube/writes.ts";
 import { present, unique } from "../util/collections.ts";
 import type { Lookup, Steps } from "./steps.ts";
@@ -23,8 +23,6 @@ export interface Watch {
   ignores?(metadata: Metadata, hasNewGeneration: boolean): boolean;
   /** An annotation whose change counts as a new generation, though Kubernetes makes none for it. */
   specAnnotation?: string;
-  /** The function can do without this kind, so the watcher is ready even if it has no right to list it. */
-  isOptional?: boolean;
 }
 
 type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
@@ -94,10 +92,9 @@ export function singletonKeys({ scope, extraKey }: Reconciler): string[] {
 
 /** Every key that a function has work for. */
 export async function allKeys(reconciler: Reconciler, reader: Reader): Promise<string[]> {
-  const keysOf = async ({ kind, selector, keys, isOptional }: Watch): Promise<string[]> => {
+  const keysOf = async ({ kind, selector, keys }: Watch): Promise<string[]> => {
     if (!keys) return [];
-    const listing = reader.list(kind, selector);
-    const objects = await (isOptional ? unlessForbidden(listing, kind) : listing);
+    const objects = await reader.list(kind, selector);
     return (objects ?? []).flatMap(({ metadata }) => keys(metadata));
   };
   const found = reconciler.scope === "cluster" ? [] : await Promise.all(reconciler.watches.map(keysOf));

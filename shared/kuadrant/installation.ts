@@ -1,7 +1,7 @@
 // Which Kuadrant, Limitador and Authorino are in use. The kuadrant and rate-limits functions must agree on this.
 
-import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
-import { crdNameOf, type Kind, kinds } from "../api/kinds.ts";
+import type { DesiredCondition } from "../api/conditions.ts";
+import { kinds } from "../api/kinds.ts";
 import { ageKey, controllerOf, formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { notInstalled } from "../gateway-api/policy-status.ts";
@@ -39,7 +39,7 @@ export interface Installed {
   istio: boolean;
   envoyGateway: boolean;
   limitador: boolean;
-  /** False only if one of its two CRDs is known to be missing. */
+  /** Whether both of its CRDs are there. */
   authorino: boolean;
 }
 
@@ -53,11 +53,4 @@ export function missingDependency(installed: Installed, needed: Server[]): Desir
     needed.includes("limitador") && !installed.limitador && "Limitador Operator",
   ]);
   return notInstalled(missing);
-}
-
-/** `forbidden` are the kinds that Sluice may not list, as after an upgrade of its image without its chart. */
-export function missingRights(forbidden: Kind[]): DesiredCondition | undefined {
-  const resources = forbidden.map(crdNameOf).sort().join(" and ");
-  const message = `Sluice has no right to list ${resources}, so it writes no AuthConfig. Upgrade its chart`;
-  return forbidden.length > 0 ? falseCondition("MissingDependency", message) : undefined;
 }

@@ -57,19 +57,6 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof ApiError ? error.code : undefined;
 }
 
-/** Answers undefined, as for a kind that is not installed, if Sluice lacks the right. The kind is then added to `forbidden`. */
-export function unlessForbidden<Value>(
-  read: Promise<Value>,
-  kind: Kind,
-  forbidden: Kind[] = [],
-): Promise<Value | undefined> {
-  return read.catch((error) => {
-    if (statusOf(error) !== 403) throw error;
-    forbidden.push(kind);
-    return undefined;
-  });
-}
-
 export function unlessNotFound<Value>(request: Promise<Value>): Promise<Value | undefined> {
   return request.catch((error) => (statusOf(error) === 404 ? undefined : Promise.reject(error)));
 }

@@ -16,8 +16,8 @@ import type { AcceptedPolicy, Listener, ListenerPolicyKind } from "./kind.ts";
 import type { Snapshot, Targets } from "./snapshot.ts";
 
 export type Policy = { object: KubeObject; target: NodeId | undefined } & (
-  | { accepted: AcceptedPolicy<unknown>; denial: string | undefined; rejection?: undefined }
-  | { accepted?: undefined; denial?: undefined; rejection: DesiredCondition }
+  | { accepted: AcceptedPolicy<unknown>; rejection?: undefined }
+  | { accepted?: undefined; rejection: DesiredCondition }
 );
 
 export interface Acceptance {
@@ -67,10 +67,10 @@ function readPolicy(
   const { value: spec, problem: rejection } = kind.read(object);
   if (rejection) return { object, target, rejection };
   const reference = kind.referenceOf(object, spec);
-  const { object: referenced, denial } = (reference && snapshot.references.get(formatRef(reference))) ?? {};
-  const dangling = reference && !referenced && !denial && kind.rejectDangling?.(object);
+  const referenced = reference && snapshot.references.get(formatRef(reference));
+  const dangling = reference && !referenced && kind.rejectDangling?.(object);
   if (dangling) return { object, target, rejection: dangling };
-  return { object, target, accepted: { object, spec, referenced }, denial };
+  return { object, target, accepted: { object, spec, referenced } };
 }
 
 /** What a policy names, if it can be read. */

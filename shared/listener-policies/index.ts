@@ -23,14 +23,11 @@ const whenLabelled = (metadata: Metadata): string[] =>
 
 /** Only a policy or an output makes a key known. So in a cluster without them, no change wakes the function. */
 function watchesOf({ policyKind, outputKind, referencedKinds }: ListenerPolicyResources): Watch[] {
-  const theirs: Watch[] = [
+  return [
     { kind: policyKind, keys: ({ namespace }) => present([namespace, AFFECTED_KEY]) },
     // Someone else's object frees a name when it goes.
     { kind: outputKind, keys: whenLabelled, isReadBy: inReach },
     ...referencedKinds.map((kind) => ({ kind, isReadBy: inReach, isStatusRead: true })),
-  ];
-  return [
-    ...theirs.map((watch) => ({ ...watch, isOptional: true })),
     { kind: kinds.Gateway, isReadBy: (key, namespace) => [namespace, AFFECTED_KEY].includes(key), isStatusRead: true },
     ...ROUTE_KINDS.map((kind) => ({ kind, isReadBy: (key: string) => key === AFFECTED_KEY, isStatusRead: true })),
   ];

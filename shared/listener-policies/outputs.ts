@@ -114,7 +114,6 @@ function planListener(
     return plan({ action: stored && !isProtectedByOwner(stored, inputs) ? "delete" : "keep", reason });
   }
   if (!policy.accepted) return plan({ action: "keep", reason: `${formatRef(policy.object)} is not accepted` });
-  if (policy.denial) return plan({ action: "keep", reason: policy.denial });
 
   const desired = kind.desired(listener, policy.accepted, stored, settings);
   if (desired.action !== "write" || stored || !found) return plan(desired);

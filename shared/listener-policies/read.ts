@@ -1,8 +1,7 @@
 import { type Kind, kinds } from "../api/kinds.ts";
-import { formatRef, type KubeObject, type Ref } from "../api/object.ts";
-import { type Reader, statusOf, unlessForbidden } from "../kube/client.ts";
+import { formatRef } from "../api/object.ts";
+import type { Reader } from "../kube/client.ts";
 import { indexBy, present } from "../util/collections.ts";
-import { messageOf } from "../util/errors.ts";
 import { referenceOf } from "./acceptance.ts";
 import type { AffectedSnapshot } from "./affected.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
@@ -18,26 +17,12 @@ export async function readNamespace(kind: ListenerPolicyKind, reader: Reader, na
   ]);
   const missing = present([!gateways && "Gateway API", (!outputs || served.includes(false)) && kind.operator]);
   const named = indexBy(present((policies ?? []).map((policy) => referenceOf(kind, policy))), formatRef);
-  const references = await Promise.all(
-    Array.from(named, async ([id, ref]) => [id, await readReference(reader, ref)] as const),
-  );
+  const references = await Promise.all(Array.from(named, async ([id, ref]) => [id, await reader.get(ref)] as const));
   return { missing, outputs: outputs ?? [], policies, gateways: gateways ?? [], references: new Map(references) };
 }
 
-/** A missing right holds up only the policies that need this object. */
-async function readReference(reader: Reader, ref: Ref): Promise<{ object?: KubeObject; denial?: string }> {
-  try {
-    return { object: await reader.get(ref) };
-  } catch (error) {
-    if (statusOf(error) !== 403) throw error;
-    return { denial: messageOf(error) };
-  }
-}
-
-/** An install whose chart is older than its image has no right to the policies, and then has nothing to do. */
 export async function readAffected(policyKind: Kind, reader: Reader): Promise<AffectedSnapshot> {
-  if (!(await unlessForbidden(reader.serves(policyKind), policyKind)))
-    return { gateways: [], routes: [], policies: [] };
+  if (!(await reader.serves(policyKind))) return { gateways: [], routes: [], policies: [] };
   const [gateways = [], ...routes] = await Promise.all(
     [kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute].map((kind) => reader.list(kind)),
   );

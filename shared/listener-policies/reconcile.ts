@@ -16,9 +16,6 @@ import type { ListenerPolicyKind } from "./kind.ts";
 import { isUnder, type ListenerPlan, type OutputsPlan, planOutputs } from "./outputs.ts";
 import type { Snapshot } from "./snapshot.ts";
 
-/** Rights cannot be watched. */
-const DENIAL_POLL_MS = 60_000;
-
 interface Status {
   policy: KubeObject;
   conditions: DesiredConditions;
@@ -62,7 +59,6 @@ export function* reconcileNamespace(
     gauges: {
       policies_not_enforced: statuses.filter(({ conditions }) => conditions.Enforced?.status !== "True").length,
     },
-    wakeAt: plan.policies.some(({ denial }) => denial) ? new Date(now.getTime() + DENIAL_POLL_MS) : undefined,
   });
   const cleared = Object.fromEntries(kind.statusFields.map((field) => [field, undefined]));
   yield* write(
@@ -74,7 +70,7 @@ export function* reconcileNamespace(
 
 /** Undefined after a conflict, which the next reconcile mends. */
 function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: StatusInputs): Status | undefined {
-  const { object, accepted, denial } = policy;
+  const { object, accepted } = policy;
   if (!accepted)
     return {
       policy: object,
@@ -82,10 +78,7 @@ function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: Status
     };
   const under = listeners.filter((plan) => isUnder(policy, plan));
   const own = under.filter((plan) => plan.policy === policy);
-  const faults = present([
-    denial !== undefined && newProblem(object, "Forbidden", denial),
-    ...own.flatMap((plan) => faultsOf(plan, resultOf)),
-  ]);
+  const faults = present(own.flatMap((plan) => faultsOf(plan, resultOf)));
   if (faults.some(({ code }) => code === CONFLICT)) return undefined;
 
   const outputOf = ({ listener, stored, write }: ListenerPlan): KubeObject | undefined =>

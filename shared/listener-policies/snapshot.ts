@@ -15,8 +15,8 @@ export interface Snapshot {
   /** Undefined if their CRD is not installed. */
   policies: KubeObject[] | undefined;
   gateways: KubeObject[];
-  /** By printed reference, what the policies name. `denial` is set if Sluice has no right to read it. */
-  references: Map<string, { object?: KubeObject; denial?: string }>;
+  /** By printed reference, what the policies name. */
+  references: Map<string, KubeObject | undefined>;
 }
 
 export interface Targets {

@@ -8,6 +8,7 @@ export const read = (page) => readFileSync(page, "utf8");
 export const PAGES = [
   "README.md",
   "CONTRIBUTING.md",
+  "CHANGELOG.md",
   ...readdirSync("docs", { recursive: true }).flatMap((file) => (file.endsWith(".md") ? `docs/${file}` : [])),
 ];
 

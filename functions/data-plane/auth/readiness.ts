@@ -1,5 +1,5 @@
 // Whether Authorino decides requests by the AuthConfigs that were planned.
-import { conditionOf, type DesiredCondition, falseCondition, isReady } from "../../../shared/api/conditions.ts";
+import { conditionOf, falseCondition, isReady } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf, lastWriteOf } from "../../../shared/api/object.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
@@ -28,8 +28,6 @@ const REFUSALS = ["Invalid", "HostsNotLinked", "CachingError"];
 interface Facts {
   plan: AuthConfigsPlan;
   resultOf: ResultOf;
-  /** Why Sluice cannot see whether there is an Authorino. */
-  missingRights: DesiredCondition | undefined;
   /** Whether its pods get a sidecar exactly when gateways expect one. */
   fitsMtls: boolean;
   now: Date;
@@ -44,7 +42,7 @@ export interface AuthorinoReadiness extends BackendReadiness {
 }
 
 export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
-  const { plan, resultOf, missingRights, fitsMtls, now, cache } = facts;
+  const { plan, resultOf, fitsMtls, now, cache } = facts;
   const { authorino, byPath } = plan;
   const objectOf = ({ write, stored }: AuthConfigPlan): KubeObject | undefined =>
     write ? resultOf(write).object : stored;
@@ -70,7 +68,7 @@ export function authorinoReadiness(facts: Facts): AuthorinoReadiness {
   };
 
   return {
-    missing: missingRights ?? (authorino ? undefined : NO_AUTHORINO),
+    missing: authorino ? undefined : NO_AUTHORINO,
     heldBy: (paths) => paths.map((path) => byPath.get(path)?.problem).find(Boolean),
     pending(policy, paths: Path[]) {
       const isServing = authorino && isReady(authorino) && !isTerminating(authorino) && fitsMtls;

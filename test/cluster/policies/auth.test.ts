@@ -1,12 +1,11 @@
 // AuthPolicies and the extension policies on a real API server, under the chart's rights.
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { onCluster } from "../../support/cluster.ts";
 import { sluice, yamlOf } from "../../support/command.ts";
 import {
   ANONYMOUS,
   AUTH_ENFORCED,
   apiKey,
-  authActionsOn,
   authPolicy,
   groupOf,
   isProtected,
@@ -26,7 +25,7 @@ import {
   routePolicy,
 } from "../../support/objects.ts";
 
-const [PLUGIN, AUTHORINO, KUADRANT] = [
+const [PLUGIN, AUTHORINO, _KUADRANT] = [
   "WasmPlugin shop/kuadrant-gw",
   "Authorino kuadrant-system/authorino",
   "Kuadrant kuadrant-system/kuadrant",
@@ -156,8 +155,9 @@ onCluster("auth", (cluster) => {
     ]);
   });
 
-  describe.skipIf(cluster.asAdmin)("under a chart that is older than the image", () => {
-    test("limits go on, a new rule is denied, and the Kuadrant names the missing rights", async () => {
+  test.skipIf(cluster.asAdmin)(
+    "a forbidden read is an error that names the right, and never an empty list",
+    async () => {
       await open();
       await cluster.stopSluice();
       for (const name of ["watcher", "kuadrant", "rate-limits"]) {
@@ -166,21 +166,14 @@ onCluster("auth", (cluster) => {
         const rules = role.rules.filter(({ apiGroups }) => !apiGroups[0].includes("authorino"));
         await cluster.sandbox.connection.json({ method: "PUT", path, body: { ...role, rules } });
       }
-      const before = authActionsOn(await cluster.get(PLUGIN), "a.example.com");
-      await cluster.startSluice();
-      await cluster.apply(routePolicy("a", { l: limit(1) }), routeAuth("b"));
-      const missing = /^False MissingDependency: .*no right to list authconfigs.authorino.kuadrant.io and authorinos/;
-      await expect.poll(() => cluster.conditionOf("RateLimitPolicy shop/a", "Enforced")).toBe(ENFORCED);
-      await expect.poll(() => cluster.conditionOf(KUADRANT, "Ready")).toMatch(missing);
-      await expect.poll(() => enforced("b")).toMatch(missing);
-      expect([authActionsOn(await cluster.get(PLUGIN), "a.example.com"), await protects("b"), await groups()]).toEqual([
-        before,
-        true,
-        ["users"],
-      ]);
-
+      const kubeconfig = `--kubeconfig=${await cluster.kubeconfigOf("sluice")}`;
+      const refusal = expect.stringMatching(/cannot read .* cannot list resource "auth(configs|orinos)"/);
+      await expect
+        .poll(() => sluice([kubeconfig, "explain", "http://a.example.com/"]))
+        .toMatchObject({ status: 1, stdout: "", stderr: refusal });
+      const [{ items }] = JSON.parse(sluice([kubeconfig, "status", "-o", "json"]).stdout).clusters;
+      expect(items).toContainEqual({ type: "NotChecked", message: refusal });
       await cluster.installRbac();
-      await expect.poll(() => enforced("b")).toBe(AUTH_ENFORCED);
-    });
-  });
+    },
+  );
 });

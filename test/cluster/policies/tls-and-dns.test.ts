@@ -1,5 +1,5 @@
 // TLSPolicies and DNSPolicies on a real API server, under the chart's rights. Nothing plays cert-manager or dns-operator here.
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { openCrd, standInCrds } from "../../../scripts/sandbox/stand-ins.ts";
 import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
@@ -17,17 +17,7 @@ import {
   TLS_ENFORCED,
   tlsPolicy,
 } from "../../support/listeners.ts";
-import {
-  ENFORCED,
-  gateway,
-  istioClass,
-  kuadrant,
-  limit,
-  object,
-  policy,
-  route,
-  routePolicy,
-} from "../../support/objects.ts";
+import { gateway, istioClass, kuadrant, limit, object, policy, route } from "../../support/objects.ts";
 
 const [CERTIFICATE, RECORD] = ["Certificate shop/gw-a", "DNSRecord shop/gw-a"];
 const BOTH = ["TLSPolicy", "DNSPolicy"];
@@ -322,50 +312,6 @@ onCluster("TLS and DNS", (cluster) => {
       ],
     ]);
     expect(stdout).toContain("+  rootHost: new.example.org");
-  });
-
-  describe.skipIf(cluster.asAdmin)("with rights missing", () => {
-    async function withdraw(roles, isWithdrawn) {
-      for (const name of roles) {
-        const path = `/apis/rbac.authorization.k8s.io/v1/clusterroles/sluice-${name}`;
-        const role = await cluster.sandbox.connection.json({ path });
-        const rules = role.rules
-          .map((rule) => ({ ...rule, resources: rule.resources.filter((resource) => !isWithdrawn.test(resource)) }))
-          .filter(({ resources }) => resources.length > 0);
-        await cluster.sandbox.connection.json({ method: "PUT", path, body: { ...role, rules } });
-      }
-      await cluster.startSluice();
-    }
-
-    test("no load-balanced record is written without the cluster's id, and the others are", async () => {
-      await withdraw(["dns", "admission", "gates"], /^namespaces$/);
-      await serve("gw", [https("a"), https("b")]);
-      await cluster.apply(
-        dnsPolicy("p", "Gateway gw", { loadBalancing: { geo: "EU", defaultGeo: true } }),
-        dnsPolicy("s", "Gateway gw#b"),
-      );
-      await expect
-        .poll(() => cluster.conditionOf("DNSPolicy shop/p", "Enforced"))
-        .toMatch(/^False .*cannot read Namespace kube-system/);
-      await expect.poll(owned).toEqual(["DNSRecord shop/gw-b of s"]);
-      await cluster.installRbac();
-    });
-
-    test("under a chart that is older than the image, limits go on and nothing fails", async () => {
-      await withdraw(["watcher", "rate-limits", "tls", "dns"], /^(tls|dns|cert|(cluster)?issuers)/);
-      await cluster.apply(
-        kuadrant(),
-        istioClass(),
-        gateway(),
-        route("a"),
-        routePolicy("a", { l: limit(1) }),
-        ...policies("p", "Gateway gw"),
-      );
-      await expect.poll(() => cluster.conditionOf("RateLimitPolicy shop/a", "Enforced")).toBe(ENFORCED);
-      await cluster.expectRest();
-      expect(cluster.log().filter(({ outcome }) => outcome === "failed")).toEqual([]);
-      await cluster.installRbac();
-    });
   });
 });
 
