@@ -88,9 +88,10 @@ function gatewayClasses(objects: KubeObject[]): Assumption[] {
     object.kind === kinds.Gateway.kind ? (gatewaySchema.safeParse(object).data?.spec.gatewayClassName ?? []) : [],
   );
   return unique(names).map((name) => {
-    const [saying, controllerName] = /^(eg$|envoy)/.test(name)
-      ? ["is an Envoy Gateway class", CONTROLLERS.envoyGateway]
-      : ["is an Istio class", name === "openshift-default" ? CONTROLLERS.openShift : CONTROLLERS.istio];
+    const isEnvoyGateway = /^(eg$|envoy)/.test(name);
+    const istio = name === "openshift-default" ? CONTROLLERS.openShift : CONTROLLERS.istio;
+    const controllerName = isEnvoyGateway ? CONTROLLERS.envoyGateway : istio;
+    const saying = isEnvoyGateway ? "is an Envoy Gateway class" : "is an Istio class";
     return { object: { ...refTo(kinds.GatewayClass, undefined, name), spec: { controllerName } }, saying };
   });
 }

@@ -56,7 +56,8 @@ export async function updateGatewayStatuses(
     if (!fields) continue;
     const items = listAt(gateway, ["status", "listeners"]).map((item) => recordAt(item, []));
     const listeners = fields.spec.listeners.flatMap(({ name }) => {
-      const [id, item] = [nodeId(gateway, name), items.find((one) => one.name === name)];
+      const id = nodeId(gateway, name);
+      const item = items.find((one) => one.name === name);
       const count = after.get(id) ?? 0;
       if (!item)
         return client.isNew(gateway) ? { name, attachedRoutes: count, conditions: allTrue(now, "Programmed") } : [];

@@ -27,7 +27,8 @@ export async function layOver(
     const kept = Object.entries(recordAt(live, path)).filter(([key]) => !isApplied(key));
     return { ...Object.fromEntries(kept), ...recordAt(written, path) };
   };
-  const [labels, annotations] = ["labels", "annotations"].map((field) => textMap.parse(merged("metadata", field)));
+  const labels = textMap.parse(merged("metadata", "labels"));
+  const annotations = textMap.parse(merged("metadata", "annotations"));
   const stored = client.put({
     ...withSecretData(written),
     metadata: { ...metadata, labels, annotations },
@@ -48,7 +49,8 @@ function withSecretData({ stringData, ...object }: KubeObject): KubeObject {
 }
 
 function keepsItsPods(live: KubeObject, written: KubeObject): boolean {
-  const [before, after] = [live, written].map((object) => fieldAt(object, ["spec", "template"]));
+  const before = fieldAt(live, ["spec", "template"]);
+  const after = fieldAt(written, ["spec", "template"]);
   const keysOf = (template: unknown): string[] =>
     Object.keys(recordAt(template, ["metadata", "annotations"]))
       .filter((key) => /^(keptn\.sh|openfeature\.dev)\//.test(key))
