@@ -19,7 +19,8 @@ import { readSettings, requiredQueueUrl } from "../shared/runtime/settings.ts";
 import { groupBy } from "../shared/util/collections.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import { createApp } from "./app.ts";
-import { createFleet, createReconcilers } from "./index.ts";
+import { createFleet } from "./fleet.ts";
+import { createReconcilers } from "./index.ts";
 
 /** Time at the end of an invocation for writes in flight, and for queueing retries and timers. */
 const RESERVE_MS = 6000;
@@ -31,7 +32,7 @@ const reconcilers = createReconcilers(settings);
 const output = pino.destination({ sync: true });
 const log = createLog(settings.SLUICE_LOG_LEVEL, output);
 const queue = new SqsQueue(requiredQueueUrl(settings), undefined, settings.SLUICE_METRICS_QUEUE_URL);
-const fleet = await createFleet(settings, log);
+const fleet = createFleet(settings, log);
 
 const attributes = z.object({ MessageGroupId: z.string().optional() }).optional();
 const sqsRecord = z.object({

@@ -1,7 +1,8 @@
 // The long-running commands: `run`, `watch` and `serve`.
 import type { Server } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createFleet, createReconcilers } from "../../functions/index.ts";
+import { createFleet } from "../../functions/fleet.ts";
+import { createReconcilers } from "../../functions/index.ts";
 import { listen } from "../../infra/hosts/http.ts";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
 import { type FunctionsAt, type HostOptions, watchingHost } from "../../infra/hosts/watching-host.ts";
@@ -33,7 +34,7 @@ export function watch(flags: Flags & { functionsUrl?: URL }): Promise<void> {
 
 export async function serve(flags: Flags): Promise<void> {
   const basics = startUp();
-  const fleet = await createFleet(basics.settings, basics.log);
+  const fleet = createFleet(basics.settings, basics.log);
   // A registry that cannot be read stops the start, like any other bad setting.
   const registered = await fleet?.names();
   const hasOwn = !fleet || hasKubeconfig(flags.kubeconfig ?? flags.context);

@@ -1,6 +1,6 @@
 import { readTopologyPart, toDot, topologyOf } from "../../functions/data-plane/inspect.ts";
 import type { TopologyNode } from "../../shared/gateway-api/topology.ts";
-import { topologySourceOf } from "../../shared/listener-policies/inspect.ts";
+import { topologyPartOf } from "../../shared/listener-policies/inspect.ts";
 import { compareText, groupBy, present } from "../../shared/util/collections.ts";
 import { drawPanels } from "../output/picture/draw.ts";
 import { panelsOf } from "../output/picture/panels.ts";
@@ -19,7 +19,7 @@ export async function topology(flags: SourceFlags & { output: "text" | "dot" | "
     return;
   }
   const parts = LISTENER_POLICY_KINDS.map(async (kind) => {
-    const part = await topologySourceOf(kind).load();
+    const part = topologyPartOf(kind);
     return part.nodes(await readTopologyPart(preview.client, part), decisions.graph);
   });
   const everything = [topologyOf(decisions), ...(await Promise.all(parts))].flat();

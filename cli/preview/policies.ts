@@ -2,10 +2,10 @@ import { LISTENER_POLICIES } from "../../functions/index.ts";
 import { groupOf, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { listKinds, type Reader } from "../../shared/kube/client.ts";
-import { type ListenerPolicyKind, loadKind } from "../../shared/listener-policies/kind.ts";
+import type { ListenerPolicyKind } from "../../shared/listener-policies/kind.ts";
 import { sortBy } from "../../shared/util/collections.ts";
 
-export const LISTENER_POLICY_KINDS: ListenerPolicyKind[] = await Promise.all(LISTENER_POLICIES.map(loadKind));
+export const LISTENER_POLICY_KINDS: ListenerPolicyKind[] = LISTENER_POLICIES;
 
 /** The policies of every kind, served or not, without those that are being deleted. */
 export async function allPolicies(reader: Reader): Promise<KubeObject[]> {

@@ -14,6 +14,7 @@ import { dnsStatus } from "./status.ts";
 
 export const dnsRules: ListenerPolicyRules<DnsPolicySpec> = {
   operator: "DNS Operator",
+  fixedReference: CLUSTER_NAMESPACE,
   statusFields: ["totalRecords", "recordConditions"],
   drawsOwners: true,
   assumption: "dns-operator is installed, and publishes every DNSRecord",

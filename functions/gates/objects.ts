@@ -2,24 +2,10 @@
 import type * as checks from "../../shared/api/keptn/checks.ts";
 import type * as evaluations from "../../shared/api/keptn/evaluations.ts";
 import type * as versions from "../../shared/api/keptn/versions.ts";
-import { kinds } from "../../shared/api/kinds.ts";
 import type { ObjectOf } from "../../shared/api/parse.ts";
-
-export const USUAL_KEPTN_NAMESPACE = "keptn-system";
-
-/** Selects the pods that can have a gate. */
-export const UNSCHEDULED = { "spec.nodeName": "" };
-
-/** Marks the Jobs and ConfigMaps that Sluice makes for tasks, so that it need not list the others. */
-export const TASK_LABEL = { "sluice/task": "true" };
 
 /** Marks a KeptnWorkload whose only version was withdrawn before it was deployed. Generated apps leave it out. */
 export const WITHDRAWN = "sluice/withdrawn";
-
-const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation } = kinds;
-
-/** The Keptn kinds that this function creates. */
-export const MADE_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation];
 
 export type Workload = ObjectOf<typeof versions.keptnWorkload>;
 export type WorkloadVersion = ObjectOf<typeof versions.keptnWorkloadVersion>;

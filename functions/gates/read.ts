@@ -1,7 +1,7 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { lookUp } from "../../shared/engine/reads.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import { UNSCHEDULED } from "./objects.ts";
+import { UNSCHEDULED } from "./resources.ts";
 import type { Snapshot } from "./state.ts";
 
 /** Reads only what it takes to release the pods of a version that has passed. The reconcile reads the rest afterwards. */

@@ -7,7 +7,7 @@ import { type Lookup, read, type Steps } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, unique } from "../../shared/util/collections.ts";
-import { TASK_LABEL, USUAL_KEPTN_NAMESPACE } from "./objects.ts";
+import { TASK_LABEL, USUAL_KEPTN_NAMESPACE } from "./resources.ts";
 
 export interface Snapshot {
   namespace: string;

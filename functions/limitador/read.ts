@@ -11,6 +11,7 @@ import type { Reader } from "../../shared/kube/client.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { formatField } from "../../shared/util/format.ts";
 import { fieldAt } from "../../shared/util/json.ts";
+import { parseLimitsFile } from "./limits/foreign-file.ts";
 import { FILE_NAME } from "./objects/config-map.ts";
 import { REDIS_URL_KEY, redisOf } from "./objects/storage.ts";
 import { askPods } from "./read-loaded-limits.ts";
@@ -43,7 +44,7 @@ export async function readLimitador(reader: Reader, key: string, asksPods: boole
   const answers = spec.value && isSettled ? await askPods(reader, pods.filter(isAskable), spec.value) : undefined;
   const file = fieldAt(configMap, ["data", FILE_NAME]);
   const isForeign = typeof file === "string" && !file.startsWith(LIMITS_FILE_HEADER);
-  const foreignLimits = isForeign ? (await import("./limits/foreign-file.ts")).parseLimitsFile(file) : undefined;
+  const foreignLimits = isForeign ? parseLimitsFile(file) : undefined;
   const owned = { deployment, service, volumeClaim, disruptionBudget, configMap, pods };
   return { limitador, spec, ...owned, foreignLimits, secretProblem, answers };
 }

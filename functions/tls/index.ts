@@ -1,11 +1,6 @@
-import { kinds } from "../../shared/api/kinds.ts";
-import type { ListenerPolicyResources } from "../../shared/listener-policies/kind.ts";
+import type { ListenerPolicyKind } from "../../shared/listener-policies/kind.ts";
+import { tlsRules } from "./rules.ts";
+import { tlsResources } from "./watches.ts";
 
 /** Gives each listener that terminates TLS a Certificate, from which cert-manager fills the listener's Secret. */
-export const tls: ListenerPolicyResources = {
-  name: "tls",
-  policyKind: kinds.TLSPolicy,
-  outputKind: kinds.Certificate,
-  referencedKinds: [kinds.Issuer, kinds.ClusterIssuer],
-  loadRules: async () => (await import("./rules.ts")).tlsRules,
-};
+export const tls: ListenerPolicyKind = { ...tlsResources, ...tlsRules };

@@ -39,20 +39,24 @@ export interface Permission {
 /** The only key of a function that looks at the whole cluster at once. */
 export const CLUSTER_KEY = "cluster";
 
-export interface Reconciler<Snapshot = unknown> {
+/** All that the watcher knows of a function. The function's `watches.ts` exports it. */
+export interface WatchedFunction {
   name: string;
   /** What one key stands for. The key of an object is its `namespace/name`, and every resync wakes `CLUSTER_KEY`. */
   scope: "cluster" | "namespace" | "object";
   /** For the part of the work that spans namespaces: one more key, which is no valid name. Every resync wakes it. */
   extraKey?: string;
-  permissions: Permission[];
   watches: Watch[];
+  /** Lets a reconcile start from the watched view. At the first write that is not safe, it starts again from consistent lists. */
+  usesWatchedView?: boolean;
+}
+
+export interface Reconciler<Snapshot = unknown> extends WatchedFunction {
+  permissions: Permission[];
   /** Must read outputs before inputs. A write that is based on old inputs then meets a conflict, and undoes no newer one. */
   read(reader: Reader, key: string, now: Date): Promise<Snapshot>;
   /** Does no I/O itself: it yields steps, and the engine carries them out. */
   reconcile(snapshot: Snapshot, context: ReconcileContext): Steps;
-  /** Lets a reconcile start from the client's `watched` view. At the first write that is not safe, it starts again from full lists. */
-  usesWatchedView?: boolean;
   /**
    * True if the write is safe. A list of lookups, each for a whole kind or one object, means that it is safe only if
    * consistent reads of those match the view. Without this method, no write is safe.
@@ -62,36 +66,18 @@ export interface Reconciler<Snapshot = unknown> {
   isolatesConflicts?: boolean;
 }
 
-type Logic<Snapshot> = Pick<Reconciler<Snapshot>, "read" | "reconcile" | "isSafeOnWatchedView">;
-
-/** Loads a function's schemas and planners at its first read. The watcher needs only its watches, and stays small. */
-export function loadedOnUse<Snapshot>(load: () => Promise<Logic<Snapshot>>): Logic<Snapshot> {
-  let logic: Logic<Snapshot> | undefined;
-  return {
-    async read(reader, key, now) {
-      logic ??= await load();
-      return logic.read(reader, key, now);
-    },
-    reconcile(snapshot, context) {
-      if (!logic) throw new Error("a reconcile needs a read before it");
-      return logic.reconcile(snapshot, context);
-    },
-    isSafeOnWatchedView: (write, cache) => logic?.isSafeOnWatchedView?.(write, cache) ?? false,
-  };
-}
-
 export interface ReconcileContext {
   now: Date;
   cache: Cache;
 }
 
 /** The keys that a function has whatever the cluster holds. */
-export function singletonKeys({ scope, extraKey }: Reconciler): string[] {
+export function singletonKeys({ scope, extraKey }: WatchedFunction): string[] {
   return present([scope === "cluster" && CLUSTER_KEY, extraKey]);
 }
 
 /** Every key that a function has work for. */
-export async function allKeys(reconciler: Reconciler, reader: Reader): Promise<string[]> {
+export async function allKeys(reconciler: WatchedFunction, reader: Reader): Promise<string[]> {
   const keysOf = async ({ kind, selector, keys }: Watch): Promise<string[]> => {
     if (!keys) return [];
     const objects = await reader.list(kind, selector);
@@ -102,7 +88,7 @@ export async function allKeys(reconciler: Reconciler, reader: Reader): Promise<s
 }
 
 /** A second spelling of a key would let its work run in two places at once. */
-export function keyProblem({ name, scope, extraKey }: Reconciler, key: string): string | undefined {
+export function keyProblem({ name, scope, extraKey }: WatchedFunction, key: string): string | undefined {
   if (key === extraKey) return undefined;
   if (scope === "cluster") return key === CLUSTER_KEY ? undefined : `the only key of ${name} is "${CLUSTER_KEY}"`;
   if (scope === "namespace") return isNamespaceName(key) ? undefined : `a key of ${name} is a namespace`;

@@ -13,18 +13,16 @@ export interface TopologyNode {
   parents: NodeId[];
 }
 
-/** What one function adds to the topology, which another function writes. */
-export interface TopologyPart {
+/** The kinds that one function adds to the topology, which another function writes. */
+export interface TopologyKinds {
   policyKind: Kind;
   /** The other objects that it draws. Their metadata is read, and only while there is such a policy. */
   others: Lookup[];
-  /** `objects` holds those of every part. */
-  nodes(objects: KubeObject[], graph: Graph): TopologyNode[];
 }
 
-/** A part whose code is not loaded yet. */
-export interface TopologySource extends Omit<TopologyPart, "nodes"> {
-  load(): Promise<TopologyPart>;
+export interface TopologyPart extends TopologyKinds {
+  /** `objects` holds those of every part. */
+  nodes(objects: KubeObject[], graph: Graph): TopologyNode[];
 }
 
 export function nodeOf(ref: Ref, look: TopologyNode["look"], parents: NodeId[] = []): TopologyNode {

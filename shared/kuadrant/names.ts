@@ -17,3 +17,6 @@ export const AUTHORINO_NAME = "authorino";
 
 /** Sluice never touches a Certificate or DNSRecord that lacks this. */
 export const OUTPUT_LABEL = { app: "kuadrant" };
+
+/** The start of the name of each object that Sluice writes for a gateway. */
+export const NAME_PREFIX = "kuadrant-";

@@ -9,7 +9,7 @@ import { type OutputsPlan, planOutputs } from "./outputs.ts";
 import { readNamespace } from "./read.ts";
 
 export { referenceOf } from "./acceptance.ts";
-export { topologySourceOf } from "./index.ts";
+export { topologyPartOf } from "./index.ts";
 export type { ListenerPolicyKind } from "./kind.ts";
 export { isUnder, type ListenerPlan, type Removal } from "./outputs.ts";
 

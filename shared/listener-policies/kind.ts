@@ -51,7 +51,7 @@ export interface PolicyOutcome<Spec> extends AcceptedPolicy<Spec> {
   outputs: KubeObject[];
 }
 
-/** What the watcher and the chart's roles need to know of a kind. */
+/** All that the watcher knows of a kind. */
 export interface ListenerPolicyResources {
   /** The name of its function. */
   name: string;
@@ -59,20 +59,15 @@ export interface ListenerPolicyResources {
   outputKind: Kind;
   /** The kinds of the outputs' controller which a policy can name. */
   referencedKinds: Kind[];
-  /** For a reference of another kind: the one object that it can be. */
-  fixedReference?: Ref;
-  loadRules(): Promise<ListenerPolicyRules>;
 }
 
 export type ListenerPolicyKind<Spec = unknown> = ListenerPolicyResources & ListenerPolicyRules<Spec>;
 
-export async function loadKind(resources: ListenerPolicyResources): Promise<ListenerPolicyKind> {
-  return { ...resources, ...(await resources.loadRules()) };
-}
-
 export interface ListenerPolicyRules<Spec = unknown> {
   /** The controller that acts on the outputs, by the name that `MissingDependency` has for it. */
   operator: string;
+  /** For a reference of another kind: the one object that it can be. */
+  fixedReference?: Ref;
   /** The fields of the status that only an accepted policy has. */
   statusFields: string[];
   /** Whether the topology has an edge from a policy to each of its outputs. */

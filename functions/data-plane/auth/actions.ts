@@ -3,12 +3,13 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy, Policy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { NAME_PREFIX } from "../../../shared/kuadrant/names.ts";
 import { sumOf, unique } from "../../../shared/util/collections.ts";
 import { sha256 } from "../../../shared/util/hash.ts";
 import { sameJson, stringifyJson } from "../../../shared/util/json.ts";
 import { checkExpression, endingComment } from "../expressions/check.ts";
 import type { Backend, KindPlan, PolicyKind } from "../policy-kind.ts";
-import { MANAGED_LABEL, NAME_PREFIX } from "../providers/gateway-objects.ts";
+import { MANAGED_LABEL } from "../providers/gateway-objects.ts";
 import { type Action, type ActionSet, locatorOf } from "../wasm/config.ts";
 import { readAuthPolicy, rulesAmong, unreadableAmong, whenAmong } from "./policy.ts";
 

@@ -6,7 +6,8 @@ import { type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { createOrUpdate, updateStatus } from "../../../shared/kube/writes.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
-import { isRunning, TASK_LABEL, type Task, type TaskDefinition } from "../objects.ts";
+import { isRunning, type Task, type TaskDefinition } from "../objects.ts";
+import { TASK_LABEL } from "../resources.ts";
 import type { NamespaceState } from "../state.ts";
 import { codeIn, codeMapName, type Runtime, runtimeOf, scriptOf } from "./runtimes.ts";
 

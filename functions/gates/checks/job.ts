@@ -4,7 +4,8 @@ import { controllerReference, type KubeObject } from "../../../shared/api/object
 import type { Settings } from "../../../shared/runtime/settings.ts";
 import { present, sortBy, unique, unlessEmpty } from "../../../shared/util/collections.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
-import { TASK_LABEL, type Task } from "../objects.ts";
+import type { Task } from "../objects.ts";
+import { TASK_LABEL } from "../resources.ts";
 import type { Runtime, ScriptRun } from "./runtimes.ts";
 
 /** Keeps a Job from being cleaned up before its task has the result. */

@@ -9,8 +9,9 @@ import { create, removeFinalizer, updateStatus } from "../../../shared/kube/writ
 import { durationMs } from "../../../shared/util/duration.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
 import { jobName } from "../names.ts";
-import { isRunning, TASK_LABEL, type Task } from "../objects.ts";
+import { isRunning, type Task } from "../objects.ts";
 import { CONFIG_MAP_UNAVAILABLE, definitionUnavailable, invalidReport, notADuration, pollTime } from "../reports.ts";
+import { TASK_LABEL } from "../resources.ts";
 import type { NamespaceState } from "../state.ts";
 import { copyCode, managedSourceOf } from "./code.ts";
 import { JOB_FINALIZER, jobFor } from "./job.ts";

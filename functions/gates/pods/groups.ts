@@ -6,7 +6,8 @@ import type { Lookup, Steps } from "../../../shared/engine/steps.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, listAt } from "../../../shared/util/json.ts";
 import { keptnName, nameChoices } from "../names.ts";
-import { appOf, UNSCHEDULED, type VersionId, type WorkloadVersion } from "../objects.ts";
+import { appOf, type VersionId, type WorkloadVersion } from "../objects.ts";
+import { UNSCHEDULED } from "../resources.ts";
 import type { NamespaceState } from "../state.ts";
 import { declarationOf } from "./declarations.ts";
 

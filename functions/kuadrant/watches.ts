@@ -1,0 +1,21 @@
+import { kinds } from "../../shared/api/kinds.ts";
+import { CLUSTER_KEY, type WatchedFunction } from "../../shared/engine/reconciler.ts";
+import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
+
+export const DEPENDENCIES = [kinds.Gateway, kinds.EnvoyFilter, kinds.EnvoyPatchPolicy, kinds.AuthConfig];
+
+export const kuadrantWatches: WatchedFunction = {
+  name: "kuadrant",
+  scope: "cluster",
+  watches: [
+    { kind: kinds.Kuadrant, keys: () => [CLUSTER_KEY] },
+    { kind: kinds.Limitador, keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []) },
+    { kind: kinds.Authorino, keys: ({ name }) => (name === AUTHORINO_NAME ? [CLUSTER_KEY] : []) },
+    // All that matters is whether there is one.
+    { kind: kinds.AuthPolicy, keys: () => [CLUSTER_KEY], ignores: () => true },
+    // These objects wake no key. They are watched because installing or removing their CRD then causes a resync.
+    ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
+  ],
+  // Each policy edit wakes this function twice. The watched view shows that nothing is to do; any write lists afresh.
+  usesWatchedView: true,
+};
