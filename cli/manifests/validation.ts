@@ -2,13 +2,7 @@
 import * as z from "zod";
 import { podSchema } from "../../functions/admission/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
-import {
-  gatewayClassSchema,
-  gatewayExposureSchema,
-  gatewaySchema,
-  listenerSetSchema,
-  routeSchema,
-} from "../../shared/api/gateway-api.ts";
+import { gatewayClassSchema, gatewaySchema, listenerSetSchema, routeSchema } from "../../shared/api/gateway-api.ts";
 import { isObjectName } from "../../shared/api/names.ts";
 import { type KubeObject, objectSchema, type Ref } from "../../shared/api/object.ts";
 import { INVALID } from "../../shared/api/parse.ts";
@@ -42,10 +36,7 @@ const READ = new Map<string, z.ZodType>([
 
 /** These only add the names of fields, for the search for misspelt ones. */
 const ANY_SPEC = z.object({ spec: z.unknown() });
-const ALSO_READ = new Map<string, z.ZodType>([
-  ["Gateway", gatewayExposureSchema],
-  ...WORKLOAD_KINDS.map((kind) => [kind, workloadSchema] as const),
-]);
+const ALSO_READ = new Map<string, z.ZodType>(WORKLOAD_KINDS.map((kind) => [kind, workloadSchema]));
 
 interface Validated {
   /** Undefined if the API server would refuse it. */

@@ -1,6 +1,6 @@
 // A DNSPolicy goes by the addresses and attached routes in a gateway's status. This works out what the gateway's
 // controller would report there once the files are applied.
-import { gatewayExposureSchema } from "../../shared/api/gateway-api.ts";
+import { gatewaySchema } from "../../shared/api/gateway-api.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { buildGraph, listenerId, type NodeId, nodeId } from "../../shared/gateway-api/graph.ts";
@@ -52,7 +52,7 @@ export async function updateGatewayStatuses(
 ): Promise<void> {
   const after = await countAttachedRoutes(client);
   for (const gateway of (await client.list(kinds.Gateway)) ?? []) {
-    const fields = gatewayExposureSchema.safeParse(gateway).data;
+    const fields = gatewaySchema.safeParse(gateway).data;
     if (!fields) continue;
     const items = listAt(gateway, ["status", "listeners"]).map((item) => recordAt(item, []));
     const listeners = fields.spec.listeners.flatMap(({ name }) => {

@@ -4,7 +4,8 @@ import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { readableItems } from "../../shared/api/parse.ts";
 import { fieldProblem, newProblem, type Problem } from "../../shared/api/problem.ts";
-import type { AcceptedPolicy, Desired, Listener } from "../../shared/listener-policies/kind.ts";
+import { hasHostname, type Listener } from "../../shared/gateway-api/graph.ts";
+import type { AcceptedPolicy, Desired } from "../../shared/listener-policies/kind.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { canonicalDuration } from "../../shared/util/duration.ts";
@@ -35,15 +36,17 @@ export function whyUnpublishable(
 }
 
 export function desiredRecord(
-  { name, gateway, hostname, addresses: all, attachedRoutes }: Listener,
+  listener: Listener,
   policy: AcceptedPolicy<DnsPolicySpec>,
   stored: KubeObject | undefined,
   settings: Settings,
 ): Desired {
-  if (!hostname) return { action: "keep", reason: "it has no hostname" };
+  const { name, owner: gateway, hostname, addresses: all, attachedRoutes } = listener;
+  if (!hasHostname(listener)) return { action: "keep", reason: "it has no hostname" };
   const problem = whyUnpublishable(hostname, policy);
   if (problem) return { action: "keep", reason: problem.message, problem };
-  // A gateway's controller can leave a gap in its status. What it does say counts, since fail-over between clusters relies on that.
+  // A gateway's controller can leave a listener out of its status, which is no reason to delete.
+  // What the status does say counts, since fail-over between clusters relies on that.
   if (attachedRoutes === undefined) return { action: "keep", reason: "the gateway's status does not list it" };
   if (attachedRoutes <= 0) return { action: "delete", reason: "no route is attached to it" };
   const { providerRefs, delegate, healthCheck, loadBalancing, excludeAddresses } = policy.spec;

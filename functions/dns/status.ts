@@ -8,6 +8,7 @@ import {
 } from "../../shared/api/conditions.ts";
 import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { hasHostname } from "../../shared/gateway-api/graph.ts";
 import { encounteredIssues, enforcedCondition } from "../../shared/gateway-api/policy-status.ts";
 import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";
 import { groupBy, present } from "../../shared/util/collections.ts";
@@ -51,20 +52,20 @@ function enforcement(policy: KubeObject, records: KubeObject[]): DesiredConditio
 }
 
 function whyNoRecords(outcome: PolicyOutcome<DnsPolicySpec>): string | undefined {
-  const named = outcome.listeners.flatMap(({ listener, isOwn }) => (isOwn && listener.hostname ? listener : []));
+  const named = outcome.listeners.flatMap(({ listener, isOwn }) => (isOwn && hasHostname(listener) ? listener : []));
   const addresses = named[0]?.addresses ?? [];
   if (addresses.length === 0) return NO_ADDRESSES;
   if (!named.some(({ attachedRoutes = 0 }) => attachedRoutes > 0)) return "no routes attached to any gateway listeners";
-  const isPublishable = named.some(({ hostname = "" }) => !whyUnpublishable(hostname, outcome));
+  const isPublishable = named.some(({ hostname }) => !whyUnpublishable(hostname, outcome));
   return isPublishable && !publishedAddresses(addresses, outcome.spec.excludeAddresses) ? NO_ADDRESSES : undefined;
 }
 
 function health(policy: KubeObject, records: KubeObject[]): DesiredCondition {
-  const sick = failing(records, "Healthy");
-  if (sick.length === 0)
+  const unhealthy = failing(records, "Healthy");
+  if (unhealthy.length === 0)
     return trueCondition(HEALTHY, records.length > 0 ? "All sub-resources are healthy" : "No sub-resources present");
   const text = "not all sub-resources of policy are passing the policy defined health check";
-  return encounteredIssues(policy, `${text}. Not healthy DNSRecords are: ${namesOf(sick)}`);
+  return encounteredIssues(policy, `${text}. Not healthy DNSRecords are: ${namesOf(unhealthy)}`);
 }
 
 function recordConditions(records: KubeObject[]): Record<string, Condition[]> | undefined {

@@ -2,7 +2,8 @@
 import type { TlsPolicySpec } from "../../shared/api/kuadrant/tls-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
-import type { AcceptedPolicy, Desired, Listener } from "../../shared/listener-policies/kind.ts";
+import { hasHostname, type Listener } from "../../shared/gateway-api/graph.ts";
+import type { AcceptedPolicy, Desired } from "../../shared/listener-policies/kind.ts";
 import { present, unlessEmpty } from "../../shared/util/collections.ts";
 import { canonicalDuration } from "../../shared/util/duration.ts";
 import { fieldAt, type JsonRecord, listAt, recordAt } from "../../shared/util/json.ts";
@@ -10,9 +11,10 @@ import { fieldAt, type JsonRecord, listAt, recordAt } from "../../shared/util/js
 const DEFAULT_USAGES = ["digital signature", "key encipherment"];
 
 /** The Secrets that the listener's Certificate may fill, or why it gets none. */
-export function secretsOf({ gateway, hostname, tls }: Listener): Parsed<string[], string> {
+export function secretsOf(listener: Listener): Parsed<string[], string> {
+  const { owner: gateway, tls } = listener;
   if (tls?.mode !== "Terminate") return { problem: "it does not terminate TLS" };
-  if (!hostname) return { problem: "it has no hostname" };
+  if (!hasHostname(listener)) return { problem: "it has no hostname" };
   const { certificateRefs } = tls;
   if (certificateRefs.length === 0) return { problem: "it has no certificateRefs" };
   const areLocalSecrets = certificateRefs.every(

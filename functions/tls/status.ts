@@ -29,7 +29,8 @@ export function tlsStatus(outcome: PolicyOutcome<TlsPolicySpec>): KindStatus {
 
 function unreadiness(policy: KubeObject, certificate: KubeObject | undefined): DesiredCondition | undefined {
   if (!certificate || isTerminating(certificate)) return encounteredIssues(policy, "certificate not found");
-  const [{ name }, ready] = [certificate.metadata, conditionOf(certificate, "Ready")];
+  const { name } = certificate.metadata;
+  const ready = conditionOf(certificate, "Ready");
   // Just after an edit, `Ready` is still about the old hostname or issuer.
   if (!ready || isOutdated(ready, certificate))
     return encounteredIssues(policy, `certificate ${name} not ready`, { isTransient: true });

@@ -30,22 +30,6 @@ const listener = z.object({
     .prefault({}),
 });
 
-const listenersStatus = z
-  .looseObject({
-    conditions: storedConditions,
-    listeners: z.array(z.looseObject({ name: z.string(), conditions: storedConditions })).optional(),
-  })
-  .prefault({});
-
-export const gatewaySchema = z.object({
-  spec: z.object({
-    gatewayClassName: z.string(),
-    listeners: z.array(listener),
-    allowedListeners: z.object({ namespaces: namespacesFrom("None") }).prefault({}),
-  }),
-  status: listenersStatus,
-});
-
 const certificateRef = z.object({
   group: z.string().default(""),
   kind: z.string().default("Secret"),
@@ -60,17 +44,20 @@ const listenerTls = z.object({
 
 const addresses = z.array(z.object({ type: z.string().default("IPAddress"), value: z.string() })).default([]);
 
-/** How a gateway is reached from outside. It is parsed apart from `gatewaySchema`, so that a fault here holds up no limit. */
-export const gatewayExposureSchema = z.object({
+const listenersStatus = z.looseObject({
+  conditions: storedConditions,
+  listeners: z
+    .array(z.looseObject({ name: z.string(), attachedRoutes: z.number().optional(), conditions: storedConditions }))
+    .optional(),
+});
+
+export const gatewaySchema = z.object({
   spec: z.object({
-    listeners: z.array(listener.pick({ name: true, hostname: true }).extend({ tls: listenerTls.optional() })),
+    gatewayClassName: z.string(),
+    listeners: z.array(listener.extend({ tls: listenerTls.optional() })),
+    allowedListeners: z.object({ namespaces: namespacesFrom("None") }).prefault({}),
   }),
-  status: z
-    .object({
-      addresses,
-      listeners: z.array(z.object({ name: z.string(), attachedRoutes: z.number().default(0) })).default([]),
-    })
-    .prefault({}),
+  status: listenersStatus.extend({ addresses }).prefault({}),
 });
 
 export const parentRef = z.looseObject({
@@ -85,7 +72,7 @@ export const parentRef = z.looseObject({
 export const listenerSetSchema = z.object({
   // Istio lets a listener leave its port out, and then takes the protocol's usual one.
   spec: z.object({ parentRef, listeners: z.array(listener.partial({ port: true })) }),
-  status: listenersStatus,
+  status: listenersStatus.prefault({}),
 });
 
 export const HTTP_METHODS = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];

@@ -1,19 +1,19 @@
 // Which policies are accepted, and which policy each listener has.
 
 import type * as z from "zod";
-import { conditionFrom, type DesiredCondition, falseCondition } from "../api/conditions.ts";
+import { type DesiredCondition, falseCondition } from "../api/conditions.ts";
 import { ageKey, formatRef, isTerminating, type KubeObject, nameOf, type Ref } from "../api/object.ts";
 import { INVALID, type Parsed } from "../api/parse.ts";
 import { fieldProblem, newProblem, type Problem } from "../api/problem.ts";
-import { namedTargetRef, objectNode, targetNode, targetNotFound } from "../gateway-api/attachment.ts";
-import { type NodeId, nodeId } from "../gateway-api/graph.ts";
+import { type Attachable, attachPolicies, namedTarget, readTarget } from "../gateway-api/attachment.ts";
+import { type Graph, type Listener, listenerId, type NodeId, nodeId } from "../gateway-api/graph.ts";
 import { notInstalled } from "../gateway-api/policy-status.ts";
-import { sortBy } from "../util/collections.ts";
+import { indexBy, sortBy } from "../util/collections.ts";
 import { canonicalDuration } from "../util/duration.ts";
 import { describeIssues } from "../util/errors.ts";
 import type { FieldPath } from "../util/format.ts";
-import type { AcceptedPolicy, Listener, ListenerPolicyKind } from "./kind.ts";
-import type { Snapshot, Targets } from "./snapshot.ts";
+import type { AcceptedPolicy, ListenerPolicyKind } from "./kind.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 export type Policy = { object: KubeObject; target: NodeId | undefined } & (
   | { accepted: AcceptedPolicy<unknown>; rejection?: undefined }
@@ -27,35 +27,34 @@ export interface Acceptance {
   policyOf(listener: Listener): Policy | undefined;
 }
 
-export function acceptPolicies(kind: ListenerPolicyKind, snapshot: Snapshot, targets: Targets): Acceptance {
-  const oldest = new Map<NodeId | undefined, Policy>();
+export function acceptPolicies(kind: ListenerPolicyKind, snapshot: Snapshot, graph: Graph): Acceptance {
   const live = sortBy(snapshot.policies ?? [], ageKey).filter((object) => !isTerminating(object));
-  const policies = live.map((object) => {
-    const targetRef = namedTargetRef(object);
-    // No object has a # in its name, but such a name could spell the id of a section.
-    const target = targetRef && !targetRef.name.includes("#") ? targetNode(object, targetRef) : undefined;
-    const rejection = notInstalled(snapshot.missing) ?? checkTarget(object, target, targets, oldest.get(target));
-    const policy = rejection ? { object, target, rejection } : readPolicy(kind, object, target, snapshot);
-    if (target && !oldest.has(target)) oldest.set(target, policy);
-    return policy;
+  // Every policy is attached before it is checked, since a rejected one must keep its listeners' outputs in place.
+  const { byNode, rejected } = attachPolicies(live, readGatewayTarget, graph);
+  const policies = live.map((object): Policy => {
+    const target = namedTarget(object);
+    const oldest = byNode.get(target ?? "")?.[0]?.object;
+    const rejection = notInstalled(snapshot.missing) ?? rejected.get(object) ?? checkConflict(object, oldest);
+    return rejection ? { object, target, rejection } : readPolicy(kind, object, target, snapshot);
   });
-  return { policies, policyOf: ({ id, gateway }) => oldest.get(id) ?? oldest.get(nodeId(gateway)) };
+  const byObject = indexBy(policies, ({ object }) => object);
+  const policyOf = (listener: Listener): Policy | undefined => {
+    const [oldest] = byNode.get(listenerId(listener)) ?? byNode.get(nodeId(listener.owner)) ?? [];
+    return oldest && byObject.get(oldest.object);
+  };
+  return { policies, policyOf };
 }
 
-function checkTarget(
-  policy: KubeObject,
-  target: NodeId | undefined,
-  { nodes, invalid }: Targets,
-  rival: Policy | undefined,
-): DesiredCondition | undefined {
-  const [, problem] = [...invalid].find(([gateway]) => nodeId(gateway) === objectNode(target ?? "")) ?? [];
-  if (problem) return conditionFrom(INVALID, [problem], "error");
-  // Kuadrant's message never names the section.
-  if (!nodes.has(target ?? ""))
-    return targetNotFound(policy, { kind: "Gateway", name: namedTargetRef(policy)?.name ?? "" });
-  return (
-    rival && falseCondition("Conflicted", `${policy.kind} is conflicted by ${nameOf(rival.object)}: conflicting policy`)
-  );
+/** For these kinds, Kuadrant's `TargetNotFound` never names the section. So only `target` keeps it. */
+function readGatewayTarget(policy: KubeObject): Parsed<Attachable> {
+  const { value, problem } = readTarget(policy);
+  return value ? { value: { ...value, targetRef: { ...value.targetRef, sectionName: undefined } } } : { problem };
+}
+
+/** These kinds do not merge, so only the oldest policy of a target counts. */
+function checkConflict(policy: KubeObject, oldest = policy): DesiredCondition | undefined {
+  if (oldest === policy) return undefined;
+  return falseCondition("Conflicted", `${policy.kind} is conflicted by ${nameOf(oldest)}: conflicting policy`);
 }
 
 function readPolicy(

@@ -2,14 +2,13 @@
 // the work of one key for the whole cluster. It goes by the `Accepted` that each namespace's reconcile has stored.
 import { conditionsOf, isTrue } from "../api/conditions.ts";
 import type { Kind } from "../api/kinds.ts";
-import { ageKey, type KubeObject } from "../api/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { ReconcileContext } from "../engine/reconciler.ts";
 import { type Steps, write } from "../engine/steps.ts";
 import { affectedType, updateAffected } from "../gateway-api/affected.ts";
-import { namedTargetRef, targetNode } from "../gateway-api/attachment.ts";
+import { attachPolicies, readTarget } from "../gateway-api/attachment.ts";
 import { buildGraph } from "../gateway-api/graph.ts";
 import { Cache } from "../kube/cache.ts";
-import { groupBy, sortBy } from "../util/collections.ts";
 import { fieldAt, listAt } from "../util/json.ts";
 
 export interface AffectedSnapshot {
@@ -19,15 +18,11 @@ export interface AffectedSnapshot {
 }
 
 export function* reconcileAffected(policyKind: Kind, snapshot: AffectedSnapshot, context: ReconcileContext): Steps {
-  const accepted = sortBy(snapshot.policies, ageKey).flatMap((object) => {
-    const targetRef = isTrue(conditionsOf(object), "Accepted") && namedTargetRef(object);
-    return targetRef ? { object, targetRef, target: targetNode(object, targetRef) } : [];
-  });
+  const accepted = snapshot.policies.filter((policy) => isTrue(conditionsOf(policy), "Accepted"));
   const routes = snapshot.routes.filter((route) => accepted.length > 0 || hasCondition(route, policyKind));
   const cache = context.cache.memo(ownCache, policyKind);
   const graph = buildGraph({ ...snapshot, routes, gatewayClasses: [], listenerSets: [], namespaces: [] }, cache);
-  const byNode = groupBy(accepted, ({ target }) => target);
-  yield* write(updateAffected(graph, { byNode }, [policyKind], { ...context, cache }));
+  yield* write(updateAffected(graph, attachPolicies(accepted, readTarget, graph), [policyKind], { ...context, cache }));
 }
 
 /** This graph is built from fewer objects than that of the rate limits. In one cache, each would evict the other. */

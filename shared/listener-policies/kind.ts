@@ -1,27 +1,13 @@
 // A kind of policy that targets a Gateway or a listener, merges with no other, and gives each listener one object for
 // another controller: its output. A kind says what an output holds. The rest of this folder is the same for all kinds.
 import type { DesiredCondition, DesiredConditions } from "../api/conditions.ts";
-import type { GatewayAddress, ListenerTls } from "../api/gateway-api.ts";
 import type { Kind } from "../api/kinds.ts";
 import type { KubeObject, Ref } from "../api/object.ts";
 import type { Parsed } from "../api/parse.ts";
 import type { Problem } from "../api/problem.ts";
-import type { NodeId } from "../gateway-api/graph.ts";
+import type { Listener } from "../gateway-api/graph.ts";
 import type { Settings } from "../runtime/settings.ts";
 import type { JsonRecord } from "../util/json.ts";
-
-export interface Listener {
-  id: NodeId;
-  name: string;
-  gateway: KubeObject;
-  outputName: string;
-  hostname?: string;
-  tls?: ListenerTls;
-  /** From the gateway's status. */
-  addresses: GatewayAddress[];
-  /** Undefined if that status has no item for this listener. */
-  attachedRoutes: number | undefined;
-}
 
 export interface AcceptedPolicy<Spec> {
   object: KubeObject;

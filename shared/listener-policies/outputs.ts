@@ -3,6 +3,7 @@
 
 import { groupOf, type Kind } from "../api/kinds.ts";
 import {
+  ageKey,
   controllerOf,
   controllerReference,
   formatRef,
@@ -13,15 +14,16 @@ import {
   refTo,
 } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
-import { nodeId } from "../gateway-api/graph.ts";
+import { buildGraph, type Graph, type Listener, listenerId, nodeId } from "../gateway-api/graph.ts";
 import { OUTPUT_LABEL } from "../kuadrant/names.ts";
+import { Cache } from "../kube/cache.ts";
 import { create, normal, remove, update, type Write } from "../kube/writes.ts";
 import type { Settings } from "../runtime/settings.ts";
-import { groupBy, indexBy } from "../util/collections.ts";
+import { groupBy, indexBy, sortBy } from "../util/collections.ts";
 import { withField } from "../util/json.ts";
 import { type Acceptance, acceptPolicies, type Policy } from "./acceptance.ts";
-import type { Desired, Listener, ListenerPolicyKind } from "./kind.ts";
-import { outputNameOf, type Snapshot, type Targets, targetsAmong } from "./snapshot.ts";
+import type { Desired, ListenerPolicyKind } from "./kind.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 const LABELS = {
   ...OUTPUT_LABEL,
@@ -59,24 +61,26 @@ export interface OutputsPlan extends Acceptance {
 interface Inputs extends Acceptance {
   kind: ListenerPolicyKind;
   snapshot: Snapshot;
-  targets: Targets;
+  graph: Graph;
 }
 
 export function planOutputs(kind: ListenerPolicyKind, snapshot: Snapshot, settings: Settings): OutputsPlan {
-  const targets = targetsAmong(snapshot.gateways);
-  const acceptance = acceptPolicies(kind, snapshot, targets);
-  const inputs = { ...acceptance, kind, snapshot, targets };
+  // These kinds work on a gateway of any class, and do not cover the listeners of ListenerSets.
+  const objects = { gateways: snapshot.gateways, gatewayClasses: [], listenerSets: [], routes: [], namespaces: [] };
+  const graph = buildGraph(objects, new Cache());
+  const acceptance = acceptPolicies(kind, snapshot, graph);
+  const inputs = { ...acceptance, kind, snapshot, graph };
   const byName = indexBy(snapshot.outputs, ({ metadata }) => metadata.name);
-  const plans = targets.listeners.map((listener) =>
-    planListener(listener, byName.get(listener.outputName), inputs, settings),
-  );
-  const namesakes = groupBy(plans, ({ listener }) => listener.outputName);
+  const plans = sortBy(graph.gateways, ({ object }) => ageKey(object))
+    .flatMap((gateway) => gateway.listeners)
+    .map((listener) => planListener(listener, byName.get(outputNameOf(listener)), inputs, settings));
+  const namesakes = groupBy(plans, ({ listener }) => outputNameOf(listener));
 
   const removals: Removal[] = [];
   const listeners = plans.map((plan) => {
-    const holder = holderAmong(namesakes.get(plan.listener.outputName) ?? [], kind);
-    if (holder === plan) return withWrite(plan, kind, removals);
-    const message = `the name ${plan.listener.outputName} is taken`;
+    const name = outputNameOf(plan.listener);
+    if (winnerOfName(namesakes.get(name) ?? [], kind) === plan) return withWrite(plan, kind, removals);
+    const message = `the name ${name} is taken`;
     const lostName =
       plan.desired.action === "write" && plan.policy && newProblem(plan.policy.object, "NameTaken", message);
     return { ...plan, stored: undefined, lostName: lostName || undefined };
@@ -88,9 +92,14 @@ export function planOutputs(kind: ListenerPolicyKind, snapshot: Snapshot, settin
   return { ...acceptance, listeners, removals };
 }
 
+/** It is never shortened, since it must be the name that kuadrant-operator gives. */
+export function outputNameOf({ owner, name }: Pick<Listener, "owner" | "name">): string {
+  return `${owner.metadata.name}-${name}`;
+}
+
 /** Whether the listener is the policy's target, or belongs to it. */
 export function isUnder({ target }: Policy, { listener }: ListenerPlan): boolean {
-  return target === listener.id || target === nodeId(listener.gateway);
+  return target === listenerId(listener) || target === nodeId(listener.owner);
 }
 
 function isOutputOf(policyKind: Kind, object: KubeObject): boolean {
@@ -129,16 +138,16 @@ function isProtectedByOwner(output: KubeObject, { snapshot, policies }: Inputs):
 }
 
 /** An output with the name of no listener. The listeners of a gateway that cannot be read are not known. */
-function isOrphan(output: KubeObject, { kind, snapshot, targets }: Inputs): boolean {
-  const isUnknown = [...targets.invalid.keys()].some((gateway) =>
-    output.metadata.name.startsWith(outputNameOf(gateway, "")),
+function isOrphan(output: KubeObject, { kind, snapshot, graph }: Inputs): boolean {
+  const isUnknown = [...graph.invalid.keys()].some((owner) =>
+    output.metadata.name.startsWith(outputNameOf({ owner, name: "" })),
   );
   const isComplete = snapshot.policies !== undefined && snapshot.missing.length === 0;
   return isComplete && !isUnknown && isOutputOf(kind.policyKind, output);
 }
 
 /** The gateway `a-b` with the listener `c` and the gateway `a` with `b-c` want one name. The plans are oldest first. */
-function holderAmong(plans: ListenerPlan[], kind: ListenerPolicyKind): ListenerPlan | undefined {
+function winnerOfName(plans: ListenerPlan[], kind: ListenerPolicyKind): ListenerPlan | undefined {
   const doing = (action: Desired["action"]): ListenerPlan | undefined =>
     plans.find(({ desired }) => desired.action === action);
   const serving = plans.find(
@@ -165,7 +174,7 @@ function withWrite(plan: ListenerPlan, kind: ListenerPolicyKind, removals: Remov
 
   const { spec } = desired;
   const owner = controllerReference(policy.object);
-  const ref = refTo(kind.outputKind, listener.gateway.metadata.namespace, listener.outputName);
+  const ref = refTo(kind.outputKind, listener.owner.metadata.namespace, outputNameOf(listener));
   const metadata = { ...ref.metadata, labels: { ...LABELS, ...desired.labels }, ownerReferences: [owner] };
   const fresh = create({ ...ref, metadata, spec });
   if (!stored) return { ...plan, write: fresh };

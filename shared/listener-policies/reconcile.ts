@@ -13,7 +13,7 @@ import { indexBy, present, sortBy, unique } from "../util/collections.ts";
 import { type JsonRecord, withField } from "../util/json.ts";
 import type { Policy } from "./acceptance.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
-import { isUnder, type ListenerPlan, type OutputsPlan, planOutputs } from "./outputs.ts";
+import { isUnder, type ListenerPlan, type OutputsPlan, outputNameOf, planOutputs } from "./outputs.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 interface Status {
@@ -82,7 +82,7 @@ function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: Status
   if (faults.some(({ code }) => code === CONFLICT)) return undefined;
 
   const outputOf = ({ listener, stored, write }: ListenerPlan): KubeObject | undefined =>
-    stored || write ? outputs.get(listener.outputName) : undefined;
+    stored || write ? outputs.get(outputNameOf(listener)) : undefined;
   const {
     Enforced,
     others,
@@ -96,12 +96,12 @@ function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: Status
       ({ metadata }) => metadata.name,
     ),
   });
-  const gaps = present([...own.map((plan) => gapOf(plan, outputOf(plan), object)), ...problems]);
+  const uncovered = present([...own.map((plan) => whyUncovered(plan, outputOf(plan), object)), ...problems]);
   const [fault] = faults;
   const conditions = {
     Accepted: acceptedCondition(object),
     Enforced: fault ? encounteredIssues(object, fault.message, { cause: fault }) : Enforced,
-    ListenersCovered: coverage(gaps),
+    ListenersCovered: listenersCovered(uncovered),
     ...others,
   };
   return { policy: object, conditions, fields };
@@ -112,7 +112,7 @@ function faultsOf({ lostName, write, successor }: ListenerPlan, resultOf: Result
   return present([lostName, ...results.map(({ problem, mutation }) => problem ?? mutation)]);
 }
 
-function gapOf(
+function whyUncovered(
   { listener, desired }: ListenerPlan,
   output: KubeObject | undefined,
   policy: KubeObject,
@@ -129,6 +129,6 @@ function gapOf(
 }
 
 /** A policy has this condition only while it is false. Kuadrant's `Enforced`, which Sluice keeps, is true in these cases. */
-function coverage(gaps: Problem[]): DesiredCondition | undefined {
-  return gaps[0] && conditionFrom(gaps[0].code, gaps);
+function listenersCovered(problems: Problem[]): DesiredCondition | undefined {
+  return problems[0] && conditionFrom(problems[0].code, problems);
 }

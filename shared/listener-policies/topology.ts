@@ -5,7 +5,7 @@ import { nodeOf, type TopologyNode } from "../gateway-api/topology.ts";
 import { groupBy, present } from "../util/collections.ts";
 import { referenceOf } from "./acceptance.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
-import { outputNameOf } from "./snapshot.ts";
+import { outputNameOf } from "./outputs.ts";
 
 export function nodesOf(kind: ListenerPolicyKind, objects: KubeObject[], graph: Graph): TopologyNode[] {
   const byKind = groupBy(objects, (object) => object.kind);
@@ -13,7 +13,8 @@ export function nodesOf(kind: ListenerPolicyKind, objects: KubeObject[], graph: 
   if (policies.length === 0) return [];
   const listeners = groupBy(
     graph.gateways.flatMap((gateway) => gateway.listeners),
-    ({ owner, name }) => (owner.kind === "Gateway" ? `${owner.metadata.namespace}/${outputNameOf(owner, name)}` : ""),
+    (listener) =>
+      listener.owner.kind === "Gateway" ? `${listener.owner.metadata.namespace}/${outputNameOf(listener)}` : "",
   );
   const byReference = groupBy(policies, (policy) => {
     const reference = referenceOf(kind, policy);

@@ -3,6 +3,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shortCode } from "../../functions/dns/endpoints.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { ApiError } from "../../shared/kube/client.ts";
@@ -78,7 +79,7 @@ const EDITS = {
     dnsPolicy("s", "Gateway gw#a", { loadBalancing: 1 }),
   ],
   rival: () => [tlsPolicy("o", "Gateway gw"), dnsPolicy("o", "Gateway gw")],
-  gap: () => [{ ...serving([https("a"), https("b")]), status: {} }],
+  emptyStatus: () => [{ ...serving([https("a"), https("b")]), status: {} }],
   newAddress: () => [serving([https("b"), https("a")], ["192.0.2.2", "lb.example.net"])],
 };
 
@@ -99,6 +100,34 @@ test("whatever is edited short of a listener, and wherever reconciles fail or ar
       expect(uids()).toEqual(before);
     }
   });
+});
+
+test.each([
+  ["a port", (gw) => ({ ...gw, spec: { ...gw.spec, listeners: [{ ...https("a"), port: "443" }] } })],
+  ["a certificateRef", (gw) => ({ ...gw, spec: { ...gw.spec, listeners: [https("a", "a.example.org", [7])] } })],
+  ["an address", (gw) => ({ ...gw, status: { ...gw.status, addresses: [{}] } })],
+  ["a count of routes", (gw) => ({ ...gw, status: { listeners: [{ name: "a", attachedRoutes: "0" }] } })],
+])("a gateway with %s that cannot be read keeps its outputs, and its policies say why", async (_field, damage) => {
+  const { client, get, outputs, reconcile } = await site();
+  const before = outputs();
+  client.put(damage(serving([https("a"), https("b")])));
+  await reconcile();
+  expect(outputs()).toEqual(before);
+  for (const policy of ["TLSPolicy shop/p", "DNSPolicy shop/p"])
+    expect(conditionOf(await get(policy), "Accepted")).toMatch(/^False Invalid: Gateway shop\/gw is invalid/);
+});
+
+test("while a CRD is missing, the policy that comes next keeps the Certificates of a deleted one", async () => {
+  const missingKinds = [];
+  const cluster = memoryCluster([issuer(), serving([https("a")]), tlsPolicy("p", "Gateway gw")], { missingKinds });
+  await cluster.settle();
+  const before = await cluster.get("Certificate shop/gw-a");
+  missingKinds.push(kinds.ClusterIssuer);
+  const deleted = await cluster.get("TLSPolicy shop/p");
+  const metadata = { ...deleted.metadata, deletionTimestamp: NOW.toISOString(), finalizers: ["example.org/wait"] };
+  await cluster.settle({ ...deleted, metadata }, tlsPolicy("q", "Gateway gw"));
+  expect(conditionOf(await cluster.get("TLSPolicy shop/q"), "Accepted")).toMatch(/^False MissingDependency/);
+  expect([before.kind, await cluster.get("Certificate shop/gw-a")]).toEqual(["Certificate", before]);
 });
 
 test("a record with both an A and a CNAME for one name is mended in place, and one whose type changes is replaced", async () => {
