@@ -1,32 +1,7 @@
 // Bundles the command and the Lambda handlers, since loading their libraries file by file takes about a second.
 // The package then has no dependencies at run time, which is why every library is a devDependency.
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
-
-const KUBECONFIG_FILE = join("@kubernetes", "client-node", "dist", "config.js");
-const UNUSED_IMPORTS = ["node-fetch", "./gen/index.js"];
-
-/**
- * Sluice uses only `KubeConfig` of the Kubernetes client. That class imports the generated API and `node-fetch` for
- * methods that Sluice never calls, which tree shaking cannot remove, so both imports are replaced by an empty module.
- * That cuts the code that a process with a proxy or an old auth provider loads from 830 kB to 200.
- */
-const onlyKubeConfig: Plugin = {
-  name: "only-kubeconfig",
-  setup(builder) {
-    const unmatched = new Set(UNUSED_IMPORTS);
-    builder.onResolve({ filter: /./ }, ({ importer, path }) => {
-      if (!importer.endsWith(KUBECONFIG_FILE) || !UNUSED_IMPORTS.includes(path)) return undefined;
-      unmatched.delete(path);
-      return { path, namespace: "unused" };
-    });
-    builder.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
-    builder.onEnd(() => ({
-      errors: [...unmatched].map((path) => ({ text: `KubeConfig no longer imports ${path}: update scripts/build.ts` })),
-    }));
-  },
-};
+import { type BuildOptions, build } from "esbuild";
 
 /** The licence texts of the packages that these files belong to. */
 async function licencesOf(files: string[]): Promise<string> {
@@ -54,8 +29,11 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     mainFields: ["module", "main"],
     // Bundled CommonJS libraries call `require`, which an ES module does not have.
     banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
-    alias: { yaml: "./node_modules/yaml/browser/index.js" },
-    plugins: [onlyKubeConfig],
+    alias: {
+      yaml: "./node_modules/yaml/browser/index.js",
+      // The Kubernetes client's `node-fetch` imports this stand-in for `URL`, which prints a deprecation warning on Node 24.
+      "whatwg-url": "node:url",
+    },
     logLevel: "warning",
     ...options,
     metafile: true,

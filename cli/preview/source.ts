@@ -24,6 +24,6 @@ export async function fromFiles({ filename = [], namespace = "default" }: Source
 export function fromCluster(flags: SourceFlags): Source & { connection: Connection } {
   const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
   const connection = new Connection(kubeconfig);
-  const namespace = flags.namespace ?? kubeconfig().context.namespace ?? "default";
+  const namespace = flags.namespace ?? kubeconfig().namespace ?? "default";
   return { preview: new Preview(new ApiClient(connection)), namespace, connection };
 }

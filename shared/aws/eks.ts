@@ -2,7 +2,7 @@ import { DescribeClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import * as z from "zod";
 import type { EksAccess } from "../fleet/entry.ts";
-import type { Kubeconfig } from "../kube/kubeconfig.ts";
+import type { KubectlConfig } from "../kube/kubeconfig.ts";
 import { messageOf } from "../util/errors.ts";
 import { type Credentials, requestHandler, signedKubeconfig } from "./signing.ts";
 
@@ -10,7 +10,7 @@ const assumed = z.object({ AccessKeyId: z.string(), SecretAccessKey: z.string(),
 const described = z.object({ endpoint: z.url(), certificateAuthority: z.object({ data: z.string() }) });
 
 /** Asks EKS for the cluster's address and CA, and signs a token, both as `role` if there is one. */
-export async function eksKubeconfig({ name, region, role }: EksAccess): Promise<Kubeconfig> {
+export async function eksKubeconfig({ name, region, role }: EksAccess): Promise<KubectlConfig> {
   try {
     const credentials = role === undefined ? undefined : await assume(role, region);
     const eks = new EKSClient({ region, credentials, requestHandler, maxAttempts: 1 });

@@ -1,8 +1,8 @@
 // The credentials with which a Lambda function calls the API server.
-import { parseKubeconfig, selectContext } from "../kube/access/kubeconfig-files.ts";
-import { type Kubeconfig, type KubeconfigSource, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
+import { type KubeconfigSource, KubectlConfig, parseKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
 import type { Log } from "../runtime/log.ts";
 import type { Settings } from "../runtime/settings.ts";
+import { readSecret, secretsClient } from "./secrets.ts";
 import { signedKubeconfig } from "./signing.ts";
 
 export function remoteKubeconfig(settings: Settings, log: Log): KubeconfigSource {
@@ -13,7 +13,7 @@ export function remoteKubeconfig(settings: Settings, log: Log): KubeconfigSource
     SLUICE_EKS_CA: caData,
     AWS_REGION: region,
   } = settings;
-  const announce = (identity: Kubeconfig["identity"]): void => log.info(identity, "cluster chosen");
+  const announce = (identity: KubectlConfig["identity"]): void => log.info(identity, "cluster chosen");
   if (secret && !name) return renewedOnUse(() => fromSecret(secret), announce);
   if (secret || !name || !server || !caData || !region) {
     throw new Error(
@@ -23,7 +23,7 @@ export function remoteKubeconfig(settings: Settings, log: Log): KubeconfigSource
   return renewedOnUse(() => signedKubeconfig({ name, region, server, caData }), announce);
 }
 
-async function fromSecret(id: string): Promise<Kubeconfig> {
-  const text = await (await import("./secrets.ts")).readSecret(id);
-  return loadKubeconfig(`the kubeconfig in secret ${id}`, () => selectContext([parseKubeconfig(text)]));
+async function fromSecret(id: string): Promise<KubectlConfig> {
+  const text = await readSecret(secretsClient(), id);
+  return new KubectlConfig([parseKubeconfig(text)]);
 }

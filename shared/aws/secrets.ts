@@ -8,14 +8,17 @@ import {
 import type { Registry } from "../fleet/registry.ts";
 import { requestHandler } from "./signing.ts";
 
-const client = new SecretsManagerClient({ requestHandler });
+export function secretsClient(): SecretsManagerClient {
+  return new SecretsManagerClient({ requestHandler });
+}
 
-export async function readSecret(SecretId: string): Promise<string> {
+export async function readSecret(client: SecretsManagerClient, SecretId: string): Promise<string> {
   return (await client.send(new GetSecretValueCommand({ SecretId }))).SecretString ?? "";
 }
 
 /** Each secret whose name is the prefix and a cluster's name is that cluster's entry. */
 export function secretsRegistry(prefix: string): Registry {
+  const client = secretsClient();
   return {
     async names() {
       const names: string[] = [];
@@ -29,7 +32,7 @@ export function secretsRegistry(prefix: string): Registry {
       return names;
     },
     read: (name) =>
-      readSecret(prefix + name).catch((error) => {
+      readSecret(client, prefix + name).catch((error) => {
         // A secret that is scheduled for deletion gives the second error.
         if (error instanceof ResourceNotFoundException || error instanceof InvalidRequestException) return undefined;
         throw error;

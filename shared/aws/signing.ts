@@ -1,7 +1,8 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
+import { KubeConfig } from "@kubernetes/client-node";
 import { SignatureV4 } from "@smithy/signature-v4";
-import { Kubeconfig } from "../kube/kubeconfig.ts";
+import { KubectlConfig } from "../kube/kubeconfig.ts";
 
 export type Credentials = { accessKeyId: string; secretAccessKey: string; sessionToken: string };
 
@@ -37,13 +38,10 @@ export async function signForFunctionUrl(url: URL, region: string, body: string)
 
 type EksEndpoint = { name: string; region: string; server: string; caData: string };
 
-export async function signedKubeconfig(eks: EksEndpoint, credentials?: Credentials): Promise<Kubeconfig> {
+export async function signedKubeconfig(eks: EksEndpoint, credentials?: Credentials): Promise<KubectlConfig> {
   const { name, region, server, caData } = eks;
-  const cluster = { server, "certificate-authority-data": caData };
-  return new Kubeconfig({
-    name,
-    clusterName: name,
-    cluster,
-    user: { token: await eksToken(name, region, credentials) },
-  });
+  const token = await eksToken(name, region, credentials);
+  const loaded = new KubeConfig();
+  loaded.loadFromClusterAndUser({ name, server, caData, skipTLSVerify: false }, { name, token });
+  return new KubectlConfig([{ loaded }]);
 }

@@ -1,8 +1,9 @@
 // A cluster's entry in the registry: how to reach it, and its settings.
 import * as z from "zod";
-import { type Context, parseKubeconfig, parseSecretYaml, selectContext } from "../kube/access/kubeconfig-files.ts";
+import { KubectlConfig, parseKubeconfig } from "../kube/kubeconfig.ts";
 import { clusterSettingNames, readSettings, type Settings } from "../runtime/settings.ts";
 import { describeIssues } from "../util/errors.ts";
+import { parseSecretYaml } from "../util/secret-yaml.ts";
 
 export const eksSchema = z.strictObject({
   name: z.string().regex(/^[0-9A-Za-z][\w-]{0,99}$/, "must be the name of an EKS cluster"),
@@ -25,7 +26,7 @@ const entrySchema = z
   .refine(({ eks, kubeconfig }) => (eks === undefined) !== (kubeconfig === undefined), "set either eks or kubeconfig");
 
 export interface Entry {
-  access: EksAccess | Context;
+  access: EksAccess | KubectlConfig;
   settings: Settings;
 }
 
@@ -35,7 +36,7 @@ type Environment = Record<string, string | undefined>;
 export function parseEntry(text: string, environment: Environment): Entry {
   const { data, error } = entrySchema.safeParse(parseSecretYaml(text, "it"));
   if (error) throw new Error(describeIssues(error));
-  const access = data.eks ?? selectContext([parseKubeconfig(data.kubeconfig ?? "")]);
+  const access = data.eks ?? new KubectlConfig([parseKubeconfig(data.kubeconfig ?? "")]);
   return { access, settings: clusterSettings(data.settings ?? {}, environment) };
 }
 

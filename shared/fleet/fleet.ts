@@ -1,7 +1,8 @@
 // The clusters of a registry. Each has its own connection, functions and cache, which are made when it is first named.
 import { isNamespaceName } from "../api/names.ts";
+import { eksKubeconfig } from "../aws/eks.ts";
 import type { Reconciler } from "../engine/reconciler.ts";
-import { Kubeconfig, loadKubeconfig, renewedOnUse } from "../kube/kubeconfig.ts";
+import { KubectlConfig, renewedOnUse } from "../kube/kubeconfig.ts";
 import type { Log } from "../runtime/log.ts";
 import { readSettings, type Settings } from "../runtime/settings.ts";
 import { unique } from "../util/collections.ts";
@@ -129,8 +130,6 @@ export class Fleet implements RegisteredClusters {
   }
 }
 
-function loaderOf(access: Entry["access"]): () => Promise<Kubeconfig> {
-  if ("region" in access) return async () => (await import("../aws/eks.ts")).eksKubeconfig(access);
-  const { context } = loadKubeconfig("its kubeconfig", () => access);
-  return async () => new Kubeconfig(context);
+function loaderOf(access: Entry["access"]): () => Promise<KubectlConfig> {
+  return async () => (access instanceof KubectlConfig ? access.withoutCachedTokens() : eksKubeconfig(access));
 }

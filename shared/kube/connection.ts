@@ -6,7 +6,7 @@ import { createSecureContext, type SecureContext } from "node:tls";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import { parseJsonAs } from "../api/parse.ts";
-import { parseJson, sameJson, stringifyJson } from "../util/json.ts";
+import { parseJson, stringifyJson } from "../util/json.ts";
 import { ApiError } from "./client.ts";
 import type { KubeconfigSource } from "./kubeconfig.ts";
 
@@ -37,9 +37,9 @@ export class Connection {
   readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000, maxFreeSockets: 32 });
   #endpoint?: { value: Promise<Endpoint>; until: number };
   #wasRefused = false;
-  #tls?: { pems: unknown; context: SecureContext };
+  #tls?: { pems: string; context: SecureContext };
 
-  constructor(private readonly kubeconfig: KubeconfigSource) {}
+  constructor(readonly kubeconfig: KubeconfigSource) {}
 
   async json(request: ApiRequest): Promise<unknown> {
     const response = await this.open(request);
@@ -63,7 +63,7 @@ export class Connection {
   }
 
   /** Cached for a second only: tokens rotate, but loading the credentials costs as much as a small request. */
-  endpoint(): Promise<Endpoint> {
+  #currentEndpoint(): Promise<Endpoint> {
     if (!this.#endpoint || Date.now() > this.#endpoint.until) {
       this.#endpoint = { value: this.#loadEndpoint(), until: Date.now() + CREDENTIALS_CACHED_MS };
     }
@@ -74,23 +74,24 @@ export class Connection {
     const loading = this.kubeconfig(this.#wasRefused);
     this.#wasRefused = false;
     const config = await loading;
-    const { server } = config.context.cluster;
-    const credentials = await config.requestOptions();
-    const isPooled = server.startsWith("https:") && !config.proxyUrl;
+    const { server, proxyUrl } = config.cluster;
+    const credentials: https.RequestOptions = {};
+    await config.applyToHTTPSOptions(credentials);
+    const isPooled = server.startsWith("https:") && !proxyUrl;
     const pooled = isPooled && { agent: this.#pool, secureContext: this.#secureContext(credentials) };
     return { server: server.replace(/\/$/, ""), credentials: { ...credentials, ...pooled } };
   }
 
   /** Node would make one for each socket, and every watch has its own socket. */
   #secureContext({ ca, cert, key }: https.RequestOptions): SecureContext {
-    const pems = { ca, cert, key };
-    if (!this.#tls || !sameJson(this.#tls.pems, pems)) this.#tls = { pems, context: createSecureContext(pems) };
+    const pems = [ca, cert, key].join();
+    if (this.#tls?.pems !== pems) this.#tls = { pems, context: createSecureContext({ ca, cert, key }) };
     return this.#tls.context;
   }
 
   async #send(request: ApiRequest): Promise<IncomingMessage> {
     const { method = "GET", accept = "application/json", contentType = "application/json", body, signal } = request;
-    const { server, credentials } = await this.endpoint();
+    const { server, credentials } = await this.#currentEndpoint();
     const url = new URL(server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
     const headers = {

@@ -1,17 +1,18 @@
-// Finds the kubeconfig of this machine or pod, in the order in which kubectl looks for it.
+// Finds the kubeconfig of this machine or pod, in kubectl's order. The client library's own search fails on a listed
+// file that is absent, and ends at http://localhost:8080, which could be any cluster.
 import { existsSync, readFileSync } from "node:fs";
-import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import { KubeConfig } from "@kubernetes/client-node";
 import { unique } from "../util/collections.ts";
-import { type Context, type KubeconfigFile, parseKubeconfig, selectContext } from "./access/kubeconfig-files.ts";
-import { Kubeconfig, loadKubeconfig } from "./kubeconfig.ts";
+import { messageOf } from "../util/errors.ts";
+import { type KubeconfigFile, KubectlConfig, parseKubeconfig } from "./kubeconfig.ts";
 
-const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+const POD_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
 /** Whether this process has been given a cluster. A kubeconfig in the home folder does not count. */
 export function hasKubeconfig(flag: string | undefined): boolean {
-  return Boolean(flag ?? process.env.KUBECONFIG) || existsSync(`${SERVICE_ACCOUNT}/token`);
+  return Boolean(flag ?? process.env.KUBECONFIG) || existsSync(POD_TOKEN);
 }
 
 function defaultPaths(): string[] {
@@ -25,37 +26,30 @@ function localFiles(file: string | undefined): KubeconfigFile[] {
 }
 
 export function contextNames(file: string | undefined): string[] {
-  return unique(localFiles(file).flatMap(({ contexts = [] }) => contexts.map(({ name }) => name)));
+  return unique(localFiles(file).flatMap(({ loaded }) => loaded.contexts.map(({ name }) => name)));
 }
 
 /** Without a file: the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's service account. */
-export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => Kubeconfig {
-  let config = loadKubeconfig("the kubeconfig", () => {
+export function localKubeconfig(file?: string, context?: string): (wasRefused?: boolean) => KubectlConfig {
+  let config: KubectlConfig;
+  try {
     const files = localFiles(file);
-    if (files.length > 0) return selectContext(files, context);
-    // Whoever names a file or a context does not mean the cluster that this happens to run in.
-    if (process.env.KUBECONFIG || context !== undefined || !existsSync(`${SERVICE_ACCOUNT}/token`))
-      throw new Error(`there is no file at ${defaultPaths().join(" or ")}`);
-    return podContext();
-  });
+    config = files.length > 0 ? new KubectlConfig(files, context) : podKubeconfig(context);
+  } catch (error) {
+    throw new Error(`cannot read the kubeconfig: ${messageOf(error)}`);
+  }
   return (wasRefused) => {
-    // A copy drops the cached token. The file is not read again, since its current context may have changed.
-    if (wasRefused) config = new Kubeconfig(config.context);
+    // The files are not read again, since their current context may have changed.
+    if (wasRefused) config = config.withoutCachedTokens();
     return config;
   };
 }
 
-function podContext(): Context {
-  const { KUBERNETES_SERVICE_HOST: host = "", KUBERNETES_SERVICE_PORT: port } = process.env;
-  const namespaceFile = `${SERVICE_ACCOUNT}/namespace`;
-  return {
-    name: "in-cluster",
-    namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, "utf8") : undefined,
-    clusterName: "in-cluster",
-    cluster: {
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-      "certificate-authority": `${SERVICE_ACCOUNT}/ca.crt`,
-    },
-    user: { tokenFile: `${SERVICE_ACCOUNT}/token` },
-  };
+function podKubeconfig(context: string | undefined): KubectlConfig {
+  // Whoever names a file or a context does not mean the cluster that this happens to run in.
+  if (process.env.KUBECONFIG || context !== undefined || !existsSync(POD_TOKEN))
+    throw new Error(`there is no file at ${defaultPaths().join(" or ")}`);
+  const loaded = new KubeConfig();
+  loaded.loadFromCluster();
+  return new KubectlConfig([{ loaded }]);
 }

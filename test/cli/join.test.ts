@@ -83,7 +83,7 @@ test.skipIf(!hasRigs).each([[LAMBDA], [["--functions-url=https://functions.examp
   (flags) => {
     const { script, entry, render } = run(...flags, SERVER, "--set=SLUICE_FUNCTIONS=limitador,gates");
     expect(entry.access).toMatchObject({
-      cluster: { server: "https://api.example:6443", "certificate-authority-data": "YQ==" },
+      cluster: { server: "https://api.example:6443", caData: "YQ==" },
       user: { token: "a" },
     });
     const rendered = render();

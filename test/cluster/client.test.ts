@@ -71,7 +71,7 @@ onCluster(
 
 test("an error with a broken JSON body keeps its status and its Retry-After", async () => {
   const { url } = await localServer(() => [429, "{", { "content-type": "application/json", "retry-after": "3" }]);
-  const kubeconfig = () => ({ context: { cluster: { server: url } }, requestOptions: async () => ({}) });
+  const kubeconfig = () => ({ cluster: { server: url }, applyToHTTPSOptions() {} });
   const reading = new ApiClient(new Connection(kubeconfig)).get(object(NAME));
   await expect(reading).rejects.toMatchObject({ code: 429, retryAfterMs: 3000 });
 });

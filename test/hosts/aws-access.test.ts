@@ -33,7 +33,8 @@ afterEach(() => {
 test("EKS gets a presigned token for the cluster, which is renewed on use", async () => {
   const kubeconfig = remoteKubeconfig(readSettings(EKS), createLog("silent"));
   const presigned = async () => {
-    const options = await (await kubeconfig()).requestOptions();
+    const options = {};
+    await (await kubeconfig()).applyToHTTPSOptions(options);
     expect(String(options.ca)).toBe("a");
     const [, encoded] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec(options.headers.Authorization);
     const url = new URL(Buffer.from(encoded, "base64url").toString());
@@ -61,7 +62,7 @@ test.skipIf(!hasRigs)("an entry's role finds the cluster in its own account, and
     new CreateClusterCommand({ name, roleArn: "arn:aws:iam::123456789012:role/eks", resourcesVpcConfig: {} }),
   );
   const accessAs = async (account) => {
-    const { context } = await eksKubeconfig({ name, region, role: account && `arn:aws:iam::${account}:role/a` });
+    const context = await eksKubeconfig({ name, region, role: account && `arn:aws:iam::${account}:role/a` });
     const url = Buffer.from(context.user.token.split(".")[1], "base64url").toString();
     return [context.cluster.server, /X-Amz-Credential=(test|ASIA)/.exec(url)[1]];
   };

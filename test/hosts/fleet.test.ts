@@ -8,7 +8,6 @@ import { parseEntry } from "../../shared/fleet/entry.ts";
 import { Fleet } from "../../shared/fleet/fleet.ts";
 import { GuardedConnection } from "../../shared/fleet/guarded-connection.ts";
 import { TimeShare } from "../../shared/fleet/time-share.ts";
-import { Kubeconfig } from "../../shared/kube/kubeconfig.ts";
 import { newMessage } from "../../shared/queues/message.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { localServer } from "../support/local-server.ts";
@@ -195,10 +194,7 @@ test("a named cluster has four message groups for a function, and shares none wi
 });
 
 describe("the circuit breaker", () => {
-  const guard = ({ url }) =>
-    new GuardedConnection(
-      () => new Kubeconfig({ cluster: { server: url, "insecure-skip-tls-verify": true }, user: {} }),
-    );
+  const guard = ({ url }) => new GuardedConnection(() => parseEntry(entryOf(url), {}).access);
 
   test.each([
     ["is silent", undefined],

@@ -10,10 +10,11 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { SLUICE_COMMAND } from "../../../scripts/sandbox/sandbox.ts";
-import { proxyFor } from "../../../shared/kube/access/proxy.ts";
 import { Connection } from "../../../shared/kube/connection.ts";
+import { proxyFor } from "../../../shared/kube/kubectl/proxy.ts";
 import { localKubeconfig } from "../../../shared/kube/local-kubeconfig.ts";
 import { onCluster } from "../../support/cluster.ts";
+import { sluice } from "../../support/command.ts";
 import { localServer } from "../../support/local-server.ts";
 
 const REVIEW = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
@@ -29,6 +30,12 @@ const configOf = (name, cluster, user) => ({
 
 const jwt = (secondsLeft) =>
   `h.${Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + secondsLeft })).toString("base64url")}.s`;
+
+async function headersOf(kubeconfig) {
+  const options = {};
+  await kubeconfig.applyToHTTPSOptions(options);
+  return options.headers;
+}
 
 onCluster(
   "kubeconfigs",
@@ -117,7 +124,14 @@ onCluster(
     test("a plugin is found beside the kubeconfig, is told of the cluster, and runs once until its token is refused", async () => {
       const { real, token, save, folder } = setUp();
       const answer = (text) =>
-        save("answer", JSON.stringify({ apiVersion: EXEC_VERSION, kind: "ExecCredential", status: { token: text } }));
+        save(
+          "answer",
+          JSON.stringify({
+            apiVersion: EXEC_VERSION,
+            kind: "ExecCredential",
+            status: { token: text, expirationTimestamp: "2999-01-01T00:00:00Z" },
+          }),
+        );
       save("bin/plugin", '#!/bin/sh\necho "$KUBERNETES_EXEC_INFO" >> "$FOLDER/calls"\ncat "$FOLDER/$1"\n');
       const env = [{ name: "FOLDER", value: folder }];
       const exec = {
@@ -138,8 +152,8 @@ onCluster(
 
       answer(token);
       const kubeconfig = localKubeconfig(file)();
-      await Promise.all([kubeconfig.requestOptions(), kubeconfig.requestOptions()]);
-      await kubeconfig.requestOptions();
+      await Promise.all([headersOf(kubeconfig), headersOf(kubeconfig)]);
+      await headersOf(kubeconfig);
       const told = {
         server: real.server,
         "certificate-authority-data": readFileSync(real["certificate-authority"], "base64"),
@@ -157,8 +171,28 @@ onCluster(
 
       const absent = { ...exec, command: "absent-plugin", installHint: "Install it" };
       await expect(connectTo(save("absent", configOf("a", real, { exec: absent })))()).rejects.toThrow(
-        /absent-plugin cannot be run: .*ENOENT. Install it/,
+        'cannot sign in as "a": spawn absent-plugin ENOENT. Install it',
       );
+    });
+
+    test("a plugin's prompt is shown, and an answer that is no JSON is not", async () => {
+      const { real, token, save } = setUp();
+      const answer = JSON.stringify({ status: { token } });
+      const withPlugin = (output) => {
+        const command = save("plugin", `#!/bin/sh\necho Visit the login page >&2\necho '${output}'\n`);
+        const file = save("config", configOf("a", real, { exec: { apiVersion: EXEC_VERSION, command, args: null } }));
+        return sluice(["topology", `--kubeconfig=${file}`]);
+      };
+      expect(withPlugin(answer)).toMatchObject({ status: 0, stderr: expect.stringContaining("Visit the login page") });
+      const { stderr } = withPlugin("hunter2");
+      expect([stderr.includes("hunter2"), stderr]).toEqual([false, expect.stringContaining("is no valid JSON")]);
+    });
+
+    test("a context without a user still trusts its cluster's CA, and a broken entry beside it stops nothing", async () => {
+      const { real, save } = setUp();
+      const { contexts, clusters } = configOf("a", real, {});
+      const config = { "current-context": "a", contexts, clusters: [{ name: "broken" }, ...clusters] };
+      await expect(connectTo(save("config", config))()).rejects.toMatchObject({ code: expect.toBeOneOf([401, 403]) });
     });
 
     test("HTTPS_PROXY is used, unless NO_PROXY names the server", async () => {
@@ -229,7 +263,7 @@ onCluster(
       const file = fileWith("first");
       const kubeconfig = localKubeconfig(file);
       for (const wasRefused of [false, false, true])
-        expect((await kubeconfig(wasRefused).requestOptions()).headers.Authorization).toBe(`Bearer ${fresh}`);
+        expect((await headersOf(kubeconfig(wasRefused))).Authorization).toBe(`Bearer ${fresh}`);
       const saved = readFileSync(file, "utf8");
       expect([issuer.requests.length, saved.split("\n")[0]]).toEqual([2, "# mine"]);
       expect(parse(saved).users[0].user["auth-provider"].config).toMatchObject({

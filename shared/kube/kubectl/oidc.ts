@@ -1,15 +1,15 @@
-// The token of a kubeconfig's `oidc` auth provider, which is renewed at its issuer once it has expired.
+// The token of a kubeconfig's `oidc` auth provider. The client library's own renewal always throws in 1.4, since it passes
+// the issuer as a string where a URL is required. It also ignores `idp-certificate-authority`, and saves nothing.
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import https from "node:https";
 import { text } from "node:stream/consumers";
+import type { User } from "@kubernetes/client-node";
 import { parseDocument } from "yaml";
 import * as z from "zod";
 import { parseJsonAs } from "../../api/parse.ts";
 import { messageOf } from "../../util/errors.ts";
 import { fieldAt, type JsonRecord, listAt } from "../../util/json.ts";
-import type { Credential } from "./exec-plugin.ts";
-import type { Context } from "./kubeconfig-files.ts";
 import { proxyAgentFor } from "./proxy.ts";
 
 /** A token is not used in its last seconds, since it could expire on the way. */
@@ -21,25 +21,22 @@ const claimsSchema = z.object({ exp: z.number() });
 const discoverySchema = z.object({ token_endpoint: z.string() });
 const tokensSchema = z.object({ id_token: z.string(), refresh_token: z.string().optional() });
 
-function credentialOf(token = ""): Credential {
+function expiryOf(token = ""): number {
   const claims = Buffer.from(token.split(".")[1] ?? "", "base64url").toString();
-  return { token, expiresAt: (parseJsonAs(claimsSchema, claims).value?.exp ?? 0) * 1000 - MARGIN_MS };
+  return (parseJsonAs(claimsSchema, claims).value?.exp ?? 0) * 1000;
 }
 
-/** `stored` is the provider's config. New tokens go into it and into its file, since an issuer may take a refresh token only once. */
-export async function oidcCredential(stored: JsonRecord, entry: Context["userEntry"]): Promise<Credential> {
-  const config = configSchema.parse(stored);
-  const current = credentialOf(config["id-token"]);
-  if (current.expiresAt > Date.now()) return current;
+/** New tokens go into the user and into its file at `path`, since an issuer may take a refresh token only once. */
+export async function oidcToken({ name, authProvider }: User, path: string | undefined): Promise<string | undefined> {
+  const config = configSchema.parse(authProvider.config);
+  if (expiryOf(config["id-token"]) - MARGIN_MS > Date.now()) return config["id-token"];
   const tokens = await refresh(config).catch((error) => {
-    throw new Error(
-      `the kubeconfig's OIDC token has expired, and cannot be renewed: ${messageOf(error)}. Log in again`,
-    );
+    throw new Error(`its OIDC token has expired, and cannot be renewed: ${messageOf(error)}. Log in again`);
   });
   const renewed = { "id-token": tokens.id_token, "refresh-token": tokens.refresh_token || config["refresh-token"] };
-  Object.assign(stored, renewed);
-  if (entry) save(entry, renewed);
-  return credentialOf(tokens.id_token);
+  Object.assign(authProvider.config, renewed);
+  if (path) save(path, name, renewed);
+  return tokens.id_token;
 }
 
 async function refresh(config: Record<string, string>): Promise<z.infer<typeof tokensSchema>> {
@@ -83,7 +80,7 @@ async function refresh(config: Record<string, string>): Promise<z.infer<typeof t
 }
 
 /** The rest of the file stays as it is written, comments included. */
-function save({ path, name }: NonNullable<Context["userEntry"]>, tokens: JsonRecord): void {
+function save(path: string, name: string, tokens: JsonRecord): void {
   const document = parseDocument(readFileSync(path, "utf8"));
   const index = listAt(document.toJS(), ["users"]).findIndex((user) => fieldAt(user, ["name"]) === name);
   if (index < 0) return;
