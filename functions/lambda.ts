@@ -3,11 +3,7 @@ import type { Hono } from "hono";
 import { handle, type LambdaContext, type LambdaEvent } from "hono/aws-lambda";
 import pino from "pino";
 import * as z from "zod";
-import { remoteKubeconfig } from "../shared/aws/remote-kubeconfig.ts";
-import { type Cluster, clusterOn } from "../shared/fleet/clusters.ts";
-import { GuardedConnection } from "../shared/fleet/guarded-connection.ts";
 import { TimeShare } from "../shared/fleet/time-share.ts";
-import { Connection } from "../shared/kube/connection.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
 import { laneOf } from "../shared/queues/queue.ts";
 import { acknowledge, type Received, type SqsRecord } from "../shared/queues/sqs/client.ts";
@@ -19,20 +15,19 @@ import { readSettings, requiredQueueUrl } from "../shared/runtime/settings.ts";
 import { groupBy } from "../shared/util/collections.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import { createApp } from "./app.ts";
-import { createFleet } from "./fleet.ts";
+import { createLambdaFleet } from "./fleet.ts";
 import { createReconcilers } from "./index.ts";
 
 /** Time at the end of an invocation for writes in flight, and for queueing retries and timers. */
 const RESERVE_MS = 6000;
 
 const settings = readSettings(process.env);
-// `relay` does not use these. They are built at start so that a bad SLUICE_FUNCTIONS fails every handler at once.
-const reconcilers = createReconcilers(settings);
+// A bad SLUICE_FUNCTIONS fails every handler at once.
+createReconcilers(settings);
 // Lambda freezes the process as soon as a handler returns, and may never thaw it. So each line is written at once.
 const output = pino.destination({ sync: true });
 const log = createLog(settings.SLUICE_LOG_LEVEL, output);
 const queue = new SqsQueue(requiredQueueUrl(settings), undefined, settings.SLUICE_METRICS_QUEUE_URL);
-const fleet = createFleet(settings, log);
 
 const attributes = z.object({ MessageGroupId: z.string().optional() }).optional();
 const sqsRecord = z.object({
@@ -48,16 +43,12 @@ type SqsReply = { batchItemFailures: { itemIdentifier: string }[] };
 let batchApp: Hono | undefined;
 let resyncApp: Hono | undefined;
 
-/** Called on first use, since `relay` has no credentials for the cluster. No token is needed: IAM checks callers. */
+/** Called on first use, since `relay` has no settings for a cluster. No token is needed: IAM checks callers. */
 function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
   const metrics = embeddedMetrics((line) => output.write(line));
-  const clusters = { own: ownCluster(), defaultName: settings.SLUICE_CLUSTER, fleet, share: fleet && new TimeShare() };
+  const fleet = createLambdaFleet(settings, log);
+  const clusters = { defaultName: settings.SLUICE_CLUSTER, fleet, share: new TimeShare() };
   return createApp({ ...routes, ...clusters, log, metrics, token: undefined });
-}
-
-function ownCluster(): Cluster | undefined {
-  if (fleet && !settings.SLUICE_EKS_CLUSTER && !settings.SLUICE_KUBECONFIG_SECRET) return undefined;
-  return clusterOn(new (fleet ? GuardedConnection : Connection)(remoteKubeconfig(settings, log)), reconcilers);
 }
 
 function recordsOf(event: unknown): Received[] {

@@ -34,14 +34,16 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 export async function resync(request: ResyncRequest, clusters: Clusters, queue: Queue): Promise<Reply> {
   const resyncOne = (name: string | undefined): Promise<Queued[]> =>
     inCluster(clusters, name, (cluster) => queueKeys({ ...request, cluster: name }, cluster, queue));
-  if (request.cluster || !clusters.fleet) return { queued: await resyncOne(request.cluster ?? clusters.defaultName) };
+  if (request.cluster) return { queued: await resyncOne(request.cluster) };
+  const names = await clusterNames(clusters);
+  if (names.length === 1 && names[0] === clusters.defaultName) return { queued: await resyncOne(names[0]) };
 
   const attempt = (cluster: string | undefined) =>
     resyncOne(cluster).then(
       (queued) => ({ queued, failure: undefined }),
       (error) => ({ queued: [], failure: { cluster, error: messageOf(error) } }),
     );
-  const results = await pMap(await clusterNames(clusters), attempt, { concurrency: CLUSTERS_AT_ONCE });
+  const results = await pMap(names, attempt, { concurrency: CLUSTERS_AT_ONCE });
   const failed = unlessEmpty(present(results.map(({ failure }) => failure)));
   return { queued: results.flatMap(({ queued }) => queued), failed };
 }

@@ -1,25 +1,38 @@
 import { DescribeClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
+import { KubeConfig } from "@kubernetes/client-node";
 import * as z from "zod";
 import type { EksAccess } from "../fleet/entry.ts";
-import type { KubectlConfig } from "../kube/kubeconfig.ts";
+import { KubectlConfig } from "../kube/kubeconfig.ts";
 import { messageOf } from "../util/errors.ts";
-import { type Credentials, requestHandler, signedKubeconfig } from "./signing.ts";
+import { type Credentials, eksToken, requestHandler } from "./signing.ts";
 
 const assumed = z.object({ AccessKeyId: z.string(), SecretAccessKey: z.string(), SessionToken: z.string() });
 const described = z.object({ endpoint: z.url(), certificateAuthority: z.object({ data: z.string() }) });
 
-/** Asks EKS for the cluster's address and CA, and signs a token, both as `role` if there is one. */
-export async function eksKubeconfig({ name, region, role }: EksAccess): Promise<KubectlConfig> {
+/** Signs a token, as `role` if there is one. EKS is asked for the cluster's address and CA unless the entry has them. */
+export async function eksKubeconfig({ name, region, role, endpoint, ca }: EksAccess): Promise<KubectlConfig> {
   try {
     const credentials = role === undefined ? undefined : await assume(role, region);
-    const eks = new EKSClient({ region, credentials, requestHandler, maxAttempts: 1 });
-    const { cluster } = await eks.send(new DescribeClusterCommand({ name })).finally(() => eks.destroy());
-    const { endpoint: server, certificateAuthority } = described.parse(cluster);
-    return await signedKubeconfig({ name, region, server, caData: certificateAuthority.data }, credentials);
+    const address = endpoint && ca ? { server: endpoint, caData: ca } : await describe(name, region, credentials);
+    const token = await eksToken(name, region, credentials);
+    const loaded = new KubeConfig();
+    loaded.loadFromClusterAndUser({ name, ...address, skipTLSVerify: false }, { name, token });
+    return new KubectlConfig([{ loaded }]);
   } catch (cause) {
     throw new Error(`cannot get access to the EKS cluster ${name} in ${region}: ${messageOf(cause)}`, { cause });
   }
+}
+
+async function describe(
+  name: string,
+  region: string,
+  credentials?: Credentials,
+): Promise<{ server: string; caData: string }> {
+  const eks = new EKSClient({ region, credentials, requestHandler, maxAttempts: 1 });
+  const { cluster } = await eks.send(new DescribeClusterCommand({ name })).finally(() => eks.destroy());
+  const { endpoint, certificateAuthority } = described.parse(cluster);
+  return { server: endpoint, caData: certificateAuthority.data };
 }
 
 async function assume(RoleArn: string, region: string): Promise<Credentials> {

@@ -31,11 +31,13 @@ export function secretsRegistry(prefix: string): Registry {
       }
       return names;
     },
-    read: (name) =>
-      readSecret(client, prefix + name).catch((error) => {
+    async read(name) {
+      if (name === undefined) return undefined;
+      return readSecret(client, prefix + name).catch((error) => {
         // A secret that is scheduled for deletion gives the second error.
         if (error instanceof ResourceNotFoundException || error instanceof InvalidRequestException) return undefined;
         throw error;
-      }),
+      });
+    },
   };
 }

@@ -1,8 +1,6 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
-import { KubeConfig } from "@kubernetes/client-node";
 import { SignatureV4 } from "@smithy/signature-v4";
-import { KubectlConfig } from "../kube/kubeconfig.ts";
 
 export type Credentials = { accessKeyId: string; secretAccessKey: string; sessionToken: string };
 
@@ -34,14 +32,4 @@ export async function signForFunctionUrl(url: URL, region: string, body: string)
   const headers = { host: url.host, "content-type": "application/json" };
   const request = { method: "POST", protocol: url.protocol, hostname: url.hostname, path: url.pathname, headers, body };
   return (await signer("lambda", region).sign(request)).headers;
-}
-
-type EksEndpoint = { name: string; region: string; server: string; caData: string };
-
-export async function signedKubeconfig(eks: EksEndpoint, credentials?: Credentials): Promise<KubectlConfig> {
-  const { name, region, server, caData } = eks;
-  const token = await eksToken(name, region, credentials);
-  const loaded = new KubeConfig();
-  loaded.loadFromClusterAndUser({ name, server, caData, skipTLSVerify: false }, { name, token });
-  return new KubectlConfig([{ loaded }]);
 }

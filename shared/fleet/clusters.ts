@@ -1,4 +1,4 @@
-// The clusters that one host serves: that of its own settings, those of a registry, or both.
+// The clusters that one host serves: that of its kubeconfig, those of a registry, or both.
 import type { Reconciler } from "../engine/reconciler.ts";
 import { ApiClient } from "../kube/api-client.ts";
 import { Cache } from "../kube/cache.ts";
@@ -22,8 +22,8 @@ export function clusterOn(connection: Connection, reconcilers: Reconciler[]): Cl
 export interface RegisteredClusters {
   /** Every function that an entry can turn on. */
   reconcilers: Reconciler[];
-  names(): Promise<string[]>;
-  use<Value>(name: string, work: (cluster: Cluster) => Promise<Value>): Promise<Value>;
+  names(): Promise<(string | undefined)[]>;
+  use<Value>(name: string | undefined, work: (cluster: Cluster) => Promise<Value>): Promise<Value>;
 }
 
 export interface Clusters {
@@ -33,7 +33,13 @@ export interface Clusters {
   fleet?: RegisteredClusters;
 }
 
-export class UnknownCluster extends Error {}
+export class UnknownCluster extends Error {
+  constructor(name: string | undefined, reason: string) {
+    super(
+      `cluster: ${name === undefined ? "none is named. Set SLUICE_CLUSTER on the watcher" : `${reason} "${name}"`}`,
+    );
+  }
+}
 
 export async function inCluster<Value>(
   { own, defaultName, fleet }: Clusters,
@@ -41,9 +47,8 @@ export async function inCluster<Value>(
   work: (cluster: Cluster) => Promise<Value>,
 ): Promise<Value> {
   if (own && name === defaultName) return work(own);
-  if (name === undefined) throw new UnknownCluster("cluster: none is named. Set SLUICE_CLUSTER on the watcher");
-  if (!fleet) throw new UnknownCluster(`cluster: these functions have no registry, and do not serve "${name}"`);
-  return fleet.use(name, work);
+  if (fleet) return fleet.use(name, work);
+  throw new UnknownCluster(name, "these functions have no registry, and do not serve");
 }
 
 export async function clusterNames({ own, defaultName, fleet }: Clusters): Promise<(string | undefined)[]> {

@@ -12,13 +12,15 @@ export const eksSchema = z.strictObject({
     .string()
     .regex(/^arn:[a-z-]+:iam::\d{12}:role\/[\w+=,.@/-]+$/, "must be the ARN of an IAM role")
     .optional(),
+  endpoint: z.url({ protocol: /^https$/, error: "must be an https URL" }).optional(),
+  ca: z.base64().optional(),
 });
 
 export type EksAccess = z.infer<typeof eksSchema>;
 
 const entrySchema = z
   .strictObject({
-    eks: eksSchema.optional(),
+    eks: eksSchema.refine(({ endpoint, ca }) => !endpoint === !ca, "set endpoint and ca together").optional(),
     /** As text, or as YAML within the entry. */
     kubeconfig: z.union([z.string(), z.looseObject({}).transform((inline) => JSON.stringify(inline))]).optional(),
     settings: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).nullish(),

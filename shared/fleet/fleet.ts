@@ -16,6 +16,10 @@ const REREAD_MS = 60_000;
 const FORGET_MS = 3_600_000;
 /** Lambda allows 1,024 open files, and each cluster keeps up to 32 idle sockets. */
 const MOST_CONNECTED = 16;
+const UNNAMED = "the stack's own cluster";
+
+/** Undefined for the cluster whose messages name none. */
+type Name = string | undefined;
 
 /** A cluster as one version of its entry describes it. An edit makes a new one, so a reconcile never changes server. */
 interface Member extends Cluster {
@@ -38,8 +42,8 @@ export class Fleet implements RegisteredClusters {
   readonly reconcilers: Reconciler[];
   readonly #cacheBytes: number;
   /** The one that was used last comes last. */
-  readonly #members = new Map<string, Member>();
-  readonly #reading = new Map<string, Promise<Member>>();
+  readonly #members = new Map<Name, Member>();
+  readonly #reading = new Map<Name, Promise<Member>>();
 
   constructor(private readonly options: FleetOptions) {
     const settings = readSettings({ ...options.environment, SLUICE_FUNCTIONS: undefined });
@@ -47,11 +51,12 @@ export class Fleet implements RegisteredClusters {
     this.#cacheBytes = settings.SLUICE_CACHE_MIB * 2 ** 20;
   }
 
-  async names(): Promise<string[]> {
-    return unique((await this.options.registry.names()).filter(isNamespaceName)).sort();
+  async names(): Promise<Name[]> {
+    const names = await this.options.registry.names();
+    return unique(names.filter((name) => name === undefined || isNamespaceName(name))).sort();
   }
 
-  async use<Value>(name: string, work: (cluster: Cluster) => Promise<Value>): Promise<Value> {
+  async use<Value>(name: Name, work: (cluster: Cluster) => Promise<Value>): Promise<Value> {
     const member = await this.#memberNamed(name);
     member.users++;
     member.usedAt = Date.now();
@@ -66,7 +71,7 @@ export class Fleet implements RegisteredClusters {
     }
   }
 
-  async #memberNamed(name: string): Promise<Member> {
+  async #memberNamed(name: Name): Promise<Member> {
     const known = this.#members.get(name);
     // A token that is refused may have been rotated.
     if (known && Date.now() - known.readAt < REREAD_MS && !known.connection.isRefused) return known;
@@ -75,9 +80,9 @@ export class Fleet implements RegisteredClusters {
     return reading;
   }
 
-  async #read(name: string, known: Member | undefined): Promise<Member> {
+  async #read(name: Name, known: Member | undefined): Promise<Member> {
     const text = await this.options.registry.read(name).catch((cause) => {
-      const error = `cannot read the registry entry of ${name}: ${messageOf(cause)}`;
+      const error = `cannot read the registry entry of ${name ?? UNNAMED}: ${messageOf(cause)}`;
       if (!known) throw new Error(error, { cause });
       this.options.log.warn({ cluster: name, error }, "keeping the last registry entry");
       return known.text;
@@ -85,17 +90,17 @@ export class Fleet implements RegisteredClusters {
     if (known && known.text === text) return Object.assign(known, { readAt: Date.now() });
     this.#members.delete(name);
     if (known) this.#retire(known);
-    if (text === undefined) throw new UnknownCluster(`cluster: the registry has no entry "${name}"`);
+    if (text === undefined) throw new UnknownCluster(name, "the registry has no entry");
     try {
       const member = this.#connect(name, text);
       this.#members.set(name, member);
       return member;
     } catch (error) {
-      throw new Error(`the registry entry of ${name} is invalid: ${messageOf(error)}`);
+      throw new Error(`the registry entry of ${name ?? UNNAMED} is invalid: ${messageOf(error)}`);
     }
   }
 
-  #connect(name: string, text: string): Member {
+  #connect(name: Name, text: string): Member {
     const { environment, reconcilersFor, log } = this.options;
     const { access, settings } = parseEntry(text, environment);
     const kubeconfig = renewedOnUse(loaderOf(access), ({ server }) =>
@@ -110,10 +115,11 @@ export class Fleet implements RegisteredClusters {
     if (member.users === 0) member.connection.close();
   }
 
-  /** The clusters that were used last keep their sockets and caches. No cluster gets more than half of the cache. */
+  /** The clusters that were used last keep their sockets and caches. No cluster gets more than half of the cache, unless it is alone. */
   #trim(): void {
+    if (this.#members.size === 1) return;
     let room = this.#cacheBytes;
-    const emptied: { cluster: string; bytes: number }[] = [];
+    const emptied: { cluster: Name; bytes: number }[] = [];
     for (const [rank, [name, member]] of [...this.#members].reverse().entries()) {
       if (rank >= MOST_CONNECTED) this.#retire(member);
       if (Date.now() - member.usedAt > FORGET_MS) {

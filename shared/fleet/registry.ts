@@ -3,10 +3,10 @@ import { join } from "node:path";
 
 /** Where the operator of a fleet keeps one entry for each cluster. */
 export interface Registry {
-  /** May include names that are no cluster's. */
-  names(): Promise<string[]>;
+  /** May include names that are no cluster's. Undefined stands for the cluster whose messages name none. */
+  names(): Promise<(string | undefined)[]>;
   /** Undefined if there is no such entry. Throws if the registry cannot be read. */
-  read(name: string): Promise<string | undefined>;
+  read(name: string | undefined): Promise<string | undefined>;
 }
 
 function clusterIn(file: string): string {

@@ -3,11 +3,12 @@ import { CreateClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { resyncCall } from "../../cli/commands/resync.ts";
 import { eksKubeconfig } from "../../shared/aws/eks.ts";
-import { remoteKubeconfig } from "../../shared/aws/remote-kubeconfig.ts";
+import { withStackCluster } from "../../shared/aws/stack-registry.ts";
+import { parseEntry } from "../../shared/fleet/entry.ts";
+import { renewedOnUse } from "../../shared/kube/kubeconfig.ts";
 import { newMessage } from "../../shared/queues/message.ts";
 import { sqsClient } from "../../shared/queues/sqs/client.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
-import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { startAws } from "../rigs/aws.ts";
 import { hasRigs } from "../rigs/rigs.ts";
@@ -21,6 +22,9 @@ const EKS = {
   AWS_REGION: "eu-west-1",
 };
 
+const stackRegistry = (environment, others = undefined) =>
+  withStackCluster(others, readSettings(environment), environment);
+
 beforeEach(() => {
   vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
   vi.stubEnv("AWS_SESSION_TOKEN", "to/ken+=");
@@ -31,7 +35,8 @@ afterEach(() => {
 });
 
 test("EKS gets a presigned token for the cluster, which is renewed on use", async () => {
-  const kubeconfig = remoteKubeconfig(readSettings(EKS), createLog("silent"));
+  const { access } = parseEntry(await stackRegistry(EKS).read(undefined), {});
+  const kubeconfig = renewedOnUse(() => eksKubeconfig(access), vi.fn());
   const presigned = async () => {
     const options = {};
     await (await kubeconfig()).applyToHTTPSOptions(options);
@@ -52,6 +57,25 @@ test("EKS gets a presigned token for the cluster, which is renewed on use", asyn
   vi.setSystemTime(NOW.getTime() + 16 * 60_000);
   expect((await presigned())["X-Amz-Date"]).toBe("20260101T001600Z");
 });
+
+test.each([undefined, "shop"])(
+  "the stack's cluster is the entry named %s, with all of the stack's settings",
+  async (name) => {
+    const environment = {
+      ...EKS,
+      SLUICE_CLUSTER: name,
+      SLUICE_METRICS_TARGETS: "thanos.example",
+      POD_NAMESPACE: "ops",
+    };
+    const others = { names: async () => ["depot"], read: async (wanted) => wanted && `the entry of ${wanted}` };
+    const registry = stackRegistry(environment, others);
+    expect([await registry.names(), await registry.read("depot")]).toEqual([[name, "depot"], "the entry of depot"]);
+    expect(parseEntry(await registry.read(name), environment)).toMatchObject({
+      access: { name: "prod", endpoint: "https://eks.example" },
+      settings: { SLUICE_METRICS_TARGETS: [{ hostname: "thanos.example" }], SLUICE_KEPTN_NAMESPACE: "ops" },
+    });
+  },
+);
 
 test.skipIf(!hasRigs)("an entry's role finds the cluster in its own account, and signs its token", async () => {
   const aws = await startAws("moto");
@@ -76,9 +100,7 @@ test.skipIf(!hasRigs)("an entry's role finds the cluster in its own account, and
 test.each([{}, { SLUICE_EKS_CLUSTER: "prod" }, { ...EKS, SLUICE_KUBECONFIG_SECRET: "both" }])(
   "%j is no way to a cluster",
   (environment) => {
-    expect(() => remoteKubeconfig(readSettings(environment))).toThrow(
-      "set either SLUICE_KUBECONFIG_SECRET, or SLUICE_EKS_CLUSTER",
-    );
+    expect(() => stackRegistry(environment)).toThrow("set either SLUICE_KUBECONFIG_SECRET, or SLUICE_EKS_CLUSTER");
   },
 );
 

@@ -67,6 +67,7 @@ describe("an entry", () => {
     [`${EKS}kubeconfig: x`, "set either eks or kubeconfig"],
     [`${EKS}setting: {}`, 'Unrecognized key: "setting"'],
     ["eks: { name: prod, region: evil.example/ }", "eks.region: must be a region"],
+    ["eks: { name: prod, region: eu-west-1, ca: YQ== }", "set endpoint and ca together"],
     [`${EKS}settings: { SLUICE_QUEUE_URL: x }`, '"SLUICE_QUEUE_URL" is no setting of a cluster'],
     [`${EKS}settings: { OPERATOR_NAMESPACE: A }`, "OPERATOR_NAMESPACE: must be the name of a namespace"],
     ["kubeconfig: { current-context: a }", 'it has no context "a"'],
@@ -148,6 +149,12 @@ test("the clusters that were used last keep their caches, and none gets more tha
   const { reach, lines } = fleetOf(entries, { SLUICE_CACHE_MIB: "1" });
   for (const name of ["a", "b", "large", "a", "c"]) await reach(name);
   expect(lines.flatMap(({ msg, cluster }) => (msg === "cache emptied" ? cluster : []))).toEqual(["large", "b"]);
+});
+
+test("a cluster that is alone keeps its cache, however large", async () => {
+  const { fleet, reach } = fleetOf({ a: entryOf((await serverNamed("it", 600_000)).url) }, { SLUICE_CACHE_MIB: "1" });
+  await reach("a");
+  expect(await fleet.use("a", async ({ cache }) => cache.listedBytes())).toBeGreaterThan(2 ** 19);
 });
 
 test("a cluster that fills the function while another waits has its changes put off to its next turn, once", async () => {
