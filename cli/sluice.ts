@@ -1,11 +1,9 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf } from "../shared/util/errors.ts";
 
 const DEFAULT_PORT = 8080;
-const LOADING_MS = 2000;
 
 function parsePort(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535)
@@ -172,29 +170,18 @@ function watchingCommand(name: string): Command {
 
 watchingCommand("run")
   .description("watch the cluster of the current kubeconfig and reconcile it, in one process")
-  .action(async (flags) => {
-    // The heap is collected at 1.7 times its live size, not at four times. Loading the code would grow the young
-    // generation by 13 MiB, which an idle process is slow to give back, so that may grow only once the code is in.
-    setFlagsFromString("--heap-growing-percent=70 --semi-space-growth-factor=1");
-    setTimeout(() => setFlagsFromString("--semi-space-growth-factor=2"), LOADING_MS).unref();
-    await (await import("./commands/hosts.ts")).run(withGlobals(flags));
-  });
+  .action(async (flags) => (await import("./commands/run.ts")).run(withGlobals(flags)));
 
 watchingCommand("watch")
   .description("run the watcher alone, sending to the SQS queue at SLUICE_QUEUE_URL")
   .option("--functions-url <url>", "also pump the queue, or one in memory, to `sluice serve` there", parseUrl)
-  .action(async (flags) => {
-    // A burst of events would grow V8's young generation, which is slow to give the memory back. The compilers take 6 MiB,
-    // and the watcher does too little work to need them. The flags come first, since loading the code would start both.
-    setFlagsFromString("--semi-space-growth-factor=1 --optimize-for-size --no-opt --no-maglev --no-sparkplug");
-    await (await import("./commands/hosts.ts")).watch(withGlobals(flags));
-  });
+  .action(async (flags) => (await import("./commands/watch.ts")).watch(withGlobals(flags)));
 
 program
   .command("serve")
   .description("run the functions alone, for `sluice watch --functions-url`")
   .addOption(new Option("--port <port>", "port to listen on").env("PORT").argParser(parsePort).default(DEFAULT_PORT))
-  .action(async (flags) => (await import("./commands/hosts.ts")).serve(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/serve.ts")).serve(withGlobals(flags)));
 
 program
   .command("resync")

@@ -44,11 +44,12 @@ let batchApp: Hono | undefined;
 let resyncApp: Hono | undefined;
 
 /** Called on first use, since `relay` has no settings for a cluster. No token is needed: IAM checks callers. */
-function createLambdaApp(routes: { queue?: SqsQueue; runsBatches: boolean }): Hono {
+function createLambdaApp(route: "batch" | "resync"): Hono {
   const metrics = embeddedMetrics((line) => output.write(line));
   const fleet = createLambdaFleet(settings, log);
   const clusters = { defaultName: settings.SLUICE_CLUSTER, fleet, share: new TimeShare() };
-  return createApp({ ...routes, ...clusters, log, metrics, token: undefined });
+  const routes = route === "batch" ? { batches: clusters } : { resyncs: { ...clusters, queue } };
+  return createApp({ ...routes, log, metrics, token: undefined });
 }
 
 function recordsOf(event: unknown): Received[] {
@@ -67,7 +68,7 @@ function replyFor(failed: SqsRecord[]): SqsReply {
 /** Bypasses Hono's Lambda adapter, which answers an SQS event with a 404 that Lambda takes for success. */
 async function runRecords(records: SqsRecord[], context: LambdaContext): Promise<SqsRecord[]> {
   const deadline = new Date(Date.now() + context.getRemainingTimeInMillis() - RESERVE_MS).toISOString();
-  batchApp ??= createLambdaApp({ runsBatches: true });
+  batchApp ??= createLambdaApp("batch");
   const deliver = deliverThrough(batchApp.request, undefined);
   return settleRecords(
     records,
@@ -113,6 +114,6 @@ export async function relay(event: unknown): Promise<SqsReply> {
 }
 
 export async function resync(event: LambdaEvent, context: LambdaContext): Promise<unknown> {
-  resyncApp ??= createLambdaApp({ queue, runsBatches: false });
+  resyncApp ??= createLambdaApp("resync");
   return handle(resyncApp)(event, context);
 }

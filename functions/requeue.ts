@@ -1,7 +1,7 @@
 import type { ReconcileResult } from "../shared/engine/run.ts";
 import { turnAfter } from "../shared/fleet/time-share.ts";
 import type { Receipt } from "../shared/queues/batch.ts";
-import { type Message, newMessage } from "../shared/queues/message.ts";
+import { type Message, newMessage, TIMER } from "../shared/queues/message.ts";
 import { backoffMs } from "../shared/util/backoff.ts";
 
 const LONGEST_RETRY_MS = 60_000;
@@ -18,7 +18,7 @@ function requeued(message: Message, cause: string, time: number, attempt = 0): N
   const notBefore = new Date(time).toISOString();
   // A retry continues the change that caused it, so it keeps the id and `seenAt`. A timer does not.
   // Only a timer keeps the versions: it asks for nothing newer, while a retry may be due to a view that was behind.
-  const origin = cause === "timer" ? { versions: message.versions } : { id: message.id, seenAt: message.seenAt };
+  const origin = cause === TIMER ? { versions: message.versions } : { id: message.id, seenAt: message.seenAt };
   const again = newMessage(message.function, message.key, cause, message.cluster);
   return { message: { ...again, ...origin, attempt, dueAt: notBefore }, notBefore };
 }
@@ -27,7 +27,7 @@ function requeued(message: Message, cause: string, time: number, attempt = 0): N
 export function nextAfter(message: Message, { outcome, wakeAt, retryAfterMs = 0 }: ReconcileResult): Next | undefined {
   if (outcome === "interrupted") return requeued(message, UNFINISHED, Date.now());
   if (outcome === "changed" || outcome === "unchanged")
-    return wakeAt && requeued(message, "timer", Math.min(wakeAt.getTime(), Date.now() + LONGEST_TIMER_MS));
+    return wakeAt && requeued(message, TIMER, Math.min(wakeAt.getTime(), Date.now() + LONGEST_TIMER_MS));
   const retryAt = Date.now() + backoffMs(message.attempt, FIRST_RETRY_MS[outcome], LONGEST_RETRY_MS);
   const time = Math.max(Math.min(retryAt, wakeAt?.getTime() ?? retryAt), Date.now() + retryAfterMs);
   return requeued(message, "retry", time, message.attempt + 1);

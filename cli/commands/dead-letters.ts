@@ -1,5 +1,5 @@
-import { readMessage } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
+import { readMessage } from "../../functions/messages.ts";
 import { newMessage, stamped } from "../../shared/queues/message.ts";
 import { visitDeadLetters } from "../../shared/queues/sqs/dead-letters.ts";
 import { messageIn } from "../../shared/queues/sqs/records.ts";

@@ -39,14 +39,7 @@ export async function admitBarePod(
   settings: Settings,
   now: Date,
 ): Promise<{ pod?: undefined; warnings: string[] }> {
-  const readers = { live: client, recent: client };
-  const { warnings } = await admit(
-    podSchema.parse(written),
-    await namespaceOf(client, written),
-    readers,
-    settings,
-    now,
-  );
+  const { warnings } = await admit(podSchema.parse(written), await namespaceOf(client, written), client, settings, now);
   return { warnings };
 }
 
@@ -80,8 +73,7 @@ export async function startPod(
   const { annotations } = template.metadata;
   const labels = { ...template.metadata.labels, ...(owner !== workload && { "pod-template-hash": hash }) };
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
-  const readers = { live: client, recent: client };
-  const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, readers, settings, now);
+  const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, client, settings, now);
   const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };
   return { pod: client.put({ ...kinds.Pod, metadata: named, spec: pod.spec }), warnings };
 }

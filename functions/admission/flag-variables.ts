@@ -1,14 +1,13 @@
 import { milliValue } from "../../shared/api/fields.ts";
 import { inProcessConfiguration, type InProcessSpec as Spec } from "../../shared/api/in-process-configuration.ts";
 import { type EnvVar, envVar } from "../../shared/api/pod-fields.ts";
-import type { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { sameJson } from "../../shared/util/json.ts";
 import type { Container, Pod } from "./pod.ts";
 
-export function withFlagVariables(pod: Pod, configurations: Spec[], settings: Settings, cache: Cache): Pod {
-  const variables = cache.memo(variablesFor, configurations[0] ?? DEFAULTS, configurations, settings);
+export function withFlagVariables(pod: Pod, configurations: Spec[], settings: Settings): Pod {
+  const variables = variablesOf(merged(configurations, settings));
   const containers = pod.spec.containers.map((container) =>
     hasVariables(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
   );
@@ -16,11 +15,6 @@ export function withFlagVariables(pod: Pod, configurations: Spec[], settings: Se
 }
 
 const DEFAULTS = inProcessConfiguration.spec.parse({});
-
-/** The first configuration is the key for the cache. */
-function variablesFor(_first: Spec, configurations: Spec[], settings: Settings): EnvVar[] {
-  return variablesOf(merged(configurations, settings));
-}
 
 function merged(configurations: Spec[], settings: Settings): Spec {
   // The API server fills in defaults, so a field that has its default may have been left out. It overrides nothing.

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import * as z from "zod";
-import { allKeys, keyProblem, type Reconciler } from "../../shared/engine/reconciler.ts";
+import { allKeys, keyProblem, type WatchedFunction } from "../../shared/engine/reconciler.ts";
 import { type Cluster, type Clusters, clusterNames, inCluster } from "../../shared/fleet/clusters.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
 import { clusterNameSchema, keySchema, newMessage, stamped } from "../../shared/queues/message.ts";
@@ -10,6 +10,8 @@ import { messageOf } from "../../shared/util/errors.ts";
 
 const CLUSTERS_AT_ONCE = 16;
 
+export type ResyncHost = Clusters<WatchedFunction> & { queue: Queue };
+
 export type ResyncRequest = { cluster?: string; function?: string; key?: string; wait?: boolean };
 
 /** A queued key. It has an outcome if the caller asked to wait and the queue supports that. */
@@ -17,7 +19,8 @@ type Queued = { cluster?: string; function: string; key: string } & Partial<Pick
 type Reply = { queued: Queued[]; failed?: { cluster?: string; error: string }[] };
 
 /** The schema is strict, because a misspelt field would otherwise resync everything. */
-export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncRequest> {
+export function resyncRequest({ own, fleet }: ResyncHost): z.ZodType<ResyncRequest> {
+  const reconcilers = (fleet ?? own)?.reconcilers ?? [];
   const functionName = z.enum(reconcilers.map(({ name }) => name));
   return z
     .strictObject({ cluster: clusterNameSchema, function: functionName, key: keySchema, wait: z.boolean() })
@@ -31,7 +34,7 @@ export function resyncRequest(reconcilers: Reconciler[]): z.ZodType<ResyncReques
 }
 
 /** Resyncs the cluster that the request names, or all of them. Among many, one that fails stops no other. */
-export async function resync(request: ResyncRequest, clusters: Clusters, queue: Queue): Promise<Reply> {
+export async function resync(request: ResyncRequest, { queue, ...clusters }: ResyncHost): Promise<Reply> {
   const resyncOne = (name: string | undefined): Promise<Queued[]> =>
     inCluster(clusters, name, (cluster) => queueKeys({ ...request, cluster: name }, cluster, queue));
   if (request.cluster) return { queued: await resyncOne(request.cluster) };
@@ -51,7 +54,7 @@ export async function resync(request: ResyncRequest, clusters: Clusters, queue: 
 /** Queues every key, those of one function, or one key, and returns what it queued. */
 async function queueKeys(
   request: ResyncRequest,
-  { reconcilers, client, cache }: Cluster,
+  { reconcilers, client, cache }: Cluster<WatchedFunction>,
   queue: Queue,
 ): Promise<Queued[]> {
   const send = async (name: string, key: string): Promise<Queued> => {

@@ -110,18 +110,11 @@ export class MetadataStream<Kept> {
       signal: this.#stop.signal,
     });
     let latest = resourceVersion;
-    // Lines are taken as events, since an async iterator would hold 32 KiB for each of the many watches.
-    await new Promise((resolve, reject) => {
-      const lines = createInterface({ input: response }).on("close", resolve).on("error", reject);
-      lines.on("line", (line) => {
-        try {
-          latest = this.#handle(line) ?? latest;
-        } catch (error) {
-          lines.removeAllListeners("line");
-          reject(error);
-        }
-      });
-    }).finally(() => response.destroy());
+    try {
+      for await (const line of createInterface({ input: response })) latest = this.#handle(line) ?? latest;
+    } finally {
+      response.destroy();
+    }
     return latest;
   }
 

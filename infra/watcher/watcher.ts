@@ -1,7 +1,6 @@
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Metadata, qualifiedName, splitQualifiedName } from "../../shared/api/object.ts";
-import { type Reconciler, singletonKeys, type Watch } from "../../shared/engine/reconciler.ts";
-import type { WatchedVersions } from "../../shared/kube/caching-client.ts";
+import { singletonKeys, type Watch, type WatchedFunction } from "../../shared/engine/reconciler.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { groupOfMessage, type Message, newMessage } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
@@ -20,56 +19,47 @@ type Index = Map<string, WatchedObject>;
 
 interface WatcherOptions {
   connection: Connection;
-  reconcilers: Reconciler[];
+  reconcilers: WatchedFunction[];
   queue: Queue;
   /** The name that each message gets. */
   cluster?: string;
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
-  /** False if the functions use this watcher's own view, and so need no `versions` in their messages. */
-  sendsVersions?: boolean;
-  /** Called at each resync but the first, before its keys are woken. */
-  onResync?(): void;
 }
 
 /** Turns changes in the cluster into messages, by the watches that the functions declare. It keeps no object bodies. */
 export class Watcher {
   readonly #coalescer: Coalescer;
   readonly #singletons: Target[];
-  readonly #streams: MetadataStream<unknown>[];
-  readonly #indexes = new Map<MetadataStream<unknown>, Index>();
+  readonly #streams: MetadataStream<unknown>[] = [];
   /** For each function, how many watched objects have each of its keys. */
   readonly #keyCounts = new Map<string, Map<string, number>>();
   /** For each function that can use a watched view, its watches that cover a whole kind. */
   readonly #wholeKinds = new Map<string, MetadataStream<unknown>[]>();
   readonly #cluster: WatcherOptions["cluster"];
-  readonly #onResync: WatcherOptions["onResync"];
   readonly #resyncTimer: NodeJS.Timeout;
 
   constructor(options: WatcherOptions) {
-    const { connection, reconcilers, queue, cluster, log, metrics, resyncSeconds, sendsVersions = true } = options;
+    const { connection, reconcilers, queue, cluster, log, metrics, resyncSeconds } = options;
     this.#cluster = cluster;
-    this.#onResync = options.onResync;
     this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap((one) => singletonKeys(one).map((key) => ({ function: one.name, key })));
 
-    for (const { name } of reconcilers.filter((one) => sendsVersions && one.usesWatchedView))
-      this.#wholeKinds.set(name, []);
+    for (const { name } of reconcilers.filter((one) => one.usesWatchedView)) this.#wholeKinds.set(name, []);
     const subscriptions = reconcilers.flatMap(({ name, watches }) =>
       watches.map((one) => ({ ...one, function: name })),
     );
     for (const group of groupBy(subscriptions, ({ kind, selector }) => JSON.stringify([kind, selector])).values()) {
       const [source] = group;
       if (!source) continue;
-      const index: Index = new Map();
-      const listener = this.#keyListener(source.kind, group, index);
+      const listener = this.#keyListener(source.kind, group);
       const stream = new MetadataStream(connection, source, listener, log, metrics);
-      this.#indexes.set(stream, index);
+      this.#streams.push(stream);
       if (!source.selector) for (const watch of group) this.#wholeKinds.get(watch.function)?.push(stream);
     }
     const crds = { kind: kinds.CustomResourceDefinition };
-    this.#streams = [...this.#indexes.keys(), new MetadataStream(connection, crds, this.#crdListener(), log, metrics)];
+    this.#streams.push(new MetadataStream(connection, crds, this.#crdListener(), log, metrics));
     for (const stream of this.#streams) void stream.run();
 
     this.#resyncTimer = setInterval(() => this.#resync(this.#knownTargets(), "periodic resync"), resyncSeconds * 1000);
@@ -79,20 +69,14 @@ export class Watcher {
     return this.#streams.every((stream) => stream.served !== undefined);
   }
 
-  versionsOf(kind: Kind): ReturnType<WatchedVersions> {
-    for (const [{ source, isWatching, served }, index] of this.#indexes) {
-      if (source.kind.kind === kind.kind && !source.selector && isWatching) return served ? index : "unserved";
-    }
-    return undefined;
-  }
-
   stop(): void {
     clearInterval(this.#resyncTimer);
     for (const stream of this.#streams) stream.stop();
     this.#coalescer.stop();
   }
 
-  #keyListener(kind: Kind, subscriptions: Subscription[], index: Index): StreamListener<Entry> {
+  #keyListener(kind: Kind, subscriptions: Subscription[]): StreamListener<Entry> {
+    const index: Index = new Map();
     const targetsOf = (metadata: Metadata): Target[] =>
       subscriptions.flatMap((watch) =>
         (watch.keys?.(metadata) ?? []).map((key) => ({ function: watch.function, key })),
@@ -104,7 +88,6 @@ export class Watcher {
       qualifiedName(metadata),
       { version: metadata.resourceVersion, generation: generationOf(metadata), targets: targetsOf(metadata) },
     ];
-    let wasListed = false;
     return {
       keep: entryOf,
       listed: (entries, hasCrdChanged) => {
@@ -119,10 +102,7 @@ export class Watcher {
         const readers = hasCrdChanged
           ? subscriptions.flatMap((watch) => this.#knownTargetsOf(watch.function))
           : this.#readersOf(subscriptions, changed);
-        const targets = [...targetsIn(before), ...targetsIn(index), ...readers];
-        if (wasListed) this.#resync(targets, `${kind.kind} listed`);
-        else this.#wake([...this.#singletons, ...targets], `${kind.kind} listed`);
-        wasListed = true;
+        this.#resync([...targetsIn(before), ...targetsIn(index), ...readers], `${kind.kind} listed`);
       },
       changed: (change, metadata) => {
         const [name, object] = entryOf(metadata);
@@ -183,7 +163,6 @@ export class Watcher {
   }
 
   #resync(targets: Target[], cause: string): void {
-    this.#onResync?.();
     this.#wake([...this.#singletons, ...targets], cause);
   }
 

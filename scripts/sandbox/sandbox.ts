@@ -109,12 +109,7 @@ export class Sandbox {
   #startStandIns(reconcilers: Reconciler[]): void {
     const { connection, client } = this;
     const log = createLog("silent");
-    const app = createApp({
-      own: { reconcilers, client, cache: new Cache() },
-      log,
-      token: undefined,
-      runsBatches: true,
-    });
+    const app = createApp({ batches: { own: { reconcilers, client, cache: new Cache() } }, log, token: undefined });
     const queue = new MemoryQueue(deliverThrough(app.request, undefined), log);
     this.#standIns = { queue, watcher: new Watcher({ connection, reconcilers, queue, log, resyncSeconds: 600 }) };
     queue.start();

@@ -8,7 +8,7 @@ import { isStatusWrite, type Write } from "../kube/writes.ts";
 import { type FieldPath, formatField, summarise } from "../util/format.ts";
 import { isRecord, ownField, sameJson } from "../util/json.ts";
 
-/** After this long the write is tried again, in case the webhook has gone. A resync tries it again at once. */
+/** After this long the write is tried again, in case the webhook has gone. `POST /resync` tries it again at once. */
 const RETRY_MS = 600_000;
 
 /** A field that does not hold what a write wants there. `wanted` is undefined if the write wants the field absent. */

@@ -4,7 +4,7 @@ import pMap from "p-map";
 import { formatRef, type Ref } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { Cache } from "../kube/cache.ts";
-import { ApiError, type Client, type Reader, statusOf } from "../kube/client.ts";
+import { ApiError, type Client, type KindVersions, type Reader, statusOf } from "../kube/client.ts";
 import { isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
 import { unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
@@ -37,6 +37,8 @@ export interface ReconcileOptions {
   /** The host's cache for this cluster. Without one, the reconcile starts cold. */
   cache?: Cache;
   now?: Date;
+  /** From the message. With them, a function that uses the watched view starts from that. */
+  versions?: KindVersions;
   /** Asked before each write. */
   mustStop?(): boolean;
 }
@@ -46,14 +48,15 @@ export async function runReconcile(
   reconciler: Reconciler,
   key: string,
   client: Client,
-  { cache = new Cache(), now = new Date(), mustStop }: ReconcileOptions = {},
+  { cache = new Cache(), now = new Date(), versions, mustStop }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
     reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache });
   try {
     const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
-    const view = client.watched && reconciler.usesWatchedView && new WatchedView(client.watched, client, isSafe);
+    const watched = reconciler.usesWatchedView && versions && client.watchedView?.(versions);
+    const view = watched && new WatchedView(watched, client, isSafe);
     const isDone = view && (await run.follow(await stepsOn(view.reader), view));
     if (!isDone) await run.follow(await stepsOn(client));
   } catch (error) {

@@ -16,8 +16,6 @@ type Memo = { args: unknown[]; value: unknown };
 export class Cache {
   /** The last answer to each cluster-wide list: by kind, then by the name that the list was narrowed to. */
   lists = new Map<string, Map<string | undefined, CachedList>>();
-  /** The last write to each of the few objects that are listed by name. */
-  lastWrites = new Map<string, { answer: Promise<KubeObject | undefined>; sentAt: number }>();
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
   readonly #sizes = new WeakMap<KubeObject, number>();
@@ -65,7 +63,6 @@ export class Cache {
   /** The maps are replaced, not emptied, so that a read which is under way cannot put its old answer back. */
   clear(): void {
     this.lists = new Map();
-    this.lastWrites = new Map();
     this.mutatedWrites = new Map();
     this.#results = new Map();
   }

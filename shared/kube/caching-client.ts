@@ -1,52 +1,26 @@
 import type { Kind } from "../api/kinds.ts";
-import { formatRef, type KubeObject, qualifiedName, type Ref, splitQualifiedName } from "../api/object.ts";
+import { type KubeObject, qualifiedName, splitQualifiedName } from "../api/object.ts";
 import { indexBy, unique } from "../util/collections.ts";
 import type { Cache, CachedList } from "./cache.ts";
-import type { Client, Reader, Selector } from "./client.ts";
+import type { Client, KindVersions, Reader, Selector } from "./client.ts";
 import { targetOf, type Write } from "./writes.ts";
 
 /** With more changes than this, one list is quicker than a request for each. */
 const MOST_SINGLE_READS = 32;
-/** Far less than the time between one leader's last write and the next leader's first. */
-const FRESH_FOR_MS = 2000;
-
-/** The `resourceVersion` of each object of a kind by `namespace/name`, or undefined while its watch is down. */
-type Versions = ReadonlyMap<string, { version: string | undefined }> | "unserved" | undefined;
-export type WatchedVersions = (kind: Kind, name?: string) => Versions | Promise<Versions>;
 
 /**
  * Keeps the last answer to each cluster-wide list in the cache. An object that has not changed comes back as the very
  * same value, so that results which were memoised for it are used again.
  */
 export class CachingClient implements Client {
-  readonly watched?: Reader;
-  readonly get: Client["get"] = (ref) => this.#get(ref);
+  readonly get: Client["get"] = (ref) => this.client.get(ref);
   readonly serves: Client["serves"] = (kind) => this.client.serves(kind);
   readonly askPod: Client["askPod"] = (pod, port, path) => this.client.askPod(pod, port, path);
 
   constructor(
     private readonly client: Client,
     private readonly cache: Cache,
-    private readonly versionsOf?: WatchedVersions,
-    /** True if the view is that of a watcher in this process, and no other process reconciles meanwhile. */
-    private readonly holdsLease = false,
-  ) {
-    const { get, askPod } = this;
-    const serves: Reader["serves"] = (kind) => this.#servesAsWatched(kind);
-    const list: Reader["list"] = (kind, selector) => this.#listAsWatched(kind, selector);
-    this.watched = versionsOf && { get, serves, askPod, list };
-  }
-
-  /** The API server's watch cache stands in for the watcher. If it has not come as far, the kind is listed as usual. */
-  notOlderThan(versions: Record<string, string>): Client {
-    if (this.watched) return this;
-    return new CachingClient(this.client, this.cache, (kind, name) =>
-      this.client
-        .list(kind, { name, metadataOnly: true, mayLag: true, notOlderThan: versions[kind.kind] })
-        .then((objects) => (objects ? new Map(objects.map(versionEntry)) : "unserved"))
-        .catch(() => undefined),
-    );
-  }
+  ) {}
 
   async list(kind: Kind, selector?: Selector): Promise<KubeObject[] | undefined> {
     if (!isClusterWide(selector)) return this.client.list(kind, selector);
@@ -59,41 +33,11 @@ export class CachingClient implements Client {
       const before = known?.get(qualifiedName(object.metadata));
       return before && isSame(before, object) ? before : object;
     });
-    lists.set(selector?.name, objects && indexBy(objects, ({ metadata }) => qualifiedName(metadata)));
+    lists.set(selector?.name, objects && byName(objects));
     return objects;
   }
 
-  write(write: Write): Promise<KubeObject | undefined> {
-    const target = targetOf(write);
-    const answer = this.#writeThrough(write);
-    const isListedByName = this.#listsOf(target).get(target.metadata.name)?.has(qualifiedName(target.metadata));
-    if (isListedByName) this.cache.lastWrites.set(formatRef(target), { answer, sentAt: performance.now() });
-    return answer;
-  }
-
-  /**
-   * `limitador` is woken by the write of `rate-limits`, whose answer is as good as a read for a moment: under the Lease,
-   * nobody else can have acted on a newer version. It is used once, since a later read may have seen a newer one.
-   */
-  async #get(ref: Ref): Promise<KubeObject | undefined> {
-    const { lastWrites } = this.cache;
-    const last = this.holdsLease ? lastWrites.get(formatRef(ref)) : undefined;
-    if (!last) return this.client.get(ref).finally(() => lastWrites.delete(formatRef(ref)));
-    lastWrites.delete(formatRef(ref));
-    const written = await last.answer.catch(() => undefined);
-    const versions = await this.versionsOf?.(ref);
-    const seen = versions !== "unserved" && versions?.get(qualifiedName(ref.metadata))?.version;
-    const isFresh = seen === written?.metadata.resourceVersion && performance.now() - last.sentAt < FRESH_FOR_MS;
-    return written && isFresh ? written : this.#get(ref);
-  }
-
-  /** A CRD that comes or goes causes a resync, which does not use the cached lists. */
-  async #servesAsWatched(kind: Kind): Promise<boolean> {
-    const lists = this.#listsOf(kind);
-    return lists.has(undefined) ? lists.get(undefined) !== undefined : this.client.serves(kind);
-  }
-
-  async #writeThrough(write: Write): Promise<KubeObject | undefined> {
+  async write(write: Write): Promise<KubeObject | undefined> {
     const target = targetOf(write);
     try {
       const stored = await this.client.write(write);
@@ -101,45 +45,56 @@ export class CachingClient implements Client {
       for (const list of this.#listsOf(target).values()) if (stored && list?.has(name)) list.set(name, stored);
       return stored;
     } catch (error) {
-      // The write may have failed because the cached object is out of date, and the watch may not know that yet.
+      // The write may have failed because the cached object is out of date, and the watch cache may not know that yet.
       this.cache.lists.delete(target.kind);
       throw error;
     }
   }
 
-  /** The watch only says which objects to read again. They come from the API server, so none is an older version. */
-  async #listAsWatched(kind: Kind, selector?: Selector): ReturnType<Reader["list"]> {
+  watchedView(versions: KindVersions): Reader {
+    const { get, serves, askPod } = this;
+    const list: Reader["list"] = async (kind, selector) => {
+      const isCached = isClusterWide(selector) && this.#listsOf(kind).has(selector?.name);
+      const refreshed = isCached && (await this.#refresh(kind, selector?.name, versions[kind.kind]));
+      return refreshed ? refreshed.objects : this.list(kind, selector);
+    };
+    return { get, serves, askPod, list };
+  }
+
+  /**
+   * Brings a cached list up to date with the watch cache, or returns undefined if the kind must be listed in full.
+   * The watch cache only says which objects to read again. Those reads are consistent, so no object goes back in time.
+   */
+  async #refresh(
+    kind: Kind,
+    name: string | undefined,
+    notOlderThan: string | undefined,
+  ): Promise<{ objects: KubeObject[] | undefined } | undefined> {
     const lists = this.#listsOf(kind);
-    const isCached = isClusterWide(selector) && lists.has(selector?.name);
-    const watched = isCached && (await this.versionsOf?.(kind, selector?.name));
-    if (!watched) return this.list(kind, selector);
-    const list = lists.get(selector?.name);
-    if (!list || watched === "unserved") return !list && watched === "unserved" ? undefined : this.list(kind, selector);
+    // This fails if the watch cache does not reach the version in time.
+    const watched = await this.client
+      .list(kind, { name, metadataOnly: true, mayLag: true, notOlderThan })
+      .then((objects) => objects && byName(objects))
+      .catch(() => "failed" as const);
+    const cached = lists.get(name);
+    if (!watched && !cached) return { objects: undefined };
+    if (watched === "failed" || !watched || !cached) return undefined;
 
-    const changes = unique([...watched.keys(), ...list.keys()])
-      .filter((id) => watched.get(id)?.version !== list.get(id)?.metadata.resourceVersion)
-      .map((id) => ({ id, only: splitQualifiedName(id), version: watched.get(id)?.version }))
-      .filter(({ only }) => only.name === (selector?.name ?? only.name));
-    if (changes.length > MOST_SINGLE_READS) return this.list(kind, selector);
-    // Each is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
-    const fetched = await Promise.all(
-      changes.map(async ({ id, only, version }) => {
-        // A change can be seen before the write that made it is answered, and that answer saves reading the object.
-        await this.cache.lastWrites.get(formatRef({ ...kind, metadata: only }))?.answer.catch(() => {});
-        const known = list.get(id);
-        return known && known.metadata.resourceVersion === version ? [known] : this.client.list(kind, only);
-      }),
+    const changed = unique([...watched.keys(), ...cached.keys()]).filter(
+      (id) => !isSame(watched.get(id), cached.get(id)),
     );
-
-    for (const [index, { id, version }] of changes.entries()) {
+    if (changed.length > MOST_SINGLE_READS) return undefined;
+    // Each is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
+    const fetched = await Promise.all(changed.map((id) => this.client.list(kind, splitQualifiedName(id))));
+    for (const [index, id] of changed.entries()) {
       const [object] = fetched[index] ?? [];
-      if (isSame(list.get(id), object)) continue;
-      // The watch is behind on this object, so it may be behind on others that this one depends on. List them all.
-      if (object?.metadata.resourceVersion !== version) return this.list(kind, selector);
-      if (object) list.set(id, object);
-      else list.delete(id);
+      if (isSame(cached.get(id), object)) continue;
+      // The watch cache is behind on this object, so it may be behind on others that this one depends on.
+      if (!isSame(watched.get(id), object)) return undefined;
+      if (object) cached.set(id, object);
+      else cached.delete(id);
     }
-    return [...list.values()];
+    return { objects: [...cached.values()] };
   }
 
   #listsOf({ kind }: Kind): Map<string | undefined, CachedList> {
@@ -158,6 +113,6 @@ function isSame(left: KubeObject | undefined, right: KubeObject | undefined): bo
   return one?.uid === other?.uid && one?.resourceVersion === other?.resourceVersion;
 }
 
-function versionEntry({ metadata }: KubeObject): [string, { version: string | undefined }] {
-  return [qualifiedName(metadata), { version: metadata.resourceVersion }];
+function byName(objects: KubeObject[]): Map<string, KubeObject> {
+  return indexBy(objects, ({ metadata }) => qualifiedName(metadata));
 }

@@ -28,13 +28,17 @@ export interface Reader {
   askPod(pod: Ref, port: number, path: string): Promise<unknown>;
 }
 
+/** The `resourceVersion` that the watcher had seen, by kind. */
+export type KindVersions = Record<string, string>;
+
 export interface Client extends Reader {
   /** Returns what is stored now. Throws an `ApiError` with code 409 if `observed` is out of date. */
   write(write: Write): Promise<KubeObject | undefined>;
-  /** The watched view: lists as a watch has seen them. It is quick, but can be behind the cluster. */
-  watched?: Reader;
-  /** This client with a watched view, for a host whose watcher is elsewhere and has seen these versions of each kind. */
-  notOlderThan?(versions: Record<string, string>): Client;
+  /**
+   * A reader that lists as the API server's watch cache has seen the cluster, once that has reached these versions.
+   * It is quick, but can be behind the cluster.
+   */
+  watchedView?(versions: KindVersions): Reader;
 }
 
 /** The objects of several kinds, in their order. A kind that is not installed has none. */

@@ -2,7 +2,7 @@ import type { Log } from "../runtime/log.ts";
 import { backoffMs } from "../util/backoff.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
-import { groupOfMessage, type Message, mergeMessages } from "./message.ts";
+import { groupOfMessage, type Message, mergeMessages, TIMER } from "./message.ts";
 import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf, type Queue } from "./queue.ts";
 
 type Running = { stop: AbortController; done: Promise<void> };
@@ -35,12 +35,11 @@ export class MemoryQueue implements Queue, Consumer {
     const earlier = this.#pending.get(group);
     if (earlier && earlier.dueAt <= dueAt) {
       if (message.seenAt) this.log.info({ id: message.id, into: earlier.message.id }, "change merged");
-      // A timer that is dropped asks for nothing.
-      if (!notBefore) earlier.message = mergeMessages(earlier.message, message);
+      earlier.message = replacing(earlier.message, message);
       return;
     }
     clearTimeout(earlier?.timer);
-    const pending: Pending = { message, dueAt };
+    const pending: Pending = { message: earlier ? replacing(message, earlier.message) : message, dueAt };
     this.#pending.set(group, pending);
     if (dueAt > Date.now()) {
       pending.timer = setTimeout(() => {
@@ -112,4 +111,9 @@ export class MemoryQueue implements Queue, Consumer {
       await this.send({ ...message, attempt: message.attempt + 1 }, notBefore);
     }
   }
+}
+
+/** The kept message must read as freshly as the dropped one would have. A timer asks for no particular freshness. */
+function replacing(kept: Message, dropped: Message): Message {
+  return dropped.cause === TIMER ? kept : mergeMessages(kept, dropped);
 }

@@ -4,6 +4,9 @@ import { isNamespaceName } from "../api/names.ts";
 
 const MESSAGE_VERSION = 1;
 
+/** The `cause` of a message that a reconcile sets to wake its own key later. */
+export const TIMER = "timer";
+
 export const keySchema = z.string().min(1).max(512);
 
 export const clusterNameSchema = z

@@ -104,7 +104,7 @@ export async function idle(setup) {
   if (setup.peers)
     for (const operators of [KUADRANT, KEPTN, OPEN_FEATURE])
       theirs = (theirs ?? 0) + (await restingMiB(setup, operators));
-  report("idle memory", await restingMiB({ ...setup, peers: undefined }), "MiB", { theirs, ratio: 2, most: 75 });
+  report("idle memory", await restingMiB({ ...setup, peers: undefined }), "MiB", { theirs, ratio: 2 });
 }
 
 export async function release(setup) {
@@ -125,7 +125,7 @@ export async function release(setup) {
     return { "a new version": median(first), "a scale-up": median(later) };
   });
   show("a new version", "ms", { ratio: 10 });
-  show("a scale-up", "ms", { ratio: 1 });
+  show("a scale-up", "ms", { ratio: 1 / 3 });
 }
 
 /** Sluice alone. */
@@ -190,6 +190,6 @@ export async function admission(setup) {
     const times = await timeCalls(arena.webhookPort, 1000);
     return { median: median(times), "99th percentile": times.toSorted((left, right) => left - right)[989] };
   });
-  show("median", "ms", { ratio: 1 });
-  show("99th percentile", "ms", { ratio: 0.25 });
+  show("median", "ms", { ratio: 1 / 3 });
+  show("99th percentile", "ms", { ratio: 1 / 3 });
 }

@@ -9,7 +9,7 @@ export function report(work, figure, unit, { most, theirs, ratio } = {}) {
   const notes = [
     most !== undefined && `at most ${most}`,
     theirs !== undefined && `Go ${shown(theirs)}, ${shown(theirs / figure)} times`,
-    theirs !== undefined && ratio && `at least ${ratio} times`,
+    theirs !== undefined && ratio && `at least ${shown(ratio)} times`,
   ].filter(Boolean);
   console.log(
     `${isMet ? "ok  " : "MISS"} ${work}: ${shown(figure)} ${unit}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`,

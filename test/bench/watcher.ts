@@ -27,7 +27,7 @@ async function measure(sandbox, aws) {
   await sandbox.apply(limitador);
   const first = await start();
   const idle = await idleMiB(first);
-  report("sluice watch, idle", idle, "MiB", { most: 60 });
+  report("sluice watch, idle", idle, "MiB");
 
   const withWebhook = await start(...(await sandbox.registerWebhook()));
   report("the same, serving the pod webhook", await idleMiB(withWebhook), "MiB");

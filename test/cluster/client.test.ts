@@ -1,10 +1,7 @@
 // The shortcuts that the clients take with a large Limitador must give what the long way gives.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { kinds } from "../../shared/api/kinds.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
-import { Cache } from "../../shared/kube/cache.ts";
-import { CachingClient } from "../../shared/kube/caching-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { listPatchOf } from "../../shared/kube/list-patch.ts";
 import { updateField } from "../../shared/kube/writes.ts";
@@ -47,23 +44,6 @@ onCluster(
       const writing = cluster.sandbox.client.write(withLimits(stored, MANY.with(119, rawLimit(7))));
       await expect(writing).rejects.toMatchObject({ code: 409 });
       expect((await cluster.get(NAME)).spec.limits).toEqual(theirs);
-    });
-
-    test("the answer to a write stands in for one read, only under the Lease and only if the watch agrees", async () => {
-      await create();
-      /** Sluice writes the count 1, and another writer then 2. Returns the counts that the next two reads give. */
-      async function countsRead({ holdsLease, watchHasSeen }) {
-        const versions = new Map();
-        const client = new CachingClient(cluster.sandbox.client, new Cache(), () => versions, holdsLease);
-        const [stored] = await client.list(kinds.Limitador, { name: "large" });
-        const written = [await client.write(withLimits(stored, limits(1)))];
-        written.push(await cluster.patch(NAME, { spec: { limits: limits(2) } }));
-        versions.set("shop/large", { version: written[watchHasSeen].metadata.resourceVersion });
-        return [await client.get(stored), await client.get(stored)].map(({ spec }) => spec.limits[0].max_value);
-      }
-      expect(await countsRead({ holdsLease: true, watchHasSeen: 0 })).toEqual([1, 2]);
-      expect(await countsRead({ holdsLease: true, watchHasSeen: 1 })).toEqual([2, 2]);
-      expect(await countsRead({ holdsLease: false, watchHasSeen: 0 })).toEqual([2, 2]);
     });
   },
   { startsSluice: false },

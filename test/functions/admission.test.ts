@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { admission } from "../../functions/admission/index.ts";
-import { webhookListener } from "../../infra/hosts/webhook-host.ts";
+import { serveApp } from "../../infra/hosts/http.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
@@ -32,10 +30,11 @@ const review = (subject, request = {}) => ({
 function webhook(objects = [], settings = {}) {
   const client = new MemoryClient();
   for (const item of [optedIn(), ...objects]) client.put(item);
-  const post = admission({ live: client, recent: client }, readSettings(settings), createLog("silent"));
+  const app = admission(client, readSettings(settings), createLog("silent"));
+  const post = (body) => app.request("/mutate-v1-pod", { method: "POST", body });
   /** The answer, with the pod as its patch leaves it. */
   const admit = async (subject, request = {}) => {
-    const { response } = (await post(JSON.stringify(review(subject, request)))).body;
+    const { response } = await (await post(JSON.stringify(review(subject, request)))).json();
     const patched = JSON.parse(JSON.stringify(subject));
     for (const { path, value } of response.patch ? JSON.parse(Buffer.from(response.patch, "base64")) : []) {
       const steps = path.split("/").slice(1);
@@ -43,7 +42,7 @@ function webhook(objects = [], settings = {}) {
     }
     return { ...response, pod: patched };
   };
-  return { client, post, admit };
+  return { client, app, post, admit };
 }
 
 const configuration = (name, spec) => object(`InProcessConfiguration ${name}`, { spec });
@@ -58,18 +57,21 @@ test.each([
   [JSON.stringify(review(pod({}), { namespace: "" })), "request.namespace:"],
 ])("the malformed review %s gets a 400", async (body, message) => {
   const response = await webhook().post(body);
-  expect([response.status, response.body]).toEqual([400, { error: expect.stringContaining(message) }]);
+  expect([response.status, await response.json()]).toEqual([400, { error: expect.stringContaining(message) }]);
 });
 
-test("over HTTP, a review is answered, an oversized one gets a 413, and another route a 404", async () => {
-  const server = createServer(webhookListener(webhook().post)).listen(0, "127.0.0.1");
+test.each([
+  ["a known length", (text) => text],
+  ["chunks", (text) => new Blob([text]).stream()],
+])("over HTTP with %s, a review is answered, an oversized one gets a 413, and another route a 404", async (_, sent) => {
+  const server = await serveApp(webhook().app, 0, undefined);
   onTestFinished(() => server.close().closeAllConnections());
-  await once(server, "listening");
-  const post = (path, body) => fetch(`http://127.0.0.1:${server.address().port}${path}`, { method: "POST", body });
+  const post = (path, text) =>
+    fetch(`http://127.0.0.1:${server.address().port}${path}`, { method: "POST", body: sent(text), duplex: "half" });
   const answer = await post("/mutate-v1-pod?timeout=10s", JSON.stringify(review(pod({ note: "ü".repeat(99_999) }))));
   expect((await answer.json()).response).toEqual({ uid: "u", allowed: true });
-  expect((await post("/mutate-v1-pod", " ".repeat(8 * 2 ** 20))).status).toBe(413);
   expect((await post("/batch", "{}")).status).toBe(404);
+  expect((await post("/mutate-v1-pod", " ".repeat(8 * 2 ** 20))).status).toBe(413);
 });
 
 test.each([{ operation: "UPDATE" }, { operation: "DELETE", object: null }, { kind: { kind: "Binding" } }])(

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { createReconcilers } from "../../functions/index.ts";
 import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, qualifiedName } from "../../shared/api/object.ts";
+import { formatRef } from "../../shared/api/object.ts";
 import { allKeys } from "../../shared/engine/reconciler.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
@@ -54,44 +54,41 @@ function connectTo(server, writes, now) {
   };
 }
 
-/** `view` is `cold`, `listed` (as for a timer on Lambda), `watched` (as in `sluice run`) or `lagging`. */
+/** `view` is `cold`, `listed` (as for a resync or a retry) or `watched` (as for a change). */
 class Cluster {
   now = NOW;
   server = new MemoryClient({ now: () => this.now });
   writes = [];
-  /** What each kind's watch has seen, if the watches lag. */
+  /** What the API server's watch cache holds of the kinds on which it lags. */
   seen = new Map();
 
   constructor(view, objects, settings) {
     this.functions = createReconcilers(readSettings(settings)).filter(({ name }) => name !== "gates");
     this.client = connectTo(this.server, this.writes, () => this.now);
+    this.versions = view === "watched" ? {} : undefined;
     if (view !== "cold") {
-      const watches = {
-        watched: ({ kind }) => this.#versionsOf(kind),
-        lagging: ({ kind }) => this.seen.get(kind) ?? this.#versionsOf(kind),
+      const direct = this.client;
+      const list = async (kind, selector) => {
+        const behind = selector?.mayLag && this.seen.get(kind.kind);
+        const isSelected = ({ metadata }) => metadata.name === (selector.name ?? metadata.name);
+        return behind ? behind.filter(isSelected) : direct.list(kind, selector);
       };
       this.cache = new Cache();
-      this.client = new CachingClient(this.client, this.cache, watches[view]);
+      this.client = new CachingClient({ ...direct, list }, this.cache);
     }
     for (const item of objects) this.server.put(item);
   }
 
   all = (...kinds) => this.server.all().filter(({ kind }) => kinds.includes(kind));
 
-  #versionsOf(kind) {
-    return new Map(
-      this.all(kind).map(({ metadata }) => [qualifiedName(metadata), { version: metadata.resourceVersion }]),
-    );
-  }
-
   /** The watches of these kinds stop at the present state, and the others catch up. */
   holdWatches(kinds) {
-    this.seen = new Map(kinds.map((kind) => [kind, this.seen.get(kind) ?? this.#versionsOf(kind)]));
+    this.seen = new Map(kinds.map((kind) => [kind, this.seen.get(kind) ?? this.all(kind)]));
   }
 
   /** Runs the stand-ins and then each key of these functions once. Returns the writes and the results. */
   async reconcile(names = FUNCTIONS) {
-    const { now, cache } = this;
+    const { now, cache, versions } = this;
     await settle(memoryStandIns, this.server, { now });
     const results = [];
     for (const reconciler of this.functions.filter(({ name }) => names.includes(name))) {
@@ -100,7 +97,7 @@ class Cluster {
           reconciler,
           key,
           this.client,
-          { now, cache },
+          { now, cache, versions },
         );
         results.push({ outcome, changes, errors, warnings, gauges, wakeAt });
       }
@@ -255,7 +252,7 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
   const isOnGateway = (change) => GATEWAY_OBJECTS.some((kind) => change.startsWith(`${kind} `));
   let gatewayWrites = 0;
   await check(12, graphs, graphs, forms, stepsOf(EDITS), async (objects, others, settings, steps) => {
-    const warm = new Cluster("lagging", objects, settings);
+    const warm = new Cluster("watched", objects, settings);
     await warm.settle();
     for (const { edit, number, rounds, lagging } of steps) {
       warm.holdWatches(lagging);
@@ -299,7 +296,7 @@ describe("behind a queue", () => {
     const instances = [new Cache(), new Cache()].map((cache) => {
       const client = new CachingClient({ ...direct, list }, cache);
       const dataPlane = functions.find(({ name }) => name === "rate-limits");
-      return (versions) => runReconcile(dataPlane, "cluster", client.notOlderThan(versions), { cache, now: NOW });
+      return (versions) => runReconcile(dataPlane, "cluster", client, { cache, versions, now: NOW });
     });
     for (const reconcile of instances) await reconcile({});
     lists.length = 0;

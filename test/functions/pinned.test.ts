@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { OverlayClient } from "../../cli/preview/overlay-client.ts";
-import { readMessage } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
+import { readMessage } from "../../functions/messages.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef } from "../../shared/api/object.ts";

@@ -15,14 +15,8 @@ function setUp({ token = undefined, ready = true, spec = {} } = {}) {
   const { log, lines } = recordingLog();
   const sent = [];
   const queue = { send: async (message) => void sent.push(message) };
-  const app = createApp({
-    own: { reconcilers: functions, client, cache: new Cache() },
-    queue,
-    log,
-    token,
-    runsBatches: true,
-    isReady: () => ready,
-  });
+  const own = { reconcilers: functions, client, cache: new Cache() };
+  const app = createApp({ batches: { own }, resyncs: { own, queue }, log, token, isReady: () => ready });
   const post = (path, body, headers = {}) =>
     app.request(path, { method: "POST", headers, body: typeof body === "object" ? JSON.stringify(body) : body });
   const batch = async (bodies, deadline = undefined) => {

@@ -79,3 +79,24 @@ test("fetches of metrics take no room from other keys, and do not delay a stop",
   await queue.stop();
   expect(Date.now()).toBe(150);
 });
+
+test.each([
+  ["retry", "before", undefined],
+  ["retry", "after", undefined],
+  ["timer", "before", { Gateway: "7" }],
+  ["timer", "after", { Gateway: "7" }],
+])("a change that replaces a %s sent %s it has the versions %o", async (cause, order, expected) => {
+  const delivered = [];
+  const queue = new MemoryQueue(async ({ messages: [{ id, body }] }) => {
+    delivered.push(JSON.parse(body));
+    return [{ id, outcome: "unchanged" }];
+  }, recordingLog().log);
+  const sends = [
+    [newMessage("f", "a", cause), new Date(5000)],
+    [{ ...newMessage("f", "a", "edit"), versions: { Gateway: "7" } }],
+  ];
+  for (const send of order === "before" ? sends : sends.reverse()) await queue.send(...send);
+  queue.start();
+  await vi.runAllTimersAsync();
+  expect(delivered.map((message) => [message.cause, message.versions])).toEqual([["edit", expected]]);
+});

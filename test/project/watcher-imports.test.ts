@@ -19,12 +19,14 @@ async function filesLoadedBy(entry: string): Promise<string[]> {
 }
 
 const OF_A_FUNCTION = /^(functions\/[^/]+|shared\/listener-policies)\//;
-const PLANNING = /^shared\/(gateway-api|cel|regex|api\/kuadrant)\/|^shared\/api\/(gateway-api|crds|definition)\.ts/;
+/** Besides the watches, the watcher's process serves the pod webhook and `POST /resync`. */
+const ALLOWED = /\/(watches|resources)\.ts$|^functions\/(admission|resync)\//;
+const PLANNING = /^shared\/(gateway-api|cel|regex|api\/kuadrant)\/|^shared\/api\/(gateway-api|crds)\.ts/;
 
-test("the list of watches loads no planner and no schema of a resource", async () => {
-  const files = await filesLoadedBy("functions/watches.ts");
+test("sluice watch loads the watches of each function, and no planner or schema of a policy", async () => {
+  const files = await filesLoadedBy("cli/commands/watch.ts");
   expect(files).toContain("functions/data-plane/watches.ts");
-  expect(files.filter((file) => OF_A_FUNCTION.test(file) && !/\/(watches|resources)\.ts$/.test(file))).toEqual([]);
+  expect(files.filter((file) => OF_A_FUNCTION.test(file) && !ALLOWED.test(file))).toEqual([]);
   expect(files.filter((file) => PLANNING.test(file))).toEqual([]);
 });
 

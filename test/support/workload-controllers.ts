@@ -136,9 +136,8 @@ export class RollingGates extends MemoryGates {
       labels: { ...template.metadata.labels, ...labels },
       ownerReferences: [controllerReference(owner)],
     };
-    const readers = { live: this.client, recent: this.client };
     const admittedAt = new Date(this.now.getTime() + this.#made++);
-    const { pod } = await admit({ metadata, spec: template.spec }, "shop", readers, this.settings, admittedAt);
+    const { pod } = await admit({ metadata, spec: template.spec }, "shop", this.client, this.settings, admittedAt);
     return this.client.put(object(`Pod shop/${name}`, pod));
   }
 

@@ -269,20 +269,6 @@ admission:
       - keptnworkloadversions
     verbs:
       - list
-  - apiGroups:
-      - ""
-    resources:
-      - namespaces
-    verbs:
-      - list
-      - watch
-  - apiGroups:
-      - core.openfeature.dev
-    resources:
-      - inprocessconfigurations
-    verbs:
-      - list
-      - watch
 proof:
   - apiGroups:
       - ""
