@@ -35,6 +35,15 @@ export function versionIdOf({ name, spec }: Workload): versions.WorkloadSpec & V
   return { ...spec, workloadName: name };
 }
 
+/** The key of a version in an index. */
+export function versionKey({ app, workloadName, version }: VersionId): string {
+  return `${app} ${workloadName} ${version}`;
+}
+
+export function keyOfWorkloadVersion({ spec }: WorkloadVersion): string {
+  return versionKey(spec);
+}
+
 export function appOf({ spec }: Workload | Version): string {
   return "app" in spec ? spec.app : spec.appName;
 }

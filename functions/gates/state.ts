@@ -6,7 +6,7 @@ import { newProblem } from "../../shared/api/problem.ts";
 import { type Lookup, read, type Steps } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { groupBy, indexBy, unique } from "../../shared/util/collections.ts";
+import { indexBy, unique } from "../../shared/util/collections.ts";
 import { TASK_LABEL, USUAL_KEPTN_NAMESPACE } from "./resources.ts";
 
 export interface Snapshot {
@@ -14,14 +14,18 @@ export interface Snapshot {
   found: Iterable<[Lookup, KubeObject[]]>;
 }
 
+/** The key or keys under which an index files an item. */
+type KeysOf<Item> = (item: Item) => string | string[] | undefined;
 type Index = Map<string | undefined, KubeObject[]>;
 
-/** The answer to one lookup. `index` serves `where` or `listWhere`, and is dropped at each change. */
+/** The answer to one lookup. */
 interface Answer {
-  lookup: Lookup;
   byName: Map<string, KubeObject>;
-  index?: { id: unknown; groups: Index };
+  /** For `where` and `listWhere`, by the function that gives the keys. They are dropped at each change. */
+  indexes: Map<unknown, Index>;
 }
+
+type Routine = (state: NamespaceState) => Steps;
 
 /**
  * What one reconcile has read of its namespace, and what its writes have stored. `trackState` keeps it up to date.
@@ -31,6 +35,10 @@ export class NamespaceState {
   readonly namespace: string;
   readonly keptnNamespace: string;
   readonly #answers = new Map<string, Answer>();
+  /** The lists and single objects that have been read, by `scopeOf`, so that a write finds those that it changes. */
+  readonly #byScope = new Map<string, Answer[]>();
+  /** The runs of `shared` that have begun since the last write. */
+  readonly #runs = new Map<Routine, { isDone: boolean }>();
   readonly #cache = new Cache();
 
   constructor(
@@ -77,6 +85,19 @@ export class NamespaceState {
     return { problem: newProblem(refTo(kind, this.namespace, name), "NotFound", message) };
   }
 
+  /** Generators that run side by side and call this with no write in between share one run of `routine`. */
+  *shared(routine: Routine): Steps {
+    const begun = this.#runs.get(routine);
+    if (begun) {
+      while (!begun.isDone) yield {};
+      return;
+    }
+    const run = { isDone: false };
+    this.#runs.set(routine, run);
+    yield* routine(this);
+    run.isDone = true;
+  }
+
   list(lookup: Lookup): KubeObject[] {
     return [...this.#answer(lookup).byName.values()];
   }
@@ -99,7 +120,7 @@ export class NamespaceState {
   /** Filters `all` through an index, since a namespace can hold thousands. `keyOf` must be the same function each time. */
   where<Spec, Status>(
     definition: Definition<Spec, Status>,
-    keyOf: (typed: Typed<Spec, Status>) => string | undefined,
+    keyOf: KeysOf<Typed<Spec, Status>>,
     key: string | undefined,
   ): Typed<Spec, Status>[] {
     const index = this.#indexOf({ kind: definition.kind }, keyOf, (object) => {
@@ -110,7 +131,7 @@ export class NamespaceState {
   }
 
   /** The same for `list`. */
-  listWhere(lookup: Lookup, keyOf: (object: KubeObject) => string, key: string): KubeObject[] {
+  listWhere(lookup: Lookup, keyOf: KeysOf<KubeObject>, key: string | undefined): KubeObject[] {
     return [...(this.#indexOf(lookup, keyOf, keyOf).get(key) ?? [])];
   }
 
@@ -124,14 +145,18 @@ export class NamespaceState {
 
   recordReads(found: Snapshot["found"]): void {
     for (const [lookup, objects] of found) {
-      this.#answers.set(lookupId(lookup), { lookup, byName: indexBy(objects, nameOf) });
+      const answer = { byName: indexBy(objects, nameOf), indexes: new Map() };
+      const scope = scopeOf(lookup.kind.kind, lookup.namespace, lookup.name);
+      this.#answers.set(lookupId(lookup), answer);
+      this.#byScope.set(scope, [...(this.#byScope.get(scope) ?? []), answer]);
     }
   }
 
   /** `stored` is undefined if the object is gone. */
   recordWrite(ref: Ref, stored: KubeObject | undefined): void {
+    this.#runs.clear();
     for (const answer of this.#answersFor(ref)) {
-      answer.index = undefined;
+      answer.indexes.clear();
       if (stored) answer.byName.set(nameOf(ref), stored);
       else answer.byName.delete(nameOf(ref));
     }
@@ -141,10 +166,19 @@ export class NamespaceState {
     return objects.flatMap((object) => (isTerminating(object) ? [] : (this.parse(definition, object).value ?? [])));
   }
 
-  #indexOf(lookup: Lookup, id: unknown, keyOf: (object: KubeObject) => string | undefined): Index {
-    const answer = this.#answer(lookup);
-    if (!answer.index || answer.index.id !== id) answer.index = { id, groups: groupBy(answer.byName.values(), keyOf) };
-    return answer.index.groups;
+  #indexOf(lookup: Lookup, id: unknown, keyOf: KeysOf<KubeObject>): Index {
+    const { byName, indexes } = this.#answer(lookup);
+    const known = indexes.get(id);
+    if (known) return known;
+    const index: Index = new Map();
+    for (const object of byName.values()) {
+      for (const key of new Set([keyOf(object) ?? []].flat())) {
+        if (!index.has(key)) index.set(key, []);
+        index.get(key)?.push(object);
+      }
+    }
+    indexes.set(id, index);
+    return index;
   }
 
   #answer(lookup: Lookup): Answer {
@@ -154,10 +188,15 @@ export class NamespaceState {
   }
 
   #answersFor({ kind, metadata: { namespace, name } }: Ref): Answer[] {
-    return [...this.#answers.values()].filter(
-      ({ lookup }) => lookup.kind.kind === kind && lookup.namespace === namespace && (lookup.name ?? name) === name,
+    return [scopeOf(kind, namespace), scopeOf(kind, namespace, name)].flatMap(
+      (scope) => this.#byScope.get(scope) ?? [],
     );
   }
+}
+
+/** Without a name, the scope is every object of the kind in the namespace. */
+function scopeOf(kind: string, namespace: string | undefined, name?: string): string {
+  return JSON.stringify([kind, namespace, name]);
 }
 
 export function lookupId({ kind, namespace, name, labels, fields }: Lookup): string {

@@ -31,7 +31,10 @@ function* storeCodeOf(state: NamespaceState, definition: TaskDefinition): Steps 
 
 /** Copies the code that these tasks need from the Keptn namespace. Every running task that uses a copy owns it. */
 export function* copyCode(state: NamespaceState, tasks: Task[]): Steps {
-  if ((yield* copiesFor(state, tasks)).length === 0) return;
+  if ((yield* copiesFor(state, tasks)).length > 0) yield* state.shared(writeCopies);
+}
+
+function* writeCopies(state: NamespaceState): Steps {
   const byName = groupBy(yield* copiesFor(state, state.all(keptnTask).filter(isRunning)), (copy) => copy.configMap);
   const ownersOf = (copies: Copy[]): OwnerReference[] => copies.map(({ owner }) => owner);
   yield* together([...byName].map(([name, copies]) => writeCode(state, name, copies[0]?.code ?? "", ownersOf(copies))));
@@ -39,13 +42,17 @@ export function* copyCode(state: NamespaceState, tasks: Task[]): Steps {
 
 function* copiesFor(state: NamespaceState, tasks: Task[]): Steps<Copy[]> {
   const runtimes = yield* together(tasks.map(({ spec }) => runtimeOf(state, spec)));
-  const inline = state.all(keptnTaskDefinition).filter((definition) => scriptOf(definition)?.inline?.code);
-  const ownedByDefinitions = new Set(inline.map(codeMapName));
+  const isOwnedByDefinition = (name: string): boolean =>
+    state.where(keptnTaskDefinition, inlineCodeMapOf, name).length > 0;
   return tasks.flatMap((task, index) => {
     const source = managedSourceOf(runtimes[index]?.value);
     const { controller, blockOwnerDeletion, ...owner } = controllerReference(task.object);
-    return source && !ownedByDefinitions.has(source.configMap) ? { ...source, owner } : [];
+    return source && !isOwnedByDefinition(source.configMap) ? { ...source, owner } : [];
   });
+}
+
+function inlineCodeMapOf(definition: TaskDefinition): string | undefined {
+  return scriptOf(definition)?.inline?.code ? codeMapName(definition) : undefined;
 }
 
 /** The ConfigMap that a Job mounts and the code that belongs in it, if it is Sluice that must put the code there. */

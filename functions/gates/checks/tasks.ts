@@ -2,7 +2,14 @@
 import { conditionsOf, isTrue } from "../../../shared/api/conditions.ts";
 import { keptnTask } from "../../../shared/api/keptn/checks.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { hasLabels, isControlledBy, isTerminating, type KubeObject, timestamp } from "../../../shared/api/object.ts";
+import {
+  controllerOf,
+  hasLabels,
+  isControlledBy,
+  isTerminating,
+  type KubeObject,
+  timestamp,
+} from "../../../shared/api/object.ts";
 import { newProblem } from "../../../shared/api/problem.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, removeFinalizer, updateStatus } from "../../../shared/kube/writes.ts";
@@ -77,10 +84,15 @@ function* startJob(state: NamespaceState, task: Task): Steps {
 
 /** A Job loses its finalizer once no task needs its result, or if it was deleted before it had one. */
 export function* removeJobFinalizers(state: NamespaceState): Steps {
-  const running = state.all(keptnTask).filter(isRunning);
+  const running = new Set(
+    state
+      .all(keptnTask)
+      .filter(isRunning)
+      .map(({ object }) => object.metadata.uid),
+  );
   const writes = state.list({ kind: kinds.Job, labels: TASK_LABEL }).flatMap((job) => {
     const { finalizers = [] } = job.metadata;
-    const isAwaited = running.some((task) => isControlledBy(job, task.object));
+    const isAwaited = running.has(controllerOf(job)?.uid);
     const isAbandoned = isTerminating(job) && !resultOf(job);
     if (!finalizers.includes(JOB_FINALIZER) || (isAwaited && !isAbandoned)) return [];
     return removeFinalizer(job, JOB_FINALIZER);

@@ -1,12 +1,12 @@
 import { ADMITTED_AT, GATE, keptnValue, SINGLE_SERVICE, workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
 import { keptnWorkloadVersion, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { isLivePod, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
+import { controllerOf, isLivePod, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
 import type { Lookup, Steps } from "../../../shared/engine/steps.ts";
-import { groupBy } from "../../../shared/util/collections.ts";
+import { groupBy, unique } from "../../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, listAt } from "../../../shared/util/json.ts";
 import { keptnName, nameChoices } from "../names.ts";
-import { appOf, type VersionId, type WorkloadVersion } from "../objects.ts";
+import { keyOfWorkloadVersion, type VersionId, versionKey, type WorkloadVersion } from "../objects.ts";
 import { UNSCHEDULED } from "../resources.ts";
 import type { NamespaceState } from "../state.ts";
 import { declarationOf } from "./declarations.ts";
@@ -58,11 +58,7 @@ export function compareArrivals(left: Arrival, right: Arrival): number {
 /** The group with the oldest pod comes first. A pod that names no workload and version is in none. */
 export function groupPods(state: NamespaceState, pods = gatedPods(state)): PodGroup[] {
   const inOrder = pods.toSorted((left, right) => compareArrivals(arrivalOf(left), arrivalOf(right)));
-  const groups = groupBy(inOrder, (pod) => {
-    const { app, workload, version } = namesIn(pod);
-    return workload && version && JSON.stringify([app, keptnName(workload), version]);
-  });
-  return [...groups].flatMap(([key, members]) => {
+  return [...groupBy(inOrder, groupKeyOf)].flatMap(([key, members]) => {
     const newest = members.at(-1);
     return key && newest ? groupOf(state, newest, members) : [];
   });
@@ -74,8 +70,15 @@ export function newestGroup(groups: PodGroup[]): PodGroup | undefined {
 }
 
 function namesIn({ metadata }: KubeObject): { app: string; workload: string; version: string } {
-  const [workload = "", version = ""] = [keptnValue(metadata, "workload"), keptnValue(metadata, "version")];
+  const workload = keptnValue(metadata, "workload") ?? "";
+  const version = keptnValue(metadata, "version") ?? "";
   return { app: keptnName(keptnValue(metadata, "app") ?? workload), workload, version: version.toLowerCase() };
+}
+
+/** Empty for a pod that names no workload and version. */
+function groupKeyOf(pod: KubeObject): string {
+  const { app, workload, version } = namesIn(pod);
+  return workload && version && JSON.stringify([app, keptnName(workload), version]);
 }
 
 function groupOf(state: NamespaceState, newest: KubeObject, pods: KubeObject[]): PodGroup {
@@ -91,8 +94,7 @@ function groupOf(state: NamespaceState, newest: KubeObject, pods: KubeObject[]):
 
 /** A version is found by its spec and never by its name, since another workload's version can have that name. */
 export function storedVersion(state: NamespaceState, id: VersionId): WorkloadVersion | undefined {
-  const versions = state.where(keptnWorkloadVersion, appOf, id.app);
-  return versions.find(({ spec }) => spec.version === id.version && spec.workloadName === id.workloadName);
+  return state.where(keptnWorkloadVersion, keyOfWorkloadVersion, versionKey(id))[0];
 }
 
 function newestSpec(pods: KubeObject[], app: string, version: string): PodGroup["declared"] {
@@ -104,35 +106,66 @@ function newestSpec(pods: KubeObject[], app: string, version: string): PodGroup[
 }
 
 export function gatedPodsOf(state: NamespaceState, id: VersionId): KubeObject[] {
-  return podsOf(state, UNSCHEDULED_PODS, id, isWaiting);
+  return podsOfVersion(groupsOfWorkload(state, UNSCHEDULED_PODS, id.workloadName, isWaiting), id);
 }
 
-/** All pods that run or are to run, other than those of Jobs. This lists the whole namespace, so most reconciles avoid it. */
+/**
+ * All pods that run or are to run, other than those of Jobs. This and the other `live` functions list the whole
+ * namespace, so most reconciles avoid them.
+ */
 export function* livePods(state: NamespaceState): Steps<KubeObject[]> {
   yield* state.load(ALL_PODS);
   return state.list(ALL_PODS).filter(isLiveWorkloadPod);
 }
 
-export function* livePodsOf(state: NamespaceState, id: VersionId): Steps<KubeObject[]> {
+export function* liveGroupsOf(state: NamespaceState, workloadName: string): Steps<PodGroup[]> {
   yield* state.load(ALL_PODS);
-  return podsOf(state, ALL_PODS, id, isLiveWorkloadPod);
+  return groupsOfWorkload(state, ALL_PODS, workloadName, isLiveWorkloadPod);
+}
+
+export function* livePodsOf(state: NamespaceState, id: VersionId): Steps<KubeObject[]> {
+  return podsOfVersion(yield* liveGroupsOf(state, id.workloadName), id);
+}
+
+export function* livePodsOwnedBy(state: NamespaceState, ownerName: string): Steps<KubeObject[]> {
+  yield* state.load(ALL_PODS);
+  return state.listWhere(ALL_PODS, ownerNameOf, ownerName).filter(isLiveWorkloadPod);
+}
+
+export function* livePodsControlledBy(state: NamespaceState, { metadata }: KubeObject): Steps<KubeObject[]> {
+  yield* state.load(ALL_PODS);
+  return state.listWhere(ALL_PODS, controllerUidOf, metadata.uid).filter(isLiveWorkloadPod);
 }
 
 function isLiveWorkloadPod(pod: KubeObject): boolean {
   return isLivePod(pod) && (workloadOwnerOf(pod.metadata) !== undefined || isGated(pod));
 }
 
-function appAndVersionOf(pod: KubeObject): string {
-  const { app, version } = namesIn(pod);
-  return `${app} ${version}`;
+function ownerNameOf({ metadata }: KubeObject): string | undefined {
+  return workloadOwnerOf(metadata)?.name;
 }
 
-function podsOf(
+function controllerUidOf(pod: KubeObject): string | undefined {
+  return controllerOf(pod)?.uid;
+}
+
+function workloadNameChoices(pod: KubeObject): string[] {
+  const { app, workload } = namesIn(pod);
+  return nameChoices(app, workload);
+}
+
+/** A group takes its workload's name from its newest pod alone. So any pod that could give the name brings its whole group. */
+function groupsOfWorkload(
   state: NamespaceState,
   among: Lookup,
-  id: VersionId,
+  workloadName: string,
   counts: (pod: KubeObject) => boolean,
-): KubeObject[] {
-  const candidates = state.listWhere(among, appAndVersionOf, `${id.app} ${id.version}`).filter(counts);
-  return groupPods(state, candidates).find((group) => group.workloadName === id.workloadName)?.pods ?? [];
+): PodGroup[] {
+  const keys = unique(state.listWhere(among, workloadNameChoices, workloadName).map(groupKeyOf));
+  const pods = keys.flatMap((key) => (key ? state.listWhere(among, groupKeyOf, key) : [])).filter(counts);
+  return groupPods(state, pods).filter((group) => group.workloadName === workloadName);
+}
+
+function podsOfVersion(groups: PodGroup[], id: VersionId): KubeObject[] {
+  return groups.find((group) => versionKey(group) === versionKey(id))?.pods ?? [];
 }

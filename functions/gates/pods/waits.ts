@@ -2,7 +2,7 @@
 import { GATE } from "../../../shared/api/keptn/keys.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, type Ref, timestamp } from "../../../shared/api/object.ts";
-import { report, type Steps, together } from "../../../shared/engine/steps.ts";
+import { report, type Steps } from "../../../shared/engine/steps.ts";
 import { LONGEST_EVENT_MESSAGE, type NewEvent, normal, warning } from "../../../shared/kube/writes.ts";
 import { present, unique } from "../../../shared/util/collections.ts";
 import { hasPassedPreChecks, type Version } from "../objects.ts";
@@ -39,14 +39,14 @@ export function* reportHeldPods(state: NamespaceState): Steps {
   // The gauge uses 0 for "no gated pod", so a pod gated just now reports 1 ms.
   const ages = pods.map((pod) => Math.max(0.001, (state.now.getTime() - arrivalOf(pod)[0]) / 1000));
   yield* report({ events, gauges: { oldest_gated_pod_age_seconds: Math.max(0, ...ages) } });
-  yield* together(groups.map((group) => reportGroup(state, group)));
+  const waits = yield* waitsOfGroups(state, groups);
+  yield* report({ events: waits.flatMap(({ group, wait }) => eventsOf(state, group, wait)) });
 }
 
-function* reportGroup(state: NamespaceState, group: PodGroup): Steps {
-  const wait = yield* waitOf(state, group);
+function eventsOf(state: NamespaceState, group: PodGroup, wait: Wait): NewEvent[] {
   const version = storedVersion(state, group)?.object;
   const objects = present([version, ...group.pods.slice(0, PODS_WITH_EVENTS)]);
-  yield* report({ events: objects.map((object) => heldEvent(object, wait, version)) });
+  return objects.map((object) => heldEvent(object, wait, version));
 }
 
 function heldEvent(about: Ref, wait: Wait, version?: Ref): NewEvent {
@@ -72,7 +72,21 @@ export function adviceFor(wait: Wait, version: Ref | undefined): string[] {
   ]);
 }
 
-export function* waitOf(state: NamespaceState, group: PodGroup): Steps<Wait> {
+export function* waitsOfGroups(state: NamespaceState, groups: PodGroup[]): Steps<{ group: PodGroup; wait: Wait }[]> {
+  // All the workloads of an app wait for the same app version, which is assessed only once.
+  const byVersion = new Map<Version, Wait>();
+  const waits: { group: PodGroup; wait: Wait }[] = [];
+  for (const group of groups) {
+    const cause = yield* causeOf(state, group);
+    const wait = "reason" in cause ? cause : (byVersion.get(cause) ?? (yield* waitIn(state, cause)));
+    if (!("reason" in cause)) byVersion.set(cause, wait);
+    waits.push({ group, wait });
+  }
+  return waits;
+}
+
+/** The wait itself, or the version whose phases the pods wait for. */
+function* causeOf(state: NamespaceState, group: PodGroup): Steps<Wait | Version> {
   const { app, workloadName, version } = group;
   const stored = storedVersion(state, group);
   if (!stored) return { reason: "NoVersion", workloadName, version, hasOwner: group.declared !== undefined };
@@ -87,8 +101,8 @@ export function* waitOf(state: NamespaceState, group: PodGroup): Steps<Wait> {
   const awaited = unique(held.flatMap((pod) => awaitedChecks(pod, stored)));
   if (hasPassedPreChecks(stored) && awaited.length > 0) return { reason: "Superseded", checks: awaited };
   const appVersion = appVersionFor(state, group);
-  if (stored.status?.currentPhase || letsWorkloadsBegin(appVersion)) return yield* waitIn(state, stored);
-  if (appVersion) return yield* waitIn(state, appVersion);
+  if (stored.status?.currentPhase || letsWorkloadsBegin(appVersion)) return stored;
+  if (appVersion) return appVersion;
 
   const request = yield* state.get(kinds.KeptnAppCreationRequest, app);
   const until = request && (yield* discoveryEnd(state, request));

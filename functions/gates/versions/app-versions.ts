@@ -12,9 +12,17 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
 import { report, type Steps, together, write } from "../../../shared/engine/steps.ts";
 import { create, updateStatus, warning } from "../../../shared/kube/writes.ts";
-import { compareText, unique } from "../../../shared/util/collections.ts";
+import { compareText, present, sortBy, unique } from "../../../shared/util/collections.ts";
 import { firstFree, generationTag, keptnName, nameChoices } from "../names.ts";
-import { type App, type AppVersion, appOf, type VersionId, type WorkloadVersion } from "../objects.ts";
+import {
+  type App,
+  type AppVersion,
+  appOf,
+  keyOfWorkloadVersion,
+  type VersionId,
+  versionKey,
+  type WorkloadVersion,
+} from "../objects.ts";
 import type { NamespaceState } from "../state.ts";
 import { shortName } from "./apps.ts";
 import { APP_PHASES, type CheckLists } from "./phases.ts";
@@ -82,9 +90,15 @@ function generationOf(state: NamespaceState, { name, spec }: AppVersion): number
   return generation;
 }
 
-export function isReferenceTo({ app, workloadName, version }: VersionId, listed: WorkloadReference): boolean {
-  if (listed.version !== version) return false;
-  return listed.name === shortName(app, workloadName) || keptnName(app, listed.name) === workloadName;
+/** The keys of the workload versions that an item of an app's list can mean. This is the reverse of `shortName`. */
+function keysMeantBy(app: string, { name, version }: WorkloadReference): string[] {
+  const workloadNames = [keptnName(app, name), `${app}-${name}`, shortName(app, name) === name && name];
+  return unique(present(workloadNames)).map((workloadName) => versionKey({ app, workloadName, version }));
+}
+
+/** The keys of the workload versions that an app version lists. */
+export function listedKeysOf({ spec }: AppVersion): string[] {
+  return (spec.workloads ?? []).flatMap((listed) => keysMeantBy(spec.appName, listed));
 }
 
 export function workloadVersionFor(
@@ -92,7 +106,10 @@ export function workloadVersionFor(
   { spec }: AppVersion,
   listed: WorkloadReference,
 ): WorkloadVersion | undefined {
-  return state.where(keptnWorkloadVersion, appOf, spec.appName).find((version) => isReferenceTo(version.spec, listed));
+  const meant = keysMeantBy(spec.appName, listed).flatMap((key) =>
+    state.where(keptnWorkloadVersion, keyOfWorkloadVersion, key),
+  );
+  return sortBy(meant, ({ name }) => name)[0];
 }
 
 /** A later generation deprecates every phase. A workload that is withdrawn leaves the pre-deployment results as they are. */
@@ -109,9 +126,8 @@ export function oldestAppVersionFirst(state: NamespaceState): (left: AppVersion,
 /** The app version whose checks a workload version waits for: the newest that lists it and is not superseded. */
 export function appVersionFor(state: NamespaceState, id: VersionId): AppVersion | undefined {
   return state
-    .where(keptnAppVersion, appOf, id.app)
+    .where(keptnAppVersion, listedKeysOf, versionKey(id))
     .filter((version) => !isSuperseded(version))
-    .filter(({ spec }) => spec.workloads?.some((listed) => isReferenceTo(id, listed)))
     .sort(oldestAppVersionFirst(state))
     .at(-1);
 }

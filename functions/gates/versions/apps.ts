@@ -76,8 +76,9 @@ function isOutOfDate(state: NamespaceState, name: string): boolean {
   const workloads = workloadsOf(state, name);
   if (workloads.length === 0 || isUsersApp(state, name)) return false;
   const listed = state.valid(keptnApp, name)?.spec.workloads ?? [];
+  const byName = groupBy(listed, (item) => item.name);
   const isListed = (workload: Workload): boolean =>
-    listed.some((item) => item.name === shortName(name, workload.name) && item.version === workload.spec.version);
+    byName.get(shortName(name, workload.name))?.some(({ version }) => version === workload.spec.version) ?? false;
   return listed.length !== workloads.length || !workloads.every(isListed);
 }
 

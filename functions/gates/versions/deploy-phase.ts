@@ -8,7 +8,7 @@ import { warning } from "../../../shared/kube/writes.ts";
 import { indexBy, present, unlessEmpty } from "../../../shared/util/collections.ts";
 import { readConfig } from "../config.ts";
 import { type AppVersion, combined, isHandWritten, type WorkloadVersion } from "../objects.ts";
-import { livePods, livePodsOf } from "../pods/groups.ts";
+import { livePodsOf, livePodsOwnedBy } from "../pods/groups.ts";
 import { isRolledOut, type OwnerName, readOwner, wantsPods } from "../pods/owners.ts";
 import { pollTime } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
@@ -41,7 +41,7 @@ function* awaitedOwner(state: NamespaceState, { spec }: WorkloadVersion): Steps<
   const pods =
     workload && !isHandWritten(workload)
       ? yield* livePodsOf(state, spec)
-      : (yield* livePods(state)).filter(({ metadata }) => workloadOwnerOf(metadata)?.name === resourceReference.name);
+      : yield* livePodsOwnedBy(state, resourceReference.name);
   const owners = indexBy(present(pods.map(({ metadata }) => workloadOwnerOf(metadata))), ({ uid }) => uid);
   for (const owner of owners.values()) if (yield* isRollingOut(state, owner)) return owner;
   return pods.some(isReady) ? undefined : resourceReference;

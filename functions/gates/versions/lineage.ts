@@ -1,5 +1,6 @@
 // A rollback gives a KeptnApp a new generation, and so a new KeptnAppVersion. That takes over the earlier ones' checks.
 import { type CheckItem, keptnAppVersion } from "../../../shared/api/keptn/versions.ts";
+import { groupBy } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { type AppVersion, appOf, isFinished, isWorkloadVersion, type Version } from "../objects.ts";
 import { retriedFailures } from "../on-call/annotations.ts";
@@ -23,8 +24,10 @@ export function lineageOf(state: NamespaceState, version: Version): Lineage {
   const earlier = all.slice(all.findIndex(({ name }) => name === version.name) + 1);
   const alike = [version, ...earlier.filter((other) => haveSameContent(other, version))];
   // A revision that was raised asks for the checks again. One that a rollback restores, or leaves as it was, does not.
+  const previousOf = new Map(all.map(({ name }, index) => [name, all[index + 1]]));
   const asked = alike.findIndex(({ name, spec }, index) => {
-    const [previousAlike, previous] = [alike[index + 1], all[all.findIndex((other) => other.name === name) + 1]];
+    const previousAlike = alike[index + 1];
+    const previous = previousOf.get(name);
     return previousAlike && previousAlike.spec.revision !== spec.revision && previous?.spec.revision !== spec.revision;
   });
   const versions = asked < 0 ? alike : alike.slice(0, asked + 1);
@@ -45,8 +48,12 @@ export function inheritedItem(lineage: Lineage, phase: CheckPhase, definition: s
   }
   // Rolling one workload back can give a set of versions that is new, though each of them has been through this check.
   const passed = lineage.relatives.filter((relative) => itemIn(relative)?.status === "Succeeded");
+  const checked = groupBy(
+    passed.flatMap(({ spec }) => spec.workloads ?? []),
+    ({ name }) => name,
+  );
   const isCovered = version.spec.workloads?.every((workload) =>
-    passed.some(({ spec }) => spec.workloads?.some((other) => sameJson(other, workload))),
+    checked.get(workload.name)?.some((other) => sameJson(other, workload)),
   );
   return isCovered && passed[0] ? itemIn(passed[0]) : undefined;
 }

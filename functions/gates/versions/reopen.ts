@@ -3,7 +3,7 @@ import { keptnApp, keptnAppVersion, keptnWorkloadVersion } from "../../../shared
 import type { KubeObject } from "../../../shared/api/object.ts";
 import { type Steps, write } from "../../../shared/engine/steps.ts";
 import { normal, updateStatus, type Write } from "../../../shared/kube/writes.ts";
-import { present } from "../../../shared/util/collections.ts";
+import { groupBy, present } from "../../../shared/util/collections.ts";
 import {
   type AppVersion,
   hasPassed,
@@ -69,9 +69,10 @@ function hasLostItsFailures(version: WorkloadVersion, phase: Phase): boolean {
 function hasRecovered(state: NamespaceState, version: AppVersion): boolean {
   const hasStopped = (result: string | undefined): boolean => result === "Failed" || result === "Deprecated";
   if (!hasPassedPreChecks(version) || !hasStopped(version.status?.workloadOverallStatus)) return false;
+  const recorded = groupBy(version.status?.workloadStatus ?? [], (item) => item.workload?.name);
   return (version.spec.workloads ?? []).every((listed) => {
     const workload = workloadVersionFor(state, version, listed);
-    const before = version.status?.workloadStatus?.find((item) => item.workload?.name === listed.name);
+    const before = recorded.get(listed.name)?.[0];
     // Deleting a failed version mends nothing until it has been made again.
     return !hasStopped(workload ? workload.status?.status : before?.status);
   });

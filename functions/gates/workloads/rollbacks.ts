@@ -8,7 +8,7 @@ import { update } from "../../../shared/kube/writes.ts";
 import { groupBy, present } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { isHandWritten, versionIdOf, WITHDRAWN, type Workload } from "../objects.ts";
-import { groupPods, livePods, newestGroup, type PodGroup, storedVersion } from "../pods/groups.ts";
+import { groupPods, liveGroupsOf, newestGroup, type PodGroup, storedVersion } from "../pods/groups.ts";
 import { type Owner, readOwner, wantsPods } from "../pods/owners.ts";
 import { slowPollTime } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
@@ -50,8 +50,8 @@ function* followRollback(state: NamespaceState, workload: Workload, gated: PodGr
 }
 
 function* newestLiveGroup(state: NamespaceState, workloadName: string): Steps<PodGroup | undefined> {
-  const groups = groupPods(state, yield* livePods(state));
-  return newestGroup(groups.filter((group) => group.workloadName === workloadName && storedVersion(state, group)));
+  const groups = yield* liveGroupsOf(state, workloadName);
+  return newestGroup(groups.filter((group) => storedVersion(state, group)));
 }
 
 /** The UIDs of the ReplicaSets that are scaled to zero, and whose parent's newer ReplicaSet owns the workload too. */
@@ -70,6 +70,7 @@ function* retiredOwners(state: NamespaceState, workload: Workload, gated: PodGro
 
 function isNewerSibling({ object: newer }: Owner, { object: older }: Owner): boolean {
   const parent = controllerOf(older)?.uid;
-  const [newRevision, oldRevision] = [revisionOf(newer) ?? 0, revisionOf(older) ?? Infinity];
+  const newRevision = revisionOf(newer) ?? 0;
+  const oldRevision = revisionOf(older) ?? Infinity;
   return parent !== undefined && controllerOf(newer)?.uid === parent && newRevision > oldRevision;
 }

@@ -1,10 +1,9 @@
 // A version is withdrawn when it has been rolled back, replaced or scaled to zero, so that no pod of it is to come.
 import { keptnWorkload, type WorkloadSpec } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { isControlledBy } from "../../../shared/api/object.ts";
 import type { Steps } from "../../../shared/engine/steps.ts";
 import { isHandWritten, type VersionId } from "../objects.ts";
-import { gatedPodsOf, livePods, livePodsOf } from "../pods/groups.ts";
+import { gatedPodsOf, livePodsControlledBy, livePodsOf } from "../pods/groups.ts";
 import { isRolledOut, readOwner, wantsPods } from "../pods/owners.ts";
 import type { NamespaceState } from "../state.ts";
 
@@ -17,5 +16,5 @@ export function* isWithdrawn(state: NamespaceState, spec: WorkloadSpec & Version
     if (owner.object.kind === kinds.ReplicaSet.kind || !(yield* isRolledOut(state, owner))) return false;
   }
   if ((yield* livePodsOf(state, spec)).length > 0) return false;
-  return !wantsPods(owner) || (yield* livePods(state)).some((pod) => isControlledBy(pod, owner.object));
+  return !wantsPods(owner) || (yield* livePodsControlledBy(state, owner.object)).length > 0;
 }
