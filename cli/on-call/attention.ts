@@ -1,7 +1,7 @@
 // What needs attention on one cluster, from what is stored there.
 
 import { type Decisions, ruleStates } from "../../functions/data-plane/inspect.ts";
-import { describeWait, heldPods, waitsOf } from "../../functions/gates/inspect.ts";
+import { allGatedPods, describeWait, waitsOf } from "../../functions/gates/inspect.ts";
 import { unusedFields } from "../../functions/kuadrant/inspect.ts";
 import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
@@ -137,7 +137,7 @@ async function podItems(preview: Preview, since: Since): Promise<Item[]> {
   const items: Item[] = [];
   const ageOf = (pods: KubeObject[]): number | undefined =>
     since(Date.parse(pods[0]?.metadata.creationTimestamp ?? ""));
-  for (const [namespace, pods] of groupBy(await heldPods(preview), ({ metadata }) => metadata.namespace)) {
+  for (const [namespace, pods] of groupBy(await allGatedPods(preview), ({ metadata }) => metadata.namespace)) {
     const groups = await waitsOf(preview, pods);
     for (const { workloadName, version, pods: own, wait, advice } of groups) {
       const message = `${count(own, "pod")} of version ${version}: ${describeWait(wait)}`;

@@ -104,8 +104,8 @@ async function theirKinds(connection: Connection, cluster: Reader, fillsMetrics:
 }
 
 function flagProblem(workload: KubeObject, settings: Settings): string[] {
-  const holder = fieldAt(workload, ["spec", "jobTemplate"]) ?? workload;
-  const template = podSchema.safeParse(fieldAt(holder, ["spec", "template"])).data;
+  const parent = fieldAt(workload, ["spec", "jobTemplate"]) ?? workload;
+  const template = podSchema.safeParse(fieldAt(parent, ["spec", "template"])).data;
   if (!template || controllerOf(workload)?.kind === kinds.CronJob.kind) return [];
   const flags = reviewFlags(template, workload.metadata.namespace ?? "", settings);
   if (flags === "sidecar") return [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`];

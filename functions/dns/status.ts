@@ -77,7 +77,7 @@ function recordConditions(records: KubeObject[]): Record<string, Condition[]> | 
 }
 
 function untrueConditions({ status }: KubeObject): Condition[] {
-  const holders = [status, fieldAt(status, ["healthCheck"]), ...listAt(status, ["healthCheck", "probes"])];
-  const all = holders.flatMap((holder) => storedConditions.safeParse(fieldAt(holder, ["conditions"])).data ?? []);
+  const statuses = [status, fieldAt(status, ["healthCheck"]), ...listAt(status, ["healthCheck", "probes"])];
+  const all = statuses.flatMap((one) => storedConditions.safeParse(fieldAt(one, ["conditions"])).data ?? []);
   return all.filter((condition) => condition.status !== "True");
 }

@@ -27,7 +27,7 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },
       // Some clusters let only those who may delete an object change its owner.
       { kinds: DELETED_KINDS, verbs: ["delete"] },
-      // Only for a held pod that its StatefulSet would never replace.
+      // Only for a gated pod that its StatefulSet would never replace.
       { kinds: [kinds.Pod], verbs: ["delete"] },
       { kinds: [kinds.Pod, kinds.KeptnMetric], verbs: ["patch"] },
     ],

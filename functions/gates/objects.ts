@@ -37,7 +37,7 @@ export function versionIdOf({ name, spec }: Workload): versions.WorkloadSpec & V
 
 /** The key of a version in an index. */
 export function versionKey({ app, workloadName, version }: VersionId): string {
-  return `${app} ${workloadName} ${version}`;
+  return JSON.stringify([app, workloadName, version]);
 }
 
 export function keyOfWorkloadVersion({ spec }: WorkloadVersion): string {

@@ -18,7 +18,7 @@ export function pollTime(now: Date, since: string | undefined): Date {
   return nextPoll(now, since ? now.getTime() - Date.parse(since) : 0, POLL_MS);
 }
 
-/** For what may never happen. Each gap is as long as the wait so far, so the periodic resync soon takes over. */
+/** For what may never happen. Each interval is as long as the wait so far, so the periodic resync soon takes over. */
 export function slowPollTime(now: Date, sinceMs: number): Date {
   return new Date(now.getTime() + Math.max(SHORTEST_SLOW_POLL_MS, now.getTime() - sinceMs));
 }

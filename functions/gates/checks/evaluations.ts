@@ -12,7 +12,7 @@ import { ownField } from "../../../shared/util/json.ts";
 import { type Evaluation, isFinished } from "../objects.ts";
 import { definitionUnavailable, invalidReport, notADuration } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
-import { judge } from "./objectives.ts";
+import { evaluateObjective } from "./objectives.ts";
 
 /** Holds the number of the last attempt and its time, for which Keptn's status has no field. */
 const LAST_ATTEMPT = "sluice/last-attempt";
@@ -66,8 +66,10 @@ function* attempt(state: NamespaceState, evaluation: Evaluation, retryCount: num
     [...byMetric].map(function* ([metric, objectives]): Steps<[string, ObjectiveResult | undefined]> {
       const earlier = ownField(status?.evaluationStatus, metric);
       if (earlier?.status === "Succeeded") return [metric, earlier];
-      const judged = yield* together(objectives.map((objective) => judge(state, evaluation, definition, objective)));
-      const results = judged.includes(undefined) ? [] : present(judged);
+      const evaluated = yield* together(
+        objectives.map((objective) => evaluateObjective(state, evaluation, definition, objective)),
+      );
+      const results = evaluated.includes(undefined) ? [] : present(evaluated);
       return [metric, results.findLast((result) => result.status === "Failed") ?? results.at(-1)];
     }),
   );

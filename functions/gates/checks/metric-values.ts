@@ -1,4 +1,4 @@
-// Decides whether the value in a KeptnMetric may be judged. One that is old, or whose last fetch failed, may not.
+// Decides whether the value in a KeptnMetric may be evaluated. One that is old, or whose last fetch failed, may not.
 
 import { FETCH_REQUESTED, fetchedFor } from "../../../shared/api/keptn/fetches.ts";
 import { keptnMetric, type Metric, missingProviderMessage } from "../../../shared/api/keptn/metrics.ts";

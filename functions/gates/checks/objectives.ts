@@ -10,7 +10,7 @@ import type { NamespaceState } from "../state.ts";
 import { usableValue } from "./metric-values.ts";
 
 /** Undefined while the metric is being fetched for this evaluation. */
-export function* judge(
+export function* evaluateObjective(
   state: NamespaceState,
   evaluation: Evaluation,
   definition: EvaluationDefinition,
@@ -24,10 +24,12 @@ export function* judge(
   const usable = yield* usableValue(state, evaluation, metric);
   if (usable?.value === undefined) return usable && failed(usable.problem);
 
-  const [value, target] = [usable.value, objective.evaluationTarget];
+  const { value } = usable;
+  const target = objective.evaluationTarget;
   const problem = targetProblem(target);
   if (problem) return failed(problem, value);
-  const [measured, bound] = [numberIn(value), numberIn(target.slice(1))];
+  const measured = numberIn(value);
+  const bound = numberIn(target.slice(1));
   const isMet = target.startsWith("<") ? measured < bound : measured > bound;
   if (!isMet) return failed(`value '${value}' did not meet objective '${target}'`, value);
   return { value, status: "Succeeded", message: `value '${value}' met objective '${target}'` };

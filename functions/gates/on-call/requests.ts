@@ -16,14 +16,14 @@ import { askForRelease, askForRetry, describeRelease, isReleasedByHand } from ".
 /** A write, and the sentence that tells the person what it asks for. */
 export type Request = { write: Write; summary: string };
 
-/** For a pod, or an object that makes pods, this is the version that is held or else the newest. */
+/** For a pod, or an object that makes pods, this is the version that has gated pods, or else the newest. */
 export function versionMeantBy(state: NamespaceState, object: KubeObject, pods: KubeObject[]): Parsed<Version, string> {
-  const held = groupPods(state, pods.filter(isGated));
-  if (held.length > 1) {
-    const names = held.map((group) => `kwv/${storedVersion(state, group)?.name ?? group.version}`).join(", ");
+  const gated = groupPods(state, pods.filter(isGated));
+  if (gated.length > 1) {
+    const names = gated.map((group) => `kwv/${storedVersion(state, group)?.name ?? group.version}`).join(", ");
     return { problem: `${formatRef(object)} has held pods of several versions, so name one of them: ${names}` };
   }
-  const group = held[0] ?? newestGroup(groupPods(state, pods));
+  const group = gated[0] ?? newestGroup(groupPods(state, pods));
   const value = group ? storedVersion(state, group) : versionOfKeptnObject(state, object);
   return value ? { value } : { problem: `${formatRef(object)} has no version with checks` };
 }
@@ -60,8 +60,9 @@ export function releaseRequests(
 ): Parsed<Request[], string> {
   const subject = formatRef(version.object);
   if (isReleasedByHand(version)) return { problem: `there is nothing to do, since ${describeRelease(version)}` };
-  const holdsPods = isWorkloadVersion(version) && gatedPodsOf(state, version.spec).length > 0;
-  if (hasPassedPreChecks(version) && !holdsPods) return { problem: `${subject} holds nothing: its checks have passed` };
+  const hasGatedPods = isWorkloadVersion(version) && gatedPodsOf(state, version.spec).length > 0;
+  if (hasPassedPreChecks(version) && !hasGatedPods)
+    return { problem: `${subject} holds nothing: its checks have passed` };
   const effect = isWorkloadVersion(version) ? "its pods start unchecked" : "its workloads go on to their own checks";
   const summary = `released ${subject} as ${user}: ${effect}`;
   return { value: [{ write: askForRelease(version, user, reason, state.now), summary }] };

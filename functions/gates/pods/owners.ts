@@ -64,10 +64,10 @@ export function* isRolledOut(state: NamespaceState, owner: Owner): Steps<boolean
     const progress = rolloutSchema.safeParse(yield* state.get(kinds.Rollout, rollout.name)).data?.status;
     return progress?.phase === "Healthy" && progress.replicas === progress.updatedReplicas;
   }
-  const [wanted, ready, updated] =
-    object.kind === kinds.DaemonSet.kind
-      ? [status.desiredNumberScheduled, status.numberReady, status.updatedNumberScheduled]
-      : [spec.replicas, status.availableReplicas, status.updatedReplicas];
+  const isDaemonSet = object.kind === kinds.DaemonSet.kind;
+  const wanted = isDaemonSet ? status.desiredNumberScheduled : spec.replicas;
+  const ready = isDaemonSet ? status.numberReady : status.availableReplicas;
+  const updated = isDaemonSet ? status.updatedNumberScheduled : status.updatedReplicas;
   const replacesPods = object.kind !== kinds.ReplicaSet.kind && spec.updateStrategy.type !== "OnDelete";
   const toUpdate = replacesPods ? wanted - (spec.updateStrategy.rollingUpdate?.partition ?? 0) : 0;
   return isObserved(owner) && ready >= wanted && updated >= toUpdate;

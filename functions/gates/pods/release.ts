@@ -28,7 +28,7 @@ function* releasesOf(state: NamespaceState, group: PodGroup): Steps<Write[]> {
   return due.map((pod) => ({ ...removeGate(pod), events: checked.has(pod) ? [] : [releaseEvent(version, pod)] }));
 }
 
-/** Once a version has begun to deploy, a check that is added later holds only the pods that name it. */
+/** Once a version has begun to deploy, a check that is added later gates only the pods that name it. */
 export function hasPassedItsChecks(pod: KubeObject, version: WorkloadVersion): boolean {
   const hasBegun = hasPassedPreChecks(version) || version.status?.deploymentStartTime !== undefined;
   return hasBegun && awaitedChecks(pod, version).length === 0;

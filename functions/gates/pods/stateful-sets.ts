@@ -1,4 +1,4 @@
-// A StatefulSet waits for its pod to be ready before it replaces it, even after a rollback. A held pod never is.
+// A StatefulSet waits for its pod to be ready before it replaces it, even after a rollback. A gated pod never is.
 import { workloadOwnerOf } from "../../../shared/api/keptn/keys.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, lastEditOf } from "../../../shared/api/object.ts";

@@ -31,11 +31,11 @@ export type Wait =
   | { reason: "NotBegun" | "Passed" | "Deprecated"; object: Ref }
   | { reason: "InPhase" | "Failed"; object: Ref; phase: string; blockers: Blocker[] };
 
-export function* reportHeldPods(state: NamespaceState): Steps {
+export function* reportGatedPods(state: NamespaceState): Steps {
   const pods = gatedPods(state);
   const groups = groupPods(state, pods);
   const grouped = new Set(groups.flatMap((group) => group.pods));
-  const events = pods.filter((pod) => !grouped.has(pod)).map((pod) => heldEvent(pod, { reason: "NoWorkload" }));
+  const events = pods.filter((pod) => !grouped.has(pod)).map((pod) => waitEvent(pod, { reason: "NoWorkload" }));
   // The gauge uses 0 for "no gated pod", so a pod gated just now reports 1 ms.
   const ages = pods.map((pod) => Math.max(0.001, (state.now.getTime() - arrivalOf(pod)[0]) / 1000));
   yield* report({ events, gauges: { oldest_gated_pod_age_seconds: Math.max(0, ...ages) } });
@@ -46,10 +46,10 @@ export function* reportHeldPods(state: NamespaceState): Steps {
 function eventsOf(state: NamespaceState, group: PodGroup, wait: Wait): NewEvent[] {
   const version = storedVersion(state, group)?.object;
   const objects = present([version, ...group.pods.slice(0, PODS_WITH_EVENTS)]);
-  return objects.map((object) => heldEvent(object, wait, version));
+  return objects.map((object) => waitEvent(object, wait, version));
 }
 
-function heldEvent(about: Ref, wait: Wait, version?: Ref): NewEvent {
+function waitEvent(about: Ref, wait: Wait, version?: Ref): NewEvent {
   const advice = adviceFor(wait, version)
     .map((sentence) => `. ${sentence}`)
     .join("");
@@ -62,7 +62,7 @@ function needsHelp(wait: Wait): boolean {
   return !["Discovery", "Passed", "Superseded"].includes(wait.reason);
 }
 
-/** What the person on call can do. `version` is the held pods' KeptnWorkloadVersion, which stands for its app too. */
+/** What the person on call can do. `version` is the gated pods' KeptnWorkloadVersion, which stands for its app too. */
 export function adviceFor(wait: Wait, version: Ref | undefined): string[] {
   if (!version || !needsHelp(wait) || !["Failed", "InPhase", "NotListed"].includes(wait.reason)) return [];
   const subject = `kwv/${version.metadata.name} -n ${version.metadata.namespace}`;
@@ -90,15 +90,15 @@ function* causeOf(state: NamespaceState, group: PodGroup): Steps<Wait | Version>
   const { app, workloadName, version } = group;
   const stored = storedVersion(state, group);
   if (!stored) return { reason: "NoVersion", workloadName, version, hasOwner: group.declared !== undefined };
-  const held = group.pods.filter(isGated);
+  const gated = group.pods.filter(isGated);
   const isDue = (pod: KubeObject): boolean => isReleasedByHand(stored) || hasPassedItsChecks(pod, stored);
-  if (held.some(isDue)) return { reason: "GateNotRemoved" };
+  if (gated.some(isDue)) return { reason: "GateNotRemoved" };
   if (isReleasedByHand(stored)) return { reason: "ReleasedByHand", record: describeRelease(stored) };
-  for (const pod of held) {
+  for (const pod of gated) {
     const set = yield* statefulSetOf(state, pod);
     if (set && isOutdated(pod, set)) return { reason: "Outdated", statefulSet: set.object.metadata.name };
   }
-  const awaited = unique(held.flatMap((pod) => awaitedChecks(pod, stored)));
+  const awaited = unique(gated.flatMap((pod) => awaitedChecks(pod, stored)));
   if (hasPassedPreChecks(stored) && awaited.length > 0) return { reason: "Superseded", checks: awaited };
   const appVersion = appVersionFor(state, group);
   if (stored.status?.currentPhase || letsWorkloadsBegin(appVersion)) return stored;

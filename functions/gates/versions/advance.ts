@@ -65,7 +65,8 @@ function* advance(state: NamespaceState, version: Version, stopsAt: (stored: Ver
   const initial = initialFields(state, version);
   if (!initial) return;
   const unsaved: Unsaved = { fields: { ...initial }, events: [] };
-  const [phases, endTime] = [phasesOf(version), timestamp(state.now)];
+  const phases = phasesOf(version);
+  const endTime = timestamp(state.now);
   const level = isWorkloadVersion(version) ? "Workload" : "App";
 
   for (const [index, phase] of phases.entries()) {
@@ -132,5 +133,6 @@ function isUnderWay({ result }: Progress): boolean {
 function* save(state: NamespaceState, version: Version, unsaved: Unsaved, more: JsonRecord = {}): Steps {
   const fields = { ...refreshedItems(state, version), ...unsaved.fields, ...more };
   yield* write([{ ...updateStatus(version.object, fields), events: unsaved.events }]);
-  [unsaved.fields, unsaved.events] = [{}, []];
+  unsaved.fields = {};
+  unsaved.events = [];
 }

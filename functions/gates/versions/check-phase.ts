@@ -16,7 +16,7 @@ import type { Blocker, Progress } from "./progress.ts";
 
 export function* assessChecks(state: NamespaceState, version: Version, phase: CheckPhase): Steps<Progress> {
   const definitions = checksIn(version.spec, phase);
-  // A pass is kept when no pod names its check any more, for the pods of an older template.
+  // The result of a check that has passed is kept when the spec drops the check, for the pods of an older template.
   const unlisted = itemsOf(version, phase).filter(
     ({ definitionName = "", status }) => status === "Succeeded" && !definitions.includes(definitionName),
   );

@@ -28,7 +28,7 @@ export type Phase = CheckPhase | { name: string; resultField: string; checks?: u
 const WORKLOAD_DEPLOY: Phase = { name: "WorkloadDeploy", resultField: "deploymentStatus" };
 const APP_DEPLOY: Phase = { name: "AppDeploy", resultField: "workloadOverallStatus" };
 
-/** The phases of a workload version that hold its pods. */
+/** The phases of a workload version during which its pods stay gated. */
 export const PRE_CHECK_PHASES = checkPhases("WorkloadPreDeploy", "pre");
 
 const WORKLOAD_PHASES: Phase[] = [...PRE_CHECK_PHASES, WORKLOAD_DEPLOY, ...checkPhases("WorkloadPostDeploy", "post")];

@@ -21,7 +21,7 @@ import type { NamespaceState } from "../state.ts";
 import { appVersionFor } from "../versions/app-versions.ts";
 import { isUsersApp } from "../versions/apps.ts";
 
-/** The arrival of the pod that a workload last followed. It keeps an older, held pod from being followed again. */
+/** The arrival of the pod that a workload last followed. It keeps an older, gated pod from being followed again. */
 const FOLLOWED = "sluice/followed-pod";
 
 /** Returns whether any workload changed. */
@@ -39,7 +39,8 @@ function mayNeedListing(state: NamespaceState, group: PodGroup): boolean {
 }
 
 function follow(state: NamespaceState, name: string, groups: PodGroup[]): Write | undefined {
-  const [observed, workload] = [state.named(kinds.KeptnWorkload, name), state.valid(keptnWorkload, name)];
+  const observed = state.named(kinds.KeptnWorkload, name);
+  const workload = state.valid(keptnWorkload, name);
   const last = workload && lastFollowed(state, workload);
   const newer = groups.filter(({ arrival }) => !last || compareArrivals(arrival, last) > 0);
   // A version cannot begin until its generated app lists it, so an unlisted version goes before newer pods.

@@ -55,7 +55,7 @@ function* updateCurrent(
   gated: KubeObject[],
 ): Steps {
   if (!version) return;
-  // The check that holds a version back may belong to a template that has since been rolled back, with no new pod.
+  // The check that blocks a version may belong to a template that has since been rolled back, with no new pod.
   const { deploymentStartTime, status } = version.status ?? {};
   const wasReopened = deploymentStartTime !== undefined && !hasPassedPreChecks(version) && status !== "Deprecated";
   const { resourceReference } = workload.spec;
