@@ -5,7 +5,7 @@ import pino from "pino";
 import * as z from "zod";
 import { TimeShare } from "../shared/fleet/time-share.ts";
 import { deliverThrough } from "../shared/queues/batch.ts";
-import { laneOf } from "../shared/queues/queue.ts";
+import { poolOf } from "../shared/queues/queue.ts";
 import { acknowledge, type Received, type SqsRecord } from "../shared/queues/sqs/client.ts";
 import { forwardRecords, messageIn, relayRecords, settleRecords } from "../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../shared/queues/sqs/sqs-queue.ts";
@@ -100,7 +100,7 @@ async function runClusters(records: Received[], context: LambdaContext): Promise
 /** The watcher sends everything to the main queue. What may wait for a metrics server is passed on to its own. */
 export async function reconcile(event: unknown, context: LambdaContext): Promise<SqsReply> {
   const records = recordsOf(event);
-  const slow = records.filter((record) => settings.SLUICE_METRICS_QUEUE_URL && laneOf(messageIn(record)) === "metrics");
+  const slow = records.filter((record) => settings.SLUICE_METRICS_QUEUE_URL && poolOf(messageIn(record)) === "metrics");
   const others = records.filter((record) => !slow.includes(record));
   return replyFor((await Promise.all([forwardRecords(slow, queue, log), runClusters(others, context)])).flat());
 }

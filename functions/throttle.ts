@@ -1,7 +1,7 @@
 // Throttles a cluster of a fleet that has used more than its share of a host's time.
 import type { TimeShare } from "../shared/fleet/time-share.ts";
 import type { Receipt } from "../shared/queues/batch.ts";
-import { laneOf } from "../shared/queues/queue.ts";
+import { poolOf } from "../shared/queues/queue.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import type { KeyWork } from "./messages.ts";
 import { atTurn, isNewChange, postponed } from "./requeue.ts";
@@ -27,7 +27,7 @@ export async function throttled(
 
 /** A metric's fetch only waits for its server, so it does not count against the share. */
 function usesHostTime({ merged }: KeyWork): boolean {
-  return laneOf(merged.message) === "main";
+  return poolOf(merged.message) === "main";
 }
 
 function postpone({ items, merged }: KeyWork, log: Log): Receipt[] {

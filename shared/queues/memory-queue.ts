@@ -3,7 +3,7 @@ import { backoffMs } from "../util/backoff.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Deliver, Receipt } from "./batch.ts";
 import { groupOfMessage, type Message, mergeMessages, TIMER } from "./message.ts";
-import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf, type Queue } from "./queue.ts";
+import { type Consumer, KEYS_AT_ONCE, type Pool, poolOf, type Queue } from "./queue.ts";
 
 type Running = { stop: AbortController; done: Promise<void> };
 
@@ -20,7 +20,7 @@ interface Pending {
  */
 export class MemoryQueue implements Queue, Consumer {
   readonly #pending = new Map<string, Pending>();
-  readonly #running: Record<Lane, Map<string, Running>> = { main: new Map(), metrics: new Map() };
+  readonly #running: Record<Pool, Map<string, Running>> = { main: new Map(), metrics: new Map() };
   readonly #waiters = new Map<string, ((receipt: Receipt) => void)[]>();
   #started = false;
 
@@ -77,9 +77,9 @@ export class MemoryQueue implements Queue, Consumer {
   #startDue(): void {
     if (!this.#started) return;
     for (const [group, { message, timer }] of this.#pending) {
-      const lane = laneOf(message);
-      const running = this.#running[lane];
-      if (timer || running.size >= KEYS_AT_ONCE[lane] || running.has(group)) continue;
+      const pool = poolOf(message);
+      const running = this.#running[pool];
+      if (timer || running.size >= KEYS_AT_ONCE[pool] || running.has(group)) continue;
       this.#pending.delete(group);
       const stop = new AbortController();
       // Deferred, so that the key is marked as running before the reconcile can queue it again.

@@ -1,13 +1,13 @@
 import type { Receipt } from "./batch.ts";
 import type { Message } from "./message.ts";
 
-/** A fetch can wait 20 s for someone's server, so the keys of `metrics` never take the room of the others. */
-export type Lane = "main" | "metrics";
+/** A pool of workers. `metrics` has its own, since a fetch can wait 20 s for someone's server. */
+export type Pool = "main" | "metrics";
 
 /** How many keys a consumer reconciles concurrently. */
-export const KEYS_AT_ONCE: Record<Lane, number> = { main: 8, metrics: 128 };
+export const KEYS_AT_ONCE: Record<Pool, number> = { main: 8, metrics: 128 };
 
-export function laneOf(message: Pick<Message, "function"> | undefined): Lane {
+export function poolOf(message: Pick<Message, "function"> | undefined): Pool {
   return message?.function === "metrics" ? "metrics" : "main";
 }
 

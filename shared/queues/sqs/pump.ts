@@ -4,7 +4,7 @@ import { groupBy } from "../../util/collections.ts";
 import { messageOf } from "../../util/errors.ts";
 import { DEADLINE_MS, type Deliver, type Receipt } from "../batch.ts";
 import { groupOfMessage, type Message } from "../message.ts";
-import { type Consumer, KEYS_AT_ONCE, type Lane, laneOf } from "../queue.ts";
+import { type Consumer, KEYS_AT_ONCE, type Pool, poolOf } from "../queue.ts";
 import { acknowledge, LONG_POLL_SECONDS, type Received, receive, type SqsRecord } from "./client.ts";
 import { messageIn, relayRecords, settleRecords } from "./records.ts";
 import type { SqsQueue } from "./sqs-queue.ts";
@@ -15,7 +15,7 @@ const POSTPONE_MS = 5000;
 
 /** Polls SQS and calls the functions, for `sluice watch` and `sluice run`. On Lambda, event source mappings do that. */
 export class SqsPump implements Consumer {
-  readonly #running: Record<Lane, Set<Promise<void>>> = { main: new Set(), metrics: new Set() };
+  readonly #running: Record<Pool, Set<Promise<void>>> = { main: new Set(), metrics: new Set() };
   #stop = new AbortController();
   #polling: Promise<unknown> = Promise.resolve();
 
@@ -63,8 +63,8 @@ export class SqsPump implements Consumer {
     // Each key is delivered on its own, so that a slow reconcile keeps no other key's message group locked.
     for (const sameKey of groupBy(records, keyIn).values()) {
       const message = sameKey[0] && messageIn(sameKey[0]);
-      const running = this.#running[laneOf(message)];
-      // SQS cannot be asked for one lane alone, so a fetch for which there is no room goes back as a timer.
+      const running = this.#running[poolOf(message)];
+      // SQS cannot be asked for one pool alone, so a fetch for which there is no room goes back as a timer.
       const mustWait = message && running === metrics && metrics.size >= KEYS_AT_ONCE.metrics;
       const run: Promise<void> = (mustWait ? this.#postpone(sameKey, message) : this.#run(sameKey))
         .catch((error) => this.log.error({ error: messageOf(error) }, "batch left to SQS to deliver again"))

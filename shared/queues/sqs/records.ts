@@ -35,7 +35,7 @@ export function messageIn({ body }: SqsRecord): Message | undefined {
   return parseJsonAs(messageSchema, body).value;
 }
 
-/** Sends each message on to the queue of its lane. */
+/** Sends each message on to the queue of its pool. */
 export function forwardRecords(records: SqsRecord[], queue: SqsQueue, log: Log): Promise<SqsRecord[]> {
   return failuresOf(records, log, ({ body }) => queue.send(messageSchema.parse(JSON.parse(body))));
 }

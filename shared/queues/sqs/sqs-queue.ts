@@ -3,14 +3,14 @@ import { SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import { sha256 } from "../../util/hash.ts";
 import { groupOfMessage, type Message, messageSchema } from "../message.ts";
-import { type Lane, laneOf, type Queue } from "../queue.ts";
+import { type Pool, poolOf, type Queue } from "../queue.ts";
 import { BatchSender } from "./batch-sender.ts";
 import { type QueueUrls, queueUrls, sendDeadline, sqsClient } from "./client.ts";
 
 const LONGEST_DELAY_SECONDS = 900;
 const COARSEST_SLOT_SECONDS = 32;
 /** How many message groups each function has in a named cluster. */
-const GROUPS: Record<Lane, number> = { main: 4, metrics: 32 };
+const GROUPS: Record<Pool, number> = { main: 4, metrics: 32 };
 
 /** A message in the delay queue. */
 export const timerSchema = messageSchema.loose().extend({ notBefore: z.iso.datetime() });
@@ -19,7 +19,7 @@ type Timer = z.infer<typeof timerSchema>;
 /** A FIFO queue with one group for each key, and a standard queue in which retries and timers wait. */
 export class SqsQueue implements Queue {
   readonly urls: QueueUrls;
-  readonly #lanes: Record<Lane, BatchSender>;
+  readonly #senders: Record<Pool, BatchSender>;
   readonly #delay: BatchSender;
 
   /** Only the Lambda functions have a `metricsUrl`, since an invocation lasts as long as the slowest key of its batch. */
@@ -30,7 +30,7 @@ export class SqsQueue implements Queue {
   ) {
     this.urls = queueUrls(url);
     const main = new BatchSender(client, this.urls.main);
-    this.#lanes = { main, metrics: metricsUrl ? new BatchSender(client, metricsUrl) : main };
+    this.#senders = { main, metrics: metricsUrl ? new BatchSender(client, metricsUrl) : main };
     this.#delay = new BatchSender(client, this.urls.delay);
   }
 
@@ -60,7 +60,7 @@ export class SqsQueue implements Queue {
   }
 
   #enqueue(message: Message, MessageDeduplicationId: string): Promise<void> {
-    return this.#lanes[laneOf(message)].send({
+    return this.#senders[poolOf(message)].send({
       MessageBody: JSON.stringify(message),
       MessageGroupId: groupIdOf(message),
       MessageDeduplicationId,
@@ -75,7 +75,7 @@ export class SqsQueue implements Queue {
 function groupIdOf(message: Message): string {
   const hash = sha256(groupOfMessage(message));
   if (!message.cluster) return hash;
-  const key = `${Number.parseInt(hash.slice(0, 8), 16) % GROUPS[laneOf(message)]}`;
+  const key = `${Number.parseInt(hash.slice(0, 8), 16) % GROUPS[poolOf(message)]}`;
   return sha256(groupOfMessage({ ...message, key }));
 }
 
