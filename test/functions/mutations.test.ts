@@ -67,7 +67,7 @@ test("the write is tried again every 10 minutes, and sticks once the webhook has
   expect((await cluster.get(PLUGIN)).spec.url).not.toContain("mirror");
 });
 
-test("the write is tried again at once when the cache is cleared, as a resync does", async () => {
+test("the write is tried again at once when the cache is cleared, as a manual resync does", async () => {
   const cluster = await mirroredShop();
   cluster.cache.clear();
   expect(await cluster.writesAfter(0)).toBe(1);
