@@ -223,7 +223,7 @@ program
 
 program
   .command("bootstrap")
-  .description("make the CRDs, the token and the certificate for a chart that was rendered without a cluster")
+  .description("make the CRDs, the token and the certificate, in the chart's Jobs")
   .argument("<name>", "the name of the chart's Service and webhook registration")
   .requiredOption("-n, --namespace <name>", "the namespace of the release")
   .option("--release <name>", "the Helm release whose CRDs count as Sluice's")

@@ -1,4 +1,4 @@
-// What the chart cannot do when it is rendered without a cluster, as Argo CD renders it. Its Job runs this instead.
+// Installs the CRDs, the token and the webhook's certificate. The chart's Jobs run this.
 import { randomBytes } from "node:crypto";
 import { generate } from "selfsigned";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
@@ -12,7 +12,7 @@ import { createOrUpdate, update, type Write } from "../../shared/kube/writes.ts"
 import { fieldAt, isRecord, type JsonRecord, listAt, sameJson, withField } from "../../shared/util/json.ts";
 
 const TEN_YEARS_MS = 3650 * 86_400_000;
-/** The chart has always put this on the CRDs that it installs. */
+/** Marks the CRDs that Sluice installed. It also keeps Helm from deleting those that a release of 0.2 or earlier lists. */
 const KEEP = "helm.sh/resource-policy";
 
 interface Flags {
@@ -73,7 +73,7 @@ async function fill(
   return data[key];
 }
 
-async function certificateFor(host: string): Promise<Record<string, string>> {
+export async function certificateFor(host: string): Promise<Record<string, string>> {
   const { cert, private: key } = await generate([{ name: "commonName", value: "sluice" }], {
     keyType: "ec",
     algorithm: "sha256",

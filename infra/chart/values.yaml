@@ -19,7 +19,7 @@ imagePullSecrets: []
 replicas: 2
 
 crds:
-  # A CRD that something else installed is left as it is, and an uninstall removes none.
+  # A Job installs them. A CRD that something else installed is left as it is, and an uninstall removes none.
   install: true
 
 # Any variable of docs/reference/settings.md. In lambda mode the functions take theirs from serverless.yml.

@@ -35,8 +35,10 @@ export const standInCrds: KubeObject[] = [
 
 /** No container runs. A Job's pod fails if its command is `false`, never ends if it is `sleep`, and else succeeds. */
 function finalPhaseOf(podSpec: unknown): "Succeeded" | "Failed" | undefined {
-  const [command] = listAt(listAt(podSpec, ["containers"])[0], ["command"]);
-  if (command === "sleep") return undefined;
+  const [container] = listAt(podSpec, ["containers"]);
+  const [command] = listAt(container, ["command"]);
+  // The tests of the chart run its Jobs, and end their pods.
+  if (command === "sleep" || listAt(container, ["args"])[0] === "bootstrap") return undefined;
   return command === "false" ? "Failed" : "Succeeded";
 }
 

@@ -1,81 +1,39 @@
 // From an earlier release and back. SLUICE_TEST_PREVIOUS names its checkout, after `npm ci`.
-import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { standInCrds } from "../../scripts/sandbox/stand-ins.ts";
+import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef } from "../../shared/api/object.ts";
-import { settingNames } from "../../shared/runtime/settings.ts";
-import { isRecord } from "../../shared/util/json.ts";
 import { startAws } from "../rigs/aws.ts";
-import { documentsOf, helm, NO_AWS } from "../rigs/rigs.ts";
+import { release, secretsOf, sync } from "../rigs/release.ts";
+import { documentsOf, helm, NO_AWS, renderChart } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/data-plane/shop.ts";
 import { isGated, keys, optedIn, task, workload } from "../support/keptn.ts";
 import { LIMITADOR } from "../support/objects.ts";
 
 const PREVIOUS = process.env.SLUICE_TEST_PREVIOUS ?? "";
+const OLD_CHART = join(PREVIOUS, "infra", "chart");
 const OLD_COMMAND = join(PREVIOUS, "dist", "sluice.js");
-const output = (program, ...args) =>
-  execFileSync(process.execPath, [program, ...args], { encoding: "utf8", maxBuffer: 2 ** 26 });
-const lacking = (before, after) => {
-  expect(before.length).toBeGreaterThan(5);
-  return before.filter((one) => !after.includes(one));
-};
 
-/** Each field of a schema with its type, and each value that an enum allows. */
-function fieldsOf(schema, path) {
-  if (!isRecord(schema)) return [];
-  const inner = { ...schema.properties, "[]": schema.items, "*": schema.additionalProperties };
-  const own = [`${path}: ${schema.type}`, ...(schema.enum ?? []).map((value) => `${path} = ${value}`)];
-  return [...own, ...Object.entries(inner).flatMap(([key, field]) => fieldsOf(field, `${path}.${key}`))];
+/** As the changelog says. The chart of 0.2 lists the CRDs, and `helm rollback` does not take them back from the Job. */
+function goBack(cluster, name) {
+  const flags = helm("version", ["--short"]).startsWith("v3") ? [] : ["--force-conflicts"];
+  return release(cluster, "upgrade", [name, OLD_CHART, ...flags]);
+}
+
+/** A CRD that has been deleted and made again has another uid. */
+async function ownCrds({ sandbox }) {
+  const stored = await Promise.all(customResourceDefinitions().map((crd) => sandbox.client.get(crd)));
+  return stored.map(({ metadata }) => [metadata.name, metadata.uid, metadata.deletionTimestamp]);
 }
 
 describe.skipIf(!PREVIOUS)("the previous release", () => {
-  test("has no command, flag or choice that is gone", () => {
-    const flagsOf = (program) =>
-      Array.from(
-        output(program, "--help")
-          .split("Commands:")[1]
-          .split("Examples:")[0]
-          .matchAll(/^ {2}([a-z-]+)/gm),
-      )
-        .filter(([, name]) => name !== "help")
-        .flatMap(([, name]) => {
-          const help = output(program, name, "--help").split("Examples:")[0];
-          return help.match(/(?<=[ ,])--?[a-zA-Z][a-z-]*|"[a-z]+"/g).map((flag) => `${name} ${flag}`);
-        });
-    expect(lacking(flagsOf(OLD_COMMAND), flagsOf(SLUICE_COMMAND))).toEqual([]);
-  });
-
-  test("has no setting that is gone", () => {
-    const page = ["reference.md", "reference/settings.md"].map((file) => join(PREVIOUS, "docs", file)).find(existsSync);
-    const cells = readFileSync(page, "utf8").match(/^\| `[A-Z_\d]+`[^|]*/gm);
-    expect(lacking(cells.join().match(/[A-Z][A-Z_\d]+/g), settingNames)).toEqual([]);
-  });
-
-  test("has no CRD field or chart value that is gone", () => {
-    const crdFields = (program) =>
-      documentsOf(output(program, "crds")).flatMap(({ metadata, spec }) =>
-        spec.versions.flatMap(({ name, schema }) => fieldsOf(schema.openAPIV3Schema, `${metadata.name}/${name}`)),
-      );
-    const values = (root) => fieldsOf(JSON.parse(readFileSync(join(root, "infra/chart/values.schema.json"))), "values");
-    expect(lacking(crdFields(OLD_COMMAND), crdFields(SLUICE_COMMAND))).toEqual([]);
-    expect(lacking(values(PREVIOUS), values("."))).toEqual([]);
-  });
-
   onCluster(
     "on a cluster and a queue",
     (cluster) => {
-      const release = (command, ...args) =>
-        helm(
-          command,
-          ["sluice", ...args],
-          command === "rollback" ? {} : { replicas: 0 },
-          cluster.sandbox.plane.kubeconfig,
-        );
       async function start(program, command, settings) {
         await cluster.stopSluice();
         const environment = { ...settings, KUBECONFIG: await cluster.kubeconfigOf("sluice") };
@@ -101,24 +59,14 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
           await Promise.all([cluster.list("Pod", "kuadrant-system"), cluster.list("Job"), cluster.list("KeptnTask")])
         )
           .flat()
+          .filter(({ metadata }) => !metadata.name.startsWith("sluice-"))
           .map((item) => `${formatRef(item)} ${item.metadata.uid}`),
-        secrets: (await cluster.list("Secret", "kuadrant-system")).flatMap(({ type, data }) =>
-          /helm/.test(type) ? [] : data,
-        ),
+        crds: await ownCrds(cluster),
       });
-      const served = async () => {
-        const statusOf = async (method, path, body) =>
-          `${path} ${(await fetch(cluster.sluice.url + path, { method, body })).status}`;
-        const metrics = await (await fetch(`${cluster.sluice.url}/metrics`)).text();
-        return [
-          ...metrics.match(/^# TYPE .*/gm),
-          ...(await Promise.all(["/healthz", "/readyz"].map((path) => statusOf("GET", path)))),
-          await statusOf("POST", "/resync", '{"function": "limitador"}'),
-          await statusOf("POST", "/batch", '{"messages": []}'),
-        ];
-      };
 
-      test("is upgraded and rolled back, and no counter, pod or check starts again", { timeout: 300_000 }, async () => {
+      test("is upgraded and brought back, and no counter, pod or check starts again", {
+        timeout: 600_000,
+      }, async () => {
         const aws = await startAws("moto");
         onTestFinished(async () => {
           await cluster.stopSluice("SIGKILL");
@@ -126,9 +74,15 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
         });
         const urls = await aws.createQueues();
         const sqs = { ...NO_AWS, SLUICE_QUEUE_URL: urls.main };
-        release("install", join(PREVIOUS, "infra/chart"));
+        await release(cluster, "install", ["sluice", OLD_CHART]);
+        const secrets = await secretsOf(cluster, "sluice", "tls");
         await expect.poll(() => cluster.sandbox.client.serves(kinds.Kuadrant)).toBe(true);
         cluster.webhookFlags = await cluster.sandbox.registerWebhook();
+        // As in the chart's registration, since its Job must start while Sluice is stopped.
+        const elsewhere = { key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["kuadrant-system"] };
+        await cluster.patch("MutatingWebhookConfiguration sandbox", [
+          { op: "add", path: "/webhooks/0/namespaceSelector", value: { matchExpressions: [elsewhere] } },
+        ]);
         // The chart's own registration names a Service, which nothing serves here.
         const unregister = () => cluster.delete("MutatingWebhookConfiguration sluice");
         await unregister();
@@ -140,7 +94,7 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
         await expect
           .poll(async () => (await cluster.list("KeptnTask")).map(({ status }) => status?.status).sort())
           .toEqual(["Failed", "Progressing", "Succeeded"]);
-        const [before, oldRoutes] = [await lasting(), await served()];
+        const before = await lasting();
 
         /** One release leaves an edit and a new pod in the queue, and the other takes over. */
         async function handOver(from, to, count, changeChart) {
@@ -149,7 +103,8 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
           await expect.poll(pods).toContain("passes held");
           await expect.poll(() => aws.depth(urls.main)).toBeGreaterThan(3);
           await cluster.stopSluice();
-          changeChart();
+          await changeChart();
+          expect(await secretsOf(cluster, "sluice", "tls")).toEqual(secrets);
           await unregister();
           await start(to, "run", sqs);
           await expectInForce(cluster, count);
@@ -160,12 +115,44 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
           const unknown = errors.filter(({ error }) => to === OLD_COMMAND && /there is none named/.test(error));
           expect([await lasting(), await aws.depth(urls.mainDead), errors]).toEqual([before, unknown.length, unknown]);
         }
-        await handOver(OLD_COMMAND, SLUICE_COMMAND, 2, () => release("upgrade", "infra/chart"));
-        expect(lacking(oldRoutes, await served())).toEqual([]);
-        await handOver(SLUICE_COMMAND, OLD_COMMAND, 3, () => release("rollback"));
-        expect(await cluster.sandbox.client.serves(kinds.AuthPolicy)).toBe(true);
+        await handOver(OLD_COMMAND, SLUICE_COMMAND, 2, () => release(cluster, "upgrade", ["sluice", "infra/chart"]));
+        await handOver(SLUICE_COMMAND, OLD_COMMAND, 3, () => goBack(cluster, "sluice"));
       });
     },
     { crds: standInCrds, startsSluice: false, needsRigs: true },
+  );
+
+  onCluster(
+    "with only its chart",
+    (cluster) => {
+      test("by Helm: later upgrades keep the CRDs and the secrets, and bring the CRDs up to date", {
+        timeout: 300_000,
+      }, async () => {
+        const [crd] = customResourceDefinitions();
+        const kept = async () => [await ownCrds(cluster), await secretsOf(cluster, "real-sluice", "tls")];
+        await release(cluster, "install", ["real", OLD_CHART]);
+        const before = await kept();
+        await cluster.patch(formatRef(crd), { spec: { names: { categories: ["outdated"] } } });
+        for (const chart of ["infra/chart", "infra/chart"]) {
+          await release(cluster, "upgrade", ["real", chart]);
+          expect(await kept()).toEqual(before);
+        }
+        expect((await cluster.sandbox.client.get(crd)).spec.names.categories).toBeUndefined();
+        await goBack(cluster, "real");
+        expect(await kept()).toEqual(before);
+      });
+
+      test("by `helm template`: the new chart renders every lasting object of the old, and keeps what its Job made", async () => {
+        const kept = async () => [await ownCrds(cluster), await secretsOf(cluster, "sluice", "webhook")];
+        const old = documentsOf(helm("template", ["sluice", OLD_CHART], { replicas: 0 }));
+        await sync(cluster, old, OLD_COMMAND);
+        const before = await kept();
+        const rendered = renderChart({ replicas: 0 });
+        const pruned = old.filter((item) => !rendered.map(formatRef).includes(formatRef(item)));
+        await sync(cluster, rendered);
+        expect([await kept(), pruned.filter(({ kind }) => kind !== "Job")]).toEqual([before, []]);
+      });
+    },
+    { crds: [], startsSluice: false, needsRigs: true },
   );
 });

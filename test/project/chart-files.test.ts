@@ -16,9 +16,9 @@ test("the chart's rules are those that the functions declare", () =>
     "../../infra/chart/generated/rules.yaml",
   ));
 
-test("the chart's CRDs are those of the schemas", () =>
-  expect(`${JSON.stringify(customResourceDefinitions(), null, 1)}\n`).toMatchFileSnapshot(
-    "../../infra/chart/generated/crds.json",
+test("the chart may edit the CRDs of the schemas", () =>
+  expect(stringify(customResourceDefinitions().map(({ metadata }) => metadata.name))).toMatchFileSnapshot(
+    "../../infra/chart/generated/crd-names.yaml",
   ));
 
 test("the watcher only lists and watches, and nothing can list Secrets", () => {

@@ -29,15 +29,19 @@ export const NO_AWS = {
 
 export const documentsOf = (text) => parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
 
-/** `helm("install", ["sluice", "infra/chart"], { mode: "lambda" })`. */
-export function helm(command, args, values = {}, kubeconfig = "/dev/null") {
+/** The arguments of `execFile`. `SLUICE_TEST_HELM` names another version of Helm. */
+export function helmCall(command, args, values = {}, kubeconfig = "/dev/null") {
   const settings = Object.entries(values).map(([name, value]) => `--set=${name}=${value}`);
   const env = { KUBECONFIG: kubeconfig, HOME: join(RIGS, "helm-home") };
-  return execFileSync(rig("helm"), [command, ...args, "--namespace=kuadrant-system", ...settings], {
-    env,
-    encoding: "utf8",
-    stdio: "pipe",
-  });
+  const program = process.env.SLUICE_TEST_HELM ?? rig("helm");
+  return [
+    program,
+    [command, ...args, "--namespace=kuadrant-system", ...settings],
+    { env, encoding: "utf8", stdio: "pipe" },
+  ];
 }
+
+/** `helm("template", ["sluice", "infra/chart"], { mode: "lambda" })`. */
+export const helm = (...call) => execFileSync(...helmCall(...call));
 
 export const renderChart = (values = {}) => documentsOf(helm("template", ["sluice", "infra/chart"], values));

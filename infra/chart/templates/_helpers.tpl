@@ -30,21 +30,37 @@ imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, 
 {{ range include "sluice.functions" . | fromJsonArray }}{{ if has . (list "gates" "flags" "admission") }}true{{ end }}{{ end }}
 {{- end }}
 
-{{/* True under Argo CD and `helm template`, where `lookup` finds nothing. No other `lookup` may be trusted then. */}}
-{{- define "sluice.isOffline" -}}
-{{ if not (lookup "v1" "Namespace" "" "kube-system") }}true{{ end }}
-{{- end }}
-
 {{- define "sluice.makesCertificate" -}}
 {{- $certificate := .Values.webhook.certificate -}}
 {{ if and (include "sluice.hasWebhook" .) (not $certificate.existingSecret) (not $certificate.certManager.enabled) }}true{{ end }}
 {{- end }}
 
-{{/* The Secret that the Job fills has a name of its own, since one of the type kubernetes.io/tls cannot be empty. */}}
+{{/* `lookup` finds nothing under Argo CD and `helm template`. Their Secret has had a name of its own since 0.2. */}}
 {{- define "sluice.tlsSecret" -}}
 {{- $certificate := .Values.webhook.certificate -}}
-{{- $own := ternary "webhook" "tls" (eq (include "sluice.isOffline" .) "true") -}}
+{{- $own := ternary "webhook" "tls" (empty (lookup "v1" "Namespace" "" "kube-system")) -}}
 {{ $certificate.existingSecret | default (printf "%s-%s" (include "sluice.name" .) (ternary "issued" $own $certificate.certManager.enabled)) }}
+{{- end }}
+
+{{/* Up to 0.2, Helm itself filled the Secrets. This gives the type and data of such a Secret, as JSON, and else nothing. */}}
+{{- define "sluice.helmSecret" -}}
+{{- $stored := lookup "v1" "Secret" (first .).Release.Namespace (last .) -}}
+{{ if and $stored.data (not (dig "metadata" "annotations" "sluice/filled-by" "" $stored)) }}{{ pick $stored "type" "data" | toJson }}{{ end }}
+{{- end }}
+
+{{/* An empty Secret for `sluice bootstrap` to fill. One that Helm filled keeps its data in the release, or Helm would remove that. */}}
+{{- define "sluice.secret" -}}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ last . }}
+  namespace: {{ (first .).Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" (first .) | nindent 4 }}
+{{- with include "sluice.helmSecret" . }}
+{{ fromJson . | toYaml }}
+{{- else }}
+  annotations: { sluice/filled-by: bootstrap }
+{{- end }}
 {{- end }}
 
 {{- define "sluice.bareContainer" -}}

@@ -4,33 +4,17 @@
 {{- $functions := include "sluice.functions" . | fromJsonArray }}
 {{- $certificate := .Values.webhook.certificate }}
 {{- $secret := include "sluice.tlsSecret" . }}
-{{- $stored := dig "data" dict (lookup "v1" "Secret" $namespace $secret) }}
 {{- $caBundle := "" }}
 
 {{- if $certificate.existingSecret }}
+{{- $stored := dig "data" dict (lookup "v1" "Secret" $namespace $secret) }}
 {{- $caBundle = $certificate.caBundle | b64enc | default (get $stored "ca.crt") }}
 {{- if not $caBundle }}
 {{- fail (printf "webhook.certificate.caBundle: set it, or give the Secret %s/%s the key ca.crt" $namespace $secret) }}
 {{- end }}
 {{- else if not $certificate.certManager.enabled }}
-{{- $isOffline := include "sluice.isOffline" . }}
-{{- if not (or $stored $isOffline) }}
-{{- $host := printf "%s.%s.svc" $name $namespace }}
-{{- $ca := genCA (printf "%s-ca" $name) 3650 }}
-{{- $leaf := genSignedCert $name nil (list $host) 3650 $ca }}
-{{- $stored = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $leaf.Cert) "tls.key" (b64enc $leaf.Key) }}
-{{- end }}
-{{- $caBundle = get $stored "ca.crt" }}
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ $secret }}
-  namespace: {{ quote $namespace }}
-  labels: {{- include "sluice.labels" . | nindent 4 }}
-{{- if not $isOffline }}
-type: kubernetes.io/tls
-data: {{ toJson $stored }}
-{{- end }}
+{{- with include "sluice.helmSecret" (list . $secret) }}{{ $caBundle = get (fromJson .).data "ca.crt" }}{{ end }}
+{{ include "sluice.secret" (list . $secret) }}
 {{- end }}
 
 {{- /* Sluice's own pods, and those that the cluster needs, must be able to start while the webhook is down. */}}

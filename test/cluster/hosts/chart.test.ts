@@ -6,9 +6,9 @@ import manifest from "../../../package.json" with { type: "json" };
 import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import { collectionPath, objectPath } from "../../../shared/kube/requests.ts";
+import { release, secretsOf, sync } from "../../rigs/release.ts";
 import { documentsOf, helm, renderChart, UPSTREAM } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
-import { sluice } from "../../support/command.ts";
 import { object } from "../../support/objects.ts";
 
 const SQS = {
@@ -62,7 +62,7 @@ onCluster(
       const rendered = renderChart(values);
       for (const item of rendered.filter((item) => !isKnative(item))) await dryRun(item);
       const templates = rendered.flatMap(({ spec }) => spec?.template ?? []);
-      expect(templates).toHaveLength(values.mode === "knative" ? 3 : 2);
+      expect(templates).toHaveLength(values.mode === "knative" ? 4 : 3);
       for (const { spec } of templates) {
         const { timeoutSeconds, ...podSpec } = spec;
         // Knative fills in the port of a probe.
@@ -150,7 +150,7 @@ onCluster(
       const chosen = renderChart({ "settings.SLUICE_FUNCTIONS": "limitador" });
       const names = (wanted) => chosen.filter(({ kind }) => kind === wanted).map(({ metadata }) => metadata.name);
       expect([names("ClusterRole"), names("MutatingWebhookConfiguration")]).toEqual([
-        ["sluice-bootstrap", "sluice-limitador", "sluice-watcher"],
+        ["sluice-limitador", "sluice-watcher", "sluice-crds"],
         [],
       ]);
     });
@@ -180,39 +180,41 @@ onCluster(
       await expect.poll(() => rights({ groups: ["sluice:resync"] })).toEqual([true, false]);
     });
 
-    test("an install leaves another's CRD alone, an upgrade keeps the token and certificate, and an uninstall keeps the CRDs", async () => {
-      const run = (command, args) =>
-        helm(
-          command,
-          ["real", ...args],
-          command === "uninstall" ? {} : { replicas: 0 },
-          cluster.sandbox.plane.kubeconfig,
-        );
-      const secrets = async () => ({
-        ...(await cluster.get("Secret kuadrant-system/real-sluice")).data,
-        ...(await cluster.get("Secret kuadrant-system/real-sluice-tls")).data,
-        caBundle: (await cluster.get("MutatingWebhookConfiguration real-sluice")).webhooks[0].clientConfig.caBundle,
-      });
+    test("an install leaves another's CRD alone, an upgrade and a rollback keep the secrets, and an uninstall keeps the CRDs", {
+      timeout: 300_000,
+    }, async () => {
       const crds = customResourceDefinitions();
-      const owners = () =>
+      const marks = () =>
         Promise.all(
           crds.map(
-            async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["meta.helm.sh/release-name"],
+            async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["helm.sh/resource-policy"],
           ),
         );
+      const secrets = () => secretsOf(cluster, "real-sluice", "tls");
       await cluster.sandbox.installCrds(crds.slice(0, 1));
-      run("install", ["infra/chart"]);
+      await release(cluster, "install", ["real", "infra/chart"]);
       const first = await secrets();
-      run("upgrade", ["infra/chart"]);
-      expect([await secrets(), first.caBundle]).toEqual([first, first["ca.crt"]]);
-      run("uninstall", []);
-      expect([await owners(), await cluster.get("Secret kuadrant-system/real-sluice")]).toEqual([
-        [undefined, ...crds.slice(1).map(() => "real")],
+      expect(await cluster.get("ClusterRole real-sluice-crds")).toBeUndefined();
+
+      await cluster.delete("MutatingWebhookConfiguration real-sluice");
+      await release(cluster, "upgrade", ["real", "infra/chart"]);
+      expect(await secrets()).toEqual(first);
+      await release(cluster, "rollback", ["real"]);
+      expect(await secrets()).toEqual(first);
+
+      await cluster.delete("Secret kuadrant-system/real-sluice-tls");
+      await release(cluster, "upgrade", ["real", "infra/chart"]);
+      const renewed = await secrets();
+      expect([renewed.token, renewed["tls.key"] === first["tls.key"]]).toEqual([first.token, false]);
+
+      await release(cluster, "uninstall", ["real"]);
+      expect([await marks(), await cluster.get("Secret kuadrant-system/real-sluice")]).toEqual([
+        [undefined, ...crds.slice(1).map(() => "keep")],
         undefined,
       ]);
     });
 
-    test("rendered without a cluster, it holds no CRD and no secret, and its Job makes only what is missing or its own", async () => {
+    test("rendered without a cluster, it holds no CRD and no secret, and its Jobs make only what is missing or their own", async () => {
       const [foreign, missing, own, ofHelm] = customResourceDefinitions().slice(1);
       const keep = { "helm.sh/resource-policy": "keep" };
       const edit = (crd, annotations) =>
@@ -230,27 +232,15 @@ onCluster(
       const rendered = renderChart({ replicas: 0 });
       expect(renderChart({ replicas: 0 })).toEqual(rendered);
       expect(rendered.filter(({ kind, data }) => kind === "CustomResourceDefinition" || data)).toEqual([]);
-      async function sync() {
-        for (const item of rendered.filter(({ kind }) => kind !== "Job")) await cluster.sandbox.apply(item, "argocd");
-        const { serviceAccountName, containers } = rendered.find(({ kind }) => kind === "Job").spec.template.spec;
-        const env = { KUBECONFIG: await cluster.kubeconfigOf(serviceAccountName) };
-        await expect.poll(() => sluice(containers[0].args, { env })).toMatchObject({ status: 0, stderr: "" });
-        const [token, tls] = ["sluice", "sluice-webhook"].map((name) => cluster.get(`Secret kuadrant-system/${name}`));
-        const { webhooks } = await cluster.get("MutatingWebhookConfiguration sluice");
-        return {
-          ...(await token).data,
-          ...(await tls).data,
-          bundles: webhooks.map((one) => one.clientConfig.caBundle),
-        };
-      }
-      const first = await sync();
-      expect(await sync()).toEqual({ ...first, bundles: Array(3).fill(first["ca.crt"]) });
+      await sync(cluster, rendered);
+      const first = await secretsOf(cluster, "sluice", "webhook");
+      await sync(cluster, rendered);
+      expect(await secretsOf(cluster, "sluice", "webhook")).toEqual(first);
       const certificate = new X509Certificate(atob(first["tls.crt"]));
       expect([
-        atob(first.token).length,
         certificate.subjectAltName,
         certificate.checkPrivateKey(createPrivateKey(atob(first["tls.key"]))),
-      ]).toEqual([40, "DNS:sluice.kuadrant-system.svc", true]);
+      ]).toEqual(["DNS:sluice.kuadrant-system.svc", true]);
       const stored = await Promise.all([foreign, missing, own, ofHelm].map((crd) => cluster.sandbox.client.get(crd)));
       expect(stored.map(({ spec }) => spec.names.categories)).toEqual([["theirs"], undefined, undefined, ["theirs"]]);
     });

@@ -1,14 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { expect, test } from "vitest";
+import { certificateFor } from "../../../cli/commands/bootstrap.ts";
 import { freePort } from "../../../scripts/sandbox/processes.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
-import { documentsOf, hasRigs, helm, renderChart } from "../../rigs/rigs.ts";
+import { hasRigs, renderChart } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { asksForFlags, GATE, keys, optedIn } from "../../support/keptn.ts";
 import { object } from "../../support/objects.ts";
@@ -122,23 +122,19 @@ onCluster(
       },
     );
 
-    test.skipIf(!hasRigs)("a renewed certificate is taken up without a restart, and a broken one is not", async () => {
+    test("a renewed certificate is taken up without a restart, and a broken one is not", async () => {
       const folder = join(cluster.sandbox.plane.folder, "tls");
-      const online = ["sluice", "infra/chart", "--dry-run=server", "--take-ownership", "--set=crds.install=false"];
-      const newSecret = () =>
-        documentsOf(helm("template", online, {}, cluster.sandbox.plane.kubeconfig)).find(
-          ({ type }) => type === "kubernetes.io/tls",
-        ).data;
+      const newSecret = () => certificateFor("sluice.kuadrant-system.svc");
       /** As the kubelet does it. */
       function mount(name, secret) {
         mkdirSync(join(folder, name), { recursive: true });
-        for (const [file, data] of Object.entries(secret)) writeFileSync(join(folder, name, file), data, "base64");
+        for (const [file, data] of Object.entries(secret)) writeFileSync(join(folder, name, file), data);
         symlinkSync(name, join(folder, "next"));
         renameSync(join(folder, "next"), join(folder, "data"));
       }
-      const [first, second, port] = [newSecret(), newSecret(), await freePort()];
+      const [first, second, port] = [await newSecret(), await newSecret(), await freePort()];
       async function isTrustedBy(secret) {
-        const ca = new X509Certificate(Buffer.from(secret["ca.crt"], "base64")).toString();
+        const ca = secret["ca.crt"];
         const socket = connect({ host: "127.0.0.1", port, ca, servername: "sluice.kuadrant-system.svc" });
         return once(socket, "secureConnect")
           .then(
