@@ -6,7 +6,7 @@ import { type Ref, refTo } from "../../shared/api/object.ts";
 export type NamedKinds = [Kind, ...shortNames: string[]][];
 
 export const NAMED_POLICIES: NamedKinds = [
-  [kinds.RateLimitPolicy, "policy", "rlp"],
+  [kinds.RateLimitPolicy, "rlp"],
   [kinds.TokenRateLimitPolicy, "trlp"],
   [kinds.AuthPolicy],
   [kinds.PlanPolicy],
