@@ -162,20 +162,25 @@ onCluster("TLS and DNS", (cluster) => {
     );
   });
 
-  test("a gap in the gateway's status keeps a record, and no route or no address withdraws it", async () => {
+  test("a listener that the gateway's status leaves out keeps its record, and no route or no address withdraws it", async () => {
     const listeners = [https("a")];
     const before = await open(listeners);
-    // The stand-in for the gateway's controller would fill the gap, unless it cannot read the gateway.
-    await cluster.patch("Gateway shop/gw", { spec: { gatewayClassName: null } });
+    // The stand-in for the gateway's controller would put the listener back, with no count of routes.
+    const countsRoutes = "has(request.subResource) && object.status.listeners.all(item, has(item.attachedRoutes))";
+    const allow = await cluster.refuse("*/*", `request.kind.kind != 'Gateway' || ${countsRoutes}`, "Gateway shop/gw");
     await setStatus("Gateway shop/gw", { listeners: [], addresses: [] });
     await cluster.expectRest();
     expect(await uids()).toEqual(before);
+    expect(await cluster.conditionOf("DNSPolicy shop/p", "Accepted")).toMatch(/^True/);
     for (const status of [servingStatus(listeners, []), { listeners: [{ name: "a", attachedRoutes: 0 }] }]) {
       await setStatus("Gateway shop/gw", status);
       await expect.poll(() => cluster.get(RECORD)).toBeUndefined();
       await setStatus("Gateway shop/gw", servingStatus(listeners));
       await expect.poll(() => cluster.get(RECORD)).toBeDefined();
     }
+    await allow();
+    // The rule takes a moment to go, and would refuse the next test's gateway.
+    await expect.poll(() => cluster.apply(gateway("next", listeners)).then(() => "allowed", String)).toBe("allowed");
   });
 
   test("Enforced follows cert-manager, and does not outlast an edit or a refused write", async () => {
