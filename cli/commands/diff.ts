@@ -1,13 +1,12 @@
 import { formatPatch, structuredPatch } from "diff";
 import * as z from "zod";
-import { authChanges, countingChanges, isTopology } from "../../functions/data-plane/inspect.ts";
+import { compare, isTopology } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
-import { groupBy } from "../../shared/util/collections.ts";
 import { summarise } from "../../shared/util/format.ts";
 import { isRecord } from "../../shared/util/json.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
-import { describeAuthChange, describeChanges } from "../output/traffic-changes.ts";
+import { authLosses, describeAuthGains, describeLimitChanges } from "../output/traffic-changes.ts";
 import { count, describeRemoval, section } from "../output/wording.ts";
 import { blockersOf } from "../preview/blockers.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
@@ -48,17 +47,14 @@ export async function diff(flags: SourceFlags): Promise<void> {
     preview.findings.add({ severity: "note", message });
   }
   print(process.stdout, lines, colourOf);
-  print(process.stderr, describeChanges(countingChanges(before, decisions)));
-  const inAuth = groupBy(authChanges(before, decisions), ({ change }) => change);
-  print(
-    process.stderr,
-    section("Requests that will need credentials:", inAuth.get("gain")?.map(describeAuthChange) ?? []),
-  );
+  const changes = compare(before, decisions);
+  print(process.stderr, describeLimitChanges(changes));
+  print(process.stderr, section("Requests that will need credentials:", describeAuthGains(changes)));
   print(process.stderr, section("Objects that would be deleted or replaced:", preview.removals.map(describeRemoval)));
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   const blockers = [
-    ...(inAuth.get("lose") ?? []).map(describeAuthChange),
+    ...authLosses(changes).map(({ message }) => message),
     ...(flags.filename ? [] : await blockersOf(connection, decisions, preview.settings)),
   ];
   print(process.stderr, section("What blocks a take-over:", blockers));

@@ -41,7 +41,7 @@ export async function explain(words: string[], flags: Flags): Promise<void> {
       ? explainRequest(await decide(), question, idle)
       : await explainObject(source, await find(source, question, flags), decide, idle);
   const isAboutLimits = "host" in question || /Route$|^Gateway$|RateLimitPolicy$/.test(question.kind);
-  const warnings = present([idle, isAboutLimits && whyLimitsMayBeUnloaded((await decide()).snapshot)]);
+  const warnings = present([idle, isAboutLimits && whyLimitsMayBeUnloaded(await decide())]);
   if (flags.output === "json") printJson({ ...json, warnings });
   else print(process.stdout, [...lines, ...warnings.map((warning) => `warning: ${warning}`)]);
 }

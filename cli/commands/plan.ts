@@ -1,4 +1,4 @@
-import { authChanges } from "../../functions/data-plane/inspect.ts";
+import { compare } from "../../functions/data-plane/inspect.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
@@ -8,7 +8,7 @@ import { changesAsMarkdown, changesAsText } from "../output/comparison.ts";
 import { comparisonJson } from "../output/json.ts";
 import { summaryOf } from "../output/summary.ts";
 import { type Colour, print, printAssumptions, printFindings, printJson, toYaml } from "../output/terminal.ts";
-import { describeAuthChange } from "../output/traffic-changes.ts";
+import { authLosses } from "../output/traffic-changes.ts";
 import { compareFiles, losesAny } from "../preview/comparison.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
 import type { Preview } from "../preview/preview.ts";
@@ -30,11 +30,8 @@ export async function plan(flags: Flags): Promise<void> {
   const { findings } = preview;
   const decisions = await preview.decisions();
   await review(preview, decisions);
-  for (const found of preview.before ? authChanges(preview.before, decisions) : []) {
-    const problem = newProblem(found.path.route.object, "LosesAuthentication", describeAuthChange(found), {
-      severity: "warning",
-    });
-    if (found.change === "lose") findings.report(problem);
+  for (const { route, message } of authLosses(preview.before ? compare(preview.before, decisions) : [])) {
+    if (route) findings.report(newProblem(route, "LosesAuthentication", message, { severity: "warning" }));
   }
   reviewRemovals(preview);
 

@@ -1,4 +1,4 @@
-import { requestTracer } from "../../functions/data-plane/inspect.ts";
+import { traceRequest } from "../../functions/data-plane/inspect.ts";
 import { Findings } from "../manifests/findings.ts";
 import { describeTraces } from "../output/explain/request.ts";
 import { print, printFindings } from "../output/terminal.ts";
@@ -19,7 +19,7 @@ export async function test(paths: string[], flags: SourceFlags & { output: "text
   const decisions = await preview.decisions();
   await review(preview, decisions);
   for (const { file, line, request } of tests) {
-    const isKnown = !request.gateway || decisions.gateways.some(({ gateway }) => gateway.name === request.gateway);
+    const isKnown = !request.gateway || decisions.graph.gateways.some(({ name }) => name === request.gateway);
     if (!isKnown)
       inTests.add({
         severity: "error",
@@ -29,11 +29,12 @@ export async function test(paths: string[], flags: SourceFlags & { output: "text
       });
   }
 
-  const trace = requestTracer(decisions);
   const results = tests.map((test): TestResult => {
     const { gateway, ...fields } = test.request;
     const request = requestFrom(fields);
-    const traces = trace(request).filter(({ plan }) => (gateway ?? plan.gateway.name) === plan.gateway.name);
+    const traces = traceRequest(decisions, request).filter(
+      ({ plan }) => (gateway ?? plan.gateway.name) === plan.gateway.name,
+    );
     const mismatches = mismatchesOf(test, traces, request.port);
     return { test, mismatches, why: mismatches.length > 0 ? describeTraces(traces, request, decisions) : [] };
   });

@@ -1,4 +1,4 @@
-import { readTopologyPart, toDot, topologyOf } from "../../functions/data-plane/inspect.ts";
+import { readTopologyPart, toDot, wholeTopology } from "../../functions/data-plane/inspect.ts";
 import type { TopologyNode } from "../../shared/gateway-api/topology.ts";
 import { topologyPartOf } from "../../shared/listener-policies/inspect.ts";
 import { compareText, groupBy, present } from "../../shared/util/collections.ts";
@@ -22,7 +22,7 @@ export async function topology(flags: SourceFlags & { output: "text" | "dot" | "
     const part = topologyPartOf(kind);
     return part.nodes(await readTopologyPart(preview.client, part), decisions.graph);
   });
-  const everything = [topologyOf(decisions), ...(await Promise.all(parts))].flat();
+  const everything = [wholeTopology(decisions), ...(await Promise.all(parts))].flat();
   const nodes = namespace ? around(everything, namespace) : everything;
   if (flags.output === "text") print(process.stdout, treeOf(nodes));
   else process.stdout.write(toDot(nodes));

@@ -1,4 +1,4 @@
-import { admission } from "../../functions/admission/index.ts";
+import { admission } from "../../functions/admission/inspect.ts";
 import type { HostOptions } from "../../infra/hosts/host.ts";
 import { serveApp } from "../../infra/hosts/http.ts";
 import { type Functions, watchingHost } from "../../infra/hosts/watching-host.ts";

@@ -1,6 +1,6 @@
 // What needs attention on one cluster, from what is stored there.
 
-import { type Decisions, ruleStates } from "../../functions/data-plane/inspect.ts";
+import { type Decisions, ruleIdOf, ruleStates } from "../../functions/data-plane/inspect.ts";
 import { allGatedPods, describeWait, waitsOf } from "../../functions/gates/inspect.ts";
 import { unusedFields } from "../../functions/kuadrant/inspect.ts";
 import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
@@ -120,12 +120,12 @@ function gatewayItems(decisions: Decisions): Item[] {
     ruleStates(decisions).filter(({ differences }) => differences.length > 0),
     ({ plan }) => plan,
   );
-  return decisions.gateways.flatMap((plan): Item[] => {
+  return decisions.views.flatMap(({ plan }): Item[] => {
     const { gateway, frozen } = plan;
     const object = formatRef(gateway.object);
     if (frozen)
       return [{ type: "GatewayFrozen", object, message: frozen.message.replace(`${object} is frozen: `, "") }];
-    const rules = unique((drifting.get(plan) ?? []).map(({ pathPlan }) => pathPlan.path.nodes.at(-1)));
+    const rules = unique((drifting.get(plan) ?? []).map(({ pathPlan }) => ruleIdOf(pathPlan.path)));
     const message = `${count(rules, "rule")}, such as ${rules[0]}`;
     return rules.length > 0
       ? [{ type: "StoredDiffers", object, message, advice: [`sluice explain gateway/${gateway.name}`] }]

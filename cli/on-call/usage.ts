@@ -1,9 +1,8 @@
 // Who is near or over which limit: the Limitadors' counters, joined with the policies that their limits came from.
-import { expressionIn, type LimitInForce, limitFinder, ratesOf } from "../../functions/data-plane/inspect.ts";
+import { descriptorKeyIn, type Limit, limitFinder, ratesOf } from "../../functions/data-plane/inspect.ts";
 import { type Counter, readCounters } from "../../functions/limitador/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import type { Limit } from "../../shared/api/kuadrant/limitador.ts";
-import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
+import type { Limit as LimitItem } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { compareText, sumOf } from "../../shared/util/collections.ts";
@@ -48,8 +47,8 @@ export async function readUsage(
   const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
   if (limitadors.length === 0) throw new Error("the cluster has no Limitador");
   const results = limitadors.map(async (limitador) => {
-    const isWanted = (limit: Limit): boolean => {
-      const owner = findLimit(limitador, limit)?.source ?? limitador;
+    const isWanted = (limit: LimitItem): boolean => {
+      const owner = findLimit(limitador, limit)?.sources[0] ?? limitador;
       if (query.policy) return formatRef(owner) === formatRef(query.policy);
       // A gateway's policy counts on the routes of other namespaces.
       return (
@@ -80,20 +79,20 @@ export async function readUsage(
 function usageOf(
   { limit, values, used, ...rest }: Counter,
   limitador: KubeObject,
-  known: LimitInForce | undefined,
+  known: Limit | undefined,
   { showValues }: UsageQuery,
 ): Usage {
   const max = BigInt(limit.max_value);
   const shown = Object.entries(values).map(([variable, value]) => [
-    expressionIn(variable),
+    descriptorKeyIn(variable) ?? variable,
     showValues ? value : `sha256:${sha256(value).slice(0, 8)}`,
   ]);
   return {
-    policy: formatRef(known?.source ?? limitador),
+    policy: formatRef(known?.sources[0] ?? limitador),
     limit: known?.name ?? limit.name ?? "(unnamed)",
     route: limit.namespace,
     mode: known?.isShadow ? "shadow" : "enforce",
-    unit: known && countsTokens(known.source) ? "tokens" : "requests",
+    unit: known?.unit ?? "requests",
     window: ratesOf([limit])[0]?.window ?? "",
     max,
     used,

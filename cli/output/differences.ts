@@ -1,11 +1,13 @@
 // How the commands put a difference in limits, auth or checks into words.
 
-import type { AuthInForce, Difference, LimitInForce, RuleState } from "../../functions/data-plane/inspect.ts";
+import type { Auth, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
+import { AUTHENTICATION, AUTHORIZATION, rulesIn } from "../../functions/data-plane/inspect.ts";
 import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { nameOf } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
 import { differingFields } from "../../shared/util/deltas.ts";
 import { fieldAt, listAt, stringifyJson } from "../../shared/util/json.ts";
+import { methodOf } from "./auth.ts";
 import { limitParts, oneLine, section } from "./wording.ts";
 
 /** Such as the subject `limit`, the name `free`, and `10 per 1m` before. Of a changed limit, only the parts that differ. */
@@ -52,9 +54,9 @@ export function describeDifference(difference: Difference | CheckChange): Descri
   }
 }
 
-function describeLimits(before: LimitInForce | undefined, after: LimitInForce | undefined): Described {
+function describeLimits(before: Limit | undefined, after: Limit | undefined): Described {
   const [was, is] = [before, after].map((limit) => limit && limitParts(limit));
-  const { name, isShadow, source } = after ?? before ?? {};
+  const { name, isShadow, sources } = after ?? before ?? {};
   const ownParts = (these: string[] = [], those: string[] = []): string[] =>
     these.filter((part) => !those.includes(part));
   // A part that only one side has would read as if it replaced the other side's.
@@ -62,21 +64,19 @@ function describeLimits(before: LimitInForce | undefined, after: LimitInForce | 
   const unlike = (these: string[] | undefined, those: string[] | undefined): string | undefined =>
     these && (isPaired ? ownParts(these, those) : these).join(", ");
   const subject = isShadow ? "shadow limit" : "limit";
-  return { subject, name, before: unlike(was, is), after: unlike(is, was), policy: source && nameOf(source) };
+  return { subject, name, before: unlike(was, is), after: unlike(is, was), policy: sources && nameOf(sources[0]) };
 }
 
 /** Such as `key (apiKey) or guest (anonymous), only if request.method != 'OPTIONS'`. */
-export function summariseAuth({ isDenied, authentication, authorization, when, rules: all }: AuthInForce): string {
-  const ways = authentication.map(({ name, method }) => {
-    const rule = all.find((one) => one.family[0] === "authentication" && one.name === name);
-    const conditions = listAt(rule?.value, ["when"]).map(describeCondition).join(" and ");
-    return `${name} (${method}${conditions && `, if ${conditions}`})`;
+export function summariseAuth({ when, rules }: Auth): string {
+  const ways = rulesIn(AUTHENTICATION, rules).map((rule) => {
+    const conditions = listAt(rule.value, ["when"]).map(describeCondition).join(" and ");
+    return `${rule.name} (${methodOf(rule)}${conditions && `, if ${conditions}`})`;
   });
-  const named = (rules: AuthInForce["authentication"]): string[] =>
-    rules.map(({ name, method }) => `${name} (${method})`);
+  const authorization = rulesIn(AUTHORIZATION, rules).map((rule) => `${rule.name} (${methodOf(rule)})`);
   return present([
-    isDenied ? "every request is denied" : ways.join(" or ") || "everybody is anonymous",
-    authorization.length > 0 && `authorized by ${named(authorization).join(" and ")}`,
+    rules ? ways.join(" or ") || "everybody is anonymous" : "every request is denied",
+    authorization.length > 0 && `authorized by ${authorization.join(" and ")}`,
     when && `only if ${when.predicates.map(oneLine).join(" and ")}`,
   ]).join(", ");
 }

@@ -1,46 +1,39 @@
 // The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
 
-import type { AuthInForce, Difference, LimitInForce, RuleState } from "../../functions/data-plane/inspect.ts";
+import type { Auth, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
+import { AUTHENTICATION, AUTHORIZATION, ruleIdOf, rulesIn } from "../../functions/data-plane/inspect.ts";
 import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { conditionsOf } from "../../shared/api/conditions.ts";
-import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId } from "../../shared/gateway-api/graph.ts";
 import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
 import type { Comparison } from "../preview/comparison.ts";
+import { methodOf } from "./auth.ts";
 
 export function limitJson({
   name,
-  source,
+  sources,
   isShadow,
+  unit,
   rates,
   counters,
   predicates,
   unexported,
-}: LimitInForce): JsonRecord {
-  const unit = countsTokens(source) ? "tokens" : "requests";
-  return {
-    name,
-    policy: formatRef(source),
-    mode: isShadow ? "shadow" : "enforce",
-    unit,
-    rates,
-    counters,
-    when: predicates,
-    unexported,
-  };
+}: Limit): JsonRecord {
+  const mode = isShadow ? "shadow" : "enforce";
+  return { name, policy: formatRef(sources[0]), mode, unit, rates, counters, when: predicates, unexported };
 }
 
-function authJson({ sources, when, authentication, authorization, isDenied }: AuthInForce): JsonRecord {
-  const rulesJson = (rules: AuthInForce["authentication"]): unknown =>
-    rules.map(({ name, method }) => ({ name, method }));
+function authJson({ sources, when, rules }: Auth): JsonRecord {
+  const rulesJson = (family: string[]): unknown =>
+    rulesIn(family, rules).map((rule) => ({ name: rule.name, method: methodOf(rule) }));
   return {
     policies: sources.map(formatRef),
     when: when?.predicates ?? [],
-    authentication: rulesJson(authentication),
-    authorization: rulesJson(authorization),
-    deniesAll: isDenied,
+    authentication: rulesJson(AUTHENTICATION),
+    authorization: rulesJson(AUTHORIZATION),
+    deniesAll: !rules,
   };
 }
 
@@ -79,7 +72,7 @@ function differenceJson(difference: Difference | CheckChange): JsonRecord {
 /** `differences` go from what is stored, as `before`, to what the policies ask for. */
 export function ruleJson({ pathPlan: { path }, stored, differences, causes }: RuleState): JsonRecord {
   return {
-    rule: path.nodes.at(-1),
+    rule: ruleIdOf(path),
     listener: listenerId(path.listener),
     auth: stored.auth ? authJson(stored.auth) : null,
     limits: stored.limits.map(limitJson),
@@ -100,7 +93,7 @@ export function policyJson(policy: KubeObject): JsonRecord {
 
 export function comparisonJson({ rules, workloads, findings }: Comparison): JsonRecord {
   return {
-    rules: rules.map(({ differences, ...rule }) => ({ ...rule, changes: differences.map(differenceJson) })),
+    rules: rules.map(({ differences, paths, ...rule }) => ({ ...rule, changes: differences.map(differenceJson) })),
     workloads: workloads.map(({ differences, ...workload }) => ({
       ...workload,
       changes: differences.map(differenceJson),

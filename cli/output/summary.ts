@@ -3,11 +3,9 @@
 import { podSchema } from "../../functions/admission/inspect.ts";
 import {
   type Decisions,
-  decideAuth,
+  effectivesOf,
   type GatewayPlan,
-  guardedLimits,
   isAuth,
-  limitsCalledBy,
   type PathPlan,
 } from "../../functions/data-plane/inspect.ts";
 import { checksOf, type DeclaredCheck, type Source, waitsOf } from "../../functions/gates/inspect.ts";
@@ -20,7 +18,7 @@ import type { ListenerDecisions } from "../../shared/listener-policies/inspect.t
 import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
-import { describeAuth } from "./auth.ts";
+import { describePlannedAuth } from "./auth.ts";
 import { GATE_REMOVED, waitLines } from "./explain/workload.ts";
 import { describeListeners } from "./listeners.ts";
 import { describeEntries, describeExtension } from "./policies.ts";
@@ -35,11 +33,11 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
   const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
   const servers = limitadors.flatMap((one) => limitador(one, preview));
   const byRule = (linesOf: (plan: PathPlan, gateway: GatewayPlan) => string[]): string[] =>
-    decisions.gateways.flatMap((plan) => routesOn(plan, linesOf));
+    decisions.gateways.flatMap(({ target }) => routesOn(target, linesOf));
   const hasAuth = decisions.snapshot.policies.some(isAuth);
   const sections = [
     section("Assumed", unique(preview.findings.assumptions)),
-    section("Authentication", hasAuth ? byRule((plan) => describeAuth(decideAuth(plan))) : []),
+    section("Authentication", hasAuth ? byRule(describePlannedAuth) : []),
     section("Limits", byRule(limitsOf)),
     section("Policies", [...policies(decisions), ...(await preview.listenerDecisions()).flatMap(listenerPolicies)]),
     section("Invalid", preview.findings.refused),
@@ -59,14 +57,14 @@ function routesOn(gatewayPlan: GatewayPlan, linesOf: (plan: PathPlan, gateway: G
   return section(formatRef(gateway.object) + remark, routes);
 }
 
-function limitsOf({ byKind }: PathPlan, { frozen }: GatewayPlan): string[] {
-  const lines = byKind.flatMap(({ effective, actions, keepsLastGood }) => {
-    const called = new Set(actions.flatMap(limitsCalledBy).map(({ identifier }) => identifier));
-    return guardedLimits(effective?.entries.values() ?? []).map((limit) => {
-      const line = `${describeLimit(limit)} (${nameOf(limit.source)})`;
-      if (keepsLastGood) return `${line}, not written: the rule keeps its last good limits`;
+function limitsOf({ policies }: PathPlan, { frozen }: GatewayPlan): string[] {
+  const lines = policies.flatMap(({ asked, given, isLastGood }) => {
+    const called = new Set(given.limits);
+    return asked.limits.map((limit) => {
+      const line = `${describeLimit(limit)} (${nameOf(limit.sources[0])})`;
+      if (isLastGood) return `${line}, not written: the rule keeps its last good limits`;
       // The title of a frozen gateway says so for all its limits.
-      return frozen || called.has(limit.identifier) ? line : `${line}, not written: see the policy's status`;
+      return frozen || called.has(limit) ? line : `${line}, not written: see the policy's status`;
     });
   });
   return lines.length > 0 ? lines : ["no limits"];
@@ -75,7 +73,7 @@ function limitsOf({ byKind }: PathPlan, { frozen }: GatewayPlan): string[] {
 /** A policy that is on no route shows its rules here, since nothing else does. */
 function policies(decisions: Decisions): string[] {
   const { snapshot, gateways, attachment } = decisions;
-  const effectives = gateways.flatMap(({ paths }) => paths.flatMap((path) => path.effectives));
+  const effectives = gateways.flatMap(({ target }) => target.paths.flatMap(effectivesOf));
   const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
   const onNoRoute = attachment.valid.filter((policy) => !onRoutes.has(policy));
   const byObject = indexBy(onNoRoute, ({ object }) => object);

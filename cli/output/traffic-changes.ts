@@ -1,33 +1,93 @@
 // The part of `sluice diff` that says whose requests gain or lose a limit, or their authentication.
-import type { AuthChange, CountingChange } from "../../functions/data-plane/inspect.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { type Difference, type RuleChange, strictnessOf } from "../../functions/data-plane/inspect.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
-import { groupBy } from "../../shared/util/collections.ts";
+import { groupBy, unique } from "../../shared/util/collections.ts";
+import { describeDifference } from "./differences.ts";
 import { oneLine, section } from "./wording.ts";
 
-export function describeChanges(changes: CountingChange[]): string[] {
-  const byRule = groupBy(changes, describeRule);
-  const rules = [...byRule].flatMap(([rule, own]) => {
-    const byExample = groupBy(own, ({ change, example }) => `${describeRequest(example)} ${change}s`);
-    const lines = [...byExample].map(([start, same]) => `${start} ${same.map(describeLimit).join(", ")}`);
-    return section(rule, lines);
+type Finding = { change: RuleChange; difference: Difference };
+
+/** A changed count is in the diff of the objects, and a rule that is removed has no requests left. */
+function findingsIn(changes: RuleChange[]): Finding[] {
+  return changes
+    .filter(({ fate }) => fate !== "removed")
+    .flatMap((change) =>
+      change.differences.flatMap((difference) => (difference.change === "changed" ? [] : { change, difference })),
+    );
+}
+
+export function describeLimitChanges(changes: RuleChange[]): string[] {
+  const byRule = groupBy(findingsIn(changes), ({ change }) => describeRule(change));
+  const rules = [...byRule].flatMap(([rule, findings]) => {
+    const all = findings.flatMap(({ change: { paths }, difference }) => {
+      const limit = difference.subject === "limit" && (difference.before ?? difference.after);
+      if (!limit) return [];
+      const name =
+        limit.namespace === paths[0]?.route.name ? limit.name : `${limit.name} of the route ${limit.namespace}`;
+      return { name, verb: difference.change === "lost" ? "lose" : "gain", ...difference };
+    });
+    // One request is enough to show each gain and each loss.
+    const distinct = [...groupBy(all, ({ verb, name }) => `${verb} ${name}`).values()].flatMap(
+      (same) => same.find(({ isShown }) => isShown) ?? same[0] ?? [],
+    );
+    const byExample = groupBy(distinct, ({ verb, example, isShown }) =>
+      example && isShown ? `${describeRequest(example)} ${verb}s` : `some requests may ${verb}`,
+    );
+    return section(
+      rule,
+      Array.from(
+        byExample,
+        ([start, same]) =>
+          `${start} ${same
+            .map(({ name }) => name)
+            .sort()
+            .join(", ")}`,
+      ),
+    );
   });
   return section("Requests that gain or lose a limit, by the rule that serves them:", rules);
 }
 
-/** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw would lose its authentication: GET http://toys.example/admin`. */
-export function describeAuthChange(found: AuthChange): string {
-  const { change, example, unless } = found;
-  const what = change === "gain" ? "gain authentication" : "lose its authentication";
-  return `${describeRule(found)} would ${what}${unless ? ` unless ${oneLine(unless)}` : `: ${describeRequest(example)}`}`;
+/** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw would gain authentication: GET http://toys.example/admin`. */
+export function describeAuthGains(changes: RuleChange[]): string[] {
+  const gains = findingsIn(changes).filter(
+    ({ difference }) => difference.subject === "auth" && difference.change === "gained" && difference.isShown,
+  );
+  return firstOfEach(gains, () => "gain authentication").map(({ message }) => message);
 }
 
-function describeRule({ path }: Pick<CountingChange, "path">): string {
-  return `${path.nodes.at(-1)} on ${formatRef(path.gateway.object)}`;
+export function authLosses(changes: RuleChange[]): { route: KubeObject | undefined; message: string }[] {
+  const losses = findingsIn(changes).filter(
+    ({ difference }) => difference.subject !== "limit" && difference.change === "lost",
+  );
+  return firstOfEach(losses, describeLoss);
 }
 
-function describeLimit({ limit: { name, route }, path }: CountingChange): string {
-  return route === path.route.name ? name : `${name} of the route ${route}`;
+function describeLoss(difference: Difference): string {
+  if (difference.subject !== "auth") {
+    const { subject, name } = describeDifference(difference);
+    return `lose the ${subject} ${name}${difference.after ? " for some requests" : ""}`;
+  }
+  const { before, after } = difference;
+  if (strictnessOf(after) < strictnessOf(before)) return "lose its authentication";
+  const unless = after?.when?.predicates.find((predicate) => !before?.when?.predicates.includes(predicate));
+  return unless ? `lose its authentication unless ${oneLine(unless)}` : "accept other credentials than it does now";
+}
+
+function firstOfEach(findings: Finding[], describe: (difference: Difference) => string): ReturnType<typeof authLosses> {
+  const byText = groupBy(findings, ({ change, difference }) => `${describeRule(change)} would ${describe(difference)}`);
+  return Array.from(byText, ([text, same]) => {
+    const example = same.find(({ difference }) => difference.isShown)?.difference.example;
+    return {
+      route: same[0]?.change.paths[0]?.route.object,
+      message: example ? `${text}: ${describeRequest(example)}` : text,
+    };
+  });
+}
+
+function describeRule({ rule, paths }: RuleChange): string {
+  return `${rule} on ${unique(paths.map(({ gateway }) => formatRef(gateway.object))).join(" and ")}`;
 }
 
 /** As the arguments of `sluice explain`. */
@@ -36,5 +96,9 @@ function describeRequest({ method, port, serverName, host, path, query, headers 
   const [scheme, usualPort] = serverName === undefined ? ["http", 80] : ["https", 443];
   const authority = port === usualPort || host.includes(":") ? host : `${host}:${port}`;
   const url = `${scheme}://${authority}${path}${query === undefined ? "" : `?${query}`}`;
-  return [method, quoted(url), ...[...headers].map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`)].join(" ");
+  return [
+    quoted(method),
+    quoted(url),
+    ...[...headers].map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`),
+  ].join(" ");
 }

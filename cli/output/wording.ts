@@ -1,13 +1,12 @@
 // How the commands put limits, paths and statuses into words.
-import type { Decisions, Evaluated, LimitDecision, LimitInForce } from "../../functions/data-plane/inspect.ts";
-import { isUnnamed } from "../../functions/data-plane/inspect.ts";
+import type { Decisions, Evaluated, Limit, LimitDecision } from "../../functions/data-plane/inspect.ts";
+import { isUnnamed, ruleIdOf } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
-import { countsTokens } from "../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import { listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
+import { listenerId } from "../../shared/gateway-api/graph.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
-import { isReconciled, isShadow, SHADOWING } from "../../shared/kuadrant/mode.ts";
+import { isReconciled, SHADOWING } from "../../shared/kuadrant/mode.ts";
 import type { Removal } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
@@ -33,21 +32,19 @@ export function describeValue({ expression, value }: Evaluated): string {
   return `${oneLine(expression)} ${value === undefined ? "cannot be told from this request" : `is ${stringifyJson(value)}`}`;
 }
 
-type ShownLimit = Pick<LimitInForce, "source" | "name" | "rates" | "counters" | "predicates">;
-
 /** A limit's rates, its counters and its predicates, each as one phrase. */
-export function limitParts({ source, rates, counters, predicates }: ShownLimit): string[] {
-  const unit = countsTokens(source) ? " tokens" : "";
+export function limitParts({ unit, rates, counters, predicates }: Limit): string[] {
   return present([
-    rates.map(({ limit, window }) => `${limit}${unit} per ${window}`).join(" and ") || "no rates",
+    rates.map(({ limit, window }) => `${limit}${unit === "tokens" ? " tokens" : ""} per ${window}`).join(" and ") ||
+      "no rates",
     counters.length > 0 && `for each ${counters.map(oneLine).join(" and ")}`,
     predicates.length > 0 && `if ${predicates.map(oneLine).join(" and ")}`,
   ]);
 }
 
 /** Such as `per-user: 5 per 10s, for each source.address, if request.method == 'GET'`. */
-export function describeLimit(limit: ShownLimit & { isShadow?: boolean; unexported?: string }): string {
-  const mode = (limit.isShadow ?? isShadow(limit.source)) ? ", in shadow mode" : "";
+export function describeLimit(limit: Limit): string {
+  const mode = limit.isShadow ? ", in shadow mode" : "";
   const idle = limit.unexported ? `, but it counts nothing: no AuthPolicy exports ${limit.unexported} here` : "";
   return `${limit.name}: ${limitParts(limit).join(", ")}${mode}${idle}`;
 }
@@ -73,8 +70,8 @@ export function describeOutcome({ outcome, lostTo }: Omit<LimitDecision, "limit"
 }
 
 /** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw#https`. */
-export function describePath({ listener, route, ruleIndex }: Path): string {
-  return `${nodeId(route.object, route.ruleNames[ruleIndex])} on ${listenerId(listener)}`;
+export function describePath(path: Path): string {
+  return `${ruleIdOf(path)} on ${listenerId(path.listener)}`;
 }
 
 /** A stored status may be about an earlier spec, as it is while Sluice is stopped. */

@@ -1,7 +1,7 @@
 // What going from one set of files to another means. The new files are applied to a cluster in memory that has settled on
 // the old ones, so last good limits and the ages of policies count as they would on a real one.
 import { basename } from "node:path";
-import { type RuleChange, ruleChanges } from "../../functions/data-plane/inspect.ts";
+import { compare, type RuleChange } from "../../functions/data-plane/inspect.ts";
 import { type CheckChange, checkChanges, checksOf, type DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
 import { formatRef } from "../../shared/api/object.ts";
@@ -50,7 +50,7 @@ export async function compareFiles(oldPaths: string[], newPaths: string[], names
     });
   const findings = newFindings(before.findings, after.findings);
   return {
-    rules: ruleChanges(before.decisions, after.decisions),
+    rules: compare(before.decisions, after.decisions),
     workloads: workloads.filter(({ differences }) => differences.length > 0),
     findings,
     knownFindings: after.findings.length - findings.length,

@@ -3,7 +3,6 @@ import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { isSafeOnWatchedView } from "./planning/watched-view.ts";
 import { readSnapshot } from "./read.ts";
 import { reconcileDataPlane } from "./reconcile.ts";
 import {
@@ -14,6 +13,7 @@ import {
   TOPOLOGY_NAME,
   UNSERVED_KINDS,
 } from "./resources.ts";
+import { isSafeOnWatchedView } from "./rollout/watched-view.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { dataPlaneWatches, drawnObjects, INPUT_KINDS, READ_ONLY_KINDS } from "./watches.ts";
 

@@ -8,7 +8,7 @@ import { listKinds, type Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import { serviceRefsOf } from "./providers/services.ts";
+import { serviceRefsOf } from "./output/providers/services.ts";
 import {
   DEPLOYMENTS,
   GATEWAY_OBJECT_KINDS,

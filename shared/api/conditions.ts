@@ -78,8 +78,11 @@ export function problemsIn(object: KubeObject, conditions: (DesiredCondition | u
   });
 }
 
+/** Compiled, since every policy and AuthConfig goes through it in every reconcile. */
+const compiledConditions = z.compile(storedConditions);
+
 export function conditionsOf(object: KubeObject): Condition[] {
-  return storedConditions.safeParse(fieldAt(object, ["status", "conditions"])).data ?? [];
+  return compiledConditions.safeParse(fieldAt(object, ["status", "conditions"])).data ?? [];
 }
 
 export function findCondition(conditions: Condition[] | undefined, type: string): Condition | undefined {

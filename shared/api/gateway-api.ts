@@ -138,9 +138,15 @@ export type ValueMatch = z.infer<typeof valueMatches>[number];
 export type HttpMatch = z.infer<typeof httpMatch>;
 export type GrpcMatch = z.infer<typeof grpcMatch>;
 
-/** The names by which policies target a route's rules. */
+/**
+ * The names by which policies target a route's rules. An unnamed rule is `rule-<position>`, unless another rule has that
+ * name. It then gets one that no `sectionName` can spell, so that the two share no policy.
+ */
 export function ruleNamesOf({ spec }: RouteFields): string[] {
-  return spec.rules.map(({ name }, index) => name ?? `rule-${index + 1}`);
+  const given = new Set(spec.rules.map(({ name }) => name));
+  return spec.rules.map(
+    ({ name }, index) => name ?? (given.has(`rule-${index + 1}`) ? `rules[${index}]` : `rule-${index + 1}`),
+  );
 }
 
 const PARENT_KINDS = [kinds.Gateway, kinds.ListenerSet, kinds.XListenerSet];

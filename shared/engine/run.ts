@@ -78,8 +78,8 @@ class Run {
   /** Why some of the work is left to the next reconcile. */
   #shortfall: "conflict" | "interrupted" | undefined;
   #retryAfterMs = 0;
-  /** Set while urgent writes are to come: when the writes before them must stop. */
-  #hurryUntil: number | undefined;
+  /** Set while writes with priority are to come: when the writes before them must stop. */
+  #priorityUntil: number | undefined;
 
   constructor(
     private readonly client: Client,
@@ -92,18 +92,18 @@ class Run {
   /** Returns false if it stopped before a step because one of its writes is not safe on the `view`. */
   async follow(steps: Steps, view?: WatchedView): Promise<boolean> {
     this.#reports = [];
-    this.#hurryUntil = undefined;
+    this.#priorityUntil = undefined;
     const resultOf = (write: Write): WriteResult => this.#results.get(write) ?? unchanged(write);
     for (let step = steps.next(); !step.done; ) {
-      const { writes = [], lookups = [], reports = [], mustBeCurrent = [], hurryMs, isUrgent } = step.value;
-      if (hurryMs !== undefined) this.#hurryUntil = Date.now() + hurryMs;
+      const { writes = [], lookups = [], reports = [], mustBeCurrent = [], priorityMs, hasPriority } = step.value;
+      if (priorityMs !== undefined) this.#priorityUntil = Date.now() + priorityMs;
       this.#reports.push(...reports);
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
       if (view && !(await view.allows(needed, mustBeCurrent))) return false;
-      await pMap(needed, (write) => this.#send(write, isUrgent), { concurrency: WRITES_AT_ONCE });
-      if (isUrgent) this.#hurryUntil = undefined;
+      await pMap(needed, (write) => this.#send(write, hasPriority), { concurrency: WRITES_AT_ONCE });
+      if (hasPriority) this.#priorityUntil = undefined;
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);
-      if (isOver && this.#hurryUntil === undefined) break;
+      if (isOver && this.#priorityUntil === undefined) break;
       const found = await lookUp(this.client, lookups);
       const began = performance.now();
       step = steps.next({ resultOf, found });
@@ -152,9 +152,9 @@ class Run {
     return repeat !== undefined;
   }
 
-  async #send(write: Write, isUrgent = false): Promise<void> {
-    if (!isUrgent && this.mustStop?.()) this.#shortfall = "interrupted";
-    if (!isUrgent && (this.#shortfall === "interrupted" || Date.now() > (this.#hurryUntil ?? Infinity))) {
+  async #send(write: Write, hasPriority = false): Promise<void> {
+    if (!hasPriority && this.mustStop?.()) this.#shortfall = "interrupted";
+    if (!hasPriority && (this.#shortfall === "interrupted" || Date.now() > (this.#priorityUntil ?? Infinity))) {
       const problem = newProblem(targetOf(write), UNSENT, `there was no time to write ${describeTarget(write)}`);
       this.#results.set(write, { outcome: "failed", object: write.observed, problem });
       return;

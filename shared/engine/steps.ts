@@ -34,9 +34,9 @@ interface Step {
   reports?: Report[];
   /** See `confirm`. */
   mustBeCurrent?: Lookup[];
-  /** See `hurry`. */
-  hurryMs?: number;
-  isUrgent?: boolean;
+  /** See `announcePriority`. */
+  priorityMs?: number;
+  hasPriority?: boolean;
 }
 
 export interface WriteResult {
@@ -72,16 +72,16 @@ export function* write(writes: readonly (Write | undefined | false)[]): Steps<Re
 }
 
 /**
- * Announces writes that must not wait. The steps before `writeUrgently` get `ms` at most. If they need longer, or the
- * reconcile's time runs out, their remaining writes fail as `UNSENT`, and the reconcile is still resumed for the urgent ones.
+ * Announces writes that must not wait. The steps before `writeWithPriority` get `ms` at most. If they need longer, or the
+ * reconcile's time runs out, their remaining writes fail as `UNSENT`, and the reconcile is still resumed for those with priority.
  */
-export function* hurry(ms: number): Steps {
-  yield { hurryMs: ms };
+export function* announcePriority(ms: number): Steps {
+  yield { priorityMs: ms };
 }
 
 /** These are sent even if time has run out. */
-export function* writeUrgently(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
-  return (yield { writes: present(writes), isUrgent: true }).resultOf;
+export function* writeWithPriority(writes: readonly (Write | undefined | false)[]): Steps<ResultOf> {
+  return (yield { writes: present(writes), hasPriority: true }).resultOf;
 }
 
 /** On the watched view, the reconcile goes on only if consistent reads show that the view has these objects right. */
@@ -106,7 +106,7 @@ export function* report(news: Report): Steps {
 
 /**
  * Runs generators side by side: each step holds the next step of every one that has not returned yet.
- * They may write, read and report, but neither `confirm` nor `hurry`, which are about the order of a whole reconcile.
+ * They may write, read and report, but neither `confirm` nor `announcePriority`, which are about the order of a whole reconcile.
  */
 export function* together<Value>(generators: readonly Steps<Value>[]): Steps<Value[]> {
   const runs = generators.map((generator) => ({ generator, last: generator.next() }));

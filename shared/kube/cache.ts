@@ -1,5 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
-import { sameJson, stringifyJson } from "../util/json.ts";
+import { stringifyJson } from "../util/json.ts";
 
 /** The objects of one list by `namespace/name`, or undefined if the kind's CRD is not installed. */
 export type CachedList = Map<string, KubeObject> | undefined;
@@ -30,21 +30,26 @@ export class Cache {
     key: Key,
     ...args: Args
   ): Value {
-    const known = this.#results.get(compute)?.get(key);
-    // Results are filed under the function that returned them, which the types cannot express.
-    if (known && areSame(known.args, args)) return known.value as Value;
-    const value = compute(key, ...args);
-    const results = this.#results.get(compute) ?? new WeakMap<object, Memo>();
-    this.#results.set(compute, results.set(key, { args, value }));
-    return value;
+    return this.#remember(compute, key, args, () => compute(key, ...args));
   }
 
-  /** Returns the value that was last given for `key` if it is equal, so that what was memoised for that is used again. */
-  unlessEqual<Value extends object>(key: object, value: Value): Value {
-    const kept = this.memo(holderFor<Value>, key);
-    if (kept.given !== value)
-      Object.assign(kept, { given: value, value: sameJson(kept.value, value) ? kept.value : value });
-    return kept.value ?? value;
+  /** The same for a function that takes its arguments as the fields of one object. Those are compared, and not the object. */
+  memoByFields<Key extends object, Fields extends object, Value>(
+    compute: (key: Key, fields: Fields) => Value,
+    key: Key,
+    fields: Fields,
+  ): Value {
+    return this.#remember(compute, key, Object.values(fields), () => compute(key, fields));
+  }
+
+  #remember<Value>(owner: unknown, key: object, args: unknown[], compute: () => Value): Value {
+    const known = this.#results.get(owner)?.get(key);
+    // Results are filed under the function that returned them, which the types cannot express.
+    if (known && areSame(known.args, args)) return known.value as Value;
+    const value = compute();
+    const results = this.#results.get(owner) ?? new WeakMap<object, Memo>();
+    this.#results.set(owner, results.set(key, { args, value }));
+    return value;
   }
 
   /** The size of the listed objects as JSON. What is memoised for an object goes with it, so this bounds the whole cache. */
@@ -66,10 +71,6 @@ export class Cache {
     this.mutatedWrites = new Map();
     this.#results = new Map();
   }
-}
-
-function holderFor<Value>(): { given?: Value; value?: Value } {
-  return {};
 }
 
 function areSame(left: unknown, right: unknown): boolean {

@@ -7,8 +7,8 @@ import { readDocuments } from "../../cli/manifests/documents.ts";
 import { flagReferences, IN_PROCESS } from "../../functions/admission/flag-references.ts";
 import { Refusal } from "../../functions/admission/pod.ts";
 import { checkExpression } from "../../functions/data-plane/expressions/check.ts";
-import { secondsOf } from "../../functions/data-plane/rate-limit/limits.ts";
-import { predicatesOf } from "../../functions/data-plane/wasm/predicates.ts";
+import { secondsOf } from "../../functions/data-plane/output/limits.ts";
+import { predicatesOf } from "../../functions/data-plane/output/wasm/predicates.ts";
 import { targetProblem } from "../../functions/gates/checks/objectives.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { respelled } from "../../functions/limitador/limits/cel-compatibility.ts";
@@ -191,9 +191,9 @@ test("a route's path, method, header and parameter match themselves and nothing 
     const predicates = predicatesOf({ method: value, path: { type: "Exact", value }, headers, queryParams }).value;
     const outcomes = (text) => {
       const sent = [[`x${value}`.toLowerCase(), text]];
-      return predicates.map(
-        evaluatorOn({ method: text, host: "h", path: text, query: `q=${text}`, headers: sent, port: 80 }),
-      );
+      return predicates
+        .map(({ cel }) => cel)
+        .map(evaluatorOn({ method: text, host: "h", path: text, query: `q=${text}`, headers: sent, port: 80 }));
     };
     expect([outcomes(value), outcomes(other)]).toEqual([Array(4).fill(true), Array(4).fill(false)]);
   }));

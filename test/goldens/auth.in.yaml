@@ -56,7 +56,7 @@ about: An invalid policy holds nothing up where it cannot win
 put:
   AuthPolicy shop/gw: { spec: { targetRef: Gateway gw, overrides: { rules: { authentication: { sso: { jwt: { issuerUrl: "https://sso" } } } } } } }
 ---
-about: A GRPCRoute of the same name moves the HTTP rule to another AuthConfig
+about: A GRPCRoute of the same name gets another AuthConfig, and the HTTP rule keeps its own
 delete: [AuthPolicy shop/admin]
 put:
   GRPCRoute shop/a: { spec: { parentRefs: [{ name: gw }], hostnames: [rpc.a.com], rules: [{ name: admin }] } }

@@ -108,16 +108,16 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - auth-service b551bfcc shop/gw
 ---
-# A GRPCRoute of the same name moves the HTTP rule to another AuthConfig
-AuthConfig kuadrant-system/c2449e85 rules: httproute.gateway.networking.k8s.io:shop/a#admin {"authentication":{"sso":{"priority":0,"metrics":false,"jwt":{"issuerUrl":"https://sso"}}}}
+# A GRPCRoute of the same name gets another AuthConfig, and the HTTP rule keeps its own
+AuthConfig kuadrant-system/6488d514 rules: grpcroute.gateway.networking.k8s.io:shop/a#admin {"authentication":{"sso":{"priority":0,"metrics":false,"jwt":{"issuerUrl":"https://sso"}}}}
 AuthPolicy shop/admin verdict: null
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: rpc.a.com && request.url_path.startsWith('/')
     count:
-      - auth-service 909a05fa shop/gw
+      - auth-service 6488d514 shop/gw
   - on: a.com && (request.url_path == '/admin' || request.url_path.startsWith('/admin/'))
     count:
-      - auth-service c2449e85 shop/gw
+      - auth-service 909a05fa shop/gw
   - on: a.com && request.url_path.startsWith('/')
     count:
       - auth-service b551bfcc shop/gw
@@ -135,9 +135,9 @@ AuthPolicy shop/gw verdict:
   - "False MissingResource: kuadrant is not installed, please create resource"
 ---
 # Everything goes with the last policy
+AuthConfig kuadrant-system/6488d514 rules: null
 AuthConfig kuadrant-system/909a05fa rules: null
 AuthConfig kuadrant-system/b551bfcc rules: null
-AuthConfig kuadrant-system/c2449e85 rules: null
 AuthPolicy shop/gw verdict: null
 EnvoyFilter shop/kuadrant-auth-gw exists: null
 WasmPlugin shop/kuadrant-gw actionSets: null

@@ -18,7 +18,7 @@ put:
       targetRef: Gateway gw
       rules: { response: { success: { filters: { kuadrant: { plain: { value: replaced } } } } } }
 ---
-about: A route's plan beats its gateway's
+about: Each rule gets the tiers of the plan whose limits count there
 put:
   HTTPRoute shop/b: { spec: { parentRefs: [{ name: gw }], hostnames: [b.com] } }
   PlanPolicy shop/gw: { spec: { targetRef: Gateway gw, plans: [{ tier: all, predicate: "true", limits: { daily: 9 } }] } }
@@ -37,7 +37,7 @@ about: So it does without any plan
 patch:
   PlanPolicy shop/p: { spec: { plans: [] } }
 ---
-about: The newest plan on an object wins, and the one that loses its tiers says so
+about: Plans on two rules of one route keep their own tiers
 patch:
   PlanPolicy shop/p: { spec: { plans: [{ tier: old, predicate: "true" }] } }
 put:

@@ -40,15 +40,21 @@ AuthConfig kuadrant-system/eb7bcc70 tiers: |-
 PlanPolicy shop/p verdict:
   - "True Enforced: PlanPolicy has been successfully enforced"
 ---
-# A route's plan beats its gateway's
+# Each rule gets the tiers of the plan whose limits count there
 AuthConfig kuadrant-system/31d3f360 tiers: |-
   ["all"]
     .filter(i, i in
       [{
       "all": true,
       }].map(m, m.filter(key, m[key]))[0])[0]
+AuthConfig kuadrant-system/4b12d325 tiers: |-
+  ["all"]
+    .filter(i, i in
+      [{
+      "all": true,
+      }].map(m, m.filter(key, m[key]))[0])[0]
 PlanPolicy shop/gw verdict:
-  - "False Unknown: PlanPolicy has encountered some issues: PlanPolicy shop/p replaces its tiers"
+  - "True Enforced: PlanPolicy has been successfully enforced"
 RateLimitPolicy shop/gw spec.limits:
   all:
     when:
@@ -68,7 +74,7 @@ RateLimitPolicy shop/gw spec.limits: null
 PlanPolicy shop/p verdict:
   - "False Unknown: PlanPolicy has encountered some issues: RateLimitPolicy shop/p is invalid: spec: At least one spec.limits must be defined"
 ---
-# The newest plan on an object wins, and the one that loses its tiers says so
+# Plans on two rules of one route keep their own tiers
 AuthConfig kuadrant-system/4b12d325 tiers: |-
   ["new"]
     .filter(i, i in
@@ -76,15 +82,15 @@ AuthConfig kuadrant-system/4b12d325 tiers: |-
       "new": true,
       }].map(m, m.filter(key, m[key]))[0])[0]
 AuthConfig kuadrant-system/eb7bcc70 tiers: |-
-  ["new"]
+  ["old"]
     .filter(i, i in
       [{
-      "new": true,
+      "old": true,
       }].map(m, m.filter(key, m[key]))[0])[0]
 PlanPolicy shop/newer verdict:
   - "True Enforced: PlanPolicy has been successfully enforced"
 PlanPolicy shop/p verdict:
-  - "False Unknown: PlanPolicy has encountered some issues: PlanPolicy shop/newer replaces its tiers"
+  - "True Enforced: PlanPolicy has been successfully enforced"
 RateLimitPolicy shop/newer spec.limits:
   new:
     when:

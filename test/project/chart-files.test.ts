@@ -1,9 +1,8 @@
 // Helm cannot run the code, so what the chart takes from it is committed. `npm run test:update` rewrites it.
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { POLICY_KINDS } from "../../functions/data-plane/policy-kinds.ts";
-import { PROVIDERS } from "../../functions/data-plane/providers/all.ts";
-import { GATEWAY_OBJECT_KINDS, MERGED_KINDS } from "../../functions/data-plane/resources.ts";
+import { PROVIDERS } from "../../functions/data-plane/output/providers/all.ts";
+import { GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/resources.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { rbacRules } from "../../infra/rbac.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
@@ -28,13 +27,10 @@ test("the watcher only lists and watches, and nothing can list Secrets", () => {
   expect(new Set(onSecrets)).toEqual(new Set(["get"]));
 });
 
-test("the kinds that are watched and granted are those of the policy kinds and the providers", () => {
+test("the kinds that are watched and granted are those of the providers", () => {
   const ofProviders = PROVIDERS.flatMap(({ clusterKind, wasmForms }) => [
     clusterKind,
     ...wasmForms.map(({ kind }) => kind),
   ]);
-  expect([MERGED_KINDS, GATEWAY_OBJECT_KINDS]).toEqual([
-    POLICY_KINDS.map(({ kind }) => kind),
-    [...new Set(ofProviders)],
-  ]);
+  expect(GATEWAY_OBJECT_KINDS).toEqual([...new Set(ofProviders)]);
 });

@@ -18,9 +18,15 @@ const IMPORTS = [
   ["functions/a/part/plan.ts", "../../../shared/kube/connection.ts", "does no I/O"],
   ["shared/gateway-api/graph.ts", "../kube/client.ts", "does no I/O"],
   ["shared/gateway-api/graph.ts", "../api/kuadrant/rate-limit-policy.ts", "knows no policy kind"],
-  ["functions/data-plane/wasm/config.ts", "../rate-limit/policy.ts", "know no policy kind"],
-  ["functions/data-plane/wasm/config.ts", "../../../shared/api/kuadrant/limitador.ts", "know no policy kind"],
-  ["functions/data-plane/providers/istio.ts", "../policy-kinds.ts", "know no policy kind"],
+  ["functions/a/part/more/plan.ts", "../../../b/plan.ts", "only its own folder"],
+  ["functions/a/part/more/plan.ts", "../../read.ts", "does no I/O"],
+  ["functions/data-plane/model/config.ts", "../output/limits.ts", "only earlier stages"],
+  ["functions/data-plane/output/wasm/encode.ts", "../../policies/kinds.ts", "only earlier stages"],
+  ["functions/data-plane/policies/auth/policy.ts", "../../output/limits.ts", "only earlier stages"],
+  ["functions/data-plane/translate/gateway.ts", "../retain/gateway.ts", "only earlier stages"],
+  ["functions/data-plane/status/write.ts", "../analysis/view.ts", "only earlier stages"],
+  ["functions/data-plane/retain/gateway.ts", "../../../shared/kube/cache.ts", "takes no cache"],
+  ["functions/data-plane/retain/gateway.ts", "../translate/plan.ts", "allowed"],
   ["cli/output/summary.ts", "../../functions/a/plan.ts", "only through its inspect.ts"],
   ["cli/output/summary.ts", "../../functions/a/part/plan.ts", "only through its inspect.ts"],
   ["infra/watcher/watcher.ts", "../../scripts/sandbox/sandbox.ts", "no script"],
@@ -35,7 +41,8 @@ function lint(files) {
   const folder = mkdtempSync(join(tmpdir(), "sluice-lint-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const { vcs, $schema, ...config } = JSON.parse(readFileSync("biome.json", "utf8"));
-  for (const [file, text] of Object.entries({ ...files, "biome.json": JSON.stringify(config) })) {
+  const plugins = Object.fromEntries(config.plugins.map((file) => [file, readFileSync(file, "utf8")]));
+  for (const [file, text] of Object.entries({ ...files, ...plugins, "biome.json": JSON.stringify(config) })) {
     mkdirSync(dirname(join(folder, file)), { recursive: true });
     writeFileSync(join(folder, file), text);
   }

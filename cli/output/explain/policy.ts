@@ -1,5 +1,12 @@
 import type { Decisions } from "../../../functions/data-plane/inspect.ts";
-import { decideLimits, isAuth, policiesIn, ruleStates, rulesAmong } from "../../../functions/data-plane/inspect.ts";
+import {
+  decideLimits,
+  effectivesOf,
+  isAuth,
+  policiesIn,
+  ruleStates,
+  rulesAmong,
+} from "../../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { decideEntries, type EffectivePolicy, type Policy } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
@@ -18,7 +25,7 @@ export function explainPolicy(decisions: Decisions, object: KubeObject, whyNotRu
     present([object, limitPolicy]).some((one) => formatRef(one) === formatRef(source));
   const rules = ruleStates(decisions).flatMap((rule) => {
     const differences = rule.differences.filter((one) => policiesIn(one).some(isOwn));
-    const isOnPath = rule.pathPlan.effectives.some(({ outcomes }) =>
+    const isOnPath = effectivesOf(rule.pathPlan).some(({ outcomes }) =>
       outcomes.some(({ policy }) => isOwn(policy.object)),
     );
     return isOnPath || differences.length > 0 ? { ...rule, differences } : [];
@@ -56,9 +63,12 @@ function describePolicy(decisions: Decisions, object: KubeObject): string[] {
 
 function explainMerged(policy: Policy, decisions: Decisions): string[] {
   const onPaths = decisions.gateways
-    .flatMap(({ paths }) => paths)
-    .flatMap(({ path, effectives }) => {
-      const effective = effectives.find(({ outcomes }) => outcomes.some((outcome) => outcome.policy === policy));
+    .flatMap(({ target }) => target.paths)
+    .flatMap((plan) => {
+      const { path } = plan;
+      const effective = effectivesOf(plan).find(({ outcomes }) =>
+        outcomes.some((outcome) => outcome.policy === policy),
+      );
       if (!effective) return [];
       const unserved = !path.isServed && "but the gateway's controller does not report this path as served";
       return { path, outcome: present([...outcomesOf(policy, effective), unserved]).join("; ") };
@@ -81,6 +91,6 @@ function outcomesOf(policy: Policy, effective: EffectivePolicy): string[] {
         `${rulesAmong([decision.entry])[0]?.name ?? decision.entry.key} ${describeOutcome(decision, "applies")}`,
     );
   }
-  const own = decideLimits(effective).filter(({ limit }) => limit.source === policy.object);
+  const own = decideLimits(effective).filter(({ limit }) => limit.sources[0] === policy.object);
   return own.map((decision) => `${decision.limit.name} ${describeOutcome(decision)}`);
 }

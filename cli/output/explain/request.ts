@@ -1,19 +1,23 @@
 import {
-  anonymousAmong,
+  AUTHENTICATION,
   type ClientRequest,
   type Decisions,
+  effectivesOf,
+  isAnonymous,
   isAuth,
+  isConditional,
   type LimitDecision,
-  type RequestLimit,
+  type LimitResult,
   type RequestTrace,
   type RuleState,
-  requestTracer,
+  rulesIn,
+  traceRequest,
 } from "../../../functions/data-plane/inspect.ts";
 import { formatRef, nameOf } from "../../../shared/api/object.ts";
 import { hostnameOf } from "../../../shared/gateway-api/matches.ts";
 import { present } from "../../../shared/util/collections.ts";
 import type { JsonRecord } from "../../../shared/util/json.ts";
-import { describeStoredAuth } from "../auth.ts";
+import { describeAuth } from "../auth.ts";
 import { driftSection } from "../differences.ts";
 import { limitJson, ruleJson } from "../json.ts";
 import {
@@ -32,7 +36,7 @@ const AUTH_TITLES = { yes: "authenticated by:", maybe: "may be authenticated by:
 const UNSTORED_TITLES = { yes: "would be counted by:", maybe: "might be counted by:", no: "would not be counted by:" };
 
 export function explainRequest(decisions: Decisions, request: ClientRequest, whyNotRunning?: string): Answer {
-  const traces = requestTracer(decisions)(request);
+  const traces = traceRequest(decisions, request);
   return {
     lines: describeTraces(traces, request, decisions, whyNotRunning),
     json: { gateways: traces.map(traceJson) },
@@ -45,10 +49,12 @@ export function describeTraces(
   decisions: Decisions,
   whyNotRunning?: string,
 ): string[] {
-  const [hostname, { port }] = [hostnameOf(request), request];
+  const hostname = hostnameOf(request);
+  const { port } = request;
   if (traces.length === 0) return [`no gateway has a route for the hostname ${hostname}`];
   return traces.flatMap((trace) => {
-    const [gateway, { rule }] = [formatRef(trace.plan.gateway.object), trace];
+    const gateway = formatRef(trace.plan.gateway.object);
+    const { rule } = trace;
     if (!rule) return [`${gateway} has routes for ${hostname}, but no rule matches this request`];
     const { listener, route, ruleIndex } = rule.pathPlan.path;
     const unstored = Object.entries(UNSTORED_TITLES).flatMap(([counts, title]) =>
@@ -63,7 +69,7 @@ export function describeTraces(
       `listener ${listener.name}${listener.port === port ? "" : `, though it is on port ${listener.port} and not ${port}`}`,
       `${formatRef(route.object)}, rule ${route.ruleNames[ruleIndex]}`,
       ...describeAuthOf(trace, rule, decisions),
-      ...describeExtensions(trace, rule, decisions),
+      ...describeExtensions(trace, rule),
       ...describeCounting(trace, rule, decisions),
       ...driftSection(rule, whyNotRunning),
       ...section("if the wanted limits were stored, this request:", unstored),
@@ -73,29 +79,30 @@ export function describeTraces(
 
 function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisions: Decisions): string[] {
   if (!auth) {
-    const why = pathPlan.effectives.some(isAuth)
+    const why = effectivesOf(pathPlan).some(isAuth)
       ? "the gateway has no auth action for it"
       : "no AuthPolicy covers this rule";
     return [`${AUTH_TITLES.no} ${why}`];
   }
-  const { isAuthenticated, when, values, sources } = auth;
+  const { isAuthenticated, values } = auth;
+  const { when, sources, rules } = auth.auth;
   const statuses = sources.map((source) => `from ${formatRef(source)}: ${describeStatus(source, decisions)}`);
   const remarks = values.map(describeValue);
   if (when && auth.isSkipped) {
     return section(`${AUTH_TITLES.no} the when of ${formatRef(when.source)} lets it pass unchecked`, remarks);
   }
-  const lines = [...describeStoredAuth({ ...auth, when: undefined }), ...remarks, ...statuses];
+  const lines = [...describeAuth({ ...auth.auth, when: undefined }), ...remarks, ...statuses];
   if (isAuthenticated !== "no") return section(AUTH_TITLES[isAuthenticated], lines);
-  const anonymous = anonymousAmong(auth).find(({ isConditional }) => !isConditional);
+  const anonymous = rulesIn(AUTHENTICATION, rules).find((rule) => isAnonymous(rule) && !isConditional(rule));
   const reason = anonymous
     ? `the rule ${anonymous.name} of ${formatRef(anonymous.source)} takes requests without credentials`
     : `no authentication rule is left in ${sources.map(formatRef).join(" and ")}`;
   return section(`${AUTH_TITLES.no} ${reason}`, lines);
 }
 
-function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleState, decisions: Decisions): string[] {
-  const tiers = auth && !auth.isSkipped && decisions.tiers.policyOn(pathPlan.path);
-  const labels = pathPlan.actions.length > 0 ? [...plan.telemetry.owners] : [];
+function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleState): string[] {
+  const tiers = auth && !auth.isSkipped && pathPlan.tiers;
+  const labels = pathPlan.policies.some(({ given }) => given.auth ?? given.limits[0]) ? [...plan.telemetry.owners] : [];
   return [
     ...(tiers
       ? section(`its tier is the first of ${formatRef(tiers.object)} that holds:`, describeTiers(tiers.plans))
@@ -109,14 +116,15 @@ function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleStat
 
 function describeCounting(
   { limits, displaced }: RequestTrace,
-  { pathPlan: { effectives } }: RuleState,
+  { pathPlan }: RuleState,
   decisions: Decisions,
 ): string[] {
   if (limits.length + displaced.length === 0) {
+    const effectives = effectivesOf(pathPlan);
     const uncovered = `no ${effectives.length > 0 ? "rate limit " : ""}policy covers this rule`;
     return [`no limit counts it: ${effectives.every(isAuth) ? uncovered : "none is stored for this rule"}`];
   }
-  const linesOf = (counts: RequestLimit["counts"]): string[] =>
+  const linesOf = (counts: LimitResult["counts"]): string[] =>
     limits.flatMap((one) => (one.counts === counts ? describeStored(one, decisions) : []));
   return [
     ...section("counted by:", linesOf("yes")),
@@ -125,11 +133,11 @@ function describeCounting(
   ];
 }
 
-function describeStored({ limit, values, skippedBecauseOf }: RequestLimit, decisions: Decisions): string[] {
+function describeStored({ limit, values, skippedBecauseOf }: LimitResult, decisions: Decisions): string[] {
   return section(
     describeLimit(limit),
     present([
-      `from ${formatRef(limit.source)}: ${describeStatus(limit.source, decisions)}`,
+      `from ${formatRef(limit.sources[0])}: ${describeStatus(limit.sources[0], decisions)}`,
       ...values.map(describeValue),
       skippedBecauseOf && `the module skips it, since the request lacks what the limit ${skippedBecauseOf.name} reads`,
     ]),
@@ -138,7 +146,7 @@ function describeStored({ limit, values, skippedBecauseOf }: RequestLimit, decis
 
 function describeDisplaced(decision: LimitDecision): string[] {
   return section(describeLimit(decision.limit), [
-    `from ${formatRef(decision.limit.source)}: ${describeOutcome(decision)}`,
+    `from ${formatRef(decision.limit.sources[0])}: ${describeOutcome(decision)}`,
   ]);
 }
 
@@ -150,7 +158,7 @@ function traceJson({ plan, rule, auth, limits, displaced }: RequestTrace): JsonR
     limits: limits.map(({ limit, counts, values }) => ({ ...limitJson(limit), counts, values })),
     displaced: displaced.map(({ limit, lostTo }) => ({
       name: limit.name,
-      policy: formatRef(limit.source),
+      policy: formatRef(limit.sources[0]),
       lostTo: lostTo.map(({ policy, because }) => ({ policy: formatRef(policy), because })),
     })),
   };

@@ -1,7 +1,7 @@
 // What the picture of `sluice topology` says: a panel for each gateway, with a card for each of its routes.
 import {
   type Decisions,
-  type LimitInForce,
+  type Limit,
   needsCredentials,
   type RuleState,
   ruleStates,
@@ -36,7 +36,9 @@ export function panelsOf(decisions: Decisions, policies: KubeObject[], namespace
     ({ plan, pathPlan }) => isShown(pathPlan.path.route.object) || isShown(plan.gateway.object),
   );
   const byPlan = groupBy(rules, ({ plan }) => plan);
-  const plans = decisions.gateways.filter((plan) => byPlan.has(plan) || isShown(plan.gateway.object));
+  const plans = decisions.gateways
+    .map(({ target }) => target)
+    .filter((plan) => byPlan.has(plan) || isShown(plan.gateway.object));
   const gateways = plans.map((plan): Panel => {
     const { gateway, frozen } = plan;
     const described = (byPlan.get(plan) ?? []).map((rule) => ({ path: rule.pathPlan.path, content: rowsOf(rule) }));
@@ -156,7 +158,7 @@ function rowsOf({ stored: { auth, limits }, differences }: RuleState): Row[] {
   ];
 }
 
-function limitRow(limit: LimitInForce): Row {
+function limitRow(limit: Limit): Row {
   const [rates, ...conditions] = limitParts(limit);
   if (limit.unexported) {
     return {
@@ -171,7 +173,7 @@ function limitRow(limit: LimitInForce): Row {
     tag: tone,
     tone,
     text: `${limit.name}: ${rates}`,
-    detail: [shortened(conditions.join(", ")), limit.source.metadata.name].filter(Boolean).join(" · "),
+    detail: [shortened(conditions.join(", ")), limit.sources[0].metadata.name].filter(Boolean).join(" · "),
   };
 }
 

@@ -11,9 +11,9 @@ import { present, splitList } from "../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../shared/util/format.ts";
 import { ownField } from "../../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
-import { refusalByModule } from "../wasm/regex.ts";
 import { GRPC, HEADERS, NULLABLE, UNBOUND, USUAL_GUESSES, VARIABLES } from "./attributes.ts";
 import { moduleEnvironment } from "./environment.ts";
+import { refusalByModule } from "./regex.ts";
 
 export type Role = "predicate" | "counter" | "label";
 
@@ -39,7 +39,8 @@ function createEnvironments(): NonNullable<typeof environments> {
   const base = moduleEnvironment(["metadata", "auth"]);
   // The library refuses to evaluate these overloads on a dyn, so they are for checking only.
   for (const type of ["uint", "double"]) base.registerOperator(`int in list<${type}>`, () => false);
-  const [typed, untyped] = [base.clone(), base.clone()];
+  const typed = base.clone();
+  const untyped = base.clone();
   for (const [name, schema] of Object.entries(VARIABLES)) {
     typed.registerVariable(name, { schema });
     untyped.registerVariable(name, "dyn");
@@ -53,7 +54,7 @@ export function checkExpression(text: string, role: Role): Parsed<ASTNode, strin
   if (unparsable) return { problem: unparsable };
   environments ??= createEnvironments();
   let parsed = environments.typed.parse(text);
-  // The module sends a label that has this very text only with token reports, which come after the response.
+  // The module itself looks for this very text in a label, and then sends it only with token reports, after the response.
   const hasResponse = role === "label" && text.includes("responseBodyJSON(");
   const unknown = firstProblem(parsed.ast, (visit) => unknownName(visit, hasResponse));
   if (unknown) return { problem: unknown };

@@ -9,6 +9,9 @@ import { moduleEnvironment } from "./environment.ts";
 /** Gives undefined for an expression that needs more than the request shows, or that fails on it. */
 export type Evaluate = (expression: string) => unknown;
 
+/** `proxyPort` is the port on which Envoy has taken the connection. */
+export type Evaluator = (request: ClientRequest, proxyPort?: number) => Evaluate;
+
 export type Evaluated = { expression: string; value: unknown };
 
 /** A request, with what expressions can read of it besides its line and headers. Whatever is left out cannot be told. */
@@ -27,7 +30,7 @@ const SOME_CLIENT_PORT = 49152n;
 const RENAMED = ["matches", "substring"];
 
 /** Remembers each expression that it has parsed, so one evaluator should serve many requests. */
-export function createEvaluator(): (request: ClientRequest, proxyPort?: number) => Evaluate {
+export function createEvaluator(): Evaluator {
   let body: string | undefined;
   const environment = createEnvironment().registerFunction("requestBodyJSON(string): dyn", (pointer: string) =>
     valueAt(JSON.parse(body ?? ""), pointer),
@@ -101,10 +104,8 @@ function sourceOf(ip: string): object {
 
 function variablesOf(given: ClientRequest, port: number): object {
   const { method, serverName, host, path: url_path, query, headers, sourceAddress, body, auth } = given;
-  const [scheme, path] = [
-    serverName === undefined ? "http" : "https",
-    query === undefined ? url_path : `${url_path}?${query}`,
-  ];
+  const scheme = serverName === undefined ? "http" : "https";
+  const path = query === undefined ? url_path : `${url_path}?${query}`;
   const pseudoHeaders = { ":method": method, ":scheme": scheme, ":authority": host, ":path": path };
   const [, service, grpcMethod] = headers.get("content-type")?.startsWith("application/grpc")
     ? url_path.split("/")

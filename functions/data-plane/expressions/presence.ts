@@ -111,7 +111,8 @@ function logicOf({ op }: ASTNode, parts: Analysis[]): Partial<Analysis> {
     return { evaluates: by("evaluates"), holds: by("holds"), fails: by("fails") };
   }
   if (op !== "&&" && op !== "||") return {};
-  const [holding, failing] = [parts.map((part) => part.holds), parts.map((part) => part.fails)];
+  const holding = parts.map((part) => part.holds);
+  const failing = parts.map((part) => part.fails);
   const [holds, fails] = op === "&&" ? [holding.flat(), either(failing)] : [either(holding), failing.flat()];
   return { evaluates: either([holds, fails]), holds, fails };
 }
@@ -140,7 +141,8 @@ function neededBy(node: ASTNode, parts: Analysis[], headerNames: string[]): stri
   const needs = parts.map(({ evaluates }) => evaluates);
   // Unless an expression names the headers as a whole, the module makes has() of one of them always true.
   const isHas = node.op === "call" && node.args[0] === "has";
-  if (isHas && operands[0]?.startsWith(`${HEADERS}.`)) return [`${HEADERS} != null`];
+  if (isHas && childrenOf(node).some((one) => one.op === "." && dottedName(one.args[0]) === HEADERS))
+    return [`${HEADERS} != null`];
   // The last test is the very one that has() makes.
   if (isHas && childrenOf(node).some(isFromAuth)) return needs.flat().slice(0, -1);
   if (variableBoundBy(node)) {

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { RE2JS } from "re2js";
 import { expect, test } from "vitest";
-import { inModuleSyntax, refusalByModule } from "../../../functions/data-plane/wasm/regex.ts";
+import { inModuleSyntax, refusalByModule } from "../../../functions/data-plane/expressions/regex.ts";
 import { exampleOf } from "../../../shared/regex/examples.ts";
 import { compileRegex } from "../../../shared/regex/re2.ts";
 import { rustMatches } from "../../support/data-plane/module.ts";

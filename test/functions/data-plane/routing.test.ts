@@ -1,7 +1,7 @@
 // The rule that counts a request is the rule that serves it.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CONTROLLERS, decide, requestTracer } from "../../../functions/data-plane/inspect.ts";
+import { CONTROLLERS, decide, traceRequest } from "../../../functions/data-plane/inspect.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
 import { limitsFor } from "../../support/data-plane/module.ts";
 import { servingRule } from "../../support/data-plane/plain-router.ts";
@@ -136,7 +136,7 @@ test.each([
       await cluster.settle();
       const sets =
         wasmConfigOf(cluster.client.all().find(({ metadata }) => metadata.name === "kuadrant-gw"))?.actionSets ?? [];
-      const trace = requestTracer(await decide(cluster.client, readSettings(settings)));
+      const decisions = await decide(cluster.client, readSettings(settings));
 
       for (const { listener, otherServerName, ...sent } of drawn) {
         const { port } = graph.listeners[listener % graph.listeners.length];
@@ -156,7 +156,7 @@ test.each([
         const headers = new Map(
           names.map((name) => [name, request.headers.flatMap(([one, value]) => (one === name ? value : [])).join()]),
         );
-        const { path } = trace({ ...request, headers })[0]?.rule?.pathPlan ?? {};
+        const { path } = traceRequest(decisions, { ...request, headers })[0]?.rule?.pathPlan ?? {};
         expect(path?.route.ruleNames[path.ruleIndex], JSON.stringify(request)).toBe(rule);
         seen[rule?.replace(/\d+/, "") ?? "none"]++;
       }

@@ -1,0 +1,45 @@
+// The slips that `plan` and `diff` find beyond what a reconcile reports.
+import { kinds } from "../../../../shared/api/kinds.ts";
+import { formatRef, type Ref } from "../../../../shared/api/object.ts";
+import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
+import { present, unique } from "../../../../shared/util/collections.ts";
+import { isAuth } from "../../model/identity.ts";
+import { storedObjectsOf } from "../../output/gateway.ts";
+import { storedModuleOf } from "../../output/providers/istio.ts";
+import type { Decisions } from "../decisions.ts";
+import { exportedNames, reviewAuthPolicy, reviewOpenings } from "./auth.ts";
+import { reviewCallOrder, reviewIdentities, reviewLimitPolicy, reviewPlanPolicy } from "./limits.ts";
+import { reviewRoute } from "./routes.ts";
+
+/** What is wrong with each policy and route in itself. */
+export function reviewPoliciesAndRoutes(decisions: Decisions, isWanted: (ref: Ref) => boolean): Problem[] {
+  const { snapshot, graph, attachment, gateways, plans, settings } = decisions;
+  const hasAuthPolicy =
+    snapshot.policies.some(isAuth) || snapshot.unservedPolicies.some(({ kind }) => kind === kinds.OIDCPolicy.kind);
+  const limitPolicies = snapshot.policies.filter((policy) => isWanted(policy) && !isAuth(policy));
+  const valid = attachment.valid.filter(({ object }) => isWanted(object));
+  const paths = gateways.flatMap(({ target }) => target.paths);
+  const exported = unique(attachment.valid.flatMap(exportedNames));
+  return [
+    ...limitPolicies.flatMap((policy) => reviewLimitPolicy(policy, hasAuthPolicy)),
+    ...valid.flatMap((policy) => reviewIdentities(policy, exported)),
+    ...plans.filter(({ object }) => isWanted(object)).flatMap(reviewPlanPolicy),
+    ...reviewCallOrder(limitPolicies, paths),
+    ...valid.filter(({ object }) => isAuth(object)).flatMap(reviewAuthPolicy),
+    ...reviewOpenings(paths).filter(({ object }) => isWanted(object)),
+    ...graph.routes.filter(({ object }) => isWanted(object)).flatMap((route) => reviewRoute(route, settings)),
+  ];
+}
+
+/** What would break on the gateways if kuadrant-operator were switched off now. */
+export function takeOverProblems({ gateways }: Decisions): Problem[] {
+  const downloads = gateways
+    .flatMap(({ objects }) => storedObjectsOf(objects))
+    .flatMap((filter) => {
+      const url = storedModuleOf(filter)?.url;
+      if (!url || !/^kuadrant-operator\b/.test(new URL(url).hostname)) return [];
+      const message = `${formatRef(filter)} downloads its module from the old operator's pod, ${url}. Set SLUICE_WASM_URL, or SLUICE_WASM_FORM=WasmPlugin`;
+      return newProblem(filter, "ModuleFromOldOperator", message);
+    });
+  return [...present(gateways.map(({ target }) => target.frozen)), ...downloads];
+}

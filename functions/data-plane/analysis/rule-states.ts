@@ -1,0 +1,50 @@
+// What is stored for each route's rule, what its policies ask for, and why the two differ.
+import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
+import { groupBy, indexBy } from "../../../shared/util/collections.ts";
+import { strictnessOf } from "../model/auth.ts";
+import type { Limit } from "../model/config.ts";
+import type { Decisions } from "./decisions.ts";
+import { contentOf } from "./differences.ts";
+import { examplesOn } from "./examples.ts";
+import type { RuleState } from "./view.ts";
+
+/** One for each rule on each listener. */
+export function ruleStates({ views }: Decisions): RuleState[] {
+  return views.flatMap((view) => {
+    const examples = new Map<RuleState, HttpRequest>();
+    for (const request of examplesOn(view)) {
+      const state = view.serve(request)?.state;
+      if (state && !examples.has(state)) examples.set(state, request);
+    }
+    const byPath = groupBy(examples.keys(), ({ pathPlan }) => pathPlan);
+    return view.plan.paths.map(
+      (pathPlan) => joined(byPath.get(pathPlan) ?? [], examples) ?? view.stateByName(pathPlan),
+    );
+  });
+}
+
+/**
+ * A rule has several states if the stored rules are for other matches or hostnames than it has now. The result has what
+ * all its requests meet, and the differences of any.
+ */
+function joined(states: RuleState[], examples: Map<RuleState, HttpRequest>): RuleState | undefined {
+  const [worst] = states.toSorted((left, right) => right.differences.length - left.differences.length);
+  if (!worst || states.length === 1) return worst;
+  const isEverywhere = ({ identifier, isShadow }: Limit): boolean =>
+    states.every(({ stored }) =>
+      stored.limits.some((one) => one.identifier === identifier && one.isShadow === isShadow),
+    );
+  const [weakest] = states.toSorted((left, right) => strictnessOf(left.stored.auth) - strictnessOf(right.stored.auth));
+  const differences = [
+    ...indexBy(
+      [worst, ...states].flatMap((state) => state.differences),
+      contentOf,
+    ).values(),
+  ];
+  return {
+    ...worst,
+    stored: { auth: weakest?.stored.auth, limits: worst.stored.limits.filter(isEverywhere) },
+    differences,
+    example: examples.get(worst),
+  };
+}

@@ -1,0 +1,103 @@
+// What a gateway does with each request. These types describe what the policies ask for, what is stored and what is to be
+// written alike.
+import type { Rate } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
+import type { KubeObject } from "../../../shared/api/object.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import type { RouteId } from "./identity.ts";
+
+export interface GatewayConfig {
+  /** Only the rules of the most specific hostname that covers a request's host are tried. The first that matches wins. */
+  rules: RuleConfig[];
+  /** The expressions whose values go along with every call, by the name of their label. */
+  labels: Record<string, string>;
+  /** Whether a filter puts the host in lower case before the rules are tried. */
+  lowersHosts: boolean;
+}
+
+export interface RuleConfig {
+  /** A hash of the listener, the route's rule, the match's position and the hostname. An edit of the match keeps it. */
+  name: string;
+  hostnames: string[];
+  /** All of these must hold. */
+  match: Predicate[];
+  protection: Protection;
+  /**
+   * The route whose requests it takes. A stored rule lists every route that it may belong to. A rule that only keeps
+   * requests from the rules behind it has none.
+   */
+  routes: RouteId[];
+  /** Undefined for a stored rule. */
+  path?: Path;
+}
+
+/** A test of a request, with what is known of its meaning. */
+export type Predicate = { cel: string } & (
+  | { type: "Exact" | "PathPrefix"; path: string }
+  // Kuadrant's two inexact tests. The prefix `/toy` takes `/toys` too, and a scan of the headers ignores some matches' types.
+  | { type: "StringPrefix"; path: string }
+  | { type: "HeaderScan" }
+  // The port, the TLS server name or the spelling of the host. It is no part of a route's match.
+  | { type: "Listener" }
+  | { type: "Opaque" }
+);
+
+export interface Protection {
+  /** Undefined if requests pass unchecked. */
+  auth?: Auth;
+  limits: Limit[];
+}
+
+/** The policies that something comes from. For a stored one whose policy cannot be told, all that it may come from. */
+export type Sources = [KubeObject, ...KubeObject[]];
+
+export interface Auth {
+  /** The name of its AuthConfig. */
+  name: string;
+  sources: Sources;
+  /** A request for which one of these is false passes unchecked. */
+  when?: { predicates: string[]; source: KubeObject };
+  /** Undefined if there are none to be had. Without its AuthConfig, Authorino denies every request. */
+  rules?: AuthRule[];
+}
+
+/** A rule, a named pattern or a denial of an AuthConfig. */
+export interface AuthRule {
+  /** The field of the AuthConfig's spec that holds it under `name`. */
+  family: string[];
+  name: string;
+  value: unknown;
+  source: KubeObject;
+}
+
+export interface Limit {
+  sources: Sources;
+  name: string;
+  /** Limitador keeps the limit's counters under these two. The namespace is its route's `namespace/name`. */
+  namespace: string;
+  identifier: string;
+  unit: "requests" | "tokens";
+  /** A shadow limit counts, and refuses nothing. */
+  isShadow: boolean;
+  /** It counts the requests for which all of these hold. */
+  predicates: string[];
+  /** Tests in front of the predicates, so that a request which lacks what this limit reads does not fail the others. */
+  presence: string[];
+  counters: string[];
+  rates: Rate[];
+  /** The presence tests that a stored limit needs and lacks, as Kuadrant's do. */
+  untested?: string[];
+  /** Set if it counts nothing on its rule: what it reads of `auth` that the rule's AuthConfig does not export. */
+  unexported?: string;
+}
+
+export const UNPROTECTED: Protection = { limits: [] };
+
+export const NO_CONFIG: GatewayConfig = { rules: [], labels: {}, lowersHosts: false };
+
+export function isUnprotected({ auth, limits }: Protection): boolean {
+  return !auth && limits.length === 0;
+}
+
+export function sourcesOf({ auth, limits }: Protection): KubeObject[] {
+  return [...(auth?.sources ?? []), ...limits.flatMap(({ sources }) => sources)];
+}

@@ -1,0 +1,76 @@
+// The names of routes, rules, limits and policies. Those that are stored equal Kuadrant's byte for byte, so that a
+// take-over resets no counter.
+import { groupOf, type Kind, kinds } from "../../../shared/api/kinds.ts";
+import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
+import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../../shared/api/object.ts";
+import { type NodeId, nodeId } from "../../../shared/gateway-api/graph.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import type { RouteMatch } from "../../../shared/gateway-api/routing.ts";
+import { sha256 } from "../../../shared/util/hash.ts";
+
+/** Such as `HTTPRoute shop/toys`. An HTTPRoute and a GRPCRoute can have the same name. */
+export type RouteId = string;
+
+export const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];
+
+export function routeIdOf({ route }: Pick<Path, "route">): RouteId {
+  return formatRef(route.object);
+}
+
+/** Limitador and the names of rules know a route only by its `namespace/name`, which can mean either of these. */
+export function routesNamed(name: string): RouteId[] {
+  return ROUTE_KINDS.map(({ kind }) => `${kind} ${name}`);
+}
+
+/** Such as `HTTPRoute shop/toys#admin`. */
+export function ruleIdOf({ route, ruleIndex }: Path): NodeId {
+  return nodeId(route.object, route.ruleNames[ruleIndex]);
+}
+
+export function ruleNameOf({ path, index, hostname }: Omit<RouteMatch, "match">): string {
+  return sha256(`${path.id}|${index + 1}|${hostname}`);
+}
+
+/** The names that a path's AuthConfig can have. It takes the spare one if a route of the other kind has the usual one. */
+export function authNamesOf({ id, route }: Path): { usual: string; spare: string } {
+  return { usual: sha256(id), spare: sha256(`${id}|${route.kind}`) };
+}
+
+/** The descriptor key by which a gateway tells Limitador that this limit applies. */
+export function identifierOf(policy: Ref, limitName: string): string {
+  const hash = sha256(`${nameOf(policy)}/${limitName}`).slice(0, 8);
+  return `${countsTokens(policy) ? "token" : ""}limit.${limitName.replace(/[^\p{L}\p{Nd}_]/gu, "_")}__${hash}`;
+}
+
+/** What an identifier shows of its limit: in the name, every character but letters and digits has become `_`. */
+export function parseIdentifier(key: string): { name: string; unit: "requests" | "tokens" } | undefined {
+  const [, token, name] = /^(token)?limit\.(.*?)(?:__\w{8})?$/s.exec(key) ?? [];
+  return name === undefined ? undefined : { name, unit: token ? "tokens" : "requests" };
+}
+
+/** How a gateway's stored configuration names a policy. */
+export function locatorOf(policy: Ref): string {
+  return `${policy.kind.toLowerCase()}.${groupOf(policy)}:${nameOf(policy)}`;
+}
+
+/** The reverse of `locatorOf`. The result is a bare reference, without a uid. */
+export function policyAt(locator: string): KubeObject {
+  const [, kindName = "", namespace, name = locator] = /^(\w+)\.[^:]*:([^/]*)\/(.*)$/.exec(locator) ?? [];
+  const known = Object.values(kinds).find(({ kind }) => kind.toLowerCase() === kindName);
+  return { ...refTo(known ?? { apiVersion: "", kind: kindName }, namespace, name) };
+}
+
+const UNNAMED = "(unknown)";
+
+/** Older versions of Kuadrant do not store which policy something came from. */
+export function unnamedPolicy(kind: Kind): KubeObject {
+  return { ...refTo(kind, undefined, UNNAMED) };
+}
+
+export function isUnnamed({ metadata }: KubeObject): boolean {
+  return metadata.name === UNNAMED;
+}
+
+export function isAuth({ kind }: { kind: string }): boolean {
+  return kind === kinds.AuthPolicy.kind;
+}

@@ -1,0 +1,26 @@
+// The CEL by which Authorino sorts a caller into a tier.
+import type { Plan } from "../../../../shared/api/kuadrant/extension-policies.ts";
+import { celString } from "../../../../shared/cel/syntax.ts";
+import { refusalByAuthorino } from "../../expressions/authorino.ts";
+import { endingComment } from "../../expressions/check.ts";
+
+/** The text is kuadrant-operator's to the byte, so that a take-over rewrites no AuthConfig. */
+export function tierExpression(plans: Plan[]): string {
+  const tiers = plans.map(({ tier }) => celString(tier, '"'));
+  return [
+    `[${tiers.join(", ")}]`,
+    "  .filter(i, i in",
+    "    [{",
+    ...plans.map(({ predicate }, index) => `    ${tiers[index]}: ${onOneLine(predicate)},`),
+    "    }].map(m, m.filter(key, m[key]))[0])[0]",
+  ].join("\n");
+}
+
+function onOneLine(predicate: string): string {
+  return predicate.replaceAll("\n", "");
+}
+
+export function predicateProblem(predicate: string): string | undefined {
+  const text = onOneLine(predicate);
+  return endingComment(text) === text ? refusalByAuthorino(text) : "cannot hold a comment, since its lines are joined";
+}

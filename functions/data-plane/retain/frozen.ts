@@ -1,0 +1,62 @@
+// Sluice leaves a gateway's wasm object and limits as they are, where writing them could switch off what it does not serve.
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
+import { newProblem, type Problem } from "../../../shared/api/problem.ts";
+import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
+import { type Gateway, nodeId } from "../../../shared/gateway-api/graph.ts";
+import { sortBy } from "../../../shared/util/collections.ts";
+import { isAuth, isUnnamed, locatorOf, routeIdOf } from "../model/identity.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { GatewayPlan } from "../translate/plan.ts";
+
+export const FROZEN = "GatewayFrozen";
+
+export function whyFrozen(wanted: GatewayPlan, snapshot: Snapshot, hasKuadrant: boolean): string | undefined {
+  const { gateway, stored } = wanted;
+  const unserved = unservedPolicyOn(wanted, snapshot.unservedPolicies);
+  return (
+    gateway.problem?.message ??
+    (unserved && `${formatRef(unserved)} touches it, and Sluice does not serve that kind`) ??
+    (stored.foreignContent && erasing(stored.foreignContent)) ??
+    strandedAuth(wanted, snapshot, hasKuadrant)
+  );
+}
+
+export function frozenProblem(gateway: Gateway, reason: string): Problem {
+  const message = `${formatRef(gateway.object)} is frozen: ${reason}`;
+  return newProblem(gateway.object, FROZEN, message, { severity: "warning", cause: gateway.problem });
+}
+
+function erasing(content: string): string {
+  return `its wasm configuration holds ${content}, which Sluice would erase`;
+}
+
+/** The first that targets the gateway, or a route that it admits. */
+function unservedPolicyOn({ gateway, paths }: GatewayPlan, policies: KubeObject[]): KubeObject | undefined {
+  if (policies.length === 0) return undefined;
+  const targets = new Set([nodeId(gateway.object), ...paths.map(({ path }) => routeIdOf(path))]);
+  return sortBy(policies, formatRef).find((policy) => targets.has(objectNode(namedTarget(policy) ?? "")));
+}
+
+/** Without a Kuadrant or a class no policy has a path, but the gateway goes on serving. Its routes must not open for that. */
+function strandedAuth({ gateway, stored }: GatewayPlan, snapshot: Snapshot, hasKuadrant: boolean): string | undefined {
+  if (stored.authByName.size === 0 || (hasKuadrant && gateway.gatewayClass)) return undefined;
+  const existing = new Set(snapshot.policies.filter(isAuth).map(locatorOf));
+  const mayExist = (source: KubeObject): boolean =>
+    isUnnamed(source) ? existing.size > 0 : existing.has(locatorOf(source));
+  const isWanted = [...stored.authByName.values()].some(({ sources }) => sources.some(mayExist));
+  if (snapshot.installed.authPolicy && !isWanted) return undefined;
+  return `${hasKuadrant ? "its class does not exist" : "there is no Kuadrant"}, and its routes would lose their authentication`;
+}
+
+/** Sluice cannot read the predicates of typed actions, so it cannot keep their limits as last good ones. */
+export function whyUnkeepable({ paths, stored, oversized }: GatewayPlan, invalidRoutes: Problem[]): string | undefined {
+  if (!stored.isTyped) return undefined;
+  const kept = paths.flatMap(({ policies }) => policies).find((plan) => plan.isLastGood && !isAuth(plan));
+  const storedRoutes = new Set(stored.config.rules.flatMap(({ routes }) => routes));
+  const invalid = invalidRoutes.find(({ object }) => storedRoutes.has(formatRef(object)));
+  const cause = kept?.badExpression ?? kept?.blockedBy ?? [...oversized.values()][0] ?? invalid;
+  return (
+    cause &&
+    erasing(`the last good limits for ${formatRef(cause.object)} (${cause.message}) in a newer Kuadrant's format`)
+  );
+}

@@ -1,0 +1,95 @@
+// What a gateway's target comes to in the cluster's objects.
+import type { KuadrantSpec } from "../../../shared/api/kuadrant/kuadrant.ts";
+import type { KubeObject } from "../../../shared/api/object.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import type { Server } from "../../../shared/kuadrant/installation.ts";
+import type { Write } from "../../../shared/kube/writes.ts";
+import type { Settings } from "../../../shared/runtime/settings.ts";
+import { present } from "../../../shared/util/collections.ts";
+import type { JsonRecord } from "../../../shared/util/json.ts";
+import type { AuthRule, RuleConfig } from "../model/config.ts";
+import { isAuth } from "../model/identity.ts";
+import { writeAuthConfig } from "../output/auth-configs.ts";
+import { keysUsedBy, type LimitKey } from "../output/limits.ts";
+import { targetRefTo } from "../output/providers/gateway-objects.ts";
+import type { WasmForm } from "../output/providers/provider.ts";
+import { wasmConfig } from "../output/wasm/config.ts";
+import { actionSetsOf } from "../output/wasm/encode.ts";
+import { serverOf } from "../policies/kinds.ts";
+import { effectivesOf, type GatewayPlan, type PathPlan } from "../translate/plan.ts";
+
+export interface Destination {
+  form: WasmForm | undefined;
+  /** The stored object of that form. */
+  wasmObject: KubeObject | undefined;
+  /** Undefined without an Authorino, when no AuthConfig is written. */
+  authNamespace: string | undefined;
+  spec: KuadrantSpec;
+  settings: Settings;
+}
+
+export interface AuthConfigPlan {
+  name: string;
+  stored: KubeObject | undefined;
+  /** Undefined if the stored one must stay as it is. */
+  rules?: AuthRule[];
+  /** Undefined if the stored one has those rules already. */
+  write?: Write;
+}
+
+export interface GatewayOutputs {
+  /** Undefined if the gateway is frozen, or needs no wasm object. */
+  wasmSpec: JsonRecord | undefined;
+  authConfigs: Map<Path, AuthConfigPlan>;
+  /** The limits that its rules send requests to. */
+  limitKeys: Set<LimitKey>;
+  /** The servers that its rules call, or that its policies are for. */
+  servers: Set<Server>;
+  /** Whether some requests go unchecked until it is written. A rule that is only renamed does not count. */
+  addsAuth: boolean;
+}
+
+export function outputsOf(target: GatewayPlan, destination: Destination): GatewayOutputs {
+  const { gateway, paths, config, stored, frozen } = target;
+  const { form, wasmObject, spec, settings } = destination;
+  const json =
+    !frozen && config.rules.length > 0 && wasmConfig(actionSetsOf(config.rules), config.labels, spec, settings);
+  const called = config.rules.flatMap(({ protection: { auth, limits } }) =>
+    present<Server>([auth && "authorino", limits.length > 0 && "limitador"]),
+  );
+  const storedChecks = new Set(authChecksIn(stored.config.rules));
+  return {
+    wasmSpec: json ? form?.spec(json, targetRefTo(gateway.object), wasmObject, settings) : undefined,
+    authConfigs: new Map(
+      paths.flatMap((plan) =>
+        plan.authName ? [[plan.path, planAuthConfig(plan, plan.authName, target, destination)]] : [],
+      ),
+    ),
+    limitKeys: keysUsedBy(config.rules),
+    servers: new Set([...called, ...paths.flatMap(effectivesOf).map(serverOf)]),
+    addsAuth: authChecksIn(config.rules).some((check) => !storedChecks.has(check)),
+  };
+}
+
+function authChecksIn(rules: RuleConfig[]): string[] {
+  return rules.flatMap(({ hostnames, match, protection: { auth } }) =>
+    auth
+      ? JSON.stringify([hostnames, match.map(({ cel }) => cel), auth.when?.predicates.map((one) => one.trim())])
+      : [],
+  );
+}
+
+function planAuthConfig(
+  { path, policies }: PathPlan,
+  name: string,
+  target: GatewayPlan,
+  destination: Destination,
+): AuthConfigPlan {
+  const { authNamespace: namespace } = destination;
+  const stored = target.stored.authConfigs.get(name);
+  const { asked, badAuthRules } = policies.find(isAuth) ?? {};
+  const rules = asked?.auth?.rules;
+  // Kuadrant's extensions add to the AuthConfigs of a frozen gateway.
+  if (!namespace || !rules || badAuthRules || target.frozen) return { name, stored };
+  return { name, stored, rules, write: writeAuthConfig({ namespace, name, path, rules }, stored) };
+}

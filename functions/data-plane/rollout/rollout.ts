@@ -1,0 +1,122 @@
+// Gets the limits, the AuthConfigs and the gateways' objects into the cluster. Make before break: each new thing is stored
+// before the thing that it replaces is removed, so a reconcile that is cut off leaves no gateway without what it uses.
+// New auth waits for nothing, though. Without its AuthConfig or cluster it denies, and without it everybody gets in.
+import { CONFLICT } from "../../../shared/engine/conflicts.ts";
+import {
+  failuresOf,
+  type ResultOf,
+  report,
+  type Steps,
+  UNSENT,
+  write,
+  writeWithPriority,
+} from "../../../shared/engine/steps.ts";
+import type { Gateway } from "../../../shared/gateway-api/graph.ts";
+import { indexBy, present } from "../../../shared/util/collections.ts";
+import { hasHostFilter } from "../output/providers/host-filter.ts";
+import { retain } from "../retain/gateway.ts";
+import { authConfigsOf, removeUnusedAuthConfigs } from "./auth-configs.ts";
+import type { Compiled, CompiledGateway } from "./compiled.ts";
+import {
+  type ClusterWrite,
+  clusterWrites,
+  type GatewayRollout,
+  outcomeOf,
+  wasmFailure,
+  wasmWrites,
+} from "./gateway.ts";
+import {
+  type LimitsPlan,
+  limitsAfterWrite,
+  missingKeys,
+  removeUnusedLimits,
+  routesLackingLimits,
+  type StoredLimits,
+} from "./limits.ts";
+import { outputsOf } from "./outputs.ts";
+
+/** How far the writes got. The policies' statuses are made from this. */
+export interface Rollout {
+  limits: StoredLimits;
+  gateways: Map<Gateway, GatewayRollout>;
+  resultOf: ResultOf;
+}
+
+/** Returns undefined if someone else has changed the limits meanwhile, since the later steps depend on those. */
+export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan): Steps<Rollout | undefined> {
+  // 1. New limits, clusters and AuthConfigs. A new one has no effect until a wasm object uses it.
+  const gateways = compiled.gateways.map((gateway) => ({ gateway, clusters: clusterWrites(gateway, compiled) }));
+  const clusters = gateways.flatMap((one) => one.clusters.map(({ write }) => write));
+  const authConfigs = present(authConfigsOf(compiled).map((plan) => plan.write));
+  const resultOf = yield* write([limitsPlan.write, ...clusters.map((one) => one?.value), ...authConfigs]);
+  const limits = limitsAfterWrite(limitsPlan, compiled, resultOf);
+
+  // 2. The wasm objects, and then the other forms of those.
+  const writes = gateways.map(({ gateway, clusters }) => {
+    const possible = withWhatIsStored(gateway, limits, clusters, resultOf);
+    return possible && wasmWrites(possible);
+  });
+  const tried = present(writes);
+  const refusals = present([...clusters, ...tried.map(({ wasm }) => wasm)].map((one) => one?.problem));
+  yield* report({ warnings: refusals.map(({ message }) => message) });
+  yield* writeWithPriority(tried.map(({ gateway, wasm }) => gateway.outputs.addsAuth && wasm?.value));
+  if (limits.problem?.code === CONFLICT) return undefined;
+  yield* write(authConfigs.filter((one) => resultOf(one).problem?.code === UNSENT));
+  yield* write(tried.map(({ gateway, wasm }) => !gateway.outputs.addsAuth && wasm?.value));
+  const switched = tried.filter((one) => !wasmFailure(one, resultOf));
+  yield* write(switched.flatMap(({ oldWasm }) => oldWasm));
+
+  // 3. The limits, clusters and AuthConfigs that no stored wasm object uses any more.
+  const done = switched.filter(({ oldWasm }) => failuresOf(oldWasm, resultOf).length === 0);
+  const updated = indexBy(done, ({ gateway }) => gateway.target.gateway);
+  const inUse = compiled.gateways.map(({ target: { gateway, stored, frozen } }) => {
+    const now = !frozen && updated.get(gateway)?.gateway;
+    if (!now) return stored;
+    const scopes = now.target.config.rules.flatMap(({ protection }) => protection.auth?.name ?? []);
+    return { limitKeys: now.outputs.limitKeys, scopes };
+  });
+  yield* write([
+    removeUnusedLimits(
+      limits,
+      inUse.map(({ limitKeys }) => limitKeys),
+    ),
+    ...done.flatMap(({ oldClusters }) => oldClusters),
+    ...removeUnusedAuthConfigs(
+      compiled,
+      inUse.flatMap(({ scopes }) => scopes),
+    ),
+  ]);
+
+  const outcomes = gateways.map(({ gateway, clusters }, index) =>
+    outcomeOf(gateway, clusters, writes[index], resultOf),
+  );
+  return { limits, gateways: indexBy(outcomes, ({ target }) => target.gateway), resultOf };
+}
+
+/**
+ * A wasm object must not name a limit that the Limitador lacks, so its gateway stays as it is. A gateway with auth cannot
+ * wait for that, nor for the Lua filter that comes with its clusters. It gets a lesser target, which does without them.
+ */
+function withWhatIsStored(
+  gateway: CompiledGateway,
+  limits: StoredLimits,
+  clusters: ClusterWrite[],
+  resultOf: ResultOf,
+): CompiledGateway | undefined {
+  const { wanted, constraints, target, destination, outputs } = gateway;
+  const hasLimits = !missingKeys(limits).some((key) => outputs.limitKeys.has(key));
+  const hasAuth = outputs.wasmSpec && target.config.rules.some(({ protection }) => protection.auth);
+  if (!hasAuth) return hasLimits ? gateway : undefined;
+
+  const stored = present(
+    clusters.map(({ object, write }) => (write?.value ? resultOf(write.value).object : object.stored)),
+  );
+  const lacksFilter = target.provider?.filtersHostsInCluster && !stored.some(hasHostFilter);
+  if (hasLimits && !lacksFilter) return gateway;
+  const lesser = retain(wanted, {
+    ...constraints,
+    withoutNewLimits: new Map([...routesLackingLimits(limits), ...constraints.withoutNewLimits]),
+    lowersHosts: constraints.lowersHosts && !lacksFilter,
+  });
+  return lesser.frozen ? undefined : { ...gateway, target: lesser, outputs: outputsOf(lesser, destination) };
+}

@@ -1,0 +1,37 @@
+import { kinds } from "../../../shared/api/kinds.ts";
+import type { KubeObject } from "../../../shared/api/object.ts";
+import type { Lookup } from "../../../shared/engine/steps.ts";
+import { isStatusWrite, targetOf, type Write } from "../../../shared/kube/writes.ts";
+import { listAt, recordAt } from "../../../shared/util/json.ts";
+import { ROUTE_KINDS } from "../model/identity.ts";
+import { annotatedRules } from "../output/auth-configs.ts";
+import { UNSERVED_KINDS } from "../resources.ts";
+
+/**
+ * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
+ * it, would lose their policies. So a write that changes a gateway's objects or an AuthConfig, or removes a limit, needs
+ * consistent lists.
+ */
+export function isSafeOnWatchedView(write: Write): boolean | Lookup[] {
+  const { kind } = targetOf(write);
+  if (kind === kinds.AuthConfig.kind) return write.action === "update" && inputsOf(write.desired);
+  if (kind === kinds.Limitador.kind && write.action === "update") return removesNoLimit(write.observed, write.desired);
+  return isStatusWrite(write) || kind === kinds.ConfigMap.kind;
+}
+
+/** All that decides what an existing AuthConfig should hold, and whether it may be written. No other route does. */
+function inputsOf(authConfig: KubeObject): Lookup[] {
+  const [namespace, name] = annotatedRules(authConfig)[0]?.route.split("/") ?? [];
+  const whole = [kinds.AuthPolicy, kinds.PlanPolicy, ...UNSERVED_KINDS, kinds.Gateway, kinds.Kuadrant];
+  return [...whole.map((kind) => ({ kind })), ...ROUTE_KINDS.map((kind) => ({ kind, namespace, name }))];
+}
+
+function removesNoLimit(before: KubeObject, after: KubeObject): boolean {
+  const selectionsIn = (limitador: KubeObject): string[] =>
+    listAt(limitador, ["spec", "limits"]).map((item) => {
+      const { namespace, conditions, variables } = recordAt(item, []);
+      return JSON.stringify([namespace, conditions, variables]);
+    });
+  const kept = new Set(selectionsIn(after));
+  return selectionsIn(before).every((selection) => kept.has(selection));
+}

@@ -1,0 +1,84 @@
+// A gateway's configuration together with the reasons behind it. `translate/` makes such a plan from the policies alone,
+// and `retain/` changes it where stored rules must stay.
+import type { KubeObject } from "../../../shared/api/object.ts";
+import type { Problem } from "../../../shared/api/problem.ts";
+import type { Gateway } from "../../../shared/gateway-api/graph.ts";
+import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
+import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { present } from "../../../shared/util/collections.ts";
+import type { BlockedRoutes } from "../model/budget.ts";
+import type { GatewayConfig, Protection } from "../model/config.ts";
+import type { Provider } from "../output/providers/provider.ts";
+import type { StoredGateway } from "../output/stored-gateway.ts";
+import type { PlanPolicy } from "../policies/plan/policy.ts";
+import type { Telemetry } from "./labels.ts";
+import type { PlannedLimits } from "./limits.ts";
+import type { CompiledRule } from "./matches.ts";
+
+export interface GatewayPlan {
+  gateway: Gateway;
+  /** Undefined if Sluice cannot program this gateway. */
+  provider: Provider | undefined;
+  /** Those in the gateway's addresses. */
+  services: KubeObject[];
+  stored: StoredGateway;
+  paths: PathPlan[];
+  config: GatewayConfig;
+  /** What Limitador should hold for its paths. */
+  limits: PlannedLimits;
+  telemetry: Telemetry;
+  /** The routes that keep their stored rules, because they are too large. */
+  oversized: BlockedRoutes;
+  /** Why Sluice leaves all that it has stored as it is. */
+  frozen?: Problem;
+}
+
+export interface PathPlan {
+  path: Path;
+  /** Undefined if its route is too large to be compiled. */
+  rule: CompiledRule | undefined;
+  /** Whether Sluice writes rules for it. */
+  isWritten: boolean;
+  /** One for each kind, and one for each shadow policy. A bad policy of one kind does not hold up another kind. */
+  policies: PolicyPlan[];
+  /** The name of its AuthConfig, if it has an effective AuthPolicy or keeps a stored one. */
+  authName: string | undefined;
+  /** The policy that names the tiers here. */
+  tiers: PlanPolicy | undefined;
+}
+
+export interface PolicyPlan {
+  kind: string;
+  /** Undefined if the path only keeps what a policy gave it that can no longer be read. */
+  effective: EffectivePolicy | undefined;
+  /** All that the effective policy asks for, whether or not that can be had. */
+  asked: Protection;
+  /** What the path gets. */
+  given: Protection;
+  /** Whether `given` is what the gateway has stored. */
+  isLastGood?: boolean;
+  /** The first bad expression in the effective policy. */
+  badExpression?: Problem;
+  /** Any other reason that the path does not get what is asked for: a size limit, or an invalid policy. */
+  blockedBy?: Problem;
+  /** Why the AuthConfig must stay as it is. */
+  badAuthRules?: Problem;
+}
+
+/** What all the policies on a path ask for, or give it. */
+export function protectionOf({ policies }: PathPlan, which: "asked" | "given"): Protection {
+  const parts = policies.map((plan) => plan[which]);
+  return { auth: parts.find(({ auth }) => auth)?.auth, limits: parts.flatMap(({ limits }) => limits) };
+}
+
+export function effectivesOf({ policies }: PathPlan): EffectivePolicy[] {
+  return present(policies.map(({ effective }) => effective));
+}
+
+/** The ports on which Envoy may take the connections for a listener's port. */
+export function proxyPortsOf(
+  { provider, services }: Pick<GatewayPlan, "provider" | "services">,
+  port: number,
+): number[] {
+  return provider?.proxyPorts(port, services) ?? [port];
+}

@@ -1,0 +1,58 @@
+// What an effective RateLimitPolicy or TokenRateLimitPolicy gives a path.
+import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
+import type { Problem } from "../../../shared/api/problem.ts";
+import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
+import type { Limit } from "../model/config.ts";
+import { type GuardEntry, guardAmong, limitOf, limitsAmong } from "../policies/rate-limit/policy.ts";
+import type { PolicyPlan } from "./plan.ts";
+
+export interface LimitFacts {
+  /** The route's `namespace/name`. */
+  namespace: string;
+  hasAuth: boolean;
+  gatewayHasAuth: boolean;
+  tooLarge: Problem | undefined;
+}
+
+export function translateLimits(effective: EffectivePolicy, facts: LimitFacts): PolicyPlan {
+  const { kind, entries, ifEnforced } = effective;
+  const guard = guardAmong(entries.values());
+  const badGuard = guard && problemOf(guard, facts);
+  const all = limitsAmong(entries.values()).map((entry) => ({
+    limit: limitOf(entry, guard, facts.namespace),
+    problem: badGuard ?? problemOf(entry, facts),
+  }));
+  const badExpression = badGuard ?? all.find(({ problem }) => problem)?.problem;
+
+  // The module refuses its whole configuration for one bad expression. Only enforced token limits have a call each.
+  const hasOwnCalls = countsTokens(effective) && !ifEnforced;
+  const usable = all.flatMap(({ limit, problem }) =>
+    facts.tooLarge || (hasOwnCalls ? problem : badExpression) ? [] : limit,
+  );
+  return {
+    kind,
+    effective,
+    asked: { limits: all.map(({ limit }) => limit) },
+    given: { limits: ifEnforced ? usable : usable.sort(inKuadrantsOrder) },
+    badExpression,
+    blockedBy: facts.tooLarge,
+  };
+}
+
+/**
+ * On a path without auth, a predicate that reads `auth` is bad. So is a counter, unless other rules of the gateway have
+ * auth: a limit for each user may well cover public rules too, and skips them.
+ */
+function problemOf({ problem, withoutAuth }: GuardEntry, { hasAuth, gatewayHasAuth }: LimitFacts): Problem | undefined {
+  if (problem || hasAuth) return problem;
+  return withoutAuth?.predicate ?? (gatewayHasAuth ? undefined : withoutAuth?.counter);
+}
+
+/** Any other order would reload every gateway at take-over. */
+function inKuadrantsOrder(left: Limit, right: Limit): number {
+  const compare = (textOf: (limit: Limit) => string): number =>
+    Buffer.compare(Buffer.from(textOf(left)), Buffer.from(textOf(right)));
+  return (
+    compare(({ unit, predicates }) => (unit === "tokens" ? "" : predicates.join("|"))) || compare(({ name }) => name)
+  );
+}
