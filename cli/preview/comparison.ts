@@ -37,7 +37,8 @@ export async function compareFiles(oldPaths: string[], newPaths: string[], names
     const findings = preview.findings.inOrder().filter(({ severity }) => severity !== "note");
     return { decisions, findings, checks: await checksByWorkload(preview), isEmpty: preview.objects.length === 0 };
   };
-  const [before, after] = [await settleOn(oldPaths), await settleOn(newPaths)];
+  const before = await settleOn(oldPaths);
+  const after = await settleOn(newPaths);
   if (before.isEmpty && after.isEmpty && after.findings.length === 0) {
     throw new Error(`there is nothing that Sluice reads in ${[...newPaths, ...oldPaths].join(" or ")}`);
   }
@@ -45,7 +46,8 @@ export async function compareFiles(oldPaths: string[], newPaths: string[], names
   const workloads = unique([...before.checks.keys(), ...after.checks.keys()])
     .sort()
     .map((workload): WorkloadChange => {
-      const [was, is] = [before.checks.get(workload), after.checks.get(workload)];
+      const was = before.checks.get(workload);
+      const is = after.checks.get(workload);
       return { workload, fate: was && is ? undefined : is ? "added" : "removed", differences: checkChanges(was, is) };
     });
   const findings = newFindings(before.findings, after.findings);

@@ -5,7 +5,7 @@ import { summarise } from "../../../shared/util/format.ts";
 import { ruleIdOf, ruleNameOf } from "../model/identity.ts";
 import { takesAll } from "../model/match.ts";
 import type { GatewayRollout } from "../rollout/gateway.ts";
-import { matchesOn } from "../translate/matches.ts";
+import { matchesOn, UNMATCHABLE } from "../translate/matches.ts";
 
 /** Of another provider's gateway nothing is known, so the function that this returns is false for all its paths. */
 export function unprotectedTest({ target, achieved }: GatewayRollout): (path: Path) => boolean {
@@ -17,9 +17,12 @@ export function unprotectedTest({ target, achieved }: GatewayRollout): (path: Pa
   const isProtected = (path: Path): boolean => {
     const rule = plans.get(path)?.rule;
     if (rule) {
+      // A match without predicates has a bad pattern. It matters only if Envoy serves requests by it all the same.
+      if (rule.problems.some(({ code }) => code === UNMATCHABLE)) return false;
       // A rule keeps its name when its match is edited, so it may be about other requests by now.
-      return matchesOn(path, rule).every(({ predicates, ...match }) =>
-        byName.get(ruleNameOf(match))?.some((one) => predicates && takesAll(one, predicates)),
+      return matchesOn(path, rule).every(
+        ({ predicates, ...match }) =>
+          !predicates || byName.get(ruleNameOf(match))?.some((one) => takesAll(one, predicates)),
       );
     }
     // The route is too large to be compiled, so only the names can be compared.

@@ -188,6 +188,15 @@ describe("what is stored", () => {
     ]);
   });
 
+  test.each([
+    ["(", "not a regular expression: missing closing ): `(`"],
+    [String.raw`\C`, "HTTPRoute shop/b#rule-1 is not protected"],
+  ])("a rule with the pattern %s is called unprotected only if Envoy serves it", async (value, ending) => {
+    const rules = [{ matches: [{ path: { type: "RegularExpression", value } }] }];
+    const shop = await protectedShop(route("b", { rules }), routeAuth("b"));
+    expect((await shop.said("AuthPolicy shop/b")).slice(-ending.length)).toBe(ending);
+  });
+
   test("an invalid route keeps its auth action and its AuthConfig", async () => {
     const shop = await protectedShop(routeAuth("b", "staff"));
     await shop.settle(route("b", { rules: "none" }), routeAuth("a", "admins"));
