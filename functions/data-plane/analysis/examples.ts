@@ -21,12 +21,12 @@ export function examplesOn(view: GatewayView, other?: GatewayView): HttpRequest[
   const matches = view.tables.flatMap((table) =>
     [...table.virtualHosts.values()].flat().map((match) => ({ table, match })),
   );
-  const ofMatches = matches.flatMap(({ table, match }) => {
+  const ofMatches = matches.map(({ table, match }) => {
     const around = requestsAround(match.match, match.hostname, table);
     const sample = around.find((request) => view.serve(request)?.match.path === match.path);
     // Each request costs a search of the routes. One is enough where both sides follow this very match.
-    if (sample && present([view, other]).every((side) => follows(side, match, sample))) return sample;
-    return present([sample, ...around]);
+    const isEnough = sample && present([view, other]).every((side) => follows(side, match, sample));
+    return { sample, more: isEnough ? [] : around };
   });
 
   const keyOf = (hostname: string, match: Predicate[] = []): string =>
@@ -45,7 +45,8 @@ export function examplesOn(view: GatewayView, other?: GatewayView): HttpRequest[
       ),
     );
   });
-  return [...ofMatches, ...ofStored];
+  // The plainest requests go first, since the first that shows a difference is the one that is printed.
+  return [...present(ofMatches.map(({ sample }) => sample)), ...ofMatches.flatMap(({ more }) => more), ...ofStored];
 }
 
 function follows(view: GatewayView, wanted: CompiledMatch, request: HttpRequest): boolean {

@@ -15,10 +15,11 @@ export function unprotectedTest({ target, achieved }: GatewayRollout): (path: Pa
     ({ name }) => name,
   );
   const isProtected = (path: Path): boolean => {
-    const rule = plans.get(path)?.rule;
+    const { rule, isWritten, authName } = plans.get(path) ?? {};
     if (rule) {
       // A match without predicates has a bad pattern. It matters only if Envoy serves requests by it all the same.
       if (rule.problems.some(({ code }) => code === UNMATCHABLE)) return false;
+      if (isWritten && achieved === target.config) return authName !== undefined;
       // A rule keeps its name when its match is edited, so it may be about other requests by now.
       return matchesOn(path, rule).every(
         ({ predicates, ...match }) =>

@@ -155,6 +155,28 @@ onCluster("auth", (cluster) => {
     ]);
   });
 
+  test("diff sees a limit and an AuthPolicy go that only POST requests met", async () => {
+    const onlyPost = when("request.method == 'POST'");
+    const post = { name: "post", matches: [{ method: "POST", path: { value: "/pay" } }] };
+    await open(
+      routePolicy("b", { writes: limit(1, { when: onlyPost }) }),
+      routeAuth("b", "staff", { when: onlyPost }),
+      route("c", { rules: [post, { name: "rest" }] }),
+      authPolicy("c", "HTTPRoute c#post"),
+    );
+    await cluster.expectRest();
+    await cluster.stopSluice();
+    for (const kind of ["RateLimitPolicy", "AuthPolicy"]) await cluster.delete(`${kind} shop/b`);
+    await cluster.apply(route("c", { rules: [{ name: "rest" }] }));
+    const { stderr } = sluice([`--kubeconfig=${cluster.sandbox.plane.kubeconfig}`, "diff"]);
+    expect(stderr.split("\n").filter((line) => line.includes("POST"))).toEqual([
+      "    POST http://b.example.com/ loses writes",
+      "  HTTPRoute shop/b#rule-1 on Gateway shop/gw would lose its authentication: POST http://b.example.com/",
+      "  HTTPRoute shop/c#rest on Gateway shop/gw would lose its authentication: POST http://c.example.com/pay",
+    ]);
+    await cluster.startSluice();
+  });
+
   test.skipIf(cluster.asAdmin)(
     "a forbidden read is an error that names the right, and never an empty list",
     async () => {
@@ -176,26 +198,4 @@ onCluster("auth", (cluster) => {
       await cluster.installRbac();
     },
   );
-
-  test("diff sees a limit and an AuthPolicy go that only POST requests met", async () => {
-    const onlyPost = when("request.method == 'POST'");
-    const post = { name: "post", matches: [{ method: "POST", path: { value: "/pay" } }] };
-    await open(
-      routePolicy("b", { writes: limit(1, { when: onlyPost }) }),
-      routeAuth("b", "staff", { when: onlyPost }),
-      route("c", { rules: [post, { name: "rest" }] }),
-      authPolicy("c", "HTTPRoute c#post"),
-    );
-    await cluster.expectRest();
-    await cluster.stopSluice();
-    for (const kind of ["RateLimitPolicy", "AuthPolicy"]) await cluster.delete(object(`${kind} shop/b`));
-    await cluster.apply(route("c", { rules: [{ name: "rest" }] }));
-    const { stderr } = sluice([`--kubeconfig=${cluster.sandbox.plane.kubeconfig}`, "diff"]);
-    expect(stderr.split("\n").filter((line) => line.includes("POST"))).toEqual([
-      "    POST http://b.example.com/ loses writes",
-      "  HTTPRoute shop/b#rule-1 on Gateway shop/gw would lose its authentication: POST http://b.example.com/",
-      "  HTTPRoute shop/c#rest on Gateway shop/gw would lose its authentication: POST http://c.example.com/pay",
-    ]);
-    await cluster.startSluice();
-  });
 });
