@@ -1,9 +1,7 @@
-import { admission } from "../../functions/admission/inspect.ts";
 import type { HostOptions } from "../../infra/hosts/host.ts";
 import { serveApp } from "../../infra/hosts/http.ts";
 import { type Functions, watchingHost } from "../../infra/hosts/watching-host.ts";
 import { serveWebhook, type WebhookAddress } from "../../infra/hosts/webhook-host.ts";
-import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { present } from "../../shared/util/collections.ts";
@@ -24,7 +22,7 @@ export async function watchUntilSignalled(
   options: HostOptions,
   functions: Functions,
 ): Promise<void> {
-  const { settings, log, metrics } = options;
+  const { settings, log } = options;
   if (settings.SLUICE_REGISTRY_DIR ?? settings.SLUICE_REGISTRY_PREFIX)
     throw new Error("invalid settings: only `sluice serve` and the Lambda functions read a registry");
   const webhookAddress = webhookAddressOf(flags);
@@ -34,8 +32,7 @@ export async function watchUntilSignalled(
   const stopSignal = nextStopSignal();
 
   // The webhook starts first, so that it answers by the time that /readyz does.
-  const webhookApp = admission(new ApiClient(connection), settings, log, metrics);
-  const webhook = webhookAddress && (await serveWebhook(webhookApp, webhookAddress, log));
+  const webhook = webhookAddress && (await serveWebhook(webhookAddress, connection, options));
   const server = await serveApp(host.app, flags.port, settings.SLUICE_TOKEN);
   host.start();
   const { identity } = kubeconfig();

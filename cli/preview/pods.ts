@@ -39,7 +39,13 @@ export async function admitBarePod(
   settings: Settings,
   now: Date,
 ): Promise<{ pod?: undefined; warnings: string[] }> {
-  const { warnings } = await admit(podSchema.parse(written), await namespaceOf(client, written), client, settings, now);
+  const { warnings } = await admit(
+    podSchema.parse(written),
+    await namespaceOf(client, written),
+    { live: client, cached: client },
+    settings,
+    now,
+  );
   return { warnings };
 }
 
@@ -73,7 +79,13 @@ export async function startPod(
   const { annotations } = template.metadata;
   const labels = { ...template.metadata.labels, ...(owner !== workload && { "pod-template-hash": hash }) };
   const metadata = { labels, annotations, ownerReferences: [controllerReference(owner)] };
-  const { pod, warnings } = await admit({ metadata, spec: template.spec }, namespace, client, settings, now);
+  const { pod, warnings } = await admit(
+    { metadata, spec: template.spec },
+    namespace,
+    { live: client, cached: client },
+    settings,
+    now,
+  );
   const named = { ...metadata, annotations: pod.metadata.annotations, namespace, name: `${name}-${suffix}` };
   return { pod: client.put({ ...kinds.Pod, metadata: named, spec: pod.spec }), warnings };
 }

@@ -2,7 +2,6 @@ import { Hono } from "hono";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Permission } from "../../shared/engine/reconciler.ts";
-import type { Reader } from "../../shared/kube/client.ts";
 import { limitBody, parseBody } from "../../shared/runtime/http.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
@@ -12,7 +11,7 @@ import { flagReferences } from "./flag-references.ts";
 import { withFlagVariables } from "./flag-variables.ts";
 import { withGate } from "./gate.ts";
 import { type Admitted, type Pod, podSchema, Refusal } from "./pod.ts";
-import { readConfigurations, readKeys } from "./read.ts";
+import { CACHED_KINDS, type Readers, readConfigurations, readKeys } from "./read.ts";
 import { type AdmissionResponse, allowWithPatch, deny, reviewResponse, reviewSchema } from "./review.ts";
 
 export const ADMISSION_PATH = "/mutate-v1-pod";
@@ -23,8 +22,9 @@ const LARGEST_REVIEW_BYTES = 7 * 2 ** 20;
 const PARENT_KINDS = [kinds.ReplicaSet, kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Rollout];
 
 export const admissionPermissions: Permission[] = [
-  { kinds: [kinds.Namespace, kinds.InProcessConfiguration, ...PARENT_KINDS, kinds.ControllerRevision], verbs: ["get"] },
+  { kinds: [...CACHED_KINDS, ...PARENT_KINDS, kinds.ControllerRevision], verbs: ["get"] },
   { kinds: [kinds.KeptnWorkloadVersion], verbs: ["list"] },
+  { kinds: CACHED_KINDS, verbs: ["list", "watch"] },
 ];
 
 const podCreation = z.object({ request: z.object({ namespace: z.string().min(1), object: podSchema }) });
@@ -33,15 +33,15 @@ const podCreation = z.object({ request: z.object({ namespace: z.string().min(1),
 export async function admit(
   pod: Pod,
   namespace: string,
-  reader: Reader,
+  readers: Readers,
   settings: Settings,
   now: Date,
 ): Promise<Admitted> {
   const isOn = (feature: "gates" | "flags"): boolean => isChosen(settings, feature, "admission");
   const references = isOn("flags") && flagReferences(pod, namespace, settings.SLUICE_FLAGS_SHARED_NAMESPACES);
   const [keySource, configurations] = await Promise.all([
-    isOn("gates") && readKeys(reader, pod, namespace),
-    Array.isArray(references) ? readConfigurations(reader, references) : undefined,
+    isOn("gates") && readKeys(readers, pod, namespace),
+    Array.isArray(references) ? readConfigurations(readers.cached, references) : undefined,
   ]);
   // The gate is added first, so that the flag variables do not change a version that is hashed from the containers.
   const gated = keySource ? withGate(pod, keySource, now) : { pod, warnings: [] };
@@ -49,14 +49,11 @@ export async function admit(
   return configurations ? { ...gated, pod: withFlagVariables(gated.pod, configurations, settings) } : gated;
 }
 
-/**
- * The mutating pod webhook. It writes nothing, and reads afresh for every pod: a pod keeps what it was admitted with,
- * so a stale read could let it start unchecked, or give it old flag settings for good.
- */
-export function admission(reader: Reader, settings: Settings, log: Log, metrics: Metrics = NO_METRICS): Hono {
+/** The mutating pod webhook. It writes nothing. */
+export function admission(readers: Readers, settings: Settings, log: Log, metrics: Metrics = NO_METRICS): Hono {
   async function respond(pod: Pod, namespace: string): Promise<AdmissionResponse> {
     try {
-      return allowWithPatch(pod, await admit(pod, namespace, reader, settings, new Date()));
+      return allowWithPatch(pod, await admit(pod, namespace, readers, settings, new Date()));
     } catch (error) {
       const refusal = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
       const name = pod.metadata.name ?? pod.metadata.generateName;

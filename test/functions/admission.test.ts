@@ -30,7 +30,7 @@ const review = (subject, request = {}) => ({
 function webhook(objects = [], settings = {}) {
   const client = new MemoryClient();
   for (const item of [optedIn(), ...objects]) client.put(item);
-  const app = admission(client, readSettings(settings), createLog("silent"));
+  const app = admission({ live: client, cached: client }, readSettings(settings), createLog("silent"));
   const post = (body) => app.request("/mutate-v1-pod", { method: "POST", body });
   /** The answer, with the pod as its patch leaves it. */
   const admit = async (subject, request = {}) => {

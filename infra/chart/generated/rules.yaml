@@ -269,6 +269,20 @@ admission:
       - keptnworkloadversions
     verbs:
       - list
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - core.openfeature.dev
+    resources:
+      - inprocessconfigurations
+    verbs:
+      - list
+      - watch
 proof:
   - apiGroups:
       - ""

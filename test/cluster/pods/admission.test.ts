@@ -54,15 +54,15 @@ onCluster(
       expect(JSON.parse(printed)).toMatchObject({ value: true, variant: "on", reason: "STATIC" });
     });
 
-    test("the very next pod sees a configuration that was made, edited or deleted", async () => {
+    test("a configuration counts as soon as it is made, and its edit and its deletion are seen", async () => {
       const host = () => envOf(asksForFlags("one")).then(([{ value }]) => value, String);
       await expect.poll(host).toContain("InProcessConfiguration shop/one not found");
       await cluster.apply(configuration({ host: "first" }));
       expect(await host()).toBe("first");
       await cluster.apply(configuration({ host: "second" }));
-      expect(await host()).toBe("second");
+      await expect.poll(host).toBe("second");
       await cluster.delete(configuration());
-      expect(await host()).toContain("not found");
+      await expect.poll(host).toContain("not found");
     });
 
     test.skipIf(!hasRigs)(
