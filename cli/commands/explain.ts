@@ -18,7 +18,7 @@ import { fromCluster, fromFiles, type Source, type SourceFlags } from "../previe
 import { type RequestFlags, requestOfFlags } from "../requests/request.ts";
 import { listKinds, NAMED_POLICIES, NAMED_WORKLOADS, type NamedKinds, parseObjectName } from "./object-names.ts";
 
-const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gw", "gtw"], [kinds.HTTPRoute, "route"], [kinds.GRPCRoute]];
+const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gtw"], [kinds.HTTPRoute], [kinds.GRPCRoute]];
 const EXPLAINED: NamedKinds = [...NAMED_POLICIES, ...TARGET_KINDS, ...NAMED_WORKLOADS];
 
 type Flags = SourceFlags & RequestFlags & { output: "text" | "json" };

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
-import { stringifyJson } from "../util/json.ts";
+import { sameJson, stringifyJson } from "../util/json.ts";
 
 /** The objects of one list by `namespace/name`, or undefined if the kind's CRD is not installed. */
 export type CachedList = Map<string, KubeObject> | undefined;
@@ -42,10 +42,15 @@ export class Cache {
     return this.#remember(compute, key, Object.values(fields), () => compute(key, fields));
   }
 
-  #remember<Value>(owner: unknown, key: object, args: unknown[], compute: () => Value): Value {
+  /** Keeps only the last result of `compute`, and uses it again for an argument that is equal as JSON. */
+  memoByValue<Argument, Value>(compute: (argument: Argument) => Value, argument: Argument): Value {
+    return this.#remember(compute, compute, [argument], () => compute(argument), sameJson);
+  }
+
+  #remember<Value>(owner: unknown, key: object, args: unknown[], compute: () => Value, areEqual = areSame): Value {
     const known = this.#results.get(owner)?.get(key);
     // Results are filed under the function that returned them, which the types cannot express.
-    if (known && areSame(known.args, args)) return known.value as Value;
+    if (known && areEqual(known.args, args)) return known.value as Value;
     const value = compute();
     const results = this.#results.get(owner) ?? new WeakMap<object, Memo>();
     this.#results.set(owner, results.set(key, { args, value }));

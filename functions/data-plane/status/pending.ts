@@ -69,6 +69,11 @@ export function gatewayReadiness(rollout: GatewayRollout): (policy: KubeObject, 
   const programmed = findCondition(gateway.status.conditions, "Programmed");
   const unprogrammed = `${formatRef(gateway.object)} is not programmed: ${programmed?.message || programmed?.reason}`;
 
+  // A cluster's object matters only to the policies of its server.
+  const owners = written.map((object) => ({
+    object,
+    owner: objects.clusters.find(({ ref }) => formatRef(ref) === formatRef(object))?.backend.server,
+  }));
   const stale = staleWasm(rollout);
   const targetRules = groupBy(stale ? target.config.rules : [], ({ path }) => path);
   const achievedRules = groupBy(stale ? achieved.rules : [], ({ name }) => name);
@@ -80,9 +85,6 @@ export function gatewayReadiness(rollout: GatewayRollout): (policy: KubeObject, 
 
   return (policy, paths) => {
     const server = serverOf(policy);
-    const otherClusters = objects.clusters.flatMap(({ backend, ref }) =>
-      backend.server === server ? [] : formatRef(ref),
-    );
     return present([
       programmed?.status === "False" && item("Gateway", { message: unprogrammed }),
       ...Array.from(
@@ -91,8 +93,8 @@ export function gatewayReadiness(rollout: GatewayRollout): (policy: KubeObject, 
       ),
       stale && (isShadow(policy) || !paths.every((path) => isAchieved(policy, path))) && stale,
       leftover && item("Gateway", { cause: leftover }),
-      ...written.map((object) => {
-        const awaited = !otherClusters.includes(formatRef(object)) && provider.awaits(object, paths);
+      ...owners.map(({ object, owner }) => {
+        const awaited = (owner ?? server) === server && provider.awaits(object, paths);
         return awaited && item(object.kind, awaited);
       }),
     ]);

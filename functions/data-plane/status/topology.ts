@@ -34,7 +34,13 @@ export function isTopology(ref: Ref, settings: Settings): boolean {
   return formatRef(ref) === formatRef(topologyRef(settings));
 }
 
-export function writeTopology(compiled: Compiled, parts: TopologyPart[], rollout?: Rollout): Write | undefined {
+/** `draw` gives the same text as `toDot`. */
+export function writeTopology(
+  compiled: Compiled,
+  parts: TopologyPart[],
+  rollout: Rollout | undefined,
+  draw: typeof toDot,
+): Write | undefined {
   const { snapshot, graph, settings } = compiled;
   const { value: stored, problem } = snapshot.topology;
   // A cluster that uses no policies may not even have the namespace.
@@ -46,7 +52,7 @@ export function writeTopology(compiled: Compiled, parts: TopologyPart[], rollout
     ...parts.flatMap((part) => part.nodes(snapshot.topologyObjects, graph)),
     nodeOf(ref, "other"),
   ];
-  const dot = toDot(nodes);
+  const dot = draw(nodes);
   const text = Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot;
   const drawn = withField(stored ?? { ...ref }, ["data", "topology"], text);
   return { ...createOrUpdate(stored, withField(drawn, ["metadata", "labels", LABEL], "true")), quiet: true };

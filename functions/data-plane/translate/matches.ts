@@ -60,5 +60,7 @@ export function compileRules(route: Route, router: Router): CompiledRule[] {
 /** One for each match of the path's rule on each of its hostnames. */
 export function matchesOn(path: Path, rule: CompiledRule | undefined): CompiledMatch[] {
   const matches = rule && !rule.isRefused ? rule.matches : [];
-  return path.hostnames.flatMap((hostname) => matches.map((one, index) => ({ ...one, path, hostname, index })));
+  return path.hostnames.flatMap((hostname) =>
+    matches.map(({ match, predicates }, index) => ({ path, hostname, index, match, predicates })),
+  );
 }

@@ -63,8 +63,19 @@ export function limitOf(entry: LimitEntry, guard: GuardEntry | undefined, namesp
   const presence = guard
     ? unique([...guard.presence, ...entry.presence]).filter((test) => !predicates.includes(test))
     : entry.presence;
-  const mode = { unit: countsTokens(source) ? "tokens" : "requests", isShadow: isShadow(source) } as const;
-  return { sources: [source], name, namespace, identifier, ...mode, predicates, presence, counters, rates };
+  const unit = countsTokens(source) ? "tokens" : "requests";
+  return {
+    sources: [source],
+    name,
+    namespace,
+    identifier,
+    unit,
+    isShadow: isShadow(source),
+    predicates,
+    presence,
+    counters,
+    rates,
+  };
 }
 
 /** The limits among the entries of one policy, or of an effective policy. Only those on a route have a `namespace`. */
