@@ -28,7 +28,7 @@ export async function watchUntilSignalled(
   const webhookAddress = webhookAddressOf(flags);
   const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
   const connection = new Connection(kubeconfig);
-  const host = watchingHost(options, connection, functions);
+  const host = await watchingHost(options, connection, functions);
   const stopSignal = nextStopSignal();
 
   // The webhook starts first, so that it answers by the time that /readyz does.

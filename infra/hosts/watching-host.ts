@@ -9,8 +9,6 @@ import type { Connection } from "../../shared/kube/connection.ts";
 import { type Deliver, deliverThrough } from "../../shared/queues/batch.ts";
 import { MemoryQueue } from "../../shared/queues/memory-queue.ts";
 import type { Consumer, Queue } from "../../shared/queues/queue.ts";
-import { SqsPump } from "../../shared/queues/sqs/pump.ts";
-import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { Watcher } from "../watcher/watcher.ts";
 import type { HostOptions } from "./host.ts";
 import { Leadership } from "./lease.ts";
@@ -21,11 +19,11 @@ export type Functions = { here?: Reconciler[]; url?: URL };
 
 type Queueing = { queue: Queue; consumer?: Consumer; leadership?: Leadership };
 
-export function watchingHost(
+export async function watchingHost(
   options: HostOptions,
   connection: Connection,
   functions: Functions,
-): Consumer & { app: Hono } {
+): Promise<Consumer & { app: Hono }> {
   const { settings, log, metrics } = options;
   const { SLUICE_TOKEN: token, SLUICE_CLUSTER: cluster, SLUICE_RESYNC_SECONDS: resyncSeconds } = settings;
   const reconcilers = watchedFunctions(settings);
@@ -33,7 +31,7 @@ export function watchingHost(
   const deliver = functions.here
     ? deliverThrough((path, init) => app.request(path, init), token)
     : functions.url && deliverTo(functions.url, options);
-  const { queue, consumer, leadership } = queueingFor(options, own.client, deliver);
+  const { queue, consumer, leadership } = await queueingFor(options, own.client, deliver);
 
   let watcher: Watcher | undefined;
   const app: Hono = createApp({
@@ -60,8 +58,15 @@ export function watchingHost(
   };
 }
 
-function queueingFor({ settings, log }: HostOptions, client: Client, deliver: Deliver | undefined): Queueing {
+async function queueingFor(
+  { settings, log }: HostOptions,
+  client: Client,
+  deliver: Deliver | undefined,
+): Promise<Queueing> {
   if (settings.SLUICE_QUEUE_URL) {
+    // Most installations have no SQS, and need not load the AWS SDK.
+    const { SqsQueue } = await import("../../shared/queues/sqs/sqs-queue.ts");
+    const { SqsPump } = await import("../../shared/queues/sqs/pump.ts");
     const queue = new SqsQueue(settings.SLUICE_QUEUE_URL);
     return { queue, consumer: deliver && new SqsPump(queue, deliver, log) };
   }
