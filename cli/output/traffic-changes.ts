@@ -29,10 +29,10 @@ export function describeLimitChanges(changes: RuleChange[]): string[] {
     });
     // One request is enough to show each gain and each loss.
     const distinct = [...groupBy(all, ({ verb, name }) => `${verb} ${name}`).values()].flatMap(
-      (same) => same.find(({ isShown }) => isShown) ?? same[0] ?? [],
+      (same) => same.find(({ example }) => example) ?? same[0] ?? [],
     );
-    const byExample = groupBy(distinct, ({ verb, example, isShown }) =>
-      example && isShown ? `${describeRequest(example)} ${verb}s` : `some requests may ${verb}`,
+    const byExample = groupBy(distinct, ({ verb, example }) =>
+      example ? `${describeRequest(example)} ${verb}s` : `some requests may ${verb}`,
     );
     return section(
       rule,
@@ -52,7 +52,7 @@ export function describeLimitChanges(changes: RuleChange[]): string[] {
 /** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw would gain authentication: GET http://toys.example/admin`. */
 export function describeAuthGains(changes: RuleChange[]): string[] {
   const gains = findingsIn(changes).filter(
-    ({ difference }) => difference.subject === "auth" && difference.change === "gained" && difference.isShown,
+    ({ difference }) => difference.subject === "auth" && difference.change === "gained" && difference.example,
   );
   return firstOfEach(gains, () => "gain authentication").map(({ message }) => message);
 }
@@ -78,7 +78,7 @@ function describeLoss(difference: Difference): string {
 function firstOfEach(findings: Finding[], describe: (difference: Difference) => string): ReturnType<typeof authLosses> {
   const byText = groupBy(findings, ({ change, difference }) => `${describeRule(change)} would ${describe(difference)}`);
   return Array.from(byText, ([text, same]) => {
-    const example = same.find(({ difference }) => difference.isShown)?.difference.example;
+    const example = same.find(({ difference }) => difference.example)?.difference.example;
     return {
       route: same[0]?.change.paths[0]?.route.object,
       message: example ? `${text}: ${describeRequest(example)}` : text,

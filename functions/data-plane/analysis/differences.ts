@@ -18,9 +18,8 @@ import type { Auth, AuthRule, Limit, Protection } from "../model/config.ts";
 
 type Between<Subject, Value> = Delta<Value> & {
   subject: Subject;
-  /** A request of the rules that were compared. `isShown` says that it meets this very difference. */
+  /** A request that meets this difference, if one was found. */
   example?: HttpRequest;
-  isShown?: boolean;
 };
 
 /** `auth` is about who gets in at all, and `authRule` about one rule of the AuthConfig. What only some requests lose has both sides. */

@@ -92,8 +92,6 @@ export interface Limit {
 
 export const UNPROTECTED: Protection = { limits: [] };
 
-export const NO_CONFIG: GatewayConfig = { rules: [], labels: {}, lowersHosts: false };
-
 export function isUnprotected({ auth, limits }: Protection): boolean {
   return !auth && limits.length === 0;
 }
