@@ -62,10 +62,12 @@ export async function diff(flags: SourceFlags): Promise<void> {
 }
 
 function unifiedDiff({ ref, before, after }: Change): string[] {
-  const [old, fresh] = [textOf(before), textOf(after)];
+  const old = textOf(before);
+  const fresh = textOf(after);
   if (old === fresh) return [];
   const path = formatRef(ref).replace(" ", "/");
-  const [from, to] = [before ? `live/${path}` : "/dev/null", after ? `planned/${path}` : "/dev/null"];
+  const from = before ? `live/${path}` : "/dev/null";
+  const to = after ? `planned/${path}` : "/dev/null";
   const options = { context: 3, maxEditLength: MOST_EDITS };
   const smallest = structuredPatch(from, to, old, fresh, undefined, undefined, options);
   const hunks = smallest ? formatPatch(smallest).trimEnd().split("\n").slice(3) : replacement(old, fresh);
@@ -74,7 +76,8 @@ function unifiedDiff({ ref, before, after }: Change): string[] {
 
 function replacement(old: string, fresh: string): string[] {
   const linesOf = (text: string): string[] => text.split("\n").slice(0, -1);
-  const [removed, added] = [linesOf(old).map((line) => `-${line}`), linesOf(fresh).map((line) => `+${line}`)];
+  const removed = linesOf(old).map((line) => `-${line}`);
+  const added = linesOf(fresh).map((line) => `+${line}`);
   const range = ({ length }: string[]): string => `${Math.min(length, 1)},${length}`;
   return [`@@ -${range(removed)} +${range(added)} @@`, ...removed, ...added];
 }

@@ -42,7 +42,8 @@ async function readSubject(
   words: string[],
   namespace: string,
 ): Promise<{ object: KubeObject; pods: KubeObject[] }> {
-  const [text, known] = [words.join(" ").trim(), [...NAMED_WORKLOADS, ...KEPTN_KINDS]];
+  const text = words.join(" ").trim();
+  const known = [...NAMED_WORKLOADS, ...KEPTN_KINDS];
   const named = parseObjectName(text, known);
   if (!named) throw new Error(`${JSON.stringify(text)} is not KIND/NAME for one of ${listKinds(known)}`);
   const client = new ApiClient(connection);

@@ -98,7 +98,8 @@ function watcherRoleName({ name }: Joining): string {
 }
 
 function watcherRole(joining: Joining, access: EksAccess, stack: Stack): Step {
-  const [cluster, role] = [`--region ${access.region} --cluster ${access.name}`, watcherRoleName(joining)];
+  const cluster = `--region ${access.region} --cluster ${access.name}`;
+  const role = watcherRoleName(joining);
   const send = policyOf({
     Action: "sqs:SendMessage",
     Resource: arn(stack, `sqs:${stack.region}:${stack.account}:${stack.name}.fifo`),

@@ -69,7 +69,8 @@ export async function readObjects(
 
 /** Undefined if Sluice does not read the document, which is a finding if it should. */
 function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined {
-  const [apiVersion, name] = [fieldAt(value, ["apiVersion"]), fieldAt(value, ["kind"])];
+  const apiVersion = fieldAt(value, ["apiVersion"]);
+  const name = fieldAt(value, ["kind"]);
   const known = READ_KINDS.find(({ kind }) => kind === name);
   const subject = `${name} ${fieldAt(value, ["metadata", "name"])}`;
   if (typeof apiVersion !== "string" || typeof name !== "string") {

@@ -28,7 +28,8 @@ export async function whyNotRunning(cluster: Reader): Promise<string | undefined
     const again = await Promise.all(held.map((lease) => cluster.get(lease)));
     if (again.some((lease, index) => renewalOf(lease) !== renewalOf(held[index]))) return undefined;
   }
-  const [lease, watcher] = [leases[0], watchers[0]];
+  const lease = leases[0];
+  const watcher = watchers[0];
   if (watcher) return `Sluice is not running: ${formatRef(watcher)} has no available pod`;
   const evidence = lease
     ? `${formatRef(lease)} was last renewed at ${renewalOf(lease)}`

@@ -130,7 +130,8 @@ async function gatesOn(source: Source, pod: KubeObject): Promise<string[]> {
     `${check.context ? "the app's " : ""}${check.type} ${check.definition}`;
   const listed = (holds: boolean): string[] =>
     declared.checks.filter((check) => check.holdsPods === holds).map(describe);
-  const [before, after] = [listed(true).join(", "), listed(false).join(", ")];
+  const before = listed(true).join(", ");
+  const after = listed(false).join(", ");
   const current = (await source.client.get(pod)) ?? pod;
   const gated = `version ${declared.version} of ${declared.workloadName} is gated`;
   if (!before && current.metadata.annotations?.[GATE_REMOVED] === undefined) {

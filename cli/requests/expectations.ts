@@ -37,7 +37,8 @@ function ruleMismatch(expected: string | null, trace: RequestTrace | undefined):
 function limitMismatch(key: string, expected: string[], limits: RequestTrace["limits"]): Mismatch | false {
   const namesOf = (counts: string): string[] =>
     unique(limits.flatMap((one) => (one.counts === counts ? one.limit.name : []))).sort();
-  const [wanted, counting] = [unique(expected).sort(), namesOf("yes")];
+  const wanted = unique(expected).sort();
+  const counting = namesOf("yes");
   const open = namesOf("maybe").filter((name) => !counting.includes(name));
   const list = (all: string[]): string => `[${all.join(", ")}]`;
   const got = open.length > 0 ? `${list(counting)}, and perhaps ${list(open)}: ${UNTOLD}` : list(counting);

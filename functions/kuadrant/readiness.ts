@@ -9,7 +9,8 @@ const RELOAD_GRACE_MS = 10_000;
 export const NOT_READY = "LimitadorNotReady";
 
 export function unreadiness(server: KubeObject): DesiredCondition | undefined {
-  const [ready, reason] = [conditionOf(server, "Ready"), `${server.kind}NotReady`];
+  const ready = conditionOf(server, "Ready");
+  const reason = `${server.kind}NotReady`;
   if (!ready) return falseCondition(reason, "Ready condition not found", { isTransient: true });
   return ready.status === "True" ? undefined : falseCondition(reason, ready.message ?? "");
 }

@@ -51,7 +51,8 @@ export function queryOf({ query, range }: Metric["spec"], now: Date): Query {
   const seconds = (ms: number): string => String(Math.round(ms) / 1000);
   if (!range) return { path: "/api/v1/query", fields: { query, time: seconds(now.getTime()) } };
   const intervalMs = durationMs(range.interval) ?? 0;
-  const [start, end] = [seconds(now.getTime() - intervalMs), seconds(now.getTime())];
+  const start = seconds(now.getTime() - intervalMs);
+  const end = seconds(now.getTime());
   const step = seconds(range.step ? (durationMs(range.step) ?? 0) : intervalMs);
   return { path: "/api/v1/query_range", fields: { query, start, end, step } };
 }

@@ -64,7 +64,8 @@ export class Sandbox {
   /** Sends every new pod to a webhook on loopback, and returns the flags that make Sluice serve it. */
   async registerWebhook(fixedPort?: number): Promise<string[]> {
     // The API server's own certificate is good for this address too.
-    const [cert, key] = [join(this.plane.folder, "apiserver.crt"), join(this.plane.folder, "apiserver.key")];
+    const cert = join(this.plane.folder, "apiserver.crt");
+    const key = join(this.plane.folder, "apiserver.key");
     const port = fixedPort ?? (await freePort());
     const webhook = {
       name: "pods.sandbox.internal",

@@ -43,7 +43,8 @@ interface Activity {
 export async function recordEvents(client: Client, activity: Activity): Promise<string[]> {
   const { now, mustStop } = activity;
   const subject = activity.reports.find((report) => report.subject)?.subject;
-  const [once, lasting] = [changeEvents(activity, subject), lastingEvents(activity, subject)];
+  const once = changeEvents(activity, subject);
+  const lasting = lastingEvents(activity, subject);
   const record = async (event: NewEvent, index: number): Promise<string | undefined> => {
     if (mustStop?.()) return undefined;
     const isLasting = index >= once.length;

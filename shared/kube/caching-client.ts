@@ -109,7 +109,8 @@ function isClusterWide({ namespace, labels, fields, firstOnly, metadataOnly }: S
 }
 
 function isSame(left: KubeObject | undefined, right: KubeObject | undefined): boolean {
-  const [one, other] = [left?.metadata, right?.metadata];
+  const one = left?.metadata;
+  const other = right?.metadata;
   return one?.uid === other?.uid && one?.resourceVersion === other?.resourceVersion;
 }
 

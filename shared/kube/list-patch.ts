@@ -11,12 +11,14 @@ export function listPatchOf(write: Update, patch: JsonRecord): JsonRecord[] | un
   const [field, ...others] = fieldsIn(patch);
   // Positions mean something only in the version that was read.
   if (!field || others.length > 0 || write.ignoresResourceVersion) return undefined;
-  const [before, after] = [fieldAt(write.observed, field), fieldAt(write.desired, field)];
+  const before = fieldAt(write.observed, field);
+  const after = fieldAt(write.desired, field);
   if (!Array.isArray(before) || !Array.isArray(after) || before.length < SHORTEST_LIST) return undefined;
 
   const head = commonLength(before, after);
   const tail = commonLength(before.slice(head).reverse(), after.slice(head).reverse());
-  const [removed, added] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  const removed = before.slice(head, before.length - tail);
+  const added = after.slice(head, after.length - tail);
   if (removed.length + added.length > MOST_OPERATIONS) return undefined;
 
   const list = field.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");

@@ -5,7 +5,8 @@ export function parseCidr(text: string): ((address: string) => boolean) | undefi
   const [, network = "", prefix] = /^([^/%]+)\/(\d+)$/.exec(text) ?? [];
   const version = isIP(network);
   if (version === 0 || Number(prefix) > (version === 4 ? 32 : 128)) return undefined;
-  const [range, family] = [new BlockList(), version === 4 ? ("ipv4" as const) : ("ipv6" as const)];
+  const range = new BlockList();
+  const family = version === 4 ? ("ipv4" as const) : ("ipv6" as const);
   range.addSubnet(network, Number(prefix), family);
   // A BlockList would find every IPv4 address in ::/0.
   return (address) => isIP(address) === version && range.check(address, family);

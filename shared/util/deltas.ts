@@ -16,9 +16,11 @@ export function deltasBetween<Item>(
   keyOf: (item: Item) => string,
   contentOf: (item: Item) => unknown,
 ): Delta<Item>[] {
-  const [was, is] = [indexBy(earlier, keyOf), indexBy(later, keyOf)];
+  const was = indexBy(earlier, keyOf);
+  const is = indexBy(later, keyOf);
   return unique([...was.keys(), ...is.keys()]).flatMap((key): Delta<Item>[] => {
-    const [before, after] = [was.get(key), is.get(key)];
+    const before = was.get(key);
+    const after = is.get(key);
     if (!before || !after) return [{ change: before ? "lost" : "gained", before, after }];
     return sameJson(contentOf(before), contentOf(after)) ? [] : [{ change: "changed", before, after }];
   });

@@ -14,7 +14,8 @@ function parseNs(text: string): bigint | undefined {
   let total = 0n;
   for (const [, whole = "", fraction = "", unit = ""] of terms) {
     // Go works out the fraction in floating point, from the digits that fit in 63 bits.
-    const [unitNs, digits] = [UNIT_NS[unit] ?? 0, fraction.slice(0, 18)];
+    const unitNs = UNIT_NS[unit] ?? 0;
+    const digits = fraction.slice(0, 18);
     const fractionNs = Math.trunc(Number(digits) * (unitNs / Number(`1e${digits.length}`)));
     if (Number(whole) > 1e19) return undefined;
     total += BigInt(whole) * BigInt(unitNs) + BigInt(fractionNs);

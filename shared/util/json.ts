@@ -67,7 +67,8 @@ export function withField<Parent extends JsonRecord>(parent: Parent, path: reado
 export function mergePatch(before: JsonRecord, after: JsonRecord): JsonRecord {
   const patchOf = (from: unknown, to: unknown): unknown => (isRecord(from) && isRecord(to) ? mergePatch(from, to) : to);
   const changes = Object.keys({ ...before, ...after }).flatMap((key) => {
-    const [from, to] = [ownField(before, key), ownField(after, key)];
+    const from = ownField(before, key);
+    const to = ownField(after, key);
     return sameJson(from, to) ? [] : [[key, patchOf(from, to) ?? null]];
   });
   return Object.fromEntries(changes);

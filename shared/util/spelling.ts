@@ -29,7 +29,8 @@ export function likeliest(written: string, known: string[]): string | undefined 
   if (known.includes(written)) return undefined;
   const plain = (word: string): string => word.toLowerCase().replace(/[-_]/g, "");
   const overlapWith = (word: string): number => {
-    const [left, right] = [plain(written), plain(word)];
+    const left = plain(written);
+    const right = plain(word);
     if (left.includes(right) || right.includes(left)) return Math.min(left.length, right.length);
     return [...left].findIndex((letter, index) => letter !== right[index]);
   };

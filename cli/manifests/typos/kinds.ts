@@ -20,7 +20,8 @@ export function meantKind(written: Kind, known: Kind[]): Kind | undefined {
 
 /** Other projects use the same names, as Istio does `Gateway`, so a group that is nothing like the known one is theirs. */
 function mayMean(written: string, known: string): boolean {
-  const [labels, knownLabels] = [written.split("."), known.split(".")];
+  const labels = written.split(".");
+  const knownLabels = known.split(".");
   const domainOf = (all: string[]): string => all.slice(-2).join(".");
   // Only Kubernetes itself has groups without a dot.
   if (labels.length === 1 || labels.every((label) => knownLabels.includes(label))) return true;

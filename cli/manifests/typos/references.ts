@@ -58,7 +58,8 @@ const NAME_KEYS = new Map([
 ]);
 
 export function referenceTypos(objects: KubeObject[]): ReferenceTypo[] {
-  const [byKind, byId] = [groupBy(objects, ({ kind }) => kind), indexBy(objects, formatRef)];
+  const byKind = groupBy(objects, ({ kind }) => kind);
+  const byId = indexBy(objects, formatRef);
   const namesakes = groupBy(objects, ({ kind, metadata }) => `${kind} ${metadata.name}`);
   const meanings = new Map<string, KubeObject | undefined>();
   let comparisons = 0;

@@ -35,7 +35,8 @@ export function drawPanels(panels: Panel[]): string {
   const page = { x: GAP, width: width - 2 * GAP };
   const top = inColumns(narrow, { ...page, y: GAP }, columns, (panel, box) => drawPanel(panel, box, 1));
   const rest = inColumns(wide, { ...page, y: top.bottom }, 1, (panel, box) => drawPanel(panel, box, columns));
-  const [shapes, height] = [[...top.shapes, ...rest.shapes], rest.bottom];
+  const shapes = [...top.shapes, ...rest.shapes];
+  const height = rest.bottom;
   const frame = { xmlns: "http://www.w3.org/2000/svg", width, height, viewBox: `0 0 ${width} ${height}` };
   const background = element("rect", { width, height, fill: "white" });
   return `${element("svg", { ...frame, "font-family": "Helvetica, Arial, sans-serif" }, onLines([background, ...shapes])).markup}\n`;

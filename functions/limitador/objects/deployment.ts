@@ -69,7 +69,8 @@ export function applyDeployment(server: Server, settings: Settings): Apply {
 
 function container(server: Server, stored: StoredContainer | undefined, settings: Settings): JsonRecord {
   const { spec } = server;
-  const [ports, storage] = [portsOf(spec), storageOf(server)];
+  const ports = portsOf(spec);
+  const storage = storageOf(server);
   const probe = (timeoutSeconds: number): JsonRecord => ({
     httpGet: { path: "/status", port: ports.http, scheme: "HTTP" },
     initialDelaySeconds: 5,
