@@ -39,6 +39,8 @@ export interface ReconcileOptions {
   now?: Date;
   /** From the message. With them, a function that uses the watched view starts from that. */
   versions?: KindVersions;
+  /** False for a timer, whose versions may be older than those that another instance has acted on. */
+  isChange?: boolean;
   /** Asked before each write. */
   mustStop?(): boolean;
 }
@@ -48,14 +50,14 @@ export async function runReconcile(
   reconciler: Reconciler,
   key: string,
   client: Client,
-  { cache = new Cache(), now = new Date(), versions, mustStop }: ReconcileOptions = {},
+  { cache = new Cache(), now = new Date(), versions, isChange = false, mustStop }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
     reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache });
   try {
     const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
-    const watched = reconciler.usesWatchedView && versions && client.watchedView?.(versions);
+    const watched = reconciler.usesWatchedView && versions && client.watchedView?.(versions, isChange);
     const view = watched && new WatchedView(watched, client, isSafe);
     const isDone = view && (await run.follow(await stepsOn(view.reader), view));
     if (!isDone) await run.follow(await stepsOn(client));

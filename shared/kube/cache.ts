@@ -16,6 +16,8 @@ type Memo = { args: unknown[]; value: unknown };
 export class Cache {
   /** The last answer to each cluster-wide list: by kind, then by the name that the list was narrowed to. */
   lists = new Map<string, Map<string | undefined, CachedList>>();
+  /** For each of those lists, the last `resourceVersion` from a message that it is known to have reached. */
+  readonly reachedVersions = new WeakMap<NonNullable<CachedList>, string>();
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
   readonly #sizes = new WeakMap<KubeObject, number>();

@@ -42,7 +42,12 @@ export class CachingClient implements Client {
     try {
       const stored = await this.client.write(write);
       const name = qualifiedName(target.metadata);
-      for (const list of this.#listsOf(target).values()) if (stored && list?.has(name)) list.set(name, stored);
+      for (const list of this.#listsOf(target).values()) {
+        if (!stored || !list?.has(name)) continue;
+        list.set(name, stored);
+        // A late answer may have replaced a newer object.
+        this.cache.reachedVersions.delete(list);
+      }
       return stored;
     } catch (error) {
       // The write may have failed because the cached object is out of date, and the watch cache may not know that yet.
@@ -51,11 +56,16 @@ export class CachingClient implements Client {
     }
   }
 
-  watchedView(versions: KindVersions): Reader {
+  watchedView(versions: KindVersions, isChange: boolean): Reader {
     const { get, serves, askPod } = this;
     const list: Reader["list"] = async (kind, selector) => {
-      const isCached = isClusterWide(selector) && this.#listsOf(kind).has(selector?.name);
-      const refreshed = isCached && (await this.#refresh(kind, selector?.name, versions[kind.kind]));
+      const lists = this.#listsOf(kind);
+      if (!isClusterWide(selector) || !lists.has(selector?.name)) return this.list(kind, selector);
+      const cached = lists.get(selector?.name);
+      const version = versions[kind.kind];
+      const hasReached = cached && version && this.cache.reachedVersions.get(cached) === version;
+      if (isChange && hasReached) return [...cached.values()];
+      const refreshed = await this.#refresh(kind, selector?.name, version);
       return refreshed ? refreshed.objects : this.list(kind, selector);
     };
     return { get, serves, askPod, list };
@@ -86,6 +96,7 @@ export class CachingClient implements Client {
     if (changed.length > MOST_SINGLE_READS) return undefined;
     // Each is read by a list that is narrowed to its name, since the function may be permitted to list but not to get.
     const fetched = await Promise.all(changed.map((id) => this.client.list(kind, splitQualifiedName(id))));
+    this.cache.reachedVersions.delete(cached);
     for (const [index, id] of changed.entries()) {
       const [object] = fetched[index] ?? [];
       if (isSame(cached.get(id), object)) continue;
@@ -94,6 +105,7 @@ export class CachingClient implements Client {
       if (object) cached.set(id, object);
       else cached.delete(id);
     }
+    if (notOlderThan) this.cache.reachedVersions.set(cached, notOlderThan);
     return { objects: [...cached.values()] };
   }
 

@@ -36,9 +36,10 @@ export interface Client extends Reader {
   write(write: Write): Promise<KubeObject | undefined>;
   /**
    * A reader that lists as the API server's watch cache has seen the cluster, once that has reached these versions.
-   * It is quick, but can be behind the cluster.
+   * It is quick, but can be behind the cluster. `isChange` says that the versions come straight from the watcher, so that
+   * a later message covers whatever is newer.
    */
-  watchedView?(versions: KindVersions): Reader;
+  watchedView?(versions: KindVersions, isChange: boolean): Reader;
 }
 
 /** The objects of several kinds, in their order. A kind that is not installed has none. */

@@ -96,7 +96,8 @@ export async function idle(setup) {
   const restingMiB = (side, operators) =>
     inArena(side, async (arena) => {
       await arena.start(operators);
-      await sleep(10_000);
+      // Both runtimes give back the memory of their start only after a while.
+      await sleep(45_000);
       return arena.memoryMiB();
     });
   // Two of them need the same port, so they take turns.

@@ -287,7 +287,9 @@ describe("behind a queue", () => {
     const lagging = new Map();
     const direct = connectTo(server, [], () => NOW);
     const lists = [];
+    const watched = [];
     async function list(kind, selector = {}) {
+      if (selector.mayLag) watched.push(kind.kind);
       if (!selector.name && !selector.mayLag) lists.push(kind.kind);
       const behind = selector.mayLag && lagging.get(kind.kind);
       if (behind && selector.notOlderThan) throw new ApiError(504, "Too large resource version");
@@ -296,13 +298,15 @@ describe("behind a queue", () => {
     const instances = [new Cache(), new Cache()].map((cache) => {
       const client = new CachingClient({ ...direct, list }, cache);
       const dataPlane = functions.find(({ name }) => name === "rate-limits");
-      return (versions) => runReconcile(dataPlane, "cluster", client, { cache, versions, now: NOW });
+      return (versions, isChange) =>
+        runReconcile(dataPlane, "cluster", client, { cache, versions, isChange, now: NOW });
     });
     for (const reconcile of instances) await reconcile({});
     lists.length = 0;
     return {
       instances,
       lists,
+      watched,
       lag: async (kind) => lagging.set(kind.kind, await direct.list(kind)),
       edit: (count) => server.put(routePolicy("a", { l: limit(count) })),
       count: async () => (await server.get(object(LIMITADOR))).spec.limits[0].max_value,
@@ -314,6 +318,20 @@ describe("behind a queue", () => {
     edit(2);
     await instances[0]({});
     expect([await count(), lists]).toEqual([2, []]);
+  });
+
+  test("a change lists only the kinds whose version has moved, and a timer lists them all", async () => {
+    const { instances, watched, edit, count } = await twoInstances();
+    async function kindsListedFor(versions, isChange) {
+      watched.length = 0;
+      await instances[0](versions, isChange);
+      return watched.filter((kind) => kind in versions).sort();
+    }
+    await kindsListedFor({ HTTPRoute: "7", RateLimitPolicy: "8" }, true);
+    edit(2);
+    const versions = { HTTPRoute: "7", RateLimitPolicy: "9" };
+    expect([await kindsListedFor(versions, true), await count()]).toEqual([["RateLimitPolicy"], 2]);
+    expect(await kindsListedFor(versions, false)).toEqual(["HTTPRoute", "RateLimitPolicy"]);
   });
 
   test("a change that the watch cache has yet to see is not missed", async () => {

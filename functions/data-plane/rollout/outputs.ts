@@ -6,7 +6,7 @@ import type { Server } from "../../../shared/kuadrant/installation.ts";
 import type { Write } from "../../../shared/kube/writes.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
 import { present } from "../../../shared/util/collections.ts";
-import type { JsonRecord } from "../../../shared/util/json.ts";
+import { type JsonRecord, recordAt, sameJson } from "../../../shared/util/json.ts";
 import type { AuthRule, RuleConfig } from "../model/config.ts";
 import { isAuth } from "../model/identity.ts";
 import { writeAuthConfig } from "../output/auth-configs.ts";
@@ -58,8 +58,11 @@ export function outputsOf(target: GatewayPlan, destination: Destination): Gatewa
     present<Server>([auth && "authorino", limits.length > 0 && "limitador"]),
   );
   const storedChecks = new Set(authChecksIn(stored.config.rules));
+  const wasmSpec = json ? form?.spec(json, targetRefTo(gateway.object), wasmObject, settings) : undefined;
+  const storedSpec = recordAt(wasmObject, ["spec"]);
   return {
-    wasmSpec: json ? form?.spec(json, targetRefTo(gateway.object), wasmObject, settings) : undefined,
+    // The engine sees at a glance that the stored value itself changes nothing.
+    wasmSpec: sameJson(wasmSpec, storedSpec) ? storedSpec : wasmSpec,
     authConfigs: new Map(
       paths.flatMap((plan) =>
         plan.authName ? [[plan.path, planAuthConfig(plan, plan.authName, target, destination)]] : [],

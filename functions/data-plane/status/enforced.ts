@@ -102,7 +102,9 @@ function missedRequests({ kind }: KubeObject, badMatches: Problem[]): DesiredCon
 /** The module gives up a call to Limitador if one label fails, as one that reads `auth` does before auth or without it. */
 function failingLabel({ gateway, plan, part }: OnPath): Problem | undefined {
   const { owners, labels } = gateway.target.telemetry;
-  const [problem] = [...owners].flatMap(([name, { needingAuth }]) => (Object.hasOwn(labels, name) && needingAuth.get(name)) || []);
+  const [problem] = [...owners].flatMap(
+    ([name, { needingAuth }]) => (Object.hasOwn(labels, name) && needingAuth.get(name)) || [],
+  );
   if (!problem || part.given.limits.length === 0) return undefined;
   const first = callsOf(protectionOf(plan, "given")).find(
     ({ auth, limits }) => auth ?? limits.some((one) => part.given.limits.includes(one)),
