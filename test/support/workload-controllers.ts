@@ -137,7 +137,8 @@ export class RollingGates extends MemoryGates {
       ownerReferences: [controllerReference(owner)],
     };
     const admittedAt = new Date(this.now.getTime() + this.#made++);
-    const { pod } = await admit({ metadata, spec: template.spec }, "shop", this.client, this.settings, admittedAt);
+    const readers = { live: this.client, cached: this.client };
+    const { pod } = await admit({ metadata, spec: template.spec }, "shop", readers, this.settings, admittedAt);
     return this.client.put(object(`Pod shop/${name}`, pod));
   }
 

@@ -8,7 +8,7 @@ import { certificateFor } from "../../../cli/commands/bootstrap.ts";
 import { freePort } from "../../../scripts/sandbox/processes.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
-import { hasRigs, renderChart } from "../../rigs/rigs.ts";
+import { documentsOf, hasRigs, renderChart } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { asksForFlags, GATE, keys, optedIn } from "../../support/keptn.ts";
 import { object } from "../../support/objects.ts";
