@@ -1,7 +1,7 @@
 // Runs the compiler's stages once, from top to bottom. The stages are pure, and this is the one place that memoises them:
 // by object where an object is parsed, and by gateway after that. So an edit compiles only the gateways that it reaches.
 import * as z from "zod";
-import { kinds } from "../../shared/api/kinds.ts";
+import { kinds, ROUTE_KINDS } from "../../shared/api/kinds.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { ageKey, formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { INVALID, type Parsed, parseObject } from "../../shared/api/parse.ts";
@@ -14,7 +14,7 @@ import type { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present, sortBy } from "../../shared/util/collections.ts";
 import { NONE_BLOCKED } from "./model/budget.ts";
-import { locatorOf, ROUTE_KINDS } from "./model/identity.ts";
+import { locatorOf } from "./model/identity.ts";
 import { type DecodedGateway, decodeGateway, type GatewayObjects, objectsOf } from "./output/gateway.ts";
 import { storedItemsOf } from "./output/limits.ts";
 import { providerOf } from "./output/providers/all.ts";

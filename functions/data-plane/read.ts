@@ -1,4 +1,4 @@
-import { type Kind, kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds, ROUTE_KINDS } from "../../shared/api/kinds.ts";
 import { type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Lookup } from "../../shared/engine/steps.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
@@ -32,7 +32,7 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
   const [policies, routes, gateways, listenerSets, gatewayClasses, kuadrants, telemetryPolicies, unservedPolicies] =
     await Promise.all([
       listKinds(reader, [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy]),
-      listKinds(reader, [kinds.HTTPRoute, kinds.GRPCRoute]),
+      listKinds(reader, ROUTE_KINDS),
       reader.list(kinds.Gateway),
       listKinds(reader, [kinds.ListenerSet, kinds.XListenerSet]),
       listKinds(reader, [kinds.GatewayClass]),

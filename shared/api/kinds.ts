@@ -83,6 +83,8 @@ export const kinds = {
   InProcessConfiguration: { apiVersion: "core.openfeature.dev/v1beta1", kind: "InProcessConfiguration" },
 } satisfies Record<string, Kind>;
 
+export const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];
+
 export function isClusterScoped({ kind }: Kind): boolean {
   return [kinds.Namespace, kinds.GatewayClass, kinds.ClusterIssuer].some((known) => known.kind === kind);
 }

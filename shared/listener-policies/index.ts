@@ -1,5 +1,5 @@
 // Makes a function of a kind of policy.
-import { kinds } from "../api/kinds.ts";
+import { kinds, ROUTE_KINDS } from "../api/kinds.ts";
 import type { Reconciler } from "../engine/reconciler.ts";
 import type { TopologyPart } from "../gateway-api/topology.ts";
 import { isStatusWrite } from "../kube/writes.ts";
@@ -11,7 +11,7 @@ import { readAffected, readNamespace } from "./read.ts";
 import { reconcileNamespace } from "./reconcile.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { nodesOf } from "./topology.ts";
-import { AFFECTED_KEY, listenerPolicyWatches, ROUTE_KINDS, topologyKindsOf } from "./watches.ts";
+import { AFFECTED_KEY, listenerPolicyWatches, topologyKindsOf } from "./watches.ts";
 
 export function listenerPolicyFunction(
   kind: ListenerPolicyKind,

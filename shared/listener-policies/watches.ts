@@ -1,4 +1,4 @@
-import { kinds } from "../api/kinds.ts";
+import { kinds, ROUTE_KINDS } from "../api/kinds.ts";
 import { hasLabels, type Metadata } from "../api/object.ts";
 import type { WatchedFunction } from "../engine/reconciler.ts";
 import type { TopologyKinds } from "../gateway-api/topology.ts";
@@ -8,8 +8,6 @@ import type { ListenerPolicyResources } from "./kind.ts";
 
 /** The key for the conditions on gateways and routes. No namespace has a capital in its name. */
 export const AFFECTED_KEY = "Affected";
-
-export const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];
 
 const inReach = (key: string, namespace: string | undefined): boolean =>
   key !== AFFECTED_KEY && key === (namespace ?? key);

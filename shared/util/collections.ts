@@ -19,6 +19,10 @@ export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
 }
 
+export function sameItems<Item>(left: Item[], right: Item[]): boolean {
+  return left.length === right.length && left.every((item, index) => item === right[index]);
+}
+
 export function sumOf<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
   return items.reduce((sum, item) => sum + amountOf(item), 0);
 }

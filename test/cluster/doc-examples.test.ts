@@ -1,25 +1,18 @@
 // Runs the manual's commands that read a cluster, on one that holds examples/.
-import { readdirSync } from "node:fs";
 import pMap from "p-map";
 import { expect, test } from "vitest";
 import { unique } from "../../shared/util/collections.ts";
 import { forwardingNode } from "../rigs/kubelet.ts";
-import { documentsOf } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { localServer } from "../support/local-server.ts";
-import { commandsIn, PAGES, read, runLine } from "../support/manual.ts";
+import { commandsIn, exampleObjects, PAGES, runLine } from "../support/manual.ts";
 
 const readsCluster = (line) =>
   /^sluice (status|usage|explain|topology|diff)\b/.test(line) && !/ -f |--context/.test(line);
 
 onCluster("the manual", (cluster) => {
   test("its commands answer without an error", async () => {
-    const files = readdirSync("examples").filter((file) => file.endsWith(".yaml"));
-    const objects = files.flatMap((file) => documentsOf(read(`examples/${file}`)));
-    await cluster.apply(
-      ...objects.filter(({ kind }) => kind === "Namespace"),
-      ...objects.filter(({ kind }) => kind !== "Namespace"),
-    );
+    await cluster.apply(...exampleObjects());
     await expect.poll(() => cluster.conditionOf("RateLimitPolicy shop/list-toys", "Enforced")).toMatch(/^True/);
     const limitador = await localServer(() => [200, []]);
     await forwardingNode(

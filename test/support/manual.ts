@@ -2,8 +2,16 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
+import { documentsOf } from "../rigs/rigs.ts";
 
 export const read = (page) => readFileSync(page, "utf8");
+
+/** The objects of `examples/*.yaml`, in an order in which they can be applied. */
+export function exampleObjects() {
+  const files = readdirSync("examples").filter((file) => file.endsWith(".yaml"));
+  const objects = files.flatMap((file) => documentsOf(read(`examples/${file}`)));
+  return [...objects.filter(({ kind }) => kind === "Namespace"), ...objects.filter(({ kind }) => kind !== "Namespace")];
+}
 
 export const PAGES = [
   "README.md",

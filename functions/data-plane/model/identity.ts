@@ -1,6 +1,6 @@
 // The names of routes, rules, limits and policies. Those that are stored equal Kuadrant's byte for byte, so that a
 // take-over resets no counter.
-import { groupOf, type Kind, kinds } from "../../../shared/api/kinds.ts";
+import { groupOf, type Kind, kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../../shared/api/object.ts";
 import { type NodeId, nodeId } from "../../../shared/gateway-api/graph.ts";
@@ -10,8 +10,6 @@ import { sha256 } from "../../../shared/util/hash.ts";
 
 /** Such as `HTTPRoute shop/toys`. An HTTPRoute and a GRPCRoute can have the same name. */
 export type RouteId = string;
-
-export const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];
 
 export function routeIdOf({ route }: Pick<Path, "route">): RouteId {
   return formatRef(route.object);
@@ -62,9 +60,10 @@ export function policyAt(locator: string): KubeObject {
 
 const UNNAMED = "(unknown)";
 
-/** Older versions of Kuadrant do not store which policy something came from. */
-export function unnamedPolicy(kind: Kind): KubeObject {
-  return { ...refTo(kind, undefined, UNNAMED) };
+/** With no policies it gives an unnamed one of this kind, since older versions of Kuadrant do not store the sources. */
+export function asSources(policies: KubeObject[], kind: Kind): [KubeObject, ...KubeObject[]] {
+  const [first = { ...refTo(kind, undefined, UNNAMED) }, ...more] = policies;
+  return [first, ...more];
 }
 
 export function isUnnamed({ metadata }: KubeObject): boolean {

@@ -1,5 +1,5 @@
 // The model's auth rules as an AuthConfig, and a stored AuthConfig as auth rules.
-import { GATEWAY_API_GROUP, kinds } from "../../../shared/api/kinds.ts";
+import { GATEWAY_API_GROUP, kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import { DENIALS, NAMED_RULES } from "../../../shared/api/kuadrant/auth-policy.ts";
 import { authConfigSpec } from "../../../shared/api/kuadrant/auth-rules.ts";
 import { storedForm } from "../../../shared/api/kuadrant/stored-form.ts";
@@ -10,7 +10,6 @@ import { groupBy } from "../../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson, withField } from "../../../shared/util/json.ts";
 import { familyAt, PATTERNS } from "../model/auth.ts";
 import type { AuthRule } from "../model/config.ts";
-import { ROUTE_KINDS } from "../model/identity.ts";
 import { AUTHORINO } from "./backends.ts";
 
 export function isManaged(authConfig: KubeObject): boolean {

@@ -1,6 +1,7 @@
 // From what a gateway should do to what it gets: where a policy is faulty or a budget is used up, what is stored stays.
 import { formatRef } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
+import { sameItems } from "../../../shared/util/collections.ts";
 import { type BlockedRoutes, NONE_BLOCKED } from "../model/budget.ts";
 import { type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf } from "../model/identity.ts";
@@ -68,8 +69,7 @@ function concede(wanted: GatewayPlan, conceded: Conceded, constraints: Constrain
     if (conceded.route.has(route)) return unwritten(plan, conceded.route);
     return withLastGood(plan, { limits: conceded.limits.get(route), when: conceded.when.get(route) });
   });
-  const isAsWanted =
-    constraints.lowersHosts === config.lowersHosts && paths.every((plan, index) => plan === wanted.paths[index]);
+  const isAsWanted = constraints.lowersHosts === config.lowersHosts && sameItems(paths, wanted.paths);
   const plan = isAsWanted
     ? wanted
     : withPaths({ ...wanted, oversized: conceded.route }, paths, constraints.lowersHosts);

@@ -3,7 +3,7 @@
 import { kinds } from "../../../shared/api/kinds.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { groupBy, indexBy, present, unique } from "../../../shared/util/collections.ts";
+import { groupBy, indexBy, present, sameItems, unique } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { checkExpression } from "../expressions/check.ts";
 import { type Auth, type Limit, type RuleConfig, sourcesOf, UNPROTECTED } from "../model/config.ts";
@@ -44,10 +44,6 @@ export function lastGoodOf(stored: StoredGateway): (plan: PathPlan, blocks: Bloc
     ]);
     return sameItems(retained, policies) ? plan : { ...plan, policies: retained };
   };
-}
-
-function sameItems<Item>(left: Item[], right: Item[]): boolean {
-  return left.length === right.length && left.every((item, index) => item === right[index]);
 }
 
 function absent(kind: string): PolicyPlan {

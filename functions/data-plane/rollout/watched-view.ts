@@ -1,9 +1,8 @@
-import { kinds } from "../../../shared/api/kinds.ts";
+import { kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Lookup } from "../../../shared/engine/steps.ts";
 import { isStatusWrite, targetOf, type Write } from "../../../shared/kube/writes.ts";
 import { listAt, recordAt } from "../../../shared/util/json.ts";
-import { ROUTE_KINDS } from "../model/identity.ts";
 import { annotatedRules } from "../output/auth-configs.ts";
 import { UNSERVED_KINDS } from "../resources.ts";
 

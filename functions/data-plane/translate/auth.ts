@@ -6,8 +6,8 @@ import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import { unique } from "../../../shared/util/collections.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
 import { FILTERS } from "../model/auth.ts";
-import type { Auth, AuthRule, Sources } from "../model/config.ts";
-import { unnamedPolicy } from "../model/identity.ts";
+import type { Auth, AuthRule } from "../model/config.ts";
+import { asSources } from "../model/identity.ts";
 import { annotatedRules } from "../output/auth-configs.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
 import { missingPattern, rulesAmong, unreadableAmong, whenAmong } from "../policies/auth/policy.ts";
@@ -41,9 +41,9 @@ type AuthFacts = { name: string; tierRule: AuthRule | undefined; tooLarge: Probl
 export function translateAuth(effective: EffectivePolicy, { name, tierRule, tooLarge }: AuthFacts): PolicyPlan {
   const { kind, outcomes, isMerged } = effective;
   const entries = [...effective.entries.values()];
-  const sources = asSources(
-    entries.length > 0 ? entries.map(({ source }) => source) : outcomes.slice(-1).map(({ policy }) => policy.object),
-  );
+  const policies =
+    entries.length > 0 ? entries.map(({ source }) => source) : outcomes.slice(-1).map(({ policy }) => policy.object);
+  const sources = asSources(unique(policies), kinds.AuthPolicy);
   const unreadable = unreadableAmong(entries);
   if (unreadable || !isMerged) {
     // A call that names no stored AuthConfig denies every request.
@@ -70,9 +70,4 @@ export function translateAuth(effective: EffectivePolicy, { name, tierRule, tooL
     badExpression: when?.problem,
     badAuthRules: missingPattern(rules),
   };
-}
-
-function asSources(policies: KubeObject[]): Sources {
-  const [first = unnamedPolicy(kinds.AuthPolicy), ...more] = unique(policies);
-  return [first, ...more];
 }

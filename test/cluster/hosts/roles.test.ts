@@ -1,5 +1,4 @@
 // `SLUICE_FUNCTIONS` can choose any function alone, so none may depend on the role of another, or on the watcher's.
-import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { createReconcilers } from "../../../functions/index.ts";
 import { allKeys } from "../../../shared/engine/reconciler.ts";
@@ -7,9 +6,8 @@ import { ApiClient } from "../../../shared/kube/api-client.ts";
 import { Connection } from "../../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../../shared/kube/local-kubeconfig.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
-import { documentsOf } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
-import { read } from "../../support/manual.ts";
+import { exampleObjects } from "../../support/manual.ts";
 import { object } from "../../support/objects.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
@@ -34,11 +32,8 @@ onCluster(
     }
 
     test("each function can read the examples with its own role alone", async () => {
-      const files = readdirSync("examples").filter((file) => file.endsWith(".yaml"));
-      const objects = files.flatMap((file) => documentsOf(read(`examples/${file}`)));
       await cluster.apply(
-        ...objects.filter(({ kind }) => kind === "Namespace"),
-        ...objects.filter(({ kind }) => kind !== "Namespace"),
+        ...exampleObjects(),
         object("KeptnMetric shop/m", { spec: { provider: { name: "p" }, query: "up", fetchIntervalSeconds: 60 } }),
       );
       await expect.poll(() => cluster.conditionOf("RateLimitPolicy shop/list-toys", "Enforced")).toMatch(/^True/);

@@ -11,7 +11,7 @@ import { indexBy, unique } from "../../../../shared/util/collections.ts";
 import { fieldAt, listAt, recordAt } from "../../../../shared/util/json.ts";
 import { fieldsIn } from "../../expressions/fields.ts";
 import type { Auth, Limit, Predicate, RuleConfig, Sources } from "../../model/config.ts";
-import { locatorOf, parseIdentifier, policyAt, routesNamed, unnamedPolicy } from "../../model/identity.ts";
+import { asSources, locatorOf, parseIdentifier, policyAt, routesNamed } from "../../model/identity.ts";
 import { isAuthScope, MERGED_KINDS } from "../../resources.ts";
 import { type Action, type ActionSet, actionSetSchema, HITS_KEY, LABEL_PREFIX, SERVICE } from "./config.ts";
 import { listenerTest, opaque, pathPredicate } from "./predicates.ts";
@@ -82,8 +82,7 @@ function ruleIn({ name, routeRuleConditions, actions }: ActionSet): RuleConfig {
 }
 
 function sourcesIn({ sources = [] }: Action, kind: Kind): Sources {
-  const [first = unnamedPolicy(kind), ...more] = sources.map(policyAt);
-  return [first, ...more];
+  return asSources(sources.map(policyAt), kind);
 }
 
 function authIn(action: Action): Auth {
