@@ -5,8 +5,8 @@ import { kinds, ROUTE_KINDS } from "../../shared/api/kinds.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { ageKey, formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { INVALID, type Parsed, parseObject } from "../../shared/api/parse.ts";
-import { type Attachment, attachPolicies, namedTarget } from "../../shared/gateway-api/attachment.ts";
-import { buildGraph, type Gateway, nodeId } from "../../shared/gateway-api/graph.ts";
+import { type Attachment, attachPolicies, namedTarget, objectNode } from "../../shared/gateway-api/attachment.ts";
+import { buildGraph, type Gateway, listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Policy } from "../../shared/gateway-api/merging.ts";
 import { activeKuadrant, authorinoOf, limitadorOf, missingDependency } from "../../shared/kuadrant/installation.ts";
 import { isShadow } from "../../shared/kuadrant/mode.ts";
@@ -14,10 +14,11 @@ import type { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present, sortBy } from "../../shared/util/collections.ts";
 import { NONE_BLOCKED } from "./model/budget.ts";
-import { locatorOf } from "./model/identity.ts";
+import { isAuth, locatorOf } from "./model/identity.ts";
 import { type DecodedGateway, decodeGateway, type GatewayObjects, objectsOf } from "./output/gateway.ts";
 import { storedItemsOf } from "./output/limits.ts";
 import { providerOf } from "./output/providers/all.ts";
+import { proxySettingsOf } from "./output/providers/envoy-proxy.ts";
 import { servicesOf } from "./output/providers/services.ts";
 import { type KnownPolicy, linkStored } from "./output/stored-gateway.ts";
 import { readPolicy, serverOf } from "./policies/kinds.ts";
@@ -59,9 +60,8 @@ export function compile(snapshot: Snapshot, settings: Settings, cache: Cache, as
     const form = wanted.provider?.chooseForm((one) => objects.wasm.get(one)?.stored, settings);
     const constraints = {
       form,
-      frozenBecause: whyFrozen(wanted, snapshot, isActive),
+      frozenBecause: whyFrozen(wanted, snapshot, isActive, form?.whyTooOld(settings)),
       withoutNewLimits,
-      lowersHosts: wanted.config.lowersHosts,
       invalidRoutes,
       keepsStoredAuth: keepsStoredAuth(snapshot),
     };
@@ -163,17 +163,25 @@ function gatewayTranslator(
 
     const provider = providerOf(gateway, settings);
     const uncompilable = uncompilableRoutes(gateway.object, paths, stored);
-    const nodes = new Set(isActive ? paths.flatMap(({ path }) => path.nodes) : []);
+    const own = gateway.gatewayClass ? [nodeId(gateway.object), ...gateway.listeners.map(listenerId)] : [];
+    const nodes = new Set(isActive ? [...own, ...paths.flatMap(({ path }) => path.nodes)] : []);
+    const stranded = [...stored.policies.values()].filter(
+      ({ object, target = "" }) =>
+        isAuth(object) && !isTerminating(object) && !graph.nodes.has(target) && graph.nodes.has(objectNode(target)),
+    );
     const wanted = cache.memoByFields(translateGateway, gateway, {
       provider,
       services: servicesOf(gateway.object, snapshot.gatewayServices),
-      lowersHosts: provider?.hasHostFilter(settings) ?? false,
+      proxy: cache.memo(proxySettingsOf, gateway, snapshot.envoyProxies),
       paths,
       rules: paths.map(({ path: { route, ruleIndex }, routeId }) =>
         uncompilable.has(routeId) ? undefined : cache.memo(compileRules, route, routerOf(provider))[ruleIndex],
       ),
       uncompilable,
       policies: [...nodes].flatMap((node) => attachment.byNode.get(node) ?? []),
+      stranded: keepsStoredAuth(snapshot)
+        ? []
+        : present(stranded.map(({ object }) => cache.memo(readPolicy, object).value)),
       plans: plans.filter(({ target }) => nodes.has(target)),
       telemetry: telemetry.filter((one) => one.gateway === nodeId(gateway.object) && !isTerminating(one.object)),
       stored,

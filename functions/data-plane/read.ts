@@ -8,6 +8,7 @@ import { listKinds, type Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
+import { namesEnvoyProxy } from "./output/providers/envoy-proxy.ts";
 import { serviceRefsOf } from "./output/providers/services.ts";
 import {
   DEPLOYMENTS,
@@ -41,11 +42,12 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
       listKinds(reader, UNSERVED_KINDS),
     ]);
   // These are read after the routes, so that no route is seen without the Namespace or the AuthPolicy that was made for it.
-  const [authPolicies, planPolicies, namespaces, gatewayServices] = await Promise.all([
+  const [authPolicies, planPolicies, namespaces, gatewayServices, envoyProxies] = await Promise.all([
     reader.list(kinds.AuthPolicy),
     listKinds(reader, [kinds.PlanPolicy]),
     [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
     Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
+    [...gatewayClasses, ...(gateways ?? [])].some(namesEnvoyProxy) ? listKinds(reader, [kinds.EnvoyProxy]) : [],
   ]);
   const isInstalled = (kind: Kind): boolean => Boolean(gatewayObjects[GATEWAY_OBJECT_KINDS.indexOf(kind)]);
   return {
@@ -61,6 +63,7 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
     gatewayClasses,
     gateways: gateways ?? [],
     gatewayServices: present(gatewayServices),
+    envoyProxies,
     listenerSets,
     routes,
     namespaces,

@@ -27,7 +27,7 @@ const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.G
 const WATCHED_POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
 export const INPUT_KINDS = [...WATCHED_POLICY_KINDS, ...GRAPH_KINDS];
 /** Sluice writes no status on these. */
-export const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace];
+export const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace, kinds.EnvoyProxy];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);

@@ -48,6 +48,7 @@ export const kinds = {
   WasmPlugin: { apiVersion: "extensions.istio.io/v1alpha1", kind: "WasmPlugin" },
   PeerAuthentication: { apiVersion: "security.istio.io/v1", kind: "PeerAuthentication" },
   EnvoyPatchPolicy: { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyPatchPolicy" },
+  EnvoyProxy: { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyProxy" },
   EnvoyExtensionPolicy: { apiVersion: "gateway.envoyproxy.io/v1alpha1", kind: "EnvoyExtensionPolicy" },
   Limitador: { apiVersion: "limitador.kuadrant.io/v1alpha1", kind: "Limitador" },
   Authorino: { apiVersion: "operator.authorino.kuadrant.io/v1beta1", kind: "Authorino" },

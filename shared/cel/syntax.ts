@@ -12,10 +12,10 @@ const LONGEST_CHAIN = 1000;
 const TOO_DEEP = `chains more than the limit of ${LONGEST_CHAIN} operators`;
 
 /** An environment for checking expressions, in which each of `names` can have any type. */
-export function celEnvironment(names: string[], enableOptionalTypes = false): Environment {
+export function celEnvironment(names: string[], enableOptionalTypes = false, maxDepth = DEEPEST_NESTING): Environment {
   // The default bounds of cel-js would refuse lists, maps and calls that Limitador and the wasm module accept.
   const most = LONGEST_EXPRESSION;
-  const limits = { maxDepth: DEEPEST_NESTING, maxListElements: most, maxMapEntries: most, maxCallArguments: most };
+  const limits = { maxDepth, maxListElements: most, maxMapEntries: most, maxCallArguments: most };
   const environment = new Environment({ homogeneousAggregateLiterals: false, limits, enableOptionalTypes });
   for (const name of names) environment.registerVariable(name, "dyn");
   return environment;
@@ -43,7 +43,8 @@ export function syntaxProblem(expression: string, dialect = { parser, beyondTheG
   } catch (error) {
     if (error instanceof RangeError) return TOO_DEEP;
     if (!(error instanceof ParseError)) return messageOf(error);
-    if (error.summary.includes("maxDepth")) return `nested deeper than the limit of ${DEEPEST_NESTING} levels`;
+    const [, deepest] = /maxDepth \((\d+)\)/.exec(error.summary) ?? [];
+    if (deepest) return `nested deeper than the limit of ${deepest} levels`;
     return `${error.summary}${error.range ? ` at character ${error.range.start + 1}` : ""}`;
   }
 }

@@ -64,7 +64,6 @@ const clusterVariables = z.object({
     .toLowerCase()
     .regex(/^[0-9a-f]{64}$/, "must be 64 hex digits")
     .optional(),
-  SLUICE_ENVOY_GATEWAY_LUA: boolean.default(false),
   SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
   SLUICE_VERIFY_LIMITS: boolean.default(false),
   SLUICE_KEPTN_NAMESPACE: namespace.optional(),
@@ -78,6 +77,7 @@ const clusterVariables = z.object({
   RELATED_IMAGE_WASMSHIM: z.string().default("quay.io/kuadrant/wasm-shim:v0.14.1"),
   PROTECTED_REGISTRY: z.string().default("registry.redhat.io"),
   ISTIO_GATEWAY_CONTROLLER_NAMES: commaList.default([]),
+  ENVOY_GATEWAY_GATEWAY_CONTROLLER_NAMES: commaList.default([]),
   AUTH_SERVICE_TIMEOUT: timeout.default("200ms"),
   AUTH_SERVICE_FAILURE_MODE: failureMode.default("deny"),
   RATELIMIT_SERVICE_TIMEOUT: timeout.default("100ms"),

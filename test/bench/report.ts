@@ -3,10 +3,11 @@ export const median = (values) => values.toSorted((left, right) => left - right)
 
 const shown = (value) => Number(value.toPrecision(3)).toLocaleString("en");
 
-/** `most` bounds the figure. `ratio` is the least that the Go operators' figure may be, as a multiple of ours. */
-export function report(work, figure, unit, { most, theirs, ratio } = {}) {
-  const isMet = figure <= (most ?? Infinity) && (theirs === undefined || theirs >= figure * (ratio ?? 0));
+/** `least` and `most` bound the figure. `ratio` is the least that the Go operators' figure may be, as a multiple of ours. */
+export function report(work, figure, unit, { least, most, theirs, ratio } = {}) {
+  const isMet = figure >= (least ?? -Infinity) && figure <= (most ?? Infinity) && (theirs === undefined || theirs >= figure * (ratio ?? 0));
   const notes = [
+    least !== undefined && `at least ${least}`,
     most !== undefined && `at most ${most}`,
     theirs !== undefined && `Go ${shown(theirs)}, ${shown(theirs / figure)} times`,
     theirs !== undefined && ratio && `at least ${shown(ratio)} times`,

@@ -3,7 +3,7 @@ import { openCrd } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
-import { asKuadrantWrites, withTypedActions } from "../support/data-plane/kuadrant-configs.ts";
+import { asKuadrantWrites, asLegacy, withTypedActions } from "../support/data-plane/kuadrant-configs.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/data-plane/shop.ts";
 import { asksForFlags, optedIn, provider, task, web, workload } from "../support/keptn.ts";
 import {
@@ -105,7 +105,7 @@ onCluster(
           .trimEnd()
           .split("\n");
 
-      await store(asKuadrantWrites(written));
+      await store(asKuadrantWrites(asLegacy(written)));
       expect(changes()).toEqual([
         "  HTTPRoute shop/a#health on Gateway shop/gw",
         "    GET http://a.example.com/toy/health -H 'x-user: x' loses all, each",
@@ -117,7 +117,7 @@ onCluster(
       ]);
 
       const workloadSelector = { labels: { "gateway.networking.k8s.io/gateway-name": "gw" } };
-      await store(withTypedActions(asKuadrantWrites(written)), { targetRefs: undefined, workloadSelector });
+      await store(withTypedActions(asKuadrantWrites(asLegacy(written))), { targetRefs: undefined, workloadSelector });
       expect(changes()).toContain("  HTTPRoute shop/a#rest on Gateway shop/gw");
       await cluster.startSluice(settings);
       await expect.poll(async () => wasmConfigOf(await cluster.get("EnvoyFilter shop/kuadrant-gw"))).toEqual(written);

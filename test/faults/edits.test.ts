@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
 import { onCluster } from "../support/cluster.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
-import { object, rawLimit, wasmConfigOf } from "../support/objects.ts";
+import { object, rawLimit } from "../support/objects.ts";
 import { randomFrom, SEEDS, stateOf } from "./scenario.ts";
 
 const redis = { configSecretRef: { name: "redis" } };
@@ -83,13 +83,8 @@ onCluster("chains of edits", (cluster) => {
     return graphState();
   }
 
-  /** A stored order of action sets that acts alike is kept, so their order may differ. */
   async function graphState() {
     const { told, ...state } = await stateOf(cluster);
-    for (const item of Object.values(state)) {
-      if (item?.spec?.pluginConfig)
-        wasmConfigOf(item).actionSets.sort((left, right) => left.name.localeCompare(right.name));
-    }
     return state;
   }
 

@@ -1,11 +1,13 @@
 // Every state that the cluster passed through, so that a fault which mends itself is caught too.
+
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatRef } from "../../shared/api/object.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
 import { authActionsOn, isProtected } from "../support/data-plane/auth.ts";
+import { ruleSetsOf } from "../support/data-plane/kuadrant-configs.ts";
 import { isGated } from "../support/keptn.ts";
-import { kindNamed, LIMITADOR, wasmConfigOf } from "../support/objects.ts";
+import { kindNamed, LIMITADOR } from "../support/objects.ts";
 
 export const FILE = "ConfigMap kuadrant-system/limitador-limits-config-limitador";
 export const PLUGIN = "WasmPlugin shop/kuadrant-gw";
@@ -126,7 +128,7 @@ export class History {
 const commandOf = (pod) => pod.spec.containers[0].command[0];
 
 function isLimited(state, route) {
-  const sets = wasmConfigOf(state.get(PLUGIN))?.actionSets ?? [];
+  const sets = ruleSetsOf(state.get(PLUGIN)) ?? [];
   const counted = sets
     .flatMap(({ actions }) => actions)
     .flatMap(({ scope, conditionalData }) => (scope === route ? conditionalData : []));

@@ -19,7 +19,7 @@ import { newMessage } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { durationMs, formatDuration } from "../../shared/util/duration.ts";
 import { parseJson, stringifyJson } from "../../shared/util/json.ts";
-import { evaluatorOn } from "../support/data-plane/module.ts";
+import { evaluatorOn, outcomeOf } from "../support/data-plane/module.ts";
 import { shop } from "../support/memory.ts";
 import { ENFORCED, limit, object, rawLimit, route, routePolicy, wasmConfigOf } from "../support/objects.ts";
 import { anyText, check } from "../support/properties.ts";
@@ -204,11 +204,9 @@ test("any limit name and counter reach the limits file as the keys that the gate
     await cluster.settle(routePolicy("a", { [`n${name}`]: limit(1, { counters: [{ expression: celString(text) }] }) }));
     const { data } = await cluster.get("ConfigMap kuadrant-system/limitador-limits-config-limitador");
     const [item, ...others] = parse(data["limitador-config.yaml"], { version: "1.1" });
-    const [{ actions }] = wasmConfigOf(await cluster.get("WasmPlugin shop/kuadrant-gw")).actionSets;
-    const sent = actions[0].conditionalData[0].data.map(({ expression }) => [
-      expression.key,
-      String(evaluate(expression.value)),
-    ]);
+    const { actionSets } = wasmConfigOf(await cluster.get("WasmPlugin shop/kuadrant-gw"));
+    const request = { method: "GET", host: "a.example.com", path: "/", headers: [], port: 80 };
+    const sent = outcomeOf(actionSets, request).entries.map(({ key, value }) => [key, value]);
     const results = [...item.conditions, ...item.variables].map((expression) =>
       evaluate(expression, { descriptors: [new Map(sent)] }),
     );

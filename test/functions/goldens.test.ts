@@ -7,6 +7,7 @@ import { createReconcilers } from "../../functions/index.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { fieldAt, isRecord, sameJson } from "../../shared/util/json.ts";
+import { ruleSetsOf } from "../support/data-plane/kuadrant-configs.ts";
 import { changesOf, memoryCluster } from "../support/memory.ts";
 import {
   describeCondition,
@@ -63,12 +64,18 @@ function readable(value, field = "") {
 
 function describeAuth(service, scope, predicates, sources = []) {
   const policies = sources.map((source) => source.split(":")[1]);
-  return [service, scope.slice(0, 8), ...policies, ...(predicates ? ["if", predicates.join(" && ")] : [])].join(" ");
+  return [
+    scope ? `${service} ${scope.slice(0, 8)}` : "denied for",
+    ...policies,
+    ...(predicates ? ["if", predicates.join(" && ")] : []),
+  ].join(" ");
 }
 
-/** The action sets in order, one line for the requests that each takes and one for each limit that counts them. */
+/** The rules in order, one line for the requests that each takes and one for each limit that counts them. */
 function actionSets(stored) {
-  return wasmConfigOf(stored)?.actionSets.map(({ routeRuleConditions: { hostnames, predicates = [] }, actions }) => ({
+  const fallbacks = ruleSetsOf(stored, "fallbacks")?.filter(({ actions }) => actions.length > 0) ?? [];
+  const sets = wasmConfigOf(stored) && [...ruleSetsOf(stored), ...fallbacks];
+  return sets?.map(({ routeRuleConditions: { hostnames, predicates = [] }, actions }) => ({
     on: [...hostnames, ...predicates].join(" && "),
     count: actions.flatMap(
       ({ service, scope, conditionalData, predicates, sources }) =>
@@ -99,6 +106,11 @@ const VIEWS = {
       ...moduleSettingsOf(stored).vm_config.code,
       cluster: stored.spec.configPatches[1].patch.value,
     },
+  /** A Lua filter shows only its name. */
+  patches: ({ spec }) =>
+    spec.jsonPatches.map(({ name, operation: { op, jsonPath = "", path = "", value } }) =>
+      jsonPath ? `${name}: ${op} ${jsonPath}${path} ${value?.name ?? value ?? ""}`.trim() : value,
+    ),
   transport: ({ spec }) => spec.configPatches[0].patch.value.transport_socket,
   sidecar: ({ spec }) => spec.template.metadata.labels["sidecar.istio.io/inject"],
   storage({ spec: { strategy, template } }) {

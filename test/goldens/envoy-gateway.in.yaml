@@ -1,6 +1,6 @@
 about: An Istio gateway
 base: true
-show: [EnvoyFilter.exists, WasmPlugin.exists, EnvoyPatchPolicy.spec, EnvoyExtensionPolicy.actionSets, RateLimitPolicy.enforced]
+show: [EnvoyFilter.exists, WasmPlugin.exists, EnvoyPatchPolicy.patches, EnvoyExtensionPolicy.actionSets, RateLimitPolicy.enforced]
 put:
   Kuadrant kuadrant-system/kuadrant: { spec: { mtls: { enable: true } } }
   GatewayClass eg: { spec: { controllerName: gateway.envoyproxy.io/gatewayclass-controller } }
@@ -34,8 +34,7 @@ patch:
   EnvoyExtensionPolicy shop/kuadrant-gw:
     status: { ancestors: [{ conditions: [{ type: Accepted, status: "True", observedGeneration: 0 }] }] }
 ---
-about: With Lua allowed, the copies go
-settings: { SLUICE_ENVOY_GATEWAY_LUA: "true" }
+about: Envoy Gateway accepts the current spec
 patch:
   EnvoyExtensionPolicy shop/kuadrant-gw: { status: { ancestors: [{ conditions: [{ type: Accepted, status: "True" }] }] } }
 ---

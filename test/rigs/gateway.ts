@@ -8,6 +8,7 @@ import http from "node:http";
 import https from "node:https";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import { endProcess, freePort, spawnLogged, until } from "../../scripts/sandbox/processes.ts";
 import { parseJson } from "../../shared/util/json.ts";
 import { wasmConfigOf } from "../support/objects.ts";
@@ -28,15 +29,18 @@ const loopback = (port) => ({ socket_address: { address: "127.0.0.1", port_value
 export const writtenFor = (cluster) => writtenIn(cluster.client.all());
 
 export function writtenIn(all) {
-  const filter = all.find(({ metadata }) => metadata.name === "kuadrant-ratelimiting-gw");
+  const patches = all.find(({ metadata }) => /^kuadrant-(ratelimiting|auth)-gw$/.test(metadata.name))?.spec
+    .configPatches;
+  const filterNamed = (name) => patches?.map(({ patch }) => patch.value).find((one) => one.name === name);
   return {
     config: wasmConfigOf(all.find(({ metadata }) => metadata.name === "kuadrant-gw")),
     limitsFile: all.find(({ data }) => data?.["limitador-config.yaml"]).data["limitador-config.yaml"],
-    hostFilter: filter.spec.configPatches?.find(({ applyTo }) => applyTo === "HTTP_FILTER").patch.value,
+    hostFilter: filterNamed("sluice.host"),
+    tokenFilter: filterNamed("sluice.tokens"),
   };
 }
 
-function httpFilters({ config, hostFilter }) {
+function httpFilters({ config, hostFilter, tokenFilter }) {
   const services = Object.entries(config?.services ?? {}).map(([name, one]) => [name, { ...one, timeout: "10s" }]);
   const value = JSON.stringify({ ...config, services: Object.fromEntries(services) });
   const module = {
@@ -47,13 +51,18 @@ function httpFilters({ config, hostFilter }) {
   return [
     hostFilter,
     config && { name: "wasm", typed_config: { "@type": `${TYPES}.filters.http.wasm.v3.Wasm`, config: module } },
+    tokenFilter,
     { name: "router", typed_config: { "@type": `${TYPES}.filters.http.router.v3.Router` } },
   ].filter(Boolean);
 }
 
-function listenerOn(port, written, certificate) {
+/** `routeNames` has Envoy's names for its routes, by path prefix. */
+function listenerOn(port, written, certificate, routeNames) {
   const echo = { header: { key: "x-host", value: "%REQ(:authority)%" } };
-  const route = { match: { prefix: "/" }, direct_response: { status: 200 }, response_headers_to_add: [echo] };
+  const routes = Object.entries({ "/ready": "", ...routeNames }).flatMap(([prefix, name]) => [
+    { name, match: { prefix: `${prefix.replace(/\/$/, "")}/backend` }, route: { cluster: "backend" } },
+    { name, match: { prefix }, direct_response: { status: 200 }, response_headers_to_add: [echo] },
+  ]);
   const manager = {
     "@type": `${TYPES}.filters.network.http_connection_manager.v3.HttpConnectionManager`,
     stat_prefix: "gateway",
@@ -64,7 +73,7 @@ function listenerOn(port, written, certificate) {
         {
           name: "all",
           domains: ["*"],
-          routes: [{ match: { prefix: "/backend" }, route: { cluster: "backend" } }, route],
+          routes,
         },
       ],
     },
@@ -87,7 +96,7 @@ function listenerOn(port, written, certificate) {
   };
 }
 
-function clusterAt(name, port) {
+export function clusterAt(name, port) {
   const endpoints = [{ lb_endpoints: [{ endpoint: { address: loopback(port) } }] }];
   return { name, load_assignment: { cluster_name: name, endpoints } };
 }
@@ -109,19 +118,31 @@ export async function startAuthorino({ kubeconfig, folder }) {
   return { port, stop: () => endProcess(child) };
 }
 
-/** Without a `config`, Envoy runs no module. */
-export async function startGateway(written, { tls = false, authorinoPort = undefined, limitadorAt = undefined } = {}) {
+/** Without a `config`, Envoy runs no module. `answer` takes the backend's request, its response and the request's body. */
+export async function startGateway(written, options = {}) {
+  const {
+    tls,
+    authorinoPort,
+    limitadorAt,
+    routeNames = { "/": "shop.a.0" },
+    answer = (_, response) => response.end(USAGE),
+  } = options;
   const folder = mkdtempSync(join(tmpdir(), "sluice-gateway-"));
   const [port, grpcPort, httpPort] = [await freePort(), await freePort(), await freePort()];
-  const save = (name, text) => {
-    writeFileSync(join(folder, name), text);
+  const save = (name, content) => {
+    writeFileSync(join(folder, name), content);
     return join(folder, name);
   };
   const name = "kuadrant-ratelimit-service";
-  const backend = http.createServer((request, response) => request.resume().on("end", () => response.end(USAGE)));
+  const backend = http.createServer((request, response) =>
+    text(request).then(
+      (body) => answer(request, response, body),
+      () => {},
+    ),
+  );
   await once(backend.listen(0, "127.0.0.1"), "listening");
   const static_resources = {
-    listeners: [listenerOn(port, written, tls ? selfSigned(folder) : undefined)],
+    listeners: [listenerOn(port, written, tls ? selfSigned(folder) : undefined, routeNames)],
     clusters: [
       { ...(limitadorAt ?? clusterAt(name, grpcPort)), http2_protocol_options: {} },
       clusterAt("backend", backend.address().port),
@@ -179,9 +200,10 @@ export async function startGateway(written, { tls = false, authorinoPort = undef
     }));
   }
   await until(`Limitador (see ${log})`, hits);
-  await until(`Envoy (see ${log})`, () => send({ host: "ready.invalid" }));
+  await until(`Envoy (see ${log})`, () => send({ host: "ready.invalid", path: "/ready" }));
 
   return {
+    port,
     send,
     hits,
     metrics: async () => (await fetch(`http://127.0.0.1:${httpPort}/metrics`)).text(),
@@ -195,6 +217,7 @@ export async function startGateway(written, { tls = false, authorinoPort = undef
     async stop() {
       agent.destroy();
       backend.close();
+      backend.closeAllConnections();
       await Promise.all(children.map((child) => endProcess(child)));
       for (const path of [folder, log]) rmSync(path, { recursive: true });
     },

@@ -46,7 +46,7 @@ export function completeStored(
     const name = wanted?.name ?? items[0]?.name ?? limit.name;
     const source = limit.sources.find((one) => identifierOf(one, name) === limit.identifier);
     // The predicates of a typed action cannot be read. Kuadrant has made them from the same policy.
-    const all = trimmed(stored.isTyped ? (wanted?.predicates ?? []) : limit.predicates);
+    const all = trimmed(stored.format === "kuadrant" ? (wanted?.predicates ?? []) : limit.predicates);
     const counters = trimmed(limit.counters);
     const { predicates, presence } = splitPredicates(all, counters, wanted);
     const untested = presence.filter((test) => !all.includes(test));
@@ -55,7 +55,7 @@ export function completeStored(
   });
   const { auth } = protection;
   if (!auth) return withExports(undefined, limits);
-  const when = stored.isTyped ? asked.auth?.when : auth.when;
+  const when = stored.format === "kuadrant" ? asked.auth?.when : auth.when;
   const spec = stored.authConfigs.get(auth.name)?.spec;
   return withExports(withRules({ ...auth, when, sources: resolveAll(auth.sources) }, spec, asked.auth), limits);
 }

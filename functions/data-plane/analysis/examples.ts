@@ -32,8 +32,9 @@ export function examplesOn(view: GatewayView, other?: GatewayView): HttpRequest[
   const keyOf = (hostname: string, match: Predicate[] = []): string =>
     JSON.stringify([hostname, ofRoute(match).map(({ cel }) => cel)]);
   const known = new Set(matches.map(({ match }) => keyOf(match.hostname, match.predicates)));
-  const ofStored = view.plan.stored.config.rules.flatMap(({ hostnames, match, protection }) => {
-    const unknown = isUnprotected(protection) ? [] : hostnames.filter((hostname) => !known.has(keyOf(hostname, match)));
+  const ofStored = view.plan.stored.config.rules.flatMap(({ name, hostnames, match, protection }) => {
+    const unknown =
+      !name || isUnprotected(protection) ? [] : hostnames.filter((hostname) => !known.has(keyOf(hostname, match)));
     const byPath = { ...ANY_REQUEST, path: { type: "Exact", value: pathStartOf(match) } };
     const requests = unknown.flatMap((hostname) =>
       portsOf(view).map((arrival) => plainRequest(byPath, hostname, arrival)),
@@ -68,7 +69,7 @@ export function otherArrivals(view: GatewayView, request: HttpRequest): HttpRequ
   const moved = portsOf(view)
     .filter(({ port }) => port !== request.port)
     .map(({ port, serverName }) => ({ ...request, port, serverName: serverName && request.host }));
-  return view.plan.stored.config.lowersHosts ? moved : [...moved, { ...request, host: request.host.toUpperCase() }];
+  return view.plan.stored.lowersHosts ? moved : [...moved, { ...request, host: request.host.toUpperCase() }];
 }
 
 function textOf({ type, value }: Omit<ValueMatch, "name">): string {

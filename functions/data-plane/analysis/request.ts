@@ -4,7 +4,6 @@ import type { ClientRequest, Evaluate, Evaluated } from "../expressions/evaluate
 import { requiresAuth } from "../expressions/fields.ts";
 import { needsCredentials } from "../model/auth.ts";
 import type { Auth, Limit, Protection } from "../model/config.ts";
-import { callsOf } from "../output/wasm/encode.ts";
 
 type Answer = "yes" | "no" | "maybe";
 
@@ -44,15 +43,13 @@ export function resultOf(
   const evaluate = evaluatorFor(auth && !auth.isSkipped ? request : { ...request, auth: null });
   const isFalse = (expression: string): boolean => evaluate(expression) === false;
   const fails = ({ untested = [], predicates }: Limit): boolean => untested.some(isFalse) && !predicates.some(isFalse);
-  const failing = new Map(
-    callsOf(protection).flatMap(({ limits }) => {
-      const cause = limits.find(fails);
-      return cause ? limits.map((limit) => [limit, cause] as const) : [];
-    }),
-  );
+  // Kuadrant's request limits share one call, which fails as a whole. Its token limits have one each.
+  const isInSameCall = (one: Limit, other: Limit): boolean =>
+    one === other || (one.unit === "requests" && other.unit === "requests" && one.isShadow === other.isShadow);
+  const failing = protection.limits.filter(fails);
   const limits = sortBy(protection.limits, ({ name }) => name).map((limit): LimitResult => {
     const own = limitResult(limit, evaluate);
-    const skippedBecauseOf = own.counts !== "no" && failing.get(limit);
+    const skippedBecauseOf = own.counts !== "no" && failing.find((other) => isInSameCall(limit, other));
     return skippedBecauseOf ? { limit, counts: "no", values: [], skippedBecauseOf } : own;
   });
   return { auth, limits };

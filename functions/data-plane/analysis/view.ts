@@ -5,10 +5,11 @@ import { type HttpRequest, meets } from "../../../shared/gateway-api/matches.ts"
 import { candidatesFor, type RouteTable, routeTables } from "../../../shared/gateway-api/routing.ts";
 import { groupBy, indexBy, unique } from "../../../shared/util/collections.ts";
 import type { ClientRequest, Evaluate, Evaluator } from "../expressions/evaluate.ts";
-import { type GatewayConfig, type Protection, type RuleConfig, UNPROTECTED } from "../model/config.ts";
+import { allRulesOf, type GatewayConfig, type Protection, type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf, ruleNameOf } from "../model/identity.ts";
 import { pathStartOf } from "../model/match.ts";
-import { effectOf } from "../output/wasm/encode.ts";
+import { runningConfig } from "../output/gateway.ts";
+import { effectOf } from "../output/wasm/calls.ts";
 import { type CompiledMatch, compileRules, matchesOn, routerOf } from "../translate/matches.ts";
 import { type GatewayPlan, type PathPlan, protectionOf, proxyPortsOf } from "../translate/plan.ts";
 import { type Backends, completeStored, completeWanted } from "./complete.ts";
@@ -49,13 +50,14 @@ export interface GatewayView {
 type Surroundings = Backends & { evaluator: Evaluator; causes: string[] };
 
 export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayView {
-  const { config } = plan.stored;
-  const tables = routeTables(plan.gateway, allMatchesOn(plan), routerOf(plan.provider));
+  const config = runningConfig(plan.stored);
+  const router = routerOf(plan.provider, plan.proxy);
+  const tables = routeTables(plan.gateway, allMatchesOn(plan), router);
   const byPath = indexBy(plan.paths, ({ path }) => path);
   const byName = groupBy(config.rules, ({ name }) => name);
   const ruleFor = ruleFinder(config);
   const asSeen = (request: ClientRequest): ClientRequest =>
-    config.lowersHosts ? { ...request, host: request.host.toLowerCase() } : request;
+    plan.stored.lowersHosts ? { ...request, host: request.host.toLowerCase() } : request;
   const evaluatorFor = (request: ClientRequest): Evaluate =>
     surroundings.evaluator(asSeen(request), proxyPortsOf(plan, request.port)[0]);
 
@@ -74,7 +76,10 @@ export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayVi
       const match = candidatesFor(tables, request).find((one) => meets(asSeen(request), one.match));
       const pathPlan = match && byPath.get(match.path);
       if (!pathPlan) return undefined;
-      const rule = ruleFor(asSeen(request), evaluatorFor(request));
+      const rule = ruleFor(
+        asSeen(request),
+        evaluatorFor({ ...request, routeName: router.routeNamesOf(match.path)[0] }),
+      );
       return rule === "error" ? undefined : { match, rule, state: stateOf(pathPlan, rule?.protection) };
     },
     stateByName(pathPlan) {
@@ -97,10 +102,10 @@ function allMatchesOn({ paths, oversized, provider }: GatewayPlan): CompiledMatc
 }
 
 /** The module ends a host at its first colon, and answers 500 if a predicate fails. */
-function ruleFinder({
-  rules,
-}: GatewayConfig): (request: HttpRequest, evaluate: Evaluate) => RuleConfig | "error" | undefined {
-  const spread = rules.flatMap((rule) =>
+function ruleFinder(
+  config: GatewayConfig,
+): (request: HttpRequest, evaluate: Evaluate) => RuleConfig | "error" | undefined {
+  const spread = allRulesOf(config).flatMap((rule) =>
     rule.hostnames.map((hostname) => ({ hostname, rule, start: pathStartOf(rule.match) })),
   );
   const byHostname = groupBy(spread, ({ hostname }) => hostname);

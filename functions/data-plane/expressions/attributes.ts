@@ -41,3 +41,11 @@ export const GRPC = "request.grpc";
 
 /** These are null for a request that lacks them. */
 export const NULLABLE = ["request.id", "request.query", "request.referer", "request.useragent"];
+
+export const REQUEST_BODY = "requestBodyJSON";
+export const RESPONSE_BODY = "responseBodyJSON";
+
+/** What Sluice's request filter passes on. It is null where that filter has not run. Each name has a dot at its end. */
+export const FROM_FILTER = "metadata.filter_metadata.sluice";
+export const SERVER_NAME = `${FROM_FILTER}.server_name`;
+export const ROUTE_NAME = `${FROM_FILTER}.route`;

@@ -1,18 +1,27 @@
-// Checks users' CEL against what the wasm module can evaluate. One expression that fails there skips every limit of its rule.
+// Checks users' CEL against what the wasm module can evaluate.
 
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { HTTP_METHODS } from "../../../shared/api/gateway-api.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
 import { fieldProblem, type Problem } from "../../../shared/api/problem.ts";
-import { syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { childrenOf, dottedName, stringLiteral, typeOf, variableBoundBy } from "../../../shared/cel/tree.ts";
 import { present, splitList } from "../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../shared/util/format.ts";
 import { ownField } from "../../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
-import { GRPC, HEADERS, NULLABLE, UNBOUND, USUAL_GUESSES, VARIABLES } from "./attributes.ts";
+import {
+  GRPC,
+  HEADERS,
+  NULLABLE,
+  REQUEST_BODY,
+  RESPONSE_BODY,
+  UNBOUND,
+  USUAL_GUESSES,
+  VARIABLES,
+} from "./attributes.ts";
 import { moduleEnvironment } from "./environment.ts";
+import { moduleSyntaxProblem, pointerOf } from "./for-module.ts";
 import { refusalByModule } from "./regex.ts";
 
 export type Role = "predicate" | "counter" | "label";
@@ -20,12 +29,6 @@ export type Role = "predicate" | "counter" | "label";
 /** What the library has and the module lacks. */
 const UNKNOWN_FUNCTIONS = ["bool", "dyn", "type"];
 const UNKNOWN_METHODS = ["at", "base64", "bind", "hex", "json", "none", "of", "string"];
-
-/** An action that calls one of these waits for a value that does not come in time, and the request passes meanwhile. */
-const BODY_FUNCTIONS = new Map([
-  ["requestBodyJSON", "the wasm module does not hold a request until it has the body"],
-  ["responseBodyJSON", "a request is checked before there is a response"],
-]);
 
 const FUNCTION_NAMES = splitList(
   "all, charAt, contains, double, duration, endsWith, exists, exists_one, filter, has, indexOf, int, join, lastIndexOf, lowerAscii, map, matches, replace, size, split, startsWith, string, substring, timestamp, trim, uint, upperAscii, requestBodyJSON, responseBodyJSON",
@@ -36,7 +39,7 @@ const COUNTABLE = /^(string|u?int|double|bytes|dyn|google\.protobuf\.\w+)$/;
 let environments: Record<"typed" | "untyped", Environment> | undefined;
 
 function createEnvironments(): NonNullable<typeof environments> {
-  const base = moduleEnvironment(["metadata", "auth"]);
+  const base = moduleEnvironment(["metadata", "auth"]).registerFunction(`${REQUEST_BODY}(string): dyn`, () => null);
   // The library refuses to evaluate these overloads on a dyn, so they are for checking only.
   for (const type of ["uint", "double"]) base.registerOperator(`int in list<${type}>`, () => false);
   const typed = base.clone();
@@ -50,13 +53,11 @@ function createEnvironments(): NonNullable<typeof environments> {
 
 /** The checked tree, or why the module can never evaluate it. */
 export function checkExpression(text: string, role: Role): Parsed<ASTNode, string> {
-  const unparsable = syntaxProblem(text);
+  const unparsable = moduleSyntaxProblem(text);
   if (unparsable) return { problem: unparsable };
   environments ??= createEnvironments();
   let parsed = environments.typed.parse(text);
-  // The module itself looks for this very text in a label, and then sends it only with token reports, after the response.
-  const hasResponse = role === "label" && text.includes("responseBodyJSON(");
-  const unknown = firstProblem(parsed.ast, (visit) => unknownName(visit, hasResponse));
+  const unknown = firstProblem(parsed.ast, (visit) => unreadableBody(visit, role) ?? unknownName(visit));
   if (unknown) return { problem: unknown };
   let { error, type = "dyn" } = parsed.check();
   // The module does not mind what types the two branches of a ?: have.
@@ -90,10 +91,21 @@ function firstProblem(root: ASTNode, problemOf: (visit: Visit) => string | undef
   return visitsOf(root).map(problemOf).find(Boolean);
 }
 
-function unknownName({ node, parent, bound }: Visit, hasResponse: boolean): string | undefined {
-  const isEarly = node.op === "call" && !(hasResponse && node.args[0] === "responseBodyJSON");
-  const bodyProblem = isEarly && BODY_FUNCTIONS.get(node.args[0]);
-  if (bodyProblem) return `${node.args[0]} cannot be used: ${bodyProblem}`;
+/** Filters read the bodies, and they must know beforehand what to look for. */
+function unreadableBody({ node, parent }: Visit, role: Role): string | undefined {
+  const name = node.op === "call" ? node.args[0] : undefined;
+  if (name !== REQUEST_BODY && name !== RESPONSE_BODY) return undefined;
+  if (name === REQUEST_BODY && role === "label")
+    return `${name} cannot be used: every request would have to wait for its body`;
+  if (name === RESPONSE_BODY && role !== "label")
+    return `${name} cannot be used: a request is checked before there is a response`;
+  if (name === RESPONSE_BODY && parent) return `${name} must be the whole of a label`;
+  return /^(\/|$)/.test(pointerOf(node, name) ?? "?")
+    ? undefined
+    : `${name} takes a JSON pointer in quotes, such as '/model'`;
+}
+
+function unknownName({ node, parent, bound }: Visit): string | undefined {
   const lacking = { call: UNKNOWN_FUNCTIONS, rcall: UNKNOWN_METHODS };
   if ((node.op === "call" || node.op === "rcall") && lacking[node.op].includes(node.args[0])) {
     return `Unknown function: ${node.args[0]}`;
@@ -157,16 +169,6 @@ export function readsAuth(root: ASTNode): boolean {
 
 export function badExpression(policy: KubeObject, field: FieldPath, text: string): Problem {
   return fieldProblem(policy, field, "InvalidCelExpression", text);
-}
-
-const COMMENTS_AND_STRINGS = /\/\/[^\n]*|\b[rR]("""|'''|"|').*?\1|("""|'''|"|')(?:\\.|[^\\])*?\2/gs;
-
-/** The module pastes an expression into a longer one, whose rest a comment on the last line would swallow. */
-export function endingComment(expression: string): string {
-  const code = expression.includes("//")
-    ? expression.replace(COMMENTS_AND_STRINGS, (part) => (part[0] === "/" ? "//" : ""))
-    : "";
-  return code.endsWith("//") ? `${expression}\n` : expression;
 }
 
 /** What can be evaluated, but is unlikely to do what its author meant. */

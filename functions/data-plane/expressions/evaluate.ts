@@ -21,6 +21,8 @@ export interface ClientRequest extends HttpRequest {
   body?: string;
   /** What Authorino exports for it, or null if Authorino is not asked. */
   auth?: unknown;
+  /** Envoy's name for the route that serves it. */
+  routeName?: string;
 }
 
 /** `source.address` ends in the client's port, which differs for each connection. */
@@ -96,14 +98,13 @@ function asCel(json: unknown): unknown {
   return typeof json === "number" && Number.isInteger(json) ? BigInt(json) : json;
 }
 
-/** The module cuts `remote_address` at the first colon, even in an IPv6 address. */
 function sourceOf(ip: string): object {
   const address = `${ip.includes(":") ? `[${ip}]` : ip}:${SOME_CLIENT_PORT}`;
-  return { address, remote_address: address.split(":")[0], port: SOME_CLIENT_PORT };
+  return { address, remote_address: ip, port: SOME_CLIENT_PORT };
 }
 
 function variablesOf(given: ClientRequest, port: number): object {
-  const { method, serverName, host, path: url_path, query, headers, sourceAddress, body, auth } = given;
+  const { method, serverName, host, path: url_path, query, headers, sourceAddress, body, auth, routeName } = given;
   const scheme = serverName === undefined ? "http" : "https";
   const path = query === undefined ? url_path : `${url_path}?${query}`;
   const pseudoHeaders = { ":method": method, ":scheme": scheme, ":authority": host, ":path": path };
@@ -117,7 +118,9 @@ function variablesOf(given: ClientRequest, port: number): object {
     ...(body !== undefined && { size: BigInt(Buffer.byteLength(body)) }),
     ...(grpcMethod && { grpc: { service, method: grpcMethod } }),
   };
-  const metadata = { filter_metadata: { sluice: { server_name: `${serverName ?? ""}.` } } };
+  const metadata = {
+    filter_metadata: { sluice: { server_name: `${serverName ?? ""}.`, route: `${routeName ?? ""}.` } },
+  };
   const known = {
     ...(sourceAddress && { source: sourceOf(sourceAddress) }),
     ...(auth !== undefined && { auth: asCel(auth) }),

@@ -13,7 +13,7 @@ import {
   variableBoundBy,
 } from "../../../shared/cel/tree.ts";
 import { present, sumOf, unique } from "../../../shared/util/collections.ts";
-import { GRPC, HEADERS, NULLABLE } from "./attributes.ts";
+import { GRPC, HEADERS, NULLABLE, REQUEST_BODY } from "./attributes.ts";
 
 /** The texts that the module's conversions take. Longer numbers could overflow. */
 const NUMERALS = new Map([
@@ -127,7 +127,8 @@ function operandNeedsValue(node: ASTNode, index: number, needsValue: boolean): b
 
 function isNullable(node: ASTNode): boolean {
   const name = dottedName(node) ?? "";
-  return NULLABLE.includes(name) || name.startsWith("metadata.") || isFromAuth(node);
+  const isFromBody = node.op === "call" && node.args[0] === REQUEST_BODY;
+  return NULLABLE.includes(name) || name.startsWith("metadata.") || isFromAuth(node) || isFromBody;
 }
 
 /** `auth`, or anything inside it. It is null for a request that Authorino was not asked about, or exported nothing for. */

@@ -1,17 +1,19 @@
 // What a gateway does with each request. These types describe what the policies ask for, what is stored and what is to be
 // written alike.
+import { kinds } from "../../../shared/api/kinds.ts";
 import type { Rate } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
-import type { RouteId } from "./identity.ts";
+import { REQUEST_BODY } from "../expressions/attributes.ts";
+import { asSources, locatorOf, type RouteId } from "./identity.ts";
 
 export interface GatewayConfig {
   /** Only the rules of the most specific hostname that covers a request's host are tried. The first that matches wins. */
   rules: RuleConfig[];
+  /** These come behind the rules, and take the requests that no known rule serves. They belong to no route. */
+  fallbacks: RuleConfig[];
   /** The expressions whose values go along with every call, by the name of their label. */
   labels: Record<string, string>;
-  /** Whether a filter puts the host in lower case before the rules are tried. */
-  lowersHosts: boolean;
 }
 
 export interface RuleConfig {
@@ -26,6 +28,8 @@ export interface RuleConfig {
    * requests from the rules behind it has none.
    */
   routes: RouteId[];
+  /** The names that Envoy may have for its route. Set only where the request filter needs them to read bodies. */
+  routeNames?: string[];
   /** Undefined for a stored rule. */
   path?: Path;
 }
@@ -36,7 +40,7 @@ export type Predicate = { cel: string } & (
   // Kuadrant's two inexact tests. The prefix `/toy` takes `/toys` too, and a scan of the headers ignores some matches' types.
   | { type: "StringPrefix"; path: string }
   | { type: "HeaderScan" }
-  // The port, the TLS server name or the spelling of the host. It is no part of a route's match.
+  // The port, the TLS server name or Envoy's name for the route. It is no part of a route's match.
   | { type: "Listener" }
   | { type: "Opaque" }
 );
@@ -90,6 +94,8 @@ export interface Limit {
   unexported?: string;
 }
 
+export const NO_CONFIG: GatewayConfig = { rules: [], fallbacks: [], labels: {} };
+
 export const UNPROTECTED: Protection = { limits: [] };
 
 export function isUnprotected({ auth, limits }: Protection): boolean {
@@ -98,4 +104,29 @@ export function isUnprotected({ auth, limits }: Protection): boolean {
 
 export function sourcesOf({ auth, limits }: Protection): KubeObject[] {
   return [...(auth?.sources ?? []), ...limits.flatMap(({ sources }) => sources)];
+}
+
+export function allRulesOf({ rules, fallbacks }: GatewayConfig): RuleConfig[] {
+  return [...rules, ...fallbacks];
+}
+
+/** Auth that names no AuthConfig denies every request, so the gateway need not even ask. */
+export function closedBy(policies: KubeObject[]): Protection {
+  return { auth: { name: "", sources: asSources(policies, kinds.AuthPolicy) }, limits: [] };
+}
+
+export function isClosed({ auth }: Protection): boolean {
+  return auth?.name === "";
+}
+
+export function isProtectedBy({ protection: { auth } }: RuleConfig, policy: KubeObject): boolean {
+  return auth?.sources.some((source) => locatorOf(source) === locatorOf(policy)) ?? false;
+}
+
+/** This spares parsing the expressions of all the rules that do not. */
+export function mayReadBody({ auth, limits }: Protection): boolean {
+  const mentions = (texts: string[]): boolean => texts.some((text) => text.includes(REQUEST_BODY));
+  return (
+    mentions(auth?.when?.predicates ?? []) || limits.some((one) => mentions(one.predicates) || mentions(one.counters))
+  );
 }

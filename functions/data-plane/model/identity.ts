@@ -26,7 +26,12 @@ export function ruleIdOf({ route, ruleIndex }: Path): NodeId {
 }
 
 export function ruleNameOf({ path, index, hostname }: Omit<RouteMatch, "match">): string {
-  return sha256(`${path.id}|${index + 1}|${hostname}`);
+  return shortName(sha256(`${path.id}|${index + 1}|${hostname}`));
+}
+
+/** Kuadrant names each rule's action set by the whole hash, which would take a tenth of a gateway's room. */
+export function shortName(hash: string): string {
+  return hash.slice(0, 12);
 }
 
 /** The names that a path's AuthConfig can have. It takes the spare one if a route of the other kind has the usual one. */

@@ -34,13 +34,18 @@ export function keysUsedBy(rules: RuleConfig[]): Set<LimitKey> {
   return new Set(unique(rules.flatMap(({ protection }) => protection.limits)).map(keyOfLimit));
 }
 
+/** Limitador counts in whole seconds. A longer window lets fewer requests through, and one of 0 lets all through. */
 export function secondsOf(window: string): number {
-  return Math.floor((durationMs(window) ?? 0) / 1000);
+  return Math.max(1, Math.ceil((durationMs(window) ?? 0) / 1000));
 }
 
 export function itemsOf(limit: Limit): LimitItem[] {
   const selection = selectionOf(limit);
-  return limit.rates.map(({ limit: count, window }) => ({
+  // Of two items with one window, Limitador would ignore the second.
+  const lowest = Array.from(groupBy(limit.rates, ({ window }) => secondsOf(window)).values(), (same) =>
+    same.reduce((least, rate) => (rate.limit < least.limit ? rate : least)),
+  );
+  return lowest.map(({ limit: count, window }) => ({
     ...selection,
     name: limit.name || undefined,
     // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint.

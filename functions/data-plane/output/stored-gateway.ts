@@ -32,8 +32,9 @@ export function linkStored(decoded: DecodedGateway, links: Links): StoredGateway
   const authConfigs = indexBy(links.authConfigs, ({ metadata }) => metadata.name);
   const existing = new Set(links.routes);
 
-  // A stored rule does not say of which kind its route is, so each piece of evidence narrows that down, if it can.
-  const routesOf = ({ routes, protection }: RuleConfig): RouteId[] => {
+  // A legacy rule does not say of which kind its route is, so each piece of evidence narrows that down, if it can.
+  const routesOf = ({ name, routes, protection }: RuleConfig): RouteId[] => {
+    if (!name || routes.length === 1) return routes;
     const annotated = annotatedRules(protection.auth && authConfigs.get(protection.auth.name));
     const candidates = routes.length > 0 ? routes : annotated.slice(0, 1).flatMap(({ route }) => routesNamed(route));
     const sources = present(sourcesOf(protection).map((source) => policies.get(locatorOf(source))));

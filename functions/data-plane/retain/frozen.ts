@@ -4,20 +4,28 @@ import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { type Gateway, nodeId } from "../../../shared/gateway-api/graph.ts";
 import { sortBy } from "../../../shared/util/collections.ts";
+import { allRulesOf } from "../model/config.ts";
 import { isAuth, isUnnamed, locatorOf, routeIdOf } from "../model/identity.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { GatewayPlan } from "../translate/plan.ts";
 
 export const FROZEN = "GatewayFrozen";
 
-export function whyFrozen(wanted: GatewayPlan, snapshot: Snapshot, hasKuadrant: boolean): string | undefined {
+export function whyFrozen(
+  wanted: GatewayPlan,
+  snapshot: Snapshot,
+  hasKuadrant: boolean,
+  oldModule: string | undefined,
+): string | undefined {
   const { gateway, stored } = wanted;
   const unserved = unservedPolicyOn(wanted, snapshot.unservedPolicies);
   return (
     gateway.problem?.message ??
     (unserved && `${formatRef(unserved)} touches it, and Sluice does not serve that kind`) ??
     (stored.foreignContent && erasing(stored.foreignContent)) ??
-    strandedAuth(wanted, snapshot, hasKuadrant)
+    strandedAuth(wanted, snapshot, hasKuadrant) ??
+    unknownController(wanted) ??
+    (allRulesOf(wanted.config).length > 0 ? oldModule : undefined)
   );
 }
 
@@ -48,9 +56,15 @@ function strandedAuth({ gateway, stored }: GatewayPlan, snapshot: Snapshot, hasK
   return `${hasKuadrant ? "its class does not exist" : "there is no Kuadrant"}, and its routes would lose their authentication`;
 }
 
+/** Its controller may well be Istio or Envoy Gateway under another name, and go on running what is stored. */
+function unknownController({ gateway: { gatewayClass }, provider, stored }: GatewayPlan): string | undefined {
+  if (provider || !gatewayClass || stored.policies.size === 0) return undefined;
+  return `its controller ${gatewayClass.controllerName} is in neither ISTIO_GATEWAY_CONTROLLER_NAMES nor ENVOY_GATEWAY_GATEWAY_CONTROLLER_NAMES`;
+}
+
 /** Sluice cannot read the predicates of typed actions, so it cannot keep their limits as last good ones. */
 export function whyUnkeepable({ paths, stored, oversized }: GatewayPlan, invalidRoutes: Problem[]): string | undefined {
-  if (!stored.isTyped) return undefined;
+  if (stored.format !== "kuadrant") return undefined;
   const kept = paths.flatMap(({ policies }) => policies).find((plan) => plan.isLastGood && !isAuth(plan));
   const storedRoutes = new Set(stored.config.rules.flatMap(({ routes }) => routes));
   const invalid = invalidRoutes.find(({ object }) => storedRoutes.has(formatRef(object)));

@@ -3,17 +3,19 @@ import { formatRef } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { sameItems } from "../../../shared/util/collections.ts";
 import { type BlockedRoutes, NONE_BLOCKED } from "../model/budget.ts";
-import { type RuleConfig, UNPROTECTED } from "../model/config.ts";
+import { type GatewayConfig, isProtectedBy, type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf } from "../model/identity.ts";
 import type { WasmForm } from "../output/providers/provider.ts";
-import { bytesOfRules, LARGEST_RULES_BYTES } from "../output/wasm/sizes.ts";
+import { actionSetsOf } from "../output/wasm/encode.ts";
+import { bytesOfSets, LARGEST_SETS_BYTES } from "../output/wasm/sizes.ts";
+import type { ActionSet } from "../output/wasm/types.ts";
 import { withPaths } from "../translate/config.ts";
 import type { GatewayPlan, PathPlan } from "../translate/plan.ts";
 import { CONCESSIONS, type Concession, routesToConcede } from "./budget.ts";
 import { frozenProblem, whyUnkeepable } from "./frozen.ts";
-import { retainLabels } from "./labels.ts";
+import { lastGoodLabels, RESERVED_BYTES, retainLabels } from "./labels.ts";
 import { lastGoodOf } from "./last-good.ts";
-import { inStoredOrder, withStoredRules } from "./stored-rules.ts";
+import { withFallbacksFor, withStoredRules } from "./stored-rules.ts";
 
 export interface Constraints {
   /** The form of its wasm object. Undefined if it has no provider. */
@@ -21,8 +23,6 @@ export interface Constraints {
   frozenBecause: string | undefined;
   /** The routes that get no new limits, because Limitador cannot take them. */
   withoutNewLimits: BlockedRoutes;
-  /** False if the filter that lowers hosts was not stored, or is not used. */
-  lowersHosts: boolean;
   /** An invalid route is on no path, but must not lose its rules for that. */
   invalidRoutes: Problem[];
   /** Set while AuthPolicies cannot be read or served. */
@@ -38,57 +38,83 @@ export function retain(wanted: GatewayPlan, constraints: Constraints): GatewayPl
     return withPaths(
       wanted,
       wanted.paths.map((plan) => unwritten(plan, withoutNewLimits)),
-      false,
     );
 
+  const encode = encoder(form);
+  const storedLabels = lastGoodLabels(wanted);
   let conceded: Conceded = { limits: withoutNewLimits, when: NONE_BLOCKED, route: wanted.oversized };
   let target = concede(wanted, conceded, constraints);
-  let bytes = bytesOfRules(target.config.rules, form.isText);
   for (const concession of CONCESSIONS) {
-    if (bytes <= LARGEST_RULES_BYTES) break;
-    const routes = routesToConcede(target, concession, bytes - LARGEST_RULES_BYTES, form.isText);
-    if (routes.size === 0) continue;
-    conceded = { ...conceded, [concession]: new Map([...routes, ...conceded[concession]]) };
-    target = concede(wanted, conceded, constraints);
-    bytes = bytesOfRules(target.config.rules, form.isText);
+    while (encode(target, storedLabels).bytes > LARGEST_SETS_BYTES) {
+      const routes = routesToConcede(target, concession, encode(target, storedLabels).bytes);
+      if ([...routes.keys()].every((route) => conceded[concession].has(route))) break;
+      conceded = { ...conceded, [concession]: new Map([...routes, ...conceded[concession]]) };
+      target = concede(wanted, conceded, constraints);
+    }
   }
 
   const unkeepable = whyUnkeepable(target, invalidRoutes);
   if (unkeepable) return frozen(wanted, unkeepable);
-  const telemetry = retainLabels(target, bytes, form.isText);
-  const rules = inStoredOrder(target.config.rules, wanted.stored.config.rules);
-  return { ...target, telemetry, config: { ...target.config, rules, labels: telemetry.labels } };
+  const telemetry = retainLabels(target, (labels) => encode(target, labels).bytes);
+  const { config, actionSets, bytes } = encode(target, telemetry.labels);
+  // The rules that another version stored can take more room as this one compiles them.
+  if (bytes > LARGEST_SETS_BYTES + RESERVED_BYTES)
+    return frozen(wanted, `even its stored rules would be over the limit of ${LARGEST_SETS_BYTES} bytes`);
+  return { ...target, telemetry, config, actionSets };
+}
+
+type Encoded = { config: GatewayConfig; actionSets: ActionSet[]; bytes: number };
+
+/** The function that it returns remembers its last result, since most gateways fit at the first try. */
+function encoder({ isText }: WasmForm): (plan: GatewayPlan, labels: GatewayConfig["labels"]) => Encoded {
+  let last: (Encoded & { plan: GatewayPlan }) | undefined;
+  return (plan, labels) => {
+    if (last?.plan === plan && JSON.stringify(last.config.labels) === JSON.stringify(labels)) return last;
+    const config = { ...plan.config, labels };
+    const actionSets = actionSetsOf(config);
+    last = { plan, config, actionSets, bytes: bytesOfSets(actionSets, isText) };
+    return last;
+  };
 }
 
 /** The wanted plan with the last good limits, auth and rules wherever the wanted ones cannot be had. */
 function concede(wanted: GatewayPlan, conceded: Conceded, constraints: Constraints): GatewayPlan {
-  const { stored, config } = wanted;
+  const { stored } = wanted;
   const withLastGood = lastGoodOf(stored);
   const paths = wanted.paths.map((plan) => {
     const route = routeIdOf(plan.path);
     if (conceded.route.has(route)) return unwritten(plan, conceded.route);
     return withLastGood(plan, { limits: conceded.limits.get(route), when: conceded.when.get(route) });
   });
-  const isAsWanted = constraints.lowersHosts === config.lowersHosts && sameItems(paths, wanted.paths);
-  const plan = isAsWanted
-    ? wanted
-    : withPaths({ ...wanted, oversized: conceded.route }, paths, constraints.lowersHosts);
-  const rules = withStoredRules(plan.config.rules, stored.config.rules, keptRules(plan, constraints));
-  return { ...plan, config: { ...plan.config, rules } };
+  const plan = sameItems(paths, wanted.paths) ? wanted : withPaths({ ...wanted, oversized: conceded.route }, paths);
+  const kept = keptRules(plan, constraints);
+  if (kept.length === 0) return plan;
+  const { rules, fallbacks, labels } = plan.config;
+  const config = {
+    rules: withStoredRules(rules, stored.config.rules, kept),
+    fallbacks: withFallbacksFor(kept, fallbacks),
+    labels,
+  };
+  return { ...plan, config };
 }
 
 /** The stored rules that stay, though no path gives them. */
 function keptRules(
-  { stored, paths, oversized }: GatewayPlan,
+  { stored, paths, oversized, stranded }: GatewayPlan,
   { invalidRoutes, keepsStoredAuth }: Constraints,
 ): RuleConfig[] {
   const keeping = new Set([...invalidRoutes.map(({ object }) => formatRef(object)), ...oversized.keys()]);
-  if (keeping.size === 0 && !keepsStoredAuth) return [];
+  if (keeping.size === 0 && !keepsStoredAuth && stranded.length === 0) return [];
   const written = new Set(paths.map(({ isWritten, authName }) => isWritten && authName));
-  return stored.config.rules.filter(({ routes, protection: { auth } }) => {
-    if (routes.some((route) => keeping.has(route))) return true;
+  return stored.config.rules.filter((rule) => {
+    const { name, routes, protection } = rule;
+    const { auth } = protection;
+    // One without a name only ends a search, and is made anew.
+    if (!name) return false;
+    if (routes.some((route) => keeping.has(route)) || stranded.some((policy) => isProtectedBy(rule, policy)))
+      return true;
     // A rule with auth whose route is unknown may belong to one of those routes.
-    return auth && !written.has(auth.name) && (keepsStoredAuth || routes.length === 0);
+    return auth && !written.has(auth.name) && (keepsStoredAuth || (keeping.size > 0 && routes.length === 0));
   });
 }
 

@@ -1,9 +1,10 @@
 // Where the rules that a gateway has now stay among those that it gets.
+
+import { mostSpecific } from "../../../shared/gateway-api/hostnames.ts";
 import { groupBy, indexBy } from "../../../shared/util/collections.ts";
-import { sameJson } from "../../../shared/util/json.ts";
-import type { RuleConfig } from "../model/config.ts";
+import { closedBy, type RuleConfig } from "../model/config.ts";
 import { areSamePredicates } from "../model/match.ts";
-import { effectOf } from "../output/wasm/encode.ts";
+import { routeless } from "../translate/layout.ts";
 
 /** An HTTPRoute and a GRPCRoute can give a rule the same name, but then it has other predicates or takes the same requests. */
 function keyOf({ name, hostnames, match }: RuleConfig): string {
@@ -12,7 +13,6 @@ function keyOf({ name, hostnames, match }: RuleConfig): string {
 
 /** Adds the stored rules that are `kept`, each behind the rule that it followed, unless a wanted rule replaces it. */
 export function withStoredRules(wanted: RuleConfig[], stored: RuleConfig[], kept: RuleConfig[]): RuleConfig[] {
-  if (kept.length === 0) return wanted;
   // A gateway that is changing form has each rule twice.
   const distinct = new Set(indexBy(kept, keyOf).values());
   const byName = groupBy(wanted, ({ name }) => name);
@@ -32,26 +32,22 @@ export function withStoredRules(wanted: RuleConfig[], stored: RuleConfig[], kept
   return [...behind(), ...wanted.flatMap((rule) => [rule, ...behind(rule)])];
 }
 
-/** Kuadrant orders tied rules at random, and that is no reason to reload Envoy. So the stored order stays if it makes no difference. */
-export function inStoredOrder(wanted: RuleConfig[], stored: RuleConfig[]): RuleConfig[] {
-  const isReordered = wanted.length === stored.length && wanted.some(({ name }, index) => name !== stored[index]?.name);
-  if (!isReordered || !sameJson(runsOf(wanted), runsOf(stored))) return wanted;
-  const byKey = indexBy(wanted, keyOf);
-  const reordered = stored.flatMap((rule) => byKey.get(keyOf(rule)) ?? []);
-  return new Set(reordered).size === wanted.length ? reordered : wanted;
-}
-
-/** By hostname, the runs of neighbours that have the same effect. Within a run, the order makes no difference. */
-function runsOf(rules: RuleConfig[]): unknown {
-  const spread = rules.flatMap((rule) => rule.hostnames.map((hostname) => ({ hostname, rule })));
-  const byHostname = [...groupBy(spread, ({ hostname }) => hostname)].map(([hostname, inOrder]) => {
-    const runs: { effect: string; keys: string[] }[] = [];
-    for (const { rule } of inOrder) {
-      const effect = effectOf(rule.protection);
-      if (runs.at(-1)?.effect !== effect) runs.push({ effect, keys: [] });
-      runs.at(-1)?.keys.push(keyOf(rule));
+/** The fallbacks with those that the hostnames of `kept` rules need. A hostname that keeps auth is closed. */
+export function withFallbacksFor(kept: RuleConfig[], fallbacks: RuleConfig[]): RuleConfig[] {
+  const byHostname = groupBy(fallbacks, ({ hostnames }) => hostnames[0] ?? "");
+  const wanted = new Map(byHostname);
+  for (const {
+    hostnames,
+    protection: { auth },
+  } of kept) {
+    for (const hostname of hostnames) {
+      if (auth) byHostname.set(hostname, [routeless(hostname, [], closedBy(auth.sources))]);
+      else if (!byHostname.has(hostname))
+        byHostname.set(
+          hostname,
+          (mostSpecific(wanted, hostname) ?? []).map((rule) => ({ ...rule, hostnames: [hostname] })),
+        );
     }
-    return [hostname, runs.map(({ effect, keys }) => [effect, keys.sort()])];
-  });
-  return Object.fromEntries(byHostname);
+  }
+  return [...byHostname.values()].flat();
 }

@@ -46,7 +46,7 @@ export function planMesh(kuadrant: KubeObject, compiled: Compiled): MeshPlan {
 
 function memberOf(kuadrant: KubeObject, { spec, snapshot, gateways, limitador }: Compiled, server: Server): MeshMember {
   const isOn =
-    wantsMtls(spec, server) && gateways.flatMap(neededClusters).some(({ backend }) => backend.server === server);
+    wantsMtls(spec, server) && gateways.flatMap(neededClusters).some(({ addition }) => addition.server === server);
   const isManaged = server === "authorino" || (limitador && !limitador.problem);
   const deployment = besideKuadrant(kuadrant, DEPLOYMENTS[server], snapshot.deployments);
   if (!deployment || !isManaged || !snapshot.installed.istio)

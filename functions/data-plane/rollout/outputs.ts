@@ -5,17 +5,19 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { Server } from "../../../shared/kuadrant/installation.ts";
 import type { Write } from "../../../shared/kube/writes.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
-import { present } from "../../../shared/util/collections.ts";
+import { present, unique } from "../../../shared/util/collections.ts";
 import { type JsonRecord, recordAt, sameJson } from "../../../shared/util/json.ts";
-import type { AuthRule, RuleConfig } from "../model/config.ts";
+import { type AuthRule, allRulesOf, isClosed, type RuleConfig } from "../model/config.ts";
 import { isAuth } from "../model/identity.ts";
 import { writeAuthConfig } from "../output/auth-configs.ts";
+import { requestFilter } from "../output/filters/request.ts";
+import { TOKEN_FILTER } from "../output/filters/tokens.ts";
 import { keysUsedBy, type LimitKey } from "../output/limits.ts";
 import { targetRefTo } from "../output/providers/gateway-objects.ts";
-import type { WasmForm } from "../output/providers/provider.ts";
+import type { Filters, WasmForm } from "../output/providers/provider.ts";
 import { wasmConfig } from "../output/wasm/config.ts";
-import { actionSetsOf } from "../output/wasm/encode.ts";
 import { serverOf } from "../policies/kinds.ts";
+import { routerOf } from "../translate/matches.ts";
 import { effectivesOf, type GatewayPlan, type PathPlan } from "../translate/plan.ts";
 
 export interface Destination {
@@ -40,6 +42,7 @@ export interface AuthConfigPlan {
 export interface GatewayOutputs {
   /** Undefined if the gateway is frozen, or needs no wasm object. */
   wasmSpec: JsonRecord | undefined;
+  filters: Filters;
   authConfigs: Map<Path, AuthConfigPlan>;
   /** The limits that its rules send requests to. */
   limitKeys: Set<LimitKey>;
@@ -50,15 +53,20 @@ export interface GatewayOutputs {
 }
 
 export function outputsOf(target: GatewayPlan, destination: Destination): GatewayOutputs {
-  const { gateway, paths, config, stored, frozen } = target;
+  const { gateway, paths, config, stored, frozen, proxy, actionSets = [] } = target;
   const { form, wasmObject, spec, settings } = destination;
-  const json =
-    !frozen && config.rules.length > 0 && wasmConfig(actionSetsOf(config.rules), config.labels, spec, settings);
-  const called = config.rules.flatMap(({ protection: { auth, limits } }) =>
+  const rules = allRulesOf(config);
+  const protections = unique(rules.map(({ protection }) => protection)).filter((one) => !isClosed(one));
+  const called = protections.flatMap(({ auth, limits }) =>
     present<Server>([auth && "authorino", limits.length > 0 && "limitador"]),
   );
-  const storedChecks = new Set(authChecksIn(stored.config.rules));
-  const wasmSpec = json ? form?.spec(json, targetRefTo(gateway.object), wasmObject, settings) : undefined;
+  const storedChecks = new Set(authChecksIn(allRulesOf(stored.config)));
+  const filters = filtersOf(target);
+  // The clusters cannot be added to merged gateways, so their calls fail unless a user has added those.
+  const json = !frozen && actionSets.length > 0 && wasmConfig(actionSets, spec, settings, proxy.mergedBy !== undefined);
+  const wasmSpec = json
+    ? form?.spec({ config: json, target: targetRefTo(gateway.object), filters }, wasmObject, settings)
+    : undefined;
   const storedSpec = recordAt(wasmObject, ["spec"]);
   return {
     // The engine sees at a glance that the stored value itself changes nothing.
@@ -68,10 +76,20 @@ export function outputsOf(target: GatewayPlan, destination: Destination): Gatewa
         plan.authName ? [[plan.path, planAuthConfig(plan, plan.authName, target, destination)]] : [],
       ),
     ),
-    limitKeys: keysUsedBy(config.rules),
+    filters,
+    limitKeys: keysUsedBy(rules),
     servers: new Set([...called, ...paths.flatMap(effectivesOf).map(serverOf)]),
-    addsAuth: authChecksIn(config.rules).some((check) => !storedChecks.has(check)),
+    addsAuth: authChecksIn(rules).some((check) => !storedChecks.has(check)),
   };
+}
+
+/** The filters are written before the wasm object, so they must go on serving the stored one too. */
+function filtersOf({ config, stored, provider, proxy }: GatewayPlan): Filters {
+  const running = stored.format === "own" ? allRulesOf(stored.config) : [];
+  const rules = [...allRulesOf(config), ...running];
+  const countsTokens = rules.some(({ protection }) => protection.limits.some(({ unit }) => unit === "tokens"));
+  const { routeNamesOf } = routerOf(provider, proxy);
+  return { request: requestFilter(rules, routeNamesOf), tokens: countsTokens ? TOKEN_FILTER : undefined };
 }
 
 function authChecksIn(rules: RuleConfig[]): string[] {

@@ -13,18 +13,11 @@ import {
 } from "../../../shared/engine/steps.ts";
 import type { Gateway } from "../../../shared/gateway-api/graph.ts";
 import { indexBy, present } from "../../../shared/util/collections.ts";
-import { hasHostFilter } from "../output/providers/host-filter.ts";
+import { allRulesOf } from "../model/config.ts";
 import { retain } from "../retain/gateway.ts";
 import { authConfigsOf, removeUnusedAuthConfigs } from "./auth-configs.ts";
 import type { Compiled, CompiledGateway } from "./compiled.ts";
-import {
-  type ClusterWrite,
-  clusterWrites,
-  type GatewayRollout,
-  outcomeOf,
-  wasmFailure,
-  wasmWrites,
-} from "./gateway.ts";
+import { clusterWrites, type GatewayRollout, outcomeOf, wasmFailure, wasmWrites } from "./gateway.ts";
 import {
   type LimitsPlan,
   limitsAfterWrite,
@@ -52,8 +45,8 @@ export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan): Steps<Roll
   const limits = limitsAfterWrite(limitsPlan, compiled, resultOf);
 
   // 2. The wasm objects, and then the other forms of those.
-  const writes = gateways.map(({ gateway, clusters }) => {
-    const possible = withWhatIsStored(gateway, limits, clusters, resultOf);
+  const writes = compiled.gateways.map((gateway) => {
+    const possible = withStoredLimits(gateway, limits);
     return possible && wasmWrites(possible);
   });
   const tried = present(writes);
@@ -72,7 +65,7 @@ export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan): Steps<Roll
   const inUse = compiled.gateways.map(({ target: { gateway, stored, frozen } }) => {
     const now = !frozen && updated.get(gateway)?.gateway;
     if (!now) return stored;
-    const scopes = now.target.config.rules.flatMap(({ protection }) => protection.auth?.name ?? []);
+    const scopes = allRulesOf(now.target.config).flatMap(({ protection }) => protection.auth?.name ?? []);
     return { limitKeys: now.outputs.limitKeys, scopes };
   });
   yield* write([
@@ -95,28 +88,13 @@ export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan): Steps<Roll
 
 /**
  * A wasm object must not name a limit that the Limitador lacks, so its gateway stays as it is. A gateway with auth cannot
- * wait for that, nor for the Lua filter that comes with its clusters. It gets a lesser target, which does without them.
+ * wait for that. It gets a lesser target, which does without those limits.
  */
-function withWhatIsStored(
-  gateway: CompiledGateway,
-  limits: StoredLimits,
-  clusters: ClusterWrite[],
-  resultOf: ResultOf,
-): CompiledGateway | undefined {
+function withStoredLimits(gateway: CompiledGateway, limits: StoredLimits): CompiledGateway | undefined {
   const { wanted, constraints, target, destination, outputs } = gateway;
-  const hasLimits = !missingKeys(limits).some((key) => outputs.limitKeys.has(key));
-  const hasAuth = outputs.wasmSpec && target.config.rules.some(({ protection }) => protection.auth);
-  if (!hasAuth) return hasLimits ? gateway : undefined;
-
-  const stored = present(
-    clusters.map(({ object, write }) => (write?.value ? resultOf(write.value).object : object.stored)),
-  );
-  const lacksFilter = target.provider?.filtersHostsInCluster && !stored.some(hasHostFilter);
-  if (hasLimits && !lacksFilter) return gateway;
-  const lesser = retain(wanted, {
-    ...constraints,
-    withoutNewLimits: new Map([...routesLackingLimits(limits), ...constraints.withoutNewLimits]),
-    lowersHosts: constraints.lowersHosts && !lacksFilter,
-  });
+  if (!missingKeys(limits).some((key) => outputs.limitKeys.has(key))) return gateway;
+  if (!outputs.wasmSpec || !allRulesOf(target.config).some(({ protection }) => protection.auth)) return undefined;
+  const withoutNewLimits = new Map([...routesLackingLimits(limits), ...constraints.withoutNewLimits]);
+  const lesser = retain(wanted, { ...constraints, withoutNewLimits });
   return lesser.frozen ? undefined : { ...gateway, target: lesser, outputs: outputsOf(lesser, destination) };
 }

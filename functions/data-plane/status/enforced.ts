@@ -9,11 +9,9 @@ import { isShadow, MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
 import { summarise } from "../../../shared/util/format.ts";
 import { isAuth, locatorOf, routeIdOf } from "../model/identity.ts";
-import { callsOf } from "../output/wasm/encode.ts";
 import { serverOf } from "../policies/kinds.ts";
 import { FROZEN } from "../retain/frozen.ts";
 import { UNMATCHABLE } from "../translate/matches.ts";
-import { protectionOf } from "../translate/plan.ts";
 import { type OnPath, type Outcome, winsOf } from "./outcome.ts";
 import { waitingFor } from "./pending.ts";
 import { withUnprotected } from "./unprotected.ts";
@@ -63,7 +61,7 @@ function enforcedOn(policy: KubeObject, onPaths: OnPath[], { servers }: Outcome)
     ...[...groupBy(wins, ({ gateway }) => gateway)].flatMap(([gateway, own]) => gateway.pending(policy, pathsOf(own))),
   ];
   if (pending.length > 0) return waitingFor(kind, pending);
-  if (isShadow(policy)) return shadowCondition(policy, wins);
+  if (isShadow(policy)) return shadowCondition(policy);
 
   const extent = rivals.length > 0 || badMatches.length > 0 ? "partially" : "successfully";
   const message = withReasons(`${kind} has been ${extent} enforced`, badMatches);
@@ -89,27 +87,12 @@ function faultOf(policy: KubeObject, onPaths: OnPath[], wins: OnPath[]): Desired
   const blocked = wins.find(({ part }) => part.blockedBy);
   if (blocked?.part.blockedBy) return keepsLastGood(blocked, blocked.part.blockedBy);
   const refused = wins.find(({ part }) => part.badAuthRules);
-  if (refused?.part.badAuthRules) return keepsLastGood(refused, refused.part.badAuthRules, "error");
-  const label = wins.map(failingLabel).find(Boolean);
-  return label && conditionFrom("Unknown", [label]);
+  return refused?.part.badAuthRules && keepsLastGood(refused, refused.part.badAuthRules, "error");
 }
 
 function missedRequests({ kind }: KubeObject, badMatches: Problem[]): DesiredCondition | undefined {
   const [cause, ...more] = badMatches.filter(({ code }) => code === UNMATCHABLE);
   return cause && falseCondition("Unknown", withReasons(`${kind} misses some requests`, [cause, ...more]), { cause });
-}
-
-/** The module gives up a call to Limitador if one label fails, as one that reads `auth` does before auth or without it. */
-function failingLabel({ gateway, plan, part }: OnPath): Problem | undefined {
-  const { owners, labels } = gateway.target.telemetry;
-  const [problem] = [...owners].flatMap(
-    ([name, { needingAuth }]) => (Object.hasOwn(labels, name) && needingAuth.get(name)) || [],
-  );
-  if (!problem || part.given.limits.length === 0) return undefined;
-  const first = callsOf(protectionOf(plan, "given")).find(
-    ({ auth, limits }) => auth ?? limits.some((one) => part.given.limits.includes(one)),
-  );
-  return first?.auth ? undefined : problem;
 }
 
 /** Why requests that have no rule of their own may meet this path's. */
@@ -122,14 +105,7 @@ function withReasons(message: string, problems: Problem[]): string {
   return problems.length > 0 ? `${message}: ${summarise(problems.map((problem) => problem.message))}` : message;
 }
 
-/** `wins` are the paths on which the policy counts. */
-export function shadowCondition(policy: KubeObject, wins: OnPath[]): DesiredCondition {
-  const limits = wins.flatMap(({ plan }) => protectionOf(plan, "given").limits);
-  const message = present([
-    `${policy.kind} is in shadow mode: it counts ${countsTokens(policy) ? "tokens" : "requests"} and refuses nothing`,
-    limits.some((one) => one.unit === "tokens" && !one.isShadow) &&
-      "It can miss requests that an enforced token limit counts",
-    `Remove the annotation ${MODE} to enforce it`,
-  ]);
-  return falseCondition(SHADOWING, message.join(". "), { isIntended: true });
+export function shadowCondition(policy: KubeObject): DesiredCondition {
+  const message = `${policy.kind} is in shadow mode: it counts ${countsTokens(policy) ? "tokens" : "requests"} and refuses nothing. Remove the annotation ${MODE} to enforce it`;
+  return falseCondition(SHADOWING, message, { isIntended: true });
 }

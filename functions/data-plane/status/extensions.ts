@@ -99,7 +99,7 @@ function planStatus(
       );
   const unready = missing ?? (awaited.length > 0 && waitingFor(object.kind, awaited));
   if (unready) return failed(object, unready);
-  return shadowing ? { ...enforced(object), Enforced: shadowCondition(object, []) } : enforced(object);
+  return shadowing ? { ...enforced(object), Enforced: shadowCondition(object) } : enforced(object);
 }
 
 /** `inactive` is why there was no rollout. */

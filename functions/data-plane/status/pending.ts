@@ -5,13 +5,15 @@ import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { CONFLICT } from "../../../shared/engine/conflicts.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
+import type { Server } from "../../../shared/kuadrant/installation.ts";
 import { isShadow } from "../../../shared/kuadrant/mode.ts";
-import { groupBy, present } from "../../../shared/util/collections.ts";
+import { groupBy, present, unique } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import type { Protection, RuleConfig } from "../model/config.ts";
 import { isAuth } from "../model/identity.ts";
 import { areSamePredicates } from "../model/match.ts";
-import { effectOf } from "../output/wasm/encode.ts";
+import { type Addition, TRACING } from "../output/backends.ts";
+import { effectOf } from "../output/wasm/calls.ts";
 import { serverOf } from "../policies/kinds.ts";
 import type { GatewayRollout } from "../rollout/gateway.ts";
 
@@ -32,10 +34,10 @@ export interface ServerReadiness {
 }
 
 export function waitingFor(kind: string, pending: Pending[]): DesiredCondition {
-  const components = pending.map(({ component }) => component).join(" ");
+  const components = unique(pending.map(({ component }) => component)).join(" ");
   // The next reconcile mends a conflict, so that is no reason to give.
   const lasting = pending.filter(({ cause }) => cause?.code !== CONFLICT);
-  const reasons = present(lasting.map(({ message, cause }) => cause?.message ?? message));
+  const reasons = unique(present(lasting.map(({ message, cause }) => cause?.message ?? message)));
   const message = [`${kind} waiting for the following components to sync: [${components}]`, ...reasons].join("; ");
   const causes = present(lasting.map(({ cause }) => cause));
   return {
@@ -69,11 +71,20 @@ export function gatewayReadiness(rollout: GatewayRollout): (policy: KubeObject, 
   const programmed = findCondition(gateway.status.conditions, "Programmed");
   const unprogrammed = `${formatRef(gateway.object)} is not programmed: ${programmed?.message || programmed?.reason}`;
 
-  // A cluster's object matters only to the policies of its server.
-  const owners = written.map((object) => ({
-    object,
-    owner: objects.clusters.find(({ ref }) => formatRef(ref) === formatRef(object))?.backend.server,
-  }));
+  const { mergedBy } = target.proxy;
+  const merged =
+    mergedBy &&
+    `${formatRef(mergedBy)} sets mergeGateways, under which a gateway cannot be patched. Remove that setting`;
+
+  // A cluster's object matters only to the policies of its server, and that for tracing to none.
+  const mattersTo = (server: Server, addition?: Addition): boolean =>
+    addition !== TRACING && (addition?.server ?? server) === server;
+  const whole = { objects: written, paths: target.paths.map(({ path }) => path) };
+  const awaited = written.flatMap((object) => {
+    const why = provider.awaits(object, whole);
+    const addition = objects.clusters.find(({ ref }) => formatRef(ref) === formatRef(object))?.addition;
+    return why ? { addition, pending: item(object.kind, why) } : [];
+  });
   const stale = staleWasm(rollout);
   const targetRules = groupBy(stale ? target.config.rules : [], ({ path }) => path);
   const achievedRules = groupBy(stale ? achieved.rules : [], ({ name }) => name);
@@ -89,14 +100,12 @@ export function gatewayReadiness(rollout: GatewayRollout): (policy: KubeObject, 
       programmed?.status === "False" && item("Gateway", { message: unprogrammed }),
       ...Array.from(
         staleClusters,
-        ([backend, cause]) => backend.server === server && item(provider.clusterKind.kind, { cause }),
+        ([addition, cause]) => mattersTo(server, addition) && item(provider.clusterKind.kind, { cause }),
       ),
       stale && (isShadow(policy) || !paths.every((path) => isAchieved(policy, path))) && stale,
       leftover && item("Gateway", { cause: leftover }),
-      ...owners.map(({ object, owner }) => {
-        const awaited = (owner ?? server) === server && provider.awaits(object, paths);
-        return awaited && item(object.kind, awaited);
-      }),
+      merged !== undefined && item("Gateway", { message: merged }),
+      ...awaited.map(({ addition, pending }) => mattersTo(server, addition) && pending),
     ]);
   };
 }

@@ -1,7 +1,7 @@
 // From what each path is given to the gateway's rules and limits.
 import { routeTables } from "../../../shared/gateway-api/routing.ts";
-import { type GatewayConfig, isUnprotected, type RuleConfig, UNPROTECTED } from "../model/config.ts";
-import { inAnyCase } from "./any-case.ts";
+import { type GatewayConfig, isUnprotected, NO_CONFIG, UNPROTECTED } from "../model/config.ts";
+import { fallbackChooser } from "./fallbacks.ts";
 import { layOut } from "./layout.ts";
 import { planLimits } from "./limits.ts";
 import { matchesOn, routerOf } from "./matches.ts";
@@ -9,12 +9,8 @@ import { type GatewayPlan, type PathPlan, protectionOf, proxyPortsOf } from "./p
 
 type Basis = Omit<GatewayPlan, "paths" | "config" | "limits">;
 
-export function withPaths(basis: Basis, paths: PathPlan[], lowersHosts: boolean): GatewayPlan {
-  const config: GatewayConfig = {
-    rules: rulesOf(basis, paths, lowersHosts),
-    labels: basis.telemetry.labels,
-    lowersHosts,
-  };
+export function withPaths(basis: Basis, paths: PathPlan[]): GatewayPlan {
+  const config = { ...rulesOf(basis, paths), labels: basis.telemetry.labels };
   // A limit with a bad expression is stored too, as Kuadrant does, unless the path keeps others in its place.
   const plans = paths
     .flatMap(({ policies }) => policies)
@@ -22,17 +18,22 @@ export function withPaths(basis: Basis, paths: PathPlan[], lowersHosts: boolean)
   return { ...basis, paths, config, limits: planLimits(plans.flatMap(({ asked }) => asked.limits)) };
 }
 
-function rulesOf(basis: Basis, paths: PathPlan[], lowersHosts: boolean): RuleConfig[] {
+function rulesOf(basis: Basis, paths: PathPlan[]): Omit<GatewayConfig, "labels"> {
+  const { gateway, provider, proxy, above } = basis;
   const written = paths.filter(({ isWritten }) => isWritten);
   const protections = new Map(written.map((plan) => [plan.path, protectionOf(plan, "given")]));
-  if ([...protections.values()].every(isUnprotected)) return [];
+  const hasPolicies =
+    above.size > 0 || paths.some(({ authName }) => authName) || ![...protections.values()].every(isUnprotected);
+  if (!provider || !hasPolicies) return NO_CONFIG;
   const matches = written.flatMap(({ path, rule }) => matchesOn(path, rule));
-  const rules = layOut({
-    tables: routeTables(basis.gateway, matches, routerOf(basis.provider)),
+  const router = routerOf(provider, proxy);
+  return layOut({
+    tables: routeTables(gateway, matches, router),
     matches,
+    hostnames: paths.flatMap(({ path }) => path.hostnames),
+    router,
     protectionOf: (path) => protections.get(path) ?? UNPROTECTED,
+    fallbackOf: fallbackChooser(paths, above),
     proxyPorts: (port) => proxyPortsOf(basis, port),
-    lowersHosts,
   });
-  return lowersHosts ? rules : inAnyCase(rules);
 }

@@ -2,10 +2,10 @@
 import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import { newProblem } from "../../../shared/api/problem.ts";
-import type { Route } from "../../../shared/gateway-api/graph.ts";
+import type { Gateway, Listener, Route } from "../../../shared/gateway-api/graph.ts";
 import type { RequestMatch } from "../../../shared/gateway-api/matches.ts";
 import { ANY_REQUEST, patternsOf, REGULAR, withoutTrailingSlash } from "../../../shared/gateway-api/matches.ts";
-import { byRank, type Router } from "../../../shared/gateway-api/routing.ts";
+import { byRank, type RouteMatch, type Router } from "../../../shared/gateway-api/routing.ts";
 import { compileRegex, TOO_MANY_INSTRUCTIONS } from "../../../shared/regex/re2.ts";
 import { groupBy, sortBy } from "../../../shared/util/collections.ts";
 
@@ -35,20 +35,35 @@ export const envoyGatewayRouter: Router = {
     });
   },
 
-  arrange: (byListener, gateway) =>
-    byListener.flatMap(([listener, matches]) => {
-      // A hostname belongs to the first listener of the port that spells it the same. A wildcard takes no narrower one away.
-      const onPort = gateway.listeners.filter(({ port }) => port === listener.port);
-      const isOwn = (hostname: string): boolean =>
-        (onPort.find((other) => other.hostname === hostname) ?? listener) === listener;
-      if (!isOwn(listener.hostname)) return [];
-      const served = matches.filter(({ hostname }) => isOwn(hostname));
-      const byRoute = groupBy(served, ({ path }) => path.route);
-      return sortBy(byRoute, ([route]) => routeOrder(route))
-        .flatMap(([, own]) => own)
-        .sort(byRank);
-    }),
+  arrange: (byListener, gateway) => byListener.flatMap((own) => inRouteOrder(own, gateway).sort(byRank)),
+
+  routeNamesOf: ({ route, ruleIndex }) => [`${route.kind.toLowerCase()}/${route.name}/rule/${ruleIndex}`],
+
+  // An HTTPRouteFilter can add cookies to a rule's matches, which then rank before others with their path.
+  unsureAmong(matches) {
+    const extended = matches.filter(({ path: { route, ruleIndex } }) =>
+      route.spec.rules[ruleIndex]?.filters.some(({ type }) => type === "ExtensionRef"),
+    );
+    const paths = new Set(extended.map(({ match }) => match.path.value));
+    return matches.filter(({ match }) => paths.has(match.path.value));
+  },
 };
+
+/** For an EnvoyProxy with `preserveRouteOrder`. */
+export const unsortedEnvoyGatewayRouter: Router = {
+  ...envoyGatewayRouter,
+  arrange: (byListener, gateway) => byListener.flatMap((own) => inRouteOrder(own, gateway)),
+};
+
+function inRouteOrder<Match extends RouteMatch>([listener, matches]: [Listener, Match[]], gateway: Gateway): Match[] {
+  // A hostname belongs to the first listener of the port that spells it the same. A wildcard takes no narrower one away.
+  const onPort = gateway.listeners.filter(({ port }) => port === listener.port);
+  const isOwn = (hostname: string): boolean =>
+    (onPort.find((other) => other.hostname === hostname) ?? listener) === listener;
+  const served = isOwn(listener.hostname) ? matches.filter(({ hostname }) => isOwn(hostname)) : [];
+  const byRoute = groupBy(served, ({ path }) => path.route);
+  return sortBy(byRoute, ([route]) => routeOrder(route)).flatMap(([, own]) => own);
+}
 
 function routeOrder({ kind, object: { metadata } }: Route): string {
   return [kind !== "HTTPRoute", metadata.creationTimestamp, metadata.namespace, metadata.name].join(" ");

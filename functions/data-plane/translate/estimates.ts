@@ -11,7 +11,7 @@ import { isRecord, stringifyJson } from "../../../shared/util/json.ts";
 import { type BlockedRoutes, overgrownRoutes, type RouteBytes, tooLarge, totalOf } from "../model/budget.ts";
 import { authNamesOf, isAuth, locatorOf, type RouteId, routeIdOf } from "../model/identity.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
-import { bytesOfRules } from "../output/wasm/sizes.ts";
+import { weightOfRule } from "../output/wasm/sizes.ts";
 import { rulesAmong, whenAmong } from "../policies/auth/policy.ts";
 import { guardAmong, limitsAmong } from "../policies/rate-limit/policy.ts";
 
@@ -70,7 +70,7 @@ function overEstimate(wanted: RouteBytes[], stored: StoredGateway, problem: Prob
   return overgrownRoutes({
     excess: totalOf(wanted) - LARGEST_ESTIMATE_BYTES,
     wanted,
-    stored: () => stored.config.rules.map((rule) => [rule.routes[0], bytesOfRules([rule], false)]),
+    stored: () => stored.config.rules.map((rule) => [rule.routes[0], weightOfRule(rule)]),
     problem,
   });
 }

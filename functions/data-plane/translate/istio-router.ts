@@ -9,7 +9,7 @@ import type { RequestMatch } from "../../../shared/gateway-api/matches.ts";
 import { ANY_REQUEST, PRESENT, REGULAR, withoutTrailingSlash } from "../../../shared/gateway-api/matches.ts";
 import { routeHostnames } from "../../../shared/gateway-api/paths.ts";
 import { byRank, type RouteMatch, type Router } from "../../../shared/gateway-api/routing.ts";
-import { groupBy, sortBy, unique } from "../../../shared/util/collections.ts";
+import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
 import { type FieldPath, formatField } from "../../../shared/util/format.ts";
 
 const PATH_TYPES = ["Exact", "PathPrefix", REGULAR];
@@ -49,6 +49,13 @@ export const istioRouter: Router = {
     });
     return unique([0, 1, 2].flatMap((index) => parts.flatMap((part) => part[index] ?? [])));
   },
+
+  // Older versions ignore a rule's name.
+  routeNamesOf: ({ route: { object, spec }, ruleIndex }) =>
+    present([spec.rules[ruleIndex]?.name, `${object.metadata.namespace}.${object.metadata.name}.${ruleIndex}`]),
+
+  // Istio 1.30 sorts the matches of HTTPRoutes and GRPCRoutes together, and Sluice does not know the version.
+  unsureAmong: (matches) => (unique(matches.map(({ path }) => path.route.kind)).length > 1 ? matches : []),
 };
 
 function ranked(given: HttpMatch, pathRank = PATH_TYPES.indexOf(given.path.type)): RequestMatch {

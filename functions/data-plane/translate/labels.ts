@@ -1,7 +1,6 @@
 // The labels of a gateway's TelemetryPolicies.
 import type { Problem } from "../../../shared/api/problem.ts";
 import { ownField } from "../../../shared/util/json.ts";
-import { endingComment } from "../expressions/check.ts";
 import type { TelemetryPolicy } from "../policies/telemetry/policy.ts";
 
 export interface Telemetry {
@@ -20,7 +19,7 @@ export function mergeLabels(policies: TelemetryPolicy[], lastGood: Record<string
   const owners = new Map<string, TelemetryPolicy>();
   for (const policy of policies) {
     for (const [name, text] of policy.labels) {
-      const expression = policy.faults.length > 0 ? ownField(lastGood, name) : endingComment(text);
+      const expression = policy.faults.length > 0 ? ownField(lastGood, name) : text;
       if (owners.has(name) || !expression) continue;
       owners.set(name, policy);
       labels.set(name, expression);

@@ -8,15 +8,17 @@ import type { RouteMatch, Router } from "../../../shared/gateway-api/routing.ts"
 import { present } from "../../../shared/util/collections.ts";
 import { formatField } from "../../../shared/util/format.ts";
 import type { Predicate } from "../model/config.ts";
+import type { ProxySettings } from "../output/providers/envoy-proxy.ts";
 import type { Provider } from "../output/providers/provider.ts";
 import { predicatesOf } from "../output/wasm/predicates.ts";
-import { envoyGatewayRouter } from "./envoy-gateway-router.ts";
+import { envoyGatewayRouter, unsortedEnvoyGatewayRouter } from "./envoy-gateway-router.ts";
 import { istioRouter } from "./istio-router.ts";
 
 const ROUTERS: Record<Provider["name"], Router> = { istio: istioRouter, envoyGateway: envoyGatewayRouter };
 
 /** A gateway of another provider is taken to route as Istio does. */
-export function routerOf(provider: Provider | undefined): Router {
+export function routerOf(provider: Provider | undefined, proxy?: ProxySettings): Router {
+  if (proxy?.preserveRouteOrder) return unsortedEnvoyGatewayRouter;
   return ROUTERS[provider?.name ?? "istio"];
 }
 

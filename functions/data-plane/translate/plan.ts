@@ -2,14 +2,16 @@
 // and `retain/` changes it where stored rules must stay.
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
-import type { Gateway } from "../../../shared/gateway-api/graph.ts";
-import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
+import type { Gateway, Listener } from "../../../shared/gateway-api/graph.ts";
+import type { EffectivePolicy, Policy, PolicyChain } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { present } from "../../../shared/util/collections.ts";
 import type { BlockedRoutes } from "../model/budget.ts";
 import type { GatewayConfig, Protection } from "../model/config.ts";
+import type { ProxySettings } from "../output/providers/envoy-proxy.ts";
 import type { Provider } from "../output/providers/provider.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
+import type { ActionSet } from "../output/wasm/types.ts";
 import type { PlanPolicy } from "../policies/plan/policy.ts";
 import type { Telemetry } from "./labels.ts";
 import type { PlannedLimits } from "./limits.ts";
@@ -21,7 +23,13 @@ export interface GatewayPlan {
   provider: Provider | undefined;
   /** Those in the gateway's addresses. */
   services: KubeObject[];
+  /** What its EnvoyProxy sets. */
+  proxy: ProxySettings;
   stored: StoredGateway;
+  /** The enforced policies on the gateway and on each listener, for the listeners that have any. */
+  above: Map<Listener, PolicyChain[]>;
+  /** The AuthPolicies whose section is gone, with no other in its place. Their stored rules stay. */
+  stranded: KubeObject[];
   paths: PathPlan[];
   config: GatewayConfig;
   /** What Limitador should hold for its paths. */
@@ -31,6 +39,8 @@ export interface GatewayPlan {
   oversized: BlockedRoutes;
   /** Why Sluice leaves all that it has stored as it is. */
   frozen?: Problem;
+  /** Its configuration as the module gets it. `retain/` sets this, unless nothing is to be written. */
+  actionSets?: ActionSet[];
 }
 
 export interface PathPlan {
@@ -51,6 +61,8 @@ export interface PolicyPlan {
   kind: string;
   /** Undefined if the path only keeps what a policy gave it that can no longer be read. */
   effective: EffectivePolicy | undefined;
+  /** The policies that it was merged from. */
+  contenders?: Policy[];
   /** All that the effective policy asks for, whether or not that can be had. */
   asked: Protection;
   /** What the path gets. */

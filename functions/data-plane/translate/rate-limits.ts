@@ -2,7 +2,6 @@
 import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
-import type { Limit } from "../model/config.ts";
 import { type GuardEntry, guardAmong, limitOf, limitsAmong } from "../policies/rate-limit/policy.ts";
 import type { PolicyPlan } from "./plan.ts";
 
@@ -24,16 +23,16 @@ export function translateLimits(effective: EffectivePolicy, facts: LimitFacts): 
   }));
   const badExpression = badGuard ?? all.find(({ problem }) => problem)?.problem;
 
-  // The module refuses its whole configuration for one bad expression. Only enforced token limits have a call each.
-  const hasOwnCalls = countsTokens(effective) && !ifEnforced;
+  // The module refuses its whole configuration for one bad expression. As under Kuadrant, token limits stand each alone.
+  const standAlone = countsTokens(effective) && !ifEnforced;
   const usable = all.flatMap(({ limit, problem }) =>
-    facts.tooLarge || (hasOwnCalls ? problem : badExpression) ? [] : limit,
+    facts.tooLarge || (standAlone ? problem : badExpression) ? [] : limit,
   );
   return {
     kind,
     effective,
     asked: { limits: all.map(({ limit }) => limit) },
-    given: { limits: ifEnforced ? usable : usable.sort(inKuadrantsOrder) },
+    given: { limits: usable },
     badExpression,
     blockedBy: facts.tooLarge,
   };
@@ -46,13 +45,4 @@ export function translateLimits(effective: EffectivePolicy, facts: LimitFacts): 
 function problemOf({ problem, withoutAuth }: GuardEntry, { hasAuth, gatewayHasAuth }: LimitFacts): Problem | undefined {
   if (problem || hasAuth) return problem;
   return withoutAuth?.predicate ?? (gatewayHasAuth ? undefined : withoutAuth?.counter);
-}
-
-/** Any other order would reload every gateway at take-over. */
-function inKuadrantsOrder(left: Limit, right: Limit): number {
-  const compare = (textOf: (limit: Limit) => string): number =>
-    Buffer.compare(Buffer.from(textOf(left)), Buffer.from(textOf(right)));
-  return (
-    compare(({ unit, predicates }) => (unit === "tokens" ? "" : predicates.join("|"))) || compare(({ name }) => name)
-  );
 }

@@ -6,6 +6,7 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference } from "../../../shared/api/object.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
 import { onCluster } from "../../support/cluster.ts";
+import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
 import {
   conditionOf,
   ENFORCED,
@@ -57,8 +58,7 @@ onCluster(
       await openShop();
       const setMode = (mode) =>
         cluster.patch("RateLimitPolicy shop/a", { metadata: { annotations: { "sluice/mode": mode } } });
-      const services = async () =>
-        wasmConfigOf(await cluster.get(FILTER)).actionSets.map(({ actions }) => actions[0].service);
+      const services = async () => ruleSetsOf(await cluster.get(FILTER)).map(({ actions }) => actions[0].service);
       await setMode("shadow");
       await expect.poll(enforced).toMatch(/^False Shadow: .* refuses nothing/);
       expect(await services()).toEqual(["shadow-ratelimit-report-service", "ratelimit-service"]);
@@ -204,7 +204,7 @@ onCluster(
       await expect.poll(enforced).toContain("False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login");
       await cluster.delete("RateLimitPolicy shop/a");
       await cluster.expectRest();
-      expect([await limits(), wasmConfigOf(await cluster.get(FILTER)).actionSets.length]).toEqual([["a 1", "b 1"], 2]);
+      expect([await limits(), ruleSetsOf(await cluster.get(FILTER)).length]).toEqual([["a 1", "b 1"], 2]);
       await cluster.delete("OIDCPolicy shop/login");
       await expect.poll(limits).toEqual(["b 1"]);
     });
@@ -231,7 +231,7 @@ onCluster(
     });
 
     const limitedHosts = async (filter = FILTER) =>
-      wasmConfigOf(await cluster.get(filter))?.actionSets.flatMap((set) => set.routeRuleConditions.hostnames);
+      ruleSetsOf(await cluster.get(filter))?.flatMap((set) => set.routeRuleConditions.hostnames);
 
     test("a fresh install becomes enforced once, and a Limitador without replicas takes that back", async () => {
       const statuses = [];

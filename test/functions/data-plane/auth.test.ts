@@ -1,4 +1,5 @@
 // A missing auth action lets everybody in. These are the faults, delays and size limits that must not remove or delay one.
+
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { kinds } from "../../../shared/api/kinds.ts";
@@ -17,6 +18,7 @@ import {
   telemetryPolicy,
   when,
 } from "../../support/data-plane/auth.ts";
+import { asLegacy } from "../../support/data-plane/kuadrant-configs.ts";
 import { changesOf, memoryCluster, NOW } from "../../support/memory.ts";
 import {
   conditionOf,
@@ -174,7 +176,8 @@ describe("what is stored", () => {
 
   test("a stored when that waits for the body is not kept as a last good one", async () => {
     const shop = await protectedShop();
-    const [plugin, bad] = [structuredClone(await shop.plugin()), "requestBodyJSON('/a') == 1"];
+    const [plugin, bad] = [structuredClone(await shop.plugin()), "responseBodyJSON('/a') == 1"];
+    plugin.spec.pluginConfig = asLegacy(plugin.spec.pluginConfig);
     plugin.spec.pluginConfig.actionSets[0].actions.at(-1).predicates = [bad];
     plugin.spec.pluginConfig.requestData = { "metrics.labels.a": "requestBodyJSON('/a')" };
     await shop.settle(

@@ -2,15 +2,14 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { CONTROLLERS } from "../../../functions/data-plane/inspect.ts";
 import { hasGateway, startGateway, writtenFor } from "../../rigs/gateway.ts";
+import { authPolicy, telemetryPolicy } from "../../support/data-plane/auth.ts";
 import { EVALUABLE, NOT_EVALUABLE } from "../../support/data-plane/expressions.ts";
 import { memoryCluster } from "../../support/memory.ts";
 import {
   gateway,
   istioClass,
   kuadrant,
-  object,
   policy,
   route,
   routePolicy,
@@ -112,22 +111,6 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
     expect(await countedUnder(limits, {})).toEqual([["b"]]);
   });
 
-  test("the module counts nothing once a limit calls requestBodyJSON, which is why Sluice refuses that", async () => {
-    const written = await planned(route("a"), routePolicy("a", { all: plenty(), model: plenty(["'m' == 'm'"]) }));
-    const withBody = JSON.parse(JSON.stringify(written).replace("'m' ==", "requestBodyJSON('/model') =="));
-    const request = { method: "POST", path: "/backend", body: '{"model":"m"}' };
-    const counted = async (config) => (await (await started(config)).observe(request)).counted;
-    expect([await counted(written), await counted(withBody)]).toEqual([["all", "model"], []]);
-  });
-
-  test("a token limit counts what the response says, and refuses once that is used up", async () => {
-    const tokens = tokenPolicy("a", { t: { rates: [{ limit: 14, window: "1h" }] } });
-    const running = await started(await planned(route("a"), tokens));
-    const statuses = [];
-    for (let sent = 0; sent < 3; sent++) statuses.push((await running.observe({ path: "/backend" })).status);
-    expect(statuses).toEqual([200, 200, 429]);
-  });
-
   test("a shadow policy counts past its limit, and refuses only once its annotation is gone", async () => {
     const hourly = (count) => ({ rates: [{ limit: count, window: "1h" }] });
     const onGateway = policy("base", "Gateway gw", { limits: { base: hourly(6) } });
@@ -150,7 +133,7 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
   test("the module evaluates the predicates that Sluice takes, and fails on those that it refuses", async () => {
     const written = await planned(...limitedRoutes({ a: {} }));
     const predicates = [...EVALUABLE, ...NOT_EVALUABLE.map(([predicate]) => predicate)];
-    const [set] = written.config.actionSets;
+    const [, set] = written.config.actionSets;
     const actionSets = predicates.map((one, index) => ({
       ...set,
       routeRuleConditions: { hostnames: [`h${index}`], predicates: [one] },
@@ -177,27 +160,85 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
     }
   });
 
-  test("without the filter, the copies count a host with capitals", async () => {
-    const gatewayClass = object("GatewayClass istio", { spec: { controllerName: CONTROLLERS.envoyGateway } });
-    const running = await started(await planned(gatewayClass, ...limitedRoutes(HOSTS)));
-    for (const [host, name] of Object.entries({
-      "X.a.test": "exact",
-      "x.A.test:80": "exact",
-      "y.A.test": "wild",
-      "y.a.test": "wild",
-      B: "any",
-    })) {
-      expect(await running.observe({ host })).toEqual({ status: 200, host, counted: [name] });
-    }
+  test("without the filter, a host that it would have changed is refused", async () => {
+    const running = await started({ ...(await planned(...limitedRoutes(HOSTS))), hostFilter: undefined });
+    const hosts = ["x.a.test:80", "X.a.test", "y$x.a.test", "x.a.test:1.a.test:80", ".a.test"];
+    const statuses = [];
+    for (const host of hosts) statuses.push((await running.send({ host })).statusCode);
+    expect(statuses).toEqual([200, 400, 400, 400, 400]);
   });
 
-  test("without the filter or room for the copies, a host with capitals is refused", async () => {
-    const gatewayClass = object("GatewayClass istio", { spec: { controllerName: CONTROLLERS.envoyGateway } });
-    const large = routePolicy("a", { a: plenty(Array(9).fill(`request.path != '${"x".repeat(90_000)}'`)) });
-    const running = await started(await planned(gatewayClass, route("a"), large));
-    expect([await running.observe({}), await running.observe({ host: "A.example.com" })]).toMatchObject([
-      { status: 200, counted: ["a"] },
-      { status: 500 },
+  test("an expression that fails for a request costs only its own limit or label", async () => {
+    const limits = {
+      all: plenty(),
+      time: plenty(["timestamp(request.headers['a']) < request.time"]),
+      quotient: plenty([], ["10 / int(request.headers['b'])"]),
+    };
+    const labels = telemetryPolicy("t", { team: "request.headers['team']", age: "duration(request.headers['c'])" });
+    const running = await started(await planned(route("a"), routePolicy("a", limits), labels));
+    const good = { a: "2020-01-01T00:00:00Z", b: "5", c: "1s" };
+    const counted = [];
+    for (const bad of [{}, { a: "soon" }, { b: "0" }, { c: "long" }])
+      counted.push((await running.observe({ headers: { ...good, ...bad } })).counted);
+    expect(counted).toEqual([
+      ["all", "quotient 2", "time"],
+      ["all", "quotient 2"],
+      ["all", "time"],
+      ["all", "quotient 2", "time"],
+    ]);
+    expect(await running.hits()).toContainEqual({ id: "all", count: 4 });
+  });
+
+  test("one tenant's expression that the module cannot even fetch leaves its neighbours' limits alone", async () => {
+    const spoiling = routePolicy("b", { b: plenty(["metadata.filter_metadata.sluice != null"]) });
+    const written = await planned(route("b"), spoiling, ...limitedRoutes({ a: {}, c: {} }));
+    const hostsOf = ({ routeRuleConditions }) => routeRuleConditions.hostnames.join();
+    expect(written.config.actionSets.map(hostsOf)).toContain("b.example.com");
+    expect((await (await started(written)).observe({})).counted).toEqual(["a"]);
+  });
+
+  test("the deepest expression that Sluice takes loads in a full set", async () => {
+    const nested = (depth) => `${"(1 + ".repeat(depth)}request.size${")".repeat(depth)}`;
+    const deep = (index) => `${nested(index === 0 ? 60 : 1)} != ${100 + index}`;
+    const names = Array.from({ length: 40 }, (_, index) => `r${index}`);
+    const routes = names.flatMap((name, index) => [
+      route(name, { hostnames: ["a.example.com"], rules: [{ matches: [{ path: { value: `/${name}` } }] }] }),
+      routePolicy(name, { [name]: plenty([deep(index)]) }),
+      tokenPolicy(name, { t: plenty([deep(index)]) }),
+    ]);
+    const running = await started(await planned(...routes));
+    expect((await running.observe({ path: "/r0" })).counted).toContain("r0");
+  });
+
+  test("a request that no rule serves is denied on a protected hostname, and passes on a public one", async () => {
+    const rules = ["/public", "/private"].map((value) => ({ name: value.slice(1), matches: [{ path: { value } }] }));
+    const written = await planned(route("a", { rules }), authPolicy("p", "HTTPRoute a#private"), route("b", { rules }));
+    const routeNames = { "/public/new": "shop.new.0", "/public": "public", "/": "shop.new.1" };
+    const running = await started(written, { routeNames });
+    const statuses = {};
+    for (const url of ["a/public", "a/public/new", "a/new", "b/public/new", "b/new", "c/new"]) {
+      const [, name, path] = /(\w)(.*)/.exec(url);
+      statuses[url] = (await running.send({ host: `${name}.example.com`, path })).statusCode;
+    }
+    expect(statuses).toEqual({
+      "a/public": 200,
+      "a/public/new": 403,
+      "a/new": 403,
+      "b/public/new": 200,
+      "b/new": 200,
+      "c/new": 200,
+    });
+  });
+
+  test("a new route meets its gateway's limits, and a request that gets a 404 does not use them up", async () => {
+    const top = policy("top", "Gateway gw", { limits: { top: plenty() } });
+    const running = await started(await planned(route("a"), top), { routeNames: { "/new": "shop.new.0" } });
+    expect([
+      await running.observe({ host: "new.test", path: "/new" }),
+      await running.observe({ host: "new.test" }),
+    ]).toMatchObject([
+      { status: 200, counted: ["top"] },
+      { status: 404, counted: [] },
     ]);
   });
 

@@ -1,4 +1,5 @@
 // Routes, rules and plans that are easily taken for one another.
+
 import { describe, expect, test } from "vitest";
 import { ApiError } from "../../../shared/kube/client.ts";
 import { targetOf } from "../../../shared/kube/writes.ts";
@@ -11,6 +12,7 @@ import {
   routeAuth,
   when,
 } from "../../support/data-plane/auth.ts";
+import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
 import { limitsFor } from "../../support/data-plane/module.ts";
 import { shop } from "../../support/memory.ts";
 import { conditionOf, limit, object, policy, route, routePolicy, wasmConfigOf } from "../../support/objects.ts";
@@ -99,7 +101,7 @@ describe("a PlanPolicy's tiers and limits", () => {
     return { ...made, metadata: { ...made.metadata, creationTimestamp } };
   };
   async function tiersAndLimits(cluster) {
-    const { actions } = wasmConfigOf(await cluster.get(PLUGIN)).actionSets[0];
+    const { actions } = ruleSetsOf(await cluster.get(PLUGIN))[0];
     const { spec } = await cluster.get(`AuthConfig kuadrant-system/${actions[0].scope}`);
     const { expression } = spec.response.success.dynamicMetadata.kuadrant.json.properties.plan;
     return [

@@ -7,8 +7,9 @@ import { celString } from "../../../shared/cel/syntax.ts";
 import { runReconcile } from "../../../shared/engine/run.ts";
 import { limitsFile } from "../../../shared/kuadrant/limits-file.ts";
 import { graphs } from "../../support/data-plane/graphs.ts";
+import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
 import { changesOf, memoryCluster, NOW } from "../../support/memory.ts";
-import { ENVOY_FILTER_FORM, LIMITADOR, rawLimit, wasmConfigOf } from "../../support/objects.ts";
+import { ENVOY_FILTER_FORM, LIMITADOR, rawLimit } from "../../support/objects.ts";
 import { anyText, check } from "../../support/properties.ts";
 
 /** What Sluice decided, without the versions and ids that depend on the order of writes. */
@@ -76,7 +77,7 @@ test("an edit ends where a fresh start would, and after each of its writes every
       const actions = cluster.client
         .all()
         .filter(({ kind }) => kind === "WasmPlugin")
-        .flatMap((plugin) => wasmConfigOf(plugin).actionSets)
+        .flatMap((plugin) => ruleSetsOf(plugin))
         .flatMap((set) => set.actions);
       for (const { scope, conditionalData } of actions) {
         for (const { data } of conditionalData) {

@@ -5,15 +5,13 @@ import { memoryStandIns } from "../../../scripts/sandbox/stand-ins.ts";
 import { settle } from "../../../shared/engine/settle.ts";
 import { ApiError } from "../../../shared/kube/client.ts";
 import { withField } from "../../../shared/util/json.ts";
-import { withTypedActions } from "../../support/data-plane/kuadrant-configs.ts";
-import { changesOf, memoryCluster, NOW, shop } from "../../support/memory.ts";
+import { asLegacy, ruleSetsOf, withTypedActions } from "../../support/data-plane/kuadrant-configs.ts";
+import { changesOf, NOW, shop } from "../../support/memory.ts";
 import {
   conditionOf,
   ENFORCED,
   ENVOY_FILTER_FORM,
   gateway,
-  istioClass,
-  kuadrant,
   LIMITADOR,
   limit,
   object,
@@ -143,7 +141,7 @@ test("an HTTPRoute and a GRPCRoute of one name both get their action sets", asyn
   const cluster = await shop(["a"]);
   const grpc = object("GRPCRoute shop/a", { spec: { ...route("a").spec, rules: [{}] } });
   await cluster.settle(grpc, policy("grpc", "GRPCRoute a", { limits: { l: limit(2) } }));
-  const { actionSets } = (await cluster.get("WasmPlugin shop/kuadrant-gw")).spec.pluginConfig;
+  const actionSets = ruleSetsOf(await cluster.get("WasmPlugin shop/kuadrant-gw"));
   expect(actionSets.map(({ actions }) => actions[0].sources[0].split(":")[1])).toEqual(["shop/a", "shop/grpc"]);
   expect(actionSets[0].name).toBe(actionSets[1].name);
 });
@@ -156,30 +154,6 @@ test("no limit is dropped for its name", async () => {
   expect(conditionOf(await cluster.get("RateLimitPolicy shop/a"), "Accepted")).toContain(
     "spec.limits: no limit can be named __proto__",
   );
-});
-
-test("action sets that Kuadrant shuffled stay, unless the order decides which limits count", async () => {
-  const rules = [{ matches: [{ method: "GET" }] }, { matches: [{ method: "PUT" }] }];
-  const cluster = memoryCluster([
-    kuadrant(),
-    istioClass(),
-    gateway(),
-    route("a", { rules }),
-    routePolicy("a", { l: limit(1) }),
-  ]);
-  const writesAfterShuffle = async () => {
-    const plugin = await cluster.get("WasmPlugin shop/kuadrant-gw");
-    const { pluginConfig } = plugin.spec;
-    const shuffled = {
-      ...plugin.spec,
-      pluginConfig: { ...pluginConfig, actionSets: pluginConfig.actionSets.toReversed() },
-    };
-    return changesOf(await cluster.settle({ ...plugin, spec: shuffled }));
-  };
-  await cluster.settle();
-  expect(await writesAfterShuffle()).toEqual([]);
-  await cluster.settle(policy("put", "HTTPRoute a#rule-2", { limits: { l: limit(2) } }));
-  expect(await writesAfterShuffle()).toEqual(["configured WasmPlugin shop/kuadrant-gw"]);
 });
 
 test("a claim is withdrawn before its limits change, so a reconcile that is cut off leaves no false one", async () => {
@@ -271,7 +245,7 @@ describe("a filter with typed actions", () => {
   async function afterStoring(change, ...edits) {
     const cluster = await shop();
     const plugin = await cluster.get("WasmPlugin shop/kuadrant-gw");
-    const typed = withTypedActions(plugin.spec.pluginConfig);
+    const typed = withTypedActions(asLegacy(plugin.spec.pluginConfig));
     change(typed.actionSets[0].actions[0]);
     await cluster.settle(withField(plugin, ["spec", "pluginConfig"], typed), ...edits);
     const { pluginConfig } = (await cluster.get("WasmPlugin shop/kuadrant-gw")).spec;

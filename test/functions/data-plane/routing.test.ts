@@ -115,13 +115,9 @@ function policiesOf({ metadata: { namespace, name: route }, spec }) {
     );
 }
 
-test.each([
-  ["istio", "with", {}],
-  ["envoyGateway", "with", { SLUICE_ENVOY_GATEWAY_LUA: "true" }],
-  ["envoyGateway", "without", {}],
-])(
-  "on %s %s the Lua filter, the written sets and explain pick the rule that a plain router picks",
-  async (provider, lua, settings) => {
+test.each(["istio", "envoyGateway"])(
+  "on %s, the written sets and explain pick the rule that a plain router picks",
+  async (provider) => {
     const seen = { limited: 0, free: 0, none: 0 };
     await check(40, graphsFor(provider), requests, async (graph, drawn) => {
       const gatewayClass = object("GatewayClass istio", { spec: { controllerName: CONTROLLERS[provider] } });
@@ -132,18 +128,17 @@ test.each([
         ...graph.routes,
         ...graph.routes.flatMap(policiesOf),
       ];
-      const cluster = memoryCluster(objects, { settings });
+      const cluster = memoryCluster(objects);
       await cluster.settle();
       const sets =
         wasmConfigOf(cluster.client.all().find(({ metadata }) => metadata.name === "kuadrant-gw"))?.actionSets ?? [];
-      const decisions = await decide(cluster.client, readSettings(settings));
+      const decisions = await decide(cluster.client, readSettings({}));
 
       for (const { listener, otherServerName, ...sent } of drawn) {
         const { port } = graph.listeners[listener % graph.listeners.length];
         const ownName = sent.host.toLowerCase().split(":")[0];
-        // Without the filter the module cannot tell which listener the handshake chose.
-        const serverName = port === 443 ? (lua === "with" && otherServerName) || ownName : undefined;
-        const request = { ...sent, port, serverName, host: lua === "with" ? sent.host.toLowerCase() : sent.host };
+        const serverName = port === 443 ? otherServerName || ownName : undefined;
+        const request = { ...sent, port, serverName, host: sent.host.toLowerCase() };
         const rule = servingRule(provider, graph, request);
         // A handshake that names another host can end in a 404 that is counted all the same.
         if (!rule && (serverName ?? ownName) !== ownName) continue;

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { asLegacy } from "../../support/data-plane/kuadrant-configs.ts";
 import { changesOf, memoryCluster } from "../../support/memory.ts";
 import {
   conditionOf,
@@ -29,7 +30,7 @@ async function shopWith(objects, options) {
   const config = async () => wasmConfigOf(await cluster.get("WasmPlugin shop/kuadrant-gw"));
   /** Such as `ratelimit-service base l`. */
   const calls = async () =>
-    ((await config())?.actionSets[0].actions ?? []).map(({ service, conditionalData = [] }) =>
+    (asLegacy(await config()).actionSets[0]?.actions ?? []).map(({ service, conditionalData = [] }) =>
       [service, ...conditionalData.map(({ data }) => data[0].expression.key.replace(/^\w+\.|__\w+$/g, ""))].join(" "),
     );
   const condition = async (reference, type = "Enforced") => conditionOf(await cluster.get(reference), type);
@@ -43,7 +44,7 @@ test("a shadow policy is counted last, displaces nothing, and is no problem", as
   const trial = routePolicy("a", { trial: limit(1) });
   const shop = await shopWith([base, withMode(trial), withMode(tokenPolicy("a", { t: limit(5) }))], { settings });
   expect(await shop.calls()).toEqual(["ratelimit-service base", `${SHADOW} trial`, `${SHADOW} t`]);
-  expect((await shop.config()).services[SHADOW]).toMatchObject({ type: "ratelimit-report", failureMode: "allow" });
+  expect((await shop.config()).services[SHADOW]).toMatchObject({ grpcMethod: "Report", failureMode: "allow" });
   expect([await shop.condition("RateLimitPolicy shop/base"), await shop.condition("RateLimitPolicy shop/a")]).toEqual([
     ENFORCED,
     "False Shadow: RateLimitPolicy is in shadow mode: it counts requests and refuses nothing. Remove the annotation sluice/mode to enforce it",
@@ -131,7 +132,7 @@ test("shadow policies change nothing that is enforced, and one counts the limits
   const named = ({ target, field, strategy, names }, name) =>
     policy(name, target, { [field]: { strategy, limits: Object.fromEntries(names.map((one) => [one, limit(1)])) } });
   const keysOf = async (policies, service) => {
-    const actions = (await (await shopWith(policies)).config())?.actionSets[0].actions ?? [];
+    const actions = asLegacy(await (await shopWith(policies)).config()).actionSets[0]?.actions ?? [];
     const limits = actions.flatMap((action) => (action.service === service ? action.conditionalData : []));
     return limits.map(({ data }) => data[0].expression.key).sort();
   };

@@ -1,10 +1,8 @@
 // Past each stated limit: a refusal that names it, the last good output, and no harm to any other route.
 import { describe, expect, test } from "vitest";
-import { CONTROLLERS } from "../../../functions/data-plane/inspect.ts";
 import { sluice, yamlOf } from "../../support/command.ts";
 import { EXCESSES, manyLimits, predicates, SETS, times, widest } from "../../support/data-plane/excesses.ts";
-import { asKuadrantWrites } from "../../support/data-plane/kuadrant-configs.ts";
-import { limitsFor } from "../../support/data-plane/module.ts";
+import { asLegacy, ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
 import { changesOf, shop } from "../../support/memory.ts";
 import {
   conditionOf,
@@ -14,7 +12,6 @@ import {
   LIMITADOR,
   limit,
   moduleSettingsOf,
-  object,
   policy,
   route,
   routePolicy,
@@ -26,7 +23,7 @@ describe.each([
   ["EnvoyFilter", ENVOY_FILTER_FORM],
 ])("in a %s", (kind, settings) => {
   const setsOf = async (cluster, name) =>
-    wasmConfigOf(await cluster.get(`${kind} shop/kuadrant-gw`)).actionSets.filter(
+    ruleSetsOf(await cluster.get(`${kind} shop/kuadrant-gw`)).filter(
       ({ actions }) => actions[0].scope === `shop/${name}`,
     );
   const limitsOf = async (cluster) =>
@@ -56,41 +53,29 @@ describe.each([
     expect([await cluster.enforced("a"), (await limitsOf(cluster))[0]]).toEqual([ENFORCED, "shop/a mended 5"]);
   });
 
-  test("1,200 routes of two matches fit, and an upgrade of more that does not fit keeps the stored sets", async () => {
-    const cluster = await shop([], settings);
-    const counters = [{ expression: "source.remote_address" }];
-    const extra = kind === "WasmPlugin" ? 400 : 200;
-    const rules = [{ matches: ["/api/orders", "/api/carts"].map((value) => ({ path: { value } })) }];
-    const tenants = (from, count) =>
-      times(count, (index) => `r${from + index}`).flatMap((name) => [
-        route(name, { rules }),
-        routePolicy(name, { l: limit(1, { counters }) }),
-      ]);
+  test("a gateway whose stored rules would not fit once they are compiled stays as it is", async () => {
+    const cluster = await shop(["a"], settings);
     const stored = () => cluster.get(`${kind} shop/kuadrant-gw`);
-    await cluster.settle(...tenants(0, 1200));
-    const { actionSets, ...rest } = wasmConfigOf(await stored());
-    expect([actionSets.length, await cluster.enforced("r1199")]).toEqual([2400, ENFORCED]);
-
-    // The sets of the further routes are made apart, since in their exact form they would not fit beside these.
-    const more = await shop([], settings);
-    await more.settle(...tenants(1200, extra));
-    const all = [...actionSets, ...wasmConfigOf(await more.get(`${kind} shop/kuadrant-gw`)).actionSets];
-    const old = asKuadrantWrites({ ...rest, actionSets: all });
+    const when = predicates(10, "x".repeat(90_000));
     const holder = structuredClone(await stored());
+    const old = asLegacy(wasmConfigOf(holder));
+    old.actionSets[0].actions[0].conditionalData[0].predicates = when.map(({ predicate }) => predicate);
     if (kind === "WasmPlugin") holder.spec.pluginConfig = old;
     else moduleSettingsOf(holder).configuration.value = JSON.stringify(old);
-    await cluster.settle(holder, ...tenants(1200, extra));
-    expect(wasmConfigOf(await stored())).toEqual(JSON.parse(JSON.stringify(old)));
-    expect(await cluster.enforced("r0")).toBe(`False Unknown: HTTPRoute shop/r0 keeps its last good limits: ${SETS}`);
+    await cluster.settle(holder, routePolicy("a", { l: limit(1, { when }) }));
+    expect(wasmConfigOf(await stored())).toEqual(old);
+    expect(await cluster.enforced("a")).toContain("is frozen: even its stored rules would be over the limit");
   });
 
   test("a gateway that is full serves the routes that fit, and refuses only the others", async () => {
     const names = times(30, (index) => `r${index}`);
     const cluster = await shop([], settings);
-    const when = predicates(1, '"'.repeat(10_000) + "x".repeat(40_000));
-    await cluster.settle(...names.flatMap((name) => [route(name), routePolicy(name, { l: limit(1, { when }) })]));
+    const when = (name) => predicates(1, name + '"'.repeat(10_000) + "x".repeat(40_000));
+    await cluster.settle(
+      ...names.flatMap((name) => [route(name), routePolicy(name, { l: limit(1, { when: when(name) }) })]),
+    );
     const conditions = await Promise.all(names.map(cluster.enforced));
-    const fitting = kind === "WasmPlugin" ? 24 : 18;
+    const fitting = kind === "WasmPlugin" ? 12 : 9;
     expect(conditions.filter((text) => text === ENFORCED)).toHaveLength(fitting);
     expect(conditions.filter((text) => text.endsWith(SETS))).toHaveLength(30 - fitting);
   });
@@ -112,20 +97,6 @@ test.each([
   expect(conditionOf(await cluster.get("RateLimitPolicy shop/a"), "Accepted")).toMatch(
     /spec.limits.\w+: its name or a counter, once quoted, is longer than the limit of 100000/,
   );
-});
-
-test("an Envoy Gateway without room for copies keeps its routes, and lets no host with capitals through", async () => {
-  const cluster = await shop([]);
-  const gatewayClass = object("GatewayClass istio", { spec: { controllerName: CONTROLLERS.envoyGateway } });
-  await cluster.settle(
-    gatewayClass,
-    route("a"),
-    routePolicy("a", { l: limit(1, { when: predicates(9, "x".repeat(90_000)) }) }),
-  );
-  const { actionSets } = wasmConfigOf(await cluster.get("EnvoyExtensionPolicy shop/kuadrant-gw"));
-  const limitsOn = (host) => limitsFor(actionSets, { method: "GET", host, path: "/", headers: [], port: 80 });
-  expect([await cluster.enforced("a"), limitsOn("a.example.com"), limitsOn("b.com")]).toEqual([ENFORCED, ["l"], []]);
-  expect(() => limitsOn("A.example.com")).toThrow("the host must be in lower case");
 });
 
 test("a huge policy is no way round the gateway's overrides", async () => {
@@ -153,7 +124,8 @@ test("the topology becomes a placeholder", async () => {
 
 test.each([
   ["x".repeat(100_001), "longer than the limit of 100000 characters"],
-  [`${"(".repeat(5000)}true${")".repeat(5000)}`, "nested deeper than the limit of 250 levels"],
+  [`${"(".repeat(5000)}true${")".repeat(5000)}`, "nested deeper than the limit of 64 levels"],
+  [`${Array(80).fill("request.size").join(" - ")} > 0`, "nested deeper than the limit of 64 levels"],
   ["e".repeat(90_000), "Unknown variable: eee"],
 ])("expression %# is refused in a message that fits a condition", async (predicate, message) => {
   const cluster = await shop(["a"]);

@@ -1,5 +1,6 @@
 // Short ways to write AuthPolicies and the extension policies, and to read what Sluice made of them.
-import { object, targetRef, wasmConfigOf } from "../objects.ts";
+import { object, targetRef } from "../objects.ts";
+import { ruleSetsOf } from "./kuadrant-configs.ts";
 
 export const AUTH_ENFORCED = "True Enforced: AuthPolicy has been successfully enforced";
 
@@ -36,7 +37,7 @@ export const groupOf = (authConfig) => authConfig?.spec.authentication?.key?.api
 
 /** The auth action of each of a wasm object's sets for this hostname. It is undefined for a set that has none. */
 export function authActionsOn(stored, hostname) {
-  const sets = wasmConfigOf(stored)?.actionSets ?? [];
+  const sets = ruleSetsOf(stored) ?? [];
   return sets
     .filter(({ routeRuleConditions }) => routeRuleConditions.hostnames.includes(hostname))
     .map(({ actions }) => actions.find(({ service }) => service === "auth-service"));

@@ -8,7 +8,7 @@ import { storedObjectsOf } from "../../output/gateway.ts";
 import { storedModuleOf } from "../../output/providers/istio.ts";
 import type { Decisions } from "../decisions.ts";
 import { exportedNames, reviewAuthPolicy, reviewOpenings } from "./auth.ts";
-import { reviewCallOrder, reviewIdentities, reviewLimitPolicy, reviewPlanPolicy } from "./limits.ts";
+import { reviewIdentities, reviewLimitPolicy, reviewPlanPolicy } from "./limits.ts";
 import { reviewRoute } from "./routes.ts";
 
 /** What is wrong with each policy and route in itself. */
@@ -24,7 +24,6 @@ export function reviewPoliciesAndRoutes(decisions: Decisions, isWanted: (ref: Re
     ...limitPolicies.flatMap((policy) => reviewLimitPolicy(policy, hasAuthPolicy)),
     ...valid.flatMap((policy) => reviewIdentities(policy, exported)),
     ...plans.filter(({ object }) => isWanted(object)).flatMap(reviewPlanPolicy),
-    ...reviewCallOrder(limitPolicies, paths),
     ...valid.filter(({ object }) => isAuth(object)).flatMap(reviewAuthPolicy),
     ...reviewOpenings(paths).filter(({ object }) => isWanted(object)),
     ...graph.routes.filter(({ object }) => isWanted(object)).flatMap((route) => reviewRoute(route, settings)),

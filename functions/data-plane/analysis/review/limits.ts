@@ -7,31 +7,17 @@ import type { KubeObject } from "../../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../../shared/api/problem.ts";
 import type { Policy } from "../../../../shared/gateway-api/merging.ts";
 import { present } from "../../../../shared/util/collections.ts";
+import { durationMs } from "../../../../shared/util/duration.ts";
 import type { FieldPath } from "../../../../shared/util/format.ts";
 import { recordAt } from "../../../../shared/util/json.ts";
 import { didYouMean, nearest } from "../../../../shared/util/spelling.ts";
 import { badExpression, checkExpression, doubtsAbout, readsAuth } from "../../expressions/check.ts";
 import { authFieldsOf } from "../../model/auth.ts";
-import { sourcesOf } from "../../model/config.ts";
-import { locatorOf } from "../../model/identity.ts";
 import { secondsOf } from "../../output/limits.ts";
-import { limitsCheckedLate } from "../../output/wasm/encode.ts";
 import type { PlanPolicy } from "../../policies/plan/policy.ts";
 import { type Expression, expressionsIn, limitsOf } from "../../policies/rate-limit/policy.ts";
-import { type PathPlan, protectionOf } from "../../translate/plan.ts";
 
 const NO_AUTH = "reads auth, which only an AuthPolicy sets, and there is none";
-
-const CHECKED_LATE =
-  "a limit is checked only after the backend has answered, since a token limit on the same rule goes before it. Behind two that both count a request, it is not checked at all";
-
-/** Warns each of these policies that has a limit which cannot keep requests from the backend. */
-export function reviewCallOrder(policies: KubeObject[], paths: PathPlan[]): Problem[] {
-  const limits = paths.flatMap((plan) => limitsCheckedLate(protectionOf(plan, "given")));
-  const late = new Set(sourcesOf({ limits }).map(locatorOf));
-  const affected = policies.filter((policy) => late.has(locatorOf(policy)));
-  return affected.map((policy) => fieldWarning(policy, ["spec"], "CheckedLate", CHECKED_LATE));
-}
 
 function negativeLimit(policy: KubeObject, field: FieldPath, count: Int64): Problem {
   const text = didYouMean(`${count} counts as 0, and refuses every request`, "to leave the rate out, for no limit");
@@ -85,10 +71,9 @@ export function reviewLimitPolicy(policy: KubeObject, hasAuthPolicy: boolean): P
         ({ limit: count }, index) => count < 0 && negativeLimit(policy, [...field, "rates", index, "limit"], count),
       ),
       ...rates.map(({ window }, index) => {
-        const text = `${window} is under a second, and Limitador counts in whole seconds: it becomes 0`;
-        return (
-          secondsOf(window) === 0 && fieldWarning(policy, [...field, "rates", index, "window"], "WindowTooShort", text)
-        );
+        const text = `Limitador counts in whole seconds, so ${window} becomes ${secondsOf(window)}s`;
+        const isRounded = secondsOf(window) * 1000 !== durationMs(window);
+        return isRounded && fieldWarning(policy, [...field, "rates", index, "window"], "WindowTooShort", text);
       }),
     ];
   });

@@ -19,7 +19,9 @@ export function reviewRoute(route: Route, settings: Settings): Problem[] {
     const text = `${listenerId(first.listener)} ${whyNotAdmitted(first.listener, object)}`;
     return [fieldWarning(object, ["spec", "parentRefs"], "NotAllowedByListeners", text)];
   }
-  const routers = unique(admitting.flatMap(({ gateway }) => providerOf(gateway, settings) ?? [])).map(routerOf);
+  const routers = unique(admitting.flatMap(({ gateway }) => providerOf(gateway, settings) ?? [])).map((provider) =>
+    routerOf(provider),
+  );
   const tooLarge = routers.length > 0 && measureRoute(route)[0]?.tooLarge;
   if (tooLarge) return [tooLarge];
   const inRules = routers.flatMap((router) => compileRules(route, router).flatMap((rule) => rule.problems));

@@ -16,6 +16,8 @@ export const WASM_FORMS: WasmForm[] = PROVIDERS.flatMap(({ wasmForms }) => wasmF
 
 /** Undefined if Sluice cannot program this gateway. */
 export function providerOf({ gatewayClass }: Gateway, settings: Settings): Provider | undefined {
-  // The last one wins, so that a name in the settings cannot take a gateway away from its own provider.
-  return PROVIDERS.findLast((one) => one.controllerNames(settings).includes(gatewayClass?.controllerName ?? ""));
+  const name = gatewayClass?.controllerName ?? "";
+  // A name in the settings cannot take a gateway away from its own provider.
+  if (name === ISTIO_CONTROLLER) return istio;
+  return PROVIDERS.findLast((one) => one.controllerNames(settings).includes(name));
 }

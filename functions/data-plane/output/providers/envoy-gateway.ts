@@ -7,11 +7,20 @@ import {
   storedConditions,
 } from "../../../../shared/api/conditions.ts";
 import { kinds } from "../../../../shared/api/kinds.ts";
+import type { KubeObject } from "../../../../shared/api/object.ts";
 import type { Path } from "../../../../shared/gateway-api/paths.ts";
 import { fieldAt, listAt } from "../../../../shared/util/json.ts";
+import { listenerPatches } from "./envoy-gateway-filters.ts";
 import { MANAGED_LABEL } from "./gateway-objects.ts";
-import { HOST_FILTER } from "./host-filter.ts";
-import { envoyCluster, MODULE_NAMES, type Provider, pullSecretFor, type WasmForm } from "./provider.ts";
+import {
+  envoyCluster,
+  MODULE_NAMES,
+  type Provider,
+  pullSecretFor,
+  serverTls,
+  type WasmForm,
+  whyImageIsTooOld,
+} from "./provider.ts";
 
 export const ENVOY_GATEWAY_CONTROLLER = "gateway.envoyproxy.io/gatewayclass-controller";
 
@@ -22,46 +31,72 @@ const extensionPolicy: WasmForm = {
   labels: MANAGED_LABEL,
   isText: false,
   configOf: (stored) => fieldAt(listAt(stored, ["spec", "wasm"])[0], ["config"]),
-  spec(config, target, _stored, settings) {
+  spec({ config, target }, _stored, settings) {
     const secret = pullSecretFor(settings);
     const pullSecretRef = secret && { group: "", kind: "Secret", name: secret };
     const code = { type: "Image", image: { url: settings.RELATED_IMAGE_WASMSHIM, pullSecretRef } };
     const module = { name: MODULE_NAMES.name, rootID: MODULE_NAMES.rootId, code, failOpen: false, config };
-    const lua = settings.SLUICE_ENVOY_GATEWAY_LUA ? [{ type: "Inline", inline: HOST_FILTER }] : undefined;
-    return { wasm: [module], lua, targetRefs: [target] };
+    return { wasm: [module], targetRefs: [target] };
   },
+  whyTooOld: whyImageIsTooOld,
 };
 
 export const envoyGateway: Provider = {
   name: "envoyGateway",
-  controllerNames: () => [ENVOY_GATEWAY_CONTROLLER],
+  controllerNames: (settings) => [ENVOY_GATEWAY_CONTROLLER, ...settings.ENVOY_GATEWAY_GATEWAY_CONTROLLER_NAMES],
   // Unless it is told otherwise, Envoy Gateway moves the ports that only root may bind.
   proxyPorts: (port) => (port < 1024 ? [port, port + 10_000] : [port]),
-  // Since 1.9 Lua is off by default, and a policy that has some makes every route answer 500.
-  hasHostFilter: (settings) => settings.SLUICE_ENVOY_GATEWAY_LUA,
-  filtersHostsInCluster: false,
   clusterKind: kinds.EnvoyPatchPolicy,
-  clusterSpec({ name, address }, target) {
-    const operation = { op: "add", path: "", value: envoyCluster(name, address) };
-    const patch = { type: "type.googleapis.com/envoy.config.cluster.v3.Cluster", name, operation };
+  clusterSpec({ name, address, tls }, target) {
+    const value = { ...envoyCluster(name, address), ...(tls === "server" && serverTls(address)) };
+    const patch = {
+      type: "type.googleapis.com/envoy.config.cluster.v3.Cluster",
+      name,
+      operation: { op: "add", path: "", value },
+    };
     return { type: "JSONPatch", jsonPatches: [patch], targetRef: target };
   },
+  // A patch can add Lua even where an EnvoyExtensionPolicy may not.
+  filtersSpec: (patches, targetRef) => ({ type: "JSONPatch", jsonPatches: listenerPatches(patches), targetRef }),
   wasmForms: [extensionPolicy],
   chooseForm: () => extensionPolicy,
-  awaits(object, paths) {
-    const type = object.kind === kinds.EnvoyPatchPolicy.kind ? "Programmed" : "Accepted";
-    const ancestors = policyStatus.safeParse(object.status).data?.ancestors ?? [];
-    const conditions = ancestors.flatMap((one) => one.conditions ?? []).filter((one) => !isOutdated(one, object));
-    const displacing = conditions.find((condition) => displaces(condition, paths));
-    if (displacing) return { message: `Envoy Gateway reports it as Overridden: ${displacing.message}` };
-    const refusal = conditions.find(({ status }) => status === "False") ?? findCondition(conditions, type);
-    return isTrue(conditions, type) ? undefined : { message: refusal?.message };
+  awaits(object, { objects, paths }) {
+    const conditions = currentConditionsOf(object);
+    const overridden = conditions.find(({ type, status }) => type === "Overridden" && status === "True");
+    // The patches keep the module on a route that has its own policy, but fail where no route of a listener is left with ours.
+    if (overridden && (!objects.every(isApplied) || displacesAll(overridden, paths)))
+      return { message: `Envoy Gateway reports it as Overridden: ${overridden.message}` };
+    if (isApplied(object)) return undefined;
+    const { message } =
+      conditions.find(({ status }) => status === "False") ?? findCondition(conditions, appliedTypeOf(object)) ?? {};
+    const isUnnamed = message?.includes("envoy.config.listener.v3.Listener") && /unable to find/i.test(message);
+    return { message: isUnnamed ? `${message}. Envoy Gateway's runtime flag XDSNameSchemeV2 must be off` : message };
   },
 };
 
-/** Another extension policy replaces ours where it is more specific. Only the message says where. */
-function displaces({ type, status, message = "" }: Condition, paths: Path[]): boolean {
-  if (type !== "Overridden" || status !== "True") return false;
-  const [, routes] = /^[^[]*these routes: \[([^\]]*)\]$/.exec(message) ?? [];
-  return routes === undefined || paths.some(({ route }) => routes.split(" ").includes(route.name));
+function appliedTypeOf({ kind }: KubeObject): string {
+  return kind === kinds.EnvoyPatchPolicy.kind ? "Programmed" : "Accepted";
+}
+
+function isApplied(object: KubeObject): boolean {
+  return isTrue(currentConditionsOf(object), appliedTypeOf(object));
+}
+
+/** Whether Envoy Gateway has accepted this or an earlier version of the object. */
+export function wasAccepted(object: KubeObject): boolean {
+  return isTrue(conditionsOf(object), "Accepted");
+}
+
+function conditionsOf({ status }: KubeObject): Condition[] {
+  return (policyStatus.safeParse(status).data?.ancestors ?? []).flatMap((one) => one.conditions ?? []);
+}
+
+function currentConditionsOf(object: KubeObject): Condition[] {
+  return conditionsOf(object).filter((one) => !isOutdated(one, object));
+}
+
+/** The message lists a route even if only one of its rules has another policy. */
+function displacesAll({ message = "" }: Condition, paths: Path[]): boolean {
+  const routes = /these routes: \[([^\]]*)\]/.exec(message)?.[1]?.split(" ") ?? [];
+  return paths.every(({ route }) => routes.includes(route.name) && route.ruleNames.length === 1);
 }

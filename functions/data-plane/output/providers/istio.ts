@@ -4,10 +4,21 @@ import { kinds } from "../../../../shared/api/kinds.ts";
 import type { KubeObject } from "../../../../shared/api/object.ts";
 import { parseJsonAs } from "../../../../shared/api/parse.ts";
 import type { Settings } from "../../../../shared/runtime/settings.ts";
+import { present } from "../../../../shared/util/collections.ts";
 import { fieldAt, type JsonRecord, listAt, sameJson } from "../../../../shared/util/json.ts";
 import { MANAGED_LABEL } from "./gateway-objects.ts";
-import { HOST_FILTER, HOST_FILTER_NAME } from "./host-filter.ts";
-import { type Address, envoyCluster, MODULE_NAMES, type Provider, pullSecretFor, type WasmForm } from "./provider.ts";
+import {
+  type Address,
+  envoyCluster,
+  type Filters,
+  MODULE_NAMES,
+  type Provider,
+  pullSecretFor,
+  serverTls,
+  tlsSocket,
+  type WasmForm,
+  whyImageIsTooOld,
+} from "./provider.ts";
 import { targetPortsOf } from "./services.ts";
 
 export const ISTIO_CONTROLLER = "istio.io/gateway-controller";
@@ -16,21 +27,23 @@ export const OPENSHIFT_CONTROLLER = "openshift.io/gateway-controller/v1";
 const MODULE_CLUSTER = "kuadrant-operator-wasm";
 const CONNECTION_MANAGER = "envoy.filters.network.http_connection_manager";
 
-/** It goes first, so that every other filter sees the host by which the request is routed. */
-const HOST_FILTER_PATCH = {
-  applyTo: "HTTP_FILTER",
-  match: { context: "GATEWAY", listener: { filterChain: { filter: { name: CONNECTION_MANAGER } } } },
-  patch: {
-    operation: "INSERT_FIRST",
-    value: {
-      name: HOST_FILTER_NAME,
-      typed_config: {
-        "@type": "type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua",
-        default_source_code: { inline_string: HOST_FILTER },
-      },
-    },
-  },
-};
+const IN_MANAGER = { context: "GATEWAY", listener: { filterChain: { filter: { name: CONNECTION_MANAGER } } } };
+
+/** Of two such patches, the later one's filter ends up nearer to the router. */
+function beforeRouter(value: JsonRecord): JsonRecord {
+  const filter = { name: CONNECTION_MANAGER, subFilter: { name: "envoy.filters.http.router" } };
+  const match = { context: "GATEWAY", listener: { filterChain: { filter } } };
+  return { applyTo: "HTTP_FILTER", match, patch: { operation: "INSERT_BEFORE", value } };
+}
+
+/**
+ * A WasmPlugin cannot hold these, so they come with the clusters. A filter that a gateway has twice does no harm. The
+ * request filter goes first, so that every other filter sees the host by which the request is routed.
+ */
+function filterPatches({ request, tokens }: Filters): JsonRecord[] {
+  const first = { applyTo: "HTTP_FILTER", match: IN_MANAGER, patch: { operation: "INSERT_FIRST", value: request } };
+  return present([first, tokens && beforeRouter(tokens)]);
+}
 
 /** Where an EnvoyFilter makes the gateway download the module from. */
 type Module = { url: string; sha256: string };
@@ -40,7 +53,7 @@ const wasmPlugin: WasmForm = {
   labels: MANAGED_LABEL,
   isText: false,
   configOf: (stored) => fieldAt(stored, ["spec", "pluginConfig"]),
-  spec: (pluginConfig, target, _stored, settings) => ({
+  spec: ({ config: pluginConfig, target }, _stored, settings) => ({
     url: settings.RELATED_IMAGE_WASMSHIM,
     phase: "STATS",
     // Otherwise a module that has panicked, as it does on a header that is not UTF-8, answers 503 for good.
@@ -49,6 +62,7 @@ const wasmPlugin: WasmForm = {
     imagePullSecret: pullSecretFor(settings),
     targetRefs: [target],
   }),
+  whyTooOld: whyImageIsTooOld,
 };
 
 const envoyFilter: WasmForm = {
@@ -56,27 +70,31 @@ const envoyFilter: WasmForm = {
   labels: { ...MANAGED_LABEL, "kuadrant.io/wasm": "true" },
   isText: true,
   configOf: (stored) => parseJsonAs(z.unknown(), configTextOf(stored)).value,
-  spec(config, target, stored, settings) {
+  spec({ config, target, filters: { tokens } }, stored, settings) {
     // Another spelling of the same JSON is no reason to make Envoy reload.
     const text =
       stored && sameJson(envoyFilter.configOf(stored), config) ? configTextOf(stored) : JSON.stringify(config);
     const module = moduleFor(stored, settings);
-    return { configPatches: module && [filterPatch(text, module), moduleClusterPatch(module)], targetRefs: [target] };
+    // The token filter that comes with the clusters is older, so it stands before this module and gets nothing to do.
+    const patches = module && [filterPatch(text, module), moduleClusterPatch(module), tokens && beforeRouter(tokens)];
+    return { configPatches: patches && present(patches), targetRefs: [target] };
   },
+  // Kuadrant first wrote this form in 1.5, whose module has typed actions.
+  whyTooOld: () => undefined,
 };
 
 export const istio: Provider = {
   name: "istio",
   controllerNames: (settings) => [ISTIO_CONTROLLER, OPENSHIFT_CONTROLLER, ...settings.ISTIO_GATEWAY_CONTROLLER_NAMES],
   proxyPorts: targetPortsOf,
-  hasHostFilter: () => true,
-  // A WasmPlugin cannot hold it. A gateway with two clusters runs the filter twice, which changes nothing.
-  filtersHostsInCluster: true,
   clusterKind: kinds.EnvoyFilter,
-  clusterSpec: ({ name, address, mtls }, target) => ({
-    configPatches: [clusterPatch(name, address, mtls ? { transport_socket: MESH_TLS_SOCKET } : {}), HOST_FILTER_PATCH],
-    targetRefs: [target],
-  }),
+  clusterSpec({ name, address, tls }, target, filters) {
+    const transport = tls && (tls === "mesh" ? { transport_socket: MESH_TLS_SOCKET } : serverTls(address));
+    return {
+      configPatches: [clusterPatch(name, address, transport), ...(filters ? filterPatches(filters) : [])],
+      targetRefs: [target],
+    };
+  },
   wasmForms: [wasmPlugin, envoyFilter],
   // A gateway that has an EnvoyFilter keeps it, with its URL and hash, unless a setting says otherwise.
   chooseForm: (storedAs, settings) =>
@@ -122,13 +140,7 @@ function filterPatch(configuration: string, { url, sha256 }: Module): JsonRecord
     type_url: "type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm",
     value: { config },
   };
-  const router = { name: "envoy.filters.http.router" };
-  const filter = { name: CONNECTION_MANAGER, subFilter: router };
-  return {
-    applyTo: "HTTP_FILTER",
-    match: { context: "GATEWAY", listener: { filterChain: { filter } } },
-    patch: { operation: "INSERT_BEFORE", value: { name: "envoy.filters.http.wasm", typed_config: typedConfig } },
-  };
+  return beforeRouter({ name: "envoy.filters.http.wasm", typed_config: typedConfig });
 }
 
 function moduleClusterPatch({ url }: Module): JsonRecord {
@@ -146,11 +158,6 @@ function clusterPatch(name: string, address: Address, fields: JsonRecord = {}): 
     match: { cluster: { service: address.host } },
     patch: { operation: "ADD", value: { ...envoyCluster(name, address), ...fields } },
   };
-}
-
-function tlsSocket(context: JsonRecord): JsonRecord {
-  const type = "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext";
-  return { name: "envoy.transport_sockets.tls", typed_config: { "@type": type, ...context } };
 }
 
 const FROM_ISTIO_AGENT = {

@@ -1,6 +1,7 @@
 // All that differs between the gateways that Sluice can program.
 import type { Kind } from "../../../../shared/api/kinds.ts";
 import type { KubeObject } from "../../../../shared/api/object.ts";
+import type { Gateway } from "../../../../shared/gateway-api/graph.ts";
 import type { Path } from "../../../../shared/gateway-api/paths.ts";
 import type { Settings } from "../../../../shared/runtime/settings.ts";
 import type { JsonRecord } from "../../../../shared/util/json.ts";
@@ -15,14 +16,36 @@ export interface WasmForm {
   isText: boolean;
   /** The configuration in a stored object of this form. */
   configOf(stored: KubeObject): unknown;
-  spec(config: JsonRecord, target: JsonRecord, stored: KubeObject | undefined, settings: Settings): JsonRecord;
+  spec(content: WasmContent, stored: KubeObject | undefined, settings: Settings): JsonRecord;
+  /** Why the module that a gateway would get in this form cannot load typed actions, if that can be told. */
+  whyTooOld(settings: Settings): string | undefined;
+}
+
+/** The Lua filters that go before and behind the module. */
+export interface Filters {
+  request: JsonRecord;
+  /** Undefined on a gateway without token limits. */
+  tokens: JsonRecord | undefined;
+}
+
+export type WasmContent = { config: JsonRecord; target: JsonRecord; filters: Filters };
+
+export interface ListenerPatches {
+  gateway: Gateway;
+  paths: Path[];
+  /** The `namespace/name` of its wasm object. */
+  wasmName: string;
+  filters: Filters;
+  /** For a listener that lacks the module. Undefined until there is a wasm object that it could lack. */
+  noModule: JsonRecord | undefined;
 }
 
 /** An Envoy cluster, through which the module reaches a service. */
 export interface Cluster {
   name: string;
   address: Address;
-  mtls: boolean;
+  /** `mesh` is Istio's mutual TLS. `server` is TLS that the server offers itself. */
+  tls: "mesh" | "server" | undefined;
 }
 
 export interface Provider {
@@ -31,21 +54,28 @@ export interface Provider {
   controllerNames(settings: Settings): string[];
   /** The ports on which Envoy may take the connections for a listener's port. `services` are those in the gateway's addresses. */
   proxyPorts(port: number, services: KubeObject[]): number[];
-  /** Whether its objects put the Lua filter in front of the module. */
-  hasHostFilter(settings: Settings): boolean;
-  /** Whether that filter comes with the objects of the clusters, and not with the wasm object. */
-  filtersHostsInCluster: boolean;
   /** The kind of object that adds a cluster to a gateway. */
   clusterKind: Kind;
-  clusterSpec(cluster: Cluster, target: JsonRecord): JsonRecord;
+  clusterSpec(cluster: Cluster, target: JsonRecord, filters: Filters | undefined): JsonRecord;
+  /** Set if the filters need an object of their own, of that kind too. Otherwise they come with the clusters. */
+  filtersSpec?(patches: ListenerPatches, target: JsonRecord): JsonRecord;
   wasmForms: WasmForm[];
   chooseForm(storedAs: (form: WasmForm) => KubeObject | undefined, settings: Settings): WasmForm;
-  /** Set while the provider's controller does not apply one of these objects to these paths, with its reason if it gives one. */
-  awaits(object: KubeObject, paths: Path[]): { message?: string } | undefined;
+  /** Set while the provider's controller does not apply one of a gateway's objects, with its reason if it gives one. */
+  awaits(object: KubeObject, gateway: { objects: KubeObject[]; paths: Path[] }): { message?: string } | undefined;
 }
 
 export function pullSecretFor({ RELATED_IMAGE_WASMSHIM, PROTECTED_REGISTRY }: Settings): string | undefined {
   return RELATED_IMAGE_WASMSHIM.includes(PROTECTED_REGISTRY) ? "wasm-plugin-pull-secret" : undefined;
+}
+
+/** Only a tag can tell the version. */
+export function whyImageIsTooOld({ RELATED_IMAGE_WASMSHIM: image }: Settings): string | undefined {
+  const [, minor, patch] = /:v?0\.(\d+)\.(\d+)(@.*)?$/.exec(image) ?? [];
+  const isOld = Number(minor) < 14 || (Number(minor) === 14 && Number(patch) < 1);
+  return isOld
+    ? `its wasm module ${image} is older than v0.14.1. Set RELATED_IMAGE_WASMSHIM to a newer one`
+    : undefined;
 }
 
 export type Address = { host: string; port: number };
@@ -61,4 +91,14 @@ export function envoyCluster(name: string, { host, port }: Address): JsonRecord 
     http2_protocol_options: {},
     load_assignment: { cluster_name: name, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
   };
+}
+
+export function tlsSocket(context: JsonRecord): JsonRecord {
+  const type = "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext";
+  return { name: "envoy.transport_sockets.tls", typed_config: { "@type": type, ...context } };
+}
+
+/** The certificate is not verified, since Sluice reads no Secret and so cannot give the gateway its issuer's. */
+export function serverTls({ host }: Address): JsonRecord {
+  return { transport_socket: tlsSocket({ sni: host, common_tls_context: { alpn_protocols: ["h2"] } }) };
 }

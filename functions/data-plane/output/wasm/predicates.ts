@@ -6,6 +6,7 @@ import { isWildcard } from "../../../../shared/gateway-api/hostnames.ts";
 import { PRESENT, patternsOf, REGULAR } from "../../../../shared/gateway-api/matches.ts";
 import { present } from "../../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../../shared/util/format.ts";
+import { ROUTE_NAME, SERVER_NAME } from "../../expressions/attributes.ts";
 import { inModuleSyntax, type PatternFault } from "../../expressions/regex.ts";
 import type { Predicate } from "../../model/config.ts";
 
@@ -79,11 +80,17 @@ export function notOnPorts(ports: number[]): Predicate {
 export function isAmong(subject: string, hostnames: string[], ending = ""): string {
   const exact = hostnames.filter((one) => !isWildcard(one)).map((one) => celString(one + ending));
   const tests = hostnames.filter(isWildcard).map((one) => `${subject}.endsWith(${celString(one.slice(1) + ending)})`);
-  return [...(exact.length > 0 ? [`${subject} in [${exact.join(", ")}]`] : []), ...tests].join(" || ");
+  const isExact = exact.length > 1 ? `${subject} in [${exact.join(", ")}]` : exact[0] && `${subject}==${exact[0]}`;
+  return present([isExact, ...tests]).join(" || ");
 }
 
-/** The Lua filter sets this, with a dot at its end. */
-const SERVER_NAME = "metadata.filter_metadata.sluice.server_name";
+/** Whether Envoy has chosen a route with one of these names. It holds too where the request filter cannot tell. */
+export function choseRoute(names: string[]): Predicate {
+  return listenerTest(`${ROUTE_NAME} in [null, ${names.map((name) => celString(`${name}.`)).join(", ")}]`);
+}
+
+/** Envoy has no route for the request, or one that does not come from the Gateway API. */
+export const HAS_NO_ROUTE: Predicate = listenerTest(`${ROUTE_NAME} == '.'`);
 
 /** Whether the TLS handshake chose the listener with this hostname, and none of the `narrower` ones. */
 export function choseListener(hostname: string, narrower: string[]): Predicate {

@@ -1,25 +1,35 @@
-// How much room the model takes in a gateway's wasm object. `isText` says that the object holds its JSON inside a string.
+// How much room the model takes in a gateway's wasm object.
+import { sumOf } from "../../../../shared/util/collections.ts";
 import { storedBytes } from "../../../../shared/util/json.ts";
-import type { Auth, RuleConfig } from "../../model/config.ts";
-import { requestDataOf } from "./config.ts";
-import { actionSetsOf } from "./encode.ts";
+import type { Auth, Limit, RuleConfig } from "../../model/config.ts";
+import type { ActionSet } from "./types.ts";
 
-/** What one object can hold, less room for all that surrounds the rules. */
-export const LARGEST_RULES_BYTES = 1_490_000;
+/** What one object can hold, less room for all that surrounds the action sets. */
+export const LARGEST_SETS_BYTES = 1_490_000;
 
-function encodedBytes(value: unknown, isText: boolean): number {
-  const json = JSON.stringify(value);
-  return storedBytes(isText ? JSON.stringify(json).slice(1, -1) : json);
+/** `isText` says that the object holds its JSON inside a string. */
+export function bytesOfSets(sets: ActionSet[], isText: boolean): number {
+  const json = JSON.stringify(sets);
+  return storedBytes(isText ? JSON.stringify(json) : json);
 }
 
-export function bytesOfRules(rules: RuleConfig[], isText: boolean): number {
-  return encodedBytes(actionSetsOf(rules), isText);
+// Rules share their sets and their code, so these three only tell which of them take more room than others.
+
+export function weightOfRule({ hostnames, match, protection: { auth, limits } }: RuleConfig): number {
+  const texts = [...hostnames, ...match.map(({ cel }) => cel), auth?.name ?? ""];
+  return weightOf(texts) + weightOfWhen(auth) + weightOfLimits(limits);
 }
 
-export function bytesOfWhen(auth: Auth | undefined, isText: boolean): number {
-  return auth?.when ? encodedBytes(auth.when.predicates, isText) : 0;
+export function weightOfWhen(auth: Auth | undefined): number {
+  return weightOf(auth?.when?.predicates ?? []);
 }
 
-export function bytesOfLabels(labels: Record<string, string>, isText: boolean): number {
-  return encodedBytes(requestDataOf(labels) ?? {}, isText);
+export function weightOfLimits(limits: Limit[]): number {
+  return sumOf(limits, ({ namespace, identifier, presence, predicates, counters }) =>
+    weightOf([namespace, identifier, ...presence, ...predicates, ...counters]),
+  );
+}
+
+function weightOf(texts: string[]): number {
+  return sumOf(texts, (text) => storedBytes(JSON.stringify(text)));
 }

@@ -2,7 +2,6 @@
 import type { Plan } from "../../../../shared/api/kuadrant/extension-policies.ts";
 import { celString } from "../../../../shared/cel/syntax.ts";
 import { refusalByAuthorino } from "../../expressions/authorino.ts";
-import { endingComment } from "../../expressions/check.ts";
 
 /** The text is kuadrant-operator's to the byte, so that a take-over rewrites no AuthConfig. */
 export function tierExpression(plans: Plan[]): string {
@@ -23,4 +22,12 @@ function onOneLine(predicate: string): string {
 export function predicateProblem(predicate: string): string | undefined {
   const text = onOneLine(predicate);
   return endingComment(text) === text ? refusalByAuthorino(text) : "cannot hold a comment, since its lines are joined";
+}
+
+const COMMENTS_AND_STRINGS = /\/\/[^\n]*|\b[rR]("""|'''|"|').*?\1|("""|'''|"|')(?:\\.|[^\\])*?\2/gs;
+
+/** A comment on an expression's last line would swallow what is pasted behind it. */
+function endingComment(expression: string): string {
+  const code = expression.replace(COMMENTS_AND_STRINGS, (part) => (part[0] === "/" ? "//" : ""));
+  return code.endsWith("//") ? `${expression}\n` : expression;
 }

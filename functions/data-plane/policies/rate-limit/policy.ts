@@ -8,7 +8,7 @@ import { countsTokens, policySpec, tokenPolicySpec } from "../../../../shared/ap
 import type { KubeObject } from "../../../../shared/api/object.ts";
 import { invalid, type Parsed, parseObject } from "../../../../shared/api/parse.ts";
 import type { Problem } from "../../../../shared/api/problem.ts";
-import { LONGEST_EXPRESSION, syntaxProblem } from "../../../../shared/cel/syntax.ts";
+import { LONGEST_EXPRESSION } from "../../../../shared/cel/syntax.ts";
 import { targetNode } from "../../../../shared/gateway-api/attachment.ts";
 import type { Entry, Policy } from "../../../../shared/gateway-api/merging.ts";
 import { isShadow, MODE, MODES, modeOf } from "../../../../shared/kuadrant/mode.ts";
@@ -18,6 +18,7 @@ import { recordAt } from "../../../../shared/util/json.ts";
 import { didYouMean, nearest } from "../../../../shared/util/spelling.ts";
 import { badExpression, checkExpression, type Role, readsAuth } from "../../expressions/check.ts";
 import { conditionFor, variableFor } from "../../expressions/descriptors.ts";
+import { moduleSyntaxProblem } from "../../expressions/for-module.ts";
 import { presenceTests } from "../../expressions/presence.ts";
 import { authFieldsOf } from "../../model/auth.ts";
 import type { Limit } from "../../model/config.ts";
@@ -160,14 +161,12 @@ function readEntry(source: KubeObject, key: string, holder: PolicyLimit, field: 
     entry.withoutAuth = { [expression.role]: badExpression(source, expression.field, NO_AUTH), ...entry.withoutAuth };
   }
   const presence = presenceTests(trees.predicate, trees.counter);
-  if (!presence || presence.some((test) => syntaxProblem(test))) {
-    const text = `testing that a request has all that it reads would take over ${LONGEST_EXPRESSION} characters`;
+  if (!presence || presence.some(moduleSyntaxProblem)) {
+    const text = `testing that a request has all that it reads would take over ${LONGEST_EXPRESSION} characters, or be nested too deeply`;
     return { ...entry, problem: badExpression(source, field, text) };
   }
-  // The module brackets a limit's predicates only if there are several. A lone ?: would swallow those of the next limit.
-  const needsBrackets = presence.length === 0 && trees.predicate.length === 1 && trees.predicate[0]?.op === "?:";
   const authFields = entry.withoutAuth ? authFieldsOf({ presence }) : [];
-  return { ...entry, presence: needsBrackets ? ["true"] : presence, authFields };
+  return { ...entry, presence, authFields };
 }
 
 function readLimit(source: KubeObject, name: string, limit: PolicyLimit, bodyField: string[]): LimitEntry {

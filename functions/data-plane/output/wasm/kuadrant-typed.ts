@@ -4,7 +4,6 @@ import { parseJsonAs } from "../../../../shared/api/parse.ts";
 import { unlessEmpty } from "../../../../shared/util/collections.ts";
 import { fieldAt, recordAt } from "../../../../shared/util/json.ts";
 import { parseIdentifier } from "../../model/identity.ts";
-import type { Action } from "./config.ts";
 
 /** The CEL library has no syntax for messages, so these are split into strings, names and single characters. */
 const TOKENS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\w+|\S/g;
@@ -24,7 +23,7 @@ export function fromTyped(action: unknown): unknown {
   const builder = fieldAt(action, ["messageBuilder"]);
   if (typeof builder !== "string") return action;
   const fields = stringFieldsIn(builder);
-  const conditionalData: NonNullable<Action["conditionalData"]> = [];
+  const conditionalData: { data: { expression: { key: string; value: string } }[] }[] = [];
   for (const { value: key } of fields.filter(({ field }) => field === "key")) {
     if (parseIdentifier(key)) conditionalData.push({ data: [] });
     conditionalData.at(-1)?.data.push({ expression: { key, value: "1" } });
