@@ -5,7 +5,10 @@ const shown = (value) => Number(value.toPrecision(3)).toLocaleString("en");
 
 /** `least` and `most` bound the figure. `ratio` is the least that the Go operators' figure may be, as a multiple of ours. */
 export function report(work, figure, unit, { least, most, theirs, ratio } = {}) {
-  const isMet = figure >= (least ?? -Infinity) && figure <= (most ?? Infinity) && (theirs === undefined || theirs >= figure * (ratio ?? 0));
+  const isMet =
+    figure >= (least ?? -Infinity) &&
+    figure <= (most ?? Infinity) &&
+    (theirs === undefined || theirs >= figure * (ratio ?? 0));
   const notes = [
     least !== undefined && `at least ${least}`,
     most !== undefined && `at most ${most}`,

@@ -21,31 +21,37 @@ export const hasGateway =
 /** The tests of auth need `authorino` there too. */
 export const hasAuthorino = hasGateway && existsSync(program("authorino"));
 
+/** Runs in place of that module. It need not load the configurations of earlier releases. */
+const NEWER_MODULE = process.env.SLUICE_TEST_NEWER_MODULE;
+
 const TYPES = "type.googleapis.com/envoy.extensions";
-const USAGE = JSON.stringify({ usage: { total_tokens: 7 } });
+export const USAGE = JSON.stringify({ usage: { total_tokens: 7 } });
 const loopback = (port) => ({ socket_address: { address: "127.0.0.1", port_value: port } });
 
 /** What `startGateway` needs, from a memory cluster whose gateway is `shop/gw`. */
 export const writtenFor = (cluster) => writtenIn(cluster.client.all());
 
-export function writtenIn(all) {
-  const patches = all.find(({ metadata }) => /^kuadrant-(ratelimiting|auth)-gw$/.test(metadata.name))?.spec
-    .configPatches;
-  const filterNamed = (name) => patches?.map(({ patch }) => patch.value).find((one) => one.name === name);
+export function writtenIn(all, gateway = "gw") {
+  const named = (prefix) => all.find(({ metadata }) => metadata.name === `kuadrant-${prefix}${gateway}`);
+  const { configPatches, jsonPatches } = (named("filters-") ?? named("ratelimiting-") ?? named("auth-"))?.spec ?? {};
+  const filters = (configPatches ?? jsonPatches ?? []).map(({ patch, operation }) => (patch ?? operation).value);
   return {
-    config: wasmConfigOf(all.find(({ metadata }) => metadata.name === "kuadrant-gw")),
-    limitsFile: all.find(({ data }) => data?.["limitador-config.yaml"]).data["limitador-config.yaml"],
-    hostFilter: filterNamed("sluice.host"),
-    tokenFilter: filterNamed("sluice.tokens"),
+    config: wasmConfigOf(named("")),
+    limitsFile: all.find(({ data }) => data?.["limitador-config.yaml"])?.data["limitador-config.yaml"],
+    hostFilter: filters.find((one) => one?.name === "sluice.host"),
+    tokenFilter: filters.find((one) => one?.name === "sluice.tokens"),
   };
 }
 
-function httpFilters({ config, hostFilter, tokenFilter }) {
+function httpFilters({ config, hostFilter, tokenFilter, isPrevious }) {
   const services = Object.entries(config?.services ?? {}).map(([name, one]) => [name, { ...one, timeout: "10s" }]);
   const value = JSON.stringify({ ...config, services: Object.fromEntries(services) });
   const module = {
     root_id: "kuadrant_wasm_shim",
-    vm_config: { runtime: "envoy.wasm.runtime.v8", code: { local: { filename: program("wasm_shim.wasm") } } },
+    vm_config: {
+      runtime: "envoy.wasm.runtime.v8",
+      code: { local: { filename: (!isPrevious && NEWER_MODULE) || program("wasm_shim.wasm") } },
+    },
     configuration: { "@type": "type.googleapis.com/google.protobuf.StringValue", value },
   };
   return [
@@ -56,13 +62,16 @@ function httpFilters({ config, hostFilter, tokenFilter }) {
   ].filter(Boolean);
 }
 
-/** `routeNames` has Envoy's names for its routes, by path prefix. */
-function listenerOn(port, written, certificate, routeNames) {
+/** `names` has Envoy's names for its routes, by path prefix. */
+function routesNamed(names) {
   const echo = { header: { key: "x-host", value: "%REQ(:authority)%" } };
-  const routes = Object.entries({ "/ready": "", ...routeNames }).flatMap(([prefix, name]) => [
+  return Object.entries({ "/ready": "", ...names }).flatMap(([prefix, name]) => [
     { name, match: { prefix: `${prefix.replace(/\/$/, "")}/backend` }, route: { cluster: "backend" } },
     { name, match: { prefix }, direct_response: { status: 200 }, response_headers_to_add: [echo] },
   ]);
+}
+
+export function listenerOn(port, written, routes, certificate) {
   const manager = {
     "@type": `${TYPES}.filters.network.http_connection_manager.v3.HttpConnectionManager`,
     stat_prefix: "gateway",
@@ -118,6 +127,15 @@ export async function startAuthorino({ kubeconfig, folder }) {
   return { port, stop: () => endProcess(child) };
 }
 
+export function startEnvoy(static_resources) {
+  const folder = mkdtempSync(join(tmpdir(), "sluice-envoy-"));
+  const [file, log] = ["envoy.json", "envoy.log"].map((name) => join(folder, name));
+  writeFileSync(file, JSON.stringify({ static_resources }));
+  const options = ["--concurrency", "1", "--disable-hot-restart", "--log-level", "error"];
+  const child = spawnLogged(program("envoy"), ["-c", file, ...options], log);
+  return { log, stop: () => endProcess(child).then(() => rmSync(folder, { recursive: true })) };
+}
+
 /** Without a `config`, Envoy runs no module. `answer` takes the backend's request, its response and the request's body. */
 export async function startGateway(written, options = {}) {
   const {
@@ -142,7 +160,7 @@ export async function startGateway(written, options = {}) {
   );
   await once(backend.listen(0, "127.0.0.1"), "listening");
   const static_resources = {
-    listeners: [listenerOn(port, written, tls ? selfSigned(folder) : undefined, routeNames)],
+    listeners: [listenerOn(port, written, routesNamed(routeNames), tls ? selfSigned(folder) : undefined)],
     clusters: [
       { ...(limitadorAt ?? clusterAt(name, grpcPort)), http2_protocol_options: {} },
       clusterAt("backend", backend.address().port),
@@ -165,12 +183,9 @@ export async function startGateway(written, options = {}) {
     save("limits.yaml", written.limitsFile),
     "memory",
   ];
-  const envoyArgs = ["-c", save("envoy.json", JSON.stringify({ static_resources })), "--concurrency", "1"];
   const log = `${folder}.log`;
-  const children = [
-    spawnLogged(program("limitador-server"), limitadorArgs, log),
-    spawnLogged(program("envoy"), [...envoyArgs, "--disable-hot-restart", "--log-level", "error"], log),
-  ];
+  const limitador = spawnLogged(program("limitador-server"), limitadorArgs, log);
+  const envoy = startEnvoy(static_resources);
 
   const library = tls ? https : http;
   const agent = new library.Agent({ keepAlive: !tls, rejectUnauthorized: false });
@@ -200,7 +215,7 @@ export async function startGateway(written, options = {}) {
     }));
   }
   await until(`Limitador (see ${log})`, hits);
-  await until(`Envoy (see ${log})`, () => send({ host: "ready.invalid", path: "/ready" }));
+  await until(`Envoy (see ${envoy.log})`, () => send({ host: "ready.invalid", path: "/ready" }));
 
   return {
     port,
@@ -218,7 +233,7 @@ export async function startGateway(written, options = {}) {
       agent.destroy();
       backend.close();
       backend.closeAllConnections();
-      await Promise.all(children.map((child) => endProcess(child)));
+      await Promise.all([endProcess(limitador), envoy.stop()]);
       for (const path of [folder, log]) rmSync(path, { recursive: true });
     },
   };
