@@ -1,6 +1,6 @@
 import { formatPatch, structuredPatch } from "diff";
 import * as z from "zod";
-import { compare, isTopology } from "../../functions/data-plane/inspect.ts";
+import { compare, isTopology, withRulesShown } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { summarise } from "../../shared/util/format.ts";
@@ -87,15 +87,17 @@ function textOf(object: KubeObject | undefined): string {
   return shown ? toYaml(readable(shown), { sortMapEntries: true }) : "";
 }
 
-/** The wasm configuration is JSON in one string, and is spread over lines. */
+/** The wasm configuration shows its rules. Where it is JSON in one string, it is spread over lines. */
 function readable(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(readable);
   if (typeof value === "string" && value.startsWith('{"')) {
     const { value: json } = parseJsonAs(z.looseObject({ actionSets: z.array(z.unknown()) }), value);
-    return json ? toYaml(json, { sortMapEntries: true }) : value;
+    return json ? toYaml(readable(json), { sortMapEntries: true }) : value;
   }
   if (!isRecord(value)) return value;
-  const fields = Object.entries(value).filter(([key, field]) => field !== undefined && !BOOKKEEPING.includes(key));
+  const fields = Object.entries("actionSets" in value ? withRulesShown(value) : value).filter(
+    ([key, field]) => field !== undefined && !BOOKKEEPING.includes(key),
+  );
   return Object.fromEntries(fields.map(([key, field]) => [key, readable(field)]));
 }
 

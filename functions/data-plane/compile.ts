@@ -58,15 +58,15 @@ export function compile(snapshot: Snapshot, settings: Settings, cache: Cache, as
   const invalidRoutes = isActive ? [...graph.invalid.values()].filter(({ object }) => isRoute(object)) : [];
   const gateways = translated.map(({ wanted, objects }): CompiledGateway => {
     const form = wanted.provider?.chooseForm((one) => objects.wasm.get(one)?.stored, settings);
+    const wasmObject = form && objects.wasm.get(form)?.stored;
     const constraints = {
       form,
-      frozenBecause: whyFrozen(wanted, snapshot, isActive, form?.whyTooOld(settings)),
+      frozenBecause: whyFrozen(wanted, snapshot, isActive, form?.whyTooOld(wasmObject, settings)),
       withoutNewLimits,
       invalidRoutes,
       keepsStoredAuth: keepsStoredAuth(snapshot),
     };
     const target = cache.memoByFields(retain, wanted, constraints);
-    const wasmObject = form && objects.wasm.get(form)?.stored;
     const destination = { form, wasmObject, authNamespace: authorino?.metadata.namespace, spec, settings };
     return {
       wanted,

@@ -1,4 +1,5 @@
 // What plan, explain and topology say of AuthPolicies and the extension policies.
+
 import { expect, test } from "vitest";
 import { sluice, yamlOf } from "../support/command.ts";
 import {
@@ -11,6 +12,7 @@ import {
   telemetryPolicy,
   when,
 } from "../support/data-plane/auth.ts";
+import { asLegacy } from "../support/data-plane/kuadrant-configs.ts";
 import { gateway, kuadrant, limit, object, route, routePolicy, targetRef, withMode } from "../support/objects.ts";
 
 const run = (args, ...objects) => sluice([...args, "-f", "-"], { input: yamlOf(...objects) });
@@ -169,6 +171,8 @@ test("explain compares every match and hostname with what is stored", () => {
     run(["plan", "-o", "json"], gateway(), ...names.map((name) => routeOf(name, [admin])), ...auth).stdout,
   );
   // Older versions of kuadrant-operator store no sources.
+  const plugin = items.find(({ kind }) => kind === "WasmPlugin");
+  plugin.spec.pluginConfig = asLegacy(plugin.spec.pluginConfig);
   const stored = JSON.parse(JSON.stringify(items, (key, value) => (key === "sources" ? undefined : value)));
   const paused = kuadrant();
   paused.metadata.annotations = { "sluice/paused": "true" };

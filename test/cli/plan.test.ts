@@ -187,7 +187,7 @@ describe("findings", () => {
       "overridden by [shop/b]",
       "apiVersion: kuadrant.io/v1",
     ],
-    [withLimit({ rates: [{ limit: 1, window: "500ms" }] }), "500ms is under a second", "window: 500ms"],
+    [withLimit({ rates: [{ limit: 1, window: "500ms" }] }), "500ms becomes 1s", "window: 500ms"],
     [
       withLimit({ when: [{ predicate: "auth.identity.free" }] }),
       "only an AuthPolicy sets",

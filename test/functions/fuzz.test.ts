@@ -76,10 +76,10 @@ test("a duration is a finite time or none, and reads back what was printed", asy
   });
 });
 
-test("a window is the sum of its terms, in whole seconds", () => {
+test("a window is the sum of its terms, rounded up to whole seconds", () => {
   const term = fc.tuple(fc.nat(99_999), fc.constantFrom("h", "m", "s", "ms")).map((parts) => parts.join(""));
   return check(500, fc.array(term, { minLength: 1, maxLength: 4 }), async (terms) => {
-    expect(secondsOf(terms.join(""))).toBe(Math.floor(durationMs(terms.join("")) / 1000));
+    expect(secondsOf(terms.join(""))).toBe(Math.max(1, Math.ceil(durationMs(terms.join("")) / 1000)));
   });
 });
 

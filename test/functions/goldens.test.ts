@@ -7,7 +7,7 @@ import { createReconcilers } from "../../functions/index.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { fieldAt, isRecord, sameJson } from "../../shared/util/json.ts";
-import { ruleSetsOf } from "../support/data-plane/kuadrant-configs.ts";
+import { asLegacy, ruleSetsOf } from "../support/data-plane/kuadrant-configs.ts";
 import { changesOf, memoryCluster } from "../support/memory.ts";
 import {
   describeCondition,
@@ -90,6 +90,7 @@ function actionSets(stored) {
 /** What `show` can name after a kind, besides the path of a field. */
 const VIEWS = {
   actionSets,
+  labels: (stored) => asLegacy(wasmConfigOf(stored)).requestData,
   enforced: ({ status }) => readable(status).conditions.Enforced,
   /** Every condition but a true `Accepted`. */
   verdict: ({ status }) => status.conditions.filter(({ reason }) => reason !== "Accepted").map(describeCondition),

@@ -25,6 +25,15 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: "*.b.com && request.url_path.startsWith('/') && destination.port != 80"
     count:
       - shop/both limit.l__6767497c
+  - on: y.z.b.com
+    count:
+      - shop/both limit.l__6767497c
+  - on: x.a.com
+    count:
+      - shop/both limit.l__6767497c
+  - on: "*.b.com"
+    count:
+      - shop/both limit.l__6767497c
 ---
 # A route that the gateway refuses gets no action sets
 WasmPlugin shop/kuadrant-gw actionSets:
@@ -35,6 +44,15 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - shop/both limit.l__6767497c
   - on: "*.b.com && request.url_path.startsWith('/') && destination.port != 80"
+    count:
+      - shop/both limit.l__6767497c
+  - on: y.z.b.com
+    count:
+      - shop/both limit.l__6767497c
+  - on: x.a.com
+    count:
+      - shop/both limit.l__6767497c
+  - on: "*.b.com"
     count:
       - shop/both limit.l__6767497c
 ---

@@ -2,19 +2,15 @@
 AuthPolicy shop/a verdict:
   - "True Enforced: AuthPolicy has been successfully enforced"
 EnvoyExtensionPolicy shop/kuadrant-gw actionSets:
-  - on: a.com && * && (request.host.contains('$') || request.host.startsWith('.') || (request.host.split(':').size() > 2 || request.host.contains(']')) && !request.host.matches('^\\[[0-9a-fA-F]*:[0-9a-fA-F:.]*\\](:[0-9]*)?$')) && int('the host is no hostname') == 0
-    count: []
   - on: a.com && request.url_path.startsWith('/')
     count:
       - shop/a limit.l__a5d732d3
       - auth-service aeccc0bf shop/a
-  - on: "* && request.host == request.host.lowerAscii()"
-    count: []
-  - on: "* && request.host.lowerAscii().split(':')[0] in ['a.com'] && request.url_path.startsWith('/')"
+  - on: a.com
     count:
-      - shop/a limit.l__a5d732d3
-      - auth-service aeccc0bf shop/a
+      - denied for shop/a
 EnvoyPatchPolicy shop/kuadrant-auth-gw exists: true
+EnvoyPatchPolicy shop/kuadrant-filters-gw exists: true
 EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw exists: true
 RateLimitPolicy shop/a verdict:
   - "True Enforced: RateLimitPolicy has been successfully enforced"

@@ -32,12 +32,12 @@ about: A limit says so if no rule exports what it reads
 put:
   RateLimitPolicy shop/l: { spec: { targetRef: HTTPRoute a, limits: { l: { counters: [{ expression: auth.user }] } } } }
 ---
-about: A when that waits for the body is bad. The stored one stays, and the rules are updated
+about: A when that waits for the response is bad. The stored one stays, and the rules are updated
 delete: [RateLimitPolicy shop/l]
 patch:
   AuthPolicy shop/admin:
     spec:
-      when: [{ predicate: "requestBodyJSON('/public') != true" }]
+      when: [{ predicate: "responseBodyJSON('/public') != true" }]
       patterns: { staff: { allOf: [{ selector: auth.identity.team, operator: eq, value: owners }] } }
 ---
 about: The stored when goes once the action has other sources

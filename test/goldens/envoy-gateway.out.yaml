@@ -8,39 +8,34 @@ EnvoyExtensionPolicy shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
     count:
       - shop/a limit.l__9fa3d589
-  - on: "* && request.host == request.host.lowerAscii()"
-    count: []
-  - on: "* && request.host.lowerAscii().split(':')[0] in ['a.com'] && request.url_path.startsWith('/')"
+  - on: a.com
+    count:
+      - shop/a limit.l__9fa3d589
+  - on: "*"
     count:
       - shop/a limit.l__9fa3d589
 EnvoyFilter shop/kuadrant-ratelimiting-gw exists: null
-EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw spec:
-  type: JSONPatch
-  jsonPatches:
-    - type: type.googleapis.com/envoy.config.cluster.v3.Cluster
-      name: kuadrant-ratelimit-service
-      operation:
-        op: add
-        path: ""
-        value:
-          name: kuadrant-ratelimit-service
-          type: STRICT_DNS
-          connect_timeout: 1s
-          lb_policy: ROUND_ROBIN
-          http2_protocol_options: {}
-          load_assignment:
-            cluster_name: kuadrant-ratelimit-service
-            endpoints:
-              - lb_endpoints:
-                  - endpoint:
-                      address:
-                        socket_address:
-                          address: limitador-limitador.kuadrant-system.svc.cluster.local
-                          port_value: 8081
-  targetRef:
-    group: gateway.networking.k8s.io
-    kind: Gateway
-    name: gw
+EnvoyPatchPolicy shop/kuadrant-filters-gw patches:
+  - "shop/gw/http: add ..filters[*].typed_config.http_filters[0] sluice.no-module"
+  - "shop/gw/http: remove ..filters[?(@.typed_config.http_filters[*].name == 'envoy.filters.http.wasm/envoyextensionpolicy/shop/kuadrant-gw/wasm/0')].typed_config.http_filters[0]"
+  - "shop/gw/http: add ..filters[*].typed_config.http_filters[0] sluice.host"
+  - "shop/gw/http: add ..filters[*].typed_config.http_filters[?(@.name == 'envoy.filters.http.wasm/envoyextensionpolicy/shop/kuadrant-gw/wasm/0')]/disabled false"
+  - "shop/gw/http: add ..filters[*].typed_config.http_filters[?(@.name == 'envoy.filters.http.wasm/envoyextensionpolicy/shop/kuadrant-gw/wasm/0')]/typed_config/config/failure_policy FAIL_RELOAD"
+EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw patches:
+  - name: kuadrant-ratelimit-service
+    type: STRICT_DNS
+    connect_timeout: 1s
+    lb_policy: ROUND_ROBIN
+    http2_protocol_options: {}
+    load_assignment:
+      cluster_name: kuadrant-ratelimit-service
+      endpoints:
+        - lb_endpoints:
+            - endpoint:
+                address:
+                  socket_address:
+                    address: limitador-limitador.kuadrant-system.svc.cluster.local
+                    port_value: 8081
 WasmPlugin shop/kuadrant-gw exists: null
 ---
 # Another extension policy displaces the module on someone else's route
@@ -52,11 +47,7 @@ RateLimitPolicy shop/p enforced: "False Unknown: RateLimitPolicy waiting for the
 # An acceptance of an earlier spec proves nothing
 RateLimitPolicy shop/p enforced: "False Unknown: RateLimitPolicy waiting for the following components to sync: [EnvoyExtensionPolicy (shop/gw)]"
 ---
-# With Lua allowed, the copies go
-EnvoyExtensionPolicy shop/kuadrant-gw actionSets:
-  - on: a.com && request.url_path.startsWith('/')
-    count:
-      - shop/a limit.l__9fa3d589
+# Envoy Gateway accepts the current spec
 RateLimitPolicy shop/p enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
 ---
 # Envoy Gateway turns the patch down
@@ -67,5 +58,6 @@ RateLimitPolicy shop/p enforced: "False InvalidCelExpression: validation issues:
 ---
 # Both objects go with the last policy
 EnvoyExtensionPolicy shop/kuadrant-gw actionSets: null
-EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw spec: null
+EnvoyPatchPolicy shop/kuadrant-filters-gw patches: null
+EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw patches: null
 RateLimitPolicy shop/p enforced: null

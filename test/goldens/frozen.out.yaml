@@ -11,6 +11,12 @@ WasmPlugin shop/kuadrant-free actionSets:
   - on: b.com && request.url_path.startsWith('/')
     count:
       - shop/both limit.free__4948ac02
+  - on: b.com
+    count:
+      - shop/both limit.free__4948ac02
+  - on: "*"
+    count:
+      - shop/both limit.free__4948ac02
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
     count:
@@ -18,6 +24,15 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: b.com && request.url_path.startsWith('/')
     count:
       - shop/both limit.gw__6c09e033
+  - on: a.com
+    count:
+      - shop/a limit.gw__6c09e033
+  - on: b.com
+    count:
+      - shop/both limit.gw__6c09e033
+  - on: "*"
+    count:
+      - shop/a limit.gw__6c09e033
 ---
 # An OIDCPolicy on a route freezes its gateway, and no other
 Limitador kuadrant-system/limitador limits:
@@ -34,7 +49,7 @@ RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is froze
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: b.com
     count:
-      - auth-service shop/bot
+      - auth-service shop/bot undefined/(unknown)
 ---
 # It stays even without a Kuadrant
 EnvoyFilter shop/kuadrant-ratelimiting-free exists: null
@@ -55,6 +70,12 @@ WasmPlugin shop/kuadrant-free actionSets:
   - on: b.com && request.url_path.startsWith('/')
     count:
       - shop/both limit.free__4948ac02
+  - on: b.com
+    count:
+      - shop/both limit.free__4948ac02
+  - on: "*"
+    count:
+      - shop/both limit.free__4948ac02
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
     count:
@@ -62,3 +83,12 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: b.com && request.url_path.startsWith('/')
     count:
       - shop/both limit.gw__6c09e033
+  - on: a.com
+    count:
+      - shop/a limit.gw__6c09e033
+  - on: b.com
+    count:
+      - shop/both limit.gw__6c09e033
+  - on: "*"
+    count:
+      - shop/a limit.gw__6c09e033

@@ -9,6 +9,12 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path == '/own'
     count:
       - shop/a limit.own__3c772522
+  - on: a.com
+    count:
+      - shop/a limit.top__19b3348d
+  - on: "*"
+    count:
+      - shop/a limit.top__19b3348d
 ---
 # One gets bad CEL and the other fails its schema, and nothing changes
 {}
@@ -24,6 +30,12 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: b.com && request.url_path == '/own'
     count:
       - shop/a limit.own__3c772522
+  - on: b.com
+    count:
+      - shop/a limit.top__19b3348d
+  - on: "*"
+    count:
+      - shop/a limit.top__19b3348d
 ---
 # The last good limits of a deleted policy go
 Limitador kuadrant-system/limitador limits:

@@ -65,6 +65,16 @@ RateLimitPolicy shop/a status.conditions:
 RateLimitPolicy shop/b status.conditions:
   Accepted: "True Accepted: RateLimitPolicy has been accepted"
   Enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: www.b.com && request.url_path.startsWith('/')
+    count:
+      - shop/b limit.l__6a114cbe
+  - on: a.com && request.url_path.startsWith('/')
+    count:
+      - shop/a limit.l__a5d732d3
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - shop/b limit.l__6a114cbe
 ---
 # With nothing good to keep, bad CEL gives limits but no action set
 Limitador kuadrant-system/limitador limits:

@@ -54,3 +54,15 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: "* && request.url_path.startsWith('/')"
     count:
       - shop/any limit.l__9fa3d589
+  - on: grpc.a.com
+    count:
+      - shop/web limit.l__9fa3d589
+  - on: "*.a.com"
+    count:
+      - shop/wild limit.l__9fa3d589
+  - on: a.com
+    count:
+      - shop/web limit.l__9fa3d589
+  - on: "*"
+    count:
+      - shop/any limit.l__9fa3d589

@@ -47,6 +47,10 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - shop/toys limit.both__cdb72484
       - shop/toys limit.outer__d045d206
+  - on: "*"
+    count:
+      - shop/toys limit.both__cdb72484
+      - shop/toys limit.outer__d045d206
 ---
 # On one node the oldest overrides win
 Limitador kuadrant-system/limitador limits:
@@ -56,6 +60,9 @@ RateLimitPolicy shop/older enforced: "True Enforced: RateLimitPolicy has been su
 RateLimitPolicy shop/outer enforced: "False Overridden: RateLimitPolicy is overridden by [shop/older]"
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: "* && request.url_path.startsWith('/')"
+    count:
+      - shop/toys limit.older__84d4df7e
+  - on: "*"
     count:
       - shop/toys limit.older__84d4df7e
 ---

@@ -47,30 +47,38 @@ PeerAuthentication kuadrant-system/default:
     mtls:
       mode: STRICT
 WasmPlugin shop/kuadrant-gw spec.pluginConfig.services:
-  auth-service:
-    type: auth
-    endpoint: kuadrant-auth-service
-    failureMode: deny
-    timeout: 200ms
   ratelimit-service:
-    type: ratelimit
+    type: dynamic
     endpoint: kuadrant-ratelimit-service
-    failureMode: allow
-    timeout: 100ms
-  ratelimit-check-service:
-    type: ratelimit-check
-    endpoint: kuadrant-ratelimit-service
-    failureMode: allow
-    timeout: 100ms
-  ratelimit-report-service:
-    type: ratelimit-report
-    endpoint: kuadrant-ratelimit-service
+    grpcService: envoy.service.ratelimit.v3.RateLimitService
+    grpcMethod: ShouldRateLimit
     failureMode: allow
     timeout: 100ms
 ---
 # Off for Limitador, with logging, tracing and other service settings
 Deployment kuadrant-system/limitador-limitador sidecar: "false"
 EnvoyFilter shop/kuadrant-ratelimiting-gw transport: null
+EnvoyFilter shop/kuadrant-tracing-gw transport:
+  name: envoy.transport_sockets.tls
+  typed_config:
+    "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext
+    common_tls_context:
+      tls_certificate_sds_secret_configs:
+        - name: default
+          sds_config:
+            api_config_source:
+              api_type: GRPC
+              grpc_services:
+                - envoy_grpc:
+                    cluster_name: sds-grpc
+      validation_context_sds_secret_config:
+        name: ROOTCA
+        sds_config:
+          api_config_source:
+            api_type: GRPC
+            grpc_services:
+              - envoy_grpc:
+                  cluster_name: sds-grpc
 Kuadrant kuadrant-system/kuadrant status.mtlsLimitador: false
 PeerAuthentication kuadrant-system/default: null
 WasmPlugin shop/kuadrant-gw spec.pluginConfig.observability:
@@ -79,26 +87,13 @@ WasmPlugin shop/kuadrant-gw spec.pluginConfig.observability:
   tracing:
     service: tracing-service
 WasmPlugin shop/kuadrant-gw spec.pluginConfig.services:
-  auth-service:
-    type: auth
-    endpoint: kuadrant-auth-service
-    failureMode: deny
-    timeout: 200ms
   ratelimit-service:
-    type: ratelimit
+    type: dynamic
     endpoint: kuadrant-ratelimit-service
+    grpcService: envoy.service.ratelimit.v3.RateLimitService
+    grpcMethod: ShouldRateLimit
     failureMode: deny
     timeout: 1s
-  ratelimit-check-service:
-    type: ratelimit-check
-    endpoint: kuadrant-ratelimit-service
-    failureMode: allow
-    timeout: 100ms
-  ratelimit-report-service:
-    type: ratelimit-report
-    endpoint: kuadrant-ratelimit-service
-    failureMode: allow
-    timeout: 100ms
   tracing-service:
     type: tracing
     endpoint: kuadrant-tracing-service

@@ -10,6 +10,12 @@ WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
     count:
       - shop/a limit.first__7aa1df1c
+  - on: a.com
+    count:
+      - shop/a limit.first__7aa1df1c
+  - on: "*"
+    count:
+      - shop/a limit.first__7aa1df1c
 ---
 # A paused Limitador gets no limits and no replicas, so the gateway keeps the actions that it has
 Limitador kuadrant-system/limitador status.conditions:
@@ -33,5 +39,11 @@ Limitador kuadrant-system/limitador limits:
 RateLimitPolicy shop/p enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
+    count:
+      - shop/a limit.second__c56be7c6
+  - on: a.com
+    count:
+      - shop/a limit.second__c56be7c6
+  - on: "*"
     count:
       - shop/a limit.second__c56be7c6

@@ -1,6 +1,6 @@
 about: Labels alone give a gateway no wasm object
 base: true
-show: [WasmPlugin.spec.pluginConfig.requestData, TelemetryPolicy.verdict, RateLimitPolicy.verdict]
+show: [WasmPlugin.labels, TelemetryPolicy.verdict, RateLimitPolicy.verdict]
 put:
   HTTPRoute shop/a: { spec: { parentRefs: [{ name: gw }], hostnames: [a.com] } }
   TelemetryPolicy shop/old:
@@ -17,13 +17,9 @@ about: A label that would keep the call to Authorino waiting is bad, and the las
 patch:
   TelemetryPolicy shop/old: { spec: { metrics: { default: { labels: { method: "'x'", model: "requestBodyJSON('/model')" } } } } }
 ---
-about: A label that is removed goes, and one that reads auth stops a limit that has none
+about: A label that is removed goes, and one that reads auth stops no limit
 patch:
   TelemetryPolicy shop/old: { spec: { metrics: { default: { labels: { method: null, model: null, user: auth.identity.user } } } } }
----
-about: Unless it asks first
-patch:
-  TelemetryPolicy shop/old: { spec: { metrics: { default: { labels: { user: "auth == null ? '' : auth.identity.user" } } } } }
 ---
 about: The labels go with their policies
 delete: [TelemetryPolicy shop/old, TelemetryPolicy shop/new]

@@ -8,8 +8,14 @@ TokenRateLimitPolicy shop/p enforced: "True Enforced: TokenRateLimitPolicy has b
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: chat.com && request.url_path.startsWith('/')
     count:
+      - shop/chat limit.l__9fa3d589
       - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
       - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+  - on: chat.com
+    count:
+      - shop/chat limit.l__9fa3d589
+  - on: "*"
+    count:
       - shop/chat limit.l__9fa3d589
 ---
 # A bad edit keeps the last good token limits, and request limits go on
@@ -20,13 +26,35 @@ TokenRateLimitPolicy shop/p enforced: "False InvalidCelExpression: validation is
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: chat.com && request.url_path.startsWith('/')
     count:
+      - shop/chat limit.renamed__33f35a97
       - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
       - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+  - on: chat.com
+    count:
+      - shop/chat limit.renamed__33f35a97
+  - on: "*"
+    count:
       - shop/chat limit.renamed__33f35a97
 ---
 # So does a policy that fails its schema
 TokenRateLimitPolicy shop/base enforced: "False Unknown: HTTPRoute shop/chat keeps its last good limits: TokenRateLimitPolicy shop/p is invalid: spec.targetRef: Invalid targetRef.kind. The only supported values are 'HTTPRoute' and 'Gateway'"
 TokenRateLimitPolicy shop/p enforced: null
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: chat.com && request.url_path.startsWith('/')
+    count:
+      - shop/chat limit.renamed__33f35a97
+      - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+      - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+  - on: chat.com
+    count:
+      - shop/chat limit.renamed__33f35a97
+      - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+      - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+  - on: "*"
+    count:
+      - shop/chat limit.renamed__33f35a97
+      - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
+      - shop/chat tokenlimit.l__9fa3d589 by source.address by ratelimit.hits_addend
 ---
 # Without it, the gateway's policy counts
 Limitador kuadrant-system/limitador limits:
@@ -36,6 +64,16 @@ TokenRateLimitPolicy shop/base enforced: "True Enforced: TokenRateLimitPolicy ha
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: chat.com && request.url_path.startsWith('/')
     count:
-      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
-      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
       - shop/chat limit.renamed__33f35a97
+      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
+      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
+  - on: chat.com
+    count:
+      - shop/chat limit.renamed__33f35a97
+      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
+      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
+  - on: "*"
+    count:
+      - shop/chat limit.renamed__33f35a97
+      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend
+      - shop/chat tokenlimit.all__7d18061d by ratelimit.hits_addend

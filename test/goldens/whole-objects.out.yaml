@@ -75,7 +75,7 @@ EnvoyFilter shop/kuadrant-gw spec:
                         timeout: 10s
                 configuration:
                   "@type": type.googleapis.com/google.protobuf.StringValue
-                  value: "{\"services\":{\"auth-service\":{\"type\":\"auth\",\"endpoint\":\"kuadrant-auth-service\",\"failureMode\":\"deny\",\"timeout\":\"200ms\"},\"ratelimit-service\":{\"type\":\"ratelimit\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"},\"ratelimit-check-service\":{\"type\":\"ratelimit-check\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"},\"ratelimit-report-service\":{\"type\":\"ratelimit-report\",\"endpoint\":\"kuadrant-ratelimit-service\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"}},\"actionSets\":[{\"name\":\"14e85c7a30dc68b98e51fd467f12b3cd642f022888e5b2c23d4e44847c8dde74\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\"],\"predicates\":[\"request.url_path == '/admin'\"]},\"actions\":[{\"service\":\"ratelimit-service\",\"scope\":\"shop/toys\",\"conditionalData\":[{\"data\":[{\"expression\":{\"key\":\"limit.global__2a27d6c9\",\"value\":\"1\"}}]}],\"sources\":[\"ratelimitpolicy.kuadrant.io:shop/base\"]}]},{\"name\":\"ec93b6bee32b5cb609d4353bbdaec55b6c032e0f69f20ffa14f7db383b42c884\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\"],\"predicates\":[\"request.method == 'GET'\",\"(request.url_path == '/toys' || request.url_path.startsWith('/toys/'))\"]},\"actions\":[{\"service\":\"ratelimit-service\",\"scope\":\"shop/toys\",\"conditionalData\":[{\"data\":[{\"expression\":{\"key\":\"limit.global__2a27d6c9\",\"value\":\"1\"}}]},{\"predicates\":[\"'x-user' in request.headers\"],\"data\":[{\"expression\":{\"key\":\"limit.a_b_é__946ddce9\",\"value\":\"1\"}},{\"expression\":{\"key\":\"request.headers[\\\"x-user\\\"]\",\"value\":\" request.headers[\\\"x-user\\\"] \"}}]}],\"sources\":[\"ratelimitpolicy.kuadrant.io:shop/base\",\"ratelimitpolicy.kuadrant.io:shop/toys\"]}]}]}"
+                  value: "{\"services\":{\"ratelimit-service\":{\"type\":\"dynamic\",\"endpoint\":\"kuadrant-ratelimit-service\",\"grpcService\":\"envoy.service.ratelimit.v3.RateLimitService\",\"grpcMethod\":\"ShouldRateLimit\",\"failureMode\":\"allow\",\"timeout\":\"100ms\"}},\"actionSets\":[{\"name\":\"odd-hosts\",\"routeRuleConditions\":{\"hostnames\":[\"*\",\"api.example.com\"],\"predicates\":[\"metadata.filter_metadata.sluice.server_name==null&&!request.host.matches('^[a-z0-9][a-z0-9.-]*(:[0-9]+)?$')\"]},\"actions\":[{\"type\":\"deny\",\"predicate\":\"true\",\"terminal\":true,\"denyWith\":\"DenyResponse{status:400u,body:'The host must be a name in lower case.\\\\n'}\"}]},{\"name\":\"rules-1\",\"routeRuleConditions\":{\"hostnames\":[\"api.example.com\",\"*\"],\"predicates\":[]},\"actions\":[{\"type\":\"grpc\",\"execution\":\"sequential\",\"predicate\":\"[[request.url_path+'/'].map(p,[request.host.split(':')[0]].map(h,h=='api.example.com'?(p=='/admin/'||(request.method == 'GET')&&p.startsWith('/toys/')?0:(metadata.filter_metadata.sluice.route == '.')?1:0):(metadata.filter_metadata.sluice.route == '.')?1:0)[0])[0]].map(i,i<1?(true):false)[0]\",\"terminal\":false,\"var\":\"reply\",\"label\":\"ratelimit\",\"service\":\"ratelimit-service\",\"messageBuilder\":\"[[request.url_path+'/'].map(p,[request.host.split(':')[0]].map(h,h=='api.example.com'?(p=='/admin/'?[0,'shop/toys','limit.global__2a27d6c9']:(request.method == 'GET')&&p.startsWith('/toys/')?[1,'shop/toys','limit.a_b_é__946ddce9','limit.global__2a27d6c9']:[0,'shop/toys','limit.global__2a27d6c9']):[0,'shop/toys','limit.global__2a27d6c9'])[0])[0]].map(r,envoy.service.ratelimit.v3.RateLimitRequest{domain:r[1],hits_addend:1u,descriptors:[r[0]<1?([[r[2],'1']]):(('x-user' in request.headers)?[[r[2],'1'],['request.headers[\\\"x-user\\\"]',string(request.headers[\\\"x-user\\\"])]]:[])+[[r[3],'1']]].map(d,envoy.extensions.common.ratelimit.v3.RateLimitDescriptor{entries:d.map(e,envoy.extensions.common.ratelimit.v3.RateLimitDescriptor.Entry{key:e[0],value:e[1]})})})[0]\",\"onReply\":[{\"type\":\"deny\",\"predicate\":\"reply.overall_code==2\",\"terminal\":true,\"denyWith\":\"DenyResponse{status:429u,headers:reply.response_headers_to_add,body:'Too Many Requests\\\\n'}\"},{\"type\":\"headers\",\"predicate\":\"size(reply.response_headers_to_add)!=0\",\"terminal\":false,\"target\":\"response\",\"headers\":\"reply.response_headers_to_add\"}]}]},{\"name\":\"sluice/1:419d0c15f8b83102:G7IGAMT/1Om0+l6BFKSxCFvi833L3xCSK30nPA5d5k5cU/yRWinpMUO/N5BsGuBoPB9Wno+kQi1KdY6PxMSP4GiL89POze1hizk79Md7LGnB6KPW5G5Ld6hRjTQUUuNkSYt5HijPym+Z9C5rs4CvsCDRaQxAtvldbjekBQo5SYo+KqUGLIyjr5BbI6wlM0v0qwrWFBJ63Yefn48vUwh7LjV5RczWwT8qWGedda8RtkPmRj1so99z+i0YCprn6MPyl9HXKS9YUhN5o5F3cX/7c4GjIrLlB0n6YTnONmxwbEkPjLVdfYWY5vOQ9EztrJ/aS+bcDeg+dsFCEQmV42wubIOxWDcvMs1lgDjP5uWLnQDXE0TPltDJ9rYajaj/fs2w6k08yThBW4mEicxpm2eLTJKoi8tJM/q4mTkFc7+4OGOL/jVrlZO5CWkeBHWqd6K27kHBxoGh5XiFAl1ZtiOOM4XVkG1LwitT9gB9tuVZQZGlpZQz08+h2JAcwz/SzgHEe1MQBv9/QdBrtqNIc9sDLjalwrG98EqbIFKK8nBs4oC/KOYo4wkCdHIC3wO9JI+HbDB6MMFzJf+rCbjVV/jBzYhDf388Ag==\",\"routeRuleConditions\":{\"hostnames\":[],\"predicates\":[\"false\"]},\"actions\":[]}]}"
     - applyTo: CLUSTER
       match:
         cluster:
@@ -152,13 +152,18 @@ EnvoyFilter shop/kuadrant-ratelimiting-gw spec:
             default_source_code:
               inline_string: |
                 function envoy_on_request(handle)
-                  local host = handle:headers():get(":authority") or ""
+                  local headers, info = handle:headers(), handle:streamInfo()
+                  local host = headers:get(":authority") or ""
                   local name, port = host:lower():match("^(.*)(:[^:%]]*)$")
                   name, port = name or host:lower(), port or ""
                   if not name:find("^%[%x*:[%x:.]*%]$") then name = name:gsub("[$:]", "_"):gsub("^%.", "_") end
-                  if name .. port ~= host then handle:headers():replace(":authority", name .. port) end
-                  local info = handle:streamInfo()
-                  info:dynamicMetadata():set("sluice", "server_name", (info:requestedServerName() or ""):lower() .. ".")
+                  local route = info.routeName and (info:routeName():gsub("^(%a+/[^/]+/[^/]+/rule/%d+)/.*", "%1"))
+                  if name .. port ~= host then headers:replace(":authority", name .. port) end
+                  if headers:get("x-sluice-tokens") then headers:remove("x-sluice-tokens") end
+                  local metadata = info:dynamicMetadata()
+                  metadata:set("sluice", "server_name", (info:requestedServerName() or ""):lower() .. ".")
+                  if route then metadata:set("sluice", "route", route .. ".") end
+                  if read_body then read_body(handle, name, route) end
                 end
   targetRefs:
     - group: gateway.networking.k8s.io
@@ -195,7 +200,7 @@ Limitador kuadrant-system/limitador spec.limits:
       - descriptors[0]["request.headers[\"x-user\"]"]
     name: a.b é
     max_value: 0
-    seconds: 1
+    seconds: 2
   - namespace: shop/toys
     conditions:
       - descriptors[0]["limit.a_b_é__946ddce9"] == "1"

@@ -106,11 +106,13 @@ function keptRules(
   const keeping = new Set([...invalidRoutes.map(({ object }) => formatRef(object)), ...oversized.keys()]);
   if (keeping.size === 0 && !keepsStoredAuth && stranded.length === 0) return [];
   const written = new Set(paths.map(({ isWritten, authName }) => isWritten && authName));
+  // Without its open rules, a route whose auth does not fit is denied.
+  const wantingAuth = new Set(paths.flatMap(({ path, authName }) => (authName ? routeIdOf(path) : [])));
   return stored.config.rules.filter((rule) => {
     const { name, routes, protection } = rule;
     const { auth } = protection;
     // One without a name only ends a search, and is made anew.
-    if (!name) return false;
+    if (!name || (!auth && routes.every((route) => wantingAuth.has(route)))) return false;
     if (routes.some((route) => keeping.has(route)) || stranded.some((policy) => isProtectedBy(rule, policy)))
       return true;
     // A rule with auth whose route is unknown may belong to one of those routes.

@@ -70,6 +70,7 @@ watcher:
     resources:
       - envoyextensionpolicies
       - envoypatchpolicies
+      - envoyproxys
     verbs:
       - list
       - watch
@@ -496,6 +497,12 @@ functions:
         - planpolicies
         - telemetrypolicies
         - threatpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - gateway.envoyproxy.io
+      resources:
+        - envoyproxys
       verbs:
         - list
     - apiGroups:

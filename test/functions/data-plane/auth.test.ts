@@ -19,6 +19,7 @@ import {
   when,
 } from "../../support/data-plane/auth.ts";
 import { asLegacy } from "../../support/data-plane/kuadrant-configs.ts";
+import { outcomeOf } from "../../support/data-plane/module.ts";
 import { changesOf, memoryCluster, NOW } from "../../support/memory.ts";
 import {
   conditionOf,
@@ -193,11 +194,13 @@ describe("what is stored", () => {
 
   test.each([
     ["(", "not a regular expression: missing closing ): `(`"],
-    [String.raw`\C`, "HTTPRoute shop/b#rule-1 is not protected"],
-  ])("a rule with the pattern %s is called unprotected only if Envoy serves it", async (value, ending) => {
+    [String.raw`\C`, String.raw`cannot match single bytes with \C`],
+  ])("the requests of a rule with the pattern %s are denied, and its policy says why", async (value, ending) => {
     const rules = [{ matches: [{ path: { type: "RegularExpression", value } }] }];
     const shop = await protectedShop(route("b", { rules }), routeAuth("b"));
     expect((await shop.said("AuthPolicy shop/b")).slice(-ending.length)).toBe(ending);
+    const request = { method: "GET", host: "b.example.com", path: "/", headers: [], port: 80 };
+    expect(outcomeOf(wasmConfigOf(await shop.plugin()).actionSets, request).denied).toBe(403);
   });
 
   test("an invalid route keeps its auth action and its AuthConfig", async () => {
@@ -291,13 +294,14 @@ describe("a write that fails or comes late", () => {
     expect([(await shop.reconcile()).outcome, await shop.protects("b")]).toEqual(["conflict", true]);
   });
 
-  test("without the cluster that brings the Lua filter, hosts with capitals are still checked", async () => {
+  test("without the cluster that brings the Lua filter, hosts with capitals are refused", async () => {
     const shop = await protectedShop();
     shop.client.remove(routePolicy("a", {}));
     shop.client.remove(object("EnvoyFilter shop/kuadrant-auth-gw"));
     shop.intercept(refusing(({ metadata }) => metadata.name === "kuadrant-auth-gw"));
     await shop.settle();
-    expect(authActionsOn(await shop.plugin(), "*").filter(Boolean)).toHaveLength(1);
+    const request = { method: "GET", host: "A.example.com", path: "/", headers: [], port: 80, isUnfiltered: true };
+    expect(outcomeOf(wasmConfigOf(await shop.plugin()).actionSets, request).denied).toBe(400);
     expect(await shop.said("AuthPolicy shop/a")).toMatch(/^False .*EnvoyFilter \(shop\/gw\).*not today/);
   });
 
@@ -343,19 +347,19 @@ describe("a write that fails or comes late", () => {
 });
 
 describe("a wasm object that is full", () => {
-  /** Takes about `kB` kilobytes of the object. */
-  const bulk = (kB) => when(`request.path != '${"x".repeat(kB * 1000)}'`);
-  const bulkyLimit = (name, kB) => routePolicy(name, { l: limit(1, { when: bulk(kB) }) });
-  /** It has about 3 kB left. */
+  const bulk = (kB, name = "") => when(`request.path != '${name}${"x".repeat(kB * 1000)}'`);
+  /** Takes about `kB` kilobytes of the object, which has each of a limit's predicates twice. */
+  const bulkyLimit = (name, kB) => routePolicy(name, { l: limit(1, { when: bulk(kB / 2, name) }) });
+  /** It has 1 to 2 kB left. */
   async function fullShop() {
     const shop = await protectedShop(
       ...named(15).flatMap((name) => [route(name), bulkyLimit(name, 90)]),
       route("last"),
       route("c"),
     );
-    await shop.settle(bulkyLimit("last", 90), bulkyLimit("c", 1));
+    await shop.settle(bulkyLimit("last", 90), bulkyLimit("c", 10));
     const free = 1_490_000 - JSON.stringify(wasmConfigOf(await shop.plugin()).actionSets).length;
-    await shop.settle(bulkyLimit("c", Math.floor(free / 1000) - 2));
+    await shop.settle(bulkyLimit("c", Math.floor(free / 1000) + 9));
     return shop;
   }
   const wide = (name, count) =>
@@ -363,7 +367,7 @@ describe("a wasm object that is full", () => {
 
   test("new limits give way to a new auth action, then its when does, and then labels", async () => {
     const shop = await fullShop();
-    await shop.settle(wide("b", 8), routeAuth("b"), bulkyLimit("a", 1));
+    await shop.settle(wide("b", 8), routeAuth("b"), bulkyLimit("a", 3));
     expect([await shop.said("AuthPolicy shop/b"), await shop.said("RateLimitPolicy shop/a")]).toEqual([
       AUTH_ENFORCED,
       expect.stringContaining("keeps its last good limits"),
@@ -383,15 +387,18 @@ describe("a wasm object that is full", () => {
     ]).toEqual([
       ["users", "staff"],
       expect.stringMatching(/^False .*over the limit of 1490000 bytes$/),
-      expect.stringContaining("bytes that its action sets leave"),
+      expect.stringContaining("which each hold the labels"),
     ]);
   });
 
-  test("a rule whose auth action still does not fit says that it is not protected, and no other loses its own", async () => {
+  test("a rule whose auth action still does not fit is denied, and no other loses its own", async () => {
     const shop = await fullShop();
+    await shop.settle(routePolicy("b", { l: limit(1) }));
     await shop.settle(wide("b", 60), routeAuth("b"));
+    const request = { method: "GET", host: "b.example.com", path: "/r1", headers: [], port: 80 };
+    expect(outcomeOf(wasmConfigOf(await shop.plugin()).actionSets, request).denied).toBe(403);
     expect([await shop.said("AuthPolicy shop/b"), await shop.said("AuthPolicy shop/a")]).toEqual([
-      expect.stringMatching(/^False .*; HTTPRoute shop\/b#rule-1 is not protected$/),
+      expect.stringMatching(/^False .*over the limit of 1490000 bytes$/),
       AUTH_ENFORCED,
     ]);
     await shop.settle(wide("a", 60));

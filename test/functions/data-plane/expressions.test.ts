@@ -22,7 +22,8 @@ test.each([
   ["request.body == ''", "the wasm module has no request.body"],
   ["source.port == '80'", "no such overload: int == string"],
   ["request.grpc.name == 'a'", "No such key: name"],
-  ["requestBodyJSON('/model') == 'a'", "does not hold a request until it has the body"],
+  ["requestBodyJSON(request.path) == 'a'", "takes a JSON pointer in quotes"],
+  ["requestBodyJSON('model') == 'a'", "takes a JSON pointer in quotes"],
   ["responseBodyJSON('/kind') == 'a'", "a request is checked before there is a response"],
 ])("%j parses but is no valid predicate", (predicate, problem) => {
   expect([syntaxProblem(predicate), predicateProblem(predicate)]).toEqual([

@@ -104,7 +104,7 @@ test("without a Limitador no filter is written or changed, and all goes on once 
 
   await cluster.settle();
   expect([await cluster.enforced("a"), await cluster.enforced("c")]).toEqual([ENFORCED, ENFORCED]);
-  expect(filters().map(({ spec }) => JSON.stringify(spec).match(/limit\.[a-z]+/)[0])).toEqual([
+  expect(filters().map(({ spec }) => JSON.stringify(spec).match(/limit\.[a-z]+(?=__)/)[0])).toEqual([
     "limit.renamed",
     "limit.l",
   ]);

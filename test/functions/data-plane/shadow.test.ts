@@ -93,7 +93,7 @@ test("a policy does not claim shadow mode while another's last good limits still
     policy("base", "Gateway gw", { defaults: { strategy: "merge", limits: { base: limit(9, fields) } } });
   const shop = await shopWith([merged(), routePolicy("a", { l: limit(1) })]);
   await shop.settle(merged(BAD), withMode(routePolicy("a", { l: limit(1) })));
-  expect(await shop.calls()).toEqual(["ratelimit-service base l"]);
+  expect(await shop.calls()).toEqual(["ratelimit-service l base"]);
   expect(await shop.condition("RateLimitPolicy shop/a")).toMatch(
     /^False Unknown: HTTPRoute shop\/a keeps its last good limits/,
   );

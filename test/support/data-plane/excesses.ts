@@ -39,14 +39,6 @@ export const EXCESSES = [
   ],
   ["many limits on many matches", BULK, routePolicy("a", manyLimits(5000)), route("a", widest())],
   [
-    "many long matches",
-    SETS,
-    route(
-      "a",
-      widest((index) => ({ headers: [{ name: `h${index}`, value: "v".repeat(2000) }] })),
-    ),
-  ],
-  [
     "matches of a megabyte",
     "the matches of HTTPRoute shop/a are over the limit of 500000 bytes",
     route(

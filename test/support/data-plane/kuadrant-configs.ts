@@ -15,7 +15,9 @@ const SERVICES = {
 const locatorsOf = (policies) =>
   [
     ...new Set(
-      policies.map(({ kind, metadata }) => `${kind.toLowerCase()}.kuadrant.io:${metadata.namespace}/${metadata.name}`),
+      policies
+        .filter(({ metadata }) => metadata.namespace)
+        .map(({ kind, metadata }) => `${kind.toLowerCase()}.kuadrant.io:${metadata.namespace}/${metadata.name}`),
     ),
   ].sort();
 
@@ -44,7 +46,7 @@ function legacyActions({ auth, limits }) {
     sources: locatorsOf(auth.sources),
   };
   return [
-    ...(/\bauth\b/.test(JSON.stringify(requests.conditionalData)) ? [check, requests] : [requests, check]),
+    ...(/(?<!')\bauth\b/.test(JSON.stringify(requests.conditionalData)) ? [check, requests] : [requests, check]),
     ...among("tokens", false).flatMap((one) => [
       call("ratelimit-check-service", [one], "0"),
       call("ratelimit-report-service", [one], used),

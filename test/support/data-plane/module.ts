@@ -20,7 +20,18 @@ const environment = new Environment({ unlistedVariablesAreDyn: true, homogeneous
 const programs = new Map();
 
 /** `headers` are pairs, and may repeat a name. The result is the error itself if an expression fails. */
-export function evaluatorOn({ method, host, path, query, headers, port, serverName, route, auth = null }) {
+export function evaluatorOn({
+  method,
+  host,
+  path,
+  query,
+  headers,
+  port,
+  serverName,
+  route,
+  isUnfiltered,
+  auth = null,
+}) {
   const joined = new Map([
     [":authority", host],
     [":path", query === undefined ? path : `${path}?${query}`],
@@ -42,7 +53,10 @@ export function evaluatorOn({ method, host, path, query, headers, port, serverNa
     destination: { address: "", port: BigInt(port) },
     metadata: {
       filter_metadata: {
-        sluice: { server_name: `${serverName ?? ""}.`, route: route === undefined ? null : `${route}.` },
+        sluice: {
+          server_name: isUnfiltered ? null : `${serverName ?? ""}.`,
+          route: route === undefined ? null : `${route}.`,
+        },
       },
     },
     auth,

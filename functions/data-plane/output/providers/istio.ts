@@ -18,6 +18,7 @@ import {
   tlsSocket,
   type WasmForm,
   whyImageIsTooOld,
+  whyModuleIsTooOld,
 } from "./provider.ts";
 import { targetPortsOf } from "./services.ts";
 
@@ -79,8 +80,8 @@ const envoyFilter: WasmForm = {
     const patches = module && [filterPatch(text, module), moduleClusterPatch(module), tokens && beforeRouter(tokens)];
     return { configPatches: patches && present(patches), targetRefs: [target] };
   },
-  // Kuadrant first wrote this form in 1.5, whose module has typed actions.
-  whyTooOld: () => undefined,
+  // A URL of Kuadrant's has no version. It first wrote this form in 1.5, whose module has typed actions.
+  whyTooOld: (stored, settings) => whyModuleIsTooOld(moduleFor(stored, settings)?.url ?? "", "SLUICE_WASM_URL"),
 };
 
 export const istio: Provider = {

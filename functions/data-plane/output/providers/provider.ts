@@ -18,7 +18,7 @@ export interface WasmForm {
   configOf(stored: KubeObject): unknown;
   spec(content: WasmContent, stored: KubeObject | undefined, settings: Settings): JsonRecord;
   /** Why the module that a gateway would get in this form cannot load typed actions, if that can be told. */
-  whyTooOld(settings: Settings): string | undefined;
+  whyTooOld(stored: KubeObject | undefined, settings: Settings): string | undefined;
 }
 
 /** The Lua filters that go before and behind the module. */
@@ -69,13 +69,14 @@ export function pullSecretFor({ RELATED_IMAGE_WASMSHIM, PROTECTED_REGISTRY }: Se
   return RELATED_IMAGE_WASMSHIM.includes(PROTECTED_REGISTRY) ? "wasm-plugin-pull-secret" : undefined;
 }
 
-/** Only a tag can tell the version. */
-export function whyImageIsTooOld({ RELATED_IMAGE_WASMSHIM: image }: Settings): string | undefined {
-  const [, minor, patch] = /:v?0\.(\d+)\.(\d+)(@.*)?$/.exec(image) ?? [];
-  const isOld = Number(minor) < 14 || (Number(minor) === 14 && Number(patch) < 1);
-  return isOld
-    ? `its wasm module ${image} is older than v0.14.1. Set RELATED_IMAGE_WASMSHIM to a newer one`
-    : undefined;
+/** Only a version in the module's tag or URL can tell. `setting` is the one that names another. */
+export function whyModuleIsTooOld(module: string, setting: string): string | undefined {
+  const isOld = Number(/\bv0\.(\d+)\.\d/.exec(module)?.[1]) < 14;
+  return isOld ? `its wasm module ${module} is older than v0.14. Set ${setting} to a newer one` : undefined;
+}
+
+export function whyImageIsTooOld(_stored: KubeObject | undefined, settings: Settings): string | undefined {
+  return whyModuleIsTooOld(settings.RELATED_IMAGE_WASMSHIM, "RELATED_IMAGE_WASMSHIM");
 }
 
 export type Address = { host: string; port: number };
