@@ -91,7 +91,11 @@ export function isClusterScoped({ kind }: Kind): boolean {
 }
 
 export function pluralOf({ kind }: Kind): string {
-  return `${kind.toLowerCase().replace(/is$/, "e").replace(/s$/, "se").replace(/cy$/, "cie")}s`;
+  return `${kind
+    .toLowerCase()
+    .replace(/is$/, "e")
+    .replace(/s$/, "se")
+    .replace(/(?<![aeiou])y$/, "ie")}s`;
 }
 
 export function groupOf({ apiVersion }: Kind): string {

@@ -70,7 +70,7 @@ watcher:
     resources:
       - envoyextensionpolicies
       - envoypatchpolicies
-      - envoyproxys
+      - envoyproxies
     verbs:
       - list
       - watch
@@ -502,7 +502,7 @@ functions:
     - apiGroups:
         - gateway.envoyproxy.io
       resources:
-        - envoyproxys
+        - envoyproxies
       verbs:
         - list
     - apiGroups:

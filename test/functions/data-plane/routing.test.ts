@@ -3,10 +3,12 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CONTROLLERS, decide, traceRequest } from "../../../functions/data-plane/inspect.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
-import { limitsFor } from "../../support/data-plane/module.ts";
+import { withField } from "../../../shared/util/json.ts";
+import { ANONYMOUS, apiKey, authPolicy, groupOf } from "../../support/data-plane/auth.ts";
+import { limitsFor, outcomeOf } from "../../support/data-plane/module.ts";
 import { servingRule } from "../../support/data-plane/plain-router.ts";
 import { memoryCluster } from "../../support/memory.ts";
-import { gateway, kuadrant, limit, object, targetRef, wasmConfigOf } from "../../support/objects.ts";
+import { gateway, istioClass, kuadrant, limit, object, targetRef, wasmConfigOf } from "../../support/objects.ts";
 import { check } from "../../support/properties.ts";
 
 const rarely = (arbitrary) => fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary });
@@ -159,3 +161,55 @@ test.each(["istio", "envoyGateway"])(
     expect(Math.min(...Object.values(seen))).toBeGreaterThan(150);
   },
 );
+
+test("a route that is newer than the configuration needs a key wherever its listener has an AuthPolicy", async () => {
+  const seen = { known: 0, exempt: 0, unknown: 0 };
+  await check(40, graphsFor("istio"), requests, async (graph, drawn) => {
+    const known = graph.routes.slice(1);
+    const exemptions = known.flatMap(({ metadata: { namespace, name: route }, spec }) =>
+      spec.rules
+        .filter(({ name }) => name.startsWith("free"))
+        .map(({ name }) =>
+          withField(
+            authPolicy(name, `HTTPRoute ${route}#${name}`, { rules: ANONYMOUS }),
+            ["metadata", "namespace"],
+            namespace,
+          ),
+        ),
+    );
+    const above = graph.listeners.map(({ name }) => authPolicy(name, `Gateway gw#${name}`, { rules: apiKey() }));
+    const cluster = memoryCluster([
+      kuadrant(),
+      istioClass(),
+      gateway("gw", graph.listeners),
+      ...known,
+      ...exemptions,
+      ...above,
+    ]);
+    await cluster.settle();
+    const { actionSets } = wasmConfigOf(await cluster.get("WasmPlugin shop/kuadrant-gw"));
+
+    for (const { listener, otherServerName, ...sent } of drawn) {
+      const { port } = graph.listeners[listener % graph.listeners.length];
+      const host = sent.host.toLowerCase();
+      const request = {
+        ...sent,
+        host,
+        port,
+        serverName: port === 443 ? (otherServerName ?? host.split(":")[0]) : undefined,
+      };
+      const route = servingRule("istio", graph, request);
+      if (!route) continue;
+      const { auth, denied } = outcomeOf(actionSets, { ...request, route });
+      const needsKey = auth && groupOf(await cluster.get(`AuthConfig kuadrant-system/${auth}`));
+      const isKnown = servingRule("istio", { ...graph, routes: known }, request) === route;
+      // A new route can also change which of the known rules serves a request.
+      if (!isKnown && !graph.routes[0].spec.rules.some(({ name }) => name === route)) continue;
+      const kind = isKnown ? (route.startsWith("free") ? "exempt" : "known") : "unknown";
+      const expected = { known: ["key"], exempt: ["open"], unknown: ["key", "denied"] }[kind];
+      expect(expected, JSON.stringify(request)).toContain(denied ? "denied" : needsKey ? "key" : "open");
+      seen[kind]++;
+    }
+  });
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
+});

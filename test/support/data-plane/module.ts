@@ -30,6 +30,7 @@ export function evaluatorOn({
   serverName,
   route,
   isUnfiltered,
+  address = "192.0.2.1:4000",
   auth = null,
 }) {
   const joined = new Map([
@@ -49,7 +50,7 @@ export function evaluatorOn({
       scheme: "http",
       protocol: "HTTP/1.1",
     },
-    source: { address: "192.0.2.1:4000", port: 4000n },
+    source: { address, port: 4000n },
     destination: { address: "", port: BigInt(port) },
     metadata: {
       filter_metadata: {
