@@ -116,7 +116,14 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
           expect([await lasting(), await aws.depth(urls.mainDead), errors]).toEqual([before, unknown.length, unknown]);
         }
         await handOver(OLD_COMMAND, SLUICE_COMMAND, 2, () => release(cluster, "upgrade", ["sluice", "infra/chart"]));
-        await handOver(SLUICE_COMMAND, OLD_COMMAND, 3, () => goBack(cluster, "sluice"));
+        await handOver(SLUICE_COMMAND, OLD_COMMAND, 3, async () => {
+          await goBack(cluster, "sluice");
+          // As the changelog says, since 0.2 would freeze the gateway.
+          const at = "/spec/pluginConfig";
+          await cluster.patch("WasmPlugin shop/kuadrant-gw", [
+            { op: "move", from: `${at}/actionSets`, path: `${at}/discarded` },
+          ]);
+        });
       });
     },
     { crds: standInCrds, startsSluice: false, needsRigs: true },

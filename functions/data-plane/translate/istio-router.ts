@@ -1,4 +1,4 @@
-// How Istio 1.29 routes. It makes one VirtualService for each listener, kind of route and hostname as the routes spell it,
+// How Istio 1.29 and 1.30 route. It makes one VirtualService for each listener and hostname as the routes spell it,
 // and sorts the matches only within each. Where several of those meet in one virtual host, it puts one after the other.
 import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
@@ -54,7 +54,7 @@ export const istioRouter: Router = {
   routeNamesOf: ({ route: { object, spec }, ruleIndex }) =>
     present([spec.rules[ruleIndex]?.name, `${object.metadata.namespace}.${object.metadata.name}.${ruleIndex}`]),
 
-  // Istio 1.30 sorts the matches of HTTPRoutes and GRPCRoutes together, and Sluice does not know the version.
+  // Where HTTPRoutes and GRPCRoutes share a hostname, Istio before 1.30 serves only one kind. Sluice does not know the version.
   unsureAmong: (matches) => (unique(matches.map(({ path }) => path.route.kind)).length > 1 ? matches : []),
 };
 
@@ -122,11 +122,11 @@ function virtualServices<Match extends RouteMatch>(matches: Match[], listener: L
     }),
   );
   // A VirtualService has the age and the namespace of its oldest route. Those in the gateway's namespace go first.
-  const merged = groupBy(parts, ({ route, spelt }) => `${spelt} ${route.kind}`).values();
+  const merged = groupBy(parts, ({ spelt }) => spelt).values();
   const inOrder = sortBy(merged, ([oldest]) => {
     const { creationTimestamp, namespace } = oldest?.route.object.metadata ?? {};
     const isForeign = namespace !== gateway.object.metadata.namespace;
-    return [isForeign, creationTimestamp, oldest?.spelt, namespace, oldest?.route.kind !== "HTTPRoute"].join(" ");
+    return [isForeign, creationTimestamp, oldest?.spelt, namespace].join(" ");
   });
   return inOrder.map((service) => service.flatMap((part) => part.matches).sort(byRank));
 }

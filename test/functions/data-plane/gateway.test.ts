@@ -52,21 +52,18 @@ async function countedUnder(limits, ...requests) {
 }
 
 describe.skipIf(!hasGateway)("on a real gateway", () => {
-  test.each(RECIPES.slice(0, 2))(
-    "recipe %# counts by address, and refuses only the client that is over",
-    async (limits) => {
-      const running = await started(await planned(route("a"), routePolicy("a", limits)));
-      for (let sent = 0; sent < 100; sent++)
-        await running.send({ from: "127.0.0.2", headers: { connection: "close" } });
-      expect([
-        await running.observe({ from: "127.0.0.2" }),
-        await running.observe({ from: "127.0.0.3" }),
-      ]).toMatchObject([{ status: 429 }, { status: 200, counted: ["per-address 127.0.0.3"] }]);
-    },
-  );
+  test("the recipe for addresses refuses only the client that is over", async () => {
+    const [limits] = RECIPES;
+    const running = await started(await planned(route("a"), routePolicy("a", limits)));
+    for (let sent = 0; sent < 100; sent++) await running.send({ from: "127.0.0.2", headers: { connection: "close" } });
+    expect([await running.observe({ from: "127.0.0.2" }), await running.observe({ from: "127.0.0.3" })]).toMatchObject([
+      { status: 429 },
+      { status: 200, counted: ["per-address 127.0.0.3"] },
+    ]);
+  });
 
   test("the recipe for API keys", async () => {
-    expect(await countedUnder(RECIPES[2], { headers: { "X-Api-Key": "k" } }, {})).toEqual([
+    expect(await countedUnder(RECIPES[1], { headers: { "X-Api-Key": "k" } }, {})).toEqual([
       ["per-key k"],
       ["without-key 127.0.0.1"],
     ]);
@@ -74,7 +71,7 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
 
   test("the recipe for tiers", async () => {
     const tiers = ["gold", "tin"].map((tier) => ({ headers: { "x-tier": tier, "x-api-key": "k" } }));
-    expect(await countedUnder(RECIPES[3], ...tiers, {})).toEqual([
+    expect(await countedUnder(RECIPES[2], ...tiers, {})).toEqual([
       ["gold k"],
       ["others 127.0.0.1"],
       ["others 127.0.0.1"],
