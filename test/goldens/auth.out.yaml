@@ -27,14 +27,14 @@ RateLimitPolicy shop/l verdict:
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && (request.url_path == '/admin' || request.url_path.startsWith('/admin/')) && metadata.filter_metadata.sluice.route in [null, 'admin.', 'shop.a.0.']
     count:
-      - auth-service 909a05fa shop/admin shop/gw if request.method != 'OPTIONS'
       - shop/a limit.l__ce94085e if request.host != 'auth.a.com'
+      - auth-service 909a05fa shop/admin shop/gw if request.method != 'OPTIONS'
       - shop/a tokenlimit.t__67ba5143 by ratelimit.hits_addend
       - shop/a tokenlimit.t__67ba5143 by ratelimit.hits_addend
   - on: a.com && request.url_path.startsWith('/')
     count:
-      - auth-service b551bfcc shop/gw
       - shop/a limit.l__ce94085e if request.host != 'auth.a.com'
+      - auth-service b551bfcc shop/gw
   - on: a.com
     count:
       - denied for shop/admin
@@ -79,14 +79,18 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - auth-service b551bfcc shop/gw
 ---
-# A when that waits for the body is bad. The stored one stays, and the rules are updated
+# A when that waits for the response is bad. The stored one stays, and the rules are updated
 AuthConfig kuadrant-system/909a05fa rules: httproute.gateway.networking.k8s.io:shop/a#admin {"authorization":{"staff":{"priority":0,"metrics":false,"patternMatching":{"patterns":[{"any":[{"patternRef":"staff"}]}]}}},"response":{"success":{"dynamicMetadata":{"identity":{"priority":0,"metrics":false,"json":{"properties":{"user":{"expression":"auth.identity.name"}}}}}}},"patterns":{"staff":[{"selector":"auth.identity.team","operator":"eq","value":"owners"}]},"authentication":{"key":{"priority":0,"metrics":false,"apiKey":{"selector":{"matchLabels":{"group":"users"}},"allNamespaces":false}}}}
+AuthPolicy shop/admin verdict:
+  - "False InvalidCelExpression: validation issues: [AuthPolicy shop/admin spec.when[0].predicate: responseBodyJSON cannot be used: a request is checked before there is a response]"
+AuthPolicy shop/gw verdict:
+  - "False InvalidCelExpression: validation issues: [AuthPolicy shop/admin spec.when[0].predicate: responseBodyJSON cannot be used: a request is checked before there is a response]"
 EnvoyFilter shop/kuadrant-ratelimiting-gw exists: null
 RateLimitPolicy shop/l verdict: null
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && (request.url_path == '/admin' || request.url_path.startsWith('/admin/')) && metadata.filter_metadata.sluice.route in [null, 'admin.', 'shop.a.0.']
     count:
-      - auth-service 909a05fa shop/admin shop/gw if requestBodyJSON('/public') != true
+      - auth-service 909a05fa shop/admin shop/gw if request.method != 'OPTIONS'
   - on: a.com && request.url_path.startsWith('/')
     count:
       - auth-service b551bfcc shop/gw
@@ -104,7 +108,7 @@ AuthPolicy shop/gw verdict: null
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && (request.url_path == '/admin' || request.url_path.startsWith('/admin/')) && metadata.filter_metadata.sluice.route in [null, 'admin.', 'shop.a.0.']
     count:
-      - auth-service 909a05fa shop/admin if requestBodyJSON('/public') != true
+      - auth-service 909a05fa shop/admin
   - on: a.com && request.url_path.startsWith('/') && metadata.filter_metadata.sluice.route in [null, 'shop.a.1.']
     count: []
   - on: a.com
@@ -114,15 +118,6 @@ WasmPlugin shop/kuadrant-gw actionSets:
 # A patternRef that names no pattern leaves the AuthConfig as it is
 AuthPolicy shop/admin verdict:
   - 'False Unknown: HTTPRoute shop/a keeps its last good auth rules, if it has any: AuthPolicy shop/admin spec.rules.authorization.staff.patternMatching.patterns[0].any[0].patternRef: no pattern is named "staff"'
-WasmPlugin shop/kuadrant-gw actionSets:
-  - on: a.com && (request.url_path == '/admin' || request.url_path.startsWith('/admin/')) && metadata.filter_metadata.sluice.route in [null, 'admin.', 'shop.a.0.']
-    count:
-      - auth-service 909a05fa shop/admin
-  - on: a.com && request.url_path.startsWith('/') && metadata.filter_metadata.sluice.route in [null, 'shop.a.1.']
-    count: []
-  - on: a.com
-    count:
-      - denied for shop/admin
 ---
 # So does a condition that says nothing, and a rule that has no AuthConfig yet denies
 AuthPolicy shop/admin verdict:
@@ -182,7 +177,7 @@ WasmPlugin shop/kuadrant-gw actionSets:
 ---
 # A frozen gateway keeps what it has, and says which rules that leaves open
 AuthPolicy shop/gw verdict:
-  - "False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login touches it, and Sluice does not serve that kind; HTTPRoute shop/a#admin is not protected; HTTPRoute shop/b#rule-1 is not protected"
+  - "False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login touches it, and Sluice does not serve that kind"
 ---
 # Without its class a gateway keeps its auth
 AuthPolicy shop/gw verdict:

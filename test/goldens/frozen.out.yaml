@@ -49,7 +49,7 @@ RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is froze
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: b.com
     count:
-      - auth-service shop/bot undefined/(unknown)
+      - auth-service shop/bot
 ---
 # It stays even without a Kuadrant
 EnvoyFilter shop/kuadrant-ratelimiting-free exists: null

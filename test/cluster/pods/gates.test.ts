@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { beforeEach, expect, test } from "vitest";
 import { onCluster } from "../../support/cluster.ts";
 import { sluice } from "../../support/command.ts";
 import {
@@ -26,6 +26,11 @@ onCluster(
     const states = async (kind) =>
       (await cluster.list(kind)).map(({ spec, status }) => `${spec.version} ${status?.status}`);
     const created = (kind) => cluster.writes().filter((change) => change.startsWith(`created ${kind} `));
+    // A reconcile that was under way when the last test was cleared away may have made some of its objects again.
+    beforeEach(async () => {
+      await cluster.resync();
+      await cluster.clear();
+    });
 
     test("every kind of check runs once, at both levels, and other gates stay", async () => {
       const [before, cpus] = [created("Job").length, metric("cpus", "0")];

@@ -234,7 +234,7 @@ onCluster(
       ruleSetsOf(await cluster.get(filter))?.flatMap((set) => set.routeRuleConditions.hostnames);
 
     test("a fresh install becomes enforced once, and a Limitador without replicas takes that back", async () => {
-      const statuses = [];
+      const seen = [];
       const query = { watch: "true", resourceVersion: "0", fieldSelector: "metadata.name=a" };
       const watch = await cluster.sandbox.connection.open({
         path: collectionPath(kinds.RateLimitPolicy),
@@ -243,11 +243,15 @@ onCluster(
       });
       createInterface({ input: watch })
         .on("error", () => {})
-        .on("line", (line) => statuses.push(conditionOf(JSON.parse(line).object, "Enforced")?.split(" ")[0]));
+        .on("line", (line) => seen.push(JSON.parse(line).object));
       await openShop();
-      await expect.poll(() => statuses.at(-1)).toBe("True");
+      // The API server's cache may still have had an earlier test's policy of this name.
+      const { uid } = (await cluster.get("RateLimitPolicy shop/a")).metadata;
+      const statuses = () =>
+        seen.flatMap((one) => (one.metadata.uid === uid ? [conditionOf(one, "Enforced")?.split(" ")[0]] : []));
+      await expect.poll(() => statuses().at(-1)).toBe("True");
       watch.destroy();
-      expect(statuses.slice(statuses.indexOf("True"))).toEqual(["True"]);
+      expect(statuses().slice(statuses().indexOf("True"))).toEqual(["True"]);
 
       await cluster.patch(LIMITADOR, { spec: { replicas: 0 } });
       await expect.poll(enforced).toMatch(/^False .*Limitador kuadrant-system\/limitador is scaled to zero replicas$/);

@@ -7,7 +7,7 @@ import { withTokenLimits } from "../filters/tokens.ts";
 import { type Calls, type CompiledLimit, LIMIT_CALLS, type LimitCall } from "./calls.ts";
 import { nameAt, type Part, ruleCondition, ruleValue } from "./choice.ts";
 import { firstTryOf, SERVICE } from "./config.ts";
-import { type Label, NO_LABELS } from "./labels.ts";
+import type { Label } from "./labels.ts";
 import { checkRequest, rateLimitRequest } from "./messages.ts";
 import { callsIn, type RuleSet } from "./sets.ts";
 import type { Action, Call } from "./types.ts";
@@ -43,7 +43,10 @@ function lacksBody({ requiredPointers }: Calls): string | undefined {
 }
 
 /** Newer modules would make all the calls at once unless told otherwise. */
-function grpc(predicate: string, call: Call): Action {
+function grpc(
+  predicate: string,
+  call: Pick<Call, "label" | "service" | "messageBuilder" | "onReply" | "isGuard">,
+): Call {
   return { type: "grpc", execution: "sequential", predicate, terminal: false, var: "reply", ...call };
 }
 
@@ -118,7 +121,7 @@ const SERVICE_OF: Record<LimitCall, string> = {
 };
 
 /** Each retry is an action of every request in the set. So past this many, a rule's other limits that may fail share one. */
-const MOST_RETRIES = 8;
+const MOST_ALONE = 6;
 
 /**
  * CEL cannot catch an error, and one error fails a whole call. So where a limit or a label may fail, the joint call is only
@@ -127,35 +130,35 @@ const MOST_RETRIES = 8;
 function limitActions(set: RuleSet, call: LimitCall, labels: Label[]): Action[] {
   const all = callsIn(set).map(({ limits }) => limits[call]);
   if (all.every(({ length }) => length === 0)) return [];
-  const joint = limitAction(set, call, labels, (limits) => limits);
   const needsRetries = (limits: CompiledLimit[]): boolean =>
-    labels.some(({ mayFail }) => mayFail) || (limits.length > 1 && limits.some(({ mayFail }) => mayFail));
-  if (call.startsWith("shadow") || !all.some(needsRetries)) return [grpc(joint.predicate, joint.call)];
+    !isShadowCall(call) &&
+    (labels.some(({ mayFail }) => mayFail) || (limits.length > 1 && limits.some(({ mayFail }) => mayFail)));
+  const retried = (limits: CompiledLimit[]): CompiledLimit[] => (needsRetries(limits) ? limits : []);
+  const once = limitAction(set, call, labels, (limits) => (needsRetries(limits) ? [] : limits));
+  const count = Math.max(...all.map((limits) => retriesOf(retried(limits)).length));
+  if (count === 0) return [once];
 
   // Unlike a variable of its own, a field of `source` is null until it is stored.
   const replied = `source.replied_${call}`;
   const marking: Action = { type: "store", predicate: "true", terminal: false, path: replied, value: "true" };
-  const hasOwnTry = (limits: CompiledLimit[]): CompiledLimit[] => (needsRetries(limits) ? limits : []);
-  const first = limitAction(set, call, labels, hasOwnTry);
-  const others = limitAction(set, call, labels, (limits) => (needsRetries(limits) ? [] : limits));
-  const retries = Array.from(
-    { length: Math.max(...all.map((limits) => retriesOf(hasOwnTry(limits)).length)) },
-    (_, index) => limitAction(set, call, NO_LABELS, (limits) => retriesOf(hasOwnTry(limits))[index] ?? []),
+  const first = limitAction(set, call, labels, retried);
+  const retries = Array.from({ length: count }, (_, index) =>
+    limitAction(set, call, [], (limits) => retriesOf(retried(limits))[index] ?? []),
   );
   return [
-    grpc(others.predicate, others.call),
-    grpc(first.predicate, {
-      ...first.call,
-      service: firstTryOf(SERVICE_OF[call]),
-      onReply: [...first.call.onReply, marking],
-    }),
-    ...retries.map((retry) => grpc(`${replied}==null&&(${retry.predicate})`, retry.call)),
+    once,
+    { ...first, service: firstTryOf(first.service), onReply: [...first.onReply, marking] },
+    ...retries.map((retry) => ({ ...retry, predicate: `${replied}==null&&(${retry.predicate})` })),
   ];
+}
+
+function isShadowCall(call: LimitCall): boolean {
+  return call === "shadowTokens" || call === "shadowRequests";
 }
 
 function retriesOf(limits: CompiledLimit[]): CompiledLimit[][] {
   const fallible = limits.filter(({ mayFail }) => mayFail);
-  const alone = fallible.slice(0, MOST_RETRIES - 2).map((limit) => [limit]);
+  const alone = fallible.slice(0, MOST_ALONE).map((limit) => [limit]);
   return [limits.filter(({ mayFail }) => !mayFail), ...alone, fallible.slice(alone.length)].filter(
     ({ length }) => length > 0,
   );
@@ -167,7 +170,7 @@ function limitAction(
   call: LimitCall,
   labels: Label[],
   pick: (limits: CompiledLimit[]) => CompiledLimit[],
-): { predicate: string; call: Call } {
+): Call {
   const partOf = ({ limits }: Calls): Part | undefined => descriptorOf(pick(limits[call]));
   const predicate = ruleCondition(set, ({ limits }) => {
     const conditions = pick(limits[call]).map(({ condition }) => condition);
@@ -175,7 +178,7 @@ function limitAction(
   });
   // A request only asks whether a token limit is used up. The token filter counts its answer.
   const countsTokens = call === "tokens" || call === "shadowTokens";
-  const onReply = call.startsWith("shadow") ? [] : [...ON_LIMIT_REPLY];
+  const onReply = isShadowCall(call) ? [] : [...ON_LIMIT_REPLY];
   if (countsTokens) {
     const headers = ruleValue(set, partOf, (entries) => withTokenLimits(nameAt(0), entries, labels));
     onReply.push({ type: "headers", predicate: "true", terminal: false, target: "request", headers });
@@ -184,7 +187,7 @@ function limitAction(
     rateLimitRequest(nameAt(0), countsTokens ? 0 : 1, entries, labels),
   );
   const isGuard = call === "shadowRequests" ? false : undefined;
-  return { predicate, call: { label: "ratelimit", service: SERVICE_OF[call], messageBuilder, onReply, isGuard } };
+  return grpc(predicate, { label: "ratelimit", service: SERVICE_OF[call], messageBuilder, onReply, isGuard });
 }
 
 /** Its names are the namespace and the identifiers. Its code gives the entries of those limits that count the request. */

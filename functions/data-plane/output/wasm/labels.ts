@@ -16,8 +16,6 @@ export interface Label {
   mayFail: boolean;
 }
 
-export const NO_LABELS: Label[] = [];
-
 export function compileLabels(labels: Record<string, string>): Label[] {
   return Object.entries(labels).flatMap(([name, expression]): Label | [] => {
     const tree = checkExpression(expression, "label").value;

@@ -3,10 +3,10 @@
 import * as z from "zod";
 import { kinds } from "../../../../shared/api/kinds.ts";
 import { parseJsonAs } from "../../../../shared/api/parse.ts";
-import { unique } from "../../../../shared/util/collections.ts";
+import { sortBy, unique } from "../../../../shared/util/collections.ts";
 import { compress, decompress } from "../../../../shared/util/compression.ts";
 import { sha256 } from "../../../../shared/util/hash.ts";
-import { fieldAt } from "../../../../shared/util/json.ts";
+import { fieldAt, isRecord } from "../../../../shared/util/json.ts";
 import {
   type GatewayConfig,
   type Limit,
@@ -110,15 +110,11 @@ function ofProtection({ auth, limits }: Protection): z.infer<typeof protectionSc
   };
 }
 
-/** The API server sorts the keys of the JSON that it stores, so only the values count, in a fixed order. */
+/** The API server sorts the keys of the JSON that it stores, so they are sorted here too. */
 function digestOf(sets: unknown[]): string {
-  const valuesOf = (value: unknown): unknown =>
-    typeof value === "object" && value
-      ? Object.entries(value)
-          .sort(([left], [right]) => (Array.isArray(value) ? 0 : left < right ? -1 : 1))
-          .flatMap(([, field]) => (field === undefined ? [] : valuesOf(field)))
-      : value;
-  return sha256([valuesOf(sets)].flat().join("\n")).slice(0, 16);
+  const sorted = (_key: string, value: unknown): unknown =>
+    isRecord(value) ? Object.fromEntries(sortBy(Object.entries(value), ([key]) => key)) : value;
+  return sha256(JSON.stringify(sets, sorted)).slice(0, 16);
 }
 
 /** Undefined if Sluice did not write these sets. A damaged record has no rules. `isIntact` is false if a set was changed. */

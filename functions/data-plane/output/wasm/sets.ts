@@ -111,7 +111,12 @@ function neighbourhoodOf({ auth, limits, isContagious }: Calls): string {
 
 function pack(hosts: HostRules[]): RuleSet[] {
   const sets: RuleSet[] = [];
-  let open = { set: [] as RuleSet, branches: MOST_BRANCHES, weight: 0, neighbourhood: "" };
+  let open: { set: RuleSet; branches: number; weight: number; neighbourhood: string } = {
+    set: [],
+    branches: MOST_BRANCHES,
+    weight: 0,
+    neighbourhood: "",
+  };
   for (const { hostnames, branches } of hosts) {
     for (const branch of branches) {
       const [weight, neighbourhood] = [weightOf(branch.matches), neighbourhoodOf(branch.calls)];

@@ -8,15 +8,21 @@ export interface ActionSet {
   actions: Action[];
 }
 
-export type Action = { predicate: string; terminal: boolean } & (
-  | { type: "deny"; denyWith: string }
-  | { type: "fail"; logMessage: string }
-  | { type: "store"; path: string; value: string; exportToHost?: true }
-  | { type: "headers"; target: "request" | "response"; headers: string }
-  | ({ type: "grpc"; execution: "sequential"; var: "reply" } & Call)
-);
+type Common = { predicate: string; terminal: boolean };
 
-export interface Call {
+export type Action = Common &
+  (
+    | { type: "deny"; denyWith: string }
+    | { type: "fail"; logMessage: string }
+    | { type: "store"; path: string; value: string; exportToHost?: true }
+    | { type: "headers"; target: "request" | "response"; headers: string }
+    | Call
+  );
+
+export interface Call extends Common {
+  type: "grpc";
+  execution: "sequential";
+  var: "reply";
   label: string;
   service: string;
   messageBuilder: string;
