@@ -101,8 +101,8 @@ export async function gateway() {
       }
     }
     for (const { running } of sides.slice(1)) {
-      const { counted } = await running.observe(requestTo(rules - 1));
-      if (counted.length !== 1) throw new Error("the module did not count the request");
+      const { counted } = await running.observe({ ...requestTo(rules - 1), headers: { "x-user": "new" } });
+      if (!counted.includes("l new")) throw new Error("the module did not count the request");
     }
     const [bare, old, fresh] = sides.map(({ means }) => median(means));
     report(`${rules} rules on a hostname: added by Kuadrant's layout`, old - bare, "ms");

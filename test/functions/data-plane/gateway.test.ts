@@ -197,7 +197,7 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
   test("the deepest expression that Sluice takes loads in a full set", async () => {
     const nested = (depth) => `${"(1 + ".repeat(depth)}request.size${")".repeat(depth)}`;
     const deep = (index) => `${nested(index === 0 ? 60 : 1)} != ${100 + index}`;
-    const names = Array.from({ length: 40 }, (_, index) => `r${index}`);
+    const names = Array.from({ length: 64 }, (_, index) => `r${index}`);
     const routes = names.flatMap((name, index) => [
       route(name, { hostnames: ["a.example.com"], rules: [{ matches: [{ path: { value: `/${name}` } }] }] }),
       routePolicy(name, { [name]: plenty([deep(index)]) }),

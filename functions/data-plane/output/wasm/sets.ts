@@ -22,8 +22,8 @@ export interface HostRules {
 /** The most specific hostnames come first. */
 export type RuleSet = HostRules[];
 
-/** Each branch nests the set's expressions one level deeper, and the module's parser stops at 96. */
-const MOST_BRANCHES = 40;
+/** Each hostname, and each of its branches, nests the choice one level deeper. The module's parser stops at 96. */
+const DEEPEST_NESTING = 64;
 /** A match weighs 1. The module compiles a pattern each time it evaluates one. */
 const [MOST_WEIGHT, PATTERN_WEIGHT] = [128, 16];
 /** A rule with more CEL than this would slow its neighbours' requests. */
@@ -73,26 +73,38 @@ function sharedCalls(): (protection: Protection) => Calls & { id: number } {
   };
 }
 
-/** A rule moves up to an earlier one with the same calls, unless a rule in between could take one of its requests. */
 function branchesOf(rules: RuleConfig[], callsOf: (protection: Protection) => Calls): Branch[] {
   const branches: Branch[] = [];
-  const lastWith = new Map<Calls, number>();
-  // By path, the last branch with a rule for that very path, and the last with a rule for it or for one below it.
+  for (const { match, protection } of withRoutesTogether(rules)) {
+    const [last, calls] = [branches.at(-1), callsOf(protection)];
+    if (last?.calls === calls && weightOf(last.matches) < MOST_WEIGHT) last.matches.push(match);
+    else branches.push({ matches: [match], calls });
+  }
+  return branches;
+}
+
+/** Neighbours share their names. So a rule moves up to its route's others, unless a rule in between could take one of its requests. */
+function withRoutesTogether(rules: RuleConfig[]): RuleConfig[] {
+  const runs: RuleConfig[][] = [];
+  const lastOfRoute = new Map<string | undefined, number>();
+  // By path, the last run with a rule for that very path, and the last with a rule for it or for one below it.
   const [lastAt, lastBelow] = [new Map<string, number>(), new Map<string, number>()];
-  for (const { match, protection } of rules) {
-    const calls = callsOf(protection);
+  for (const rule of rules) {
+    const {
+      match,
+      routes: [route],
+    } = rule;
     const path = match.some(({ type }) => type === "StringPrefix") ? "" : pathStartOf(match).replace(/\/$/, "");
     const above = Array.from(path.matchAll(/\/|$/g), ({ index }) => path.slice(0, index));
     const earliest = Math.max(lastBelow.get(path) ?? 0, ...above.map((prefix) => lastAt.get(prefix) ?? 0));
-    const last = lastWith.get(calls) ?? -1;
-    const canJoin = last >= earliest && weightOf(branches[last]?.matches ?? []) < MOST_WEIGHT;
-    const index = canJoin ? last : branches.push({ matches: [], calls }) - 1;
-    branches[index]?.matches.push(match);
-    lastWith.set(calls, index);
+    const last = lastOfRoute.get(route) ?? -1;
+    const index = last >= earliest ? last : runs.push([]) - 1;
+    runs[index]?.push(rule);
+    lastOfRoute.set(route, index);
     lastAt.set(path, index);
     for (const prefix of above) lastBelow.set(prefix, Math.max(index, lastBelow.get(prefix) ?? 0));
   }
-  return branches;
+  return runs.flat();
 }
 
 function weightOf(matches: Predicate[][]): number {
@@ -111,24 +123,19 @@ function neighbourhoodOf({ auth, limits, isContagious }: Calls): string {
 
 function pack(hosts: HostRules[]): RuleSet[] {
   const sets: RuleSet[] = [];
-  let open: { set: RuleSet; branches: number; weight: number; neighbourhood: string } = {
-    set: [],
-    branches: MOST_BRANCHES,
-    weight: 0,
-    neighbourhood: "",
-  };
+  let [weight, neighbourhood] = [0, ""];
   for (const { hostnames, branches } of hosts) {
     for (const branch of branches) {
-      const [weight, neighbourhood] = [weightOf(branch.matches), neighbourhoodOf(branch.calls)];
-      const isFull = open.branches === MOST_BRANCHES || open.weight + weight > MOST_WEIGHT;
-      if (isFull || neighbourhood !== open.neighbourhood) {
-        open = { set: [], branches: 0, weight: 0, neighbourhood };
-        sets.push(open.set);
+      const set = sets.at(-1) ?? [];
+      const depth = set.length + (set.at(-1)?.hostnames === hostnames ? (set.at(-1)?.branches.length ?? 0) : 0);
+      const [ownWeight, own] = [weightOf(branch.matches), neighbourhoodOf(branch.calls)];
+      if (sets.length === 0 || depth > DEEPEST_NESTING || weight + ownWeight > MOST_WEIGHT || own !== neighbourhood) {
+        sets.push([]);
+        [weight, neighbourhood] = [0, own];
       }
-      if (open.set.at(-1)?.hostnames !== hostnames) open.set.push({ hostnames, branches: [] });
-      open.set.at(-1)?.branches.push(branch);
-      open.branches++;
-      open.weight += weight;
+      if (sets.at(-1)?.at(-1)?.hostnames !== hostnames) sets.at(-1)?.push({ hostnames, branches: [] });
+      sets.at(-1)?.at(-1)?.branches.push(branch);
+      weight += ownWeight;
     }
   }
   return sets;
