@@ -21,6 +21,7 @@ import { providerOf } from "./output/providers/all.ts";
 import { proxySettingsOf } from "./output/providers/envoy-proxy.ts";
 import { servicesOf } from "./output/providers/services.ts";
 import { type KnownPolicy, linkStored } from "./output/stored-gateway.ts";
+import { newEncoder } from "./output/wasm/encode.ts";
 import { readPolicy, serverOf } from "./policies/kinds.ts";
 import { expandPlanPolicy } from "./policies/plan/policy.ts";
 import { readTelemetryPolicy } from "./policies/telemetry/policy.ts";
@@ -61,6 +62,7 @@ export function compile(snapshot: Snapshot, settings: Settings, cache: Cache, as
     const wasmObject = form && objects.wasm.get(form)?.stored;
     const constraints = {
       form,
+      encode: cache.memo(newEncoder, wanted.gateway.object),
       frozenBecause: whyFrozen(wanted, snapshot, isActive, form?.whyTooOld(wasmObject, settings)),
       withoutNewLimits,
       invalidRoutes,

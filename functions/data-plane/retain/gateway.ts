@@ -6,9 +6,8 @@ import { type BlockedRoutes, NONE_BLOCKED } from "../model/budget.ts";
 import { type GatewayConfig, isProtectedBy, type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf } from "../model/identity.ts";
 import type { WasmForm } from "../output/providers/provider.ts";
-import { actionSetsOf } from "../output/wasm/encode.ts";
+import type { Encoder } from "../output/wasm/encode.ts";
 import { bytesOfSets, LARGEST_SETS_BYTES } from "../output/wasm/sizes.ts";
-import type { ActionSet } from "../output/wasm/types.ts";
 import { withPaths } from "../translate/config.ts";
 import type { GatewayPlan, PathPlan } from "../translate/plan.ts";
 import { CONCESSIONS, type Concession, routesToConcede } from "./budget.ts";
@@ -20,6 +19,7 @@ import { withFallbacksFor, withStoredRules } from "./stored-rules.ts";
 export interface Constraints {
   /** The form of its wasm object. Undefined if it has no provider. */
   form: WasmForm | undefined;
+  encode: Encoder;
   frozenBecause: string | undefined;
   /** The routes that get no new limits, because Limitador cannot take them. */
   withoutNewLimits: BlockedRoutes;
@@ -32,7 +32,7 @@ export interface Constraints {
 type Conceded = Record<Concession, BlockedRoutes>;
 
 export function retain(wanted: GatewayPlan, constraints: Constraints): GatewayPlan {
-  const { form, frozenBecause, withoutNewLimits, invalidRoutes } = constraints;
+  const { form, encode, frozenBecause, withoutNewLimits, invalidRoutes } = constraints;
   if (frozenBecause) return frozen(wanted, frozenBecause);
   if (!form)
     return withPaths(
@@ -40,41 +40,30 @@ export function retain(wanted: GatewayPlan, constraints: Constraints): GatewayPl
       wanted.paths.map((plan) => unwritten(plan, withoutNewLimits)),
     );
 
-  const encode = encoder(form);
+  const bytesOf = ({ config }: GatewayPlan, labels: GatewayConfig["labels"]): number =>
+    bytesOfSets(encode({ ...config, labels }), form.isText);
   const storedLabels = lastGoodLabels(wanted);
   let conceded: Conceded = { limits: withoutNewLimits, when: NONE_BLOCKED, route: wanted.oversized };
   let target = concede(wanted, conceded, constraints);
+  let bytes = bytesOf(target, storedLabels);
   for (const concession of CONCESSIONS) {
-    while (encode(target, storedLabels).bytes > LARGEST_SETS_BYTES) {
-      const routes = routesToConcede(target, concession, encode(target, storedLabels).bytes);
+    while (bytes > LARGEST_SETS_BYTES) {
+      const routes = routesToConcede(target, concession, bytes);
       if ([...routes.keys()].every((route) => conceded[concession].has(route))) break;
       conceded = { ...conceded, [concession]: new Map([...routes, ...conceded[concession]]) };
       target = concede(wanted, conceded, constraints);
+      bytes = bytesOf(target, storedLabels);
     }
   }
 
   const unkeepable = whyUnkeepable(target, invalidRoutes);
   if (unkeepable) return frozen(wanted, unkeepable);
-  const telemetry = retainLabels(target, (labels) => encode(target, labels).bytes);
-  const { config, actionSets, bytes } = encode(target, telemetry.labels);
   // The rules that another version stored can take more room as this one compiles them.
   if (bytes > LARGEST_SETS_BYTES + RESERVED_BYTES)
     return frozen(wanted, `even its stored rules would be over the limit of ${LARGEST_SETS_BYTES} bytes`);
-  return { ...target, telemetry, config, actionSets };
-}
-
-type Encoded = { config: GatewayConfig; actionSets: ActionSet[]; bytes: number };
-
-/** The function that it returns remembers its last result, since most gateways fit at the first try. */
-function encoder({ isText }: WasmForm): (plan: GatewayPlan, labels: GatewayConfig["labels"]) => Encoded {
-  let last: (Encoded & { plan: GatewayPlan }) | undefined;
-  return (plan, labels) => {
-    if (last?.plan === plan && JSON.stringify(last.config.labels) === JSON.stringify(labels)) return last;
-    const config = { ...plan.config, labels };
-    const actionSets = actionSetsOf(config);
-    last = { plan, config, actionSets, bytes: bytesOfSets(actionSets, isText) };
-    return last;
-  };
+  const telemetry = retainLabels(target, (labels) => bytesOf(target, labels));
+  const config = { ...target.config, labels: telemetry.labels };
+  return { ...target, telemetry, config, actionSets: encode(config) };
 }
 
 /** The wanted plan with the last good limits, auth and rules wherever the wanted ones cannot be had. */

@@ -26,12 +26,11 @@ export function retainLabels(plan: GatewayPlan, bytesWith: (labels: Labels) => n
   // The stored labels do not say whose they are. So while any policy is faulty, those that no other policy sets all stay.
   const wanted = policies.some(({ faults }) => faults.length > 0) ? mergeLabels(policies, lastGood) : telemetry;
 
-  const fits = (labels: Labels): boolean => bytesWith(labels) <= LARGEST_SETS_BYTES + RESERVED_BYTES;
-  if (fits(wanted.labels)) return wanted;
+  if (bytesWith(wanted.labels) <= LARGEST_SETS_BYTES + RESERVED_BYTES) return wanted;
   const what = `the action sets of ${formatRef(gateway.object)}, which each hold the labels,`;
   return {
     ...wanted,
-    labels: fits(lastGood) ? lastGood : {},
+    labels: lastGood,
     tooLarge: tooLarge(gateway.object, what, LARGEST_SETS_BYTES),
   };
 }

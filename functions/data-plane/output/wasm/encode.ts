@@ -5,14 +5,26 @@ import { allRulesOf, type GatewayConfig } from "../../model/config.ts";
 import { actionsOf, denial, NO_RULE } from "./actions.ts";
 import { meetsAny } from "./choice.ts";
 import { compileLabels } from "./labels.ts";
-import { recordOf } from "./record.ts";
+import { asRecord, recordName } from "./record.ts";
 import { packRules } from "./sets.ts";
 import type { Action, ActionSet } from "./types.ts";
 
 /** Without the request filter, the module and Envoy could read such a host differently. */
 const HAS_ODD_HOST = `${SERVER_NAME}==null&&!request.host.matches('^[a-z0-9][a-z0-9.-]*(:[0-9]+)?$')`;
 
-export function actionSetsOf(config: GatewayConfig): ActionSet[] {
+export type Encoder = (config: GatewayConfig) => ActionSet[];
+
+/** The function that it returns remembers its last result. Most edits change only a count, which no action holds. */
+export function newEncoder(): Encoder {
+  let last: { record: string; sets: ActionSet[] } = { record: "", sets: [] };
+  return (config) => {
+    const record = JSON.stringify(asRecord(config));
+    if (record !== last.record) last = { record, sets: actionSetsOf(config, record) };
+    return last.sets;
+  };
+}
+
+function actionSetsOf(config: GatewayConfig, record: string): ActionSet[] {
   const rules = allRulesOf(config);
   if (rules.length === 0) return [];
   const labels = compileLabels(config.labels);
@@ -31,7 +43,7 @@ export function actionSetsOf(config: GatewayConfig): ActionSet[] {
     ),
     ...(closed.length > 0 ? [actionSet("closed", closed, "true", [denial("true", 403, NO_RULE)])] : []),
   ];
-  return [...all, actionSet(recordOf(config, all), [], "false", [])];
+  return [...all, actionSet(recordName(record, all), [], "false", [])];
 }
 
 function actionSet(name: string, hostnames: string[], predicate: string, actions: Action[]): ActionSet {

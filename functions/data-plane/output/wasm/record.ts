@@ -59,8 +59,9 @@ const recordSchema = z.object({
 
 export type ConfigRecord = z.infer<typeof recordSchema>;
 
-export function recordOf(config: GatewayConfig, sets: unknown[]): string {
-  return `${PREFIX}${digestOf(sets)}:${compress(JSON.stringify(asRecord(config)))}`;
+/** `record` is the JSON of `asRecord`. */
+export function recordName(record: string, sets: unknown[]): string {
+  return `${PREFIX}${digestOf(sets)}:${compress(record)}`;
 }
 
 export function asRecord({ rules, fallbacks, labels }: GatewayConfig): ConfigRecord {
