@@ -53,6 +53,12 @@ custom:
     - HasSecret
     - { Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: "${param:kubeconfigSecret}" }
     - !Ref AWS::NoValue
+  describeCluster: !If
+    - HasEksCluster
+    - Effect: Allow
+      Action: eks:DescribeCluster
+      Resource: !Sub "arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/${param:eksCluster}"
+    - !Ref AWS::NoValue
   reachFleet: !If
     - HasRegistry
     - PolicyName: fleet
@@ -152,6 +158,7 @@ functions:
 
 resources:
   Conditions:
+    HasEksCluster: !Not [!Equals ["${param:eksCluster}", ""]]
     HasSecret: !Not [!Equals ["${param:kubeconfigSecret}", ""]]
     HasRegistry: !Not [!Equals ["${param:registry}", ""]]
     HasOrganization: !Not [!Equals ["${param:organization}", ""]]
@@ -233,6 +240,7 @@ resources:
                   Action: sqs:SendMessage
                   Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn, !GetAtt DelayQueue.Arn, !GetAtt DeadQueue.Arn]
                 - ${self:custom.readKubeconfig}
+                - ${self:custom.describeCluster}
                 - ${self:custom.decryptKubeconfig}
                 - ${self:custom.useQueueKey}
           - ${self:custom.reachFleet}
@@ -267,6 +275,7 @@ resources:
                 - { Effect: Allow, Action: "${self:custom.writeLogs}", Resource: !GetAtt ResyncLogGroup.Arn }
                 - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt Queue.Arn, !GetAtt MetricsQueue.Arn] }
                 - ${self:custom.readKubeconfig}
+                - ${self:custom.describeCluster}
                 - ${self:custom.decryptKubeconfig}
                 - ${self:custom.useQueueKey}
                 # This action cannot be narrowed to some secrets. It shows their names, and never their values.
@@ -341,6 +350,20 @@ resources:
         EvaluationPeriods: 1
         ComparisonOperator: GreaterThanThreshold
         Threshold: 300
+        TreatMissingData: notBreaching
+        AlarmActions: ${self:custom.alarmActions}
+    FailingReconcilesAlarm:
+      Type: AWS::CloudWatch::Alarm
+      Properties:
+        AlarmDescription: Reconciles have failed for 15 minutes. The log of reconcile names the cluster and the error.
+        Namespace: Sluice
+        MetricName: passes_total
+        Dimensions: [{ Name: outcome, Value: failed }]
+        Statistic: Sum
+        Period: 300
+        EvaluationPeriods: 3
+        ComparisonOperator: GreaterThanThreshold
+        Threshold: 0
         TreatMissingData: notBreaching
         AlarmActions: ${self:custom.alarmActions}
     ReconcileInvocationsAlarm:

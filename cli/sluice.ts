@@ -164,6 +164,10 @@ function watchingCommand(name: string): Command {
     .command(name)
     .option("--port <port>", "port of /healthz, /readyz and POST /resync", parsePort, DEFAULT_PORT)
     .option("--webhook-port <port>", "serve the pod webhook at /mutate-v1-pod on this port, over TLS", parsePort)
+    .option(
+      "--webhook-registration <name>",
+      "serve it only at the path in this MutatingWebhookConfiguration, which can hold a secret",
+    )
     .option("--tls-cert <file>", "the webhook's certificate, in PEM; reloaded when it changes")
     .option("--tls-key <file>", "its private key");
 }
@@ -230,6 +234,7 @@ program
   .option("--crds", "create the CRDs that are missing, and upgrade Sluice's own")
   .option("--token-secret <name>", "put a token in this Secret, unless it has one")
   .option("--tls-secret <name>", "put a certificate in this Secret, unless it has one, and have the webhook trusted")
+  .option("--secret-path", "put a secret in the webhook's registered path, unless it has one")
   .action(async (name, flags) => (await import("./commands/bootstrap.ts")).bootstrap(name, withGlobals(flags)));
 
 program

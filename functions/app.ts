@@ -1,12 +1,14 @@
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { HTTPException } from "hono/http-exception";
 import { UnknownCluster } from "../shared/fleet/clusters.ts";
-import { BATCH_PATH, batchSchema, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
+import { BATCH_PATH, batchSchema, CLUSTER_HEADER, LARGEST_BODY_BYTES } from "../shared/queues/batch.ts";
+import { clusterNameSchema } from "../shared/queues/message.ts";
 import { limitBody, parseBody } from "../shared/runtime/http.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import type { Metrics } from "../shared/runtime/metrics.ts";
 import { messageOf } from "../shared/util/errors.ts";
+import { sameSecret } from "../shared/util/hash.ts";
 import { type BatchHost, runBatch } from "./batch.ts";
 import { type ResyncHost, resync, resyncRequest } from "./resync/index.ts";
 
@@ -30,14 +32,26 @@ export function createApp({ batches, resyncs, token, log, metrics, isReady, stan
 
   app.get("/healthz", (context) => context.text("ok\n"));
   app.get("/readyz", (context) => (isReady?.() === false ? context.text("not ready\n", 503) : context.text("ok\n")));
+  // A fleet's metrics name its clusters, and every watcher can reach this port.
+  if (token && batches?.fleet) app.use("/metrics", bearerAuth({ token }));
   app.get("/metrics", async (context) => {
     if (!metrics?.exposition) return context.notFound();
     const { text, type } = await metrics.exposition();
     return context.body(text, 200, { "content-type": type });
   });
 
-  // The routes below start work, so they need the token.
-  if (token) app.use(bearerAuth({ token }));
+  // The routes below start work, so they need the token. A cluster's own token lets its watcher send that cluster's batches.
+  const callers = new WeakMap<Context, string>();
+  const verifyToken = async (given: string, context: Context): Promise<boolean> => {
+    if (sameSecret(given, token ?? "")) return true;
+    const name = clusterNameSchema.safeParse(context.req.header(CLUSTER_HEADER)).data;
+    if (!name || context.req.path !== BATCH_PATH) return false;
+    // A caller must not learn whether a cluster exists, so every failure looks alike.
+    const own = await batches?.fleet?.use(name, async (cluster) => cluster.token).catch(() => undefined);
+    callers.set(context, name);
+    return own !== undefined && sameSecret(given, own);
+  };
+  if (token) app.use(bearerAuth({ verifyToken }));
   app.use(limitBody(LARGEST_BODY_BYTES));
   app.use(async (context, next) => {
     const error = standby?.();
@@ -47,7 +61,9 @@ export function createApp({ batches, resyncs, token, log, metrics, isReady, stan
   app.post(BATCH_PATH, async (context) => {
     if (!batches) return context.json({ error: "the functions do not run here" }, 404);
     const batch = parseBody(batchSchema, await context.req.text());
-    return context.json({ receipts: await runBatch(batch, { ...batches, log, metrics }, context.req.raw.signal) });
+    return context.json({
+      receipts: await runBatch(batch, { ...batches, log, metrics }, context.req.raw.signal, callers.get(context)),
+    });
   });
 
   app.post("/resync", async (context) => {

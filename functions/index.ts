@@ -1,3 +1,4 @@
+import type { OLD_OPERATORS } from "../shared/engine/old-operators.ts";
 import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { listenerPolicyFunction, topologyPartOf } from "../shared/listener-policies/index.ts";
@@ -18,12 +19,14 @@ export const LISTENER_POLICIES: ListenerPolicyKind[] = [tls, dns];
 /** Each function here also has a line in `watches.ts`. */
 export function createReconcilers(settings: Settings): Reconciler[] {
   const parts = LISTENER_POLICIES.filter(({ name }) => isChosen(settings, name)).map(topologyPartOf);
+  const replacing = (operator: keyof typeof OLD_OPERATORS, reconciler: Reconciler): Reconciler =>
+    pausedWhileRunning(operator, reconciler, settings);
   return chosenFunctions(settings, [
-    pausedWhileRunning("kuadrant-operator", kuadrant()),
-    pausedWhileRunning("limitador-operator", limitador(settings)),
-    pausedWhileRunning("kuadrant-operator", dataPlane(settings, parts)),
-    ...LISTENER_POLICIES.map((kind) => pausedWhileRunning("kuadrant-operator", listenerPolicyFunction(kind, settings))),
-    pausedWhileRunning("lifecycle-operator", gates(settings)),
-    pausedWhileRunning("metrics-operator", metrics(settings)),
+    replacing("kuadrant-operator", kuadrant(settings)),
+    replacing("limitador-operator", limitador(settings)),
+    replacing("kuadrant-operator", dataPlane(settings, parts)),
+    ...LISTENER_POLICIES.map((kind) => replacing("kuadrant-operator", listenerPolicyFunction(kind, settings))),
+    replacing("lifecycle-operator", gates(settings)),
+    replacing("metrics-operator", metrics(settings)),
   ]);
 }

@@ -47,7 +47,7 @@ let resyncApp: Hono | undefined;
 function createLambdaApp(route: "batch" | "resync"): Hono {
   const metrics = embeddedMetrics((line) => output.write(line));
   const fleet = createLambdaFleet(settings, log);
-  const clusters = { defaultName: settings.SLUICE_CLUSTER, fleet, share: new TimeShare() };
+  const clusters = { defaultName: settings.SLUICE_CLUSTER, fleet, share: new TimeShare(), checksSignatures: true };
   const routes = route === "batch" ? { batches: clusters } : { resyncs: { ...clusters, queue } };
   return createApp({ ...routes, log, metrics, token: undefined });
 }

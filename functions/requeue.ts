@@ -20,7 +20,7 @@ function requeued(message: Message, cause: string, time: number, attempt = 0): N
   // Only a timer keeps the versions: it asks for nothing newer, while a retry may be due to a view that was behind.
   const origin = cause === TIMER ? { versions: message.versions } : { id: message.id, seenAt: message.seenAt };
   const again = newMessage(message.function, message.key, cause, message.cluster);
-  return { message: { ...again, ...origin, attempt, dueAt: notBefore }, notBefore };
+  return { message: { ...again, ...origin, signature: message.signature, attempt, dueAt: notBefore }, notBefore };
 }
 
 /** The retry or timer that follows a reconcile, if any. */

@@ -6,13 +6,14 @@ import type { Log } from "../shared/runtime/log.ts";
 import type { KeyWork } from "./messages.ts";
 import { atTurn, isNewChange, postponed } from "./requeue.ts";
 
-/** Runs the cluster's keys. While it is over its share, its new changes, retries and timers wait for its next turn. */
+/** Runs the cluster's keys. While it is over its share, its new changes, retries and timers wait for its next turn. New protection never does. */
 export async function throttled(
   cluster: string,
   keys: KeyWork[],
   { share, log }: { share: TimeShare; log: Log },
   run: (keys: KeyWork[]) => Promise<Receipt[]>,
 ): Promise<Receipt[]> {
+  if (keys.some(({ merged }) => merged.message.isUrgent)) share.excuse(cluster);
   const isOver = share.isExceededBy(cluster) && keys.every(usesHostTime);
   const waiting = keys.filter(({ items }) => isOver && items.every(({ message }) => isNewChange(message)));
   const began = Date.now();

@@ -1,6 +1,11 @@
-// Installs the CRDs, the token and the webhook's certificate. The chart's Jobs run this.
+// Installs the CRDs, the token, and the webhook's certificate and path. The chart's Jobs run this.
+
 import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { generate } from "selfsigned";
+import { ADMISSION_PATH } from "../../functions/admission/inspect.ts";
+import { registeredPathsOf } from "../../infra/hosts/registered-path.ts";
+import { isStatusCurrent } from "../../shared/api/conditions.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
@@ -9,7 +14,7 @@ import type { Client } from "../../shared/kube/client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { createOrUpdate, update, type Write } from "../../shared/kube/writes.ts";
-import { fieldAt, isRecord, type JsonRecord, listAt, sameJson, withField } from "../../shared/util/json.ts";
+import { fieldAt, isRecord, type JsonRecord, listAt, recordAt, sameJson, withField } from "../../shared/util/json.ts";
 
 const TEN_YEARS_MS = 3650 * 86_400_000;
 /** Marks the CRDs that Sluice installed. It also keeps Helm from deleting those that a release of 0.2 or earlier lists. */
@@ -23,6 +28,7 @@ interface Flags {
   crds?: boolean;
   tokenSecret?: string;
   tlsSecret?: string;
+  secretPath?: boolean;
 }
 
 export async function bootstrap(name: string, flags: Flags): Promise<void> {
@@ -37,8 +43,10 @@ export async function bootstrap(name: string, flags: Flags): Promise<void> {
       }));
     if (flags.tlsSecret) {
       const host = `${name}.${flags.namespace}.svc`;
-      await trust(client, name, await fill(client, secretNamed(flags.tlsSecret), "ca.crt", () => certificateFor(host)));
+      const caBundle = await fill(client, secretNamed(flags.tlsSecret), "ca.crt", () => certificateFor(host));
+      await setClientConfig(client, name, ["caBundle"], caBundle);
     }
+    if (flags.secretPath) await hidePath(client, name, flags.namespace);
   } finally {
     connection.close();
   }
@@ -85,10 +93,25 @@ export async function certificateFor(host: string): Promise<Record<string, strin
   return { "ca.crt": cert, "tls.crt": cert, "tls.key": key };
 }
 
-async function trust(client: Client, name: string, caBundle: unknown): Promise<void> {
+async function hidePath(client: Client, name: string, namespace: string): Promise<void> {
+  const paths = registeredPathsOf(await existing(client, refTo(kinds.MutatingWebhookConfiguration, undefined, name)));
+  // Pods that were started without `--webhook-registration` answer only at the plain path, so they must be gone first.
+  const deployment = refTo(kinds.Deployment, namespace, name);
+  while (paths.includes(ADMISSION_PATH) && !isRolledOut(await existing(client, deployment))) await sleep(1000);
+  const path =
+    paths.find((one) => one.startsWith(`${ADMISSION_PATH}/`)) ?? `${ADMISSION_PATH}/${randomBytes(20).toString("hex")}`;
+  await setClientConfig(client, name, ["service", "path"], path);
+}
+
+function isRolledOut(deployment: KubeObject): boolean {
+  const { replicas, updatedReplicas } = recordAt(deployment, ["status"]);
+  return isStatusCurrent(deployment) && replicas === updatedReplicas;
+}
+
+async function setClientConfig(client: Client, name: string, field: string[], value: unknown): Promise<void> {
   const registration = await existing(client, refTo(kinds.MutatingWebhookConfiguration, undefined, name));
-  const trusting = (webhook: JsonRecord): JsonRecord => withField(webhook, ["clientConfig", "caBundle"], caBundle);
-  const webhooks = listAt(registration, ["webhooks"]).filter(isRecord).map(trusting);
+  const changed = (webhook: JsonRecord): JsonRecord => withField(webhook, ["clientConfig", ...field], value);
+  const webhooks = listAt(registration, ["webhooks"]).filter(isRecord).map(changed);
   await send(client, update(registration, { ...registration, webhooks }));
 }
 

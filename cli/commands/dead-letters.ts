@@ -21,7 +21,9 @@ export async function deadLetters({ redrive, cluster: only }: { redrive?: boolea
     // Only the functions know which clusters they serve. Without this, a message that they reject would go round for ever.
     const problem = invalid ?? (sent.has(value?.id) ? "it was rejected again" : undefined);
     const redriven =
-      redrive && value && !problem ? stamped(newMessage(value.function, value.key, "redrive", cluster)) : undefined;
+      redrive && value && !problem
+        ? stamped({ ...newMessage(value.function, value.key, "redrive", cluster), signature: value.signature })
+        : undefined;
     if (redriven) await queue.send(redriven).then(() => sent.add(redriven.id));
     const outcome = problem ? `cannot run (${problem})` : redriven ? "redriven" : "can be redriven";
     const state = cluster ? `cluster ${cluster}: ${outcome}` : outcome;
@@ -29,7 +31,8 @@ export async function deadLetters({ redrive, cluster: only }: { redrive?: boolea
     console.log([queueUrl.split("/").at(-1), id, state, body.slice(0, 300)].join("  ").replace(/\p{Cc}/gu, " "));
     return redriven !== undefined;
   });
-  if (unseen > 0) console.log(`about ${unseen} more wait behind these`);
-  if (seen === 0) console.log("no dead letters");
+  if (unseen > 0)
+    console.log(`about ${unseen} more ${seen > 0 ? "wait behind these" : "are queued, but SQS did not hand them out"}`);
+  else if (seen === 0) console.log("no dead letters");
   queue.client.destroy();
 }

@@ -9,6 +9,7 @@ import { closed, type HostFlags, nextStopSignal, startUp, stopOn } from "./proce
 
 export interface WatchFlags extends HostFlags {
   webhookPort?: number;
+  webhookRegistration?: string;
   tlsCert?: string;
   tlsKey?: string;
 }
@@ -43,7 +44,8 @@ export async function watchUntilSignalled(
 
 function webhookAddressOf(flags: WatchFlags): WebhookAddress | undefined {
   const { webhookPort: port, tlsCert: certFile, tlsKey: keyFile } = flags;
-  if (port !== undefined && certFile && keyFile) return { port, certFile, keyFile };
+  if (port !== undefined && certFile && keyFile)
+    return { port, certFile, keyFile, registration: flags.webhookRegistration };
   if (port === undefined && !certFile && !keyFile) return undefined;
   throw new Error("the pod webhook needs all of --webhook-port, --tls-cert and --tls-key");
 }

@@ -6,7 +6,7 @@ import { present } from "../../shared/util/collections.ts";
 import type { Joining, Stack } from "./joining.ts";
 
 const ACCOUNT = "sluice-functions";
-/** Holds the bearer token of `sluice serve`. */
+/** Holds the cluster's own token, which its registry entry has too. */
 const TOKEN_SECRET = "sluice-fleet";
 
 type Step = [title: string, ...lines: string[]];
@@ -68,7 +68,7 @@ function policyOf(...statements: object[]): string {
 function accessEntries(access: EksAccess, stack: Stack): Step {
   const { name, region, role } = access;
   const entry = (principal: string, groups: string): string =>
-    `aws eks create-access-entry --region ${region} --cluster-name ${name} \\\n  --principal-arn ${principal} --kubernetes-groups ${groups}`;
+    `${role ? "retry " : ""}aws eks create-access-entry --region ${region} --cluster-name ${name} \\\n  --principal-arn ${principal} --kubernetes-groups ${groups}`;
   const roles = ["reconcile=$(output ReconcileRoleArn)", "resync=$(output ResyncRoleArn)"];
   if (!role)
     return [
@@ -88,6 +88,8 @@ function accessEntries(access: EksAccess, stack: Stack): Step {
     `  --assume-role-policy-document "$(printf ${quoted(trust)} "$reconcile" "$resync")"`,
     `aws iam put-role-policy --role-name ${roleName} --policy-name ${region}-${name} \\`,
     `  --policy-document ${quoted(policyOf({ Action: "eks:DescribeCluster", Resource }))}`,
+    "# EKS calls a new role invalid until IAM has propagated it.",
+    'retry() { for _ in 1 2 3 4 5 6 7 8 9 10 11; do "$@" && return; sleep 10; done; "$@"; }',
     entry(role, "sluice:reconcile sluice:resync"),
   ];
 }
@@ -117,9 +119,12 @@ function watcherRole(joining: Joining, access: EksAccess, stack: Stack): Step {
 
 function chartValues(joining: Joining): object {
   const { name, image, settings, functions, access } = joining;
-  const common = { image: { repository: image }, settings: { SLUICE_CLUSTER: name, ...settings } };
-  if ("url" in functions)
-    return { mode: "remote", functionsUrl: functions.url, token: { existingSecret: TOKEN_SECRET }, ...common };
+  const common = {
+    image: { repository: image },
+    clusterToken: { existingSecret: TOKEN_SECRET },
+    settings: { SLUICE_CLUSTER: name, ...settings },
+  };
+  if ("url" in functions) return { mode: "remote", functionsUrl: functions.url, ...common };
   const roleArn =
     "region" in access
       ? arn(access, `iam::${accountOf(access, functions)}:role/${watcherRoleName(joining)}`)
@@ -134,17 +139,18 @@ function kubectl({ context, namespace }: Joining): string {
 function chart(joining: Joining): Step {
   const { name, context, namespace, functions, access } = joining;
   const token = [
-    `: "\${SLUICE_TOKEN:?must be the token of the functions}"`,
+    "cluster_token=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \\n')",
     `${kubectl(joining)} get namespace ${namespace} >/dev/null 2>&1 || ${kubectl(joining)} create namespace ${namespace}`,
-    `printf %s "$SLUICE_TOKEN" | ${kubectl(joining)} create secret generic ${TOKEN_SECRET} --from-file=token=/dev/stdin`,
+    `printf %s "$cluster_token" | ${kubectl(joining)} create secret generic ${TOKEN_SECRET} --from-file=token=/dev/stdin`,
   ];
   const credentials =
-    "server" in access
+    "server" in access && !("url" in functions)
       ? ["# Give the watcher AWS credentials with the stack's WatcherPolicy, in your cluster's usual way."]
       : [];
   return [
-    "The chart: the watcher, and the RBAC of the functions.",
-    ...("url" in functions ? token : credentials),
+    "The token with which only this watcher speaks for the cluster, and the chart: the watcher, and the RBAC of the functions.",
+    ...token,
+    ...credentials,
     `cat >${name}.values.yaml <<'END'`,
     ...document(chartValues(joining)),
     `helm install sluice infra/chart --kube-context ${quoted(context)} --namespace ${namespace} --create-namespace --values ${name}.values.yaml`,
@@ -190,6 +196,7 @@ function registryEntry({ name, settings, functions, access }: Joining): Step {
       `settings: ${JSON.stringify(settings)}`,
       "END",
     ]),
+    `echo "token: '$cluster_token'" >>${file}`,
     ...("server" in access ? kubeconfig(access.server) : []),
     ...("url" in functions
       ? [`echo "Now put ${file} in the functions' SLUICE_REGISTRY_DIR."`]

@@ -6,10 +6,11 @@ import { unusedFields } from "../../functions/kuadrant/inspect.ts";
 import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
-import { OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
+import { OLD_OPERATORS, operatorNamespaces, runningOperator } from "../../shared/engine/old-operators.ts";
 import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import { isPaused, PAUSED } from "../../shared/kuadrant/pause.ts";
 import { listKinds, type Reader } from "../../shared/kube/client.ts";
+import { readSettings } from "../../shared/runtime/settings.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { count, describeStatus } from "../output/wording.ts";
@@ -73,7 +74,9 @@ const transitionOf = (object: KubeObject, type: string): number =>
 
 async function oldOperators(cluster: Reader): Promise<Item[]> {
   const running = await Promise.all(
-    Object.entries(OLD_OPERATORS).map(([name, lease]) => runningOperator(cluster, name, lease)),
+    Object.entries(OLD_OPERATORS).map(([name, lease]) =>
+      runningOperator(cluster, name, lease, operatorNamespaces(readSettings(process.env))),
+    ),
   );
   return present(running).map((message) => ({ type: "Note", message: `${message}. Sluice leaves its work to it` }));
 }

@@ -29,7 +29,8 @@ export function describeRules({ when, rules }: Pick<Auth, "when" | "rules">, nam
 }
 
 export function describeAuth(auth: Auth): string[] {
-  if (!auth.rules) return ["its AuthConfig is missing, so every request is denied"];
+  if (!auth.rules)
+    return [`${auth.name ? "its AuthConfig is missing" : "the rule is closed"}, so every request is denied`];
   const open = `no authentication rule, so everybody is anonymous (${auth.sources.map(nameOf).join(", ")})`;
   return present([rulesIn(AUTHENTICATION, auth.rules).length === 0 && open, ...describeRules(auth, true)]);
 }
@@ -37,9 +38,9 @@ export function describeAuth(auth: Auth): string[] {
 /** What the policies on a path ask for. After a bad edit, the `when` is not the policy's. */
 export function describePlannedAuth({ authName, policies, isWritten }: PathPlan): string[] {
   if (!authName) return ["no authentication"];
-  const { asked, given, blockedBy } = policies.find(isAuth) ?? {};
+  const { asked, given, blockedBy, badAuthRules = blockedBy, isLastGood } = policies.find(isAuth) ?? {};
   const auth = (isWritten ? given : asked)?.auth;
   if (auth?.rules) return describeAuth(auth);
-  const cause = blockedBy?.message ?? "a CRD that AuthPolicies need is missing";
-  return [`it keeps the AuthConfig that it has, and without one denies every request: ${cause}`];
+  const cause = badAuthRules?.message ?? "a CRD that AuthPolicies need is missing";
+  return [`it ${isLastGood ? "keeps its last good auth rules" : "denies every request"}: ${cause}`];
 }

@@ -62,7 +62,7 @@ function limitsOf({ policies }: PathPlan, { frozen }: GatewayPlan): string[] {
     const called = new Set(given.limits);
     return asked.limits.map((limit) => {
       const line = `${describeLimit(limit)} (${nameOf(limit.sources[0])})`;
-      if (isLastGood) return `${line}, not written: the rule keeps its last good limits`;
+      if (isLastGood && !called.has(limit)) return `${line}, not written: the rule keeps its last good limits`;
       // The title of a frozen gateway says so for all its limits.
       return frozen || called.has(limit) ? line : `${line}, not written: see the policy's status`;
     });

@@ -1,4 +1,5 @@
 // What stands in the way of taking a cluster over from the Go operators.
+
 import * as z from "zod";
 import { podSchema, reviewFlags } from "../../functions/admission/inspect.ts";
 import { type Decisions, takeOverProblems } from "../../functions/data-plane/inspect.ts";
@@ -6,7 +7,12 @@ import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { readableItems } from "../../shared/api/parse.ts";
-import { isKindOfOldOperator, OLD_OPERATORS, runningOperator } from "../../shared/engine/old-operators.ts";
+import {
+  isKindOfOldOperator,
+  OLD_OPERATORS,
+  operatorNamespaces,
+  runningOperator,
+} from "../../shared/engine/old-operators.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
@@ -43,7 +49,11 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
   const found = await Promise.allSettled([
     ...operators.map(async ([operator, lease]) => {
       const running = await runningOperator(cluster, operator, lease);
-      return running ? [`${running}. Scale it to zero`] : [];
+      const isAwaited = running && (await runningOperator(cluster, operator, lease, operatorNamespaces(settings)));
+      const warning = isAwaited
+        ? ""
+        : ". Sluice waits for it only if SLUICE_OLD_OPERATOR_NAMESPACES lists its namespace";
+      return running ? [`${running}. Scale it to zero${warning}`] : [];
     }),
     takeOverProblems(decisions).map(({ message }) => message),
     oldWebhooks(cluster, kinds.MutatingWebhookConfiguration, webhooks),

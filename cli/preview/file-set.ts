@@ -1,5 +1,7 @@
 // Without a cluster, the files stand for the whole of one. This works out what that cluster holds, and its clock.
+
 import type { Kind } from "../../shared/api/kinds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
@@ -39,5 +41,5 @@ export function timeOfApply({ objects }: FileSet, lastRun: Date | undefined): Da
 
 /** Files that use no auth get no Authorino. */
 export function kindsNotInstalled(objects: KubeObject[]): Kind[] {
-  return objects.some(({ kind }) => kind.startsWith("Auth")) ? [] : AUTHORINO_KINDS;
+  return objects.some(({ kind }) => kind.startsWith("Auth") || kind === kinds.OIDCPolicy.kind) ? [] : AUTHORINO_KINDS;
 }

@@ -1,5 +1,7 @@
 // What stands in the way of switching off Keptn in particular.
+
 import * as z from "zod";
+import { confinementOf } from "../../functions/gates/inspect.ts";
 import { metricsProblem } from "../../functions/metrics/inspect.ts";
 import { PRUNED_FIELDS, prunedChecks, wasWrittenInOldVersion } from "../../shared/api/keptn/old-versions.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
@@ -25,6 +27,12 @@ export function keptnBlockers(cluster: Reader, settings: Settings): Promise<stri
   const always = [
     certificateOperator(cluster),
     ...PRUNED_FIELDS.map(([kind, fields]) => pruning(cluster, kind, fields)),
+    ...[kinds.KeptnConfig, kinds.KeptnEvaluationDefinition].map((kind) =>
+      each(kind, (object) => {
+        const reason = confinementOf(object, settings);
+        return reason && `${formatRef(object)}: ${reason}`;
+      }),
+    ),
   ];
   if (!isChosen(settings, "metrics")) return always;
   return [

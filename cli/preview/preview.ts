@@ -1,8 +1,11 @@
 // The cluster in memory that the commands work on: load files into it, run the functions, and ask what they decided.
+
 import { type Decisions, decide, GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/inspect.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
+import { activeKuadrant } from "../../shared/kuadrant/installation.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { decideCluster, type ListenerDecisions, type Removal } from "../../shared/listener-policies/inspect.ts";
@@ -61,10 +64,20 @@ export class Preview {
       this.#files = { objects: given, applied: given };
     } else {
       this.#files = replaceFiles(earlier, given, this.settings, this.findings);
+      this.#assumeKuadrantNamespace();
       this.now = timeOfApply(this.#files, this.#lastRun && this.now);
       this.#missingKinds.splice(0, Infinity, ...kindsNotInstalled([...earlier.objects, ...this.objects]));
     }
     for (const workload of await applyObjects(this, this.#files.applied, earlier.applied)) await this.#admit(workload);
+  }
+
+  /** Files do not say how the cluster's Sluice is set up. */
+  #assumeKuadrantNamespace(): void {
+    const kuadrants = this.objects.filter(({ kind }) => kind === kinds.Kuadrant.kind);
+    const namespace = kuadrants[0]?.metadata.namespace;
+    if (!namespace || process.env.SLUICE_KUADRANT_NAMESPACE || activeKuadrant(kuadrants, this.settings)) return;
+    this.settings.SLUICE_KUADRANT_NAMESPACE = namespace;
+    this.findings.assume(`Sluice runs in the namespace ${namespace}, or with SLUICE_KUADRANT_NAMESPACE=${namespace}`);
   }
 
   async #admit(workload: KubeObject): Promise<void> {

@@ -1,12 +1,16 @@
+import * as z from "zod";
 import { milliValue } from "../../shared/api/fields.ts";
 import { inProcessConfiguration, type InProcessSpec as Spec } from "../../shared/api/in-process-configuration.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
+import { parseJsonAs } from "../../shared/api/parse.ts";
 import { type EnvVar, envVar } from "../../shared/api/pod-fields.ts";
+import { managersOf } from "../../shared/kube/field-ownership.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy } from "../../shared/util/collections.ts";
 import { sameJson } from "../../shared/util/json.ts";
 import type { Container, Pod } from "./pod.ts";
 
-export function withFlagVariables(pod: Pod, configurations: Spec[], settings: Settings): Pod {
+export function withFlagVariables(pod: Pod, configurations: Configuration[], settings: Settings): Pod {
   const variables = variablesOf(merged(configurations, settings));
   const containers = pod.spec.containers.map((container) =>
     hasVariables(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
@@ -16,11 +20,24 @@ export function withFlagVariables(pod: Pod, configurations: Spec[], settings: Se
 
 const DEFAULTS = inProcessConfiguration.spec.parse({});
 
-function merged(configurations: Spec[], settings: Settings): Spec {
-  // The API server fills in defaults, so a field that has its default may have been left out. It overrides nothing.
+export type Configuration = { object: KubeObject; spec: Spec };
+
+const lastApplied = z.object({ spec: z.looseObject({}) });
+
+/** The API server fills in defaults. Only what `kubectl apply` records, on the server or the client, shows that a user wrote one. */
+function isWritten({ object, spec }: Configuration, field: keyof Spec): boolean {
+  const text = object.metadata.annotations?.["kubectl.kubernetes.io/last-applied-configuration"] ?? "";
+  return (
+    (spec[field] ?? "") !== (DEFAULTS[field] ?? "") ||
+    managersOf(object, ["spec", field]).some(({ operation }) => operation === "Apply") ||
+    (text !== "" && parseJsonAs(lastApplied, text).value?.spec[field] !== undefined)
+  );
+}
+
+function merged(configurations: Configuration[], settings: Settings): Spec {
   const last = <Field extends keyof Spec>(field: Field, setting: Spec[Field] | undefined): Spec[Field] => {
-    const overriding = configurations.findLast((spec) => (spec[field] ?? "") !== (DEFAULTS[field] ?? ""));
-    return overriding?.[field] ?? setting ?? DEFAULTS[field];
+    const overriding = configurations.findLast((one) => isWritten(one, field));
+    return overriding?.spec[field] ?? setting ?? DEFAULTS[field];
   };
   return {
     host: last("host", settings.IN_PROCESS_HOST),
@@ -32,7 +49,7 @@ function merged(configurations: Spec[], settings: Settings): Spec {
     socketPath: last("socketPath", settings.IN_PROCESS_SOCKET_PATH),
     offlineFlagSourcePath: last("offlineFlagSourcePath", settings.IN_PROCESS_OFFLINE_FLAG_SOURCE_PATH),
     selector: last("selector", settings.IN_PROCESS_SELECTOR),
-    envVars: configurations.reduce<EnvVar[]>((sofar, { envVars = [] }) => addVariables(sofar, envVars), []),
+    envVars: configurations.reduce<EnvVar[]>((sofar, { spec: { envVars = [] } }) => addVariables(sofar, envVars), []),
   };
 }
 

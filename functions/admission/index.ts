@@ -49,8 +49,14 @@ export async function admit(
   return configurations ? { ...gated, pod: withFlagVariables(gated.pod, configurations, settings) } : gated;
 }
 
-/** The mutating pod webhook. It writes nothing. */
-export function admission(readers: Readers, settings: Settings, log: Log, metrics: Metrics = NO_METRICS): Hono {
+/** The mutating pod webhook. It writes nothing, and answers only at the paths that `isServed` accepts. */
+export function admission(
+  readers: Readers,
+  settings: Settings,
+  log: Log,
+  metrics: Metrics = NO_METRICS,
+  isServed = async (path: string): Promise<boolean> => path === ADMISSION_PATH,
+): Hono {
   async function respond(pod: Pod, namespace: string): Promise<AdmissionResponse> {
     try {
       return allowWithPatch(pod, await admit(pod, namespace, readers, settings, new Date()));
@@ -63,7 +69,8 @@ export function admission(readers: Readers, settings: Settings, log: Log, metric
   }
 
   const app = new Hono();
-  app.post(ADMISSION_PATH, limitBody(LARGEST_REVIEW_BYTES), async (context) => {
+  app.use(async (context, next) => ((await isServed(context.req.path)) ? next() : context.notFound()));
+  app.post("*", limitBody(LARGEST_REVIEW_BYTES), async (context) => {
     const began = performance.now();
     const review = parseBody(reviewSchema, await context.req.text());
     const { uid, kind, operation } = review.request;
@@ -77,6 +84,8 @@ export function admission(readers: Readers, settings: Settings, log: Log, metric
     metrics.record("admission_duration_seconds", (performance.now() - began) / 1000, { outcome });
     return context.json(reviewResponse(uid, response));
   });
-  app.notFound((context) => context.json({ error: `only POST ${ADMISSION_PATH} is served here` }, 404));
+  app.notFound((context) =>
+    context.json({ error: "only a POST to the webhook's registered path is served here" }, 404),
+  );
   return app;
 }

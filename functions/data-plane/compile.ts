@@ -1,20 +1,22 @@
 // Runs the compiler's stages once, from top to bottom. The stages are pure, and this is the one place that memoises them:
 // by object where an object is parsed, and by gateway after that. So an edit compiles only the gateways that it reaches.
+
 import * as z from "zod";
 import { kinds, ROUTE_KINDS } from "../../shared/api/kinds.ts";
 import { type KuadrantSpec, kuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
-import { ageKey, formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { ageKey, formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
 import { INVALID, type Parsed, parseObject } from "../../shared/api/parse.ts";
-import { type Attachment, attachPolicies, namedTarget, objectNode } from "../../shared/gateway-api/attachment.ts";
+import type { ReconcileContext } from "../../shared/engine/reconciler.ts";
+import { type Attachment, attachPolicies, namedTarget } from "../../shared/gateway-api/attachment.ts";
 import { buildGraph, type Gateway, listenerId, nodeId } from "../../shared/gateway-api/graph.ts";
 import type { Policy } from "../../shared/gateway-api/merging.ts";
 import { activeKuadrant, authorinoOf, limitadorOf, missingDependency } from "../../shared/kuadrant/installation.ts";
 import { isShadow } from "../../shared/kuadrant/mode.ts";
 import type { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { groupBy, indexBy, present, sortBy } from "../../shared/util/collections.ts";
+import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
 import { NONE_BLOCKED } from "./model/budget.ts";
-import { isAuth, locatorOf } from "./model/identity.ts";
+import { isAuth, locatorOf, stemOf } from "./model/identity.ts";
 import { type DecodedGateway, decodeGateway, type GatewayObjects, objectsOf } from "./output/gateway.ts";
 import { storedItemsOf } from "./output/limits.ts";
 import { providerOf } from "./output/providers/all.ts";
@@ -25,9 +27,11 @@ import { newEncoder } from "./output/wasm/encode.ts";
 import { readPolicy, serverOf } from "./policies/kinds.ts";
 import { expandPlanPolicy } from "./policies/plan/policy.ts";
 import { readTelemetryPolicy } from "./policies/telemetry/policy.ts";
+import { isExpanded, standInFor } from "./policies/unserved.ts";
 import { whyFrozen } from "./retain/frozen.ts";
 import { retain } from "./retain/gateway.ts";
 import { routesOverFile } from "./retain/limits-file.ts";
+import { SETTLE_MS } from "./rollout/auth-configs.ts";
 import type { Compiled, CompiledGateway, Inputs } from "./rollout/compiled.ts";
 import { whyUnwritable } from "./rollout/limits.ts";
 import { outputsOf } from "./rollout/outputs.ts";
@@ -40,7 +44,12 @@ import type { GatewayPlan } from "./translate/plan.ts";
 const DEFAULT_SPEC: KuadrantSpec = {};
 
 /** Without a Kuadrant no policy takes effect. `assumesKuadrant` shows what the policies mean all the same. */
-export function compile(snapshot: Snapshot, settings: Settings, cache: Cache, assumesKuadrant = false): Compiled {
+export function compile(
+  snapshot: Snapshot,
+  settings: Settings,
+  { cache, now }: ReconcileContext,
+  assumesKuadrant = false,
+): Compiled {
   const inputs = parseInputs(snapshot, settings, cache);
   const { graph, limitador, authorino, spec } = inputs;
   const isActive = assumesKuadrant || inputs.kuadrant !== undefined;
@@ -67,6 +76,7 @@ export function compile(snapshot: Snapshot, settings: Settings, cache: Cache, as
       withoutNewLimits,
       invalidRoutes,
       keepsStoredAuth: keepsStoredAuth(snapshot),
+      isSettling: wasmObject !== undefined && Math.abs(now.getTime() - lastEditOf(wasmObject)) < SETTLE_MS,
     };
     const target = cache.memoByFields(retain, wanted, constraints);
     const destination = { form, wasmObject, authNamespace: authorino?.metadata.namespace, spec, settings };
@@ -124,7 +134,7 @@ function parseInputs(snapshot: Snapshot, settings: Settings, cache: Cache): Inpu
     );
   const telemetry = sortBy(snapshot.telemetryPolicies, ageKey).map((object) => cache.memo(readTelemetryPolicy, object));
 
-  const kuadrant = activeKuadrant(snapshot.kuadrants);
+  const kuadrant = activeKuadrant(snapshot.kuadrants, settings);
   const { value: spec = DEFAULT_SPEC, problem: specProblem } = kuadrant ? cache.memo(readKuadrant, kuadrant) : {};
   const object = kuadrant && limitadorOf(kuadrant, snapshot.limitadors);
   const limitador = object && { object, items: cache.memo(storedItemsOf, object), problem: whyUnwritable(object) };
@@ -134,7 +144,7 @@ function parseInputs(snapshot: Snapshot, settings: Settings, cache: Cache): Inpu
 
 /** The function that it returns reads one gateway's stored objects, and translates the routes and policies that reach it. */
 function gatewayTranslator(
-  { snapshot, settings, graph, attachment, plans, telemetry, authorino }: Inputs,
+  { snapshot, settings, graph, attachment, plans, telemetry, kuadrant, authorino }: Inputs,
   isActive: boolean,
   cache: Cache,
 ): (gateway: Gateway) => { wanted: GatewayPlan; objects: GatewayObjects } {
@@ -142,11 +152,16 @@ function gatewayTranslator(
   const allPaths = graph.routes.flatMap((route) => cache.memo(measureRoute, route));
   const pathsByGateway = groupBy(allPaths, ({ path }) => path.gateway);
   const known = isActive ? knownPolicies(attachment) : new Map<string, KnownPolicy>();
-  const home = authorino?.metadata.namespace;
-  const authConfigs = indexBy(
-    snapshot.authConfigs.filter(({ metadata }) => metadata.namespace === (home ?? metadata.namespace)),
-    ({ metadata }) => metadata.name,
+  const home = kuadrant?.metadata.namespace ?? settings.OPERATOR_NAMESPACE;
+  const grants = snapshot.referenceGrants.filter(({ metadata }) => metadata.namespace === home);
+  const authConfigs = groupBy(
+    snapshot.authConfigs.filter(({ metadata }) => !authorino || metadata.namespace === home),
+    ({ metadata }) => stemOf(metadata.name),
   );
+  const unserved = keepsStoredAuth(snapshot)
+    ? []
+    : snapshot.unservedPolicies.filter((one) => !isExpanded(one, snapshot.policies));
+  const standIns = present(unserved.map((one) => cache.memo(standInFor, one)));
   const invalidRoutes = [...graph.invalid.keys()].filter(isRoute).map(formatRef);
 
   return (gateway) => {
@@ -159,7 +174,7 @@ function gatewayTranslator(
     const authNames = [...decoded.scopes, ...paths.flatMap(({ authNames }) => [authNames.usual, authNames.spare])];
     const stored = cache.memoByFields(linkStored, decoded, {
       policies: present(decoded.sources.map((locator) => known.get(locator))),
-      authConfigs: present(authNames.map((name) => authConfigs.get(name))),
+      authConfigs: unique(authNames.map(stemOf)).flatMap((stem) => authConfigs.get(stem) ?? []),
       routes: [...paths.map(({ routeId }) => routeId), ...invalidRoutes],
     });
 
@@ -169,8 +184,14 @@ function gatewayTranslator(
     const nodes = new Set(isActive ? [...own, ...paths.flatMap(({ path }) => path.nodes)] : []);
     const stranded = [...stored.policies.values()].filter(
       ({ object, target = "" }) =>
-        isAuth(object) && !isTerminating(object) && !graph.nodes.has(target) && graph.nodes.has(objectNode(target)),
+        isActive &&
+        !isTerminating(object) &&
+        !graph.nodes.has(target) &&
+        !(isAuth(object) && keepsStoredAuth(snapshot)),
     );
+    const reaches = (policy: KubeObject | undefined): boolean =>
+      policy !== undefined &&
+      (nodes.has(namedTarget(policy) ?? "") || stranded.some(({ object }) => object === policy));
     const wanted = cache.memoByFields(translateGateway, gateway, {
       provider,
       services: servicesOf(gateway.object, snapshot.gatewayServices),
@@ -180,11 +201,14 @@ function gatewayTranslator(
         uncompilable.has(routeId) ? undefined : cache.memo(compileRules, route, routerOf(provider))[ruleIndex],
       ),
       uncompilable,
-      policies: [...nodes].flatMap((node) => attachment.byNode.get(node) ?? []),
-      stranded: keepsStoredAuth(snapshot)
-        ? []
-        : present(stranded.map(({ object }) => cache.memo(readPolicy, object).value)),
-      plans: plans.filter(({ target }) => nodes.has(target)),
+      policies: [
+        ...[...nodes].flatMap((node) => attachment.byNode.get(node) ?? []),
+        ...standIns.filter(({ target }) => nodes.has(target)),
+      ],
+      stranded: present(stranded.map(({ object }) => cache.memo(readPolicy, object).value)),
+      plans: plans.filter(({ limitPolicy }) => reaches(limitPolicy)),
+      home,
+      grants,
       telemetry: telemetry.filter((one) => one.gateway === nodeId(gateway.object) && !isTerminating(one.object)),
       stored,
       keepsStoredAuth: keepsStoredAuth(snapshot),

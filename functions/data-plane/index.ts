@@ -31,7 +31,8 @@ export function dataPlane(settings: Settings, parts: TopologyPart[]): Reconciler
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
       { kinds: [kinds.Gateway, kinds.Kuadrant, kinds.PlanPolicy], subresource: "finalizers", verbs: ["update"] },
       { kinds: [...GATEWAY_OBJECT_KINDS, kinds.AuthConfig], verbs: ["list", "create", "patch", "delete"] },
-      { kinds: [kinds.RateLimitPolicy], verbs: ["create", "patch"] },
+      // Some clusters let only those who may delete an object change its owner.
+      { kinds: [kinds.RateLimitPolicy], verbs: ["create", "patch", "delete"] },
       // To take a finalizer off.
       { kinds: [...EXTENSION_KINDS, ...UNSERVED_KINDS], verbs: ["patch"] },
       { kinds: [kinds.Authorino], names: [AUTHORINO_NAME], verbs: ["list"] },

@@ -42,9 +42,10 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
       listKinds(reader, UNSERVED_KINDS),
     ]);
   // These are read after the routes, so that no route is seen without the Namespace or the AuthPolicy that was made for it.
-  const [authPolicies, planPolicies, namespaces, gatewayServices, envoyProxies] = await Promise.all([
+  const [authPolicies, planPolicies, referenceGrants, namespaces, gatewayServices, envoyProxies] = await Promise.all([
     reader.list(kinds.AuthPolicy),
     listKinds(reader, [kinds.PlanPolicy]),
+    listKinds(reader, [kinds.ReferenceGrant]),
     [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
     Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
     [...gatewayClasses, ...(gateways ?? [])].some(namesEnvoyProxy) ? listKinds(reader, [kinds.EnvoyProxy]) : [],
@@ -71,6 +72,7 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
     planPolicies,
     telemetryPolicies,
     unservedPolicies,
+    referenceGrants,
     limitadors: limitadors ?? [],
     authorinos: authorino.authorinos,
     authConfigs: authorino.authConfigs,

@@ -8,7 +8,7 @@ export const MERGED_KINDS: Kind[] = [kinds.AuthPolicy, kinds.RateLimitPolicy, ki
 /** These have no actions of their own. They add to what the merged kinds give. */
 export const EXTENSION_KINDS: Kind[] = [kinds.PlanPolicy, kinds.TelemetryPolicy];
 
-/** Sluice does not serve these. Writing a wasm object without their actions would switch them off. */
+/** Sluice does not serve these, so it closes what they target. */
 export const UNSERVED_KINDS: Kind[] = [kinds.OIDCPolicy, kinds.ThreatPolicy];
 
 /** The kinds of all the objects that Sluice writes for gateways. */

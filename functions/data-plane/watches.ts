@@ -9,6 +9,7 @@ import {
   LIMITADOR_APP_LABEL,
   MANAGED_LIMITADOR_NAME,
   NAME_PREFIX,
+  TIER_COUNTER,
 } from "../../shared/kuadrant/names.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
@@ -27,7 +28,13 @@ const GRAPH_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.G
 const WATCHED_POLICY_KINDS = [...MERGED_KINDS, ...EXTENSION_KINDS, ...UNSERVED_KINDS];
 export const INPUT_KINDS = [...WATCHED_POLICY_KINDS, ...GRAPH_KINDS];
 /** Sluice writes no status on these. */
-export const READ_ONLY_KINDS = [kinds.ListenerSet, kinds.XListenerSet, kinds.Namespace, kinds.EnvoyProxy];
+export const READ_ONLY_KINDS = [
+  kinds.ListenerSet,
+  kinds.XListenerSet,
+  kinds.Namespace,
+  kinds.EnvoyProxy,
+  kinds.ReferenceGrant,
+];
 
 const always = (): string[] => [CLUSTER_KEY];
 const whenNamed = (wanted: string) => (metadata: Metadata) => (metadata.name === wanted ? [CLUSTER_KEY] : []);
@@ -61,8 +68,17 @@ export function dataPlaneWatches(settings: Settings, parts: TopologyKinds[]): Wa
     name: "rate-limits",
     scope: "cluster",
     watches: [
-      ...WATCHED_POLICY_KINDS.map((kind) => ({ kind, keys: always, ignores: isOwnStatus, specAnnotation: MODE })),
-      ...[...GRAPH_KINDS, ...READ_ONLY_KINDS].map((kind) => ({ kind, keys: always })),
+      ...WATCHED_POLICY_KINDS.map(
+        (kind): Watch => ({
+          kind,
+          keys: always,
+          ignores: isOwnStatus,
+          specAnnotations: [MODE, TIER_COUNTER],
+          urgentWhen: kind === kinds.AuthPolicy ? "edited" : "added",
+        }),
+      ),
+      ...GRAPH_KINDS.map((kind): Watch => ({ kind, keys: always, urgentWhen: "edited" })),
+      ...READ_ONLY_KINDS.map((kind) => ({ kind, keys: always })),
       { kind: kinds.Limitador, keys: whenNamed(MANAGED_LIMITADOR_NAME), ignores: isOwnLimits },
       ...GATEWAY_OBJECT_KINDS.map((kind) => ({ kind, keys: whenManaged })),
       { kind: kinds.PeerAuthentication, keys: whenNamed(PEER_AUTHENTICATION_NAME) },

@@ -1,16 +1,17 @@
 // The DNS entries of one hostname. Other clusters share these names and resolvers cache them, so each must be
 // kuadrant-operator's to the byte.
+
 import { createHash } from "node:crypto";
 import type { GatewayAddress } from "../../shared/api/gateway-api.ts";
 import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { parseCidr } from "../../shared/util/cidr.ts";
-import { present, sortBy } from "../../shared/util/collections.ts";
+import { groupBy, present, sortBy } from "../../shared/util/collections.ts";
 
 interface Endpoint {
   dnsName: string;
-  recordType: "A" | "CNAME";
+  recordType: "A" | "AAAA" | "CNAME";
   targets: string[];
   recordTTL?: number;
   setIdentifier?: string;
@@ -37,13 +38,18 @@ function endpoint(dnsName: string, recordType: Endpoint["recordType"], targets: 
   return { dnsName, recordType, targets, recordTTL: ttl || undefined };
 }
 
-/** One name cannot have both types, so the IPs win. */
+function addressEndpoints(dnsName: string, ips: string[], ttl: number): Endpoint[] {
+  const byType = groupBy(ips, (ip) => (ip.includes(":") ? "AAAA" : "A"));
+  return sortBy(byType, ([type]) => type).map(([type, targets]) => endpoint(dnsName, type, targets, ttl));
+}
+
+/** A name with a CNAME can have no other record, so the IPs win. */
 export function simpleEndpoints(
   hostname: string,
   { ips, hosts }: Addresses,
   { DNS_DEFAULT_TTL: ttl }: Settings,
 ): Endpoint[] {
-  return [ips.length > 0 ? endpoint(hostname, "A", ips, ttl) : endpoint(hostname, "CNAME", hosts, ttl)];
+  return ips.length > 0 ? addressEndpoints(hostname, ips, ttl) : [endpoint(hostname, "CNAME", hosts, ttl)];
 }
 
 /** The hostname leads to a name that picks a region, that to one that picks a gateway by weight, and that to its addresses. */
@@ -67,7 +73,7 @@ export function loadBalancedEndpoints(
     providerSpecific: [{ name: "geo-code", value: code }],
   });
   const all = present([
-    ...(ips.length > 0 ? [endpoint(own, "A", ips, ttl), toGateway(own)] : []),
+    ...(ips.length > 0 ? [...addressEndpoints(own, ips, ttl), toGateway(own)] : []),
     ...hosts.map(toGateway),
     toRegion(geo, geo),
     defaultGeo && toRegion("default", "*"),

@@ -1,7 +1,10 @@
 // A listener's DNSRecord, and when it must be deleted. dns-operator withdraws the name of a deleted record.
+
 import * as z from "zod";
+import { kinds } from "../../shared/api/kinds.ts";
 import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
+import type { KubeObject, Ref } from "../../shared/api/object.ts";
+import { formatRef, refTo } from "../../shared/api/object.ts";
 import { readableItems } from "../../shared/api/parse.ts";
 import { fieldProblem, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { hasHostname, type Listener } from "../../shared/gateway-api/graph.ts";
@@ -9,6 +12,7 @@ import type { AcceptedPolicy, Desired } from "../../shared/listener-policies/kin
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { canonicalDuration } from "../../shared/util/duration.ts";
+import { sha256 } from "../../shared/util/hash.ts";
 import { fieldAt, type JsonRecord, recordAt } from "../../shared/util/json.ts";
 import { loadBalancedEndpoints, publishedAddresses, simpleEndpoints } from "./endpoints.ts";
 
@@ -49,6 +53,18 @@ export function desiredRecord(
   // What the status does say counts, since fail-over between clusters relies on that.
   if (attachedRoutes === undefined) return { action: "keep", reason: "the gateway's status does not list it" };
   if (attachedRoutes <= 0) return { action: "delete", reason: "no route is attached to it" };
+  const [from, to] = providersOfMove(policy, stored).map((ref) => policy.references.get(formatRef(ref)));
+  if (from && !to) {
+    const field = ["spec", "providerRefs", 0, "name"];
+    const missing = fieldProblem(
+      policy.object,
+      field,
+      "ProviderNotFound",
+      `there is no such Secret, so the record stays with ${formatRef(from)}`,
+    );
+    if (publishedAddresses(all, policy.spec.excludeAddresses))
+      return { action: "keep", reason: missing.message, problem: missing, isPolled: true };
+  }
   const { providerRefs, delegate, healthCheck, loadBalancing, excludeAddresses } = policy.spec;
   const addresses = publishedAddresses(all, excludeAddresses);
   if (!addresses)
@@ -66,20 +82,50 @@ export function desiredRecord(
     // The CRD refuses an update that removes this.
     ownerID: fieldAt(stored, ["spec", "ownerID"]),
   };
-  return { action: "write", spec, labels: { "kuadrant.io/listener-name": name } };
+  return { action: "write", spec, labels: { "kuadrant.io/listener-name": asLabel(name) } };
 }
 
-/** The CRD forbids the first two changes, and dns-operator cannot make the third. */
+/** A listener's name can have 253 characters, and a label's value 63. */
+function asLabel(name: string): string {
+  return name.length <= 63 ? name : `${name.slice(0, 54)}-${sha256(name).slice(0, 8)}`;
+}
+
+/** dns-operator copies the provider to the status once, and then reads only that. */
+function providerOf(record: KubeObject): unknown {
+  return fieldAt(record, ["status", "providerRef", "name"]) || fieldAt(record, ["spec", "providerRef", "name"]);
+}
+
+/** The Secrets of a record's provider and of its policy's, if those differ. A mistyped name must not withdraw the record. */
+export function providersOfMove(
+  { object, spec }: Pick<AcceptedPolicy<DnsPolicySpec>, "object" | "spec">,
+  record: KubeObject | undefined,
+): Ref[] {
+  const names = [record && providerOf(record), spec.providerRefs?.[0]?.name];
+  if (!names.every(Boolean) || names[0] === names[1]) return [];
+  return names.map((name) => refTo(kinds.Secret, object.metadata.namespace, String(name)));
+}
+
+/** The CRD forbids the first two changes, and dns-operator cannot make the others. */
 export function whyReplaced(stored: KubeObject, spec: JsonRecord): string | undefined {
   const before = recordAt(stored, ["spec"]);
   if (before.rootHost !== spec.rootHost) return `its hostname changes from ${before.rootHost} to ${spec.rootHost}`;
   if (Boolean(before.delegate) !== Boolean(spec.delegate)) return "its delegate changes";
-  const old = endpointList.parse(before.endpoints);
-  const changes = endpointList.parse(spec.endpoints).map(({ dnsName, recordType }) => {
-    const types = old.filter((endpoint) => endpoint.dnsName === dnsName).map((endpoint) => endpoint.recordType);
-    return types.length > 0 && !types.includes(recordType) && `${dnsName} changes from ${types[0]} to ${recordType}`;
+  const provider = fieldAt(spec, ["providerRef", "name"]);
+  // A record that names no provider has the default one, which may be the one that is named now.
+  const isMoved = provider ? provider !== providerOf(stored) : before.providerRef !== undefined;
+  if (isMoved) return `its provider changes to ${provider ?? "the default one"}`;
+  const clash = clashBetween(before, spec);
+  return clash && `${clash.dnsName} changes from ${clash.from} to ${clash.to}`;
+}
+
+/** A name that has a CNAME in one of the specs and addresses in the other. DNS does not allow both. */
+export function clashBetween(one: unknown, other: unknown): { dnsName: string; from: string; to: string } | undefined {
+  const [first = [], second = []] = [one, other].map((spec) => endpointList.parse(fieldAt(spec, ["endpoints"])));
+  const clashes = second.map(({ dnsName, recordType: to }) => {
+    const from = first.find((endpoint) => endpoint.dnsName === dnsName)?.recordType;
+    return from !== undefined && (from === "CNAME") !== (to === "CNAME") && { dnsName, from, to };
   });
-  return present(changes)[0];
+  return present(clashes)[0];
 }
 
 export function describeRecord(spec: JsonRecord): string[] {

@@ -1,4 +1,5 @@
 import type { DesiredCondition } from "../../shared/api/conditions.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import { type DnsPolicySpec, dnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { INVALID } from "../../shared/api/parse.ts";
@@ -9,7 +10,7 @@ import type { ListenerPolicyRules } from "../../shared/listener-policies/kind.ts
 import { parseCidr } from "../../shared/util/cidr.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { CLUSTER_NAMESPACE } from "./cluster-namespace.ts";
-import { describeRecord, desiredRecord, whyReplaced } from "./records.ts";
+import { describeRecord, desiredRecord, providersOfMove, whyReplaced } from "./records.ts";
 import { dnsStatus } from "./status.ts";
 
 export const dnsRules: ListenerPolicyRules<DnsPolicySpec> = {
@@ -27,6 +28,8 @@ export const dnsRules: ListenerPolicyRules<DnsPolicySpec> = {
         checkCidrs(policy, excludeAddresses),
     ),
   referenceOf: (_policy, { loadBalancing }) => loadBalancing && CLUSTER_NAMESPACE,
+  polled: { kind: kinds.Secret, refsFor: providersOfMove },
+  mustOverlap: true,
   desired: desiredRecord,
   hostnamesOf: (record) => [fieldAt(record, ["spec", "rootHost"])],
   whyReplaced,

@@ -1,20 +1,25 @@
-// A DNSPolicy's status, from the conditions that dns-operator gives its records. The words are kuadrant-operator's.
+// A DNSPolicy's status, from the conditions that dns-operator gives its records. Most words are kuadrant-operator's.
+
 import {
   type Condition,
   conditionOf,
   type DesiredCondition,
+  isOutdated,
   storedConditions,
   trueCondition,
 } from "../../shared/api/conditions.ts";
 import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { ageKey, formatRef, isTerminating } from "../../shared/api/object.ts";
+import type { Problem } from "../../shared/api/problem.ts";
+import { newProblem } from "../../shared/api/problem.ts";
 import { hasHostname } from "../../shared/gateway-api/graph.ts";
 import { encounteredIssues, enforcedCondition } from "../../shared/gateway-api/policy-status.ts";
 import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";
 import { groupBy, present } from "../../shared/util/collections.ts";
 import { fieldAt, listAt } from "../../shared/util/json.ts";
 import { publishedAddresses } from "./endpoints.ts";
-import { whyUnpublishable } from "./records.ts";
+import { clashBetween, whyUnpublishable } from "./records.ts";
 
 const HEALTHY = "SubResourcesHealthy";
 const NO_ADDRESSES = "no valid status addresses to use on gateway";
@@ -26,7 +31,26 @@ export function dnsStatus(outcome: PolicyOutcome<DnsPolicySpec>): KindStatus {
     Enforced: { ...enforced, message: present([enforced.message, whyNoRecords(outcome)]).join(" : ") },
     others: { [HEALTHY]: spec.healthCheck && health(object, records) },
     fields: { totalRecords: records.length || undefined, recordConditions: recordConditions(records) },
+    problems: records.flatMap((record) => clashOf(record, outcome) ?? []),
   };
+}
+
+/** dns-operator never publishes the newer of two such records. */
+function clashOf(record: KubeObject, { object, neighbours }: PolicyOutcome<DnsPolicySpec>): Problem | undefined {
+  const hostOf = (one: KubeObject): unknown => fieldAt(one, ["spec", "rootHost"]);
+  const older = neighbours.filter((one) => hostOf(one) === hostOf(record) && ageKey(one) < ageKey(record));
+  const problems = older.map((other) => {
+    const clash = clashBetween(other.spec, record.spec);
+    return (
+      clash &&
+      newProblem(
+        object,
+        "RecordConflict",
+        `${clash.dnsName} cannot get a record of type ${clash.to}, since ${formatRef(other)} gives it one of type ${clash.from}`,
+      )
+    );
+  });
+  return present(problems)[0];
 }
 
 /** A record that lacks the condition does not count. */
@@ -39,16 +63,22 @@ function namesOf(records: KubeObject[]): string {
 }
 
 function enforcement(policy: KubeObject, records: KubeObject[]): DesiredCondition {
-  const unready = failing(records, "Ready");
   if (records.length === 0)
-    return enforcedCondition(
-      policy,
-      "successfully enforced : no DNSRecords created based on policy and gateway configuration",
-    );
+    return encounteredIssues(policy, "no DNSRecords created based on policy and gateway configuration");
+  const unready = records.filter((record) => !isPublished(record));
   if (unready.length === 0) return enforcedCondition(policy);
   if (unready.length < records.length)
     return enforcedCondition(policy, `partially enforced. Not ready DNSRecords are: ${namesOf(unready)}`);
-  return encounteredIssues(policy, "policy is not enforced on any DNSRecord: not a single DNSRecord is ready");
+  const isTransient = failing(records, "Ready").length === 0;
+  return encounteredIssues(policy, "policy is not enforced on any DNSRecord: not a single DNSRecord is ready", {
+    isTransient,
+  });
+}
+
+/** Just after an edit, `Ready` is still about the old addresses. */
+function isPublished(record: KubeObject): boolean {
+  const ready = conditionOf(record, "Ready");
+  return ready?.status === "True" && !isOutdated(ready, record) && !isTerminating(record);
 }
 
 function whyNoRecords(outcome: PolicyOutcome<DnsPolicySpec>): string | undefined {

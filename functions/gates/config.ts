@@ -1,4 +1,5 @@
 import { keptnConfig } from "../../shared/api/keptn/versions.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
 import { ageKey, isTerminating } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import type { Steps } from "../../shared/engine/steps.ts";
@@ -18,12 +19,14 @@ interface Config {
   problem?: Problem;
 }
 
-/** Uses the newest KeptnConfig of the Keptn namespace, or else the newest of any namespace. */
+/** Uses the platform's newest KeptnConfig, or else that of the namespace itself. No team's applies to another team. */
 export function* readConfig(state: NamespaceState): Steps<Config> {
   const everywhere = { kind: keptnConfig.kind, namespace: undefined };
   yield* state.load(everywhere);
   const configs = sortBy(state.list(everywhere), ageKey).filter((config) => !isTerminating(config));
-  const chosen = configs.findLast(({ metadata }) => metadata.namespace === state.keptnNamespace) ?? configs.at(-1);
+  const newestIn = (namespace: string): KubeObject | undefined =>
+    configs.findLast(({ metadata }) => metadata.namespace === namespace);
+  const chosen = [...state.sharedNamespaces, state.namespace].map(newestIn).find(Boolean);
   const parsed = chosen && state.parse(keptnConfig, chosen);
   const spec = parsed?.value?.spec ?? keptnConfig.spec.parse({});
   const { observabilityTimeout: timeout } = spec;

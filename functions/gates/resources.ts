@@ -1,5 +1,7 @@
 // The kinds, labels and names that this function's watches share with its planners. The watcher loads this file.
+
 import { kinds } from "../../shared/api/kinds.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
 
 export const USUAL_KEPTN_NAMESPACE = "keptn-system";
 
@@ -13,3 +15,11 @@ const { KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTas
 
 /** The Keptn kinds that this function creates. */
 export const MADE_KINDS = [KeptnWorkload, KeptnWorkloadVersion, KeptnApp, KeptnAppVersion, KeptnTask, KeptnEvaluation];
+
+/** The platform's namespaces, whose KeptnConfig and KeptnMetrics serve every team. The first also has the shared definitions. */
+export function keptnNamespaces({
+  SLUICE_KEPTN_NAMESPACE: chosen,
+  POD_NAMESPACE: own,
+}: Settings): [string, ...string[]] {
+  return chosen ? [chosen] : [own ?? USUAL_KEPTN_NAMESPACE, USUAL_KEPTN_NAMESPACE];
+}

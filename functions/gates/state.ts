@@ -7,7 +7,7 @@ import { type Lookup, read, type Steps } from "../../shared/engine/steps.ts";
 import { Cache } from "../../shared/kube/cache.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { indexBy, unique } from "../../shared/util/collections.ts";
-import { TASK_LABEL, USUAL_KEPTN_NAMESPACE } from "./resources.ts";
+import { keptnNamespaces, TASK_LABEL } from "./resources.ts";
 
 export interface Snapshot {
   namespace: string;
@@ -34,6 +34,7 @@ type Routine = (state: NamespaceState) => Steps;
 export class NamespaceState {
   readonly namespace: string;
   readonly keptnNamespace: string;
+  readonly sharedNamespaces: string[];
   readonly #answers = new Map<string, Answer>();
   /** The lists and single objects that have been read, by `scopeOf`, so that a write finds those that it changes. */
   readonly #byScope = new Map<string, Answer[]>();
@@ -47,7 +48,8 @@ export class NamespaceState {
     readonly now: Date,
   ) {
     this.namespace = namespace;
-    this.keptnNamespace = settings.SLUICE_KEPTN_NAMESPACE ?? settings.POD_NAMESPACE ?? USUAL_KEPTN_NAMESPACE;
+    this.sharedNamespaces = keptnNamespaces(settings);
+    [this.keptnNamespace] = keptnNamespaces(settings);
     this.recordReads(found);
   }
 

@@ -3,7 +3,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import type { Metadata } from "../../shared/api/object.ts";
 import type { WatchedFunction } from "../../shared/engine/reconciler.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
-import { MADE_KINDS, TASK_LABEL, UNSCHEDULED, USUAL_KEPTN_NAMESPACE } from "./resources.ts";
+import { keptnNamespaces, MADE_KINDS, TASK_LABEL, UNSCHEDULED } from "./resources.ts";
 
 export const LOCAL_KINDS = [...MADE_KINDS, kinds.KeptnAppCreationRequest, kinds.KeptnAppContext];
 export const DEFINITION_KINDS = [kinds.KeptnTaskDefinition, kinds.KeptnEvaluationDefinition];
@@ -21,9 +21,7 @@ function podKey(metadata: Metadata): string[] {
 
 export function gatesWatches(settings: Settings): WatchedFunction {
   // Functions on Lambda have no POD_NAMESPACE though their watcher has one, so the watcher allows for both defaults.
-  const { SLUICE_KEPTN_NAMESPACE: chosen, POD_NAMESPACE: own } = settings;
-  const isShared = (_key: string, namespace: string | undefined): boolean =>
-    chosen ? namespace === chosen : namespace === own || namespace === USUAL_KEPTN_NAMESPACE;
+  const isShared = (_key: string, namespace = ""): boolean => keptnNamespaces(settings).includes(namespace);
   return {
     name: "gates",
     scope: "namespace",

@@ -1,12 +1,13 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
+import type { Settings } from "../../shared/runtime/settings.ts";
 import { readKuadrants } from "./read.ts";
 import { reconcileKuadrants, type Snapshot } from "./reconcile.ts";
 import { DEPENDENCIES, kuadrantWatches } from "./watches.ts";
 
 /** Reconciles the Limitador and the Authorino of the active Kuadrant, and the status of every Kuadrant. */
-export function kuadrant(): Reconciler<Snapshot> {
+export function kuadrant(settings: Settings): Reconciler<Snapshot> {
   return {
     ...kuadrantWatches,
     permissions: [
@@ -18,6 +19,6 @@ export function kuadrant(): Reconciler<Snapshot> {
       { kinds: [kinds.Limitador], names: [MANAGED_LIMITADOR_NAME], verbs: ["create", "patch", "delete"] },
     ],
     read: readKuadrants,
-    reconcile: reconcileKuadrants,
+    reconcile: (snapshot, context) => reconcileKuadrants(snapshot, settings, context),
   };
 }

@@ -45,9 +45,10 @@ async function fetchReading(reader: Reader, metric: Metric, server: Server, reso
   if (secretName && !credentials) return { error: "secret key does not contain user and password" };
 
   const apiServer = await apiServerAddresses(reader);
+  const now = new Date();
   const { value: reply, problem } = await withinTimeout(async (signal) => {
     const addresses = allowedAddresses(server, await resolve(server.url.hostname), apiServer);
-    return askServer({ server, addresses, credentials, signal }, queryOf(metric.spec, new Date()));
+    return askServer({ server, addresses, credentials, signal }, queryOf(metric.spec, now));
   });
-  return reply ? readingOf(metric.spec, reply) : { error: problem };
+  return reply ? readingOf(metric.spec, reply, now) : { error: problem };
 }

@@ -1,4 +1,4 @@
-import { FETCHED_FOR, fetchedFor, formatFetchedFor } from "../../shared/api/keptn/fetches.ts";
+import { FETCHED_FOR, fetchInputsOf, formatFetchedFor, wasFetched } from "../../shared/api/keptn/fetches.ts";
 import { type Metric, missingProviderMessage } from "../../shared/api/keptn/metrics.ts";
 import { type KubeObject, timestamp } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
@@ -6,7 +6,7 @@ import { report, type Steps, write } from "../../shared/engine/steps.ts";
 import { type NewEvent, updateField, updateStatus, warning } from "../../shared/kube/writes.ts";
 import { fieldAt, type JsonRecord } from "../../shared/util/json.ts";
 import type { Reading } from "./prometheus.ts";
-import { dueAt, fetchInputsOf, nextFetch } from "./schedule.ts";
+import { dueAt, nextFetch } from "./schedule.ts";
 import type { Server } from "./servers.ts";
 
 export const NO_ANALYSES =
@@ -44,7 +44,7 @@ export function* reconcileMetric({ object, metric, provider, server, fetched, an
 /** A metric that has no provider, and that Sluice has never filled, is left to whoever writes its value by hand. */
 function* reportMissingProvider({ object, spec, status }: Metric): Steps {
   const errMsg = missingProviderMessage(spec.provider.name);
-  if (fetchedFor(object.metadata)) return yield* store(object, undefined, { errMsg });
+  if (wasFetched(object)) return yield* store(object, undefined, { errMsg });
   if (!status?.value) yield* write([updateStatus(object, { errMsg })]);
   else if (status.errMsg === errMsg) yield* write([updateStatus(object, { errMsg: undefined })]);
 }

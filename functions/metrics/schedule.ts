@@ -1,19 +1,10 @@
-import { FETCH_REQUESTED, type FetchedFor, fetchedFor } from "../../shared/api/keptn/fetches.ts";
+import { fetchedFor, fetchInputsOf } from "../../shared/api/keptn/fetches.ts";
 import type { Metric } from "../../shared/api/keptn/metrics.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { sameJson } from "../../shared/util/json.ts";
 
 const SHORTEST_INTERVAL_SECONDS = 10;
 const LONGEST_INTERVAL_SECONDS = 2 ** 31;
-
-/** What a fetch that begins now would answer. */
-export function fetchInputsOf({ metadata }: KubeObject, provider: KubeObject | undefined): FetchedFor {
-  return {
-    generation: metadata.generation ?? 0,
-    provider: provider ? `${provider.metadata.uid}/${provider.metadata.generation}` : "-",
-    request: metadata.annotations?.[FETCH_REQUESTED]?.replace(/\s/g, "") ?? "",
-  };
-}
 
 /** A new spec, provider or request makes a fetch due at once. */
 export function dueAt({ object, spec, status }: Metric, provider: KubeObject | undefined): Date {

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { allKeys, keyProblem, type WatchedFunction } from "../../shared/engine/reconciler.ts";
 import { type Cluster, type Clusters, clusterNames, inCluster } from "../../shared/fleet/clusters.ts";
 import type { Receipt } from "../../shared/queues/batch.ts";
-import { clusterNameSchema, keySchema, newMessage, stamped } from "../../shared/queues/message.ts";
+import { clusterNameSchema, keySchema, newMessage, signed, stamped } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 import { present, unlessEmpty } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
@@ -54,12 +54,12 @@ export async function resync(request: ResyncRequest, { queue, ...clusters }: Res
 /** Queues every key, those of one function, or one key, and returns what it queued. */
 async function queueKeys(
   request: ResyncRequest,
-  { reconcilers, client, cache }: Cluster<WatchedFunction>,
+  { reconcilers, client, cache, token }: Cluster<WatchedFunction>,
   queue: Queue,
 ): Promise<Queued[]> {
   const send = async (name: string, key: string): Promise<Queued> => {
     const queued = { cluster: request.cluster, function: name, key };
-    const message = stamped(newMessage(name, key, "manual resync", request.cluster));
+    const message = stamped(signed(newMessage(name, key, "manual resync", request.cluster), token));
     if (!request.wait || !queue.sendAndWait) return queue.send(message).then(() => queued);
     const { outcome, error } = await queue.sendAndWait(message);
     return { ...queued, outcome, error };

@@ -1,7 +1,10 @@
 // A listener's Certificate. Its fields are kuadrant-operator's to the byte, since any change makes cert-manager issue again.
+
 import type { TlsPolicySpec } from "../../shared/api/kuadrant/tls-policy.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import { formatRef } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
+import { newProblem } from "../../shared/api/problem.ts";
 import { hasHostname, type Listener } from "../../shared/gateway-api/graph.ts";
 import type { AcceptedPolicy, Desired } from "../../shared/listener-policies/kind.ts";
 import { present, unlessEmpty } from "../../shared/util/collections.ts";
@@ -27,11 +30,16 @@ export function secretsOf(listener: Listener): Parsed<string[], string> {
 
 export function desiredCertificate(
   listener: Listener,
-  { spec }: AcceptedPolicy<TlsPolicySpec>,
+  { object, spec }: AcceptedPolicy<TlsPolicySpec>,
   stored: KubeObject | undefined,
 ): Desired {
   const { value: secrets, problem } = secretsOf(listener);
-  if (!secrets) return { action: "delete", reason: problem };
+  if (!secrets) {
+    // A listener that still terminates TLS may well go on using the Secret, so its renewal must not end.
+    const isInUse = stored && listener.tls?.mode === "Terminate";
+    const kept = isInUse && newProblem(object, "CertificateKept", `${problem}, so ${formatRef(stored)} stays as it is`);
+    return kept ? { action: "keep", reason: problem, problem: kept } : { action: "delete", reason: problem };
+  }
   const {
     issuerRef,
     commonName,

@@ -1,11 +1,12 @@
 // A TLSPolicy is enforced once its issuer is ready, and the Certificate of every listener under its target.
+
 import { conditionOf, type DesiredCondition, isOutdated, isReady } from "../../shared/api/conditions.ts";
 import type { TlsPolicySpec } from "../../shared/api/kuadrant/tls-policy.ts";
 import { isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import { encounteredIssues, enforcedCondition } from "../../shared/gateway-api/policy-status.ts";
 import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";
-import { groupBy } from "../../shared/util/collections.ts";
+import { groupBy, present } from "../../shared/util/collections.ts";
 import { fieldAt, listAt } from "../../shared/util/json.ts";
 import { secretsOf } from "./certificates.ts";
 
@@ -24,7 +25,15 @@ export function tlsStatus(outcome: PolicyOutcome<TlsPolicySpec>): KindStatus {
     issuer && !isReady(issuer)
       ? encounteredIssues(object, `${issuer.kind} not ready`)
       : certificates.map((certificate) => unreadiness(object, certificate)).find(Boolean);
-  return { Enforced: unready ?? enforcedCondition(object), problems: sharedSecrets(outcome) };
+  const isIdle = certificates.length === 0 && listeners.every(({ output }) => !output);
+  const idle =
+    isIdle &&
+    newProblem(
+      object,
+      "NoCertificates",
+      "none of its listeners has a hostname and terminates TLS with Secrets of its namespace",
+    );
+  return { Enforced: unready ?? enforcedCondition(object), problems: present([idle, ...sharedSecrets(outcome)]) };
 }
 
 function unreadiness(policy: KubeObject, certificate: KubeObject | undefined): DesiredCondition | undefined {

@@ -52,6 +52,10 @@ token:
   # A Secret with the key "token". If empty, the chart makes one and keeps it across upgrades.
   existingSecret: ""
 
+clusterToken:
+  # In a fleet, a Secret whose key "token" is the token of this cluster's registry entry.
+  existingSecret: ""
+
 aws:
   # The FIFO queue. Required in lambda mode; in the others it replaces the in-memory queue.
   queueUrl: ""

@@ -8,7 +8,12 @@ const FUNCTIONS_TIMEOUT_MS = 40_000;
 
 /** The reconciles are counted here too, since an instance that scales to zero cannot be scraped. */
 export function deliverTo(url: URL, { settings, metrics }: HostOptions): Deliver {
-  const deliver = deliverThrough((path, init) => postTo(url, path, init), settings.SLUICE_TOKEN);
+  const { SLUICE_CLUSTER, SLUICE_CLUSTER_TOKEN, SLUICE_TOKEN } = settings;
+  const deliver = deliverThrough(
+    (path, init) => postTo(url, path, init),
+    SLUICE_CLUSTER_TOKEN ?? SLUICE_TOKEN,
+    SLUICE_CLUSTER,
+  );
   return async (batch, signal) => {
     const receipts = await deliver(batch, signal);
     for (const receipt of receipts) recordReconcile(metrics, receipt);

@@ -27,7 +27,7 @@ export async function watchingHost(
   const { settings, log, metrics } = options;
   const { SLUICE_TOKEN: token, SLUICE_CLUSTER: cluster, SLUICE_RESYNC_SECONDS: resyncSeconds } = settings;
   const reconcilers = watchedFunctions(settings);
-  const own = clusterOn(connection, reconcilers);
+  const own = { ...clusterOn(connection, reconcilers), token: settings.SLUICE_CLUSTER_TOKEN };
   const deliver = functions.here
     ? deliverThrough((path, init) => app.request(path, init), token)
     : functions.url && deliverTo(functions.url, options);
@@ -47,7 +47,7 @@ export async function watchingHost(
   return {
     app,
     start() {
-      watcher = new Watcher({ connection, reconcilers, queue, cluster, log, metrics, resyncSeconds });
+      watcher = new Watcher({ connection, reconcilers, queue, cluster, token: own.token, log, metrics, resyncSeconds });
       consumer?.start();
     },
     async stop() {

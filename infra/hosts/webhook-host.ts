@@ -11,11 +11,12 @@ import { messageOf } from "../../shared/util/errors.ts";
 import type { HostOptions } from "./host.ts";
 import { listen } from "./http.ts";
 import { ObjectCache } from "./object-cache.ts";
+import { registeredPathTest } from "./registered-path.ts";
 
 /** Longer than the API server's own idle timeout, so that it never sends on a connection that is being closed. */
 const KEEP_ALIVE_MS = 120_000;
 
-export type WebhookAddress = { port: number; certFile: string; keyFile: string };
+export type WebhookAddress = { port: number; certFile: string; keyFile: string; registration?: string };
 
 export async function serveWebhook(
   address: WebhookAddress,
@@ -24,7 +25,9 @@ export async function serveWebhook(
 ): Promise<Server> {
   const { settings, log, metrics } = options;
   const cached = new ObjectCache(connection, CACHED_KINDS, log);
-  const app = admission({ live: new ApiClient(connection), cached }, settings, log, metrics);
+  const live = new ApiClient(connection);
+  const isServed = address.registration === undefined ? undefined : registeredPathTest(live, address.registration);
+  const app = admission({ live, cached }, settings, log, metrics, isServed);
   const server = await listenWithTls(app, address, log);
   return server.once("close", () => cached.stop());
 }

@@ -2,7 +2,7 @@ import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Metadata, qualifiedName, splitQualifiedName } from "../../shared/api/object.ts";
 import { singletonKeys, type Watch, type WatchedFunction } from "../../shared/engine/reconciler.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
-import { groupOfMessage, type Message, newMessage } from "../../shared/queues/message.ts";
+import { groupOfMessage, type Message, newMessage, signed } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import type { Metrics } from "../../shared/runtime/metrics.ts";
@@ -23,6 +23,8 @@ interface WatcherOptions {
   queue: Queue;
   /** The name that each message gets. */
   cluster?: string;
+  /** The cluster's own, which signs each message. */
+  token?: string;
   log: Log;
   metrics?: Metrics;
   resyncSeconds: number;
@@ -37,12 +39,12 @@ export class Watcher {
   readonly #keyCounts = new Map<string, Map<string, number>>();
   /** For each function that can use a watched view, its watches that cover a whole kind. */
   readonly #wholeKinds = new Map<string, MetadataStream<unknown>[]>();
-  readonly #cluster: WatcherOptions["cluster"];
+  readonly #newMessage: (name: string, key: string, cause: string) => Message;
   readonly #resyncTimer: NodeJS.Timeout;
 
   constructor(options: WatcherOptions) {
-    const { connection, reconcilers, queue, cluster, log, metrics, resyncSeconds } = options;
-    this.#cluster = cluster;
+    const { connection, reconcilers, queue, cluster, token, log, metrics, resyncSeconds } = options;
+    this.#newMessage = (name, key, cause) => signed(newMessage(name, key, cause, cluster), token);
     this.#coalescer = new Coalescer(queue, log, metrics);
     this.#singletons = reconcilers.flatMap((one) => singletonKeys(one).map((key) => ({ function: one.name, key })));
 
@@ -81,9 +83,11 @@ export class Watcher {
       subscriptions.flatMap((watch) =>
         (watch.keys?.(metadata) ?? []).map((key) => ({ function: watch.function, key })),
       );
-    const { specAnnotation = "" } = subscriptions.find((watch) => watch.specAnnotation) ?? {};
+    const specAnnotations = subscriptions.flatMap((watch) => watch.specAnnotations ?? []);
     const generationOf = ({ generation, annotations }: Metadata): WatchedObject["generation"] =>
-      annotations?.[specAnnotation] === undefined ? generation : `${generation} ${annotations[specAnnotation]}`;
+      specAnnotations.some((name) => annotations?.[name])
+        ? [generation, ...specAnnotations.map((name) => annotations?.[name])].join()
+        : generation;
     const entryOf = (metadata: Metadata): Entry => [
       qualifiedName(metadata),
       { version: metadata.resourceVersion, generation: generationOf(metadata), targets: targetsOf(metadata) },
@@ -120,7 +124,13 @@ export class Watcher {
         );
         const targets = [...(before?.targets ?? []), ...object.targets, ...readers];
         const woken = targets.filter((target) => !ignoring.includes(target.function));
-        this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`, (woke) => this.#versionsSeenBy(woke));
+        const urgent = subscriptions.filter(({ urgentWhen }) =>
+          urgentWhen === "edited" ? hasNewSpec : urgentWhen && change === "added",
+        );
+        this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`, (woke) => ({
+          versions: this.#versionsSeenBy(woke),
+          isUrgent: urgent.some((watch) => watch.function === woke) || undefined,
+        }));
       },
     };
   }
@@ -176,9 +186,9 @@ export class Watcher {
   }
 
   /** A resync gives no versions, so that its reconciles start from consistent lists. */
-  #wake(targets: Target[], cause: string, versionsFor?: (name: string) => Message["versions"]): void {
+  #wake(targets: Target[], cause: string, detailsFor?: (name: string) => Partial<Message>): void {
     for (const { function: name, key } of indexBy(targets, groupOfMessage).values())
-      this.#coalescer.wake({ ...newMessage(name, key, cause, this.#cluster), versions: versionsFor?.(name) });
+      this.#coalescer.wake({ ...this.#newMessage(name, key, cause), ...detailsFor?.(name) });
   }
 }
 

@@ -24,7 +24,7 @@ export function openCrd(kind: Kind): KubeObject {
   return withField(crd, ["metadata", "annotations"], { "api-approved.kubernetes.io": "unapproved, a stand-in" });
 }
 
-const GATEWAY_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute];
+const GATEWAY_KINDS = [kinds.GatewayClass, kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute, kinds.ReferenceGrant];
 const ISTIO_KINDS = [kinds.EnvoyFilter, kinds.WasmPlugin, kinds.PeerAuthentication];
 export const standInCrds: KubeObject[] = [
   ...GATEWAY_KINDS,

@@ -44,6 +44,7 @@ export const kinds = {
   XListenerSet: { apiVersion: "gateway.networking.x-k8s.io/v1alpha1", kind: "XListenerSet" },
   HTTPRoute: gatewayApi("HTTPRoute"),
   GRPCRoute: gatewayApi("GRPCRoute"),
+  ReferenceGrant: { apiVersion: `${GATEWAY_API_GROUP}/v1beta1`, kind: "ReferenceGrant" },
   EnvoyFilter: { apiVersion: "networking.istio.io/v1alpha3", kind: "EnvoyFilter" },
   WasmPlugin: { apiVersion: "extensions.istio.io/v1alpha1", kind: "WasmPlugin" },
   PeerAuthentication: { apiVersion: "security.istio.io/v1", kind: "PeerAuthentication" },

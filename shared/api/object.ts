@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { fieldAt, isRecord, type JsonRecord } from "../util/json.ts";
+import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
 import type { Kind } from "./kinds.ts";
 
 export const textMap = z.record(z.string(), z.string());
@@ -110,6 +110,14 @@ export function controllerOf(object: KubeObject): OwnerReference | undefined {
 export function isControlledBy(object: KubeObject, owner: KubeObject): boolean {
   const controller = controllerOf(object);
   return controller !== undefined && controller.uid === owner.metadata.uid;
+}
+
+/** The object with this controller in place of any other. */
+export function withController(owner: KubeObject, object: KubeObject): KubeObject {
+  if (isControlledBy(object, owner)) return object;
+  const others =
+    object.metadata.ownerReferences?.filter(({ controller, uid }) => !controller && uid !== owner.metadata.uid) ?? [];
+  return withField(object, ["metadata", "ownerReferences"], [controllerReference(owner), ...others]);
 }
 
 /** Kubernetes stores times to the second. */

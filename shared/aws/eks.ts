@@ -10,11 +10,14 @@ import { type Credentials, eksToken, requestHandler } from "./signing.ts";
 const assumed = z.object({ AccessKeyId: z.string(), SecretAccessKey: z.string(), SessionToken: z.string() });
 const described = z.object({ endpoint: z.url(), certificateAuthority: z.object({ data: z.string() }) });
 
-/** Signs a token, as `role` if there is one. EKS is asked for the cluster's address and CA unless the entry has them. */
+/** Signs a token, as `role` if there is one. EKS rotates CAs, so the entry's own counts only where EKS cannot be asked. */
 export async function eksKubeconfig({ name, region, role, endpoint, ca }: EksAccess): Promise<KubectlConfig> {
   try {
     const credentials = role === undefined ? undefined : await assume(role, region);
-    const address = endpoint && ca ? { server: endpoint, caData: ca } : await describe(name, region, credentials);
+    const current = await describe(name, region, credentials).catch((error) =>
+      endpoint && ca ? { server: endpoint, caData: ca } : Promise.reject(error),
+    );
+    const address = { ...current, server: endpoint ?? current.server };
     const token = await eksToken(name, region, credentials);
     const loaded = new KubeConfig();
     loaded.loadFromClusterAndUser({ name, ...address, skipTLSVerify: false }, { name, token });

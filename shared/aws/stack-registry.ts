@@ -36,8 +36,8 @@ function accessOf(settings: Settings): () => Promise<object> {
     const client = secretsClient();
     return async () => ({ kubeconfig: await readSecret(client, secret) });
   }
-  if (!secret && name && endpoint && ca && region) return async () => ({ eks: { name, region, endpoint, ca } });
+  if (!secret && name && !endpoint === !ca && region) return async () => ({ eks: { name, region, endpoint, ca } });
   throw new Error(
-    "invalid settings: set either SLUICE_KUBECONFIG_SECRET, or SLUICE_EKS_CLUSTER with SLUICE_EKS_ENDPOINT, SLUICE_EKS_CA and AWS_REGION, or SLUICE_REGISTRY_PREFIX",
+    "invalid settings: set either SLUICE_KUBECONFIG_SECRET, or SLUICE_EKS_CLUSTER with AWS_REGION and both or neither of SLUICE_EKS_ENDPOINT and SLUICE_EKS_CA, or SLUICE_REGISTRY_PREFIX",
   );
 }

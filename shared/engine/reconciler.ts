@@ -21,8 +21,10 @@ export interface Watch {
   isStatusRead?: boolean;
   /** True for a modification that wakes nothing, such as one that the function made itself. */
   ignores?(metadata: Metadata, hasNewGeneration: boolean): boolean;
-  /** An annotation whose change counts as a new generation, though Kubernetes makes none for it. */
-  specAnnotation?: string;
+  /** Annotations whose change counts as a new generation, though Kubernetes makes none for it. */
+  specAnnotations?: string[];
+  /** Whether a new object may call for new protection, or a new spec too. No throttle holds such a change back. */
+  urgentWhen?: "added" | "edited";
 }
 
 type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";

@@ -13,6 +13,8 @@ export interface Cluster<Known extends WatchedFunction = Reconciler> {
   reconcilers: Known[];
   client: Client;
   cache: Cache;
+  /** Only the cluster's own watcher has this. */
+  token?: string;
 }
 
 export function clusterOn<Known extends WatchedFunction>(connection: Connection, reconcilers: Known[]): Cluster<Known> {

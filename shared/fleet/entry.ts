@@ -1,7 +1,8 @@
 // A cluster's entry in the registry: how to reach it, and its settings.
+
 import * as z from "zod";
 import { KubectlConfig, parseKubeconfig } from "../kube/kubeconfig.ts";
-import { clusterSettingNames, readSettings, type Settings } from "../runtime/settings.ts";
+import { clusterSettingNames, readSettings, type Settings, token } from "../runtime/settings.ts";
 import { describeIssues } from "../util/errors.ts";
 import { parseSecretYaml } from "../util/secret-yaml.ts";
 
@@ -23,12 +24,14 @@ const entrySchema = z
     eks: eksSchema.refine(({ endpoint, ca }) => !endpoint === !ca, "set endpoint and ca together").optional(),
     /** As text, or as YAML within the entry. */
     kubeconfig: z.union([z.string(), z.looseObject({}).transform((inline) => JSON.stringify(inline))]).optional(),
+    token: token.min(16).optional(),
     settings: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).nullish(),
   })
   .refine(({ eks, kubeconfig }) => (eks === undefined) !== (kubeconfig === undefined), "set either eks or kubeconfig");
 
 export interface Entry {
   access: EksAccess | KubectlConfig;
+  token: string | undefined;
   settings: Settings;
 }
 
@@ -39,7 +42,7 @@ export function parseEntry(text: string, environment: Environment): Entry {
   const { data, error } = entrySchema.safeParse(parseSecretYaml(text, "it"));
   if (error) throw new Error(describeIssues(error));
   const access = data.eks ?? new KubectlConfig([parseKubeconfig(data.kubeconfig ?? "")]);
-  return { access, settings: clusterSettings(data.settings ?? {}, environment) };
+  return { access, token: data.token, settings: clusterSettings(data.settings ?? {}, environment) };
 }
 
 export function clusterSettings(own: Record<string, string>, environment: Environment): Settings {

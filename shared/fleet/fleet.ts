@@ -102,13 +102,15 @@ export class Fleet implements RegisteredClusters {
 
   #connect(name: Name, text: string): Member {
     const { environment, reconcilersFor, log } = this.options;
-    const { access, settings } = parseEntry(text, environment);
+    const { access, token, settings } = parseEntry(text, environment);
+    if (name && !token)
+      log.warn({ cluster: name }, "the registry entry has no token, so other watchers can speak for this cluster");
     const kubeconfig = renewedOnUse(loaderOf(access), ({ server }) =>
       log.info({ cluster: name, server }, "cluster chosen"),
     );
     const connection = new GuardedConnection(kubeconfig);
     const use = { readAt: Date.now(), usedAt: Date.now(), users: 0, cachedBytes: 0 };
-    return { text, connection, ...clusterOn(connection, reconcilersFor(settings)), ...use };
+    return { text, token, connection, ...clusterOn(connection, reconcilersFor(settings)), ...use };
   }
 
   #retire(member: Member): void {

@@ -33,6 +33,8 @@ export class GuardedConnection extends Connection {
       void this.#probe();
       throw new Error(UNAVAILABLE);
     }
+    // Signing in can take several calls to AWS, which say nothing of the API server.
+    await this.signIn();
     const { signal } = this.#requests;
     const probing = setInterval(() => this.#probe(), PROBE_EVERY_MS);
     try {
@@ -55,6 +57,7 @@ export class GuardedConnection extends Connection {
     // A probe that began during a pause cannot start the next one, or no request would ever be tried again.
     const fail = isPaused ? () => {} : () => this.#pause();
     const late = new AbortController();
+    await this.signIn().catch(() => {});
     // Ticks are counted, since the clock also runs while this process plans for another cluster or is frozen.
     let waitedMs = 0;
     const ticking = setInterval(() => {

@@ -10,7 +10,11 @@ const OTHERS_WITHIN_MS = 10_000;
 /** All of a cluster's postponed messages come back at one moment, so that those of one key merge. */
 const TURN_EVERY_MS = 8000;
 
+/** New protection takes a few reconciles of several functions until it is in force. */
+const EXCUSED_MS = 3000;
+
 export class TimeShare {
+  readonly #excusedUntil = new Map<string, number>();
   readonly #uses = new Map<string, { debtMs: number; at: number; isOver: boolean }>();
 
   /** A cluster that has gone over its burst stays over its share until all of its debt is paid. */
@@ -22,10 +26,14 @@ export class TimeShare {
     for (const [name, { at }] of this.#uses) if (now - at > (2 * BURST_MS) / SHARE) this.#uses.delete(name);
   }
 
+  excuse(cluster: string): void {
+    this.#excusedUntil.set(cluster, Date.now() + EXCUSED_MS);
+  }
+
   /** A cluster that has this process to itself is never over its share. */
   isExceededBy(cluster: string): boolean {
     const isShared = [...this.#uses].some(([name, { at }]) => name !== cluster && Date.now() - at < OTHERS_WITHIN_MS);
-    return isShared && this.#isOver(cluster);
+    return isShared && this.#isOver(cluster) && Date.now() >= (this.#excusedUntil.get(cluster) ?? 0);
   }
 
   #isOver(cluster: string): boolean {

@@ -20,3 +20,6 @@ export const OUTPUT_LABEL = { app: "kuadrant" };
 
 /** The start of the name of each object that Sluice writes for a gateway. */
 export const NAME_PREFIX = "kuadrant-";
+
+/** The annotation that gives all the callers of a tier one counter if it is `shared`. The default is `caller`. */
+export const TIER_COUNTER = "sluice/tier-counter";

@@ -58,6 +58,11 @@ export class Connection {
     throw new ApiError(code, await failureMessage(response), retryAfterMs);
   }
 
+  /** Resolves once a request could be sent at once. */
+  protected async signIn(): Promise<void> {
+    await this.#currentEndpoint();
+  }
+
   close(): void {
     this.#pool.destroy();
   }
@@ -65,7 +70,11 @@ export class Connection {
   /** Cached for a second only: tokens rotate, but loading the credentials costs as much as a small request. */
   #currentEndpoint(): Promise<Endpoint> {
     if (!this.#endpoint || Date.now() > this.#endpoint.until) {
-      this.#endpoint = { value: this.#loadEndpoint(), until: Date.now() + CREDENTIALS_CACHED_MS };
+      // Requests share a sign-in that is under way, or they would queue up behind a slow one.
+      const loaded = this.#loadEndpoint().finally(() => {
+        if (this.#endpoint) this.#endpoint.until = Date.now() + CREDENTIALS_CACHED_MS;
+      });
+      this.#endpoint = { value: loaded, until: Infinity };
     }
     return this.#endpoint.value;
   }

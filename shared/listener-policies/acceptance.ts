@@ -69,7 +69,7 @@ function readPolicy(
   const referenced = reference && snapshot.references.get(formatRef(reference));
   const dangling = reference && !referenced && kind.rejectDangling?.(object);
   if (dangling) return { object, target, rejection: dangling };
-  return { object, target, accepted: { object, spec, referenced } };
+  return { object, target, accepted: { object, spec, referenced, references: snapshot.references } };
 }
 
 /** What a policy names, if it can be read. */

@@ -26,6 +26,7 @@ export function listenerPolicyFunction(
       { kinds: [policyKind], subresource: "finalizers", verbs: ["update"] },
       { kinds: [outputKind], verbs: ["list", "create", "patch", "delete"] },
       { kinds: referencedKinds, verbs: ["get", "list"] },
+      { kinds: present([kind.polled?.kind]), verbs: ["get"] },
       { kinds: present([fixedReference]), names: present([fixedReference?.metadata.name]), verbs: ["get"] },
     ],
     read: (reader, key) => (key === AFFECTED_KEY ? readAffected(policyKind, reader) : readNamespace(kind, reader, key)),

@@ -14,18 +14,20 @@ export interface AcceptedPolicy<Spec> {
   spec: Spec;
   /** The object that `referenceOf` names. */
   referenced: KubeObject | undefined;
+  /** By printed reference, all that the namespace's policies have asked for. */
+  references: Map<string, KubeObject | undefined>;
 }
 
 export type Desired =
   | { action: "write"; spec: JsonRecord; labels?: Record<string, string> }
   /** The listener gets no output. One that it has is either left as it is, or deleted. */
-  | { action: "keep" | "delete"; reason: string; problem?: Problem };
+  | { action: "keep" | "delete"; reason: string; problem?: Problem; isPolled?: boolean };
 
 export interface KindStatus {
   Enforced: DesiredCondition;
   others?: DesiredConditions;
   fields?: JsonRecord;
-  /** What is wrong with the outputs, where `Enforced` does not say so. */
+  /** What else is wrong with the outputs. */
   problems?: Problem[];
 }
 
@@ -35,6 +37,8 @@ export interface PolicyOutcome<Spec> extends AcceptedPolicy<Spec> {
   listeners: { listener: Listener; isOwn: boolean; output: KubeObject | undefined }[];
   /** The outputs that it owns, by name. */
   outputs: KubeObject[];
+  /** All those of the namespace. */
+  neighbours: KubeObject[];
 }
 
 /** All that the watcher knows of a kind. */
@@ -54,6 +58,10 @@ export interface ListenerPolicyRules<Spec = unknown> {
   operator: string;
   /** For a reference of another kind: the one object that it can be. */
   fixedReference?: Ref;
+  /** Objects that cannot be watched. They are read only while a policy and a stored output call for them. */
+  polled?: { kind: Kind; refsFor(policy: Pick<AcceptedPolicy<Spec>, "object" | "spec">, output: KubeObject): Ref[] };
+  /** Whether the output of a renamed listener must stay until its successor is ready, and not only until that is stored. */
+  mustOverlap?: boolean;
   /** The fields of the status that only an accepted policy has. */
   statusFields: string[];
   /** Whether the topology has an edge from a policy to each of its outputs. */

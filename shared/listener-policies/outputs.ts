@@ -1,6 +1,7 @@
 // What becomes of each listener's output. Deleting one takes a site off the internet or ends its certificate's renewal,
 // so that needs a reason in the cluster's own objects. A mistake in a policy is never one.
 
+import { isReady } from "../api/conditions.ts";
 import { groupOf, type Kind } from "../api/kinds.ts";
 import {
   ageKey,
@@ -11,7 +12,9 @@ import {
   isControlledBy,
   isTerminating,
   type KubeObject,
+  lastEditOf,
   refTo,
+  withController,
 } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { buildGraph, type Graph, type Listener, listenerId, nodeId } from "../gateway-api/graph.ts";
@@ -20,7 +23,6 @@ import { Cache } from "../kube/cache.ts";
 import { create, normal, remove, update, type Write } from "../kube/writes.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { groupBy, indexBy, sortBy } from "../util/collections.ts";
-import { withField } from "../util/json.ts";
 import { type Acceptance, acceptPolicies, type Policy } from "./acceptance.ts";
 import type { Desired, ListenerPolicyKind } from "./kind.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -86,7 +88,7 @@ export function planOutputs(kind: ListenerPolicyKind, snapshot: Snapshot, settin
     return { ...plan, stored: undefined, lostName: lostName || undefined };
   });
   const orphans = snapshot.outputs.filter(({ metadata }) => !namesakes.has(metadata.name));
-  for (const object of orphans.filter((one) => isOrphan(one, inputs))) {
+  for (const object of orphans.filter((one) => isOrphan(one, inputs) && !servesRenamed(one, listeners, inputs))) {
     removals.push(removalOf(object, "its listener no longer exists", undefined));
   }
   return { ...acceptance, listeners, removals };
@@ -124,6 +126,13 @@ function planListener(
   }
   if (!policy.accepted) return plan({ action: "keep", reason: `${formatRef(policy.object)} is not accepted` });
 
+  const owner = stored && rejectedOwnerOf(stored, inputs);
+  // Only a policy that was written for this very listener, and after the mistake, takes the output from a rejected one.
+  if (owner && (policy.target !== listenerId(listener) || lastEditOf(policy.object) < lastEditOf(owner))) {
+    const reason = `${formatRef(stored)} stays as it is while ${formatRef(owner)} is not accepted`;
+    return plan({ action: "keep", reason, problem: newProblem(policy.object, "OwnerRejected", reason) });
+  }
+
   const desired = kind.desired(listener, policy.accepted, stored, settings);
   if (desired.action !== "write" || stored || !found) return plan(desired);
   const reason = `${formatRef(found)} belongs to someone else`;
@@ -131,10 +140,29 @@ function planListener(
 }
 
 /** A rejected policy may only have a typo. One that is deleted with `--cascade=orphan` means to leave its outputs behind. */
-function isProtectedByOwner(output: KubeObject, { snapshot, policies }: Inputs): boolean {
-  const owner = snapshot.policies?.find((policy) => isControlledBy(output, policy));
-  const isRejected = policies.some(({ object, rejection }) => object === owner && rejection);
-  return !snapshot.policies || isRejected || Boolean(owner?.metadata.finalizers?.includes("orphan"));
+function isProtectedByOwner(output: KubeObject, inputs: Inputs): boolean {
+  const { policies } = inputs.snapshot;
+  const isOrphaned = policies?.some(
+    (policy) => isControlledBy(output, policy) && policy.metadata.finalizers?.includes("orphan"),
+  );
+  return !policies || Boolean(isOrphaned) || rejectedOwnerOf(output, inputs) !== undefined;
+}
+
+function rejectedOwnerOf(output: KubeObject, { policies }: Inputs): KubeObject | undefined {
+  return policies.find(({ object, rejection }) => rejection && isControlledBy(output, object))?.object;
+}
+
+/** Whether the output's listener now has another name, and still needs the output. */
+function servesRenamed(output: KubeObject, plans: ListenerPlan[], inputs: Inputs): boolean {
+  const { kind } = inputs;
+  const heirs = plans.filter(
+    ({ listener: { owner, hostname } }) =>
+      output.metadata.name.startsWith(outputNameOf({ owner, name: "" })) && kind.hostnamesOf(output).includes(hostname),
+  );
+  const isSucceeded = heirs.some(({ stored }) => stored && (!kind.mustOverlap || isReady(stored)));
+  const isWanted = ({ policy, desired }: ListenerPlan): boolean =>
+    policy ? desired.action !== "delete" : isProtectedByOwner(output, inputs);
+  return !isSucceeded && heirs.some(isWanted);
 }
 
 /** An output with the name of no listener. The listeners of a gateway that cannot be read are not known. */
@@ -179,11 +207,7 @@ function withWrite(plan: ListenerPlan, kind: ListenerPolicyKind, removals: Remov
   const fresh = create({ ...ref, metadata, spec });
   if (!stored) return { ...plan, write: fresh };
 
-  const others =
-    stored.metadata.ownerReferences?.filter(({ controller, uid }) => !controller && uid !== owner.uid) ?? [];
-  const owned = isControlledBy(stored, policy.object)
-    ? stored
-    : withField(stored, ["metadata", "ownerReferences"], [owner, ...others]);
+  const owned = withController(policy.object, stored);
   const reason = kind.whyReplaced?.(stored, spec);
   if (!reason) return { ...plan, write: update(stored, { ...owned, spec }) };
   // Only what a policy owns is ever deleted, so an object without an owner is adopted first.

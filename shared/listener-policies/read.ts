@@ -1,8 +1,9 @@
 import { type Kind, kinds } from "../api/kinds.ts";
+import type { KubeObject, Ref } from "../api/object.ts";
 import { formatRef } from "../api/object.ts";
+import { namedTargetRef } from "../gateway-api/attachment.ts";
 import type { Reader } from "../kube/client.ts";
 import { indexBy, present } from "../util/collections.ts";
-import { referenceOf } from "./acceptance.ts";
 import type { AffectedSnapshot } from "./affected.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -16,7 +17,17 @@ export async function readNamespace(kind: ListenerPolicyKind, reader: Reader, na
     ...kind.referencedKinds.map((one) => reader.serves(one)),
   ]);
   const missing = present([!gateways && "Gateway API", (!outputs || served.includes(false)) && kind.operator]);
-  const named = indexBy(present((policies ?? []).map((policy) => referenceOf(kind, policy))), formatRef);
+  const refsOf = (object: KubeObject): Ref[] => {
+    const { value: spec, problem } = kind.read(object);
+    if (problem) return [];
+    // An output's name starts with its gateway's.
+    const own = outputs?.filter(({ metadata }) => metadata.name.startsWith(`${namedTargetRef(object)?.name}-`)) ?? [];
+    return present([
+      kind.referenceOf(object, spec),
+      ...own.flatMap((output) => kind.polled?.refsFor({ object, spec }, output) ?? []),
+    ]);
+  };
+  const named = indexBy((policies ?? []).flatMap(refsOf), formatRef);
   const references = await Promise.all(Array.from(named, async ([id, ref]) => [id, await reader.get(ref)] as const));
   return { missing, outputs: outputs ?? [], policies, gateways: gateways ?? [], references: new Map(references) };
 }

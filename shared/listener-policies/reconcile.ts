@@ -16,6 +16,8 @@ import type { ListenerPolicyKind } from "./kind.ts";
 import { isUnder, type ListenerPlan, type OutputsPlan, outputNameOf, planOutputs } from "./outputs.ts";
 import type { Snapshot } from "./snapshot.ts";
 
+const POLL_MS = 15_000;
+
 interface Status {
   policy: KubeObject;
   conditions: DesiredConditions;
@@ -54,7 +56,9 @@ export function* reconcileNamespace(
   }
 
   const statuses = present(plan.policies.map((policy) => statusOf(policy, { ...plan, kind, resultOf, outputs })));
+  const isPolling = plan.listeners.some(({ desired }) => desired.action !== "write" && desired.isPolled);
   yield* report({
+    wakeAt: isPolling ? new Date(now.getTime() + POLL_MS) : undefined,
     problems: statuses.flatMap(({ policy, conditions }) => problemsIn(policy, Object.values(conditions))),
     gauges: {
       policies_not_enforced: statuses.filter(({ conditions }) => conditions.Enforced?.status !== "True").length,
@@ -95,9 +99,10 @@ function statusOf(policy: Policy, { kind, listeners, resultOf, outputs }: Status
       [...outputs.values()].filter((output) => isControlledBy(output, object)),
       ({ metadata }) => metadata.name,
     ),
+    neighbours: [...outputs.values()],
   });
   const uncovered = present([...own.map((plan) => whyUncovered(plan, outputOf(plan), object)), ...problems]);
-  const [fault] = faults;
+  const fault = faults[0] ?? (Enforced.status === "True" ? uncovered[0] : undefined);
   const conditions = {
     Accepted: acceptedCondition(object),
     Enforced: fault ? encounteredIssues(object, fault.message, { cause: fault }) : Enforced,
@@ -128,7 +133,7 @@ function whyUncovered(
   );
 }
 
-/** A policy has this condition only while it is false. Kuadrant's `Enforced`, which Sluice keeps, is true in these cases. */
+/** A policy has this condition only while it is false. It lists every such problem, where `Enforced` has the first. */
 function listenersCovered(problems: Problem[]): DesiredCondition | undefined {
   return problems[0] && conditionFrom(problems[0].code, problems);
 }

@@ -4,6 +4,8 @@ import { messageSchema } from "./message.ts";
 
 export const BATCH_PATH = "/batch";
 
+/** Names the cluster whose token the caller has. */
+export const CLUSTER_HEADER = "sluice-cluster";
 export const LARGEST_BODY_BYTES = 262_144;
 /** SQS allows messages of 1 MiB. A larger one than this is rejected alone, so that it cannot get its batch a 413. */
 const LARGEST_MESSAGE_BYTES = 25_000;
@@ -56,8 +58,9 @@ export type Deliver = (batch: Batch, signal?: AbortSignal) => Promise<Receipt[]>
 export function deliverThrough(
   post: (path: string, init: RequestInit) => Response | Promise<Response>,
   token: string | undefined,
+  cluster?: string,
 ): Deliver {
-  const headers = requestHeaders(token);
+  const headers = { ...requestHeaders(token), ...(cluster && { [CLUSTER_HEADER]: cluster }) };
   // The caller sends a deadline, because behind a proxy a reconcile would not notice that the caller has given up.
   return async ({ messages, deadline = new Date(Date.now() + DEADLINE_MS).toISOString() }, signal) => {
     const oversized = messages.filter(({ body }) => Buffer.byteLength(JSON.stringify(body)) > LARGEST_MESSAGE_BYTES);

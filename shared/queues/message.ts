@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHmac, randomUUID } from "node:crypto";
 import * as z from "zod";
 import { isNamespaceName } from "../api/names.ts";
 
@@ -24,6 +24,10 @@ export const messageSchema = z.object({
   attempt: z.int().min(0),
   /** What woke the key. Besides the log, it tells timers from changes, and the objects of a hot loop apart. */
   cause: z.string(),
+  /** Shows that the sender has the cluster's token. On SQS, any watcher could name any cluster otherwise. */
+  signature: z.string().max(64).optional(),
+  /** Set if a change may call for new protection. */
+  isUrgent: z.boolean().optional(),
   /** A correlation id that links the watcher's log line to those of the reconcile and its retries. */
   id: z.string().optional(),
   /** When the watcher saw the earliest change that this message covers. */
@@ -45,6 +49,12 @@ export function newMessage(functionName: string, key: string, cause: string, clu
   return { version: MESSAGE_VERSION, cluster, function: functionName, key, attempt: 0, cause };
 }
 
+/** `token` is the cluster's, if it has one. The signature covers only the function, so that its retries and timers can keep it. */
+export function signed(message: Message, token: string | undefined): Message {
+  const signature = token && createHmac("sha256", token).update(`${message.cluster} ${message.function}`).digest("hex");
+  return { ...message, signature };
+}
+
 /** Messages of one group never run at the same time. */
 export function groupOfMessage({
   cluster,
@@ -56,10 +66,11 @@ export function groupOfMessage({
 
 /** The message that is kept when two for one key are merged. It asks for reads that are fresh enough for both. */
 export function mergeMessages(kept: Message, other: Message): Message {
-  if (!kept.versions || !other.versions) return { ...kept, versions: undefined };
+  const isUrgent = kept.isUrgent || other.isUrgent;
+  if (!kept.versions || !other.versions) return { ...kept, isUrgent, versions: undefined };
   const all = [kept.versions, other.versions].flatMap(Object.entries);
   const oldestFirst = all.sort(([, left], [, right]) => Number(BigInt(left) - BigInt(right)));
-  return { ...kept, versions: Object.fromEntries(oldestFirst) };
+  return { ...kept, isUrgent, versions: Object.fromEntries(oldestFirst) };
 }
 
 /** Gives the message a new correlation id, and marks it as due now. */

@@ -57,7 +57,11 @@ export function embeddedMetrics(write: (line: string) => void): Metrics {
       const { cluster, ...shared } = labels;
       const isTrouble = labels.outcome === "failed" || (METRICS[name].type === "gauge" && value > 0);
       const ofCluster = cluster && isTrouble ? [Object.keys(labels).filter((label) => label !== "function")] : [];
-      const CloudWatchMetrics = [{ Namespace: "Sluice", Dimensions: [Object.keys(shared), ...ofCluster], Metrics }];
+      // An alarm needs one series for all functions.
+      const ofAll = labels.outcome === "failed" ? [["outcome"]] : [];
+      const CloudWatchMetrics = [
+        { Namespace: "Sluice", Dimensions: [Object.keys(shared), ...ofCluster, ...ofAll], Metrics },
+      ];
       write(`${JSON.stringify({ _aws: { Timestamp: Date.now(), CloudWatchMetrics }, ...labels, [name]: value })}\n`);
     },
   };

@@ -29,12 +29,11 @@ const fifoQueue = z
   .url({ protocol: /^https?$/, error: "must be the URL of an SQS queue" })
   .endsWith(".fifo", "must name a FIFO queue");
 
+export const token = z.string().regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =");
+
 /** These belong to a process. A registry entry cannot set them. */
 const hostVariables = z.object({
-  SLUICE_TOKEN: z
-    .string()
-    .regex(/^[\w.~+/-]+=*$/, "may hold only letters, digits and . _ ~ + / -, then any =")
-    .optional(),
+  SLUICE_TOKEN: token.optional(),
   SLUICE_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   SLUICE_RESYNC_SECONDS: z.coerce.number().int().min(1).max(86_400).default(600),
   SLUICE_QUEUE_URL: fifoQueue.optional(),
@@ -44,6 +43,7 @@ const hostVariables = z.object({
   SLUICE_EKS_CA: z.base64().optional(),
   SLUICE_KUBECONFIG_SECRET: z.string().optional(),
   SLUICE_CLUSTER: clusterNameSchema.optional(),
+  SLUICE_CLUSTER_TOKEN: token.optional(),
   SLUICE_REGISTRY_DIR: z.string().optional(),
   SLUICE_REGISTRY_PREFIX: z
     .string()
@@ -66,7 +66,9 @@ const clusterVariables = z.object({
     .optional(),
   SLUICE_WASM_FORM: z.enum(["EnvoyFilter", "WasmPlugin"]).optional(),
   SLUICE_VERIFY_LIMITS: boolean.default(false),
+  SLUICE_KUADRANT_NAMESPACE: namespace.optional(),
   SLUICE_KEPTN_NAMESPACE: namespace.optional(),
+  SLUICE_OLD_OPERATOR_NAMESPACES: commaList.pipe(z.array(namespace)).default([]),
   SLUICE_KEEP_VERSIONS: z.coerce.number().int().min(1).optional(),
   SLUICE_FLAGS_SHARED_NAMESPACES: commaList
     .refine((names) => names.every((name) => name === "*" || isNamespaceName(name)), "must list namespaces, or be *")
@@ -119,6 +121,9 @@ const consistentVariables = variables
   })
   .refine((set) => !set.SLUICE_REGISTRY_DIR || !set.SLUICE_REGISTRY_PREFIX, {
     error: "set only one of SLUICE_REGISTRY_DIR and SLUICE_REGISTRY_PREFIX",
+  })
+  .refine((set) => !set.SLUICE_CLUSTER_TOKEN || set.SLUICE_CLUSTER, {
+    error: "SLUICE_CLUSTER_TOKEN needs SLUICE_CLUSTER",
   })
   .refine((set) => !set.K_SERVICE || set.SLUICE_TOKEN, {
     error: "SLUICE_TOKEN is required under Knative, whose proxy forwards every caller over loopback",

@@ -51,14 +51,7 @@ test("plan warns of each route that can switch its gateway's auth off, and of no
   const warned = findingsOf(run(["plan"], ...objects)).flatMap(
     (line) => /shop\/(\S+): .*can switch off/.exec(line)?.[1] ?? [],
   );
-  expect(warned).toEqual([
-    "bare-anonymous",
-    "bare-response",
-    "bare-when",
-    "merged-anonymous",
-    "merged-own",
-    "merged-when",
-  ]);
+  expect(warned).toEqual(["bare-anonymous", "bare-response", "bare-when", "merged-own"]);
 });
 
 test("plan names what the API server, Authorino or the module would refuse", async () => {
@@ -150,7 +143,8 @@ test("a limit that counts nothing is not shown as one that does", () => {
       `RateLimitPolicy shop/a: Enforced, but ${lacks} identity with the property tenant`,
       `RateLimitPolicy shop/b: in shadow mode, but ${lacks} org`,
       "RateLimitPolicy shop/c: in shadow mode: it counts, and refuses nothing",
-      "good: 1 per 10s (shop/d), not written: see the policy's status",
+      "good: 1 per 10s (shop/d)",
+      "l: 1 per 10s, for each request.oops (shop/d), not written: see the policy's status",
     ]),
   );
   const { stdout } = run(["topology", "-o", "svg"], ...objects);

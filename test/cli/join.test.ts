@@ -23,18 +23,19 @@ const SERVER = "--server=https://api.example:6443";
 
 const STAND_INS = String.raw`
 note() { printf '%s\037' "$@" >>calls; printf '\036' >>calls; }
-aws() { note aws "$@"; case "$*" in *get-role*) return 1 ;; *Outputs*) echo "$*" | sed "s/.*=='\(.*\)'.*/\1/" ;; esac; }
+aws() { note aws "$@"; case "$*" in *get-role*) return 1 ;; *access-entry*222222222222*) test -e slept ;; *Outputs*) echo "$*" | sed "s/.*=='\(.*\)'.*/\1/" ;; esac; }
 kubectl() { note kubectl "$@"; case "$*" in *"get secret"*) echo YQ== ;; esac; }
 helm() { note helm "$@"; }
 eksctl() { note eksctl "$@"; }
 rm() { :; }
+sleep() { : >slept; }
 `;
 
 function run(...flags) {
   const { stdout: script } = sluice([...COMMON, ...flags]);
   const cwd = mkdtempSync(join(tmpdir(), "sluice-join-"));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
-  execFileSync("sh", ["-c", STAND_INS + script], { cwd, env: { PATH: process.env.PATH, SLUICE_TOKEN: "t" } });
+  execFileSync("sh", ["-c", STAND_INS + script], { cwd, env: { PATH: process.env.PATH } });
   const read = (file) => readFileSync(join(cwd, file), "utf8");
   const calls = read("calls")
     .split("\x1e")
@@ -69,7 +70,8 @@ test("one in another account gets a role that only those two may assume, and a p
     .flatMap((text) => JSON.parse(text).Statement);
   expect([entry.access.role, argumentsAfter("--principal-arn"), statements]).toMatchObject([
     ROLE,
-    [ROLE],
+    // EKS refuses the first try, as it does until IAM has propagated the role.
+    [ROLE, ROLE],
     [
       { Principal: { AWS: ["ReconcileRoleArn", "ResyncRoleArn"] } },
       { Action: "eks:DescribeCluster", Resource: "arn:aws:eks:us-east-2:222222222222:cluster/Prod_1" },
@@ -87,6 +89,10 @@ test.skipIf(!hasRigs).each([[LAMBDA], [["--functions-url=https://functions.examp
       user: { token: "a" },
     });
     const rendered = render();
+    expect([entry.token, JSON.stringify(rendered)]).toEqual([
+      expect.stringMatching(/^[0-9a-f]{64}$/),
+      expect.stringContaining("SLUICE_CLUSTER_TOKEN"),
+    ]);
     const granted = rendered.filter(({ subjects = [] }) => subjects.some(({ name }) => name === "sluice-functions"));
     expect(script.match(/(?<=^# ClusterRole ).*/gm).sort()).toEqual(granted.map(({ roleRef }) => roleRef.name).sort());
     expect(rendered.find(({ kind }) => kind === "Deployment").spec.template.spec.containers[0].env).toContainEqual({

@@ -163,15 +163,18 @@ describe("files as people keep them", () => {
     expect(printed("topology")).toMatch(/EnvoyExtensionPolicy.*EnvoyPatchPolicy.*TokenRateLimitPolicy shop\/t/s);
   });
 
-  test("beside an OIDCPolicy the limits are shown, and said to be frozen", () => {
+  test("beside an OIDCPolicy the limits are shown, and its target is said to be closed", () => {
     const auth = object("OIDCPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } });
     const { status, stdout, stderr } = plan(
       `${withLimit({ when: [{ predicate: "auth.identity.free" }] })}---\n${yamlOf(auth)}`,
     );
-    expect([status, stdout]).toEqual([0, expect.stringMatching(/frozen.*l: 5 per 10s, if auth.identity.free/s)]);
+    expect([status, stdout]).toEqual([
+      0,
+      expect.stringMatching(/l: 5 per 10s, if auth.identity.free.*its target is closed/s),
+    ]);
     expect(stderr.trim().split("\n")).toEqual([
-      expect.stringMatching(/warning: .*GatewayFrozen.*OIDCPolicy shop\/auth/),
-      expect.stringMatching(/warning: OIDCPolicy shop\/auth: .*HTTPRoute shop\/toys#rule-1 is not protected/),
+      expect.stringMatching(/warning: RateLimitPolicy shop\/toys: AuthNotExported/),
+      expect.stringMatching(/warning: OIDCPolicy shop\/auth: NotServed/),
       expect.stringMatching(/warning: OIDCPolicy auth: Sluice does not serve this kind/),
     ]);
   });

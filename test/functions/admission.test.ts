@@ -200,7 +200,7 @@ describe("flags", () => {
     expect([patch, warnings]).toEqual([undefined, [expect.stringContaining("sidecar mode is not supported")]]);
   });
 
-  test("objects override the settings from left to right, but never with a built-in default", async () => {
+  test("objects override the settings from left to right, but not with a default that the API server may have filled in", async () => {
     const variables = (...names) => names.map((name) => ({ name, value: name.toLowerCase() }));
     const { admit } = webhook(
       [
@@ -222,6 +222,17 @@ describe("flags", () => {
       "D=d C=c A=a B=b HOST=flagd PORT=2 TLS=true CACHE=lru MAX_CACHE_SIZE=1000 RESOLVER=in-process SOCKET_PATH=/s SOURCE_SELECTOR=s";
     expect([envOf(answer).join(" "), envOf(answer, 1).join(" ")]).toEqual([`HOST=own ${injected}`, injected]);
     expect(answer.pod.spec.initContainers).toEqual([APP]);
+  });
+
+  test.each([
+    [{ annotations: { "kubectl.kubernetes.io/last-applied-configuration": '{"spec":{"tls":false}}' } }, "false"],
+    [{ annotations: { "kubectl.kubernetes.io/last-applied-configuration": '{"spec":{}}' } }, "true"],
+    [{ managedFields: [{ operation: "Apply", fieldsV1: { "f:spec": { "f:tls": {} } } }] }, "false"],
+    [{ managedFields: [{ operation: "Update", fieldsV1: { "f:spec": { "f:tls": {} } } }] }, "true"],
+  ])("a later tls: false with the metadata %j gives %s", async (metadata, value) => {
+    const later = object("InProcessConfiguration shop/two", { metadata, spec: { tls: false } });
+    const { admit } = webhook([configuration("shop/one", { tls: true }), later]);
+    expect(envOf(await admit(pod(asksForFlags("one,two"))))).toContain(`FLAGD_TLS=${value}`);
   });
 
   test.each(["", " "])("the prefix %j is none", async (envVarPrefix) => {

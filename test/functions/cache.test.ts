@@ -152,6 +152,8 @@ const EDITS = {
     pick(all("Gateway", "HTTPRoute"), number).map(({ kind, metadata }) =>
       server.put(authPolicy(`p${number % 2}`, `${kind} ${metadata.name}`, { rules: apiKey(`g${number}`) })),
     ),
+  editAuth: ({ server, all }, number) =>
+    all("AuthPolicy").map((item) => server.put({ ...item, spec: { ...item.spec, rules: apiKey(`edited${number}`) } })),
   removeOutput: ({ server, all }, number) =>
     pick(all(...GATEWAY_OBJECTS, "Limitador", "ConfigMap"), number).map((item) => server.remove(item)),
   emptyOutput: ({ server, all }, number) =>
@@ -178,7 +180,7 @@ const HOLDING_EDITS = {
         spec: { targetRef: item.spec.targetRef, limits: { a: limit(1, { when: [{ predicate: "(" }] }) } },
       }),
     ),
-  freezeGateway: (cluster) =>
+  closeGateway: (cluster) =>
     toggle(cluster, object("OIDCPolicy shop/auth", { spec: { targetRef: targetRef("Gateway gw0") } })),
   changeProvider: ({ server }, number) =>
     server.put(
@@ -193,7 +195,16 @@ const HOLDING_EDITS = {
 const stepsOf = (edits) =>
   fc.array(
     fc.record({
-      edit: fc.constantFrom(...Object.keys(edits), "put", "put", "putPolicy", "putPolicy", "protect", "protect"),
+      edit: fc.constantFrom(
+        ...Object.keys(edits),
+        "put",
+        "put",
+        "putPolicy",
+        "putPolicy",
+        "protect",
+        "protect",
+        "editAuth",
+      ),
       number: fc.nat(11),
       rounds: fc.array(fc.constantFrom(FUNCTIONS, FUNCTIONS, ["rate-limits"], ["kuadrant", "limitador"]), {
         maxLength: 2,

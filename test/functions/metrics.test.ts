@@ -17,7 +17,7 @@ import { object } from "../support/objects.ts";
 const said = (pattern) => expect.stringMatching(pattern);
 const matrix = (...values) => ({
   status: "success",
-  data: { resultType: "matrix", result: [{ metric: {}, values: values.map((value, time) => [time, value]) }] },
+  data: { resultType: "matrix", result: [{ metric: {}, values: values.map((value) => [NOW / 1000, value]) }] },
 });
 const login = (data) =>
   object("Secret shop/login", {
@@ -64,7 +64,14 @@ describe("a reply", () => {
     [200, vector("4"), { value: "4", rawValue: "IjQi" }],
     [200, vector("NaN"), { value: "NaN" }],
     [200, vector("-Inf"), { value: "-Inf" }],
-    [200, ofType("scalar", [1, "2.5"]), { value: "2.5" }],
+    [200, ofType("scalar", [NOW / 1000 - 60, "2.5"]), { value: "2.5" }],
+    [200, ofType("scalar", [NOW / 1000 - 61, "2.5"]), { errMsg: said(/^the last point is 61 s old/) }],
+    [
+      200,
+      { ...vector("1"), warnings: ["store a: timeout"] },
+      { errMsg: "the answer may be partial: store a: timeout" },
+    ],
+    [200, { ...vector("1"), isPartial: true }, { errMsg: "the answer may be partial" }],
     [200, vector(), { errMsg: "no values in query result" }],
     [200, vector("1", "2"), { errMsg: "too many values in query result" }],
     [200, vector("a password"), { errMsg: "could not cast result" }],
@@ -87,18 +94,34 @@ describe("a reply", () => {
 
   test("of 405 makes the same query a GET, below the provider's path", async () => {
     const { cluster, requests } = await served(({ method }) => (method === "POST" ? [405, ""] : [200, vector("1")]));
-    const form = `query=a+%2B+b&time=${NOW / 1000}`;
+    const form = `query=a+%2B+b&partial_response=false&time=${NOW / 1000}`;
     expect([(await cluster.fetch()).value, requests.map(({ url, body }) => `${url} ${body}`)]).toEqual([
       "1",
       [`/prom/api/v1/query ${form}`, `/prom/api/v1/query?${form} `],
     ]);
   });
 
-  test("with warnings counts, and gets an Event", async () => {
-    const { cluster } = await served(() => [200, { ...vector("1"), warnings: ["partial data"] }]);
+  test("with a warning about the query counts, and gets an Event", async () => {
+    const { cluster } = await served(() => [200, { ...vector("1"), warnings: ["PromQL warning: mixed"] }]);
     expect([(await cluster.fetch()).value, cluster.events()]).toEqual([
       "1",
-      ["KeptnMetric Warning QueryWarning: partial data"],
+      ["KeptnMetric Warning QueryWarning: PromQL warning: mixed"],
+    ]);
+  });
+
+  test.each([
+    [{ interval: "1h" }, "/api/v1/query", { time: `${NOW / 1000}` }],
+    [
+      { interval: "100s", step: "30s", aggregation: "max" },
+      "/api/v1/query_range",
+      { start: `${NOW / 1000 - 90}`, end: `${NOW / 1000}` },
+    ],
+  ])("for the range %j ends with the present point", async (range, path, fields) => {
+    const { cluster, requests } = await served(() => [200, matrix("1")], { range });
+    await cluster.fetch();
+    expect([requests[0].url, Object.fromEntries(new URLSearchParams(requests[0].body))]).toMatchObject([
+      `/prom${path}`,
+      fields,
     ]);
   });
 
@@ -297,10 +320,10 @@ describe("an evaluation", () => {
   const resultOf = (cluster) => cluster.all("KeptnEvaluation")[0].status?.evaluationStatus?.m.message;
 
   test.each([
-    [{ lastUpdated: "2025-12-31T23:58:40Z" }, /met objective/],
-    [{ lastUpdated: "2025-12-31T23:58:39Z" }, /^m is stale: it was last updated 2025-12-31T23:58:39Z$/],
-    [{}, /^m is stale/],
-    [{ lastUpdated: "2026-01-01T00:00:00Z", errMsg: "timeout" }, /^m has an error: timeout$/],
+    [{ lastUpdated: "2026-01-01T00:00:05Z" }, /met objective/],
+    [{ lastUpdated: "2025-12-31T23:59:59Z" }, /^m has not been fetched since this evaluation began$/],
+    [{}, /^m has not been fetched/],
+    [{ lastUpdated: "2026-01-01T00:00:05Z", errMsg: "timeout" }, /^m has an error: timeout$/],
   ])("judges a value that something else has fetched with %j", async (status, message) => {
     const cluster = new Measured();
     const filled = metric("m", "4");
@@ -309,6 +332,47 @@ describe("an evaluation", () => {
       { ...filled, status: { ...filled.status, ...status } },
       ...deploy(),
     );
+    await cluster.after(60);
+    expect(resultOf(cluster)).toMatch(message);
+  });
+
+  test.each([
+    [
+      "the metric is replaced, and loses its annotations",
+      async (cluster) => {
+        const stored = await cluster.get("KeptnMetric shop/m");
+        cluster.client.put({ ...stored, metadata: { ...stored.metadata, annotations: {} } });
+      },
+    ],
+    [
+      "its provider is edited",
+      async (cluster, url) => {
+        await cluster.after(0.1, ...deploy());
+        await cluster.fetch();
+        await cluster.put(provider(`${url}/other/`));
+      },
+    ],
+  ])("waits for a new value after %s", async (_, change) => {
+    let value = "4";
+    const { cluster, url } = await served(() => [200, vector(value)], { fetchIntervalSeconds: 3600 });
+    await cluster.fetch();
+    await change(cluster, url);
+    value = "0";
+    await cluster.after(0.1, ...(cluster.pods().length > 0 ? [] : deploy()));
+    expect(resultOf(cluster)).toBeUndefined();
+    await cluster.fetch();
+    await cluster.settle();
+    expect([cluster.pods(), resultOf(cluster)]).toEqual([["1 held"], said(/^value '0'/)]);
+  });
+
+  test.each([
+    ["bank", /^KeptnMetric bank\/m is another team's. Move it, or this definition, to keptn-system$/],
+    ["keptn-system", /met objective/],
+  ])("in shop judges a metric of %s only if that is shared", async (namespace, message) => {
+    const cluster = new Measured();
+    const [definition, workload] = deploy();
+    definition.spec.objectives[0].keptnMetricRef.namespace = namespace;
+    await cluster.settle({ ...metric("m", "4"), metadata: { namespace, name: "m" } }, definition, workload);
     expect(resultOf(cluster)).toMatch(message);
   });
 

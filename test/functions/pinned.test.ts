@@ -32,12 +32,12 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   const itsFunctions = reconcilers.filter(({ name }) => messages.some((body) => JSON.parse(body).function === name));
 
   /** On the objects just as they were saved, versions included. */
-  async function passesAfter(ms) {
+  async function passesAfter(ms, change = (item) => item) {
     const saved = new (class extends MemoryClient {
       constructor() {
         const hadAuthorino = objects.some(({ kind }) => kind === "Authorino");
         super({ missingKinds: hadAuthorino ? [] : [kinds.Authorino, kinds.AuthConfig] });
-        for (const item of objects) this.keep(item);
+        for (const item of objects) this.keep(change(item));
       }
     })();
     const now = new Date(Date.parse(savedAt) + ms);
@@ -64,9 +64,14 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   });
 
   // A misread mark would end the pause, release or re-follow a held pod, start a Job again or restart a wait.
-  test("an upgrade writes only the gateways' objects, and so resets no counter", async () => {
-    const reconciles = await passesAfter(0);
-    const others = changesOf(reconciles).filter((change) => !/^configured (EnvoyFilter|WasmPlugin) /.test(change));
+  test("an upgrade that keeps the tiers' shared counters resets no counter, and writes only what gateways use", async () => {
+    const annotations = { "sluice/tier-counter": "shared" };
+    const reconciles = await passesAfter(0, (item) =>
+      item.kind === "PlanPolicy" ? { ...item, metadata: { ...item.metadata, annotations } } : item,
+    );
+    const expected =
+      /^\w+ (EnvoyFilter|WasmPlugin|AuthConfig|status of \w+Policy|ConfigMap kuadrant-system\/topology)\b/;
+    const others = changesOf(reconciles).filter((change) => !expected.test(change));
     expect([others, reconciles.flatMap(({ errors }) => errors)]).toEqual([[], []]);
   });
 

@@ -247,3 +247,85 @@ test("a CIDR is read as Go reads it, and holds only addresses of its own family"
     ["10.1.2.3", "11.0.0.0"],
   ]);
 });
+
+const specsOf = (cluster) => cluster.outputs().map(({ metadata, spec }) => [metadata.uid, spec]);
+
+test.each([
+  ["mistyped", "Gateway gw#aa"],
+  ["widened to the gateway", "Gateway gw"],
+])("a listener keeps its outputs when its own policy's target is %s", async (_, target) => {
+  const cluster = await site();
+  const own = (to) => [tlsPolicy("q", to, { commonName: "own" }), dnsPolicy("q", to, BALANCED)];
+  await cluster.settle(...own("Gateway gw#a"));
+  const before = specsOf(cluster);
+  await cluster.settle(...own(target));
+  expect(specsOf(cluster)).toEqual(before);
+  expect(conditionOf(await cluster.get("DNSPolicy shop/p"), "Enforced")).toMatch(
+    /^False .*while DNSPolicy shop\/q is not accepted$/,
+  );
+});
+
+test.each([
+  ["loses its hostname", { ...https("a"), hostname: undefined }],
+  [
+    "names a Secret of another namespace too",
+    { ...https("a"), tls: { certificateRefs: [{ name: "a" }, { namespace: "other", name: "x" }] } },
+  ],
+  ["is renamed away from its own policies", https("aa", "a.example.org", ["a"])],
+])("a listener that %s keeps its outputs", async (_, listener) => {
+  const cluster = await site();
+  await cluster.settle(tlsPolicy("p", "Gateway gw#a"), dnsPolicy("p", "Gateway gw#a"));
+  const before = specsOf(cluster);
+  await cluster.settle(serving([listener]));
+  expect([before.length, specsOf(cluster)]).toEqual([2, before]);
+});
+
+test("a renamed listener's record stays until the new one is published", async () => {
+  const cluster = await site();
+  const records = () => cluster.outputs().flatMap(({ kind, metadata }) => (kind === "DNSRecord" ? metadata.name : []));
+  cluster.client.put(serving([https("www", "a.example.org")]));
+  await cluster.reconcile();
+  await cluster.reconcile();
+  expect([records(), conditionOf(await cluster.get("DNSPolicy shop/p"), "Enforced")]).toEqual([
+    ["gw-a", "gw-www"],
+    expect.stringContaining("partially enforced"),
+  ]);
+  await cluster.settle();
+  expect(records()).toEqual(["gw-www"]);
+});
+
+test("an IPv6 address gets an AAAA record, and the record is not replaced for it", async () => {
+  const cluster = await site();
+  const { uid } = (await cluster.get("DNSRecord shop/gw-a")).metadata;
+  await cluster.settle(serving([https("a")], ["2001:db8::1", "192.0.2.1"]));
+  expect(await cluster.get("DNSRecord shop/gw-a")).toMatchObject({
+    metadata: { uid },
+    spec: {
+      endpoints: [
+        { recordType: "A", targets: ["192.0.2.1"] },
+        { recordType: "AAAA", targets: ["2001:db8::1"] },
+      ],
+    },
+  });
+});
+
+test("a record moves to another provider by being replaced, once that provider's Secret exists", async () => {
+  const cluster = await site({ providerRefs: [{ name: "old" }] });
+  const state = async () => {
+    const { metadata, spec } = await cluster.get("DNSRecord shop/gw-a");
+    return [spec.providerRef.name, metadata.uid];
+  };
+  const [, uid] = await state();
+  await cluster.settle(object("Secret shop/old"), dnsPolicy("p", "Gateway gw", { providerRefs: [{ name: "new" }] }));
+  expect([await state(), (await cluster.reconcile())[1].wakeAt > NOW]).toEqual([["old", uid], true]);
+  await cluster.settle(object("Secret shop/new"));
+  expect(await state()).toEqual(["new", expect.not.stringMatching(`^${uid}$`)]);
+});
+
+test("a listener's long name fits in its record's label", async () => {
+  const cluster = await site();
+  await cluster.settle(serving([https("x".repeat(70), "a.example.org")]));
+  expect(
+    (await cluster.get(`DNSRecord shop/gw-${"x".repeat(70)}`)).metadata.labels["kuadrant.io/listener-name"],
+  ).toMatch(/^x{54}-\w{8}$/);
+});

@@ -61,7 +61,7 @@ delete: [AuthPolicy shop/admin]
 put:
   GRPCRoute shop/a: { spec: { parentRefs: [{ name: gw }], hostnames: [rpc.a.com], rules: [{ name: admin }] } }
 ---
-about: A frozen gateway keeps what it has, and says which rules that leaves open
+about: The gateway's overrides displace a policy that Sluice does not serve, and reach new rules
 put:
   OIDCPolicy shop/login: { spec: { targetRef: GRPCRoute a } }
   HTTPRoute shop/a:

@@ -117,7 +117,16 @@ WasmPlugin shop/kuadrant-gw actionSets:
 ---
 # A patternRef that names no pattern leaves the AuthConfig as it is
 AuthPolicy shop/admin verdict:
-  - 'False Unknown: HTTPRoute shop/a keeps its last good auth rules, if it has any: AuthPolicy shop/admin spec.rules.authorization.staff.patternMatching.patterns[0].any[0].patternRef: no pattern is named "staff"'
+  - 'False Unknown: HTTPRoute shop/a keeps its last good auth rules: AuthPolicy shop/admin spec.rules.authorization.staff.patternMatching.patterns[0].any[0].patternRef: no pattern is named "staff"'
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: a.com && (request.url_path == '/admin' || request.url_path.startsWith('/admin/'))
+    count:
+      - auth-service 909a05fa shop/admin
+  - on: a.com && request.url_path.startsWith('/') && metadata.filter_metadata.sluice.route in [null, 'shop.a.1.']
+    count: []
+  - on: a.com
+    count:
+      - denied for shop/admin
 ---
 # So does a condition that says nothing, and a rule that has no AuthConfig yet denies
 AuthPolicy shop/admin verdict:
@@ -128,7 +137,7 @@ WasmPlugin shop/kuadrant-gw actionSets:
       - auth-service 909a05fa shop/admin
   - on: a.com && request.url_path.startsWith('/')
     count:
-      - auth-service b551bfcc shop/admin
+      - denied for shop/admin
   - on: a.com
     count:
       - denied for shop/admin
@@ -175,9 +184,33 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - auth-service 6488d514 shop/gw
 ---
-# A frozen gateway keeps what it has, and says which rules that leaves open
-AuthPolicy shop/gw verdict:
-  - "False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login touches it, and Sluice does not serve that kind"
+# The gateway's overrides displace a policy that Sluice does not serve, and reach new rules
+AuthConfig kuadrant-system/31d3f360 rules: httproute.gateway.networking.k8s.io:shop/b#rule-1 {"authentication":{"sso":{"priority":0,"metrics":false,"jwt":{"issuerUrl":"https://sso"}}}}
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: rpc.a.com && request.url_path.startsWith('/')
+    count:
+      - auth-service 6488d514 shop/gw
+  - on: a.com && (request.url_path == '/staff' || request.url_path.startsWith('/staff/'))
+    count:
+      - auth-service 909a05fa shop/gw
+  - on: a.com && request.url_path.startsWith('/')
+    count:
+      - auth-service b551bfcc shop/gw
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - auth-service 31d3f360 shop/gw
+  - on: rpc.a.com
+    count:
+      - auth-service 6488d514 shop/gw
+  - on: a.com
+    count:
+      - auth-service 909a05fa shop/gw
+  - on: b.com
+    count:
+      - auth-service 31d3f360 shop/gw
+  - on: "*"
+    count:
+      - auth-service 6488d514 shop/gw
 ---
 # Without its class a gateway keeps its auth
 AuthPolicy shop/gw verdict:
@@ -188,6 +221,7 @@ AuthPolicy shop/gw verdict:
   - "False MissingResource: kuadrant is not installed, please create resource"
 ---
 # Everything goes with the last policy
+AuthConfig kuadrant-system/31d3f360 rules: null
 AuthConfig kuadrant-system/6488d514 rules: null
 AuthConfig kuadrant-system/909a05fa rules: null
 AuthConfig kuadrant-system/b551bfcc rules: null

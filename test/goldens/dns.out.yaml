@@ -1,7 +1,7 @@
 # Of IPs and hosts together, only the IPs are published. A listener needs a route, and a hostname with a dot
 DNSPolicy shop/p status.totalRecords: 1
 DNSPolicy shop/p verdict:
-  - "True Enforced: DNSPolicy has been successfully enforced"
+  - "False Unknown: DNSPolicy has encountered some issues: listener local: the hostname localhost has no dot"
   - "False BadHostname: listener local: the hostname localhost has no dot"
   - "True SubResourcesHealthy: All sub-resources are healthy"
 DNSRecord shop/gw-a endpoints:
@@ -14,7 +14,7 @@ DNSRecord shop/gw-a spec.healthCheck:
 ---
 # Load balancing, with a cluster whose code starts with a zero byte, and other TTLs
 DNSPolicy shop/p verdict:
-  - "True Enforced: DNSPolicy has been successfully enforced"
+  - "False Unknown: DNSPolicy has encountered some issues: listener local: the hostname localhost has no dot"
   - "False BadHostname: listener local: the hostname localhost has no dot"
 DNSRecord shop/gw-a endpoints:
   - "[*.a.com,CNAME,[klb.a.com],300]"
@@ -27,7 +27,7 @@ DNSRecord shop/gw-a spec.healthCheck: null
 ---
 # A negative weight leaves the record as it is
 DNSPolicy shop/p verdict:
-  - "True Enforced: DNSPolicy has been successfully enforced"
+  - "False Unknown: DNSPolicy has encountered some issues: listener a: spec.loadBalancing.weight: must not be negative"
   - "False BadWeight: listener a: spec.loadBalancing.weight: must not be negative; listener idle: spec.loadBalancing.weight: must not be negative; listener local: the hostname localhost has no dot"
 ---
 # Hosts alone are a CNAME
@@ -39,7 +39,7 @@ DNSRecord shop/gw-a endpoints:
 # With every address excluded, the record goes
 DNSPolicy shop/p status.totalRecords: null
 DNSPolicy shop/p verdict:
-  - "True Enforced: DNSPolicy has been successfully enforced : no DNSRecords created based on policy and gateway configuration : no valid status addresses to use on gateway"
+  - "False Unknown: DNSPolicy has encountered some issues: no DNSRecords created based on policy and gateway configuration : no valid status addresses to use on gateway"
   - "True SubResourcesHealthy: No sub-resources present"
 DNSRecord shop/gw-a endpoints: null
 ---

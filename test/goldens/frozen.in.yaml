@@ -9,14 +9,14 @@ put:
   RateLimitPolicy shop/free:
     { spec: { targetRef: Gateway free, limits: { free: { rates: [{ limit: 2, window: 1s }] } } } }
 ---
-about: An OIDCPolicy on a route freezes its gateway, and no other
+about: An OIDCPolicy closes its route, and every other route is still updated
 put:
   OIDCPolicy shop/login: { spec: { targetRef: HTTPRoute a } }
   RateLimitPolicy shop/gw: { spec: { targetRef: Gateway gw, limits: { gw: { rates: [{ limit: 10, window: 1s }] } } } }
   RateLimitPolicy shop/free:
     { spec: { targetRef: Gateway free, limits: { free: { rates: [{ limit: 20, window: 1s }] } } } }
 ---
-about: An action that is not ours freezes it too, and limits that are not ours stay
+about: An action that is not ours freezes a gateway, and limits that are not ours stay
 delete: [OIDCPolicy shop/login]
 patch:
   WasmPlugin shop/kuadrant-gw:

@@ -34,14 +34,31 @@ WasmPlugin shop/kuadrant-gw actionSets:
     count:
       - shop/a limit.gw__6c09e033
 ---
-# An OIDCPolicy on a route freezes its gateway, and no other
+# An OIDCPolicy closes its route, and every other route is still updated
+EnvoyFilter shop/kuadrant-auth-gw exists: true
 Limitador kuadrant-system/limitador limits:
-  - 'shop/a: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+  - 'shop/a: 10 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
   - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
-  - 'shop/both: 1 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
-RateLimitPolicy shop/gw enforced: "False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login touches it, and Sluice does not serve that kind"
+  - 'shop/both: 10 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'
+WasmPlugin shop/kuadrant-gw actionSets:
+  - on: a.com && request.url_path.startsWith('/')
+    count:
+      - shop/a limit.gw__6c09e033
+      - denied for shop/login
+  - on: b.com && request.url_path.startsWith('/')
+    count:
+      - shop/both limit.gw__6c09e033
+  - on: a.com
+    count:
+      - denied for shop/login
+  - on: b.com
+    count:
+      - shop/both limit.gw__6c09e033
+  - on: "*"
+    count:
+      - shop/a limit.gw__6c09e033
 ---
-# An action that is not ours freezes it too, and limits that are not ours stay
+# An action that is not ours freezes a gateway, and limits that are not ours stay
 Limitador kuadrant-system/limitador limits:
   - 'shop/both: 7 in 1 s if descriptors[0]["extension.t"] == "1"'
   - 'shop/both: 20 in 1 s if descriptors[0]["limit.free__4948ac02"] == "1"'
@@ -59,6 +76,7 @@ RateLimitPolicy shop/gw enforced: "False MissingResource: kuadrant is not instal
 WasmPlugin shop/kuadrant-free actionSets: null
 ---
 # Deleting the wasm object thaws it
+EnvoyFilter shop/kuadrant-auth-gw exists: null
 EnvoyFilter shop/kuadrant-ratelimiting-free exists: true
 Limitador kuadrant-system/limitador limits:
   - 'shop/a: 10 in 1 s if descriptors[0]["limit.gw__6c09e033"] == "1"'

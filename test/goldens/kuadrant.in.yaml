@@ -20,9 +20,10 @@ put:
   Kuadrant kuadrant-system/kuadrant: { spec: { limitador: { replicas: 2, storage: { disk: {} } } } }
   Kuadrant other/second: { spec: {} }
 ---
-about: The second takes over, but not a Limitador that another controller owns
+about: A second one in the same namespace takes over, but not a Limitador that another controller owns
 put:
-  Limitador other/limitador:
+  Kuadrant kuadrant-system/next: { spec: {} }
+  Limitador kuadrant-system/limitador:
     metadata:
       { ownerReferences: [{ apiVersion: example.com/v1, kind: Platform, name: prod, uid: p, controller: true }] }
     spec: { replicas: 5 }

@@ -38,18 +38,18 @@ Limitador kuadrant-system/limitador spec:
 Kuadrant kuadrant-system/kuadrant status.conditions:
   Ready: "False Invalid: Kuadrant kuadrant-system/kuadrant is invalid: spec.limitador: disk storage does not allow multiple replicas"
 Kuadrant other/second status.conditions:
-  Ready: "False NotActive: only the oldest Kuadrant is acted on, which is Kuadrant kuadrant-system/kuadrant"
+  Ready: "False NotActive: only one Kuadrant is acted on, which is Kuadrant kuadrant-system/kuadrant"
 ---
-# The second takes over, but not a Limitador that another controller owns
+# A second one in the same namespace takes over, but not a Limitador that another controller owns
 Kuadrant kuadrant-system/kuadrant status.conditions: null
+Kuadrant kuadrant-system/next status.conditions:
+  Ready: "False LimitadorNotOwned: Limitador kuadrant-system/limitador is controlled by Platform prod, so it is left alone"
 Kuadrant other/second status.conditions:
-  Ready: "False LimitadorNotOwned: Limitador other/limitador is controlled by Platform prod, so it is left alone"
-Limitador kuadrant-system/limitador metadata.ownerReferences: null
-Limitador kuadrant-system/limitador spec: null
-Limitador other/limitador metadata.ownerReferences:
+  Ready: "False NotActive: only one Kuadrant is acted on, which is Kuadrant kuadrant-system/next"
+Limitador kuadrant-system/limitador metadata.ownerReferences:
   - apiVersion: example.com/v1
     kind: Platform
     name: prod
     controller: true
-Limitador other/limitador spec:
+Limitador kuadrant-system/limitador spec:
   replicas: 5

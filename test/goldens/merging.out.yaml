@@ -19,8 +19,8 @@ RateLimitPolicy shop/outer enforced: "True Enforced: RateLimitPolicy has been pa
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: "* && request.url_path.startsWith('/')"
     count:
-      - shop/toys limit.both__b40b664c if source.port > 0
-      - shop/toys limit.inner__e59e7cc6 if source.port > 0
+      - shop/toys limit.both__b40b664c
+      - shop/toys limit.inner__e59e7cc6
       - shop/toys limit.outer__d045d206 if source.port > 0
 ---
 # Merged overrides replace limits of the same name

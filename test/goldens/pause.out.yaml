@@ -36,7 +36,7 @@ Kuadrant kuadrant-system/kuadrant status.conditions:
   Ready: "True Ready: Kuadrant is ready"
 Limitador kuadrant-system/limitador limits:
   - 'shop/a: 2 in 1 s if descriptors[0]["limit.second__c56be7c6"] == "1"'
-RateLimitPolicy shop/p enforced: "True Enforced: RateLimitPolicy has been successfully enforced"
+RateLimitPolicy shop/p enforced: "True Enforced: RateLimitPolicy has been partially enforced: each of the 2 pods of Limitador kuadrant-system/limitador counts alone, so up to 2 times a limit can pass. Give it Redis as its storage"
 WasmPlugin shop/kuadrant-gw actionSets:
   - on: a.com && request.url_path.startsWith('/')
     count:

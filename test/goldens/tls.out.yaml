@@ -56,7 +56,7 @@ Certificate shop/gw-b-c spec:
     - digital signature
     - key encipherment
 TLSPolicy shop/p verdict:
-  - "True Enforced: TLSPolicy has been successfully enforced"
+  - "False Unknown: TLSPolicy has encountered some issues: listeners a and b-c share the Secret two, and only one of their Certificates can fill it"
   - "False SharedSecret: listeners a and b-c share the Secret two, and only one of their Certificates can fill it"
 ---
 # Of two listeners that want one name, the one that it serves keeps it, though the other's gateway is older
@@ -64,7 +64,6 @@ TLSPolicy shop/other verdict:
   - "False Unknown: TLSPolicy has encountered some issues: the name gw-b-c is taken"
 ---
 # A listener that loses its hostname loses its Certificate, and a name that is free goes to the other listener
-Certificate shop/gw-a spec: null
 Certificate shop/gw-b-c spec:
   dnsNames:
     - c.com
@@ -77,7 +76,8 @@ Certificate shop/gw-b-c spec:
 TLSPolicy shop/other verdict:
   - "True Enforced: TLSPolicy has been successfully enforced"
 TLSPolicy shop/p verdict:
-  - "True Enforced: TLSPolicy has been successfully enforced"
+  - "False Unknown: TLSPolicy has encountered some issues: listener a: it has no hostname, so Certificate shop/gw-a stays as it is"
+  - "False CertificateKept: listener a: it has no hostname, so Certificate shop/gw-a stays as it is"
 ---
 # A gateway that cannot be read keeps its Certificates
 TLSPolicy shop/other verdict:

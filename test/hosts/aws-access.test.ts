@@ -97,6 +97,26 @@ test.skipIf(!hasRigs)("an entry's role finds the cluster in its own account, and
   await expect(accessAs("222222222222")).rejects.toThrow("cannot get access to the EKS cluster prod in eu-west-1");
 });
 
+test("the CA that EKS has now goes before the one that the stack was deployed with", async () => {
+  const cluster = { endpoint: "https://eks.example", certificateAuthority: { data: btoa("rotated") } };
+  vi.stubEnv("AWS_ENDPOINT_URL", (await localServer(() => [200, { cluster }])).url);
+  const { access } = parseEntry(await stackRegistry(EKS).read(undefined), {});
+  expect(atob((await eksKubeconfig(access)).cluster.caData)).toBe("rotated");
+});
+
+test("a credential plugin that hangs is ended", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const kubeconfig = {
+    "current-context": "it",
+    contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+    clusters: [{ name: "it", cluster: { server: "https://127.0.0.1:9" } }],
+    users: [{ name: "it", user: { exec: { command: "sleep", args: ["600"] } } }],
+  };
+  const signingIn = parseEntry(JSON.stringify({ kubeconfig }), {}).access.applyToHTTPSOptions({}).catch(String);
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect(await signingIn).toMatch(/sleep gave no credential within 20 s$/);
+});
+
 test.each([{}, { SLUICE_EKS_CLUSTER: "prod" }, { ...EKS, SLUICE_KUBECONFIG_SECRET: "both" }])(
   "%j is no way to a cluster",
   (environment) => {

@@ -1,6 +1,7 @@
 // The registry, the bounds and the circuit breaker. test/cluster/hosts/fleet.test.ts has a fleet of real clusters.
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { createApp } from "../../functions/app.ts";
 import { runBatch } from "../../functions/batch.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -8,7 +9,7 @@ import { parseEntry } from "../../shared/fleet/entry.ts";
 import { Fleet } from "../../shared/fleet/fleet.ts";
 import { GuardedConnection } from "../../shared/fleet/guarded-connection.ts";
 import { TimeShare } from "../../shared/fleet/time-share.ts";
-import { newMessage } from "../../shared/queues/message.ts";
+import { newMessage, signed } from "../../shared/queues/message.ts";
 import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
 import { localServer } from "../support/local-server.ts";
 import { recordingLog } from "../support/log.ts";
@@ -181,6 +182,85 @@ test("a cluster that fills the function while another waits has its changes put 
   expect(await deliver()).toMatchObject({ hasRun: true, waitMs: 500 });
 });
 
+test("new protection is not put off, nor are the reconciles that follow it", async () => {
+  const { fleet, log } = fleetOf({ busy: entryOf((await serverNamed("it")).url) });
+  const share = new TimeShare();
+  const hasRun = async (fields) => {
+    const body = JSON.stringify({
+      ...newMessage("limitador", "a/b", "test", "busy"),
+      seenAt: NOW.toISOString(),
+      ...fields,
+    });
+    const [{ measures }] = await runBatch(
+      { messages: [{ id: "0", body }] },
+      { fleet, share, log },
+      new AbortController().signal,
+    );
+    return Boolean(measures);
+  };
+  share.spend("busy", 60_000);
+  share.spend("other", 10);
+  expect([await hasRun({}), await hasRun({ isUrgent: true }), await hasRun({})]).toEqual([false, true, true]);
+  vi.setSystemTime(NOW.getTime() + 3000);
+  expect(await hasRun({})).toBe(false);
+});
+
+describe("a watcher speaks only for its own cluster", () => {
+  const TOKENS = { east: "e".repeat(16), west: "w".repeat(16) };
+  const batchOf = (...messages) => ({
+    messages: messages.map((message, id) => ({ id: `${id}`, body: JSON.stringify(message) })),
+  });
+  const changeIn = (cluster) => newMessage("limitador", "a/b", "test", cluster);
+  async function twoClusters() {
+    const kubeconfig = kubeconfigOf((await serverNamed("it")).url);
+    return fleetOf(
+      Object.fromEntries(Object.entries(TOKENS).map(([name, token]) => [name, JSON.stringify({ kubeconfig, token })])),
+    );
+  }
+
+  test("on a shared queue, where a retry keeps its signature", async () => {
+    const { fleet, log } = await twoClusters();
+    const run = (...messages) =>
+      runBatch(batchOf(...messages), { fleet, log, checksSignatures: true }, new AbortController().signal);
+    const own = signed(changeIn("west"), TOKENS.west);
+    const receipts = await run(
+      changeIn("west"),
+      signed(changeIn("west"), TOKENS.east),
+      { ...signed(changeIn("east"), TOKENS.east), cluster: "west" },
+      own,
+    );
+    expect(receipts.map(({ id, outcome }) => outcome === "rejected" && id)).toEqual(["0", "1", "2", false]);
+    expect(receipts[3].next.message.signature).toBe(own.signature);
+  });
+
+  test("on `sluice serve`, which tells it nothing of the others", async () => {
+    const { fleet, log } = await twoClusters();
+    const metrics = { record() {}, exposition: async () => ({ text: "west", type: "text/plain" }) };
+    const app = createApp({ batches: { fleet }, resyncs: { fleet }, token: "admin", log, metrics });
+    const call = (method, path, cluster, body = undefined, token = TOKENS.east) =>
+      app.request(path, {
+        method,
+        headers: { authorization: `Bearer ${token}`, "sluice-cluster": cluster },
+        body: JSON.stringify(body),
+      });
+    const { receipts } = await (
+      await call("POST", "/batch", "east", batchOf(changeIn("west"), changeIn("absent"), changeIn(), changeIn("east")))
+    ).json();
+    expect(receipts.map(({ error, measures }) => measures?.cluster ?? error)).toEqual([
+      ...Array(3).fill("cluster: the token is only for east"),
+      "east",
+    ]);
+    const refused = [
+      call("POST", "/batch", "west", batchOf()),
+      call("POST", "/batch", "absent", batchOf()),
+      call("POST", "/resync", "east", {}),
+      call("GET", "/metrics", "east"),
+    ];
+    expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([401, 401, 401, 401]);
+    expect((await call("GET", "/metrics", "", undefined, "admin")).status).toBe(200);
+  });
+});
+
 test("a named cluster has four message groups for a function, and shares none with another cluster", async () => {
   const entries = [];
   const send = async ({ input }) => {
@@ -188,16 +268,18 @@ test("a named cluster has four message groups for a function, and shares none wi
     return { Successful: input.Entries };
   };
   const queue = new SqsQueue("http://127.0.0.1:9/1/a.fifo", { send });
-  const groupsOf = async (cluster) => {
-    const messages = Array.from({ length: 50 }, (_, index) => newMessage("gates", `n${index}`, "test", cluster));
+  const groupsOf = async (cluster, token = undefined) => {
+    const messages = Array.from({ length: 50 }, (_, index) =>
+      signed(newMessage("gates", `n${index}`, "test", cluster), token),
+    );
     await Promise.all(messages.map((message) => queue.send(message)));
     await queue.relay({ ...messages[0], notBefore: NOW.toISOString() });
     const sent = entries.splice(0);
     return [new Set(sent.map((one) => one.MessageGroupId)), sent.at(-1).MessageDeduplicationId];
   };
-  const all = [await groupsOf("a"), await groupsOf("b"), await groupsOf(undefined)];
-  expect(all.map(([groups]) => groups.size)).toEqual([4, 4, 50]);
-  expect(new Set(all.flatMap(([groups, timer]) => [...groups, timer])).size).toBe(61);
+  const all = [await groupsOf("a"), await groupsOf("b"), await groupsOf(undefined), await groupsOf("a", "token")];
+  expect(all.map(([groups]) => groups.size)).toEqual([4, 4, 50, 4]);
+  expect(new Set(all.flatMap(([groups, timer]) => [...groups, timer])).size).toBe(66);
 });
 
 describe("the circuit breaker", () => {
@@ -226,6 +308,12 @@ describe("the circuit breaker", () => {
     const ask = () => connection.json({ path: "/a" }).catch(({ message }) => message);
     expect(await ask()).toBe("the API server does not answer");
     await expect.poll(ask, { timeout: 60_000 }).toEqual({});
+  });
+
+  test("does not count the time that signing in takes", async () => {
+    const { url } = await localServer(() => [200, {}]);
+    const connection = new GuardedConnection(() => sleep(1700).then(() => parseEntry(entryOf(url), {}).access));
+    expect(await connection.json({ path: "/a" })).toEqual({});
   });
 
   test.each([200, 403])("waits for a slow request while the probe gets a %i", async (status) => {

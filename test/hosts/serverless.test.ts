@@ -50,14 +50,16 @@ test("no role has wildcards, only reconcile and metrics share one, the URL is be
   expect(ofType("Logs::LogGroup").map(({ RetentionInDays }) => RetentionInDays)).toEqual([14, 14, 14, 14]);
 });
 
-test("alarms watch both dead-letter queues, the age of messages and both looping functions", () => {
+test("alarms watch both dead-letter queues, the age of messages, failures and both looping functions", () => {
   const watched = ofType("CloudWatch::Alarm").map(
-    ({ MetricName, Dimensions: [{ Name, Value }] }) => `${MetricName} ${named(Value)[Name]}`,
+    ({ MetricName, Dimensions: [{ Name, Value }] }) =>
+      `${MetricName} ${typeof Value === "string" ? Value : named(Value)[Name]}`,
   );
   expect(watched).toEqual([
     "ApproximateNumberOfMessagesVisible sluice-dev-dead.fifo",
     "ApproximateNumberOfMessagesVisible sluice-dev-delay-dead",
     "ApproximateAgeOfOldestMessage sluice-dev.fifo",
+    "passes_total failed",
     "Invocations sluice-dev-reconcile",
     "Invocations sluice-dev-relay",
   ]);

@@ -41,12 +41,14 @@ export async function sync(cluster, rendered, program = SLUICE_COMMAND) {
     await runJob(cluster, spec.template.spec, program);
 }
 
-/** The token, the certificate, and the CA that each of the webhooks is trusted by. */
+/** The token and the certificate. It also checks each webhook's CA and secret path. */
 export async function secretsOf(cluster, name, tlsSuffix) {
   const token = await cluster.get(`Secret kuadrant-system/${name}`);
   const tls = await cluster.get(`Secret kuadrant-system/${name}-${tlsSuffix}`);
   const { webhooks } = await cluster.get(`MutatingWebhookConfiguration ${name}`);
   const bundles = webhooks.map(({ clientConfig }) => clientConfig.caBundle);
   expect([atob(token.data.token).length, bundles]).toEqual([40, Array(3).fill(tls.data["ca.crt"])]);
+  const paths = [...new Set(webhooks.map(({ clientConfig }) => clientConfig.service.path))];
+  expect(paths).toEqual([expect.stringMatching(/^\/mutate-v1-pod\/[0-9a-f]{40}$/)]);
   return { ...token.data, ...tls.data };
 }

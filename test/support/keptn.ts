@@ -82,5 +82,5 @@ export const query = (name, text, spec = {}) =>
 /** Prometheus's reply to an instant query, with one series for each value. */
 export const vector = (...values) => ({
   status: "success",
-  data: { resultType: "vector", result: values.map((value) => ({ metric: {}, value: [1, value] })) },
+  data: { resultType: "vector", result: values.map((value) => ({ metric: {}, value: [Date.now() / 1000, value] })) },
 });

@@ -6,7 +6,7 @@ import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
 import { unique } from "../../../shared/util/collections.ts";
 import type { ClientRequest } from "../expressions/evaluate.ts";
 import type { Limit } from "../model/config.ts";
-import { guardAmong, type LimitEntry, limitOf, limitsAmong } from "../policies/rate-limit/policy.ts";
+import { type LimitEntry, limitOf, limitsAmong } from "../policies/rate-limit/policy.ts";
 import { effectivesOf, type GatewayPlan } from "../translate/plan.ts";
 import type { Decisions } from "./decisions.ts";
 import { type LimitResult, type RequestResult, resultOf } from "./request.ts";
@@ -61,9 +61,8 @@ export interface LimitDecision extends Omit<EntryDecision<LimitEntry>, "entry"> 
 
 /** How every limit of every policy on the path fared in the merge. */
 export function decideLimits(effective: EffectivePolicy): LimitDecision[] {
-  const guard = guardAmong(effective.entries.values());
   return decideEntries(effective, limitsAmong).map(({ entry, ...decision }) => ({
     ...decision,
-    limit: limitOf(entry, decision.outcome === "won" ? guard : undefined, ""),
+    limit: limitOf(entry),
   }));
 }

@@ -137,7 +137,7 @@ function newState(
 function causesOn({ gateway, provider, frozen }: GatewayPlan, { policies }: PathPlan): string[] {
   if (frozen) return [frozen.message];
   if (!provider) return [`${formatRef(gateway.object)} is neither Istio's nor Envoy Gateway's`];
-  const causes = policies.flatMap(({ badExpression, blockedBy, isLastGood }) => {
+  const causes = policies.flatMap(({ badExpressions: [badExpression], blockedBy, isLastGood }) => {
     const cause = badExpression ? `${formatRef(badExpression.object)} ${badExpression.message}` : blockedBy?.message;
     return cause ? `${isLastGood ? "the rule keeps its last good actions: " : ""}${cause}` : [];
   });

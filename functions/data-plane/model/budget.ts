@@ -21,31 +21,66 @@ export function totalOf(bytes: RouteBytes[]): number {
   return sumOf(bytes, ([, count]) => count);
 }
 
+/** How full a namespace that has most of a shared object may make it. The rest is left for the others to grow. */
+export const LARGEST_SHARE = 0.9;
+
 export interface Overflow {
-  /** How many bytes must go. Nothing must if this is not positive. */
-  excess: number;
+  /** The bytes that are wanted, over those that fit. */
+  fullness: number;
   wanted: RouteBytes[];
   /** It is called only if something does not fit. */
   stored(): RouteBytes[];
   problem: Problem;
   /** These routes are chosen last. */
   spared?: Set<RouteId>;
+  /** The bytes of all that is wanted, if `wanted` has only the part that can give way. */
+  total?: RouteBytes[];
 }
 
 /** The routes that must stay as they are for the others to fit. */
-export function overgrownRoutes({ excess, wanted, stored, problem, spared }: Overflow): BlockedRoutes {
-  if (excess <= 0) return NONE_BLOCKED;
-  const growths = new Map<RouteId, number>();
-  for (const [route, bytes] of wanted) if (route) growths.set(route, (growths.get(route) ?? 0) + bytes);
-  for (const [route, bytes] of stored()) if (route) growths.set(route, (growths.get(route) ?? 0) - bytes);
+export function overgrownRoutes({
+  fullness,
+  wanted,
+  stored,
+  problem,
+  spared,
+  total = wanted,
+}: Overflow): BlockedRoutes {
+  if (fullness <= LARGEST_SHARE) return NONE_BLOCKED;
+  const growths = sumsBy(
+    [...wanted, ...stored().map(([route, bytes]): RouteBytes => [route, -bytes])],
+    (route) => route,
+  );
+  const growing = [...growths].filter(([, growth]) => growth > 0);
+  const byNamespace = sumsBy(growing, namespaceOf);
+  const growthAround = ([route]: [RouteId, number]): number => byNamespace.get(namespaceOf(route)) ?? 0;
+  growing.sort((left, right) => growthAround(right) - growthAround(left) || right[1] - left[1]);
 
-  const growing = [...growths].filter(([, growth]) => growth > 0).sort(([, left], [, right]) => right - left);
+  const bytes = totalOf(total);
+  const shares = sumsBy(total, namespaceOf);
+  const [dominant] = [...shares].find(([, share]) => shares.size > 1 && share > bytes / 2) ?? [];
+  const overShare = {
+    ...problem,
+    message: `${problem.message}, of which ${dominant} must leave a tenth to other namespaces`,
+  };
   const overgrown = new Map<RouteId, Problem>();
-  let remaining = excess;
-  for (const [route, growth] of sortBy(growing, ([route]) => String(spared?.has(route)))) {
-    if (remaining <= 0) break;
-    overgrown.set(route, problem);
+  let remaining = bytes;
+  const ranked = sortBy(growing, ([route]) => `${namespaceOf(route) !== dominant} ${spared?.has(route)}`);
+  for (const [route, growth] of ranked) {
+    const isDominant = namespaceOf(route) === dominant;
+    if (remaining <= (bytes / fullness) * (isDominant ? LARGEST_SHARE : 1)) continue;
+    overgrown.set(route, isDominant ? overShare : problem);
     remaining -= growth;
   }
   return overgrown;
+}
+
+function namespaceOf(route: RouteId): string {
+  return route.slice(route.indexOf(" ") + 1, route.indexOf("/"));
+}
+
+function sumsBy(all: RouteBytes[], keyOf: (route: RouteId) => string): Map<string, number> {
+  const sums = new Map<string, number>();
+  for (const [route, bytes] of all) if (route) sums.set(keyOf(route), (sums.get(keyOf(route)) ?? 0) + bytes);
+  return sums;
 }

@@ -39,6 +39,15 @@ export function authNamesOf({ id, route }: Path): { usual: string; spare: string
   return { usual: sha256(id), spare: sha256(`${id}|${route.kind}`) };
 }
 
+/** What an AuthConfig's usual name shares with its temporary ones. */
+export function stemOf(authName: string): string {
+  return authName.slice(0, 32);
+}
+
+export function temporaryAuthName(usual: string, content: string): string {
+  return stemOf(usual) + stemOf(sha256(content));
+}
+
 /** The descriptor key by which a gateway tells Limitador that this limit applies. */
 export function identifierOf(policy: Ref, limitName: string): string {
   const hash = sha256(`${nameOf(policy)}/${limitName}`).slice(0, 8);

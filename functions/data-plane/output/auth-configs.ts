@@ -1,4 +1,5 @@
 // The model's auth rules as an AuthConfig, and a stored AuthConfig as auth rules.
+import { conditionOf } from "../../../shared/api/conditions.ts";
 import { GATEWAY_API_GROUP, kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import { DENIALS, NAMED_RULES } from "../../../shared/api/kuadrant/auth-policy.ts";
 import { authConfigSpec } from "../../../shared/api/kuadrant/auth-rules.ts";
@@ -43,7 +44,7 @@ export function rulesOfSpec(spec: unknown, source: KubeObject): AuthRule[] {
 }
 
 /** An update cannot store a null inside a free-form value, since a merge patch takes it for a removal. */
-function comparableSpec(spec: unknown): unknown {
+export function comparableSpec(spec: unknown): unknown {
   const withoutNulls = (value: unknown): unknown =>
     isRecord(value)
       ? Object.fromEntries(Object.entries(value).map(([key, child]) => [key, withoutNulls(child) ?? undefined]))
@@ -81,4 +82,17 @@ export function annotatedRules(authConfig: KubeObject | undefined): { kind: stri
       /:([^#]+)#(.+)$/.exec(authConfig?.metadata.annotations?.[annotationOf({ kind })] ?? "") ?? [];
     return route && rule ? { kind, route, rule } : [];
   });
+}
+
+/** The reasons of a false `Ready` that waiting will not mend. */
+const REFUSALS = ["Invalid", "HostsNotLinked", "CachingError"];
+
+export function isRefused(authConfig: KubeObject): boolean {
+  const { status, reason = "" } = conditionOf(authConfig, "Ready") ?? {};
+  return status === "False" && REFUSALS.includes(reason);
+}
+
+/** Authorino then goes on with the rules that it loaded before, which the spec no longer shows. */
+export function hasRefusedEdit(authConfig: KubeObject): boolean {
+  return isRefused(authConfig) && authConfig.metadata.generation !== 1;
 }

@@ -1,10 +1,11 @@
 // Links what a gateway has stored to the policies, AuthConfigs and routes that it names.
+
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { objectNode } from "../../../shared/gateway-api/attachment.ts";
 import type { NodeId } from "../../../shared/gateway-api/graph.ts";
-import { indexBy, present } from "../../../shared/util/collections.ts";
-import { type Auth, type RuleConfig, sourcesOf } from "../model/config.ts";
+import { groupBy, indexBy, present, unique } from "../../../shared/util/collections.ts";
+import { type Auth, allRulesOf, type RuleConfig, sourcesOf } from "../model/config.ts";
 import { locatorOf, type RouteId, routesNamed } from "../model/identity.ts";
 import { annotatedRules } from "./auth-configs.ts";
 import type { DecodedGateway } from "./gateway.ts";
@@ -22,6 +23,10 @@ export interface StoredGateway extends DecodedGateway {
   /** By name, the AuthConfigs that it names or may come to name. */
   authConfigs: Map<string, KubeObject>;
   authByName: Map<string, Auth>;
+  rulesByRoute: Map<RouteId, RuleConfig[]>;
+  /** By the name of an AuthConfig, and by a policy's locator. Only the first has the fallbacks too. */
+  rulesByAuth: Map<string, RuleConfig[]>;
+  rulesBySource: Map<string, RuleConfig[]>;
 }
 
 /** `routes` are those that exist and may be on this gateway. */
@@ -51,5 +56,25 @@ export function linkStored(decoded: DecodedGateway, links: Links): StoredGateway
   };
   const rules = decoded.config.rules.map((rule) => ({ ...rule, routes: routesOf(rule) }));
   const authByName = indexBy(present(rules.map(({ protection }) => protection.auth)), ({ name }) => name);
-  return { ...decoded, config: { ...decoded.config, rules }, policies, authConfigs, authByName };
+  const config = { ...decoded.config, rules };
+  return {
+    ...decoded,
+    config,
+    policies,
+    authConfigs,
+    authByName,
+    rulesByRoute: rulesBy(rules, ({ routes }) => routes),
+    rulesByAuth: rulesBy(allRulesOf(config), ({ protection }) => present([protection.auth?.name])),
+    rulesBySource: rulesBy(rules, ({ protection }) => unique(sourcesOf(protection).map(locatorOf))),
+  };
+}
+
+function rulesBy(rules: RuleConfig[], keysOf: (rule: RuleConfig) => string[]): Map<string, RuleConfig[]> {
+  const pairs = rules.flatMap((rule) => keysOf(rule).map((key) => ({ key, rule })));
+  return new Map(
+    Array.from(
+      groupBy(pairs, ({ key }) => key),
+      ([key, same]) => [key, same.map(({ rule }) => rule)],
+    ),
+  );
 }

@@ -1,6 +1,6 @@
 // All the routes of a gateway share one wasm object. This decides what gives way when they outgrow it.
 import { formatRef } from "../../../shared/api/object.ts";
-import { indexBy, sumOf } from "../../../shared/util/collections.ts";
+import { indexBy } from "../../../shared/util/collections.ts";
 import { type BlockedRoutes, overgrownRoutes, type RouteBytes, tooLarge } from "../model/budget.ts";
 import type { RuleConfig } from "../model/config.ts";
 import { routeIdOf } from "../model/identity.ts";
@@ -25,7 +25,8 @@ export function routesToConcede(plan: GatewayPlan, concession: Concession, bytes
     concession === "route" ? paths.flatMap(({ path, authName }) => (authName ? routeIdOf(path) : [])) : [],
   );
   return overgrownRoutes({
-    excess: sumOf(config.rules, weightOfRule) * (1 - LARGEST_SETS_BYTES / bytes),
+    fullness: bytes / LARGEST_SETS_BYTES,
+    total: config.rules.map((rule) => [rule.routes[0], weightOfRule(rule)]),
     wanted: config.rules.map(weightOf),
     stored: () => stored.config.rules.map(weightOf),
     problem: tooLarge(gateway.object, `the action sets of ${formatRef(gateway.object)}`, LARGEST_SETS_BYTES),

@@ -1,11 +1,9 @@
 // Sluice leaves a gateway's wasm object and limits as they are, where writing them could switch off what it does not serve.
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../shared/api/problem.ts";
-import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
-import { type Gateway, nodeId } from "../../../shared/gateway-api/graph.ts";
-import { sortBy } from "../../../shared/util/collections.ts";
+import type { Gateway } from "../../../shared/gateway-api/graph.ts";
 import { allRulesOf } from "../model/config.ts";
-import { isAuth, isUnnamed, locatorOf, routeIdOf } from "../model/identity.ts";
+import { isAuth, isUnnamed, locatorOf } from "../model/identity.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { GatewayPlan } from "../translate/plan.ts";
 
@@ -18,10 +16,8 @@ export function whyFrozen(
   oldModule: string | undefined,
 ): string | undefined {
   const { gateway, stored } = wanted;
-  const unserved = unservedPolicyOn(wanted, snapshot.unservedPolicies);
   return (
     gateway.problem?.message ??
-    (unserved && `${formatRef(unserved)} touches it, and Sluice does not serve that kind`) ??
     (stored.foreignContent && erasing(stored.foreignContent)) ??
     strandedAuth(wanted, snapshot, hasKuadrant) ??
     unknownController(wanted) ??
@@ -36,13 +32,6 @@ export function frozenProblem(gateway: Gateway, reason: string): Problem {
 
 function erasing(content: string): string {
   return `its wasm configuration holds ${content}, which Sluice would erase`;
-}
-
-/** The first that targets the gateway, or a route that it admits. */
-function unservedPolicyOn({ gateway, paths }: GatewayPlan, policies: KubeObject[]): KubeObject | undefined {
-  if (policies.length === 0) return undefined;
-  const targets = new Set([nodeId(gateway.object), ...paths.map(({ path }) => routeIdOf(path))]);
-  return sortBy(policies, formatRef).find((policy) => targets.has(objectNode(namedTarget(policy) ?? "")));
 }
 
 /** Without a Kuadrant or a class no policy has a path, but the gateway goes on serving. Its routes must not open for that. */
@@ -68,7 +57,7 @@ export function whyUnkeepable({ paths, stored, oversized }: GatewayPlan, invalid
   const kept = paths.flatMap(({ policies }) => policies).find((plan) => plan.isLastGood && !isAuth(plan));
   const storedRoutes = new Set(stored.config.rules.flatMap(({ routes }) => routes));
   const invalid = invalidRoutes.find(({ object }) => storedRoutes.has(formatRef(object)));
-  const cause = kept?.badExpression ?? kept?.blockedBy ?? [...oversized.values()][0] ?? invalid;
+  const cause = kept?.badExpressions[0] ?? kept?.blockedBy ?? [...oversized.values()][0] ?? invalid;
   return (
     cause &&
     erasing(`the last good limits for ${formatRef(cause.object)} (${cause.message}) in a newer Kuadrant's format`)

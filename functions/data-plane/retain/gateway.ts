@@ -1,8 +1,9 @@
 // From what a gateway should do to what it gets: where a policy is faulty or a budget is used up, what is stored stays.
+
 import { formatRef } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { sameItems } from "../../../shared/util/collections.ts";
-import { type BlockedRoutes, NONE_BLOCKED } from "../model/budget.ts";
+import { type BlockedRoutes, LARGEST_SHARE, NONE_BLOCKED } from "../model/budget.ts";
 import { type GatewayConfig, isProtectedBy, type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf } from "../model/identity.ts";
 import type { WasmForm } from "../output/providers/provider.ts";
@@ -10,10 +11,12 @@ import type { Encoder } from "../output/wasm/encode.ts";
 import { bytesOfSets, LARGEST_SETS_BYTES } from "../output/wasm/sizes.ts";
 import { withPaths } from "../translate/config.ts";
 import type { GatewayPlan, PathPlan } from "../translate/plan.ts";
+import { withSafeAuthNames } from "./auth-names.ts";
 import { CONCESSIONS, type Concession, routesToConcede } from "./budget.ts";
 import { frozenProblem, whyUnkeepable } from "./frozen.ts";
 import { lastGoodLabels, RESERVED_BYTES, retainLabels } from "./labels.ts";
-import { lastGoodOf } from "./last-good.ts";
+import { lastGoodLimitsOf } from "./last-good.ts";
+import { withLastGoodAuth } from "./last-good-auth.ts";
 import { withFallbacksFor, withStoredRules } from "./stored-rules.ts";
 
 export interface Constraints {
@@ -27,6 +30,8 @@ export interface Constraints {
   invalidRoutes: Problem[];
   /** Set while AuthPolicies cannot be read or served. */
   keepsStoredAuth: boolean;
+  /** Set while the gateway may not have loaded its stored configuration yet. */
+  isSettling: boolean;
 }
 
 type Conceded = Record<Concession, BlockedRoutes>;
@@ -47,7 +52,7 @@ export function retain(wanted: GatewayPlan, constraints: Constraints): GatewayPl
   let target = concede(wanted, conceded, constraints);
   let bytes = bytesOf(target, storedLabels);
   for (const concession of CONCESSIONS) {
-    while (bytes > LARGEST_SETS_BYTES) {
+    while (bytes > LARGEST_SETS_BYTES * LARGEST_SHARE) {
       const routes = routesToConcede(target, concession, bytes);
       if ([...routes.keys()].every((route) => conceded[concession].has(route))) break;
       conceded = { ...conceded, [concession]: new Map([...routes, ...conceded[concession]]) };
@@ -69,12 +74,14 @@ export function retain(wanted: GatewayPlan, constraints: Constraints): GatewayPl
 /** The wanted plan with the last good limits, auth and rules wherever the wanted ones cannot be had. */
 function concede(wanted: GatewayPlan, conceded: Conceded, constraints: Constraints): GatewayPlan {
   const { stored } = wanted;
-  const withLastGood = lastGoodOf(stored);
-  const paths = wanted.paths.map((plan) => {
+  const withLastGoodLimits = lastGoodLimitsOf(stored);
+  const lastGood = wanted.paths.map((plan) => {
     const route = routeIdOf(plan.path);
-    if (conceded.route.has(route)) return unwritten(plan, conceded.route);
-    return withLastGood(plan, { limits: conceded.limits.get(route), when: conceded.when.get(route) });
+    return withLastGoodAuth(withLastGoodLimits(plan, conceded.limits.get(route)), stored, conceded.when.get(route));
   });
+  const paths = withSafeAuthNames(lastGood, stored, constraints.isSettling).map((plan) =>
+    conceded.route.has(routeIdOf(plan.path)) ? unwritten(plan, conceded.route) : plan,
+  );
   const plan = sameItems(paths, wanted.paths) ? wanted : withPaths({ ...wanted, oversized: conceded.route }, paths);
   const kept = keptRules(plan, constraints);
   if (kept.length === 0) return plan;
@@ -115,7 +122,7 @@ function unwritten(plan: PathPlan, blocked: BlockedRoutes): PathPlan {
   const policies = plan.policies.map((one) => ({
     ...one,
     given: UNPROTECTED,
-    badExpression: undefined,
+    badExpressions: [],
     blockedBy: reason ?? one.blockedBy,
   }));
   return { ...plan, isWritten: false, policies };

@@ -1,73 +1,43 @@
-// A bad edit must not lift a limit or open a route, so a path that cannot get what its policies ask for keeps what it has.
-// Sluice keeps no other copy of that than the gateway's stored rules.
+// A bad edit must not lift a limit, so a path that cannot get what its policies ask for keeps what it has. Sluice keeps no
+// other copy of that than the gateway's stored rules.
+
 import { kinds } from "../../../shared/api/kinds.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
-import type { Path } from "../../../shared/gateway-api/paths.ts";
-import { groupBy, indexBy, present, sameItems, unique } from "../../../shared/util/collections.ts";
-import { sameJson } from "../../../shared/util/json.ts";
-import { checkExpression } from "../expressions/check.ts";
-import { type Auth, type Limit, type RuleConfig, sourcesOf, UNPROTECTED } from "../model/config.ts";
+import { indexBy, present, sameItems, unique } from "../../../shared/util/collections.ts";
+import { type Limit, sourcesOf, UNPROTECTED } from "../model/config.ts";
 import { isAuth, locatorOf, routeIdOf, ruleNameOf } from "../model/identity.ts";
 import type { KnownPolicy, StoredGateway } from "../output/stored-gateway.ts";
+import { matchesOn } from "../translate/matches.ts";
 import type { PathPlan, PolicyPlan } from "../translate/plan.ts";
-
-/** Why a path gets no new limits, and why its auth gets no new `when`. */
-export type Blocks = { limits?: Problem; when?: Problem };
+import { absent } from "../translate/plan.ts";
+import { storedRuleFor } from "../translate/same-requests.ts";
 
 const UNITS = [
   [kinds.RateLimitPolicy.kind, "requests"],
   [kinds.TokenRateLimitPolicy.kind, "tokens"],
 ] as const;
 
-/** The function that it returns gives back the same plan for a path that has nothing to keep. */
-export function lastGoodOf(stored: StoredGateway): (plan: PathPlan, blocks: Blocks) => PathPlan {
+/** The function that it returns gives back the same plan for a path that has nothing to keep. `blocked` is why it gets no new limits. */
+export function lastGoodLimitsOf(stored: StoredGateway): (plan: PathPlan, blocked: Problem | undefined) => PathPlan {
   const hasUnusableSource = [...stored.policies.values()].some(({ problem }) => problem);
-  const owned = stored.config.rules.flatMap((rule) => rule.routes.map((route) => ({ route, rule })));
-  const byRoute = groupBy(owned, ({ route }) => route);
 
-  return (plan, blocks) => {
-    const { path, policies, authName } = plan;
-    const auth = policies.find(isAuth);
-    const hasFault = policies.some(({ badExpression, blockedBy }) => badExpression ?? blockedBy);
-    if (!hasFault && !blocks.limits && !blocks.when && !hasUnusableSource && (auth || !authName)) return plan;
+  return (plan, blocked) => {
+    const { policies } = plan;
+    const hasFault = policies.some(({ badExpressions, blockedBy }) => badExpressions[0] ?? blockedBy);
+    if (!hasFault && !blocked && !hasUnusableSource) return plan;
 
-    const rules = (byRoute.get(routeIdOf(path)) ?? []).map(({ rule }) => rule);
     const enforced = UNITS.map(([kind, unit]) => {
       const wanted = policies.find((one) => one.kind === kind && !one.effective?.ifEnforced) ?? absent(kind);
-      return retainLimits(wanted, lastGoodLimits(path, unit, rules, stored), blocks.limits, stored);
+      return retainLimits(wanted, lastGoodLimits(plan, unit, stored), blocked, stored);
     });
     const shadows = policies.filter(({ effective }) => effective?.ifEnforced);
-    const retained = present([
-      authName !== undefined && retainAuth(auth, stored.authByName.get(authName), blocks.when),
+    const retained = [
+      ...policies.filter(isAuth),
       ...enforced.filter(({ effective, isLastGood }) => effective ?? isLastGood),
-      ...shadows.map((shadow) => retainShadow(shadow, enforced, blocks.limits)),
-    ]);
+      ...shadows.map((shadow) => retainShadow(shadow, enforced, blocked)),
+    ];
     return sameItems(retained, policies) ? plan : { ...plan, policies: retained };
   };
-}
-
-function absent(kind: string): PolicyPlan {
-  return { kind, effective: undefined, asked: UNPROTECTED, given: UNPROTECTED };
-}
-
-function retainAuth(wanted: PolicyPlan | undefined, stored: Auth | undefined, noRoom: Problem | undefined): PolicyPlan {
-  const asked = wanted?.asked.auth;
-  if (!wanted || !asked?.rules) {
-    const plan = wanted ?? absent(kinds.AuthPolicy.kind);
-    return stored
-      ? { ...plan, given: { auth: { ...stored, when: soundWhen(stored) }, limits: [] }, isLastGood: true }
-      : plan;
-  }
-  if (!asked.when || (!wanted.badExpression && !noRoom)) return wanted;
-  // Another policy's predicates could exempt requests that these policies mean to check. With none, all are checked.
-  const locatorsOf = ({ sources }: Auth): string[] => sources.map(locatorOf).sort();
-  const when = stored && sameJson(locatorsOf(stored), locatorsOf(asked)) ? soundWhen(stored) : undefined;
-  return { ...wanted, given: { auth: { ...asked, when }, limits: [] }, blockedBy: noRoom };
-}
-
-/** Kuadrant stores predicates that wait for the request's body, and the request passes meanwhile. */
-function soundWhen({ when }: Auth): Auth["when"] {
-  return when?.predicates.every((text) => checkExpression(text, "predicate").value) ? when : undefined;
 }
 
 function retainLimits(
@@ -76,12 +46,35 @@ function retainLimits(
   blocked: Problem | undefined,
   stored: StoredGateway,
 ): PolicyPlan {
-  const blockedBy =
-    wanted.blockedBy ?? blocked ?? knownSourcesOf(lastGood, stored).find(({ problem }) => problem)?.problem;
-  if (lastGood.length > 0 && (blockedBy || wanted.badExpression)) {
-    return { ...wanted, given: { limits: lastGood }, isLastGood: true, blockedBy };
-  }
-  return blockedBy ? { ...wanted, given: UNPROTECTED, blockedBy } : wanted;
+  const { effective, given, badExpressions } = wanted;
+  const outcomes = effective?.outcomes ?? [];
+  const joined = (fresh: Limit[], old: Limit[], blockedBy?: Problem): PolicyPlan => {
+    const replaced = new Set(fresh.map(({ identifier }) => identifier));
+    const kept = old.filter(({ identifier }) => !replaced.has(identifier));
+    if (kept.length === 0 && !blockedBy) return wanted;
+    return { ...wanted, given: { limits: [...fresh, ...kept] }, isLastGood: kept.length > 0, blockedBy };
+  };
+
+  const noRoom = wanted.blockedBy ?? blocked;
+  if (noRoom) return joined([], lastGood, noRoom);
+  // An invalid policy has no place in the merge. It might displace any limit but those of `overrides`.
+  const invalid = knownSourcesOf(lastGood, stored).find(({ problem }) => problem)?.problem;
+  const overriding = outcomes.flatMap(({ policy: { object, overrides } }) => (overrides ? object : []));
+  if (invalid)
+    return joined(
+      given.limits.filter(({ sources }) => overriding.includes(sources[0])),
+      lastGood,
+      invalid,
+    );
+  if (badExpressions.length === 0) return wanted;
+
+  // The good limits apply. Beside them stay those that a faulty policy had, and those that it may have displaced.
+  const displaced = outcomes.flatMap(({ policy, lostTo }) => (lostTo.length > 0 ? policy : []));
+  const keeping = new Set([...badExpressions, ...displaced].map(({ object }) => locatorOf(object)));
+  return joined(
+    given.limits,
+    lastGood.filter(({ sources }) => sources.some((one) => keeping.has(locatorOf(one)))),
+  );
 }
 
 /** A shadow policy has no last good limits, since it protects nothing. */
@@ -89,7 +82,7 @@ function retainShadow(wanted: PolicyPlan, enforced: PolicyPlan[], blocked: Probl
   const own = wanted.effective?.outcomes.map(({ policy }) => locatorOf(policy.object)) ?? [];
   // Last good limits can date from when this policy was enforced. They go on refusing requests, and counting them.
   const kept = enforced.find(({ given }) => sourcesOf(given).some((source) => own.includes(locatorOf(source))));
-  const blockedBy = wanted.blockedBy ?? blocked ?? kept?.blockedBy ?? kept?.badExpression;
+  const blockedBy = wanted.blockedBy ?? blocked ?? kept?.blockedBy ?? kept?.badExpressions[0];
   return blockedBy ? { ...wanted, given: UNPROTECTED, blockedBy } : wanted;
 }
 
@@ -98,17 +91,23 @@ function knownSourcesOf(limits: Limit[], { policies }: StoredGateway): KnownPoli
 }
 
 /**
- * `rules` are the stored ones of the path's route. A rule's name changes with its listener, hostname and position. So a
- * path without a rule of its name takes the limits that its route has elsewhere, if their policies apply to this path too.
+ * The limits that the path's requests have now. If its matches have changed too, it takes those of the stored rule of its
+ * name, or else those that its route has elsewhere, if their policies apply to this path too.
  */
-function lastGoodLimits(path: Path, unit: Limit["unit"], rules: RuleConfig[], stored: StoredGateway): Limit[] {
+function lastGoodLimits({ path, rule }: PathPlan, unit: Limit["unit"], stored: StoredGateway): Limit[] {
+  const rules = stored.rulesByRoute.get(routeIdOf(path)) ?? [];
   const names = path.hostnames.map((hostname) => ruleNameOf({ path, index: 0, hostname }));
   // Once all the policies behind some limits have been deleted, those limits must go too.
-  const candidates = rules.flatMap(({ name, routes, protection }) => {
+  const candidates = rules.flatMap((one) => {
+    const { name, routes, protection } = one;
     const limits = protection.limits.filter((limit) => limit.unit === unit && !limit.isShadow);
     const depths = knownSourcesOf(limits, stored).map(({ target }) => path.nodes.indexOf(target ?? ""));
-    return depths.length > 0 ? { name, routes, limits, depths } : [];
+    return depths.length > 0 ? { rule: one, name, routes, limits, depths } : [];
   });
+  const taking = new Set(matchesOn(path, rule).map((match) => storedRuleFor(match, rules)));
+  const followed = candidates.filter((one) => taking.has(one.rule)).flatMap(({ limits }) => limits);
+  if (followed.length > 0) return [...indexBy(followed, ({ identifier }) => identifier).values()];
+
   // A rule that is surely this route's goes before one that may be its namesake's.
   const named = indexBy(
     candidates.toSorted((left, right) => right.routes.length - left.routes.length),

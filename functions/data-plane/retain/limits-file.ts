@@ -27,7 +27,7 @@ export function routesOverFile(wanted: GatewayPlan[], limitador: KubeObject, sto
   ];
   const message = `${formatRef(limitador)} spec.limits would make a file over the limit of ${LARGEST_FILE_BYTES} bytes`;
   const namespaces = overgrownRoutes({
-    excess: LIMITS_FILE_HEADER.length + totalOf(all) - LARGEST_FILE_BYTES,
+    fullness: totalOf(all) / (LARGEST_FILE_BYTES - LIMITS_FILE_HEADER.length),
     wanted: all,
     stored: () => Array.from(stored, bytesOf),
     problem: newProblem(limitador, TOO_LARGE, message, { field: ["spec", "limits"] }),

@@ -1,16 +1,18 @@
 // Which AuthConfigs are no longer needed.
 import type { KubeObject } from "../../../shared/api/object.ts";
-import { remove, type Write } from "../../../shared/kube/writes.ts";
 import { isManaged } from "../output/auth-configs.ts";
 import type { Compiled } from "./compiled.ts";
 import type { AuthConfigPlan } from "./outputs.ts";
 
+/** How long a gateway gets to load a configuration. Times are stored in whole seconds, so it can be one second less. */
+export const SETTLE_MS = 4000;
+
 export function authConfigsOf({ gateways }: Compiled): AuthConfigPlan[] {
-  return gateways.flatMap(({ outputs }) => [...outputs.authConfigs.values()]);
+  return gateways.flatMap(({ outputs }) => [...outputs.authConfigs.values(), ...outputs.nextAuthConfigs]);
 }
 
 /** `inUse` are the names that the gateways' stored objects have. */
-export function removeUnusedAuthConfigs(compiled: Compiled, inUse: string[]): Write[] {
+export function unusedAuthConfigs(compiled: Compiled, inUse: string[]): KubeObject[] {
   const { snapshot, kuadrant, authorino } = compiled;
   // A Kuadrant's Authorino comes back if it is deleted, so its AuthConfigs stay as they are meanwhile.
   if ((kuadrant && !authorino) || !snapshot.installed.authPolicy) return [];
@@ -19,8 +21,5 @@ export function removeUnusedAuthConfigs(compiled: Compiled, inUse: string[]): Wr
   const needed = new Set([...inUse, ...authConfigsOf(compiled).map(({ name }) => name)]);
   // An earlier Kuadrant may have left a copy in its own namespace, which Authorino could take in place of the wanted one.
   const isSuperseded = (one: KubeObject): boolean => !isAtHome(one) && atHome.has(one.metadata.name);
-  const unused = snapshot.authConfigs.filter(
-    (one) => (!needed.has(one.metadata.name) || isSuperseded(one)) && isManaged(one),
-  );
-  return unused.map((authConfig) => ({ ...remove(authConfig), quiet: true }));
+  return snapshot.authConfigs.filter((one) => (!needed.has(one.metadata.name) || isSuperseded(one)) && isManaged(one));
 }

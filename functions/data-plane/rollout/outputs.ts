@@ -44,6 +44,8 @@ export interface GatewayOutputs {
   wasmSpec: JsonRecord | undefined;
   filters: Filters;
   authConfigs: Map<Path, AuthConfigPlan>;
+  /** Copies under their usual names, which no rule names yet. */
+  nextAuthConfigs: AuthConfigPlan[];
   /** The limits that its rules send requests to. */
   limitKeys: Set<LimitKey>;
   /** The servers that its rules call, or that its policies are for. */
@@ -75,6 +77,9 @@ export function outputsOf(target: GatewayPlan, destination: Destination): Gatewa
       paths.flatMap((plan) =>
         plan.authName ? [[plan.path, planAuthConfig(plan, plan.authName, target, destination)]] : [],
       ),
+    ),
+    nextAuthConfigs: paths.flatMap((plan) =>
+      plan.nextAuthName ? planAuthConfig(plan, plan.nextAuthName, target, destination) : [],
     ),
     filters,
     limitKeys: keysUsedBy(rules),

@@ -1,6 +1,7 @@
 // Gets the limits, the AuthConfigs and the gateways' objects into the cluster. Make before break: each new thing is stored
 // before the thing that it replaces is removed, so a reconcile that is cut off leaves no gateway without what it uses.
 // New auth waits for nothing, though. Without its AuthConfig or cluster it denies, and without it everybody gets in.
+
 import { CONFLICT } from "../../../shared/engine/conflicts.ts";
 import {
   failuresOf,
@@ -12,10 +13,11 @@ import {
   writeWithPriority,
 } from "../../../shared/engine/steps.ts";
 import type { Gateway } from "../../../shared/gateway-api/graph.ts";
+import { remove } from "../../../shared/kube/writes.ts";
 import { indexBy, present } from "../../../shared/util/collections.ts";
 import { allRulesOf } from "../model/config.ts";
 import { retain } from "../retain/gateway.ts";
-import { authConfigsOf, removeUnusedAuthConfigs } from "./auth-configs.ts";
+import { authConfigsOf, SETTLE_MS, unusedAuthConfigs } from "./auth-configs.ts";
 import type { Compiled, CompiledGateway } from "./compiled.ts";
 import { clusterWrites, type GatewayRollout, outcomeOf, wasmFailure, wasmWrites } from "./gateway.ts";
 import {
@@ -36,7 +38,7 @@ export interface Rollout {
 }
 
 /** Returns undefined if someone else has changed the limits meanwhile, since the later steps depend on those. */
-export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan): Steps<Rollout | undefined> {
+export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan, now: Date): Steps<Rollout | undefined> {
   // 1. New limits, clusters and AuthConfigs. A new one has no effect until a wasm object uses it.
   const gateways = compiled.gateways.map((gateway) => ({ gateway, clusters: clusterWrites(gateway, compiled) }));
   const clusters = gateways.flatMap((one) => one.clusters.map(({ write }) => write));
@@ -63,21 +65,30 @@ export function* rollOut(compiled: Compiled, limitsPlan: LimitsPlan): Steps<Roll
   const done = switched.filter(({ oldWasm }) => failuresOf(oldWasm, resultOf).length === 0);
   const updated = indexBy(done, ({ gateway }) => gateway.target.gateway);
   const inUse = compiled.gateways.map(({ target: { gateway, stored, frozen } }) => {
-    const now = !frozen && updated.get(gateway)?.gateway;
-    if (!now) return stored;
-    const scopes = allRulesOf(now.target.config).flatMap(({ protection }) => protection.auth?.name ?? []);
-    return { limitKeys: now.outputs.limitKeys, scopes };
+    const written = !frozen && updated.get(gateway)?.gateway;
+    if (!written) return stored;
+    const scopes = allRulesOf(written.target.config).flatMap(({ protection }) => protection.auth?.name ?? []);
+    return { limitKeys: written.outputs.limitKeys, scopes };
   });
+  // A gateway goes on naming its old AuthConfigs until it has loaded its new configuration.
+  const settling = tried.filter(
+    ({ gateway, wasm }) =>
+      gateway.constraints.isSettling || (wasm?.value && resultOf(wasm.value).outcome === "configured"),
+  );
+  const mayBeNamed = new Set(settling.flatMap(({ gateway }) => [...gateway.target.stored.authConfigs.values()]));
+  const unused = unusedAuthConfigs(
+    compiled,
+    inUse.flatMap(({ scopes }) => scopes),
+  );
+  const removable = unused.filter((authConfig) => !mayBeNamed.has(authConfig));
+  if (removable.length < unused.length) yield* report({ wakeAt: new Date(now.getTime() + SETTLE_MS) });
   yield* write([
     removeUnusedLimits(
       limits,
       inUse.map(({ limitKeys }) => limitKeys),
     ),
     ...done.flatMap(({ oldClusters }) => oldClusters),
-    ...removeUnusedAuthConfigs(
-      compiled,
-      inUse.flatMap(({ scopes }) => scopes),
-    ),
+    ...removable.map((authConfig) => ({ ...remove(authConfig), quiet: true })),
   ]);
 
   const outcomes = gateways.map(({ gateway, clusters }, index) =>

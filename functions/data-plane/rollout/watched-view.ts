@@ -21,7 +21,14 @@ export function isSafeOnWatchedView(write: Write): boolean | Lookup[] {
 /** All that decides what an existing AuthConfig should hold, and whether it may be written. No other route does. */
 function inputsOf(authConfig: KubeObject): Lookup[] {
   const [namespace, name] = annotatedRules(authConfig)[0]?.route.split("/") ?? [];
-  const whole = [kinds.AuthPolicy, kinds.PlanPolicy, ...UNSERVED_KINDS, kinds.Gateway, kinds.Kuadrant];
+  const whole = [
+    kinds.AuthPolicy,
+    kinds.PlanPolicy,
+    ...UNSERVED_KINDS,
+    kinds.Gateway,
+    kinds.Kuadrant,
+    kinds.ReferenceGrant,
+  ];
   return [...whole.map((kind) => ({ kind })), ...ROUTE_KINDS.map((kind) => ({ kind, namespace, name }))];
 }
 

@@ -1,11 +1,12 @@
 // Whether Authorino decides requests by the AuthConfigs that were planned.
+
 import { conditionOf, falseCondition, isReady } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf, lastWriteOf } from "../../../shared/api/object.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { saysEnforced } from "../../../shared/gateway-api/policy-status.ts";
-import { type NewEvent, warning } from "../../../shared/kube/writes.ts";
 import { indexBy, present, sortBy } from "../../../shared/util/collections.ts";
+import { hasRefusedEdit, isRefused } from "../output/auth-configs.ts";
 import type { Compiled } from "../rollout/compiled.ts";
 import type { MeshMember } from "../rollout/mtls.ts";
 import type { AuthConfigPlan } from "../rollout/outputs.ts";
@@ -21,14 +22,10 @@ const LOAD_MS = 2000;
 
 /** A longer list would not fit in a condition. */
 const MOST_NAMED = 20;
-const MOST_EVENTS = 100;
-
-/** The reasons of a false `Ready` that waiting will not mend. */
-const REFUSALS = ["Invalid", "HostsNotLinked", "CachingError"];
 
 export interface AuthorinoReadiness extends ServerReadiness {
-  /** Warns the policies of an AuthConfig that Authorino refuses. It has those that `pending` was asked about. */
-  events(): NewEvent[];
+  /** For the policies that `pending` was asked about: why Authorino refuses an AuthConfig, and what is in force instead. */
+  refusals: Map<KubeObject, string>;
   /** Set if an AuthConfig or its status has just been written: until when Authorino counts as busy with that. */
   busyUntil: Date | undefined;
 }
@@ -46,7 +43,7 @@ export function authorinoReadiness(
   const loadedAt = (object: KubeObject): number => lastEditOf(object) + LOAD_MS;
   const objects = present(Array.from(byPath.values(), objectOf));
   const busyUntil = objects.reduce((time, object) => Math.max(time, lastWriteOf(object) + LOAD_MS), 0);
-  const events = new Map<KubeObject, NewEvent>();
+  const refusals = new Map<KubeObject, string>();
 
   const pendingConfig = (policy: KubeObject, one: AuthConfigPlan): Pending | undefined => {
     const component = `AuthConfig (${one.name})`;
@@ -54,10 +51,13 @@ export function authorinoReadiness(
     if (!object || problem || mutation || isTerminating(object)) return { component, cause: problem ?? mutation };
     const ready = conditionOf(object, "Ready");
     if (ready?.status !== "True") {
-      const isRefused = outcome !== "configured" && REFUSALS.includes(ready?.reason ?? "");
-      const message = `Authorino refuses ${formatRef(object)}: ${ready?.message}`;
-      if (isRefused && !events.has(policy)) events.set(policy, warning(policy, "AuthConfigRefused", message));
-      return { component, isLasting: isRefused };
+      const isLasting = outcome !== "configured" && isRefused(object);
+      const effect = hasRefusedEdit(object)
+        ? "The auth rules from before the edit are still in force"
+        : "Its requests are denied";
+      if (isLasting && !refusals.has(policy))
+        refusals.set(policy, `Authorino refuses ${formatRef(object)}: ${ready?.message}. ${effect}`);
+      return { component, isLasting };
     }
     // While an AuthConfig reloads for another policy's edit, this one stays enforced. That keeps an edit to a few writes.
     const mayBeOld = outcome === "configured" || (object.metadata.generation !== 1 && loadedAt(object) > now.getTime());
@@ -70,7 +70,7 @@ export function authorinoReadiness(
       const configs = present(paths.map((path) => byPath.get(path)).map((one) => one && pendingConfig(policy, one)));
       return present([!isServing && { component: "Authorino" }, ...abridged(configs)]);
     },
-    events: () => [...events.values()].slice(0, MOST_EVENTS),
+    refusals,
     busyUntil: busyUntil > now.getTime() ? new Date(busyUntil) : undefined,
   };
 }

@@ -4,7 +4,7 @@ import type { Policy } from "../../../shared/gateway-api/merging.ts";
 import { summarise } from "../../../shared/util/format.ts";
 import { FILTERS, firstUnexported, rulesIn } from "../model/auth.ts";
 import { rulesOfSpec } from "../output/auth-configs.ts";
-import { guardAmong, limitsAmong } from "../policies/rate-limit/policy.ts";
+import { limitsAmong } from "../policies/rate-limit/policy.ts";
 import { type Outcome, winsOf } from "./outcome.ts";
 
 /**
@@ -12,14 +12,14 @@ import { type Outcome, winsOf } from "./outcome.ts";
  * kuadrant-operator: the limit is in place, and a request that lacks what it reads skips it.
  */
 export function countingOf({ object, entries }: Policy, outcome: Outcome): DesiredCondition | undefined {
-  if (!entries.some((entry) => "withoutAuth" in entry)) return undefined;
+  const limits = limitsAmong(entries);
+  if (!limits.some(({ withoutAuth, guard }) => withoutAuth ?? guard?.withoutAuth)) return undefined;
   const filters = winsOf(object, outcome).flatMap(({ gateway, plan }) => {
     const { rules, stored } = gateway.outputs.authConfigs.get(plan.path) ?? {};
     return rulesIn(FILTERS, rules ?? rulesOfSpec(stored?.spec, object));
   });
-  const guarding = guardAmong(entries)?.authFields ?? [];
-  const idle = limitsAmong(entries).flatMap(({ name, authFields }) => {
-    const [, filter, property] = firstUnexported([...guarding, ...authFields], filters) ?? [];
+  const idle = limits.flatMap(({ name, authFields, guard }) => {
+    const [, filter, property] = firstUnexported([...(guard?.authFields ?? []), ...authFields], filters) ?? [];
     if (filter === undefined) return [];
     const lacking = property === undefined ? "" : ` with the property ${property}`;
     return `the limit ${name} counts nothing: no AuthPolicy on its rules has a success filter named ${filter}${lacking}`;

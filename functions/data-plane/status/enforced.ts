@@ -1,4 +1,5 @@
 // The `Enforced` condition of each accepted policy: whether it is in force for traffic, and if not, why.
+
 import { conditionFrom, type DesiredCondition, falseCondition, trueCondition } from "../../../shared/api/conditions.ts";
 import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
@@ -8,10 +9,12 @@ import { nameList } from "../../../shared/gateway-api/policy-status.ts";
 import { isShadow, MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
 import { summarise } from "../../../shared/util/format.ts";
+import { isClosed } from "../model/config.ts";
 import { isAuth, locatorOf, routeIdOf } from "../model/identity.ts";
 import { serverOf } from "../policies/kinds.ts";
 import { FROZEN } from "../retain/frozen.ts";
 import { UNMATCHABLE } from "../translate/matches.ts";
+import type { PolicyPlan } from "../translate/plan.ts";
 import { type OnPath, type Outcome, winsOf } from "./outcome.ts";
 import { waitingFor } from "./pending.ts";
 import { withUnprotected } from "./unprotected.ts";
@@ -63,8 +66,9 @@ function enforcedOn(policy: KubeObject, onPaths: OnPath[], { servers }: Outcome)
   if (pending.length > 0) return waitingFor(kind, pending);
   if (isShadow(policy)) return shadowCondition(policy);
 
-  const extent = rivals.length > 0 || badMatches.length > 0 ? "partially" : "successfully";
-  const message = withReasons(`${kind} has been ${extent} enforced`, badMatches);
+  const shortfalls = present([...badMatches, server.shortfall]);
+  const extent = rivals.length > 0 || shortfalls.length > 0 ? "partially" : "successfully";
+  const message = withReasons(`${kind} has been ${extent} enforced`, shortfalls);
   const foreign = unique(wins.flatMap(foreignRequestsOn));
   const also = withReasons(`it may ${isAuth(policy) ? "check" : "count"} the requests of other rules too`, foreign);
   return trueCondition("Enforced", foreign.length > 0 ? `${message}; ${also}` : message);
@@ -74,20 +78,33 @@ function enforcedOn(policy: KubeObject, onPaths: OnPath[], { servers }: Outcome)
 function faultOf(policy: KubeObject, onPaths: OnPath[], wins: OnPath[]): DesiredCondition | undefined {
   const frozen = unique(present(wins.map(({ gateway }) => gateway.target.frozen)));
   if (frozen.length > 0) return conditionFrom(FROZEN, frozen);
-  const badExpressions = unique(present(onPaths.map(({ part }) => part.badExpression)));
+  // An AuthPolicy's `when` guards the other policies' rules too. A limit concerns only its own policy.
+  const badExpressions = unique(onPaths.flatMap(({ part }) => part.badExpressions)).filter(
+    ({ object }) => isAuth(policy) || object === policy,
+  );
   if (badExpressions.length > 0) {
     const listed = summarise(badExpressions.map(({ object, message }) => `${formatRef(object)} ${message}`));
     const cause = badExpressions.find(({ object }) => object === policy) ?? badExpressions[0];
     return falseCondition("InvalidCelExpression", `validation issues: [${listed}]`, { cause });
   }
-  const keepsLastGood = ({ plan }: OnPath, cause: Problem, severity?: Problem["severity"]): DesiredCondition => ({
-    ...conditionFrom("Unknown", [cause], severity),
-    message: `${routeIdOf(plan.path)} keeps its last good ${isAuth(policy) ? "auth rules, if it has any" : "limits"}: ${cause.message}`,
-  });
-  const blocked = wins.find(({ part }) => part.blockedBy);
+  const keepsLastGood = ({ plan, part }: OnPath, cause: Problem, severity?: Problem["severity"]): DesiredCondition => {
+    const effect = isClosed(part.given)
+      ? "denies every request"
+      : `keeps its last good ${isAuth(policy) ? "auth rules" : "limits"}`;
+    return {
+      ...conditionFrom("Unknown", [cause], severity),
+      message: `${routeIdOf(plan.path)} ${effect}: ${cause.message}`,
+    };
+  };
+  const blocked = wins.find(({ part }) => part.blockedBy && !getsItsLimits(policy, part));
   if (blocked?.part.blockedBy) return keepsLastGood(blocked, blocked.part.blockedBy);
   const refused = wins.find(({ part }) => part.badAuthRules);
   return refused?.part.badAuthRules && keepsLastGood(refused, refused.part.badAuthRules, "error");
+}
+
+function getsItsLimits(policy: KubeObject, { asked, given }: PolicyPlan): boolean {
+  const own = asked.limits.filter(({ sources }) => sources[0] === policy);
+  return own.length > 0 && own.every((limit) => given.limits.includes(limit));
 }
 
 function missedRequests({ kind }: KubeObject, badMatches: Problem[]): DesiredCondition | undefined {

@@ -1,10 +1,9 @@
 // The conditions of Kuadrant's extension policies. They report every failure in `Accepted`, and then have no `Enforced`.
-import { conditionFrom, type DesiredCondition } from "../../../shared/api/conditions.ts";
-import { kinds } from "../../../shared/api/kinds.ts";
+import { conditionFrom, type DesiredCondition, falseCondition, trueCondition } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
-import { namedTarget, namedTargetRef, objectNode, targetNotFound } from "../../../shared/gateway-api/attachment.ts";
+import { namedTarget, namedTargetRef, targetNotFound } from "../../../shared/gateway-api/attachment.ts";
 import { nodeId } from "../../../shared/gateway-api/graph.ts";
 import {
   acceptedCondition,
@@ -20,6 +19,7 @@ import { sameJson } from "../../../shared/util/json.ts";
 import { isAuth } from "../model/identity.ts";
 import type { PlanPolicy } from "../policies/plan/policy.ts";
 import type { TelemetryPolicy } from "../policies/telemetry/policy.ts";
+import { isExpanded, NOT_SERVED } from "../policies/unserved.ts";
 import { FROZEN } from "../retain/frozen.ts";
 import type { Compiled } from "../rollout/compiled.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -71,8 +71,11 @@ function planStatus(
   outcome: Outcome | undefined,
 ): PolicyStatus {
   const { object, write, limitPolicy } = plan;
+  const paths = outcome && limitPolicy ? winsOf(limitPolicy, outcome).map((win) => win.plan) : [];
+  const tooLarge = paths.find(({ tiers, oversizedTiers }) => tiers === plan && oversizedTiers)?.oversizedTiers;
+  if (tooLarge) return faulty(object, [tooLarge]);
   const shadowing = limits?.reason === SHADOWING;
-  if (write || !limitPolicy || !outcome || (limits?.status !== "True" && !shadowing)) {
+  if (write || !limitPolicy || !outcome || !limits || (limits.status !== "True" && !shadowing)) {
     const message = `RateLimitPolicy ${object.metadata.name} is not enforced`;
     return failed(object, {
       status: "False",
@@ -83,7 +86,6 @@ function planStatus(
   }
 
   // Its limits count nobody until Authorino names the tiers.
-  const paths = winsOf(limitPolicy, outcome).map((win) => win.plan);
   const rivals = unique(present(paths.map(({ tiers }) => tiers))).filter((other) => other !== plan);
   const causes = present([
     ...rivals.map((rival) => newProblem(object, "Overridden", `${formatRef(rival.object)} replaces its tiers`)),
@@ -99,7 +101,11 @@ function planStatus(
       );
   const unready = missing ?? (awaited.length > 0 && waitingFor(object.kind, awaited));
   if (unready) return failed(object, unready);
-  return shadowing ? { ...enforced(object), Enforced: shadowCondition(object) } : enforced(object);
+  // The plan holds as far as its limits do.
+  const Enforced = shadowing
+    ? shadowCondition(object)
+    : trueCondition("Enforced", limits.message.replace(limitPolicy.kind, object.kind));
+  return { ...enforced(object), Enforced };
 }
 
 /** `inactive` is why there was no rollout. */
@@ -134,23 +140,22 @@ export function telemetryStatus(
 
 /** A policy of a kind that Sluice does not serve would otherwise keep the `Enforced=True` that the old operator gave it. */
 export function unservedConditions(
-  { unservedPolicies }: Snapshot,
+  { unservedPolicies, policies }: Snapshot,
   outcome: Outcome | undefined,
 ): [KubeObject, DesiredCondition][] {
   return unservedPolicies.flatMap((policy): [KubeObject, DesiredCondition][] => {
-    const target = objectNode(namedTarget(policy) ?? "");
-    const touched = (outcome?.gateways ?? []).flatMap((gateway) => {
-      const paths = gateway.target.paths.map(({ path }) => path).filter(({ nodes }) => nodes.includes(target));
-      return paths.length > 0 ? { gateway, paths } : [];
-    });
+    const target = namedTarget(policy) ?? "";
+    const touched = (outcome?.gateways ?? []).flatMap((gateway) =>
+      gateway.target.paths.flatMap(({ path }) => (path.nodes.includes(target) ? { gateway, path } : [])),
+    );
     if (touched.length === 0 || isTerminating(policy)) return [];
-    const isLogin = policy.kind === kinds.OIDCPolicy.kind;
-    const open = touched.flatMap(({ gateway, paths }) => (isLogin ? paths.filter(gateway.isUnprotected) : []));
-    return [
-      [
-        policy,
-        withUnprotected(conditionFrom(FROZEN, present(touched.map(({ gateway }) => gateway.target.frozen))), open),
-      ],
-    ];
+    const frozen = unique(present(touched.map(({ gateway }) => gateway.target.frozen)));
+    const effect = isExpanded(policy, policies) ? "its AuthPolicies stay as they are" : "its target is closed";
+    const condition =
+      frozen.length > 0
+        ? conditionFrom(FROZEN, frozen)
+        : falseCondition(NOT_SERVED, `Sluice does not serve ${policy.kind}, so ${effect}`);
+    const open = touched.flatMap(({ gateway, path }) => (gateway.isUnprotected(path) ? path : []));
+    return [[policy, withUnprotected(condition, open)]];
   });
 }

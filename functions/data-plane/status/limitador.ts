@@ -2,6 +2,8 @@
 
 import { conditionOf, falseCondition, isReady, isStatusCurrent } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
+import type { Problem } from "../../../shared/api/problem.ts";
+import { newProblem } from "../../../shared/api/problem.ts";
 import { saysEnforced } from "../../../shared/gateway-api/policy-status.ts";
 import { SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { fieldAt } from "../../../shared/util/json.ts";
@@ -30,12 +32,22 @@ export function limitadorReadiness(compiled: Compiled, limits: StoredLimits, mem
   const reloading = policiesBehind(limits.changed, compiled);
   return {
     missing: undefined,
+    shortfall: countingApart(limits.object, member.deployment),
     pending(policy) {
       if (reloading.has(policy)) return [{ ...LIMITADOR_COMPONENT, cause: limits.problem, message }];
       // While the Limitador reloads for another policy's edit, this one stays enforced. That keeps an edit to a few writes.
       return isSettled || (isServing && wasLoaded(policy)) ? [] : [{ ...LIMITADOR_COMPONENT, message }];
     },
   };
+}
+
+/** Only Redis gives several pods the same counters. An autoscaler sets the replicas on the Deployment alone. */
+function countingApart(limitador: KubeObject, deployment: KubeObject | undefined): Problem | undefined {
+  const replicas = Number(fieldAt(deployment, ["spec", "replicas"]) ?? 1);
+  const hasRedis = ["redis", "redis-cached"].some((storage) => fieldAt(limitador, ["spec", "storage", storage]));
+  if (replicas <= 1 || hasRedis) return undefined;
+  const message = `each of the ${replicas} pods of ${formatRef(limitador)} counts alone, so up to ${replicas} times a limit can pass. Give it Redis as its storage`;
+  return newProblem(limitador, "CountsApart", message, { field: ["spec", "storage"] });
 }
 
 /** Whether the stored status says that the policy's latest spec counts, in either mode. */

@@ -30,6 +30,8 @@ export interface Pending {
 export interface ServerReadiness {
   /** Set if there is no such server. */
   missing: DesiredCondition | undefined;
+  /** Set if the server lets more through than any policy says. */
+  shortfall?: Problem;
   pending(policy: KubeObject, paths: Path[]): Pending[];
 }
 

@@ -1,5 +1,7 @@
 // The conditions of every policy.
+
 import type { DesiredCondition } from "../../../shared/api/conditions.ts";
+import { falseCondition } from "../../../shared/api/conditions.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
 import { type PolicyStatus, policyStatuses } from "../../../shared/gateway-api/policy-status.ts";
 import { SHADOWING } from "../../../shared/kuadrant/mode.ts";
@@ -20,7 +22,12 @@ export function statusesOf(compiled: Compiled, { outcome, inactive }: Result, re
   const merged = policyStatuses(attachment, ({ object }) => (outcome ? enforcedOf(object, outcome) : inactive)).map(
     (status) => {
       const policy = isCounting(status.Enforced) && accepted.get(status.policy);
-      return { ...status, others: { Counting: policy && outcome ? countingOf(policy, outcome) : undefined } };
+      const refusal = outcome?.servers.authorino.refusals.get(status.policy);
+      const Counting = policy && outcome ? countingOf(policy, outcome) : undefined;
+      return {
+        ...status,
+        others: { Counting, RulesLoaded: refusal ? falseCondition("AuthConfigRefused", refusal) : undefined },
+      };
     },
   );
   return [

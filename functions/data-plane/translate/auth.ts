@@ -1,19 +1,22 @@
 // What an effective AuthPolicy gives a path. A path without auth lets everybody in, so no fault here leaves it out.
+
 import { kinds } from "../../../shared/api/kinds.ts";
-import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
-import { unique } from "../../../shared/util/collections.ts";
-import { fieldAt } from "../../../shared/util/json.ts";
-import { FILTERS } from "../model/auth.ts";
+import { present, unique } from "../../../shared/util/collections.ts";
+import { recordAt } from "../../../shared/util/json.ts";
+import { AUTHORIZATION } from "../model/auth.ts";
 import type { Auth, AuthRule } from "../model/config.ts";
+import { closedBy } from "../model/config.ts";
 import { asSources } from "../model/identity.ts";
 import { annotatedRules } from "../output/auth-configs.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
+import type { RuleEntry } from "../policies/auth/policy.ts";
 import { missingPattern, rulesAmong, unreadableAmong, whenAmong } from "../policies/auth/policy.ts";
-import { type PlanPolicy, TIER_FILTER } from "../policies/plan/policy.ts";
 import type { MeasuredPath } from "./estimates.ts";
 import type { PolicyPlan } from "./plan.ts";
+import type { Ungranted } from "./secrets.ts";
+import { withTiers } from "./tiers.ts";
 
 /**
  * An HTTPRoute and a GRPCRoute of one name can want the same AuthConfig. The route that has it keeps it, or its requests
@@ -30,15 +33,17 @@ export function authNameOf(
   return isTaken ? authNames.spare : authNames.usual;
 }
 
-/** The filter that names a caller's tier. While the plan's limits cannot change, its stored tiers stay too. */
-export function tierRuleOf(plan: PlanPolicy | undefined, authConfig: KubeObject | undefined): AuthRule | undefined {
-  const value = plan && (plan.tierRule ?? fieldAt(authConfig?.spec, [...FILTERS, TIER_FILTER]));
-  return plan && value ? { family: FILTERS, name: TIER_FILTER, value, source: plan.object } : undefined;
-}
+type AuthFacts = {
+  name: string;
+  tierFilters: AuthRule[] | undefined;
+  tooLarge: Problem | undefined;
+  ungrantedIn(rule: RuleEntry): Ungranted[];
+};
 
-type AuthFacts = { name: string; tierRule: AuthRule | undefined; tooLarge: Problem | undefined };
-
-export function translateAuth(effective: EffectivePolicy, { name, tierRule, tooLarge }: AuthFacts): PolicyPlan {
+export function translateAuth(
+  effective: EffectivePolicy,
+  { name, tierFilters, tooLarge, ungrantedIn }: AuthFacts,
+): PolicyPlan {
   const { kind, outcomes, isMerged } = effective;
   const entries = [...effective.entries.values()];
   const policies =
@@ -46,28 +51,54 @@ export function translateAuth(effective: EffectivePolicy, { name, tierRule, tooL
   const sources = asSources(unique(policies), kinds.AuthPolicy);
   const unreadable = unreadableAmong(entries);
   if (unreadable || !isMerged) {
-    // A call that names no stored AuthConfig denies every request.
-    const denying = { auth: { name, sources }, limits: [] };
+    const asked = { auth: { name, sources }, limits: [] };
     return {
       kind,
       effective,
-      asked: denying,
-      given: denying,
+      asked,
+      given: closedBy(sources),
+      badExpressions: [],
       blockedBy: unreadable ?? tooLarge,
       badAuthRules: unreadable,
     };
   }
 
-  const rules = rulesAmong(entries);
+  const own = rulesAmong(entries);
+  const rules = [...own, ...whenChecks(own)];
   const when = whenAmong(entries);
-  const auth: Auth = { name, sources, when, rules: tierRule ? [...rules, tierRule] : rules };
+  const auth: Auth = { name, sources, when, rules: tierFilters ? withTiers(rules, tierFilters) : rules };
+  const ungranted = own.flatMap(ungrantedIn);
+  const badAuthRules = missingPattern(own) ?? ungranted.find(({ isStored }) => !isStored)?.problem;
   return {
     kind,
     effective,
     asked: { auth, limits: [] },
     // Without a `when`, every request is checked.
-    given: { auth: when?.problem ? { ...auth, when: undefined } : auth, limits: [] },
-    badExpression: when?.problem,
-    badAuthRules: missingPattern(rules),
+    given: badAuthRules ? closedBy(sources) : { auth: when?.problem ? { ...auth, when: undefined } : auth, limits: [] },
+    badExpressions: present([when?.problem]),
+    badAuthRules,
+    ungranted: ungranted.flatMap(({ isStored, problem }) => (isStored ? problem : [])),
   };
+}
+
+/**
+ * Authorino skips an authorization rule whose `when` fails, but denies a request for which a pattern fails. So each such
+ * rule gets a second one, which evaluates the `when` and allows the request whatever its value.
+ */
+function whenChecks(rules: RuleEntry[]): AuthRule[] {
+  const taken = new Set(rules.map(({ name }) => name));
+  return rules.flatMap(({ hasFallibleWhen, name, value, source }) => {
+    if (!hasFallibleWhen) return [];
+    let unused = `${name}-when`;
+    while (taken.has(unused)) unused += "-when";
+    taken.add(unused);
+    const { when, priority } = recordAt(value, []);
+    const patterns = [{ any: [{ all: when }, { predicate: "true" }] }];
+    return {
+      family: AUTHORIZATION,
+      name: unused,
+      value: { patternMatching: { patterns }, metrics: false, priority },
+      source,
+    };
+  });
 }

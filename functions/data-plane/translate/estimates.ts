@@ -1,4 +1,5 @@
 // Estimates of size, made before anything is compiled or merged. They bound the work that routes and policies can cause.
+
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { newProblem, type Problem, TOO_LARGE } from "../../../shared/api/problem.ts";
 import type { Route } from "../../../shared/gateway-api/graph.ts";
@@ -6,14 +7,17 @@ import { REGULAR } from "../../../shared/gateway-api/matches.ts";
 import type { Policy, PolicyChain } from "../../../shared/gateway-api/merging.ts";
 import { type Path, pathsOf } from "../../../shared/gateway-api/paths.ts";
 import { LARGEST_PROGRAM, programSize } from "../../../shared/regex/re2.ts";
-import { sumOf } from "../../../shared/util/collections.ts";
+import { groupBy, present, sumOf } from "../../../shared/util/collections.ts";
 import { isRecord, stringifyJson } from "../../../shared/util/json.ts";
 import { type BlockedRoutes, overgrownRoutes, type RouteBytes, tooLarge, totalOf } from "../model/budget.ts";
+import type { AuthRule } from "../model/config.ts";
 import { authNamesOf, isAuth, locatorOf, type RouteId, routeIdOf } from "../model/identity.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
 import { weightOfRule } from "../output/wasm/sizes.ts";
 import { rulesAmong, whenAmong } from "../policies/auth/policy.ts";
-import { guardAmong, limitsAmong } from "../policies/rate-limit/policy.ts";
+import type { PlanPolicy } from "../policies/plan/policy.ts";
+import { limitsAmong } from "../policies/rate-limit/policy.ts";
+import { storedTiersFor } from "./tiers.ts";
 
 /** Several times what a wasm object holds, since estimates are rough. */
 const LARGEST_ESTIMATE_BYTES = 8_000_000;
@@ -68,7 +72,7 @@ function bytesByRule({ spec }: Route): number[] {
 
 function overEstimate(wanted: RouteBytes[], stored: StoredGateway, problem: Problem): BlockedRoutes {
   return overgrownRoutes({
-    excess: totalOf(wanted) - LARGEST_ESTIMATE_BYTES,
+    fullness: totalOf(wanted) / LARGEST_ESTIMATE_BYTES,
     wanted,
     stored: () => stored.config.rules.map((rule) => [rule.routes[0], weightOfRule(rule)]),
     problem,
@@ -84,23 +88,23 @@ export function uncompilableRoutes(gateway: KubeObject, paths: MeasuredPath[], s
   return alone.length > 0 ? new Map([...alone, ...together]) : together;
 }
 
-export type ChainedPath = MeasuredPath & { chains: PolicyChain[] };
+export type ChainedPath = MeasuredPath & { chains: PolicyChain[]; tiers: PlanPolicy | undefined };
 
-/** The routes whose limits, and those whose AuthPolicies, are too large to be merged. */
+/** The routes whose limits, and those whose AuthPolicies, are too large to be merged. `tiers` has PlanPolicies in place of routes. */
 export function unmergeableRoutes(
   gateway: KubeObject,
   paths: ChainedPath[],
   policies: Policy[],
   stored: StoredGateway,
-): Record<"limits" | "auth", BlockedRoutes> {
+): Record<"limits" | "auth" | "tiers", BlockedRoutes> {
   const sizes = new Map(policies.map((policy) => [policy, sizeOf(policy)]));
   const estimate = (ofAuth: boolean): RouteBytes[] =>
     paths.map(({ path: { route, ruleIndex, hostnames }, routeId, chains }) => {
       const copies = hostnames.length * (route.spec.rules[ruleIndex]?.matches.length || 1);
       const bytesOf = ({ shadow, contenders }: PolicyChain): number =>
-        bytesOfChain(
+        sumOf(
           (shadow ? [shadow] : contenders).flatMap((policy) => sizes.get(policy) ?? []),
-          copies,
+          ({ perPath, perMatch }) => perPath + copies * perMatch,
         );
       return [routeId, sumOf(chains, (chain) => (isAuth(chain) === ofAuth ? bytesOf(chain) : 0))];
     });
@@ -112,46 +116,52 @@ export function unmergeableRoutes(
   );
   const ofAuth = tooLarge(gateway, `the AuthPolicies on ${name}, written out for each rule,`, LARGEST_AUTH_BYTES);
   const auth = estimate(true);
+  const overAuth = (wanted: RouteBytes[], problem: Problem): BlockedRoutes =>
+    overgrownRoutes({ fullness: totalOf(wanted) / LARGEST_AUTH_BYTES, wanted, stored: () => [], problem });
+  const blockedAuth = overAuth(auth, ofAuth);
+  // Tiers get the room that the AuthPolicies leave, so that a plan holds up no authentication.
+  const used = totalOf(auth.filter(([route = ""]) => !blockedAuth.has(route)));
+  const ofTiers = tooLarge(
+    gateway,
+    `the AuthConfigs of ${name}, which each hold their plan's tiers,`,
+    LARGEST_AUTH_BYTES,
+  );
   return {
     limits: overEstimate(estimate(false), stored, ofLimits),
-    auth: overgrownRoutes({
-      excess: totalOf(auth) - LARGEST_AUTH_BYTES,
-      wanted: auth,
-      stored: () => [],
-      problem: ofAuth,
-    }),
+    auth: blockedAuth,
+    tiers: overAuth([[undefined, used], ...bytesOfTiers(paths, stored)], ofTiers),
   };
 }
 
-/** The bytes that a policy takes for each path, for each match of a path, and for its top-level `when` in each limit. */
-type PolicySize = { perPath: number; perMatch: number; limits: number; guard: number };
+function bytesOfTiers(paths: ChainedPath[], stored: StoredGateway): RouteBytes[] {
+  const plans = present(paths.map(({ tiers, chains }) => chains.some(isAuth) && tiers));
+  return Array.from(
+    groupBy(plans, (plan) => plan),
+    ([{ object, limitPolicy = object, tierFilters }, uses]) => {
+      const filters = tierFilters ?? storedTiersFor(limitPolicy, object, stored);
+      return [formatRef(object), uses.length * bytesOfRules(filters)];
+    },
+  );
+}
+
+function bytesOfRules(rules: AuthRule[]): number {
+  return sumOf(rules, ({ name, value }) => name.length + stringifyJson(value).length);
+}
+
+/** The bytes that a policy takes for each path, and for each match of a path. */
+type PolicySize = { perPath: number; perMatch: number };
 
 function sizeOf({ object, entries }: Policy): PolicySize {
   if (isAuth(object)) {
-    const perPath = sumOf(rulesAmong(entries), ({ name, value }) => name.length + stringifyJson(value).length);
-    return {
-      perPath,
-      perMatch: stringifyJson([locatorOf(object), whenAmong(entries)?.predicates]).length,
-      limits: 0,
-      guard: 0,
-    };
+    const perMatch = stringifyJson([locatorOf(object), whenAmong(entries)?.predicates]).length;
+    return { perPath: bytesOfRules(rulesAmong(entries)), perMatch };
   }
   const limits = limitsAmong(entries);
-  const { presence = [], when = [] } = guardAmong(entries) ?? {};
   const textBytes = (texts: string[]): number => sumOf(texts, ({ length }) => length + OVERHEAD_BYTES.expression);
+  const { presence = [], when = [] } = limits[0]?.guard ?? {};
+  const eachLimit = OVERHEAD_BYTES.limit + textBytes([...presence, ...when]);
   return {
     perPath: sumOf(limits, ({ rates }) => rates.length * OVERHEAD_BYTES.rate),
-    perMatch: sumOf(
-      limits,
-      (one) => OVERHEAD_BYTES.limit + textBytes([one.name, ...one.presence, ...one.when, ...one.counters]),
-    ),
-    limits: limits.length,
-    guard: textBytes([...presence, ...when]),
+    perMatch: sumOf(limits, (one) => eachLimit + textBytes([one.name, ...one.presence, ...one.when, ...one.counters])),
   };
-}
-
-/** Any of the policies' guards may win, so the longest is assumed. */
-function bytesOfChain(sizes: PolicySize[], copies: number): number {
-  const guard = Math.max(0, ...sizes.map((size) => size.guard));
-  return sumOf(sizes, ({ perPath, perMatch, limits }) => perPath + copies * (perMatch + limits * guard));
 }

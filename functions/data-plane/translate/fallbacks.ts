@@ -1,8 +1,10 @@
 // What a request meets that no known rule serves, such as one for a route that is newer than the gateway's configuration.
+
 import type { Listener } from "../../../shared/gateway-api/graph.ts";
 import { mostSpecific } from "../../../shared/gateway-api/hostnames.ts";
 import type { Policy, PolicyChain } from "../../../shared/gateway-api/merging.ts";
 import { groupBy, sameItems } from "../../../shared/util/collections.ts";
+import type { RuleConfig } from "../model/config.ts";
 import { closedBy, type Protection, UNPROTECTED } from "../model/config.ts";
 import { isAuth } from "../model/identity.ts";
 import type { PathPlan } from "./plan.ts";
@@ -12,9 +14,13 @@ export type FallbackOf = (listener: Listener, hostname: string) => Protection;
 /**
  * On a hostname of a route that has an AuthPolicy, such a request is denied. Elsewhere it meets the policies `above` its
  * listener's routes. Those have no AuthConfig and no counters of their own, so it uses those of a path that has just these
- * policies. Without such a path, an AuthPolicy denies it.
+ * policies. Without such a path, an AuthPolicy denies it. The `stranded` rules, whose section is gone, close their hostnames too.
  */
-export function fallbackChooser(paths: PathPlan[], above: Map<Listener, PolicyChain[]>): FallbackOf {
+export function fallbackChooser(
+  paths: PathPlan[],
+  above: Map<Listener, PolicyChain[]>,
+  stranded: RuleConfig[],
+): FallbackOf {
   const spread = paths.flatMap((plan) => plan.path.hostnames.map((hostname) => ({ hostname, plan })));
   const byHostname = groupBy(spread, ({ hostname }) => hostname);
   const usable = paths.filter(({ isWritten, rule }) => isWritten && rule?.isUsable);
@@ -24,7 +30,8 @@ export function fallbackChooser(paths: PathPlan[], above: Map<Listener, PolicyCh
 
   return (listener, hostname) => {
     const neighbours = mostSpecific(byHostname, hostname)?.map(({ plan }) => plan) ?? [];
-    const closed = neighbours.map(closedByOwnAuth).find(Boolean);
+    const kept = stranded.find(({ hostnames }) => hostnames.includes(hostname))?.protection.auth;
+    const closed = kept ? closedBy(kept.sources) : neighbours.map(closedByOwnAuth).find(Boolean);
     if (closed) return closed;
     const parts = (above.get(listener) ?? []).flatMap((chain) => {
       // A route on the same hostname is likeliest to be the same tenant's.

@@ -1,5 +1,6 @@
 // A gateway's configuration together with the reasons behind it. `translate/` makes such a plan from the policies alone,
 // and `retain/` changes it where stored rules must stay.
+
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { Gateway, Listener } from "../../../shared/gateway-api/graph.ts";
@@ -8,6 +9,8 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { present } from "../../../shared/util/collections.ts";
 import type { BlockedRoutes } from "../model/budget.ts";
 import type { GatewayConfig, Protection } from "../model/config.ts";
+import { UNPROTECTED } from "../model/config.ts";
+import { isAuth } from "../model/identity.ts";
 import type { ProxySettings } from "../output/providers/envoy-proxy.ts";
 import type { Provider } from "../output/providers/provider.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
@@ -53,8 +56,12 @@ export interface PathPlan {
   policies: PolicyPlan[];
   /** The name of its AuthConfig, if it has an effective AuthPolicy or keeps a stored one. */
   authName: string | undefined;
+  /** Set while that name is a temporary one, and its usual name is free: a copy is made there before the gateway moves back. */
+  nextAuthName?: string;
   /** The policy that names the tiers here. */
   tiers: PlanPolicy | undefined;
+  /** Set if there is no room for that policy's tiers in the gateway's AuthConfigs. */
+  oversizedTiers: Problem | undefined;
 }
 
 export interface PolicyPlan {
@@ -67,14 +74,16 @@ export interface PolicyPlan {
   asked: Protection;
   /** What the path gets. */
   given: Protection;
-  /** Whether `given` is what the gateway has stored. */
+  /** Whether `given` holds something that is only kept from what the gateway has stored. */
   isLastGood?: boolean;
-  /** The first bad expression in the effective policy. */
-  badExpression?: Problem;
+  /** Those of the effective policy. */
+  badExpressions: Problem[];
   /** Any other reason that the path does not get what is asked for: a size limit, or an invalid policy. */
   blockedBy?: Problem;
   /** Why the AuthConfig must stay as it is. */
   badAuthRules?: Problem;
+  /** The Secrets that its rules name without a grant, and that stay only because a stored AuthConfig has them. */
+  ungranted?: Problem[];
 }
 
 /** What all the policies on a path ask for, or give it. */
@@ -93,4 +102,14 @@ export function proxyPortsOf(
   port: number,
 ): number[] {
   return provider?.proxyPorts(port, services) ?? [port];
+}
+
+/** The plan of a kind that no policy on the path has, to hold what is kept. */
+export function absent(kind: string): PolicyPlan {
+  return { kind, effective: undefined, asked: UNPROTECTED, given: UNPROTECTED, badExpressions: [] };
+}
+
+/** The path with this plan for its auth. */
+export function withAuth(plan: PathPlan, auth: PolicyPlan): PathPlan {
+  return { ...plan, policies: [auth, ...plan.policies.filter((one) => !isAuth(one))] };
 }

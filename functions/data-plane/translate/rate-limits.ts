@@ -1,8 +1,9 @@
 // What an effective RateLimitPolicy or TokenRateLimitPolicy gives a path.
-import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
+
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
-import { type GuardEntry, guardAmong, limitOf, limitsAmong } from "../policies/rate-limit/policy.ts";
+import { present, unique } from "../../../shared/util/collections.ts";
+import { limitOf, limitsAmong, type Selection } from "../policies/rate-limit/policy.ts";
 import type { PolicyPlan } from "./plan.ts";
 
 export interface LimitFacts {
@@ -13,27 +14,18 @@ export interface LimitFacts {
   tooLarge: Problem | undefined;
 }
 
+/** A limit with a bad expression is left out, since the module would refuse its whole configuration for it. */
 export function translateLimits(effective: EffectivePolicy, facts: LimitFacts): PolicyPlan {
-  const { kind, entries, ifEnforced } = effective;
-  const guard = guardAmong(entries.values());
-  const badGuard = guard && problemOf(guard, facts);
-  const all = limitsAmong(entries.values()).map((entry) => ({
-    limit: limitOf(entry, guard, facts.namespace),
-    problem: badGuard ?? problemOf(entry, facts),
+  const all = limitsAmong(effective.entries.values()).map((entry) => ({
+    limit: limitOf(entry, facts.namespace),
+    problem: (entry.guard && problemOf(entry.guard, facts)) ?? problemOf(entry, facts),
   }));
-  const badExpression = badGuard ?? all.find(({ problem }) => problem)?.problem;
-
-  // The module refuses its whole configuration for one bad expression. As under Kuadrant, token limits stand each alone.
-  const standAlone = countsTokens(effective) && !ifEnforced;
-  const usable = all.flatMap(({ limit, problem }) =>
-    facts.tooLarge || (standAlone ? problem : badExpression) ? [] : limit,
-  );
   return {
-    kind,
+    kind: effective.kind,
     effective,
     asked: { limits: all.map(({ limit }) => limit) },
-    given: { limits: usable },
-    badExpression,
+    given: { limits: all.flatMap(({ limit, problem }) => (facts.tooLarge || problem ? [] : limit)) },
+    badExpressions: unique(present(all.map(({ problem }) => problem))),
     blockedBy: facts.tooLarge,
   };
 }
@@ -42,7 +34,7 @@ export function translateLimits(effective: EffectivePolicy, facts: LimitFacts): 
  * On a path without auth, a predicate that reads `auth` is bad. So is a counter, unless other rules of the gateway have
  * auth: a limit for each user may well cover public rules too, and skips them.
  */
-function problemOf({ problem, withoutAuth }: GuardEntry, { hasAuth, gatewayHasAuth }: LimitFacts): Problem | undefined {
+function problemOf({ problem, withoutAuth }: Selection, { hasAuth, gatewayHasAuth }: LimitFacts): Problem | undefined {
   if (problem || hasAuth) return problem;
   return withoutAuth?.predicate ?? (gatewayHasAuth ? undefined : withoutAuth?.counter);
 }

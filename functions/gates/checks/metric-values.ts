@@ -1,12 +1,14 @@
 // Decides whether the value in a KeptnMetric may be evaluated. One that is old, or whose last fetch failed, may not.
 
-import { FETCH_REQUESTED, fetchedFor } from "../../../shared/api/keptn/fetches.ts";
+import { FETCH_REQUESTED, fetchedFor, fetchInputsOf, wasFetched } from "../../../shared/api/keptn/fetches.ts";
 import { keptnMetric, type Metric, missingProviderMessage } from "../../../shared/api/keptn/metrics.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { type KubeObject, lastEditOf } from "../../../shared/api/object.ts";
 import type { Parsed } from "../../../shared/api/parse.ts";
 import { report, type Steps, write } from "../../../shared/engine/steps.ts";
+import { isOnlySluices } from "../../../shared/kube/field-ownership.ts";
 import { updateField } from "../../../shared/kube/writes.ts";
+import { sameJson } from "../../../shared/util/json.ts";
 import type { Evaluation } from "../objects.ts";
 import { pollTime } from "../reports.ts";
 import type { NamespaceState } from "../state.ts";
@@ -29,20 +31,23 @@ export function* usableValue(
   const { name, spec, status = {} } = metric;
   const createdMs = creationMsOf(evaluation);
   const updatedMs = Date.parse(status.lastUpdated ?? "");
-  if (yield* needsFetch(state, metric, createdMs)) {
-    if (yield* awaitFetch(state, metric, createdMs)) return undefined;
-    // Sluice no longer fills it, but something else may.
+  const provider = yield* state.get(kinds.KeptnMetricsProvider, spec.provider.name, object.metadata.namespace);
+  const isHandWritten = !provider && !wasFetched(object);
+  if (!isHandWritten && !isFetchedFor(createdMs, metric, provider)) {
+    // Something else may fill it, such as Keptn's metrics-operator, which does not say what it has answered.
     const isLater = updatedMs > Math.max(createdMs, lastEditOf(object));
+    const isAnothers =
+      isLater && !isOnlySluices(object.metadata, ["status", "lastUpdated"]) && !fetchedFor(object.metadata);
+    if (!isAnothers && (yield* awaitFetch(state, metric, createdMs))) return undefined;
     if (!isLater) return { problem: `${name} has not been fetched since this evaluation began` };
   }
-
   // Sluice's own remark on a metric without a provider says nothing of a value that someone has written since.
   const isOwnRemark = !fetchedFor(object.metadata) && status.errMsg === missingProviderMessage(spec.provider.name);
   if (status.errMsg && !(isOwnRemark && status.value)) return { problem: `${name} has an error: ${status.errMsg}` };
   if (!status.value) return { problem: `empty value for: ${name}` };
   if (!status.rawValue) return { problem: `empty rawValue for: ${name}` };
   const isFresh = state.now.getTime() - updatedMs <= 2000 * Number(spec.fetchIntervalSeconds) + STALE_GRACE_MS;
-  if (isFresh || (yield* isHandWritten(state, metric))) return { value: status.value };
+  if (isFresh || isHandWritten) return { value: status.value };
   return { problem: `${name} is stale: it was last updated ${status.lastUpdated ?? "at an unknown time"}` };
 }
 
@@ -52,32 +57,24 @@ function creationMsOf({ object: { metadata } }: Evaluation): number {
   return Math.min(Date.parse(metadata.annotations?.[CREATED_AT] ?? "") || createdMs, createdMs + 1000);
 }
 
-function* needsFetch(state: NamespaceState, metric: Metric, createdMs: number): Steps<boolean> {
-  const { object, status } = metric;
+/** Whether the status answers the present query and provider, and a request that is no older than the evaluation. */
+function isFetchedFor(createdMs: number, { object, status }: Metric, provider: KubeObject | undefined): boolean {
   const fetched = fetchedFor(object.metadata);
-  if (!fetched) return !status?.value && !status?.lastUpdated && (yield* hasProvider(state, metric));
-  return fetched.generation !== object.metadata.generation || !(Date.parse(fetched.request) >= createdMs);
+  if (!fetched || !(status?.lastUpdated ?? status?.errMsg)) return false;
+  const { request } = fetched;
+  return sameJson(fetched, { ...fetchInputsOf(object, provider), request }) && Date.parse(request) >= createdMs;
 }
 
 /** Asks for a fetch. Returns false once it has been awaited for too long. */
 function* awaitFetch(state: NamespaceState, { object }: Metric, createdMs: number): Steps<boolean> {
   const requestedMs = Date.parse(object.metadata.annotations?.[FETCH_REQUESTED] ?? "");
   const request = new Date(createdMs).toISOString();
-  // A metric that has never been filled is due anyway.
-  const mustAsk = fetchedFor(object.metadata) && !(requestedMs >= createdMs);
-  const asking = mustAsk && updateField(object, ["metadata", "annotations", FETCH_REQUESTED], request);
+  const asking =
+    !(requestedMs >= createdMs) && updateField(object, ["metadata", "annotations", FETCH_REQUESTED], request);
   const resultOf = yield* write([asking]);
   const hasJustAsked = asking && resultOf(asking).outcome === "configured";
   const sinceMs = hasJustAsked ? state.now.getTime() : Math.max(createdMs, lastEditOf(object));
   if (state.now.getTime() - sinceMs >= LONGEST_WAIT_MS) return false;
   yield* report({ wakeAt: pollTime(state.now, new Date(sinceMs).toISOString()) });
   return true;
-}
-
-function* isHandWritten(state: NamespaceState, metric: Metric): Steps<boolean> {
-  return !fetchedFor(metric.object.metadata) && !(yield* hasProvider(state, metric));
-}
-
-function* hasProvider(state: NamespaceState, { object, spec }: Metric): Steps<boolean> {
-  return (yield* state.get(kinds.KeptnMetricsProvider, spec.provider.name, object.metadata.namespace)) !== undefined;
 }

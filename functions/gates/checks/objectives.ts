@@ -17,7 +17,7 @@ export function* evaluateObjective(
   objective: Objective,
 ): Steps<ObjectiveResult | undefined> {
   const failed = (message: string, value = ""): ObjectiveResult => ({ value, status: "Failed", message });
-  const reference = referenceOf(definition, objective);
+  const reference = referenceOf(definition, objective, state.sharedNamespaces);
   if (!reference.value) return failed(reference.problem);
   const metric = yield* metricOf(state, reference.value);
   if (!metric) return failed(`${crdNameOf(kinds.KeptnMetric)} "${reference.value.name}" not found`);
@@ -36,13 +36,32 @@ export function* evaluateObjective(
 }
 
 /** An objective of an old API version names a KeptnMetric only if its source says so. Others hold a query of their own. */
-export function referenceOf({ spec }: EvaluationDefinition, objective: Objective): Parsed<MetricReference, string> {
+export function referenceOf(
+  definition: EvaluationDefinition,
+  objective: Objective,
+  shared: string[],
+): Parsed<MetricReference, string> {
+  const { spec, object } = definition;
   const { keptnMetricRef, name = "" } = objective;
+  const problem = foreignMetricProblem(object, keptnMetricRef, shared);
+  if (problem) return { problem };
   if (keptnMetricRef || spec.source === "keptn-metric") return { value: keptnMetricRef ?? { name } };
   const source = JSON.stringify(spec.source ?? "");
   return {
     problem: `the source ${source} is not queried: put the query in a KeptnMetric, and name it in keptnMetricRef`,
   };
+}
+
+/** An evaluation shows the metric's value. So only the platform's own definitions may name a metric of another team. */
+export function foreignMetricProblem(
+  { metadata }: KubeObject,
+  reference: MetricReference | undefined,
+  shared: string[],
+): string | undefined {
+  const { namespace: own = "" } = metadata;
+  const namespace = reference?.namespace;
+  if (!namespace || namespace === own || shared.includes(namespace) || shared.includes(own)) return undefined;
+  return `KeptnMetric ${namespace}/${reference.name} is another team's. Move it, or this definition, to ${shared[0]}`;
 }
 
 export function* metricOf(

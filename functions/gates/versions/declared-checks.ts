@@ -91,7 +91,7 @@ function* evaluationDefinitionOf(state: NamespaceState, name: string): Steps<Def
   const { value: definition, problem } = yield* state.find(keptnEvaluationDefinition, name);
   if (!definition) return { problems: [problem] };
   const { object, spec } = definition;
-  const references = spec.objectives.map((objective) => referenceOf(definition, objective));
+  const references = spec.objectives.map((objective) => referenceOf(definition, objective, state.sharedNamespaces));
   const metrics = yield* together(references.map(({ value }) => metricOf(state, value)));
   const problems = spec.objectives.flatMap(({ evaluationTarget }, index) => {
     const { value: reference, problem } = references[index] ?? {};

@@ -82,6 +82,7 @@ watcher:
       - grpcroutes
       - httproutes
       - listenersets
+      - referencegrants
     verbs:
       - list
       - watch
@@ -513,6 +514,7 @@ functions:
         - grpcroutes
         - httproutes
         - listenersets
+        - referencegrants
       verbs:
         - list
     - apiGroups:
@@ -627,6 +629,7 @@ functions:
       verbs:
         - create
         - patch
+        - delete
     - apiGroups:
         - extensions.kuadrant.io
       resources:
@@ -819,6 +822,12 @@ functions:
         - create
         - patch
         - delete
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - get
     - apiGroups:
         - ""
       resources:

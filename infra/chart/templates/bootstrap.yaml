@@ -21,14 +21,20 @@
 {{- if and (include "sluice.makesCertificate" .) (not (include "sluice.helmSecret" (list . $tls))) }}
 {{- $args = append $args (printf "--tls-secret=%s" $tls) }}
 {{- $secrets = append $secrets $tls }}
+{{- end }}
+{{- $rules := list }}
+{{- with $secrets }}{{ $rules = append $rules (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" . "verbs" (list "get" "patch")) }}{{ end }}
+{{- if include "sluice.hasWebhook" . }}
+{{- $args = append $args "--secret-path" }}
+{{- $rules = append $rules (dict "apiGroups" (list "apps") "resources" (list "deployments") "resourceNames" (list $name) "verbs" (list "get")) }}
 {{- $clusterRules = list (dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "mutatingwebhookconfigurations") "resourceNames" (list $name) "verbs" (list "get" "patch")) }}
 {{- end }}
 {{- if $args }}
 {{- /* No Helm hook fits. The Secrets do not exist before the release, and `--wait` would wait for pods that need them filled. */}}
-{{- include "sluice.job" (dict "root" . "suffix" "bootstrap" "args" $args "annotations" dict "clusterRules" $clusterRules "secrets" $secrets) }}
+{{- include "sluice.job" (dict "root" . "suffix" "bootstrap" "args" $args "annotations" dict "clusterRules" $clusterRules "rules" $rules) }}
 {{- end }}
 
-{{- /* A Job that runs `sluice bootstrap`, with an account that has these rules and may edit these Secrets. */}}
+{{- /* A Job that runs `sluice bootstrap`, with an account that has these rules in the cluster and in the namespace. */}}
 {{- define "sluice.job" }}
 {{- $root := .root }}
 {{- $namespace := $root.Release.Namespace }}
@@ -45,9 +51,8 @@ metadata: {{ toJson $metadata }}
 {{- with .clusterRules }}
 {{- include "sluice.role" (dict "kind" "ClusterRole" "metadata" $everywhere "rules" . "subjects" $subjects) }}
 {{- end }}
-{{- with .secrets }}
-{{- $rule := dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" . "verbs" (list "get" "patch") }}
-{{- include "sluice.role" (dict "kind" "Role" "metadata" $metadata "rules" (list $rule) "subjects" $subjects) }}
+{{- with .rules }}
+{{- include "sluice.role" (dict "kind" "Role" "metadata" $metadata "rules" . "subjects" $subjects) }}
 {{- end }}
 ---
 apiVersion: batch/v1

@@ -43,7 +43,8 @@ metadata:
 {{- $_ := set $roles "proof" (list $rules.proof $runners) }}
 {{- end }}
 {{- if include "sluice.hasWebhook" . }}
-{{- $_ := set $roles "admission" (list $rules.admission (list $watcher)) }}
+{{- $registration := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "mutatingwebhookconfigurations") "resourceNames" (list $name) "verbs" (list "get") }}
+{{- $_ := set $roles "admission" (list (append $rules.admission $registration) (list $watcher)) }}
 {{- end }}
 
 {{- range $role, $parts := $roles }}

@@ -39,6 +39,9 @@ spec:
             {{- with .Values.aws.queueUrl }}
             - { name: SLUICE_QUEUE_URL, value: {{ quote . }} }
             {{- end }}
+            {{- with dig "clusterToken" "existingSecret" "" .Values.AsMap }}
+            - { name: SLUICE_CLUSTER_TOKEN, valueFrom: { secretKeyRef: { name: {{ quote . }}, key: token } } }
+            {{- end }}
           args:
             - {{ ternary "run" "watch" (eq .Values.mode "embedded") }}
             {{- if eq .Values.mode "knative" }}
@@ -48,6 +51,7 @@ spec:
             {{- end }}
             {{- if $hasWebhook }}
             - --webhook-port={{ $webhookPort }}
+            - --webhook-registration={{ $name }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
           volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]

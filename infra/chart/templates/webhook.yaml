@@ -29,7 +29,11 @@
 {{- end }}
 {{- $selector = append $selector (dict "key" $byName "operator" "NotIn" "values" (uniq $never)) }}
 
-{{- $client := dict "service" (dict "name" $name "namespace" $namespace "port" 443 "path" "/mutate-v1-pod") }}
+{{- $client := dict "service" (dict "name" $name "namespace" $namespace "port" 443) }}
+{{- /* `sluice bootstrap` puts a secret in the path. An upgrade keeps the path that the running pods answer at. */}}
+{{- range dig "webhooks" list (lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" $name) }}
+{{- with dig "clientConfig" "service" "path" "" . }}{{ $_ := set $client.service "path" . }}{{ end }}
+{{- end }}
 {{- if $caBundle }}{{ $_ := set $client "caBundle" $caBundle }}{{ end }}
 {{- $rule := dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "pods") "operations" (list "CREATE") "scope" "Namespaced" }}
 {{- $common := dict "admissionReviewVersions" (list "v1") "sideEffects" "None" "clientConfig" $client "rules" (list $rule) "namespaceSelector" (dict "matchExpressions" $selector) }}

@@ -1,5 +1,7 @@
 // The annotations by which an evaluation asks for a fetch of a KeptnMetric, and learns that it has been made.
-import type { Metadata } from "../object.ts";
+
+import { isOnlySluices } from "../../kube/field-ownership.ts";
+import type { KubeObject, Metadata } from "../object.ts";
 
 /** When the newest evaluation that needs this metric was created. Any change makes a fetch due at once. */
 export const FETCH_REQUESTED = "sluice/fetch-requested";
@@ -21,4 +23,18 @@ export function fetchedFor({ annotations }: Metadata): FetchedFor | undefined {
 
 export function formatFetchedFor({ generation, provider, request }: FetchedFor): string {
   return [generation, provider, request].join(" ").trim();
+}
+
+/** What a fetch that begins now would answer. */
+export function fetchInputsOf({ metadata }: KubeObject, provider: KubeObject | undefined): FetchedFor {
+  return {
+    generation: metadata.generation ?? 0,
+    provider: provider ? `${provider.metadata.uid}/${provider.metadata.generation}` : "-",
+    request: metadata.annotations?.[FETCH_REQUESTED]?.replace(/\s/g, "") ?? "",
+  };
+}
+
+/** Whether Sluice has filled the metric. `kubectl replace` drops the annotation, and keeps the status with its managers. */
+export function wasFetched(metric: KubeObject): boolean {
+  return fetchedFor(metric.metadata) !== undefined || isOnlySluices(metric.metadata, ["status", "lastUpdated"]);
 }

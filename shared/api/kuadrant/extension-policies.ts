@@ -10,7 +10,7 @@ const plan = z.object({
     .object({ daily: int64, weekly: int64, monthly: int64, yearly: int64, custom: z.array(rate) })
     .partial()
     .optional()
-    .describe("All callers of the tier share these."),
+    .describe("Each caller in the tier gets these."),
 });
 
 export type Plan = z.infer<typeof plan>;

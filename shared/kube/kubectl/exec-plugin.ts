@@ -7,6 +7,9 @@ import * as z from "zod";
 import { describeIssues } from "../../util/errors.ts";
 import { fieldAt, type JsonRecord, listAt } from "../../util/json.ts";
 
+/** Less than the deadline of a reconcile, since every request waits for the plugin. */
+const PLUGIN_TIMEOUT_MS = 20_000;
+
 const pluginSchema = z.looseObject({ command: z.string(), env: z.array(z.unknown()).nullish() });
 
 /** A plugin learns from `KUBERNETES_EXEC_INFO` which format to print, and whether it may ask its user. */
@@ -42,6 +45,15 @@ export function showPluginPrompts(config: KubeConfig): void {
   const execFn = (command: string, args: string[] | null, options: SpawnOptions): unknown => {
     const child = spawn(command, args ?? [], { ...options, stdio: [process.stdin.isTTY ? "inherit" : "ignore"] });
     child.stderr?.on("data", (text) => process.stderr.write(text));
+    // A person at a terminal may take their time.
+    if (process.stdin.isTTY) return child;
+    const timer = setTimeout(() => {
+      child.emit("error", new Error(`${command} gave no credential within ${PLUGIN_TIMEOUT_MS / 1000} s`));
+      child.kill("SIGKILL");
+      // Its own children may hold these open.
+      for (const stream of child.stdio) stream?.destroy();
+    }, PLUGIN_TIMEOUT_MS);
+    child.once("close", () => clearTimeout(timer));
     return child;
   };
   for (const authenticator of Reflect.get(config, "authenticators")) {

@@ -9,7 +9,8 @@ export function queueUrls(main: string): QueueUrls {
   return { main, delay: `${stem}-delay`, mainDead: `${stem}-dead.fifo`, delayDead: `${stem}-delay-dead` };
 }
 
-export const LONG_POLL_SECONDS = 20;
+/** A process that stops lets its polls finish, so they are short. */
+export const LONG_POLL_SECONDS = 4;
 const REQUEST_TIMEOUT_MS = (LONG_POLL_SECONDS + 5) * 1000;
 
 /** For a send with all its retries. A Lambda function keeps six seconds for its last writes and sends. */
@@ -31,7 +32,7 @@ export type Received = SqsRecord & { receiptHandle: string };
 export async function receive(
   client: SQSClient,
   QueueUrl: string,
-  options: { waitSeconds: number; hideSeconds: number; signal?: AbortSignal },
+  options: { waitSeconds: number; hideSeconds: number },
 ): Promise<Received[]> {
   const command = new ReceiveMessageCommand({
     QueueUrl,
@@ -40,7 +41,7 @@ export async function receive(
     VisibilityTimeout: options.hideSeconds,
     MessageSystemAttributeNames: ["MessageGroupId"],
   });
-  const { Messages = [] } = await client.send(command, { abortSignal: options.signal });
+  const { Messages = [] } = await client.send(command);
   return Messages.map(({ MessageId = "", Body = "", ReceiptHandle = "", Attributes }) => ({
     id: MessageId,
     body: Body,

@@ -58,6 +58,7 @@ export class SqsPump implements Consumer {
   async #takeMessages(): Promise<void> {
     const { main, metrics } = this.#running;
     while (main.size >= KEYS_AT_ONCE.main) await Promise.race(main);
+    if (this.#stop.signal.aborted) return;
     // Polls briefly while keys run, since some SQS servers do not end a long poll when a message group is unlocked.
     const records = await this.#receive("main", main.size + metrics.size > 0 ? 1 : LONG_POLL_SECONDS);
     // Each key is delivered on its own, so that a slow reconcile keeps no other key's message group locked.
@@ -83,8 +84,9 @@ export class SqsPump implements Consumer {
     await this.#acknowledge("main", records, failed);
   }
 
+  /** A poll is never aborted. SQS could still hand it a message, whose group would be locked for the visibility timeout. */
   #receive(source: "main" | "delay", waitSeconds: number): Promise<Received[]> {
-    const options = { waitSeconds, hideSeconds: VISIBILITY_SECONDS, signal: this.#stop.signal };
+    const options = { waitSeconds, hideSeconds: VISIBILITY_SECONDS };
     return receive(this.queue.client, this.queue.urls[source], options);
   }
 

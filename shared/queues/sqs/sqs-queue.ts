@@ -46,7 +46,7 @@ export class SqsQueue implements Queue {
   relay(timer: Timer): Promise<void> {
     const { notBefore, ...message } = timer;
     const seconds = Math.ceil((Date.parse(notBefore) - Date.now()) / 1000);
-    if (seconds <= 0) return this.#enqueue(message, sha256(`${groupOfMessage(message)} ${notBefore}`));
+    if (seconds <= 0) return this.#enqueue(message, secretId(`${groupOfMessage(message)} ${notBefore}`, message));
     const DelaySeconds = Math.min(seconds, LONGEST_DELAY_SECONDS);
     return this.#delay.send({ MessageBody: JSON.stringify(timer), DelaySeconds });
   }
@@ -76,7 +76,12 @@ function groupIdOf(message: Message): string {
   const hash = sha256(groupOfMessage(message));
   if (!message.cluster) return hash;
   const key = `${Number.parseInt(hash.slice(0, 8), 16) % GROUPS[poolOf(message)]}`;
-  return sha256(groupOfMessage({ ...message, key }));
+  return secretId(groupOfMessage({ ...message, key }), message);
+}
+
+/** Another cluster's watcher could lock a group, or use up a timer's dedup id, if it could work those out. */
+function secretId(text: string, { signature = "" }: Message): string {
+  return sha256(text + signature);
 }
 
 /**

@@ -8,7 +8,7 @@ import { PurgeQueueCommand } from "@aws-sdk/client-sqs";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { endProcess } from "../../../scripts/sandbox/processes.ts";
 import { SLUICE_COMMAND } from "../../../scripts/sandbox/sandbox.ts";
-import { newMessage } from "../../../shared/queues/message.ts";
+import { newMessage, signed } from "../../../shared/queues/message.ts";
 import { receive } from "../../../shared/queues/sqs/client.ts";
 import { SqsQueue } from "../../../shared/queues/sqs/sqs-queue.ts";
 import { startAws } from "../../rigs/aws.ts";
@@ -21,6 +21,7 @@ import { expectInForce, openShop, shopPolicy } from "../../support/data-plane/sh
 import { object } from "../../support/objects.ts";
 
 const TOKEN = { SLUICE_TOKEN: "secret" };
+const tokenOf = (name) => `the-token-of-${name}`;
 const REMOTE = {
   mode: "remote",
   functionsUrl: "http://f",
@@ -41,7 +42,10 @@ onCluster(
     const startWatchers = (settings, ...flags) =>
       Promise.all(
         Object.entries(clusters).map(([name, cluster]) =>
-          cluster.startSluice({ ...settings, SLUICE_CLUSTER: name }, ["watch", ...flags]),
+          cluster.startSluice({ ...settings, SLUICE_CLUSTER: name, SLUICE_CLUSTER_TOKEN: tokenOf(name) }, [
+            "watch",
+            ...flags,
+          ]),
         ),
       );
     const imageIn = async (cluster) => (await cluster.get(SERVER)).spec.template.spec.containers[0].image;
@@ -63,9 +67,13 @@ onCluster(
       link = await startLink(west.sandbox.plane.ports.api);
       for (const [name, cluster] of Object.entries(clusters)) {
         await cluster.installRbac(REMOTE);
-        entries[name] = { kubeconfig: readFileSync(await cluster.kubeconfigOf("sluice-functions"), "utf8") };
+        entries[name] = {
+          token: tokenOf(name),
+          kubeconfig: readFileSync(await cluster.kubeconfigOf("sluice-functions"), "utf8"),
+        };
       }
       entries.west = {
+        ...entries.west,
         kubeconfig: JSON.parse(link.reroute(entries.west.kubeconfig)),
         settings: { RELATED_IMAGE_LIMITADOR: "of-west", SLUICE_FUNCTIONS: "kuadrant,limitador,rate-limits,tls,dns" },
       };
@@ -96,12 +104,13 @@ onCluster(
           env: TOKEN,
         });
 
-      await startWatchers(TOKEN, `--functions-url=${serve.url}`);
-      const unknown = { cluster: "west", errors: ['cluster: the registry has no entry "west"'] };
-      await expect.poll(log).toContainEqual(expect.objectContaining(unknown));
+      await startWatchers({ SLUICE_TOKEN: "" }, `--functions-url=${serve.url}`);
+      await expect.poll(() => JSON.stringify(west.log())).toContain("the functions answered 401");
       writeFileSync(join(registry, "west.yaml"), JSON.stringify(entries.west));
       await expectTwoShops();
-      const metrics = await (await fetch(`${serve.url}/metrics`)).text();
+      const metrics = await (
+        await fetch(`${serve.url}/metrics`, { headers: { authorization: "Bearer secret" } })
+      ).text();
       for (const name of ["east", "west"])
         expect(metrics).toContain(`sluice_writes_total{cluster="${name}",function="rate-limits"}`);
       expect((await resync("--cluster=west", "--wait", "kuadrant")).stdout).toMatch(/^\w+ kuadrant cluster in west\n$/);
@@ -148,7 +157,8 @@ onCluster(
         // While the batch waits for west, east's message is already deleted.
         link.isHanging = true;
         const queue = new SqsQueue(urls.main);
-        for (const name of ["east", "west"]) await queue.send(newMessage("kuadrant", "cluster", "test", name));
+        for (const name of ["east", "west"])
+          await queue.send(signed(newMessage("kuadrant", "cluster", "test", name), tokenOf(name)));
         const records = await receive(queue.client, urls.main, { waitSeconds: 1, hideSeconds: 600 });
         expect(await reconcile.invoke(sqsEvent(records))).toEqual({ batchItemFailures: [] });
         const deleted = aws.calls.flatMap(({ action, request }) =>

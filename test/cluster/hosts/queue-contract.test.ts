@@ -8,6 +8,7 @@ import { SLUICE_COMMAND } from "../../../scripts/sandbox/sandbox.ts";
 import { MemoryQueue } from "../../../shared/queues/memory-queue.ts";
 import { newMessage } from "../../../shared/queues/message.ts";
 import { receive } from "../../../shared/queues/sqs/client.ts";
+import { visitDeadLetters } from "../../../shared/queues/sqs/dead-letters.ts";
 import { SqsPump } from "../../../shared/queues/sqs/pump.ts";
 import { relayRecords, settleRecords } from "../../../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../../../shared/queues/sqs/sqs-queue.ts";
@@ -118,6 +119,27 @@ describe.skipIf(!hasRigs).each(SQS_SERVERS)("on %s", (server) => {
   contract(async (deliver) => {
     const queue = await newQueue();
     return { queue, consumer: new SqsPump(queue, deliver, log) };
+  });
+
+  test("a message that is handed to the last poll of a stopping pump is run, and does not lock its key", async () => {
+    const queue = await newQueue();
+    const deliver = vi.fn(async ({ messages }) => messages.map(({ id }) => ({ id, outcome: "changed" })));
+    const pump = new SqsPump(queue, deliver, log);
+    const polls = () =>
+      aws.calls.filter(({ action, request }) => action === "ReceiveMessage" && request.QueueUrl === queue.urls.main);
+    pump.start();
+    await expect.poll(() => polls().length).toBeGreaterThan(0);
+    await Promise.all([pump.stop(), queue.send(message("a"))]);
+    expect(deliver).toHaveBeenCalledOnce();
+  });
+
+  test("a dead letter is found though the first polls are empty", async () => {
+    const queue = await newQueue();
+    await queue.deadLetter("main", "lost");
+    let polls = 0;
+    aws.intercept = ({ action }) => (action === "ReceiveMessage" && polls++ < 2 ? [200, {}] : undefined);
+    const visit = vi.fn(async () => true);
+    expect([await visitDeadLetters(queue, visit), visit.mock.calls]).toMatchObject([0, [[{ body: "lost" }]]]);
   });
 
   test("ids are within SQS's limits, which the stand-ins do not check", async () => {

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { request } from "node:https";
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { expect, test } from "vitest";
@@ -121,6 +122,52 @@ onCluster(
         await register(original);
       },
     );
+
+    test("with a registration, it answers only at that one's path, and follows a change of it", async () => {
+      const [secret, port] = [await certificateFor("sluice.kuadrant-system.svc"), await freePort()];
+      const [cert, key] = ["tls.crt", "tls.key"].map((name) => join(cluster.sandbox.plane.folder, `hidden-${name}`));
+      writeFileSync(cert, secret["tls.crt"]);
+      writeFileSync(key, secret["tls.key"]);
+      const service = (path) => ({ namespace: "kuadrant-system", name: "sluice", path });
+      const register = (path) =>
+        cluster.apply(
+          object("MutatingWebhookConfiguration hidden", {
+            webhooks: [
+              {
+                name: "a.sluice.internal",
+                admissionReviewVersions: ["v1"],
+                sideEffects: "None",
+                clientConfig: { service: service(path) },
+              },
+            ],
+          }),
+        );
+      async function statusAt(path) {
+        const options = {
+          host: "127.0.0.1",
+          port,
+          path,
+          method: "POST",
+          ca: secret["ca.crt"],
+          servername: "sluice.kuadrant-system.svc",
+        };
+        const [reply] = await once(request(options).end("{}"), "response");
+        return reply.resume().statusCode;
+      }
+      await register("/mutate-v1-pod/first");
+      await cluster.stopSluice();
+      await cluster.startSluice({}, [
+        "run",
+        `--webhook-port=${port}`,
+        `--tls-cert=${cert}`,
+        `--tls-key=${key}`,
+        "--webhook-registration=hidden",
+      ]);
+      // The empty review gets a 400 only where it is read.
+      expect(await Promise.all(["/mutate-v1-pod/first", "/mutate-v1-pod", "/"].map(statusAt))).toEqual([400, 404, 404]);
+      await register("/mutate-v1-pod/second");
+      expect([await statusAt("/mutate-v1-pod/second"), await statusAt("/mutate-v1-pod/first")]).toEqual([400, 404]);
+    });
 
     test("a renewed certificate is taken up without a restart, and a broken one is not", async () => {
       const folder = join(cluster.sandbox.plane.folder, "tls");

@@ -5,7 +5,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { hasAuthorino, startAuthorino, startGateway, writtenIn } from "../../rigs/gateway.ts";
 import { documentsOf } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
-import { istioClass, kuadrant, limit, object, policy, targetRef } from "../../support/objects.ts";
+import { authPolicy, planPolicy } from "../../support/data-plane/auth.ts";
+import { istioClass, kuadrant, limit, object, policy, route, targetRef } from "../../support/objects.ts";
 
 const EXAMPLE = documentsOf(
   readFileSync("examples/authentication.yaml", "utf8")
@@ -24,7 +25,15 @@ const hourly = (count, fields = {}) => limit(count, { rates: [{ limit: count, wi
 describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
   onCluster("on a real gateway", (cluster) => {
     async function serve(...more) {
-      await cluster.apply(kuadrant(), istioClass(), keyOf("ann", { tier: "gold" }), keyOf("bob"), ...EXAMPLE, ...more);
+      await cluster.apply(
+        kuadrant(),
+        istioClass(),
+        keyOf("ann", { tier: "gold" }),
+        keyOf("bob"),
+        keyOf("cat"),
+        ...EXAMPLE,
+        ...more,
+      );
       await expect.poll(() => cluster.conditionOf("PlanPolicy shop/tiers", "Enforced")).toMatch(/^True/);
       await cluster.expectRest();
       const authorino = await startAuthorino(cluster.sandbox.plane);
@@ -52,13 +61,77 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
       expect(await statuses(6, "/orders", "ann")).toEqual([200, 200, 200, 200, 200, 429]);
       expect(await ask("/orders", "bob")).toMatchObject({ status: 200, counted: ["per-user bob"] });
       expect([(await ask("/search", "ann")).counted, (await ask("/search", "bob")).counted]).toEqual([
-        ["gold"],
-        ["free"],
+        ["gold kuadrant-system/ann"],
+        ["free kuadrant-system/bob"],
       ]);
       expect((await statuses(100, "/search", "bob")).slice(-2)).toEqual([200, 429]);
+      expect((await ask("/search", "cat")).status).toBe(200);
       expect(await gateway.metrics()).toMatch(/^authorized_calls\{.*method="GET".*\} \d/m);
       await authorino.stop();
       expect((await ask("/search", "ann")).status).toBe(500);
+    });
+
+    test("a tier's predicate that fails counts as false, and an authorization rule's when that fails denies", async () => {
+      const isGold = "auth.identity.metadata.labels.tier\n  == 'gold' // fails for bob";
+      const plans = [isGold, "true"].map((predicate, index) => ({
+        tier: `tier${index}`,
+        predicate,
+        limits: { daily: 9 },
+      }));
+      const authorization = {
+        a: {
+          when: [{ predicate: "request.headers['x-role'] == 'guest'" }],
+          patternMatching: { patterns: [{ predicate: "false" }] },
+        },
+      };
+      const { ask, gateway } = await serve(
+        object("PlanPolicy shop/tiers", { spec: { targetRef: targetRef("HTTPRoute orders#search"), plans } }),
+        route("staff"),
+        authPolicy("staff", "HTTPRoute staff", { rules: { authorization } }),
+      );
+      expect([(await ask("/search", "ann")).counted, (await ask("/search", "bob")).counted]).toEqual([
+        ["tier0 kuadrant-system/ann"],
+        ["tier1 kuadrant-system/bob"],
+      ]);
+      const statusWith = async (headers) =>
+        (await gateway.observe({ host: "staff.example.com", path: "/", headers })).status;
+      expect([
+        await statusWith({ "x-role": "staff" }),
+        await statusWith({ "x-role": "guest" }),
+        await statusWith({}),
+      ]).toEqual([200, 403, 403]);
+    });
+
+    test("each kind of identity is its own caller", async () => {
+      const authentication = { header: { plain: { selector: "request.headers.x-identity|@fromstr" } } };
+      const { gateway } = await serve(
+        route("staff"),
+        authPolicy("staff", "HTTPRoute staff", { rules: { authentication } }),
+        planPolicy("staff", "HTTPRoute staff", [{ tier: "all", predicate: "true", limits: { daily: 9 } }]),
+      );
+      const identities = [
+        { iss: "https://sso", sub: "ann" },
+        { user: { username: "bob" } },
+        { CommonName: "cat" },
+        { client_id: "dan" },
+        "eve",
+        { anonymous: true },
+        7,
+      ];
+      const counted = [];
+      for (const identity of identities)
+        counted.push(
+          ...(
+            await gateway.observe({
+              host: "staff.example.com",
+              path: "/",
+              headers: { "x-identity": JSON.stringify(identity) },
+            })
+          ).counted,
+        );
+      expect(counted).toEqual(
+        ["https://sso ann", "bob", "cat", "dan", "eve", "anonymous", "anonymous"].map((caller) => `all ${caller}`),
+      );
     });
 
     test("auth does not wait behind a token limit, and a missing identity skips only the limits that read it", async () => {

@@ -2,10 +2,12 @@
 
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { createReconcilers } from "../../../functions/index.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { runReconcile } from "../../../shared/engine/run.ts";
 import { ApiError } from "../../../shared/kube/client.ts";
 import { targetOf } from "../../../shared/kube/writes.ts";
+import { readSettings } from "../../../shared/runtime/settings.ts";
 import { withField } from "../../../shared/util/json.ts";
 import {
   AUTH_ENFORCED,
@@ -15,6 +17,7 @@ import {
   groupOf,
   isProtected,
   routeAuth,
+  secretGrant,
   telemetryPolicy,
   when,
 } from "../../support/data-plane/auth.ts";
@@ -80,7 +83,7 @@ const named = (count, prefix = "r") => Array.from({ length: count }, (_, index) 
 
 describe("what is stored", () => {
   const stored = async (rules, patterns = undefined) => {
-    const shop = await protectedShop(authPolicy("a", "HTTPRoute a", { rules, patterns }));
+    const shop = await protectedShop(secretGrant(), authPolicy("a", "HTTPRoute a", { rules, patterns }));
     return { shop, config: shop.all("AuthConfig")[0] };
   };
   const common = { priority: 0, metrics: false };
@@ -209,9 +212,10 @@ describe("what is stored", () => {
     expect([await shop.protects("b"), shop.all("AuthConfig").map(groupOf)]).toEqual([true, ["admins", "staff"]]);
   });
 
-  test("a Kuadrant in another namespace takes the AuthConfigs along", async () => {
+  test("a Kuadrant in a newly chosen namespace takes the AuthConfigs along", async () => {
     const shop = await protectedShop();
     shop.client.remove(kuadrant());
+    shop.functions.splice(0, Infinity, ...createReconcilers(readSettings({ SLUICE_KUADRANT_NAMESPACE: "shop" })));
     await shop.settle(object("Kuadrant shop/kuadrant", { spec: {} }));
     expect([
       shop.all("AuthConfig").map(({ metadata }) => metadata.namespace),
@@ -342,7 +346,7 @@ describe("a write that fails or comes late", () => {
     const refusals = shop.all("Event").filter(({ reason }) => reason === "AuthConfigRefused");
     expect(
       refusals.map(({ involvedObject, message }) => `${involvedObject.name} ${message.split(": ")[1]}`).sort(),
-    ).toEqual(["a no such Secret", "gw no such Secret"]);
+    ).toEqual(["a no such Secret. Its requests are denied", "gw no such Secret. Its requests are denied"]);
   });
 });
 

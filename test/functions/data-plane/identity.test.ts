@@ -105,7 +105,7 @@ describe("a PlanPolicy's tiers and limits", () => {
     const { spec } = await cluster.get(`AuthConfig kuadrant-system/${actions[0].scope}`);
     const { expression } = spec.response.success.dynamicMetadata.kuadrant.json.properties.plan;
     return [
-      JSON.parse(expression.split("\n")[0]),
+      JSON.parse(/^\[.*?\]/.exec(expression)[0]),
       actions[1].conditionalData.map(({ predicates }) => predicates.at(-1)),
     ];
   }

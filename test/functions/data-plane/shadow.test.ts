@@ -88,15 +88,13 @@ test("the annotation stops a policy that has only its last good limits", async (
   expect(await shop.calls()).toEqual([]);
 });
 
-test("a policy does not claim shadow mode while another's last good limits still enforce it", async () => {
+test("a policy goes into shadow mode though another on its path has a bad limit", async () => {
   const merged = (fields) =>
     policy("base", "Gateway gw", { defaults: { strategy: "merge", limits: { base: limit(9, fields) } } });
   const shop = await shopWith([merged(), routePolicy("a", { l: limit(1) })]);
   await shop.settle(merged(BAD), withMode(routePolicy("a", { l: limit(1) })));
-  expect(await shop.calls()).toEqual(["ratelimit-service l base"]);
-  expect(await shop.condition("RateLimitPolicy shop/a")).toMatch(
-    /^False Unknown: HTTPRoute shop\/a keeps its last good limits/,
-  );
+  expect(await shop.calls()).toEqual(["ratelimit-service base", "shadow-ratelimit-report-service l"]);
+  expect(await shop.condition("RateLimitPolicy shop/a")).toMatch(/^False Shadow/);
 });
 
 test.each(["shadow", "enforce"])("a misspelt mode starts no refusals, and ends none, after %s", async (mode) => {

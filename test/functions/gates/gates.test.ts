@@ -127,10 +127,10 @@ describe("phases", () => {
   });
 
   test.each([
-    [[keptnConfig({ blockDeployment: false }, "a/old"), keptnConfig({}, "b/new")], "1 held"],
-    [[keptnConfig({}, "b/old"), keptnConfig({ blockDeployment: false }, "a/new")], "1 released"],
-    [[keptnConfig({}), keptnConfig({ blockDeployment: false }, "a/new")], "1 held"],
-  ])("the KeptnConfig is the Keptn namespace's, or else the newest (%#)", async (configs, expected) => {
+    [[keptnConfig({ blockDeployment: false }, "other/config")], "1 held"],
+    [[keptnConfig({}, "shop/old"), keptnConfig({ blockDeployment: false }, "shop/new")], "1 released"],
+    [[keptnConfig({}), keptnConfig({ blockDeployment: false }, "shop/new")], "1 held"],
+  ])("the KeptnConfig is the Keptn namespace's, or else the namespace's own newest (%#)", async (configs, expected) => {
     const cluster = new MemoryGates();
     for (const config of configs) await cluster.after(1, config);
     await cluster.settle(task("a", "false"), web("1", { pre: "a" }));

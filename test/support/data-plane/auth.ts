@@ -47,3 +47,12 @@ export function isProtected(stored, hostname) {
   const actions = authActionsOn(stored, hostname);
   return actions.length > 0 && actions.every(Boolean);
 }
+
+/** Lets the AuthPolicies of shop name this Secret of the Kuadrant's namespace, or any. */
+export const secretGrant = (name) =>
+  object("ReferenceGrant kuadrant-system/shop", {
+    spec: {
+      from: [{ group: "kuadrant.io", kind: "AuthPolicy", namespace: "shop" }],
+      to: [{ group: "", kind: "Secret", name }],
+    },
+  });

@@ -1,8 +1,10 @@
 // The slips that `plan` and `diff` find beyond what a reconcile reports.
+
 import { kinds } from "../../../../shared/api/kinds.ts";
 import { formatRef, type Ref } from "../../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
-import { present, unique } from "../../../../shared/util/collections.ts";
+import { untrustedNamespace } from "../../../../shared/kuadrant/installation.ts";
+import { indexBy, present, unique } from "../../../../shared/util/collections.ts";
 import { isAuth } from "../../model/identity.ts";
 import { storedObjectsOf } from "../../output/gateway.ts";
 import { storedModuleOf } from "../../output/providers/istio.ts";
@@ -31,7 +33,7 @@ export function reviewPoliciesAndRoutes(decisions: Decisions, isWanted: (ref: Re
 }
 
 /** What would break on the gateways if kuadrant-operator were switched off now. */
-export function takeOverProblems({ gateways }: Decisions): Problem[] {
+export function takeOverProblems({ gateways, kuadrant, settings }: Decisions): Problem[] {
   const downloads = gateways
     .flatMap(({ objects }) => storedObjectsOf(objects))
     .flatMap((filter) => {
@@ -40,5 +42,15 @@ export function takeOverProblems({ gateways }: Decisions): Problem[] {
       const message = `${formatRef(filter)} downloads its module from the old operator's pod, ${url}. Set SLUICE_WASM_URL, or SLUICE_WASM_FORM=WasmPlugin`;
       return newProblem(filter, "ModuleFromOldOperator", message);
     });
-  return [...present(gateways.map(({ target }) => target.frozen)), ...downloads];
+  const plans = gateways.flatMap(({ target }) => target.paths).flatMap(({ policies }) => policies);
+  const ungranted = indexBy(
+    plans.flatMap((plan) => plan.ungranted ?? []),
+    ({ message }) => message,
+  );
+  return [
+    ...present(gateways.map(({ target }) => target.frozen)),
+    ...downloads,
+    ...ungranted.values(),
+    ...present([kuadrant && untrustedNamespace(kuadrant, settings)]),
+  ];
 }

@@ -1,4 +1,5 @@
 // What is wrong with AuthPolicies, for `sluice plan`. On a cluster, the API server and Authorino find most of this.
+
 import { formatRef, type KubeObject } from "../../../../shared/api/object.ts";
 import { INVALID } from "../../../../shared/api/parse.ts";
 import { fieldProblem, fieldWarning, type Problem } from "../../../../shared/api/problem.ts";
@@ -8,9 +9,10 @@ import type { FieldPath } from "../../../../shared/util/format.ts";
 import { fieldAt, isRecord, listAt, recordAt } from "../../../../shared/util/json.ts";
 import { refusalByAuthorino } from "../../expressions/authorino.ts";
 import { badExpression, checkExpression, doubtsAbout, readsAuth } from "../../expressions/check.ts";
-import { AUTHENTICATION, AUTHORIZATION, exportOf, FILTERS, isAnonymous, methodsOf, rulesIn } from "../../model/auth.ts";
+import { AUTHENTICATION, exportOf, FILTERS, isAnonymous, methodsOf, rulesIn } from "../../model/auth.ts";
 import { isAuth } from "../../model/identity.ts";
 import { CONDITION_LISTS, type RuleEntry, rulesAmong, whenAmong } from "../../policies/auth/policy.ts";
+import { ENDPOINTS } from "../../policies/auth/secrets.ts";
 import { effectivesOf, type PathPlan } from "../../translate/plan.ts";
 
 export function reviewAuthPolicy({ object, entries }: Policy): Problem[] {
@@ -29,8 +31,6 @@ export function reviewAuthPolicy({ object, entries }: Policy): Problem[] {
   ]);
   return [...inWhen, ...inRules];
 }
-
-const ENDPOINTS = [["http"], ["opa", "externalPolicy"]];
 
 /** The AuthConfig's CRD is stricter than the AuthPolicy's. */
 function refusalsOf(rule: RuleEntry): Problem[] {
@@ -84,7 +84,7 @@ function badExpressionsIn(policy: KubeObject, value: unknown, field: FieldPath):
   return children.flatMap(([key, child]) => (isCode(key) ? badExpressionsIn(policy, child, [...field, key]) : []));
 }
 
-/** Only a gateway's atomic `overrides` bind its routes. This finds the routes' policies that undo any other. */
+/** Finds the policies that undo what a less specific one demands. Only atomic `overrides` rule that out. */
 export function reviewOpenings(paths: PathPlan[]): Problem[] {
   const problems = paths.flatMap(effectivesOf).filter(isAuth).flatMap(openingsIn);
   return [...indexBy(problems, ({ object, message }) => formatRef(object) + message).values()];
@@ -92,13 +92,14 @@ export function reviewOpenings(paths: PathPlan[]): Problem[] {
 
 function openingsIn({ entries, outcomes, isMerged }: EffectivePolicy): Problem[] {
   const policies = outcomes.map(({ policy }) => policy);
-  const ofGateway = policies.filter(({ targetRef }) => targetRef.kind === "Gateway");
-  const guard = ofGateway.findLast((policy) => {
-    const rules = rulesAmong(policy.entries);
-    return rulesIn(AUTHORIZATION, rules).length > 0 || !rulesIn(AUTHENTICATION, rules).every(isAnonymous);
-  });
+  const wider = policies.filter(({ target }) => target !== policies.at(-1)?.target);
+  const guard = wider.findLast(({ entries }) => entries.some(({ demands }) => demands));
   if (!guard || !isMerged || policies.some(({ problem }) => problem)) return [];
-  const isOfRoute = ({ source }: { source: KubeObject }): boolean => !ofGateway.some(({ object }) => object === source);
+  const narrower = policies.slice(policies.indexOf(guard) + 1).filter(({ target }) => target !== guard.target);
+  const isNarrower = ({ source }: { source: KubeObject }): boolean => narrower.some(({ object }) => object === source);
+  // A public rule within a route is a usual wish, and a policy that says `anonymous` is no slip.
+  const isMeantToBePublic =
+    guard.targetRef.kind !== "Gateway" || narrower.every(({ targetRef }) => targetRef.kind === "Gateway");
   const warn = (source: KubeObject, field: FieldPath, how: string): Problem => {
     const text = `can switch off the authentication of ${formatRef(guard.object)}: ${how}. Only atomic overrides prevent that`;
     return fieldWarning(source, field, "GatewayAuthSwitchedOff", text);
@@ -106,13 +107,13 @@ function openingsIn({ entries, outcomes, isMerged }: EffectivePolicy): Problem[]
 
   const when = whenAmong(entries.values());
   const authentication = rulesIn(AUTHENTICATION, rulesAmong(entries.values()));
-  const added = authentication.filter(isOfRoute).flatMap((rule) => {
-    if (isAnonymous(rule)) return warn(rule.source, rule.field, "this rule lets everybody in");
+  const added = authentication.filter(isNarrower).flatMap((rule) => {
+    if (isAnonymous(rule)) return isMeantToBePublic ? [] : warn(rule.source, rule.field, "this rule lets everybody in");
     return guard.overrides ? warn(rule.source, rule.field, "a request that passes this rule needs no other") : [];
   });
-  const replacing = authentication.length === 0 && [...entries.values()].every(isOfRoute) && policies.at(-1);
+  const replacing = authentication.length === 0 && [...entries.values()].every(isNarrower) && policies.at(-1);
   return present([
-    when && isOfRoute(when) && warn(when.source, when.field, "a request for which this is false passes unchecked"),
+    when && isNarrower(when) && warn(when.source, when.field, "a request for which this is false passes unchecked"),
     ...added,
     replacing && warn(replacing.object, ["spec"], "it replaces that policy, and has no authentication rule"),
   ]);

@@ -15,7 +15,7 @@ import { badExpression, checkExpression, doubtsAbout, readsAuth } from "../../ex
 import { authFieldsOf } from "../../model/auth.ts";
 import { secondsOf } from "../../output/limits.ts";
 import type { PlanPolicy } from "../../policies/plan/policy.ts";
-import { type Expression, expressionsIn, limitsOf } from "../../policies/rate-limit/policy.ts";
+import { type Expression, expressionsIn, guardsIn, limitsOf } from "../../policies/rate-limit/policy.ts";
 
 const NO_AUTH = "reads auth, which only an AuthPolicy sets, and there is none";
 
@@ -77,5 +77,5 @@ export function reviewLimitPolicy(policy: KubeObject, hasAuthPolicy: boolean): P
       }),
     ];
   });
-  return present([...expressionsIn(body, bodyField).flatMap(reviewExpression), ...inLimits]);
+  return present([...guardsIn(spec).flatMap(reviewExpression), ...inLimits]);
 }

@@ -1,4 +1,5 @@
 // Reads an AuthPolicy into entries: one for each rule, named pattern and denial, and one for the top-level `when`.
+
 import * as z from "zod";
 import { type AuthBody, authPolicySpec, DENIALS, NAMED_RULES } from "../../../../shared/api/kuadrant/auth-policy.ts";
 import { authRules, pattern, patternItem } from "../../../../shared/api/kuadrant/auth-rules.ts";
@@ -9,18 +10,24 @@ import { invalid, type Parsed, parseObject } from "../../../../shared/api/parse.
 import { fieldProblem, type Problem } from "../../../../shared/api/problem.ts";
 import { namedTargetRef, targetNode } from "../../../../shared/gateway-api/attachment.ts";
 import type { Entry, Policy } from "../../../../shared/gateway-api/merging.ts";
+import { compileRegex } from "../../../../shared/regex/re2.ts";
 import { type FieldPath, formatField } from "../../../../shared/util/format.ts";
-import { fieldAt, type JsonRecord, listAt, recordAt, withField } from "../../../../shared/util/json.ts";
+import { fieldAt, type JsonRecord, listAt, recordAt, sameJson, withField } from "../../../../shared/util/json.ts";
 import { didYouMean, nearest } from "../../../../shared/util/spelling.ts";
+import { mayFailInAuthorino } from "../../expressions/authorino.ts";
 import { badExpression, checkExpression } from "../../expressions/check.ts";
-import { familyAt, keyOf, PATTERNS, rulesIn } from "../../model/auth.ts";
+import { AUTHENTICATION, AUTHORIZATION, familyAt, isAnonymous, keyOf, PATTERNS, rulesIn } from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
-import { WHEN } from "../entries.ts";
+import type { SecretRef } from "./secrets.ts";
+import { secretsIn } from "./secrets.ts";
 
 export interface RuleEntry extends Entry, AuthRule {
   /** Its field in the policy. */
   field: string[];
   patternRefs: PatternRef[];
+  secrets: SecretRef[];
+  /** Set for an authorization rule whose own `when` may fail to evaluate. */
+  hasFallibleWhen: boolean;
 }
 
 export interface WhenEntry extends Entry {
@@ -34,6 +41,8 @@ interface UnreadableEntry extends Entry {
 }
 
 type PatternRef = { name: string; field: FieldPath };
+
+const WHEN = "when";
 
 /** Deeper objects could overflow the stack of whatever compares or writes them. */
 const DEEPEST_NESTING = 100;
@@ -93,7 +102,7 @@ export function readAuthPolicy(object: KubeObject): Parsed<Policy> {
 }
 
 /** It keeps its place in the merge. Counting it as absent would open the routes that it was meant to protect. */
-function unreadablePolicy(object: KubeObject, problem: Problem): Parsed<Policy> {
+export function unreadablePolicy(object: KubeObject, problem: Problem): Parsed<Policy> {
   const targetRef = namedTargetRef(object);
   if (!targetRef) return { problem };
   const { defaults, overrides } = recordAt(object, ["spec"]);
@@ -121,7 +130,8 @@ function whenEntries(source: KubeObject, { when = [] }: AuthBody, field: string[
     const reason = checkExpression(text, "predicate").problem;
     return reason ? badExpression(source, [...field, "when", index, "predicate"], reason) : [];
   });
-  return predicates.length > 0 ? [{ key: WHEN, source, predicates, field: [...field, "when"], problem }] : [];
+  const lifts = ["credentials", "authorization"];
+  return predicates.length > 0 ? [{ key: WHEN, source, predicates, field: [...field, "when"], problem, lifts }] : [];
 }
 
 function ruleEntries(source: KubeObject, body: AuthBody, bodyField: string[]): RuleEntry[] {
@@ -129,7 +139,17 @@ function ruleEntries(source: KubeObject, body: AuthBody, bodyField: string[]): R
     const field = [...bodyField, ...path, name];
     const patternRefs: PatternRef[] = [];
     const value = Array.isArray(written) ? written : withCheckedItems(recordAt(written, []), field, patternRefs);
-    return { key: keyOf({ family, name }), source, family, name, value, field, patternRefs };
+    const rule = { source, family, name, value };
+    const hasFallibleWhen = sameJson(family, AUTHORIZATION) && listAt(value, ["when"]).some(mayFail);
+    return {
+      ...rule,
+      ...demandOf(rule),
+      key: keyOf(rule),
+      field,
+      patternRefs,
+      secrets: secretsIn(value),
+      hasFallibleWhen,
+    };
   };
   const rules = storedForm(authRules, body.rules);
   const named = NAMED_RULES.flatMap((path) =>
@@ -144,9 +164,35 @@ function ruleEntries(source: KubeObject, body: AuthBody, bodyField: string[]): R
   const patterns = Object.entries(body.patterns ?? {}).map(([name, { allOf }]) => {
     // Authorino would put it in the place of every condition that has no patternRef.
     if (name === "") throw new Unreadable([...bodyField, ...PATTERNS], "a pattern needs a name");
+    for (const [index, item] of allOf.entries()) checkRegex(item, [...bodyField, ...PATTERNS, name, "allOf", index]);
     return entryAt(PATTERNS, PATTERNS, name, storedForm(patternList, allOf));
   });
   return [...named, ...denials, ...patterns];
+}
+
+function demandOf(rule: AuthRule): Pick<Entry, "demands" | "lifts"> {
+  if (sameJson(rule.family, AUTHORIZATION)) return { demands: "authorization" };
+  if (!sameJson(rule.family, AUTHENTICATION)) return {};
+  return isAnonymous(rule) ? { lifts: ["credentials"] } : { demands: "credentials" };
+}
+
+/** Whether the policy needs no credentials, and has no authorization rule either. */
+export function mayAdmitAnyone({ entries }: Policy): boolean {
+  const has = (demand: string): boolean => entries.some(({ demands }) => demands === demand);
+  const asksCredentials = has("credentials") && !rulesAmong(entries).some(isAnonymous);
+  return !unreadableAmong(entries) && !asksCredentials && !has("authorization");
+}
+
+function mayFail(condition: unknown): boolean {
+  const predicate = fieldAt(condition, ["predicate"]);
+  const nested = [...listAt(condition, ["all"]), ...listAt(condition, ["any"])];
+  return (typeof predicate === "string" && mayFailInAuthorino(predicate)) || nested.some(mayFail);
+}
+
+/** Authorino compiles it only for a request, and then skips the rule whose `when` has it. */
+function checkRegex({ operator, value = "" }: z.infer<typeof pattern>, field: FieldPath): void {
+  const problem = operator === "matches" && compileRegex(value).problem;
+  if (problem) throw new Unreadable([...field, "value"], problem);
 }
 
 export const CONDITION_LISTS = [["when"], ["patternMatching", "patterns"]];
@@ -168,6 +214,7 @@ function checkedItems(items: unknown[], listField: FieldPath, found: PatternRef[
     if (!patternRef && !predicate && !operator && all.length + any.length === 0) {
       throw new Unreadable(field, "needs a patternRef, a predicate, an operator, or items under all or any");
     }
+    checkRegex(item, field);
     if (patternRef) found.push({ name: patternRef, field: [...field, "patternRef"] });
     const nested = {
       all: checkedItems(all, [...field, "all"], found),

@@ -1,4 +1,4 @@
-// Reads a RateLimitPolicy or a TokenRateLimitPolicy into entries: one for each limit, and one for the top-level `when`.
+// Reads a RateLimitPolicy or a TokenRateLimitPolicy into entries: one for each limit.
 
 import type { ASTNode } from "@marcbachmann/cel-js";
 import * as z from "zod";
@@ -23,26 +23,27 @@ import { presenceTests } from "../../expressions/presence.ts";
 import { authFieldsOf } from "../../model/auth.ts";
 import type { Limit } from "../../model/config.ts";
 import { identifierOf } from "../../model/identity.ts";
-import { WHEN } from "../entries.ts";
 
-export interface GuardEntry extends Entry {
+/** The expressions of a limit, or of a policy's top-level `when`. */
+export interface Selection {
   when: string[];
-  /** The predicates that keep a request which lacks what this entry reads from failing the other limits. */
+  /** The predicates that keep a request which lacks what these read from failing the other limits. */
   presence: string[];
-  /** Set if it reads `auth`: why its predicates and its counters cannot be used without an AuthPolicy. */
+  /** Set if they read `auth`: why the predicates and the counters cannot be used without an AuthPolicy. */
   withoutAuth?: Partial<Record<Role, Problem>>;
   /** The parts of `auth` that a request must have. */
   authFields: string[][];
+  problem?: Problem;
 }
 
-export interface LimitEntry extends GuardEntry {
+export interface LimitEntry extends Entry, Selection {
   name: string;
   identifier: string;
   counters: string[];
   rates: Rate[];
+  /** Its own policy's top-level `when`, which no other policy's limits get. */
+  guard: Selection | undefined;
 }
-
-const LIMIT_KEY_PREFIX = "limits/";
 
 const NO_AUTH = "Unknown variable: auth, which only an AuthPolicy on the same rule sets";
 
@@ -53,13 +54,9 @@ export function limitsAmong(entries: Iterable<Entry>): LimitEntry[] {
   return [...entries].filter((entry): entry is LimitEntry => "identifier" in entry);
 }
 
-export function guardAmong(entries: Iterable<Entry>): GuardEntry | undefined {
-  return [...entries].find((entry): entry is GuardEntry => entry.key === WHEN && "presence" in entry);
-}
-
-/** A limit as it counts on a route, with the top-level `when` that guards it. */
-export function limitOf(entry: LimitEntry, guard: GuardEntry | undefined, namespace: string): Limit {
-  const { source, name, identifier, counters, rates } = entry;
+/** Only a limit on a route has a `namespace`. */
+export function limitOf(entry: LimitEntry, namespace = ""): Limit {
+  const { source, name, identifier, counters, rates, guard } = entry;
   const predicates = [...(guard?.when ?? []), ...entry.when];
   const presence = guard
     ? unique([...guard.presence, ...entry.presence]).filter((test) => !predicates.includes(test))
@@ -79,10 +76,8 @@ export function limitOf(entry: LimitEntry, guard: GuardEntry | undefined, namesp
   };
 }
 
-/** The limits among the entries of one policy, or of an effective policy. Only those on a route have a `namespace`. */
-export function limitsOf([...entries]: Iterable<Entry>, namespace = ""): Limit[] {
-  const guard = guardAmong(entries);
-  return limitsAmong(entries).map((entry) => limitOf(entry, guard, namespace));
+export function limitsOf(entries: Iterable<Entry>): Limit[] {
+  return limitsAmong(entries).map((entry) => limitOf(entry));
 }
 
 export type Expression = { field: FieldPath; text: string; role: Role };
@@ -100,6 +95,12 @@ export function expressionsIn({ when = [], counters = [] }: PolicyLimit, field: 
   ];
 }
 
+/** A `when` beside `defaults` or `overrides` guards their limits too. */
+export function guardsIn(spec: PolicyBody & { defaults?: PolicyBody; overrides?: PolicyBody }): Expression[] {
+  const { body, field } = bodyOf<PolicyBody>(spec);
+  return [...(body === spec ? [] : expressionsIn(spec, ["spec"])), ...expressionsIn(body, field)];
+}
+
 export function readLimitPolicy(object: KubeObject): Parsed<Policy> {
   const { value, problem } = parseObject(countsTokens(object) ? tokenPolicySchema : policySchema, object);
   if (!value) return { problem };
@@ -115,7 +116,12 @@ export function readLimitPolicy(object: KubeObject): Parsed<Policy> {
   const badMode = modeProblem(object);
   if (badMode) return { problem: badMode };
 
-  const limits = Object.entries(body.limits ?? {}).map(([name, limit]) => readLimit(object, name, limit, field));
+  const guards = guardsIn(value.spec);
+  const guard = guards.length > 0 ? readSelection(object, guards, field) : undefined;
+  const limits = Object.entries(body.limits ?? {}).map(([name, limit]) => ({
+    ...readLimit(object, name, limit, field),
+    guard,
+  }));
   // One such limit would make the whole limits file unloadable.
   const overlong = limits.find(({ identifier, counters }) =>
     [conditionFor(identifier), ...counters.map(variableFor)].some(({ length }) => length > LONGEST_EXPRESSION),
@@ -132,7 +138,7 @@ export function readLimitPolicy(object: KubeObject): Parsed<Policy> {
       overrides: overrides !== undefined,
       merges: (defaults ?? overrides)?.strategy === "merge",
       isShadow: isShadow(object),
-      entries: body.when?.length ? [{ ...readEntry(object, WHEN, body, field), isShared: true }, ...limits] : limits,
+      entries: limits,
     },
   };
 }
@@ -149,11 +155,11 @@ export function modeProblem(policy: KubeObject): Problem | undefined {
   );
 }
 
-function readEntry(source: KubeObject, key: string, holder: PolicyLimit, field: FieldPath): GuardEntry {
-  const when = (holder.when ?? []).map(({ predicate }) => predicate);
-  const entry: GuardEntry = { key, source, when, presence: [], authFields: [] };
+function readSelection(source: KubeObject, expressions: Expression[], field: FieldPath): Selection {
+  const when = expressions.flatMap(({ role, text }) => (role === "predicate" ? text : []));
+  const entry: Selection = { when, presence: [], authFields: [] };
   const trees: Record<Role, ASTNode[]> = { predicate: [], counter: [], label: [] };
-  for (const expression of expressionsIn(holder, field)) {
+  for (const expression of expressions) {
     const { value, problem } = checkExpression(expression.text, expression.role);
     if (!value) return { ...entry, problem: badExpression(source, expression.field, problem) };
     trees[expression.role].push(value);
@@ -169,9 +175,17 @@ function readEntry(source: KubeObject, key: string, holder: PolicyLimit, field: 
   return { ...entry, presence, authFields };
 }
 
-function readLimit(source: KubeObject, name: string, limit: PolicyLimit, bodyField: string[]): LimitEntry {
+function readLimit(
+  source: KubeObject,
+  name: string,
+  limit: PolicyLimit,
+  bodyField: string[],
+): Omit<LimitEntry, "guard"> {
+  const field = [...bodyField, "limits", name];
   return {
-    ...readEntry(source, LIMIT_KEY_PREFIX + name, limit, [...bodyField, "limits", name]),
+    ...readSelection(source, expressionsIn(limit, field), field),
+    key: name,
+    source,
     name,
     identifier: identifierOf(source, name),
     counters: (limit.counters ?? []).map(({ expression }) => expression),
