@@ -17,7 +17,7 @@ metadata:
   name: kuadrant
 spec:
   limitador:
-    replicas: 2
+    rateLimitHeaders: DRAFT_VERSION_03
 ---
 # Istio makes this class itself.
 apiVersion: gateway.networking.k8s.io/v1

@@ -16,7 +16,6 @@ const USUAL_NAMESPACES = [
   "kuadrant-system",
   "limitador-operator-system",
   "keptn-system",
-  "open-feature-operator-system",
   "operators",
   "openshift-operators",
 ];
