@@ -1,4 +1,5 @@
 import { Hono } from "hono";
+import { HTTPException } from "hono/http-exception";
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Permission } from "../../shared/engine/reconciler.ts";
@@ -87,5 +88,10 @@ export function admission(
   app.notFound((context) =>
     context.json({ error: "only a POST to the webhook's registered path is served here" }, 404),
   );
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return error.getResponse();
+    log.error({ error: messageOf(error) }, "webhook failed");
+    return context.json({ error: "the webhook failed, and its log says why" }, 500);
+  });
   return app;
 }

@@ -35,13 +35,13 @@ async function allEnforced(reader: Reader): Promise<boolean> {
   return policies.every((policy) => isStatusCurrent(policy) && isTrue(conditionsOf(policy), "Enforced"));
 }
 
-/** The number of Limitador pods, once all are annotated with the version of a limits file that contains `text`. */
-async function podsWith(reader: Reader, text: string): Promise<number | undefined> {
+/** Whether every Limitador pod is annotated with the version of a limits file that contains `text`. */
+async function podsAreTold(reader: Reader, text: string): Promise<boolean> {
   const file = await reader.get(refTo(kinds.ConfigMap, NAMESPACE, "limitador-limits-config-limitador"));
   const pods = (await reader.list(kinds.Pod, { namespace: NAMESPACE, labels: LIMITADOR_APP_LABEL })) ?? [];
   const versions = pods.map(({ metadata }) => metadata.annotations?.["limits-cm-resource-version"]);
   const told = versions.every((version) => version === file?.metadata.resourceVersion);
-  return told && String(fieldAt(file, ["data", "limitador-config.yaml"])).includes(text) ? pods.length : undefined;
+  return told && String(fieldAt(file, ["data", "limitador-config.yaml"])).includes(text);
 }
 
 async function showLimits(reader: Reader): Promise<void> {
@@ -65,7 +65,7 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   const began = performance.now();
   const elapsed = (): string => `${Math.round(performance.now() - began)} ms`;
   await apply([withField(policy, EDITED_FIELD, [{ limit: 20, window: "10s" }])]);
-  const pods = await until("the pods", () => podsWith(reader, "max_value: 20"), 10);
+  await until("the pods", () => podsAreTold(reader, "max_value: 20"), 10);
   const toPods = elapsed();
   await until("the policy to be enforced", () => allEnforced(reader), 10);
   const toEnforced = elapsed();
@@ -74,7 +74,7 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   for (const change of changes) console.log(`  ${change}`);
   await showLimits(reader);
   const enforced = conditionOf((await reader.get(policy)) ?? policy, "Enforced");
-  const told = `${pods} Limitador pods were told in ${toPods}`;
+  const told = `Limitador was told in ${toPods}`;
   console.log(`\n${changes.length} writes. ${told}. After ${toEnforced}: ${enforced?.message}.`);
 }
 

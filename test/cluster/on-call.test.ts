@@ -59,7 +59,7 @@ onCluster(
         routePolicy("a", { "per key": limit(10, byKey) }),
         trial,
       );
-      await expect.poll(enforced).toBe(ENFORCED);
+      await expect.poll(enforced).toMatch(/^True .*partially enforced: each of the 2 pods/);
       await cluster.expectRest();
       const { limits } = (await cluster.get(LIMITADOR)).spec;
       const counter = (name, remaining, value) => {

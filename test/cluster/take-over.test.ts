@@ -28,7 +28,9 @@ const settings = {
 
 function lease(name, secondsAgo = 0) {
   const renewTime = new Date(Date.now() - secondsAgo * 1000).toISOString().replace("Z", "000Z");
-  return object(`Lease shop/${name}`, { spec: { holderIdentity: "old-pod", leaseDurationSeconds: 600, renewTime } });
+  return object(`Lease kuadrant-system/${name}`, {
+    spec: { holderIdentity: "old-pod", leaseDurationSeconds: 600, renewTime },
+  });
 }
 
 onCluster(
@@ -224,7 +226,6 @@ onCluster(
           /^ {2}APIService v1beta2.custom.metrics.k8s.io is served by metrics-operator/,
           /^ {2}CustomResourceDefinition featureflagsources.* converts/,
           /^ {2}EnvoyFilter shop\/kuadrant-gw downloads its module from the old operator's pod/,
-          /^ {2}Gateway shop\/gw is frozen/,
           /^ {2}HorizontalPodAutoscaler shop\/web scales on a KeptnMetric/,
           /^ {2}Keptn's certificate-operator is running/,
           /^ {2}MutatingWebhookConfiguration old calls the old operator/,

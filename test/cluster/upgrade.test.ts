@@ -7,7 +7,7 @@ import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { startAws } from "../rigs/aws.ts";
-import { release, secretsOf, sync } from "../rigs/release.ts";
+import { release, SECRET_PATH, secretsOf, sync, webhookPaths } from "../rigs/release.ts";
 import { documentsOf, helm, NO_AWS, renderChart } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/data-plane/shop.ts";
@@ -142,11 +142,11 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
         await cluster.patch(formatRef(crd), { spec: { names: { categories: ["outdated"] } } });
         for (const chart of ["infra/chart", "infra/chart"]) {
           await release(cluster, "upgrade", ["real", chart]);
-          expect(await kept()).toEqual(before);
+          expect([await kept(), await webhookPaths(cluster, "real-sluice")]).toEqual([before, [SECRET_PATH]]);
         }
         expect((await cluster.sandbox.client.get(crd)).spec.names.categories).toBeUndefined();
         await goBack(cluster, "real");
-        expect(await kept()).toEqual(before);
+        expect([await kept(), await webhookPaths(cluster, "real-sluice")]).toEqual([before, ["/mutate-v1-pod"]]);
       });
 
       test("by `helm template`: the new chart renders every lasting object of the old, and keeps what its Job made", async () => {
@@ -158,6 +158,7 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
         const pruned = old.filter((item) => !rendered.map(formatRef).includes(formatRef(item)));
         await sync(cluster, rendered);
         expect([await kept(), pruned.filter(({ kind }) => kind !== "Job")]).toEqual([before, []]);
+        expect(await webhookPaths(cluster, "sluice")).toEqual([SECRET_PATH]);
       });
     },
     { crds: [], startsSluice: false, needsRigs: true },

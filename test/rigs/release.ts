@@ -41,14 +41,19 @@ export async function sync(cluster, rendered, program = SLUICE_COMMAND) {
     await runJob(cluster, spec.template.spec, program);
 }
 
-/** The token and the certificate. It also checks each webhook's CA and secret path. */
+/** The token and the certificate. It also checks each webhook's CA. */
 export async function secretsOf(cluster, name, tlsSuffix) {
   const token = await cluster.get(`Secret kuadrant-system/${name}`);
   const tls = await cluster.get(`Secret kuadrant-system/${name}-${tlsSuffix}`);
   const { webhooks } = await cluster.get(`MutatingWebhookConfiguration ${name}`);
   const bundles = webhooks.map(({ clientConfig }) => clientConfig.caBundle);
   expect([atob(token.data.token).length, bundles]).toEqual([40, Array(3).fill(tls.data["ca.crt"])]);
-  const paths = [...new Set(webhooks.map(({ clientConfig }) => clientConfig.service.path))];
-  expect(paths).toEqual([expect.stringMatching(/^\/mutate-v1-pod\/[0-9a-f]{40}$/)]);
   return { ...token.data, ...tls.data };
+}
+
+export const SECRET_PATH = expect.stringMatching(/^\/mutate-v1-pod\/[0-9a-f]{40}$/);
+
+export async function webhookPaths(cluster, name) {
+  const { webhooks } = await cluster.get(`MutatingWebhookConfiguration ${name}`);
+  return [...new Set(webhooks.map(({ clientConfig }) => clientConfig.service.path))];
 }

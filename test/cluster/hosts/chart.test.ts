@@ -6,7 +6,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import { collectionPath, objectPath } from "../../../shared/kube/requests.ts";
-import { release, secretsOf, sync } from "../../rigs/release.ts";
+import { release, SECRET_PATH, secretsOf, sync, webhookPaths } from "../../rigs/release.ts";
 import { documentsOf, helm, renderChart, UPSTREAM } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { object } from "../../support/objects.ts";
@@ -194,6 +194,7 @@ onCluster(
       await cluster.sandbox.installCrds(crds.slice(0, 1));
       await release(cluster, "install", ["real", "infra/chart"]);
       const first = await secrets();
+      expect(await webhookPaths(cluster, "real-sluice")).toEqual([SECRET_PATH]);
       expect(await cluster.get("ClusterRole real-sluice-crds")).toBeUndefined();
 
       await cluster.delete("MutatingWebhookConfiguration real-sluice");

@@ -104,6 +104,7 @@ onCluster(
       await expect.poll(enforced).toMatch(/sync: \[EnvoyPatchPolicy \(shop\/gw\) EnvoyExtensionPolicy \(shop\/gw\)\]$/);
       for (const [reference, type] of [
         ["EnvoyPatchPolicy shop/kuadrant-ratelimiting-gw", "Programmed"],
+        ["EnvoyPatchPolicy shop/kuadrant-filters-gw", "Programmed"],
         ["EnvoyExtensionPolicy shop/kuadrant-gw", "Accepted"],
       ]) {
         await cluster.patch(

@@ -131,7 +131,7 @@ onCluster(
       const service = (path) => ({ namespace: "kuadrant-system", name: "sluice", path });
       const register = (path) =>
         cluster.apply(
-          object("MutatingWebhookConfiguration hidden", {
+          object("MutatingWebhookConfiguration sluice", {
             webhooks: [
               {
                 name: "a.sluice.internal",
@@ -161,7 +161,7 @@ onCluster(
         `--webhook-port=${port}`,
         `--tls-cert=${cert}`,
         `--tls-key=${key}`,
-        "--webhook-registration=hidden",
+        "--webhook-registration=sluice",
       ]);
       // The empty review gets a 400 only where it is read.
       expect(await Promise.all(["/mutate-v1-pod/first", "/mutate-v1-pod", "/"].map(statusAt))).toEqual([400, 404, 404]);

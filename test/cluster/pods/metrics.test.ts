@@ -98,7 +98,7 @@ onCluster(
     test("nothing is fetched while Keptn's metrics-operator runs", async () => {
       await start();
       const renewTime = new Date().toISOString().replace("Z", "000Z");
-      const lease = object("Lease shop/3f8532ca.keptn.sh", {
+      const lease = object("Lease kuadrant-system/3f8532ca.keptn.sh", {
         spec: { holderIdentity: "old", leaseDurationSeconds: 600, renewTime },
       });
       await cluster.apply(lease, provider(prometheus.url), query("m", "2"));

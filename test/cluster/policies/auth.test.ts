@@ -87,9 +87,7 @@ onCluster("auth", (cluster) => {
 
     const allow = await cluster.refuse("wasmplugins", "false", PLUGIN);
     await cluster.apply(route("a", { rules: [{ name: "renamed", matches: [{ path: { value: "/new" } }] }] }));
-    await expect
-      .poll(enforced)
-      .toMatch(/\[WasmPlugin \(shop\/gw\)\].*not today; HTTPRoute shop\/a#renamed is not protected$/);
+    await expect.poll(enforced).toMatch(/\[WasmPlugin \(shop\/gw\)\].*not today$/);
     expect(await groups()).toEqual(["staff", "users", "users"]);
     await allow();
     await expect.poll(async () => [await enforced(), await groups()]).toEqual([AUTH_ENFORCED, ["staff", "users"]]);
@@ -167,12 +165,12 @@ onCluster("auth", (cluster) => {
     await cluster.expectRest();
     await cluster.stopSluice();
     for (const kind of ["RateLimitPolicy", "AuthPolicy"]) await cluster.delete(`${kind} shop/b`);
+    // Its AuthPolicy still names the rule that goes, so those requests keep their authentication.
     await cluster.apply(route("c", { rules: [{ name: "rest" }] }));
     const { stderr } = sluice([`--kubeconfig=${cluster.sandbox.plane.kubeconfig}`, "diff"]);
     expect(stderr.split("\n").filter((line) => line.includes("POST"))).toEqual([
       "    POST http://b.example.com/ loses writes",
       "  HTTPRoute shop/b#rule-1 on Gateway shop/gw would lose its authentication: POST http://b.example.com/",
-      "  HTTPRoute shop/c#rest on Gateway shop/gw would lose its authentication: POST http://c.example.com/pay",
     ]);
     await cluster.startSluice();
   });

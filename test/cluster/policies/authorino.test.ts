@@ -14,6 +14,13 @@ const EXAMPLE = documentsOf(
     .replaceAll("name: api }", "name: gw }"),
 );
 
+const ROUTE_NAMES = {
+  "/orders": "shop.orders.0",
+  "/search": "shop.orders.1",
+  "/health": "shop.orders.2",
+  "/": "shop.staff.0",
+};
+
 const keyOf = (user, labels = {}) =>
   object(`Secret kuadrant-system/${user}`, {
     metadata: { labels: { "authorino.kuadrant.io/managed-by": "authorino", app: "orders", ...labels } },
@@ -39,7 +46,10 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
       const authorino = await startAuthorino(cluster.sandbox.plane);
       onTestFinished(authorino.stop);
       const stored = await Promise.all(["EnvoyFilter", "WasmPlugin", "ConfigMap"].map((kind) => cluster.list(kind)));
-      const gateway = await startGateway(writtenIn(stored.flat()), { authorinoPort: authorino.port });
+      const gateway = await startGateway(writtenIn(stored.flat()), {
+        authorinoPort: authorino.port,
+        routeNames: ROUTE_NAMES,
+      });
       onTestFinished(gateway.stop);
       const ask = (path, user, host = "orders.example.com") =>
         gateway.observe({ host, path, headers: user ? { authorization: `APIKEY key-of-${user}` } : {} });
@@ -86,7 +96,7 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
       };
       const { ask, gateway } = await serve(
         object("PlanPolicy shop/tiers", { spec: { targetRef: targetRef("HTTPRoute orders#search"), plans } }),
-        route("staff"),
+        route("staff", { hostnames: undefined }),
         authPolicy("staff", "HTTPRoute staff", { rules: { authorization } }),
       );
       expect([(await ask("/search", "ann")).counted, (await ask("/search", "bob")).counted]).toEqual([
@@ -94,7 +104,7 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
         ["tier1 kuadrant-system/bob"],
       ]);
       const statusWith = async (headers) =>
-        (await gateway.observe({ host: "staff.example.com", path: "/", headers })).status;
+        (await gateway.observe({ host: "orders.example.com", path: "/", headers })).status;
       expect([
         await statusWith({ "x-role": "staff" }),
         await statusWith({ "x-role": "guest" }),
@@ -105,7 +115,7 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
     test("each kind of identity is its own caller", async () => {
       const authentication = { header: { plain: { selector: "request.headers.x-identity|@fromstr" } } };
       const { gateway } = await serve(
-        route("staff"),
+        route("staff", { hostnames: undefined }),
         authPolicy("staff", "HTTPRoute staff", { rules: { authentication } }),
         planPolicy("staff", "HTTPRoute staff", [{ tier: "all", predicate: "true", limits: { daily: 9 } }]),
       );
@@ -123,7 +133,7 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
         counted.push(
           ...(
             await gateway.observe({
-              host: "staff.example.com",
+              host: "orders.example.com",
               path: "/",
               headers: { "x-identity": JSON.stringify(identity) },
             })

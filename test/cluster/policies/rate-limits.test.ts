@@ -7,6 +7,7 @@ import { controllerReference } from "../../../shared/api/object.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
+import { outcomeOf } from "../../support/data-plane/module.ts";
 import {
   conditionOf,
   ENFORCED,
@@ -197,16 +198,22 @@ onCluster(
       await expect.poll(parents).toEqual(notOurs);
     });
 
-    test("an OIDCPolicy whose CRD comes later freezes the gateway until it goes", async () => {
+    test("an OIDCPolicy whose CRD comes later closes its own route, and the others go on", async () => {
       await openShop();
       await cluster.sandbox.installCrds([openCrd(kinds.OIDCPolicy)]);
       await cluster.apply(object("OIDCPolicy shop/login", { spec: { targetRef: targetRef("HTTPRoute b") } }));
-      await expect.poll(enforced).toContain("False GatewayFrozen: Gateway shop/gw is frozen: OIDCPolicy shop/login");
+      const request = { method: "GET", path: "/", headers: [], port: 80 };
+      const answers = async () => {
+        const { actionSets } = wasmConfigOf(await cluster.get(FILTER));
+        return ["a", "b"].map(
+          (name) => outcomeOf(actionSets, { ...request, host: `${name}.example.com`, route: `shop.${name}.0` }).denied,
+        );
+      };
+      await expect.poll(answers).toEqual([undefined, 403]);
       await cluster.delete("RateLimitPolicy shop/a");
-      await cluster.expectRest();
-      expect([await limits(), ruleSetsOf(await cluster.get(FILTER)).length]).toEqual([["a 1", "b 1"], 2]);
-      await cluster.delete("OIDCPolicy shop/login");
       await expect.poll(limits).toEqual(["b 1"]);
+      await cluster.delete("OIDCPolicy shop/login");
+      await expect.poll(answers).toEqual([undefined, undefined]);
     });
 
     test("mTLS comes and goes, and the topology is kept current", async () => {

@@ -149,10 +149,10 @@ onCluster("TLS and DNS", (cluster) => {
     await cluster.patch(RECORD, { metadata: { finalizers: ["kuadrant.io/dns-record"] } });
     await cluster.apply(
       dnsPolicy("s", "Gateway gw#a", { delegate: true }),
-      dnsPolicy("p", "Gateway gw", { providerRefs: [{ name: "aws" }] }),
+      dnsPolicy("p", "Gateway gw", { healthCheck: { path: "/up" } }),
     );
     await expect.poll(() => cluster.conditionOf("DNSPolicy shop/s", "ListenersCovered")).toMatch(/^False Replacing/);
-    await expect.poll(async () => (await cluster.get("DNSRecord shop/gw-b")).spec.providerRef).toEqual({ name: "aws" });
+    await expect.poll(async () => (await cluster.get("DNSRecord shop/gw-b")).spec.healthCheck?.path).toBe("/up");
     await cluster.patch(RECORD, { metadata: { finalizers: null } });
     await expect.poll(async () => (await cluster.get(RECORD))?.spec.delegate).toBe(true);
     await cluster.expectRest();
@@ -204,6 +204,7 @@ onCluster("TLS and DNS", (cluster) => {
       .poll(() => said("p", "Enforced"))
       .toEqual(BOTH.map(() => expect.stringMatching(/^False .*cannot update .*not today$/)));
     await allow();
+    await setStatus(RECORD, READY);
     await expect.poll(() => said("p", "Enforced")).toEqual([TLS_ENFORCED, DNS_ENFORCED]);
   });
 
@@ -326,9 +327,11 @@ onCluster(
   "without cert-manager",
   (cluster) => {
     test("DNS goes on, and the TLSPolicy waits for the CRDs without a restart", async () => {
-      const { serve, said } = helpersFor(cluster);
+      const { serve, said, setStatus } = helpersFor(cluster);
       await serve("gw", [https("a")]);
       await cluster.apply(...policies("p", "Gateway gw"));
+      await expect.poll(() => cluster.get(RECORD)).toBeDefined();
+      await setStatus(RECORD, READY);
       await expect.poll(() => cluster.conditionOf("DNSPolicy shop/p", "Enforced")).toBe(DNS_ENFORCED);
       await expect
         .poll(async () => (await said("p", "Accepted"))[0])

@@ -14,7 +14,9 @@ export async function openShop(cluster) {
 export function expectInForce(cluster, count) {
   const state = async () => {
     const file = await cluster.get("ConfigMap kuadrant-system/limitador-limits-config-limitador");
-    const pods = await cluster.list("Pod", "kuadrant-system");
+    const pods = (await cluster.list("Pod", "kuadrant-system")).filter(
+      ({ metadata }) => metadata.labels.app === "limitador",
+    );
     return {
       enforced: await cluster.conditionOf("RateLimitPolicy shop/p", "Enforced"),
       file: file?.data["limitador-config.yaml"],
