@@ -44,7 +44,8 @@ function readingCommand(name: string, needsFiles = false): Command {
   return program
     .command(name)
     .addOption(new Option("-f, --filename <path>", help).argParser(repeated).makeOptionMandatory(needsFiles))
-    .option("-n, --namespace <name>", "the namespace of objects that do not name one");
+    .option("-n, --namespace <name>", "the namespace of objects that do not name one")
+    .option("--kustomize-options <flags>", "more flags for kustomize build, such as --enable-helm");
 }
 
 program.addHelpText("after", examples("plan -f manifests/", "diff", "explain GET https://api.example.com/toys", "run"));
@@ -60,7 +61,7 @@ readingCommand("plan", true)
       "markdown",
     ]).default("text"),
   )
-  .option("--strict", "exit with 1 on warnings too and, with --against, if a limit, auth or check is lost")
+  .option("--strict", "exit with 1 on warnings too and, with --against, if a limit, auth or check is or may be lost")
   .addHelpText(
     "after",
     examples(
@@ -77,10 +78,10 @@ function exitingWithTwo(command: Command): (error: unknown) => void {
   return (error) => command.error(`error: ${messageOf(error)}`);
 }
 
-const testCommand = readingCommand("test", true);
+const testCommand = readingCommand("test");
 const failTest = exitingWithTwo(testCommand);
 testCommand
-  .description("check expectations about requests against some manifests, without a cluster")
+  .description("check expectations about requests against some manifests, or a cluster")
   .argument("<tests...>", "files of tests, or folders of them")
   .addOption(output("words, or a JUnit report", ["text", "junit"]).default("text"))
   .addHelpText(
@@ -88,7 +89,7 @@ testCommand
     examples("test tests/ -f manifests/", "test orders.test.yaml -f manifests/ -o junit > report.xml"),
   )
   .addHelpText("after", "\nExits with 0 if every test passes, 1 if one fails, and 2 on an error.")
-  .action(async (paths, flags) => (await import("./commands/test.ts")).test(paths, flags).catch(failTest));
+  .action(async (paths, flags) => (await import("./commands/test.ts")).test(paths, withGlobals(flags)).catch(failTest));
 
 const diffCommand = readingCommand("diff");
 const failDiff = exitingWithTwo(diffCommand);

@@ -35,7 +35,7 @@ export async function diff(flags: SourceFlags): Promise<void> {
   const unrelated = flags.filename ? await settle() : [];
   if (flags.filename) {
     preview.startOver();
-    await preview.load(flags.filename, namespace);
+    await preview.load(flags.filename, { ...flags, namespace });
   }
   const lines = (await settle()).flat();
   const decisions = await preview.decisions();

@@ -9,14 +9,16 @@ import { comparisonJson } from "../output/json.ts";
 import { summaryOf } from "../output/summary.ts";
 import { type Colour, print, printAssumptions, printFindings, printJson, toYaml } from "../output/terminal.ts";
 import { authLosses } from "../output/traffic-changes.ts";
-import { compareFiles, losesAny } from "../preview/comparison.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
 import type { Preview } from "../preview/preview.ts";
 import { review, reviewRemovals } from "../preview/review.ts";
 import { fromFiles, type SourceFlags } from "../preview/source.ts";
+import { losesAny } from "../review/changes.ts";
+import { compareFiles } from "../review/comparison.ts";
 
 const CHANGE_COLOURS = new Map<string | undefined, Colour>([
   ["lost", "red"],
+  ["perhaps", "red"],
   ["changed", "yellow"],
   ["gained", "green"],
 ]);
@@ -29,11 +31,11 @@ export async function plan(flags: Flags): Promise<void> {
   const { preview } = await fromFiles(flags);
   const { findings } = preview;
   const decisions = await preview.decisions();
-  await review(preview, decisions);
   for (const { route, message } of authLosses(preview.before ? compare(preview.before, decisions) : [])) {
     if (route) findings.report(newProblem(route, "LosesAuthentication", message, { severity: "warning" }));
   }
   reviewRemovals(preview);
+  await review(preview, decisions);
 
   if (flags.output !== "text") {
     const list = { apiVersion: "v1", kind: "List", items: (await writtenObjects(preview)).map(asPlanned) };
@@ -50,12 +52,12 @@ export async function plan(flags: Flags): Promise<void> {
 /** Only the findings that are new fail the command, so that an old mistake elsewhere blocks no pull request. */
 async function planAgainst(
   against: string[],
-  { filename = [], namespace = "default", output, strict }: Flags,
+  { filename = [], namespace = "default", kustomizeOptions, output, strict }: Flags,
 ): Promise<void> {
   if (output === "yaml") throw new Error("--against prints text, markdown or json");
   if (against.includes("-") && filename.includes("-")) throw new Error("only one of -f and --against can be -");
-  const comparison = await compareFiles(against, filename, namespace);
-  const { findings, knownFindings } = comparison;
+  const comparison = await compareFiles(against, filename, { namespace, kustomizeOptions });
+  const { findings, knownFindings, notes, unread } = comparison;
   if (output === "json") printJson(comparisonJson(comparison));
   else if (output === "markdown") print(process.stdout, changesAsMarkdown(comparison));
   else print(process.stdout, changesAsText(comparison), (line) => CHANGE_COLOURS.get(line.trim().split(" ")[0]));
@@ -63,10 +65,10 @@ async function planAgainst(
     severity: "note",
     message: `${knownFindings} more findings are in the old files too. Leave out --against to see them`,
   };
-  printFindings({ inOrder: () => (knownFindings > 0 ? [...findings, known] : findings) });
+  printFindings({ inOrder: () => present([...findings, ...notes, knownFindings > 0 && known]) });
   const fails = strict
     ? findings.length > 0 || losesAny(comparison)
-    : findings.some(({ severity }) => severity === "error");
+    : unread.length > 0 || findings.some(({ severity }) => severity === "error");
   process.exitCode = Number(fails);
 }
 

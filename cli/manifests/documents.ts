@@ -4,7 +4,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 import type { FieldPath } from "../../shared/util/format.ts";
 import { isRecord, ownField } from "../../shared/util/json.ts";
 import type { TextFile } from "./files.ts";
-import type { Findings, Origin } from "./findings.ts";
+import { Findings, type Origin } from "./findings.ts";
 import { streamDocuments } from "./yaml-stream.ts";
 
 const MOST_ALIASES = 10_000;
@@ -39,7 +39,7 @@ const OLD_INTEGER: ScalarTag = {
 
 /** Why a file with this text in it may have failed to parse. */
 const HINTS = [
-  ["{{", ". If this is a Helm template, give Sluice the output of helm template"],
+  ["{{", ". If this is a Helm template, give Sluice the folder of its Chart.yaml"],
   ["\u00A0", ". The file has a no-break space (U+00A0), which YAML does not take for a space"],
 ] as const;
 
@@ -50,49 +50,80 @@ class TooLarge extends Error {}
 /** The line of a value and, by key or index, those of the values inside it. */
 type Lines = { line: number; inside?: Record<string, Lines> };
 
+/** By its text, what each document that parsed holds. Its lines are counted from its own start. */
+export type ParsedDocuments = Map<string, Entry[]>;
+
 /**
  * Every document, with the items of a list each on its own. A bad one is a finding, and hides no other.
- * Null fields are dropped, as the API server does, unless `keepsNulls` is set.
+ * Null fields are dropped, as the API server does, unless `keepsNulls` is set. The two sides of a comparison share `parsed`.
  */
-export function readDocuments(files: TextFile[], findings: Findings, keepsNulls = false): Entry[] {
+export function readDocuments(
+  files: TextFile[],
+  findings: Findings,
+  keepsNulls = false,
+  parsed?: ParsedDocuments,
+): Entry[] {
   const budget = { bytes: LARGEST_EXPANSION, keepsNulls };
-  return files.flatMap(({ name: file, text }) => {
-    const lineCounter = new LineCounter();
-    const masked = text.replace(PLACEHOLDERS, (_whole, name, fallback) => fallback ?? `$\uE000${name}\uE001`);
-    for (const [whole, , fallback] of text.matchAll(PLACEHOLDERS)) {
-      findings.assume(fallback === undefined ? `${whole} stays as text` : `${whole} takes its default`);
-    }
-    // The library's check for repeated keys is quadratic, so `repeatedKey` makes it.
-    const options = { merge: true, intAsBigInt: true, uniqueKeys: false };
-    const documents = streamDocuments(masked, lineCounter, {
-      ...options,
-      customTags: (tags) => [OLD_INTEGER, ...tags, OLD_BOOLEAN],
-      logLevel: "error",
+  return files.flatMap(({ name: file, text, isBuilt }) => {
+    let firstLine = 0;
+    // A directive belongs to the document behind it.
+    return (/^%/m.test(text) ? [text] : text.split(/^(?=---\s)/m)).flatMap((piece) => {
+      const offset = firstLine;
+      firstLine += piece.split("\n").length - 1;
+      const inFile = (line: number | undefined): number | undefined => (isBuilt || !line ? undefined : line + offset);
+      const own = new Findings();
+      const entries = parsed?.get(piece) ?? parsePiece(file, piece, own, budget);
+      if (!own.has("error")) parsed?.set(piece, entries);
+      for (const finding of own.inOrder()) findings.add({ ...finding, line: inFile(finding.line) });
+      for (const assumption of own.assumptions) findings.assume(assumption);
+      return entries.map(
+        ({ value, origin }): Entry => ({ value, origin: { file, lineOf: (path) => inFile(origin.lineOf(path)) } }),
+      );
     });
-    const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
-    const entries = Array.from(documents, (document) => {
-      const start = document.contents?.range[0] ?? 0;
-      const refuse = (offset: number, why: string): [] => {
-        const hint = HINTS.find(([sign]) => text.includes(sign))?.[1] ?? "";
-        findings.add({ severity: "error", file, line: lineAt(offset), message: `${why}${hint}` });
-        return [];
-      };
-      const [error] = document.errors;
-      if (error) return refuse(error.pos[0], `not valid YAML: ${error.message}`);
-      try {
-        const repeated = repeatedKey(document.contents);
-        if (repeated) return refuse(repeated.offset, `the key ${repeated.key} is given twice. Is a --- missing?`);
-        const value = plain(document.toJS({ maxAliasCount: MOST_ALIASES }), budget);
-        return itemsOf(value, file, linesOf(document.contents, start, lineAt));
-      } catch (cause) {
-        if (cause instanceof TooLarge) throw new Error(`${file}: ${cause.message}`);
-        const isAliasing = /Excessive alias/.test(messageOf(cause));
-        const why = isAliasing ? `aliases expand past the limit of ${MOST_ALIASES}` : messageOf(cause);
-        return refuse(start, why);
-      }
-    });
-    return entries.flat();
   });
+}
+
+function parsePiece(
+  file: string,
+  text: string,
+  findings: Findings,
+  budget: { bytes: number; keepsNulls: boolean },
+): Entry[] {
+  const lineCounter = new LineCounter();
+  const masked = text.replace(PLACEHOLDERS, (_whole, name, fallback) => fallback ?? `$\uE000${name}\uE001`);
+  for (const [whole, , fallback] of text.matchAll(PLACEHOLDERS)) {
+    findings.assume(fallback === undefined ? `${whole} stays as text` : `${whole} takes its default`);
+  }
+  // The library's check for repeated keys is quadratic, so `repeatedKey` makes it.
+  const options = { merge: true, intAsBigInt: true, uniqueKeys: false };
+  const documents = streamDocuments(masked, lineCounter, {
+    ...options,
+    customTags: (tags) => [OLD_INTEGER, ...tags, OLD_BOOLEAN],
+    logLevel: "error",
+  });
+  const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
+  const entries = Array.from(documents, (document) => {
+    const start = document.contents?.range[0] ?? 0;
+    const refuse = (offset: number, why: string): [] => {
+      const hint = HINTS.find(([sign]) => text.includes(sign))?.[1] ?? "";
+      findings.add({ severity: "error", file, line: lineAt(offset), message: `${why}${hint}` });
+      return [];
+    };
+    const [error] = document.errors;
+    if (error) return refuse(error.pos[0], `not valid YAML: ${error.message}`);
+    try {
+      const repeated = repeatedKey(document.contents);
+      if (repeated) return refuse(repeated.offset, `the key ${repeated.key} is given twice. Is a --- missing?`);
+      const value = plain(document.toJS({ maxAliasCount: MOST_ALIASES }), budget);
+      return itemsOf(value, file, linesOf(document.contents, start, lineAt));
+    } catch (cause) {
+      if (cause instanceof TooLarge) throw new Error(`${file}: ${cause.message}`);
+      const isAliasing = /Excessive alias/.test(messageOf(cause));
+      const why = isAliasing ? `aliases expand past the limit of ${MOST_ALIASES}` : messageOf(cause);
+      return refuse(start, why);
+    }
+  });
+  return entries.flat();
 }
 
 function repeatedKey(node: unknown): { key: string; offset: number } | undefined {

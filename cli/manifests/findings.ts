@@ -6,8 +6,8 @@ import type { FieldPath } from "../../shared/util/format.ts";
 /** Where something stands in the user's files. */
 export interface Origin {
   file: string;
-  /** The line of the field or, if the file leaves it out, of its nearest parent. */
-  lineOf(field: FieldPath): number;
+  /** The line of the field or, if the file leaves it out, of its nearest parent. Undefined in a built text. */
+  lineOf(field: FieldPath): number | undefined;
 }
 
 /** A problem, or a note, as it is printed. */
@@ -24,6 +24,8 @@ export class Findings {
   readonly assumptions: string[] = [];
   /** The objects that an API server would not take. */
   readonly refused: string[] = [];
+  /** By printed reference, the documents of those objects, and of the objects in a version that Sluice does not serve. */
+  readonly unreadable = new Map<string, { value: unknown; origin: Origin }>();
   readonly #findings = new Map<string, Finding>();
   readonly #origins = new Map<string, Origin>();
 
@@ -37,6 +39,10 @@ export class Findings {
 
   report({ object, field, severity, message }: Problem, origin = this.originOf(object)): void {
     this.at(origin, severity, `${formatRef(object)}: ${message}`, field);
+  }
+
+  dropIf(isDropped: (finding: Finding) => boolean): void {
+    for (const [key, finding] of this.#findings) if (isDropped(finding)) this.#findings.delete(key);
   }
 
   setOrigin(ref: Ref, origin: Origin): void {

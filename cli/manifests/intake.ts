@@ -1,4 +1,6 @@
 // From the user's files to the objects that a cluster would hold.
+
+import { basename, dirname, sep } from "node:path";
 import { definitions } from "../../shared/api/crds.ts";
 import { GATEWAY_API_GROUP, groupOf, isClusterScoped, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
@@ -7,10 +9,12 @@ import { isKindOfOldOperator } from "../../shared/engine/old-operators.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import { didYouMean, nearest } from "../../shared/util/spelling.ts";
+import type { Config } from "./config.ts";
+import type { ParsedDocuments } from "./documents.ts";
 import { type Entry, readDocuments } from "./documents.ts";
-import { readFiles } from "./files.ts";
-import type { Findings, Origin } from "./findings.ts";
-import { isNamedAsPatch, withoutKustomize } from "./kustomize.ts";
+import type { Findings } from "./findings.ts";
+import type { ManifestSource, ReadOptions } from "./sources.ts";
+import { readSources } from "./sources.ts";
 import { meantKind } from "./typos/kinds.ts";
 import { validate } from "./validation.ts";
 
@@ -20,47 +24,67 @@ const IGNORED_KINDS = [
 ];
 const READ_KINDS: Kind[] = Object.values(kinds).filter((kind) => !IGNORED_KINDS.includes(kind));
 
-/** The valid objects of the kinds that Sluice reads. `namespace` is for those that name none. */
+/** The documents of these sources. One that cannot be read or built is a finding. */
+export function entriesOf(sources: ManifestSource[], findings: Findings, parsed?: ParsedDocuments): Entry[] {
+  for (const { name: file, failure } of sources)
+    if (failure) findings.add({ severity: "error", file, message: failure });
+  return readDocuments(sources, findings, false, parsed);
+}
+
+/** What the files would send to one cluster. */
 export async function readObjects(
   paths: string[],
-  namespace: string,
+  config: Config,
+  options: ReadOptions,
   findings: Findings,
-  mayBeEmpty = false,
 ): Promise<KubeObject[]> {
-  const entries = readDocuments(await readFiles(paths, findings), findings);
-  if (!mayBeEmpty && !entries.some(({ value }) => fieldAt(value, ["kind"])) && !findings.has("error")) {
+  const sources = (await readSources(paths, config, options)).filter(({ name: file, text, isUnlisted }) => {
+    if (isUnlisted && text) findings.add({ severity: "note", file, message: "skipped: no kustomization lists it" });
+    return !isUnlisted;
+  });
+  const entries = entriesOf(sources, findings);
+  if (!entries.some(({ value }) => fieldAt(value, ["kind"])) && !findings.has("error"))
     throw new Error(`there are no Kubernetes objects in ${paths.join(", ")}`);
-  }
+  return objectsIn(entries, options.namespace, findings);
+}
 
+/** The valid objects of the kinds that Sluice reads. `namespace` is for those that name none. */
+export function objectsIn(entries: Entry[], namespace: string, findings: Findings): KubeObject[] {
   const objects = new Map<string, KubeObject>();
-  const refusals: { origin: Origin; id: string; problems: Problem[] }[] = [];
-  for (const entry of withoutKustomize(entries, findings)) {
+  const refusals: { entry: Entry; id: string; problems: Problem[] }[] = [];
+  for (const entry of entries) {
     const { value, origin } = entry;
-    const kind = kindOf(entry, findings);
+    const kind = kindOf(entry, namespace, findings);
     if (!kind || !isRecord(value)) continue;
-    const written = { ...value, ...kind, metadata: metadataOf(value, kind, entry.namespace ?? namespace, findings) };
+    const written = { ...value, ...kind, metadata: metadataOf(value, kind, namespace, findings) };
     const { name, namespace: given } = written.metadata;
     const ref = refTo(kind, given?.toString(), `${name ?? "without a name"}`);
     const id = formatRef(ref);
     const { object, problems } = validate(written, ref);
     if (!object) {
-      refusals.push({ origin, id, problems });
+      refusals.push({ entry, id, problems });
       continue;
     }
     for (const problem of problems) findings.report(problem, origin);
     const earlier = findings.originOf(ref);
     if (earlier && !sameJson(objects.get(id), object)) {
-      findings.at(origin, "warning", `${id}: replaces the one at ${earlier.file}:${earlier.lineOf([])}`);
+      findings.at(
+        origin,
+        "warning",
+        `${id}: replaces the one at ${present([earlier.file, earlier.lineOf([])]).join(":")}`,
+      );
     }
     findings.setOrigin(ref, origin);
     objects.set(id, object);
   }
 
-  for (const { origin, id, problems } of refusals) {
+  for (const { entry, id, problems } of refusals) {
+    const { origin } = entry;
     if (objects.has(id) && isNamedAsPatch(origin.file)) {
       findings.at(origin, "note", `${id}: taken for a patch, and not applied`);
     } else {
       findings.refused.push(id);
+      findings.unreadable.set(id, entry);
       for (const problem of problems) findings.report(problem, origin);
     }
   }
@@ -68,7 +92,7 @@ export async function readObjects(
 }
 
 /** Undefined if Sluice does not read the document, which is a finding if it should. */
-function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined {
+function kindOf({ value, origin }: Entry, namespace: string, findings: Findings): Kind | undefined {
   const apiVersion = fieldAt(value, ["apiVersion"]);
   const name = fieldAt(value, ["kind"]);
   const known = READ_KINDS.find(({ kind }) => kind === name);
@@ -96,6 +120,8 @@ function kindOf({ value, origin }: Entry, findings: Findings): Kind | undefined 
   if (!older || apiVersion === known.apiVersion || older.includes(apiVersion.split("/")[1] ?? "")) return known;
   const message = didYouMean(`${subject}: apiVersion ${apiVersion} is not supported`, known.apiVersion);
   findings.at(origin, "error", message, ["apiVersion"]);
+  const { namespace: own = namespace, name: objectName } = recordAt(value, ["metadata"]);
+  findings.unreadable.set(formatRef(refTo(known, String(own), String(objectName))), { value, origin });
   return undefined;
 }
 
@@ -120,4 +146,13 @@ function metadataOf(value: JsonRecord, kind: Kind, namespace: string, findings: 
   if (metadata.namespace) return metadata;
   findings.assume(`objects that name no namespace are in ${namespace}`);
   return { ...metadata, namespace };
+}
+
+/** Whether the file's name has the word "patch", as `gateway-patch.yaml` does, or it lies in a folder such as `patches/`. */
+export function isNamedAsPatch(file: string): boolean {
+  const wordsOf = (name: string): string[] => name.replace(/([a-z])([A-Z])/g, "$1 $2").split(/[^a-z]+/i);
+  const lastWords = dirname(file)
+    .split(sep)
+    .map((folder) => wordsOf(folder).at(-1) ?? "");
+  return [...lastWords, ...wordsOf(basename(file))].some((word) => /^patch(es)?$/i.test(word));
 }

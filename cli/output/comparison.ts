@@ -1,42 +1,73 @@
 // What `sluice plan --against` prints: text for a terminal, or Markdown for a comment on a pull request.
-import { groupBy, present } from "../../shared/util/collections.ts";
+
+import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
+import { groupBy, present, unique } from "../../shared/util/collections.ts";
 import type { Finding } from "../manifests/findings.ts";
-import type { Comparison } from "../preview/comparison.ts";
+import { WORKLOAD_KINDS } from "../preview/pods.ts";
+import type { AnyDifference, Comparison } from "../review/changes.ts";
+import { verdictOf } from "../review/changes.ts";
 import { type Described, describeDifference } from "./differences.ts";
 import { escapeControls } from "./terminal.ts";
-import { count, indented } from "./wording.ts";
+import { count, describeRequest, indented, section } from "./wording.ts";
 
 /** GitHub refuses a comment of over 65,536 characters. */
 const LONGEST_MARKDOWN = 60_000;
 const LONGEST_SPAN = 1000;
 const MOST_NAMED_TOGETHER = 20;
 
-/** The rules or workloads to which the same things happen. */
-type Group = { subjects: string[]; changes: (Described & { change: string })[] };
+/** What happens to one rule or workload. `details` differ between subjects whose changes are alike. */
+type Entry = { title: string; changes: { word: string; text: string }[]; details: string[]; isLoss: boolean };
 
 /** Wraps text that comes from the user's files. */
 type Quote = (text: string) => string;
 
-function groupsOf({ rules, workloads }: Comparison, quote: Quote): Group[] {
+function wordOf({ change, isUncertain }: AnyDifference): string {
+  return isUncertain ? "perhaps lost" : change;
+}
+
+/** Those with the same changes are together, and the losses come first. */
+function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote): Entry[][] {
   const subjects = [
-    ...rules.map(({ rule, takesFrom, listeners, ...rest }) => {
-      const scope = listeners && `on ${listeners.map(quote).join(", ")}`;
-      return {
-        ...rest,
-        name: rule,
-        remarks: [scope, takesFrom && `for the requests that it takes from ${quote(takesFrom)}`],
-      };
+    ...rules.map(({ rule, takesFrom, reaches, listeners, paths, ...rest }) => {
+      const remarks = [
+        listeners && `on ${listeners.map(quote).join(", ")}`,
+        takesFrom && `for the requests that it takes from ${quote(takesFrom)}`,
+        reaches &&
+          (reaches.backend === rule
+            ? "for the requests that it newly serves"
+            : `for new requests to ${quote(reaches.backend)}, which ${quote(reaches.protectedBy)} protected`),
+      ];
+      // Without a route there is no URL, but the rest of a request may still matter.
+      const shown = (request: HttpRequest): string =>
+        describeRequest(request).replace(paths.length > 0 ? /^$/ : "http://example.invalid", "");
+      const telling = rest.differences.some(({ change }) => change === "lost")
+        ? rest.differences.filter(({ change }) => change === "lost")
+        : rest.differences;
+      const examples = telling.map(({ example }) =>
+        example ? `for example ${quote(shown(example))}` : "no example was found within the search's budget",
+      );
+      return { ...rest, name: rule, remarks, examples: unique(examples) };
     }),
-    ...workloads.map(({ workload, ...rest }) => ({ ...rest, name: workload, remarks: [] })),
-  ].map(({ name, fate, remarks, differences }) => ({
-    title: present([quote(name), fate && `which is ${fate}`, ...remarks]).join(", "),
-    changes: differences.map((one) => ({ change: one.change, ...describeDifference(one) })),
-  }));
-  const groups = Array.from(groupBy(subjects, ({ changes }) => JSON.stringify(changes)).values(), (same) => ({
-    subjects: same.map(({ title }) => title),
-    changes: same[0]?.changes ?? [],
-  }));
-  const loses = ({ changes }: Group): number => Number(changes.some(({ change }) => change === "lost"));
+    ...workloads.map(({ workload, ...rest }) => ({ ...rest, name: workload, remarks: [], examples: [] })),
+  ].map(({ name, environment, fate, remarks, differences, examples }): Entry => {
+    const marks = present(differences.map((one) => losses.get(one)));
+    const ids = marks.flatMap(({ id, reason }) => (reason ? [] : quote(id)));
+    const reasons = unique(present(marks.map(({ reason }) => reason)));
+    return {
+      title:
+        (environment ? `In ${quote(environment)}: ` : "") +
+        present([quote(name), fate && `which is ${fate}`, ...remarks]).join(", "),
+      changes: differences.map((one) => ({ word: wordOf(one), text: describeChange(describeDifference(one), quote) })),
+      details: present([
+        ...examples,
+        ...reasons.map((one) => `accepted: ${quote(one)}`),
+        ids.length > 0 && `to accept: ${ids.join(", ")}`,
+      ]),
+      isLoss: ids.length > 0,
+    };
+  });
+  const groups = [...groupBy(subjects, ({ changes }) => JSON.stringify(changes)).values()];
+  const loses = (group: Entry[]): number => Number(group.some(({ isLoss }) => isLoss));
   return groups.sort((left, right) => loses(right) - loses(left));
 }
 
@@ -47,46 +78,73 @@ function describeChange({ subject, name, policy, before, after, remark }: Descri
     policy && `of ${quote(policy)}`,
     remark && `(${quote(remark)})`,
   ]).join(" ");
-  const states = present([before, after]).map(quote);
+  const states = unique(present([before, after])).map(quote);
   return states.length > 1 ? `${title}: from ${states.join(" to ")}` : [title, ...states].join(": ");
 }
 
-function headline({ rules, workloads }: Comparison): string {
-  const all = [...rules, ...workloads].flatMap(({ differences }) => differences.map(({ change }) => change));
-  if (all.length === 0) return "No limit, authentication or check changes.";
-  const counts = ["lost", "changed", "gained"].map(
-    (change) => `${all.filter((one) => one === change).length} ${change}`,
-  );
+function headline(comparison: Comparison): string {
+  const { rules, workloads, unread, losses } = comparison;
+  const verdict = `Verdict: ${verdictOf(comparison)}.`;
+  const all = [...rules, ...workloads]
+    .flatMap(({ differences }): AnyDifference[] => differences)
+    .map((one) => (losses.get(one)?.reason ? "accepted" : wordOf(one)));
+  if (all.length === 0)
+    return `${unread.length > 0 ? "Some input was not compared" : "No limit, authentication or check changes"}. ${verdict}`;
+  const counts = ["lost", "perhaps lost", "accepted", "changed", "gained"].flatMap((word) => {
+    const { length } = all.filter((one) => one === word);
+    return length > 0 || ["lost", "changed", "gained"].includes(word) ? `${length} ${word}` : [];
+  });
   const ruleNames = [...new Set(rules.map(({ rule }) => rule))];
   const places = present([
     rules.length > 0 && count(ruleNames, "rule"),
-    workloads.length > 0 && count(workloads, "workload"),
+    workloads.length > 0 &&
+      count(
+        workloads,
+        workloads.every(({ workload }) => WORKLOAD_KINDS.includes(workload.split(" ")[0] ?? ""))
+          ? "workload"
+          : "object",
+      ),
   ]);
-  return `${counts.join(", ")}, on ${places.join(" and ")}.`;
+  return `${counts.join(", ")}, on ${places.join(" and ")}. ${verdict}`;
 }
 
 export function changesAsText(comparison: Comparison): string[] {
-  const groups = groupsOf(comparison, String).flatMap(({ subjects, changes }) => [
-    ...subjects,
-    ...indented(changes.map((one) => `${one.change} ${describeChange(one, String)}`)),
-    "",
-  ]);
-  return [...groups, headline(comparison)];
+  const groups = groupsOf(comparison, String).flatMap((group) => {
+    const changes = group[0]?.changes.map(({ word, text }) => `${word} ${text}`) ?? [];
+    const [only, second] = group;
+    if (only && !second) return [only.title, ...indented([...changes, ...only.details]), ""];
+    return [
+      ...group.map(({ title, details }) => `${title}${details.length > 0 ? ` (${details.join("; ")})` : ""}`),
+      ...indented(changes),
+      "",
+    ];
+  });
+  const unread = comparison.unread.map(({ file, line, message }) => `${present([file, line]).join(":")}: ${message}`);
+  return [...groups, ...(unread.length > 0 ? [...section("Not compared:", unread), ""] : []), headline(comparison)];
 }
 
 export function changesAsMarkdown(comparison: Comparison): string[] {
-  const groups = groupsOf(comparison, codeSpan).map(({ subjects, changes }) => {
-    const hidden = subjects.length - MOST_NAMED_TOGETHER;
-    const titles = present([...subjects.slice(0, MOST_NAMED_TOGETHER), hidden > 0 && `and ${hidden} more`]);
-    const items = changes.map(
-      (one) => `- ${one.change === "lost" ? "**lost**" : one.change} ${describeChange(one, codeSpan)}`,
+  const groups = groupsOf(comparison, codeSpan).flatMap((group) => {
+    const hidden = group.length - MOST_NAMED_TOGETHER;
+    const named = group
+      .slice(0, MOST_NAMED_TOGETHER)
+      .map(({ title, details }) => `${title}${details.length > 0 ? ` (${details.join("; ")})` : ""}`);
+    const titles = present([...named, hidden > 0 && `and ${hidden} more`]);
+    const items = (group[0]?.changes ?? []).map(
+      ({ word, text }) => `- ${word.endsWith("lost") ? `**${word}**` : word} ${text}`,
     );
     // A backslash at the end of a line is a line break.
     return ["", ...titles.map((title, index) => (index < titles.length - 1 ? `${title}\\` : title)), "", ...items];
   });
-  const findings =
-    comparison.findings.length > 0 ? ["", "#### New findings", "", ...comparison.findings.map(findingItem)] : [];
-  const lines = ["### What this change does to traffic", "", headline(comparison), ...groups.flat(), ...findings];
+  const listed = (title: string, findings: Finding[]): string[] =>
+    findings.length > 0 ? ["", `#### ${title}`, "", ...findings.map(findingItem)] : [];
+  const lines = [
+    ...["### What this change does to traffic", "", headline(comparison)],
+    ...listed("Not compared", comparison.unread),
+    ...(comparison.unread.length > 0 && groups.length > 0 ? ["", "#### Changes"] : []),
+    ...groups,
+    ...listed("New findings", comparison.findings),
+  ];
   let length = 0;
   const fitting = lines.filter((line) => {
     length += line.length + 1;

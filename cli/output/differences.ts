@@ -1,12 +1,14 @@
 // How the commands put a difference in limits, auth or checks into words.
 
-import type { Auth, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
-import { AUTHENTICATION, AUTHORIZATION, rulesIn } from "../../functions/data-plane/inspect.ts";
-import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
+import type { Auth, AuthRule, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
+import { AUTHENTICATION, AUTHORIZATION, isUnnamed, refusesAll, rulesIn } from "../../functions/data-plane/inspect.ts";
+import type { DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { nameOf } from "../../shared/api/object.ts";
-import { present } from "../../shared/util/collections.ts";
-import { differingFields } from "../../shared/util/deltas.ts";
-import { fieldAt, listAt, stringifyJson } from "../../shared/util/json.ts";
+import { present, unique } from "../../shared/util/collections.ts";
+import type { FieldPath } from "../../shared/util/format.ts";
+import { formatField } from "../../shared/util/format.ts";
+import { fieldAt, isRecord, listAt, recordAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
+import type { AnyDifference } from "../review/changes.ts";
 import { methodOf } from "./auth.ts";
 import { limitParts, oneLine, section } from "./wording.ts";
 
@@ -27,7 +29,7 @@ const FAMILY_NAMES: Record<string, string> = {
   "response.success.dynamicMetadata": "auth filter",
 };
 
-export function describeDifference(difference: Difference | CheckChange): Described {
+export function describeDifference(difference: AnyDifference): Described {
   switch (difference.subject) {
     case "limit":
       return describeLimits(difference.before, difference.after);
@@ -35,23 +37,72 @@ export function describeDifference(difference: Difference | CheckChange): Descri
       const { before, after } = difference;
       return {
         subject: "authentication",
+        policy:
+          unique(
+            present([before, after]).flatMap(({ sources }) => sources.filter((one) => !isUnnamed(one)).map(nameOf)),
+          ).join(" and ") || undefined,
         before: before && summariseAuth(before),
         after: after && summariseAuth(after),
       };
     }
     case "authRule": {
       const { before, after } = difference;
-      const { family = [], name } = after ?? before ?? {};
-      const fields = before && after && differingFields(before.value, after.value).filter(Boolean).join(", ");
-      return {
-        subject: FAMILY_NAMES[family.join(".")] ?? `${family.join(".")} rule`,
-        name,
-        remark: fields ? `differs in ${fields}` : undefined,
-      };
+      const { family = [], name, source } = after ?? before ?? {};
+      const subject = FAMILY_NAMES[family.join(".")] ?? `${family.join(".")} rule`;
+      const own = (rule: AuthRule | undefined): unknown =>
+        rule &&
+        (isRecord(rule.value)
+          ? { ...rule.value, metrics: undefined, priority: rule.value.priority || undefined }
+          : rule.value);
+      const values = describeValues(own(before), own(after));
+      const remark = before && after && !values.before ? "a pattern that it names has changed" : undefined;
+      return { subject, name, policy: source && nameOf(source), ...values, remark };
     }
+    case "tier": {
+      const { before, after } = difference;
+      const { tier: name, source } = after ?? before ?? {};
+      const remark = before && after ? undefined : after ? "it is new" : "it is gone";
+      const [was, is] = [before, after].map((side) => side && oneLine(side.predicate));
+      return { subject: "tier", name, policy: source && nameOf(source), before: was, after: is, remark };
+    }
+    case "field":
+      return { subject: difference.name, ...describeValues(difference.before, difference.after) };
     case "check":
       return describeChecks(difference.before, difference.after);
   }
+}
+
+/** Around where they part, in case a long text differs only near its end. */
+const CONTEXT = 200;
+
+/** Such as `opa.rego: allow = true`. With two sides, only the fields that differ. */
+function describeValues(before: unknown, after: unknown): Pick<Described, "before" | "after"> {
+  const [was, is] = [leavesOf(before), leavesOf(after)];
+  const unlike = (these: Map<string, string>, those: Map<string, string>): string => {
+    const own = [...these].filter(([field, text]) => those.get(field) !== text);
+    const parts = own.map(([field, text]) => {
+      const other = those.get(field) ?? "";
+      const start = `${text}\0`.split("").findIndex((one, index) => one !== other[index]) - CONTEXT;
+      return `${field && `${field}: `}${start > 0 ? `...${text.slice(start)}` : text}`;
+    });
+    return parts.join(", ") || "unset";
+  };
+  if (before !== undefined && sameJson([...was], [...is])) return {};
+  return {
+    before: before === undefined ? undefined : unlike(was, is),
+    after: after === undefined ? undefined : unlike(is, was),
+  };
+}
+
+function leavesOf(value: unknown, field: FieldPath = []): Map<string, string> {
+  const holdsObjects = Array.isArray(value) && value.some(isRecord);
+  const children = holdsObjects ? [...value.entries()] : Object.entries(recordAt(value, []));
+  if (children.length > 0) return new Map(children.flatMap(([key, child]) => [...leavesOf(child, [...field, key])]));
+  return new Map(
+    value === undefined
+      ? []
+      : [[formatField(field), typeof value === "string" ? oneLine(value) : stringifyJson(value)]],
+  );
 }
 
 function describeLimits(before: Limit | undefined, after: Limit | undefined): Described {
@@ -64,7 +115,16 @@ function describeLimits(before: Limit | undefined, after: Limit | undefined): De
   const unlike = (these: string[] | undefined, those: string[] | undefined): string | undefined =>
     these && (isPaired ? ownParts(these, those) : these).join(", ");
   const subject = isShadow ? "shadow limit" : "limit";
-  return { subject, name, before: unlike(was, is), after: unlike(is, was), policy: sources && nameOf(sources[0]) };
+  const remark = before && after && before.name !== after.name ? `in place of ${before.name}` : undefined;
+  const isSpeltAlike = sameJson(was, is);
+  return {
+    subject,
+    name,
+    policy: sources && nameOf(sources[0]),
+    before: unlike(was, is),
+    after: isSpeltAlike ? undefined : unlike(is, was),
+    remark,
+  };
 }
 
 /** Such as `key (apiKey) or guest (anonymous), only if request.method != 'OPTIONS'`. */
@@ -74,9 +134,13 @@ export function summariseAuth({ when, rules }: Auth): string {
     return `${rule.name} (${methodOf(rule)}${conditions && `, if ${conditions}`})`;
   });
   const authorization = rulesIn(AUTHORIZATION, rules).map((rule) => `${rule.name} (${methodOf(rule)})`);
+  const denial = rulesIn(AUTHORIZATION, rules).find((rule) => refusesAll(rule, rules ?? []));
+  const isClosed = !rules || denial;
   return present([
-    rules ? ways.join(" or ") || "everybody is anonymous" : "every request is denied",
-    authorization.length > 0 && `authorized by ${authorization.join(" and ")}`,
+    isClosed
+      ? `every request is denied${denial ? ` by ${denial.name}` : ""}`
+      : ways.join(" or ") || "everybody is anonymous",
+    !isClosed && authorization.length > 0 && `authorized by ${authorization.join(" and ")}`,
     when && `only if ${when.predicates.map(oneLine).join(" and ")}`,
   ]).join(", ");
 }
@@ -92,13 +156,11 @@ function describeChecks(before: DeclaredCheck | undefined, after: DeclaredCheck 
     .replace(/s$/, "")
     .replace(/(?<=pre|post)D/, "-d")
     .replace(/[A-Z]/, (letter) => ` ${letter.toLowerCase()}`);
-  const change = (): string => {
-    if (!before?.content || !after?.content)
-      return after?.content ? "its definition now exists" : "its definition is missing";
-    return `its definition differs in ${differingFields(before.content, after.content).join(", ")}`;
-  };
+  if (before?.content && after?.content)
+    return { subject, name: definition, ...describeValues(before.content, after.content) };
+  const change = after?.content ? "its definition now exists" : "its definition is missing";
   const advisory = holdsPods && !isBlocking ? "its failure holds no pod, since blockDeployment is false" : undefined;
-  return { subject, name: definition, remark: before && after ? change() : advisory };
+  return { subject, name: definition, remark: before && after ? change : advisory };
 }
 
 /** For `explain` and `status`: how what is stored for a rule differs from what its policies ask for. */

@@ -1,15 +1,18 @@
 // The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
 
-import type { Auth, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
+import type { Auth, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
 import { AUTHENTICATION, AUTHORIZATION, ruleIdOf, rulesIn } from "../../functions/data-plane/inspect.ts";
-import type { CheckChange, DeclaredCheck } from "../../functions/gates/inspect.ts";
+import type { DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { conditionsOf } from "../../shared/api/conditions.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId } from "../../shared/gateway-api/graph.ts";
+import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
-import type { Comparison } from "../preview/comparison.ts";
+import type { AnyDifference, Comparison } from "../review/changes.ts";
+import { verdictOf } from "../review/changes.ts";
 import { methodOf } from "./auth.ts";
+import { asSent } from "./wording.ts";
 
 export function limitJson({
   name,
@@ -41,14 +44,23 @@ function checkJson({ list, definition, isBlocking, content }: DeclaredCheck): Js
   return { name: definition, phase: list, blocks: isBlocking, definition: content };
 }
 
-function differenceJson(difference: Difference | CheckChange): JsonRecord {
-  const { change, subject } = difference;
+/** As the `request` of a test. */
+function requestJson(request: HttpRequest): JsonRecord {
+  const { url, headers } = asSent(request);
+  return { method: request.method, url, headers: Object.fromEntries(headers) };
+}
+
+function differenceJson(difference: AnyDifference): JsonRecord {
+  const { change, subject, isUncertain } = difference;
+  const request = "example" in difference && difference.example;
   const sides = <Side>(
     { before, after }: { before?: Side; after?: Side },
     toJson: (side: Side) => JsonRecord,
   ): JsonRecord => ({
     change,
+    isUncertain,
     subject,
+    request: request ? requestJson(request) : undefined,
     before: before && toJson(before),
     after: after && toJson(after),
   });
@@ -64,6 +76,10 @@ function differenceJson(difference: Difference | CheckChange): JsonRecord {
         policy: formatRef(source),
         value,
       }));
+    case "tier":
+      return sides(difference, ({ tier, predicate, source }) => ({ name: tier, predicate, policy: formatRef(source) }));
+    case "field":
+      return { ...difference };
     case "check":
       return sides(difference, checkJson);
   }
@@ -76,7 +92,7 @@ export function ruleJson({ pathPlan: { path }, stored, differences, causes }: Ru
     listener: listenerId(path.listener),
     auth: stored.auth ? authJson(stored.auth) : null,
     limits: stored.limits.map(limitJson),
-    differences: differences.map(differenceJson),
+    differences: differences.map((one) => ({ ...differenceJson(one), request: undefined })),
     causes: differences.length > 0 ? causes : [],
   };
 }
@@ -91,13 +107,21 @@ export function policyJson(policy: KubeObject): JsonRecord {
   return { policy: formatRef(policy), conditions, isStatusCurrent: isReconciled(policy) };
 }
 
-export function comparisonJson({ rules, workloads, findings }: Comparison): JsonRecord {
+export function comparisonJson(comparison: Comparison): JsonRecord {
+  const { rules, workloads, unread, findings, losses } = comparison;
+  const changesOf = (differences: AnyDifference[], hasRequests = true): JsonRecord[] =>
+    differences.map((one) => {
+      const { id, reason } = losses.get(one) ?? {};
+      return { ...differenceJson(one), ...(!hasRequests && { request: undefined }), id, accepted: reason };
+    });
   return {
-    rules: rules.map(({ differences, paths, ...rule }) => ({ ...rule, changes: differences.map(differenceJson) })),
-    workloads: workloads.map(({ differences, ...workload }) => ({
-      ...workload,
-      changes: differences.map(differenceJson),
+    verdict: verdictOf(comparison),
+    rules: rules.map(({ differences, paths, otherPaths, ...rule }) => ({
+      ...rule,
+      changes: changesOf(differences, paths.length > 0),
     })),
+    workloads: workloads.map(({ differences, ...workload }) => ({ ...workload, changes: changesOf(differences) })),
+    unread,
     findings,
   };
 }

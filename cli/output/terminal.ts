@@ -20,8 +20,12 @@ export function print(stream: NodeJS.WriteStream, lines: string[], colourOf?: Co
   stream.write(shown.join(""));
 }
 
+/** Those that turn the direction of text round could make a line read as its opposite. */
 export function escapeControls(text: string): string {
-  return text.replace(/(?!\t)\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return text.replace(/(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (control) => {
+    const code = control.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code.padStart(4, "0")}` : `\\x${code.padStart(2, "0")}`;
+  });
 }
 
 export function printJson(value: unknown): void {

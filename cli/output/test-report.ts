@@ -42,7 +42,7 @@ export function reportAsJunit(results: TestResult[]): string {
           .map(({ key, expected, got }) => `${key}: expected ${expected}, got ${got}`)
           .join("; ");
         const failure = message ? [element("failure", { message }, describeFailure(result).join("\n"))] : [];
-        return element("testcase", { name: test.name, classname: file, file, line: test.line }, ...failure);
+        return element("testcase", { name: test.name, classname: file, file, line: test.line ?? 0 }, ...failure);
       });
       return element("testsuite", { name: file, ...totalsOf(own) }, onLines(cases));
     },

@@ -1,10 +1,11 @@
 // The part of `sluice diff` that says whose requests gain or lose a limit, or their authentication.
+
 import { type Difference, type RuleChange, strictnessOf } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
-import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { groupBy, unique } from "../../shared/util/collections.ts";
+import { fieldAt } from "../../shared/util/json.ts";
 import { describeDifference } from "./differences.ts";
-import { oneLine, section } from "./wording.ts";
+import { describeRequest, oneLine, section } from "./wording.ts";
 
 type Finding = { change: RuleChange; difference: Difference };
 
@@ -59,7 +60,9 @@ export function describeAuthGains(changes: RuleChange[]): string[] {
 
 export function authLosses(changes: RuleChange[]): { route: KubeObject | undefined; message: string }[] {
   const losses = findingsIn(changes).filter(
-    ({ difference }) => difference.subject !== "limit" && difference.change === "lost",
+    ({ difference: { subject, change, before } }) =>
+      change === "lost" &&
+      (subject === "auth" || (subject === "authRule" && fieldAt(before, ["family"])?.toString() === "authorization")),
   );
   return firstOfEach(losses, describeLoss);
 }
@@ -88,17 +91,4 @@ function firstOfEach(findings: Finding[], describe: (difference: Difference) => 
 
 function describeRule({ rule, paths }: RuleChange): string {
   return `${rule} on ${unique(paths.map(({ gateway }) => formatRef(gateway.object))).join(" and ")}`;
-}
-
-/** As the arguments of `sluice explain`. */
-function describeRequest({ method, port, serverName, host, path, query, headers }: HttpRequest): string {
-  const quoted = (text: string): string => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-  const [scheme, usualPort] = serverName === undefined ? ["http", 80] : ["https", 443];
-  const authority = port === usualPort || host.includes(":") ? host : `${host}:${port}`;
-  const url = `${scheme}://${authority}${path}${query === undefined ? "" : `?${query}`}`;
-  return [
-    quoted(method),
-    quoted(url),
-    ...[...headers].map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`),
-  ].join(" ");
 }

@@ -1,10 +1,12 @@
 // How the commands put limits, paths and statuses into words.
+
 import type { Decisions, Evaluated, Limit, LimitDecision } from "../../functions/data-plane/inspect.ts";
 import { isUnnamed, ruleIdOf } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId } from "../../shared/gateway-api/graph.ts";
+import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
 import { isReconciled, SHADOWING } from "../../shared/kuadrant/mode.ts";
 import type { Removal } from "../../shared/listener-policies/inspect.ts";
@@ -100,4 +102,26 @@ function describeConditions(policy: KubeObject, decisions?: Decisions): string {
 
 export function describeRemoval({ object, reason, isReplaced }: Removal): string {
   return `${formatRef(object)} would be ${isReplaced ? "deleted and made again" : "deleted"}: ${reason}`;
+}
+
+/** The host is among the headers if the URL does not give it. */
+export function asSent({ port, serverName, host, path, query, headers }: HttpRequest): {
+  url: string;
+  headers: [string, string][];
+} {
+  const [scheme, usualPort] = serverName === undefined ? ["http", 80] : ["https", 443];
+  const authority = (serverName ?? host.replace(/:.*/, "")) + (port === usualPort ? "" : `:${port}`);
+  const url = `${scheme}://${authority}${path}${query === undefined ? "" : `?${query}`}`;
+  return { url, headers: host === authority ? [...headers] : [["host", host], ...headers] };
+}
+
+/** As the arguments of `sluice explain`. */
+export function describeRequest(request: HttpRequest): string {
+  const quoted = (text: string): string => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+  const { url, headers } = asSent(request);
+  return [
+    quoted(request.method),
+    quoted(url),
+    ...headers.map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`),
+  ].join(" ");
 }

@@ -1,8 +1,10 @@
 // Without a cluster, the files stand for the whole of one. This works out what that cluster holds, and its clock.
 
+import { parentId, routeSchema } from "../../shared/api/gateway-api.ts";
 import type { Kind } from "../../shared/api/kinds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { fieldWarning } from "../../shared/api/problem.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import type { Findings } from "../manifests/findings.ts";
@@ -29,6 +31,14 @@ export function replaceFiles(earlier: FileSet, given: KubeObject[], settings: Se
   const objects = [...given, ...kept];
   const typos = referenceTypos(objects);
   for (const { problem } of typos) findings.report(problem);
+  const deleted = new Set(gone.filter((object) => !kept.includes(object)).map(formatRef));
+  for (const route of deleted.size > 0 ? objects : []) {
+    for (const [index, ref] of (routeSchema.safeParse(route).data?.spec.parentRefs ?? []).entries()) {
+      const parent = parentId(ref, route.metadata.namespace) ?? "";
+      if (deleted.has(parent))
+        findings.report(fieldWarning(route, ["spec", "parentRefs", index], "NotFound", `${parent} is removed`));
+    }
+  }
   const absent = new Set([...gone.map(formatRef), ...present(typos.map(({ missing }) => missing))]);
   return { objects, applied: withAssumptions(objects, absent, settings, findings) };
 }

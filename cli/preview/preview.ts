@@ -10,8 +10,11 @@ import { Cache } from "../../shared/kube/cache.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { decideCluster, type ListenerDecisions, type Removal } from "../../shared/listener-policies/inspect.ts";
 import { isChosen, readSettings, type Settings } from "../../shared/runtime/settings.ts";
+import type { Config } from "../manifests/config.ts";
+import { readConfig } from "../manifests/config.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
+import type { ReadOptions } from "../manifests/sources.ts";
 import { admitWorkload } from "./admission.ts";
 import { applyObjects } from "./apply.ts";
 import { type FileSet, kindsNotInstalled, replaceFiles, timeOfApply } from "./file-set.ts";
@@ -28,6 +31,8 @@ export class Preview {
   readonly client: OverlayClient;
   /** The pod that each of the user's workloads would get. */
   readonly pods = new Map<KubeObject, KubeObject>();
+  /** That of the files, once some are loaded. */
+  config: Config | undefined;
   now = new Date();
   /** The decisions on what was stored before the functions ran. Undefined if no gateway's objects can have been stored. */
   before: Decisions | undefined;
@@ -56,9 +61,13 @@ export class Preview {
     this.client.forgetWrites();
   }
 
-  /** On a cluster the files are laid over it. Otherwise what they lack is assumed, and they replace those of an earlier call. */
-  async load(paths: string[], namespace: string, { mayBeEmpty = false } = {}): Promise<void> {
-    const given = await readObjects(paths, namespace, this.findings, mayBeEmpty);
+  async load(filename: string[], options: ReadOptions): Promise<void> {
+    this.config = readConfig(filename);
+    await this.apply(await readObjects(filename, this.config, options, this.findings));
+  }
+
+  /** On a cluster the objects are laid over it. Otherwise what they lack is assumed, and they replace those of an earlier call. */
+  async apply(given: KubeObject[]): Promise<void> {
     const earlier = this.#files;
     if (this.cluster) {
       this.#files = { objects: given, applied: given };

@@ -1,5 +1,12 @@
 // What is wrong with the user's objects, once the functions have settled.
-import { type Decisions, reviewPoliciesAndRoutes } from "../../functions/data-plane/inspect.ts";
+import {
+  type Decisions,
+  defaultDenials,
+  NO_ROUTES,
+  OVERRIDDEN,
+  reviewPoliciesAndRoutes,
+  unseenApiKeys,
+} from "../../functions/data-plane/inspect.ts";
 import { checksOf } from "../../functions/gates/inspect.ts";
 import { reviewLimits } from "../../functions/limitador/inspect.ts";
 import { metricsProblem } from "../../functions/metrics/inspect.ts";
@@ -9,17 +16,26 @@ import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts
 import { fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { formatField } from "../../shared/util/format.ts";
+import { isAccepted } from "../manifests/config.ts";
 import { describeRemoval } from "../output/wording.ts";
 import { asksForChecks } from "./pods.ts";
 import type { Preview } from "./preview.ts";
 
-export async function review(preview: Preview, decisions: Decisions): Promise<void> {
+export async function review(
+  preview: Preview,
+  decisions: Decisions,
+  isReported = (_problem: Problem): boolean => true,
+): Promise<void> {
   const { findings } = preview;
   for (const message of preview.errors()) findings.add({ severity: "error", message });
 
   const isUsers = (object: Ref): boolean => findings.originOf(object) !== undefined;
   const reviewed = [
     ...reviewPoliciesAndRoutes(decisions, isUsers),
+    ...unseenApiKeys(
+      decisions,
+      preview.objects.filter(({ kind }) => kind === kinds.Secret.kind),
+    ),
     ...preview.objects.filter(({ kind }) => kind === kinds.Limitador.kind).flatMap(reviewLimits),
     ...preview.objects.flatMap((object) => reviewMetrics(object, preview.settings)),
   ];
@@ -27,9 +43,16 @@ export async function review(preview: Preview, decisions: Decisions): Promise<vo
   const idOf = ({ object, field }: Problem): string => `${formatRef(object)} ${formatField(field)}`;
   const named = new Set(reviewed.map(idOf));
   const reported = preview.problems().filter((problem) => isUsers(problem.object) && !named.has(idOf(problem)));
-  for (const problem of [...reviewed, ...reported]) findings.report(problem);
+  // A default that denies everything is meant to be replaced on each route.
+  const denials = new Set([...defaultDenials(decisions)].map(formatRef));
+  const isMeant = ({ object, code, message }: Problem): boolean =>
+    denials.has(formatRef(object)) && (code === OVERRIDDEN || message.endsWith(NO_ROUTES));
+  for (const problem of [...reviewed, ...reported])
+    if (isReported(problem) && !isMeant(problem)) findings.report(problem);
   for (const [workload, pod] of preview.pods)
     for (const problem of await reviewWorkload(preview, workload, pod)) findings.report(problem);
+  const { config } = preview;
+  if (config) findings.dropIf((finding) => isAccepted(finding, config));
 }
 
 /** Warns of each Certificate or DNSRecord that the files make Sluice delete or replace. */

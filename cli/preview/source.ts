@@ -7,15 +7,20 @@ import { Preview } from "./preview.ts";
 export interface SourceFlags {
   filename?: string[];
   namespace?: string;
+  kustomizeOptions?: string;
   kubeconfig?: string;
   context?: string;
 }
 
 export type Source = { preview: Preview; namespace: string };
 
-export async function fromFiles({ filename = [], namespace = "default" }: SourceFlags): Promise<Source> {
+export async function fromFiles({
+  filename = [],
+  namespace = "default",
+  kustomizeOptions,
+}: SourceFlags): Promise<Source> {
   const preview = new Preview(undefined);
-  await preview.load(filename, namespace);
+  await preview.load(filename, { namespace, kustomizeOptions });
   await preview.run();
   return { preview, namespace };
 }

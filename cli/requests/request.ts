@@ -31,16 +31,19 @@ export type RequestFields = z.infer<typeof requestFields>;
 
 export function requestFrom({ method, url, headers: written, ...details }: RequestFields): ClientRequest {
   const headers = joinedHeaders(Object.entries(written).map(([name, value]) => [name, String(value)]));
-  const { protocol, hostname, host, port, pathname, search } = new URL(url);
+  const { protocol, hostname, port } = new URL(url);
+  // The rest stays as it is spelt, since each gateway normalises it in its own way. Only what no client can send is escaped.
+  const [, authority = "", path, query] =
+    /^\w+:\/\/(?:[^/?#\\]*@)?([^/?#\\]*)([^?#]*)(?:\?([^#]*))?/.exec(url.replace(/[^!-~]+/g, encodeURI)) ?? [];
   const isSecure = protocol === "https:";
   return {
     ...details,
     method: method.toUpperCase(),
     port: Number(port || (isSecure ? 443 : 80)),
     serverName: isSecure ? hostname : undefined,
-    host: (headers.get("host") ?? host).toLowerCase(),
-    path: pathname,
-    query: search ? search.slice(1) : undefined,
+    host: headers.get("host") ?? (port ? authority : authority.replace(/:\d*$/, "")),
+    path: path || "/",
+    query,
     headers: new Map([...headers].filter(([name]) => name !== "host")),
   };
 }

@@ -20,24 +20,49 @@ const expectation = z
     limits: names,
     shadow: names,
     authenticated: z.boolean(),
+    limited: z.boolean(),
+    rate: z.strictObject({
+      limit: z.int().min(0),
+      window: z.string().regex(/^(\d+(h|m|s|ms))+$/, "expected a window such as 1m"),
+    }),
+    tier: z.string(),
   })
   .partial()
-  .refine((fields) => Object.keys(fields).length > 0, "checks nothing: give rule, limits or authenticated");
+  .refine(
+    (fields) => Object.keys(fields).length > 0,
+    "checks nothing: give rule, limits, limited, authenticated, rate or tier",
+  );
 
-const testCase = z.strictObject({
-  name: z.string().min(1),
-  request: requestFields.extend({
-    gateway: z
-      .string()
-      .regex(/^[^/]+\/[^/]+$/, "expected namespace/name")
-      .optional(),
-  }),
-  expect: expectation,
-});
+const gateway = z
+  .string()
+  .regex(/^[^/]+\/[^/]+$/, "expected namespace/name")
+  .optional();
+const path = z.string().regex(/^\/[^?#\s]*$/, "expected a path that starts with /, without a query");
+
+const filter = z
+  .strictObject({
+    hosts: z.array(z.string().regex(/^(\*|(\*\.)?[\w.${}-]+)$/, "expected a hostname such as *.example.com")).min(1),
+    path,
+    pathPrefix: path,
+    methods: z.array(requestFields.shape.method.unwrap()).min(1),
+    headers: requestFields.shape.headers
+      .unwrap()
+      .transform((all) => Object.fromEntries(Object.entries(all).map(([name, value]) => [name, String(value)]))),
+  })
+  .partial();
+
+const testCase = z
+  .strictObject({
+    name: z.string().min(1),
+    request: requestFields.extend({ gateway }).optional(),
+    requests: filter.extend({ except: z.array(filter).optional(), gateway, auth: requestFields.shape.auth }).optional(),
+    expect: expectation,
+  })
+  .refine(({ request, requests }) => !request !== !requests, "give either request or requests");
 
 const testFile = z.strictObject({ tests: z.array(testCase) });
 
-export type RequestTest = z.infer<typeof testCase> & { file: string; line: number };
+export type RequestTest = z.infer<typeof testCase> & { file: string; line: number | undefined };
 
 /** A mistake in a file is a finding. Kubernetes objects are skipped, since tests may lie beside the manifests. */
 export async function readTests(paths: string[], findings: Findings): Promise<RequestTest[]> {

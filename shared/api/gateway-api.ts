@@ -7,7 +7,7 @@ import { formatRef } from "./object.ts";
 
 export const gatewayClassSchema = z.object({ spec: z.object({ controllerName: z.string() }) });
 
-const labelSelector = z.object({
+export const labelSelector = z.object({
   matchLabels: z.record(z.string(), z.string()).default({}),
   matchExpressions: z
     .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).default([]) }))
@@ -95,13 +95,17 @@ const grpcMatch = z.object({
   headers: valueMatches,
 });
 
-const filters = z.array(z.object({ type: z.string() })).default([]);
-const backendRef = z.object({
-  kind: z.string().default("Service"),
-  name: z.string(),
-  weight: z.number().default(1),
-  filters,
+const backend = z.object({ kind: z.string().default("Service"), namespace: z.string().optional(), name: z.string() });
+
+const filter = z.object({
+  type: z.string(),
+  requestMirror: z.object({ backendRef: backend }).optional(),
+  urlRewrite: z.object({ path: z.looseObject({}).optional() }).optional(),
+  extensionRef: z.looseObject({}).optional(),
 });
+const filters = z.array(filter).default([]);
+const backendRef = backend.extend({ weight: z.number().default(1), filters });
+
 const rule = z.object({ name: z.string().optional(), filters, backendRefs: z.array(backendRef).default([]) });
 
 // An empty list of matches takes every request, as one empty match does. Gateways rank the two differently.

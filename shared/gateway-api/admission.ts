@@ -1,13 +1,15 @@
 // Which routes a listener admits, and which ListenerSets a gateway does.
+
 import type { AllowedNamespaces, ListenerSpec } from "../api/gateway-api.ts";
 import { GATEWAY_API_GROUP } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { fieldAt, listAt } from "../util/json.ts";
+import { fieldAt, listAt, ownField } from "../util/json.ts";
 
 /** The API server sets this on every Namespace. */
 export const NAME_LABEL = "kubernetes.io/metadata.name";
 
-type Requirement = NonNullable<AllowedNamespaces["selector"]>["matchExpressions"][number];
+type Selector = NonNullable<AllowedNamespaces["selector"]>;
+type Requirement = Selector["matchExpressions"][number];
 
 export function servesHttp({ protocol }: ListenerSpec): boolean {
   return protocol === "HTTP" || protocol === "HTTPS";
@@ -34,8 +36,13 @@ export function admitsNamespaceOf(
 ): boolean {
   if (allowed.from === "Same") return metadata.namespace === owner.metadata.namespace;
   if (allowed.from !== "Selector") return allowed.from === "All";
-  const labels = new Map(Object.entries({ ...namespace?.metadata.labels, [NAME_LABEL]: metadata.namespace ?? "" }));
-  return requirementsOf(allowed).every((requirement) => isMet(requirement, labels.get(requirement.key)));
+  const labels = { ...namespace?.metadata.labels, [NAME_LABEL]: metadata.namespace ?? "" };
+  return !allowed.selector || selects(allowed.selector, labels);
+}
+
+export function selects(selector: Selector, labels: Record<string, string>): boolean {
+  const requirements = requirementsOf({ from: "Selector", selector });
+  return requirements.every((requirement) => isMet(requirement, ownField(labels, requirement.key)));
 }
 
 /** Whether a Gateway or ListenerSet makes the labels of Namespaces matter. */

@@ -71,7 +71,7 @@ function takes({ type, value }: Omit<ValueMatch, "name">, given: string | undefi
 }
 
 /** Envoy looks only at the first parameter of a name, and decodes neither names nor values. */
-function firstValue(query: string | undefined, name: string): string | undefined {
+export function firstValue(query: string | undefined, name: string): string | undefined {
   const param = query?.split("&").find((one) => one.split("=")[0] === name);
   return param?.slice(name.length + 1);
 }

@@ -5,6 +5,8 @@ import { isRecord, ownField, sameJson } from "./json.ts";
 /** What became of one item. Only `changed` always has both sides. */
 export interface Delta<Item> {
   change: "gained" | "changed" | "lost";
+  /** Set for a loss that can be neither shown nor ruled out. */
+  isUncertain?: true;
   before?: Item;
   after?: Item;
 }
@@ -26,11 +28,15 @@ export function deltasBetween<Item>(
   });
 }
 
-/** The fields in which two values differ. A list counts as one field. */
-export function differingFields(left: unknown, right: unknown, field: FieldPath = []): string[] {
-  if (sameJson(left, right)) return [];
-  if (!isRecord(left) || !isRecord(right)) return [formatField(field)];
-  return Object.keys({ ...left, ...right }).flatMap((key) =>
-    differingFields(ownField(left, key), ownField(right, key), [...field, key]),
+export type FieldChange = { field: string; before: unknown; after: unknown };
+
+/** The fields in which two values differ. A list counts as one field, unless it holds as many objects on both sides. */
+export function differingFields(before: unknown, after: unknown, field: FieldPath = []): FieldChange[] {
+  if (sameJson(before, after)) return [];
+  if (Array.isArray(before) && Array.isArray(after) && before.length === after.length && before.every(isRecord))
+    return before.flatMap((item, index) => differingFields(item, after[index], [...field, index]));
+  if (!isRecord(before) || !isRecord(after)) return [{ field: formatField(field), before, after }];
+  return Object.keys({ ...before, ...after }).flatMap((key) =>
+    differingFields(ownField(before, key), ownField(after, key), [...field, key]),
   );
 }

@@ -1,5 +1,5 @@
 // How long the bundles take to load, and `sluice plan` and `sluice test` to run.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -25,6 +25,79 @@ function lambdaLoad(node) {
     `times an empty Node start (${Math.round(empty)} ms)`,
     { most: 6 },
   );
+}
+
+/** The time and the peak memory of the median of three runs. */
+function costOf(args) {
+  const printPeak = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
+  const runs = Array.from({ length: 3 }, () => {
+    const began = performance.now();
+    const { status, stdout, stderr } = spawnSync(process.execPath, ["--import", printPeak, SLUICE_COMMAND, ...args], {
+      env: {},
+      encoding: "utf8",
+      maxBuffer: 2 ** 28,
+    });
+    if (status !== 0) throw new Error(stderr);
+    return { ms: performance.now() - began, mib: Number(stderr.trim().split("\n").at(-1)) / 1024, stdout };
+  });
+  return { ms: median(runs.map(({ ms }) => ms)), mib: median(runs.map(({ mib }) => mib)), stdout: runs[0].stdout };
+}
+
+/** Each gateway has 250 routes on one hostname, and an open rule behind them. One route's path changes. */
+export function changes() {
+  const folder = mkdtempSync(join(tmpdir(), "sluice-bench-"));
+  function saved(name, routes, first) {
+    const objects = Array.from({ length: routes }, (_, index) => {
+      const spec = { parentRefs: [{ name: `gw${Math.floor(index / 250)}` }], hostnames: ["api.example.com"] };
+      const path = index === 0 ? first : { value: `/service-${index}` };
+      return [
+        ...(index % 250 === 0
+          ? [
+              gateway(`gw${index / 250}`),
+              route(`rest${index}`, { ...spec, rules: [{ matches: [{ path: regular("/.*") }] }] }),
+            ]
+          : []),
+        route(`r${index}`, { ...spec, rules: [{ matches: [{ path }] }] }),
+        routePolicy(`r${index}`, { l: limit(5, { counters: [{ expression: "request.headers['x-user']" }] }) }),
+      ];
+    });
+    writeFileSync(
+      join(folder, name),
+      objects
+        .flat()
+        .map((item) => stringify(item))
+        .join("---\n"),
+    );
+    return join(folder, name);
+  }
+  const regular = (value) => ({ type: "RegularExpression", value });
+  function compared(routes, before, after, verdict) {
+    const cost = costOf([
+      "plan",
+      "-f",
+      saved("new.yaml", routes, regular(after)),
+      "--against",
+      saved("old.yaml", routes, regular(before)),
+    ]);
+    if (!cost.stdout.endsWith(`Verdict: ${verdict}.\n`)) throw new Error(cost.stdout);
+    return cost;
+  }
+  const few = compared(1000, "/orders/[0-9]+", "/orders/[0-8]+", "weaker");
+  const plain = costOf(["plan", "-f", join(folder, "new.yaml")]);
+  report(
+    `plan --against, one of 1,000 routes (${Math.round(few.ms)} ms)`,
+    few.ms / plain.ms,
+    `times a plain plan (${Math.round(plain.ms)} ms)`,
+    { most: 1.5 },
+  );
+  const many = compared(10_000, "/orders/[0-9]+", "/orders/[0-8]+", "weaker");
+  report(`the same among 10,000 (${Math.round(many.ms)} ms)`, many.ms / few.ms, "times", { most: 12 });
+  report(`its memory (${Math.round(many.mib)} and ${Math.round(few.mib)} MiB)`, many.mib / few.mib, "times", {
+    most: 12,
+  });
+  const exploding = compared(1, "/[ab]*a[ab]{30}", "/[ba]*a[ba]{15}[ab]{15}|/a{31}", "may be weaker");
+  report("two patterns whose automata explode", exploding.ms / 1000, "s", { most: 10 });
+  rmSync(folder, { recursive: true });
 }
 
 export function commands() {
@@ -74,12 +147,6 @@ export function commands() {
   writeFileSync(file, yamlOf([gateway(), ...onOneHost]));
   const ofTests = timeOf(3, [SLUICE_COMMAND, "test", "-", "-f", file], stringify({ tests }));
   report("sluice test, 1,000 tests on 1,000 routes", ofTests / 1000, "s", { most: 10 });
-  const ofComparing = timeOf(
-    3,
-    [SLUICE_COMMAND, "plan", "-f", "-", "--against", file],
-    yamlOf([gateway(), ...onOneHost.slice(0, -1)]),
-  );
-  report("plan --against on those routes", ofComparing / 1000, "s");
   rmSync(folder, { recursive: true });
 
   const others = Array.from({ length: 40_000 }, (_, index) => object(`ConfigMap shop/c${index}`));

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
 import { auth100, auth1000 } from "./auth.ts";
-import { commands } from "./commands.ts";
+import { changes, commands } from "./commands.ts";
 import { fleet } from "./fleet.ts";
 import { gateway } from "./gateway.ts";
 import { peersCrds } from "./peers.ts";
@@ -31,6 +31,7 @@ const USUAL = {
   fleet,
   refusals,
   commands,
+  changes,
   watcher,
 };
 const PARTS = { ...USUAL, soak, gateway };

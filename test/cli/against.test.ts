@@ -1,24 +1,11 @@
-// `sluice plan --against`.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { changesAsMarkdown, changesAsText } from "../../cli/output/comparison.ts";
-import { compareFiles, losesAny } from "../../cli/preview/comparison.ts";
+import { losesAny } from "../../cli/review/changes.ts";
 import { sluice, yamlOf } from "../support/command.ts";
+import { compare } from "../support/comparison.ts";
 import { ANONYMOUS, apiKey, authPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
 import { keptnConfig, optedIn, task, web } from "../support/keptn.ts";
 import { gateway, kuadrant, limit, object, policy, route, routePolicy, withMode } from "../support/objects.ts";
-
-async function compare(before, after) {
-  const folder = mkdtempSync(join(tmpdir(), "sluice-against-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const [old, fresh] = [before, after].map((objects, index) => {
-    writeFileSync(join(folder, `${index}.yaml`), yamlOf(...objects));
-    return [join(folder, `${index}.yaml`)];
-  });
-  return compareFiles(old, fresh, "default");
-}
 
 const rule = (name, value) => ({ name, matches: [{ path: { value } }] });
 const [GATEWAY, ROUTE, FIVE] = [gateway(), route("a"), routePolicy("a", { l: limit(5) })];
@@ -102,22 +89,31 @@ test.each([
     [RULE, "  changed limit l of shop/a: from 5 per 10s to 7 per 10s"],
   ],
   ["a deleted policy", LIMITED, [GATEWAY, ROUTE], true, [RULE, LOST]],
-  ["a deleted gateway", LIMITED, [ROUTE, FIVE], true, [`${RULE}, which is removed`, LOST]],
+  [
+    "a route that is deleted with its policy",
+    LIMITED,
+    [GATEWAY],
+    false,
+    [`${RULE}, which is removed`, LOST.replace("lost", "changed")],
+  ],
   ["a deleted Kuadrant", [kuadrant(), ...LIMITED], LIMITED, true, [RULE, LOST]],
   ["a first file", [], LIMITED, false, [`${RULE}, which is added`, "  gained limit l of shop/a: 5 per 10s"]],
   [
     "a newer policy, though its name comes first",
     LIMITED,
     [...LIMITED, policy("0", "HTTPRoute a", { limits: { m: limit(1) } })],
-    true,
-    [RULE, LOST, "  gained limit m of shop/0: 1 per 10s"],
+    false,
+    [RULE, "  changed limit m of shop/0 (in place of l): from 5 per 10s to 1 per 10s"],
   ],
   [
     "a route that takes another's requests",
     PROTECTED,
     [...PROTECTED, route("b", { hostnames: ["a.example.com"], rules: [rule("r", "/export")] })],
     true,
-    [`HTTPRoute shop/b#r, for the requests that it takes from ${RULE}`, "  lost authentication: key (apiKey)"],
+    [
+      `HTTPRoute shop/b#r, for the requests that it takes from ${RULE}`,
+      "  lost authentication of shop/a: key (apiKey)",
+    ],
   ],
   [
     "a listener that a policy does not cover",
@@ -131,7 +127,10 @@ test.each([
       authPolicy("p", "Gateway gw#http"),
     ],
     true,
-    [`${RULE}, on Gateway shop/gw#more`, "  lost authentication: key (apiKey)"],
+    [
+      `${RULE}, on Gateway shop/gw#more, for the requests that it newly serves`,
+      "  lost authentication of shop/p: key (apiKey)",
+    ],
   ],
   [
     "shadow mode",
@@ -156,14 +155,14 @@ test.each([
       routeAuth("a", "", { rules: { authentication: { ...apiKey().authentication, ...ANONYMOUS.authentication } } }),
     ],
     true,
-    [RULE, "  lost authentication: from key (apiKey) to key (apiKey) or anyone (anonymous)"],
+    [RULE, "  lost authentication of shop/a: from key (apiKey) to key (apiKey) or anyone (anonymous)"],
   ],
   [
     "an exemption from auth",
     PROTECTED,
     [GATEWAY, ROUTE, routeAuth("a", "users", { when: when("request.path != '/x'") })],
     true,
-    [RULE, "  lost authentication: from key (apiKey) to key (apiKey), only if request.path != '/x'"],
+    [RULE, "  lost authentication of shop/a: from key (apiKey) to key (apiKey), only if request.path != '/x'"],
   ],
   ...[
     ["a prefix that becomes exact", ADMIN, { path: { type: "Exact", value: "/admin" } }],
@@ -176,7 +175,7 @@ test.each([
     true,
     [
       "HTTPRoute shop/a#rest, for the requests that it takes from HTTPRoute shop/a#admin",
-      "  lost authentication: key (apiKey)",
+      "  lost authentication of shop/p: key (apiKey)",
     ],
   ]),
   [
@@ -186,7 +185,8 @@ test.each([
     true,
     [
       RULE,
-      "  lost authentication: from key (apiKey) or open (anonymous, if request.path == '/x') to key (apiKey) or open (anonymous, if request.path != '/x')",
+      "  lost authentication of shop/a: from key (apiKey) or open (anonymous, if request.path == '/x') to key (apiKey) or open (anonymous, if request.path != '/x')",
+      expect.stringMatching(/^ {2}changed authentication rule open of shop\/a: from when\[0\].predicate/),
     ],
   ],
   [
@@ -201,28 +201,28 @@ test.each([
     PROTECTED,
     withRules({ ...KEY, hdr: PLAIN }),
     true,
-    [RULE, "  lost authentication: from key (apiKey) to key (apiKey) or hdr (plain)"],
+    [RULE, "  perhaps lost authentication of shop/a: from key (apiKey) to key (apiKey) or hdr (plain)"],
   ],
   [
     "one way in fewer",
     withRules({ ...KEY, hdr: PLAIN }),
     PROTECTED,
     false,
-    [RULE, "  gained authentication: from key (apiKey) or hdr (plain) to key (apiKey)"],
+    [RULE, "  gained authentication of shop/a: from key (apiKey) or hdr (plain) to key (apiKey)"],
   ],
   [
     "a renamed way in",
     PROTECTED,
     withRules({ k: KEY.key }),
     false,
-    [RULE, "  changed authentication: from key (apiKey) to k (apiKey)"],
+    [RULE, "  changed authentication of shop/a: from key (apiKey) to k (apiKey)"],
   ],
   [
     "an authorization rule that gains a condition",
     checkedBy({}),
     checkedBy({ when: when("request.method == 'GET'") }),
     true,
-    [RULE, "  lost authorization rule opa (differs in when)"],
+    [RULE, "  lost authorization rule opa of shop/a: from unset to when[0].predicate: request.method == 'GET'"],
   ],
   [
     "a limit that gains a condition",
@@ -235,8 +235,12 @@ test.each([
     "other keys",
     PROTECTED,
     [GATEWAY, ROUTE, routeAuth("a", "admins")],
-    false,
-    [RULE, "  changed authentication rule key (differs in apiKey.selector.matchLabels.group)"],
+    true,
+    [
+      RULE,
+      "  perhaps lost authentication of shop/a: key (apiKey)",
+      "  changed authentication rule key of shop/a: from apiKey.selector.matchLabels.group: users to apiKey.selector.matchLabels.group: admins",
+    ],
   ],
   [
     "a namespace that opts out",
@@ -249,8 +253,11 @@ test.each([
     "another command for a task",
     CHECKED,
     [optedIn(), task("t", "false"), CHECKED[2]],
-    false,
-    ["Deployment shop/web", "  changed pre-deployment task t (its definition differs in container.command)"],
+    true,
+    [
+      "Deployment shop/web",
+      '  perhaps lost pre-deployment task t: from container.command: ["true"] to container.command: ["false"]',
+    ],
   ],
   [
     "checks that no longer block",
@@ -265,7 +272,8 @@ test.each([
   ],
 ])("it names what %s means", async (_case, before, after, loses, lines) => {
   const comparison = await compare(before, after);
-  expect([changesAsText(comparison).slice(0, -2), losesAny(comparison)]).toEqual([lines, loses]);
+  const said = changesAsText(comparison).filter((line) => !/^ {2}(for example|to accept)/.test(line));
+  expect([said.slice(0, -2), losesAny(comparison)]).toEqual([lines, loses]);
 });
 
 test("an old finding excuses only one new finding of its text", async () => {
@@ -275,12 +283,14 @@ test("an old finding excuses only one new finding of its text", async () => {
 });
 
 test("users' text stays inside its code span, and a long comment is cut to fit", async () => {
-  const name = "`` @all <img src=x> [a](b)\n# title";
+  const name = "`` @all <img src=x> [a](b)\n# title\u202e";
   const many = Object.fromEntries(Array.from({ length: 70 }, (_, index) => [`z${index}${"x".repeat(990)}`, limit(1)]));
   const lines = changesAsMarkdown(
     await compare([GATEWAY, ROUTE], [GATEWAY, ROUTE, routePolicy("a", { [name]: limit(1), ...many })]),
   );
-  expect(lines).toContain("- gained limit ``` `` @all <img src=x> [a](b)\\x0a# title ``` of `shop/a`: `1 per 10s`");
+  expect(lines).toContain(
+    "- gained limit ``` `` @all <img src=x> [a](b)\\x0a# title\\u202e ``` of `shop/a`: `1 per 10s`",
+  );
   expect([lines.join("\n").length < 65_536, lines.at(-1)]).toEqual([
     true,
     expect.stringMatching(/^\d+ more lines do not fit/),
@@ -301,7 +311,7 @@ test("only what is new fails the command: an error always, and a loss or a warni
   expect([lenient.status, strict.status, strict.stderr]).toEqual([
     0,
     1,
-    expect.stringMatching(/^note: 2 more findings[^\n]*\n$/),
+    expect.stringMatching(/^note: 1 more findings[^\n]*\n$/),
   ]);
   const before = {
     name: "l",
@@ -313,8 +323,23 @@ test("only what is new fails the command: an error always, and a loss or a warni
     when: [],
   };
   expect(JSON.parse(lenient.stdout)).toEqual({
-    rules: [{ rule: RULE, changes: [{ change: "lost", subject: "limit", before }] }],
+    verdict: "weaker",
+    rules: [
+      {
+        rule: RULE,
+        changes: [
+          {
+            change: "lost",
+            subject: "limit",
+            before,
+            request: { method: "GET", url: "http://a.example.com/", headers: {} },
+            id: expect.stringMatching(/^loss-\w{12}$/),
+          },
+        ],
+      },
+    ],
     workloads: [],
+    unread: [],
     findings: [],
   });
   expect(run("-f", "old", "--against", "old/b.yaml").status).toBe(1);

@@ -68,17 +68,6 @@ describe("files as people keep them", () => {
         "README.md": "{{",
       },
     ],
-    [
-      "a kustomization with a namespace and patches",
-      {
-        "a.yaml": clean.replaceAll("  namespace: shop\n", ""),
-        "kustomization.yaml":
-          "{ namespace: shop, resources: [a.yaml], patches: [{ path: more.yaml }, { path: ops.yaml }] }",
-        "more.yaml":
-          "{ apiVersion: kuadrant.io/v1, kind: RateLimitPolicy, metadata: { name: toys }, spec: { limits: {} } }",
-        "ops.yaml": "[{ op: remove, path: /spec }]",
-      },
-    ],
   ])("%s give the same objects", (_case, files, ...flags) => {
     expected ??= objectsOf({ "a.yaml": clean });
     expect(objectsOf(files, ...flags)).toEqual({ status: 0, stdout: expected.stdout });

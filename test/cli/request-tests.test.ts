@@ -8,7 +8,7 @@ import { parse } from "yaml";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { hasRigs, rig } from "../rigs/rigs.ts";
 import { sluice, yamlOf } from "../support/command.ts";
-import { apiKey, exporting, routeAuth, when } from "../support/data-plane/auth.ts";
+import { apiKey, authPolicy, exporting, planPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
 import { gateway, limit, route, routePolicy } from "../support/objects.ts";
 
 const MANIFESTS = yamlOf(
@@ -101,7 +101,7 @@ test("each mistake in a test file is named at its line", () => {
       expect.stringMatching(/^t.yaml:4: error: tests\[2\].request.url: expected a URL/),
       "t.yaml:4: error: tests[2].request.headers.x: expected text: put the value in quotes",
       "t.yaml:4: error: tests[2].request.sourceAddress: expected an IP address, without a port",
-      "t.yaml:4: error: tests[2].expect: checks nothing: give rule, limits or authenticated",
+      "t.yaml:4: error: tests[2].expect: checks nothing: give rule, limits, limited, authenticated, rate or tier",
     ],
   ]);
   expect(run("tests: []")).toMatchObject({ status: 2, stderr: "error: there are no tests in t.yaml\n" });
@@ -141,4 +141,54 @@ test("the workflow's steps fail a pull request that deletes a limit, and comment
     { status: 1, stdout: expect.stringContaining("3 passed, 1 failed") },
     { status: 0, stdout: expect.stringContaining("- **lost** limit `free` of `reports/tiers`") },
   ]);
+});
+
+const SETS = yamlOf(
+  gateway(),
+  route("a", { rules: [{ name: "all" }, { name: "up", matches: [{ path: { value: "/up" } }] }] }),
+  authPolicy("keys", "HTTPRoute a#all", { rules: apiKey(), when: when("request.method != 'OPTIONS'") }),
+  planPolicy("tiers", "HTTPRoute a#all", [
+    { tier: "gold", predicate: "auth.identity.level > 2", limits: { daily: 900 } },
+    { tier: "free", predicate: "true", limits: { daily: 9 } },
+  ]),
+);
+const OPEN_ONES = [{ pathPrefix: "/up" }, { methods: ["OPTIONS"] }];
+const GOLD = { identity: { level: 3 } };
+
+test.each([
+  [
+    { requests: { hosts: ["*.example.com"], except: OPEN_ONES } },
+    { authenticated: true, limited: true, rule: "shop/a#all" },
+    undefined,
+  ],
+  [
+    { requests: { except: OPEN_ONES, auth: GOLD } },
+    { tier: "gold", rate: { limit: 900, window: "24h" }, limits: ["gold"] },
+    undefined,
+  ],
+  [{ requests: { pathPrefix: "/up/" } }, { authenticated: false, limited: false }, undefined],
+  [{ requests: { hosts: ["other.test"] } }, { rule: null }, undefined],
+  [{ request: { url, auth: GOLD } }, { tier: "gold", limited: true, rate: { limit: 900, window: "1440m" } }, undefined],
+  [{ request: { url: `${url}x/../%75p` } }, { rule: "shop/a#up" }, undefined],
+  [
+    { requests: { methods: ["GET"], except: [{ path: "/up" }] } },
+    { authenticated: true },
+    "not for GET http://a.example.com/up/\n",
+  ],
+  [{ requests: { except: OPEN_ONES.slice(0, 1) } }, { limited: true }, "not for OPTIONS http://a.example.com/\n"],
+  [{ requests: { except: OPEN_ONES } }, { tier: "free" }, "perhaps not for GET"],
+  [{ requests: { hosts: ["a.exmaple.com"] } }, { authenticated: true }, "no rule serves any of them"],
+  [
+    { request: { url, auth: { identity: { level: 1 } } } },
+    { rate: { limit: 900, window: "24h" } },
+    "got:      free: 9 per 24h",
+  ],
+  [{ request: { url } }, { tier: "free" }, "cannot be told"],
+])("a test of %j that expects %j", (subject, expectation, failure) => {
+  const files = { "m.yaml": SETS, "t.yaml": yamlOf({ tests: [{ name: "t", ...subject, expect: expectation }] }) };
+  expect(sluice(["test", "t.yaml", "-f", "m.yaml"], { files })).toEqual({
+    status: failure ? 1 : 0,
+    stdout: expect.stringContaining(failure ?? "1 passed"),
+    stderr: "",
+  });
 });

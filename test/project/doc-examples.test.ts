@@ -47,7 +47,7 @@ test.each(PAGES.filter((page) => yamlIn(page, /^apiVersion:/m).length > 0))(
         .join("---\n"),
     );
     const preview = new Preview(undefined);
-    await preview.load(["examples/rate-limits.yaml", file], "shop");
+    await preview.load(["examples/rate-limits.yaml", file], { namespace: "shop" });
     await preview.run();
     await review(preview, await preview.decisions());
     const own = preview.findings

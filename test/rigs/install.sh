@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what the deployment tests run on: Helm, moto, Prometheus, Deno, actionlint and Node 24 from conda-forge, then
+# Installs what the deployment tests run on: Helm, kustomize, moto, Prometheus, Deno, actionlint and Node 24 from conda-forge, then
 # fauxqs and Lambda's own runtime client from npm. Needs micromamba, mamba or conda, and cmake, make and a C++ compiler.
 set -euo pipefail
 manifest=$(cd "$(dirname "$0")" && pwd)/package.json
@@ -11,7 +11,7 @@ installer=$(command -v micromamba || command -v mamba || command -v conda) ||
   { echo "error: install micromamba (https://mamba.readthedocs.io) first" >&2; exit 1; }
 rm -rf "$rigs"
 mkdir -p "$(dirname "$rigs")"
-"$installer" create --yes --quiet --prefix "$rigs" --override-channels --channel conda-forge nodejs=24 kubernetes-helm=4 moto=5.1 prometheus deno actionlint
+"$installer" create --yes --quiet --prefix "$rigs" --override-channels --channel conda-forge nodejs=24 kubernetes-helm=4 kustomize moto=5.1 prometheus deno actionlint
 
 cd "$rigs"
 cp "$manifest" .

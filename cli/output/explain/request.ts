@@ -55,7 +55,9 @@ export function describeTraces(
   return traces.flatMap((trace) => {
     const gateway = formatRef(trace.plan.gateway.object);
     const { rule } = trace;
-    if (!rule) return [`${gateway} has routes for ${hostname}, but no rule matches this request`];
+    const normalised = trace.path === request.path ? [] : [`the gateway turns its path into ${trace.path}`];
+    if (!rule)
+      return [`${gateway} has routes for ${hostname}, but no rule matches this request`, ...indented(normalised)];
     const { listener, route, ruleIndex } = rule.pathPlan.path;
     const unstored = Object.entries(UNSTORED_TITLES).flatMap(([counts, title]) =>
       section(
@@ -67,8 +69,12 @@ export function describeTraces(
     );
     return section(gateway, [
       `listener ${listener.name}${listener.port === port ? "" : `, though it is on port ${listener.port} and not ${port}`}`,
+      ...normalised,
       `${formatRef(route.object)}, rule ${route.ruleNames[ruleIndex]}`,
       ...describeAuthOf(trace, rule, decisions),
+      ...present([trace.auth?.refusedBy]).map(
+        ({ name, source }) => `refused by the authorization rule ${name} of ${formatRef(source)}`,
+      ),
       ...describeExtensions(trace, rule),
       ...describeCounting(trace, rule, decisions),
       ...driftSection(rule, whyNotRunning),
@@ -93,7 +99,8 @@ function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisio
   }
   const lines = [...describeAuth({ ...auth.auth, when: undefined }), ...remarks, ...statuses];
   if (isAuthenticated !== "no") return section(AUTH_TITLES[isAuthenticated], lines);
-  const anonymous = rulesIn(AUTHENTICATION, rules).find((rule) => isAnonymous(rule) && !isConditional(rule));
+  const candidates = rulesIn(AUTHENTICATION, rules).filter(isAnonymous);
+  const anonymous = candidates.find((rule) => !isConditional(rule)) ?? candidates[0];
   const reason = anonymous
     ? `the rule ${anonymous.name} of ${formatRef(anonymous.source)} takes requests without credentials`
     : `no authentication rule is left in ${sources.map(formatRef).join(" and ")}`;
@@ -107,6 +114,7 @@ function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleStat
     ...(tiers
       ? section(`its tier is the first of ${formatRef(tiers.object)} that holds:`, describeTiers(tiers.plans))
       : []),
+    ...(tiers && auth.tier !== undefined ? [auth.tier === null ? "it has no tier" : `its tier is ${auth.tier}`] : []),
     ...section(
       "its metrics get the labels:",
       labels.map(([name, { object, labels }]) => `${name}: ${oneLine(labels.get(name) ?? "")} (${nameOf(object)})`),
@@ -155,6 +163,8 @@ function traceJson({ plan, rule, auth, limits, displaced }: RequestTrace): JsonR
     gateway: formatRef(plan.gateway.object),
     ...(rule ? ruleJson(rule) : { rule: null }),
     authenticated: auth?.isAuthenticated ?? "no",
+    refusedBy: auth?.refusedBy?.name,
+    tier: auth?.tier,
     limits: limits.map(({ limit, counts, values }) => ({ ...limitJson(limit), counts, values })),
     displaced: displaced.map(({ limit, lostTo }) => ({
       name: limit.name,

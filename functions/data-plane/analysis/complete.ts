@@ -1,5 +1,6 @@
 // Brings stored and wanted protections into one form, so that they can be shown and compared. A stored rule only names
 // its limits and its AuthConfig, so what the Limitador and the AuthConfig hold is added here.
+
 import type { KubeObject } from "../../../shared/api/object.ts";
 import { indexBy, present, unique } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
@@ -11,6 +12,7 @@ import { identifierOf, locatorOf } from "../model/identity.ts";
 import { rulesOfSpec, specOf } from "../output/auth-configs.ts";
 import { type ItemsByKey, itemsOf, keyOfLimit, ratesOf } from "../output/limits.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
+import { isTierFilter } from "../policies/plan/tier-filters.ts";
 
 export interface Backends {
   items: ItemsByKey;
@@ -69,7 +71,10 @@ function withRules(auth: Auth, spec: unknown, asked: Auth | undefined): Auth {
   return {
     ...auth,
     when: auth.when && { predicates: trimmed(auth.when.predicates), source: ifSource(asked?.when?.source) },
-    rules: rules?.map((rule) => ({ ...rule, source: ifSource(askedRules.get(keyOf(rule))?.source) })),
+    rules: rules?.map((rule) => {
+      const { source } = askedRules.get(keyOf(rule)) ?? {};
+      return { ...rule, source: (isTierFilter(rule) && source) || ifSource(source) };
+    }),
   };
 }
 

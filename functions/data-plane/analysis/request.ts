@@ -1,9 +1,16 @@
-// What a protection does with one request. This is the only answer to "does this limit count this request?".
+// What a protection does with one request. `proof/meaning.ts` says the same of all requests at once.
+
 import { sortBy } from "../../../shared/util/collections.ts";
+import { fieldAt, recordAt } from "../../../shared/util/json.ts";
 import type { ClientRequest, Evaluate, Evaluated } from "../expressions/evaluate.ts";
 import { requiresAuth } from "../expressions/fields.ts";
-import { needsCredentials } from "../model/auth.ts";
-import type { Auth, Limit, Protection } from "../model/config.ts";
+import { authFieldsOf } from "../model/auth.ts";
+import type { Auth, AuthRule, Limit, Protection } from "../model/config.ts";
+import { TIER_FILTER } from "../policies/plan/tier-filters.ts";
+import type { Formula } from "./proof/formula.ts";
+import { not, possibly, surely } from "./proof/formula.ts";
+import { isInSameCall, meaningOf } from "./proof/meaning.ts";
+import type { GatewayView } from "./view.ts";
 
 type Answer = "yes" | "no" | "maybe";
 
@@ -13,6 +20,10 @@ export interface AuthResult {
   isAuthenticated: Answer;
   /** Set if its `when` is false, so that Authorino is not asked. */
   isSkipped?: true;
+  /** The authorization rule that refuses it, whoever sends it. */
+  refusedBy?: AuthRule;
+  /** Null if it has no tier. Undefined if that needs more than the request shows. */
+  tier?: string | null;
   /** The predicates of `when` that are not known to hold. */
   values: Evaluated[];
 }
@@ -34,21 +45,22 @@ export interface RequestResult {
   limits: LimitResult[];
 }
 
-export function resultOf(
-  protection: Protection,
-  request: ClientRequest,
-  evaluatorFor: (request: ClientRequest) => Evaluate,
-): RequestResult {
-  const auth = protection.auth && authResult(protection.auth, evaluatorFor(request));
+export function resultOf(protection: Protection, request: ClientRequest, view: GatewayView): RequestResult {
+  const { evaluatorFor } = view;
+  const auth = protection.auth && authResult(protection.auth, request, view);
   const evaluate = evaluatorFor(auth && !auth.isSkipped ? request : { ...request, auth: null });
+  // A tier's limits need no more of the caller than its tier.
+  const tiered = auth?.tier && { [TIER_FILTER]: { plan: auth.tier, caller: "(the caller)" } };
+  const readsOnlyTier = (limit: Limit): boolean => authFieldsOf(limit).every(([, filter]) => filter === TIER_FILTER);
+  const evaluatorOf = (limit: Limit): Evaluate =>
+    auth?.tier !== undefined && !fieldAt(request.auth, [TIER_FILTER]) && (request.auth || readsOnlyTier(limit))
+      ? evaluatorFor({ ...request, auth: { ...recordAt(request.auth, []), ...tiered } })
+      : evaluate;
   const isFalse = (expression: string): boolean => evaluate(expression) === false;
   const fails = ({ untested = [], predicates }: Limit): boolean => untested.some(isFalse) && !predicates.some(isFalse);
-  // Kuadrant's request limits share one call, which fails as a whole. Its token limits have one each.
-  const isInSameCall = (one: Limit, other: Limit): boolean =>
-    one === other || (one.unit === "requests" && other.unit === "requests" && one.isShadow === other.isShadow);
   const failing = protection.limits.filter(fails);
   const limits = sortBy(protection.limits, ({ name }) => name).map((limit): LimitResult => {
-    const own = limitResult(limit, evaluate);
+    const own = limitResult(limit, evaluatorOf(limit));
     const skippedBecauseOf = own.counts !== "no" && failing.find((other) => isInSameCall(limit, other));
     return skippedBecauseOf ? { limit, counts: "no", values: [], skippedBecauseOf } : own;
   });
@@ -59,14 +71,23 @@ function valuesOf(expressions: string[], evaluate: Evaluate): Evaluated[] {
   return expressions.map((expression) => ({ expression, value: evaluate(expression) }));
 }
 
-function authResult(auth: Auth, evaluate: Evaluate): AuthResult {
+function authResult(auth: Auth, request: ClientRequest, { evaluatorFor, solver }: GatewayView): AuthResult {
+  const evaluate = evaluatorFor(request);
   const all = valuesOf(auth.when?.predicates ?? [], evaluate);
   const unmet = all.find(({ value }) => value === false);
   if (unmet) return { auth, isAuthenticated: "no", isSkipped: true, values: [unmet] };
-  const answer = needsCredentials(auth);
-  if (answer === "no") return { auth, isAuthenticated: "no", values: [] };
-  const values = all.filter(({ value }) => value !== true);
-  return { auth, isAuthenticated: values.length > 0 ? "maybe" : answer, values };
+  const answerOf = (formula: Formula): Answer =>
+    solver.holdsFor(surely(formula), request) ? "yes" : solver.holdsFor(possibly(formula), request) ? "maybe" : "no";
+  const checked = { auth: { ...auth, when: undefined }, limits: [] };
+  const { isOpen, authorization, tiers } = meaningOf(checked, request.auth ? evaluate : undefined);
+  const [refusedBy] = [...authorization].find(([, passes]) => answerOf(passes) === "no") ?? [];
+  const [first, members] = [...tiers].find(([, some]) => answerOf(some) !== "no") ?? [];
+  const given = fieldAt(request.auth, [TIER_FILTER, "plan"])?.toString();
+  const tier =
+    given ?? (members ? (answerOf(members) === "yes" ? first?.tier : undefined) : tiers.size > 0 ? null : undefined);
+  const answer = answerOf(not(isOpen));
+  const values = answer === "no" ? [] : all.filter(({ value }) => value !== true);
+  return { auth, isAuthenticated: values.length > 0 ? "maybe" : answer, refusedBy, tier, values };
 }
 
 function limitResult(limit: Limit, evaluate: Evaluate): LimitResult {

@@ -1,25 +1,19 @@
 // What is stored for each route's rule, what its policies ask for, and why the two differ.
-import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
+
 import { groupBy, indexBy } from "../../../shared/util/collections.ts";
 import { strictnessOf } from "../model/auth.ts";
 import type { Limit } from "../model/config.ts";
+import { contentOf } from "./compare/differences.ts";
 import type { Decisions } from "./decisions.ts";
-import { contentOf } from "./differences.ts";
-import { examplesOn } from "./examples.ts";
-import type { RuleState } from "./view.ts";
+import type { Region } from "./proof/regions.ts";
+import type { RuleState } from "./serving.ts";
 
 /** One for each rule on each listener. */
 export function ruleStates({ views }: Decisions): RuleState[] {
   return views.flatMap((view) => {
-    const examples = new Map<RuleState, HttpRequest>();
-    for (const request of examplesOn(view)) {
-      const state = view.serve(request)?.state;
-      if (state && !examples.has(state)) examples.set(state, request);
-    }
-    const byPath = groupBy(examples.keys(), ({ pathPlan }) => pathPlan);
-    return view.plan.paths.map(
-      (pathPlan) => joined(byPath.get(pathPlan) ?? [], examples) ?? view.stateByName(pathPlan),
-    );
+    const regions = indexBy(view.regions.all().toReversed(), ({ state }) => state);
+    const byPath = groupBy(regions.keys(), ({ pathPlan }) => pathPlan);
+    return view.plan.paths.map((pathPlan) => joined(byPath.get(pathPlan) ?? [], regions) ?? view.stateByName(pathPlan));
   });
 }
 
@@ -27,7 +21,7 @@ export function ruleStates({ views }: Decisions): RuleState[] {
  * A rule has several states if the stored rules are for other matches or hostnames than it has now. The result has what
  * all its requests meet, and the differences of any.
  */
-function joined(states: RuleState[], examples: Map<RuleState, HttpRequest>): RuleState | undefined {
+function joined(states: RuleState[], regions: Map<RuleState, Region>): RuleState | undefined {
   const [worst] = states.toSorted((left, right) => right.differences.length - left.differences.length);
   if (!worst || states.length === 1) return worst;
   const isEverywhere = ({ identifier, isShadow }: Limit): boolean =>
@@ -45,6 +39,6 @@ function joined(states: RuleState[], examples: Map<RuleState, HttpRequest>): Rul
     ...worst,
     stored: { auth: weakest?.stored.auth, limits: worst.stored.limits.filter(isEverywhere) },
     differences,
-    example: examples.get(worst),
+    example: regions.get(worst)?.requests.find()?.request,
   };
 }

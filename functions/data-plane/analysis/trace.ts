@@ -2,7 +2,7 @@
 
 import { hostnameOf } from "../../../shared/gateway-api/matches.ts";
 import { decideEntries, type EffectivePolicy, type EntryDecision } from "../../../shared/gateway-api/merging.ts";
-import { candidatesFor } from "../../../shared/gateway-api/routing.ts";
+import { candidatesFor, normalPath } from "../../../shared/gateway-api/routing.ts";
 import { unique } from "../../../shared/util/collections.ts";
 import type { ClientRequest } from "../expressions/evaluate.ts";
 import type { Limit } from "../model/config.ts";
@@ -10,11 +10,14 @@ import { type LimitEntry, limitOf, limitsAmong } from "../policies/rate-limit/po
 import { effectivesOf, type GatewayPlan } from "../translate/plan.ts";
 import type { Decisions } from "./decisions.ts";
 import { type LimitResult, type RequestResult, resultOf } from "./request.ts";
-import type { GatewayView, RuleState } from "./view.ts";
+import type { RuleState } from "./serving.ts";
+import type { GatewayView } from "./view.ts";
 
 /** For one gateway that has routes for the request's hostname. */
 export interface RequestTrace extends RequestResult {
   plan: GatewayPlan;
+  /** The request's path, once the gateway has normalised it. */
+  path: string;
   /** Undefined if no rule matches the request. */
   rule: RuleState | undefined;
   /** What the limits would do that the policies ask for, and that are not stored as such. */
@@ -40,15 +43,19 @@ function arrivalAt({ tables }: GatewayView, request: ClientRequest): ClientReque
   return arrivals.find((one) => candidatesFor(tables, one).length > 0);
 }
 
-function traceOn({ plan, serve, evaluatorFor }: GatewayView, request: ClientRequest): RequestTrace {
+function traceOn(view: GatewayView, sent: ClientRequest): RequestTrace {
+  const { plan, serve, router } = view;
+  const path = normalPath(sent.path, router);
+  const request = { ...sent, path };
   const rule = serve(request)?.state;
-  if (!rule) return { plan, rule, auth: undefined, limits: [], unstored: [], displaced: [] };
+  if (!rule) return { plan, path, rule, auth: undefined, limits: [], unstored: [], displaced: [] };
   const differing = rule.differences.flatMap((one) => (one.subject === "limit" && one.after) || []);
   return {
     plan,
+    path,
     rule,
-    ...resultOf(rule.stored, request, evaluatorFor),
-    unstored: resultOf({ auth: rule.wanted.auth, limits: differing }, request, evaluatorFor).limits,
+    ...resultOf(rule.stored, request, view),
+    unstored: resultOf({ auth: rule.wanted.auth, limits: differing }, request, view).limits,
     displaced: effectivesOf(rule.pathPlan)
       .flatMap(decideLimits)
       .filter(({ outcome }) => outcome !== "won"),

@@ -1,61 +1,56 @@
 // How one gateway treats a request now: which route's rule serves it, and what its stored configuration does with it.
+
 import { formatRef } from "../../../shared/api/object.ts";
 import { mostSpecific } from "../../../shared/gateway-api/hostnames.ts";
-import { type HttpRequest, meets } from "../../../shared/gateway-api/matches.ts";
-import { candidatesFor, type RouteTable, routeTables } from "../../../shared/gateway-api/routing.ts";
+import { meets } from "../../../shared/gateway-api/matches.ts";
+import { candidatesFor, routeTables } from "../../../shared/gateway-api/routing.ts";
 import { groupBy, indexBy, unique } from "../../../shared/util/collections.ts";
 import type { ClientRequest, Evaluate, Evaluator } from "../expressions/evaluate.ts";
-import { allRulesOf, type GatewayConfig, type Protection, type RuleConfig, UNPROTECTED } from "../model/config.ts";
+import { allRulesOf, type Protection, type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf, ruleNameOf } from "../model/identity.ts";
-import { pathStartOf } from "../model/match.ts";
 import { runningConfig } from "../output/gateway.ts";
 import { effectOf } from "../output/wasm/calls.ts";
 import { type CompiledMatch, compileRules, matchesOn, routerOf } from "../translate/matches.ts";
 import { type GatewayPlan, type PathPlan, protectionOf, proxyPortsOf } from "../translate/plan.ts";
+import { differencesBetween } from "./compare/protections.ts";
 import { type Backends, completeStored, completeWanted } from "./complete.ts";
-import { type Difference, differencesBetween } from "./differences.ts";
+import { ANYWHERE } from "./proof/domains.ts";
+import { Regions } from "./proof/regions.ts";
+import { RequestSet } from "./proof/request-set.ts";
+import type { Solver } from "./proof/solver.ts";
+import type { RuleState, Served, Serving } from "./serving.ts";
 
-/** One route's rule on one listener, for those of its requests that meet the same stored protection. */
-export interface RuleState {
-  plan: GatewayPlan;
-  pathPlan: PathPlan;
-  stored: Protection;
-  wanted: Protection;
-  /** From what is stored to what the policies ask for. */
-  differences: Difference[];
-  /** Why Sluice leaves them so. With none, it has not yet come to write them. */
-  causes: string[];
-  /** Set if only some of its requests meet these differences: one of them. */
-  example?: HttpRequest;
-}
-
-export interface Served {
-  match: CompiledMatch;
-  /** Undefined if no stored rule takes the request. */
-  rule: RuleConfig | undefined;
-  state: RuleState;
-}
-
-export interface GatewayView {
-  plan: GatewayPlan;
-  tables: RouteTable<CompiledMatch>[];
-  /** Undefined if no route's rule matches, or the module answers with an error. Equal states are the same object. */
-  serve(request: HttpRequest): Served | undefined;
-  /** For a rule whose requests others all take: its state by the stored rule of its name. */
-  stateByName(pathPlan: PathPlan): RuleState;
-  evaluatorFor(request: ClientRequest): Evaluate;
+export interface GatewayView extends Serving {
+  /** The same answers as `serve`, for all requests at once. */
+  regions: Regions;
 }
 
 /** `causes` keep Sluice from writing to any gateway. */
-type Surroundings = Backends & { evaluator: Evaluator; causes: string[] };
+type Surroundings = Backends & { evaluator: Evaluator; solver: Solver; causes: string[] };
 
 export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayView {
   const config = runningConfig(plan.stored);
   const router = routerOf(plan.provider, plan.proxy);
-  const tables = routeTables(plan.gateway, allMatchesOn(plan), router);
+  // Only a placeholder in a file, such as `${DOMAIN}`, gives a hostname capitals.
+  const tables = routeTables(plan.gateway, allMatchesOn(plan), router).map(
+    ({ serverName, virtualHosts, ...table }) => ({
+      ...table,
+      serverName: serverName?.toLowerCase(),
+      virtualHosts: new Map(Array.from(virtualHosts, ([hostname, matches]) => [hostname.toLowerCase(), matches])),
+    }),
+  );
   const byPath = indexBy(plan.paths, ({ path }) => path);
   const byName = groupBy(config.rules, ({ name }) => name);
-  const ruleFor = ruleFinder(config);
+  const spread = allRulesOf(config).flatMap((rule) => rule.hostnames.map((hostname) => ({ hostname, rule })));
+  const byHostname = new Map(
+    Array.from(
+      groupBy(spread, ({ hostname }) => hostname.toLowerCase()),
+      ([hostname, same]) => [hostname, same.map(({ rule }) => rule)],
+    ),
+  );
+  // The module ends a host at its first colon.
+  const rulesFor = (host: string): RuleConfig[] =>
+    mostSpecific(byHostname, (plan.stored.lowersHosts ? host.toLowerCase() : host).replace(/:.*/, "")) ?? [];
   const asSeen = (request: ClientRequest): ClientRequest =>
     plan.stored.lowersHosts ? { ...request, host: request.host.toLowerCase() } : request;
   const evaluatorFor = (request: ClientRequest): Evaluate =>
@@ -68,19 +63,19 @@ export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayVi
     states.get(pathPlan)?.set(effect, state);
     return state;
   };
-  return {
-    plan,
-    tables,
-    evaluatorFor,
+  const served = (match: CompiledMatch, rule: RuleConfig | undefined): Served | undefined => {
+    const pathPlan = byPath.get(match.path);
+    return pathPlan && { match, rule, state: stateOf(pathPlan, rule?.protection) };
+  };
+  const { items, solver } = surroundings;
+  const view: Serving = {
+    ...{ plan, router, tables, config, items, solver, rulesFor, served, evaluatorFor },
     serve(request) {
       const match = candidatesFor(tables, request).find((one) => meets(asSeen(request), one.match));
-      const pathPlan = match && byPath.get(match.path);
-      if (!pathPlan) return undefined;
-      const rule = ruleFor(
-        asSeen(request),
-        evaluatorFor({ ...request, routeName: router.routeNamesOf(match.path)[0] }),
-      );
-      return rule === "error" ? undefined : { match, rule, state: stateOf(pathPlan, rule?.protection) };
+      if (!match) return undefined;
+      const evaluate = evaluatorFor({ ...request, routeName: router.routeNamesOf(match.path)[0] });
+      const rule = firstMet(rulesFor(request.host), request.path, evaluate);
+      return rule === "error" ? undefined : served(match, rule);
     },
     stateByName(pathPlan) {
       const { path } = pathPlan;
@@ -91,6 +86,7 @@ export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayVi
       );
     },
   };
+  return { ...view, regions: new Regions(view) };
 }
 
 /** A reconcile leaves routes uncompiled that are only too large together, but the gateway serves them all the same. */
@@ -101,24 +97,16 @@ function allMatchesOn({ paths, oversized, provider }: GatewayPlan): CompiledMatc
   return paths.flatMap(({ path, rule }) => matchesOn(path, rule ?? compiled.get(path.route)?.[path.ruleIndex]));
 }
 
-/** The module ends a host at its first colon, and answers 500 if a predicate fails. */
-function ruleFinder(
-  config: GatewayConfig,
-): (request: HttpRequest, evaluate: Evaluate) => RuleConfig | "error" | undefined {
-  const spread = allRulesOf(config).flatMap((rule) =>
-    rule.hostnames.map((hostname) => ({ hostname, rule, start: pathStartOf(rule.match) })),
-  );
-  const byHostname = groupBy(spread, ({ hostname }) => hostname);
-  return ({ host, path }, evaluate) => {
-    for (const { rule, start } of mostSpecific(byHostname, host.replace(/:.*/, "")) ?? []) {
-      // This spares evaluating most of the rules of a large hostname.
-      if (!path.startsWith(start)) continue;
-      const unmet = rule.match.find(({ cel }) => evaluate(cel) !== true);
-      if (!unmet) return rule;
-      if (evaluate(unmet.cel) !== false) return "error";
-    }
-    return undefined;
-  };
+/** The module answers 500 if a predicate fails. */
+function firstMet(rules: RuleConfig[], path: string, evaluate: Evaluate): RuleConfig | "error" | undefined {
+  for (const rule of rules) {
+    // This spares evaluating most of the rules of a large hostname.
+    if (!rule.match.every((predicate) => !("path" in predicate) || path.startsWith(predicate.path))) continue;
+    const unmet = rule.match.find(({ cel }) => evaluate(cel) !== true);
+    if (!unmet) return rule;
+    if (evaluate(unmet.cel) !== false) return "error";
+  }
+  return undefined;
 }
 
 function newState(
@@ -131,7 +119,14 @@ function newState(
   const stored = completeStored(protection, asked, plan.stored, surroundings);
   const wanted = completeWanted(asked, stored.auth);
   const causes = [...surroundings.causes, ...causesOn(plan, pathPlan)];
-  return { plan, pathPlan, stored, wanted, differences: differencesBetween(stored, wanted), causes };
+  return {
+    plan,
+    pathPlan,
+    stored,
+    wanted,
+    differences: differencesBetween(stored, wanted, new RequestSet(surroundings.solver, ANYWHERE)),
+    causes,
+  };
 }
 
 function causesOn({ gateway, provider, frozen }: GatewayPlan, { policies }: PathPlan): string[] {

@@ -41,17 +41,3 @@ export function requiresAuth(presence: string[]): boolean {
     (test) => test.op === "!=" && fieldOf(test.args[0])?.[0] === "auth" && test.args[1].args === null,
   );
 }
-
-/** Each field that the expression compares with a fixed text, by `==`, `!=` or `in`, and that text. */
-export function comparisonsIn(expression: string): { field: string[]; value: string }[] {
-  const inNode = (node: ASTNode): { field: string[]; value: string }[] => {
-    const operands = childrenOf(node);
-    if (!["==", "!=", "in"].includes(node.op)) return operands.flatMap(inNode);
-    const field = operands.map(fieldOf).find(Boolean);
-    const [value] = present(operands.map((one) => stringLiteral(one.op === "list" ? childrenOf(one)[0] : one)));
-    const isPresenceTest = node.op === "in" && !fieldOf(operands[0]);
-    return field && value !== undefined && !isPresenceTest ? [{ field, value }] : [];
-  };
-  const tree = treeOf(expression);
-  return tree ? inNode(tree) : [];
-}

@@ -20,6 +20,7 @@ import { waitingFor } from "./pending.ts";
 import { withUnprotected } from "./unprotected.ts";
 
 export const OVERRIDDEN = "Overridden";
+export const NO_ROUTES = "is not in the path to any existing routes";
 
 export function enforcedOf(policy: KubeObject, outcome: Outcome): DesiredCondition {
   const onPaths = outcome.byPolicy.get(policy) ?? [];
@@ -44,7 +45,7 @@ function enforcedOn(policy: KubeObject, onPaths: OnPath[], { servers }: Outcome)
   const served = onPaths.filter(({ plan }) => plan.path.isServed && (!plan.isWritten || plan.rule?.isUsable));
   if (served.length === 0) {
     const causes = matchProblemsOn(onPaths);
-    return falseCondition("Unknown", withReasons(`${kind} is not in the path to any existing routes`, causes), {
+    return falseCondition("Unknown", withReasons(`${kind} ${NO_ROUTES}`, causes), {
       cause: causes[0],
     });
   }

@@ -16,6 +16,8 @@ const ANY_SERVICE = String.raw`(?i)\.?[a-z_][a-z_0-9]*(\.[a-z_][a-z_0-9]*)*`;
 const ANY_METHOD = "[A-Za-z_][A-Za-z_0-9]*";
 
 export const envoyGatewayRouter: Router = {
+  mergesSlashes: true,
+
   rulesOf(route) {
     const byRule =
       route.kind === "HTTPRoute"

@@ -24,6 +24,8 @@ const RULE_FILTERS = {
 };
 
 export const istioRouter: Router = {
+  mergesSlashes: false,
+
   rulesOf(route) {
     const refusal = refusalOf(route);
     const byRule =

@@ -19,7 +19,9 @@ import { isTierFilter, TIER_FILTER } from "../policies/plan/tier-filters.ts";
  * may still read the tier, so it is the newest plan on the most specific target. A plan in shadow mode names the tiers only
  * where no enforced one does. `plans` are in the order of their age.
  */
-export function tierChooser(plans: PlanPolicy[]): (path: Path, chains: PolicyChain[]) => PlanPolicy | undefined {
+export function tierChooser(
+  plans: PlanPolicy[],
+): (path: Pick<Path, "nodes">, chains: PolicyChain[]) => PlanPolicy | undefined {
   const modes = [false, true].map((inShadow) => {
     const expanded = plans.filter(({ limitPolicy }) => limitPolicy && isShadow(limitPolicy) === inShadow);
     return {

@@ -1,4 +1,5 @@
 // Lists the checks that a version will get and what would keep each from running, before any has started.
+
 import { keptnEvaluationDefinition } from "../../../shared/api/keptn/evaluations.ts";
 import { keptnApp, keptnAppContext } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
@@ -8,6 +9,7 @@ import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import { type Steps, together } from "../../../shared/engine/steps.ts";
 import { present } from "../../../shared/util/collections.ts";
 import { type Delta, deltasBetween } from "../../../shared/util/deltas.ts";
+import { fieldAt } from "../../../shared/util/json.ts";
 import { tasks } from "../checks/kinds.ts";
 import { metricOf, referenceOf, targetProblem } from "../checks/objectives.ts";
 import { codeIn, runtimeOf } from "../checks/runtimes.ts";
@@ -36,10 +38,17 @@ export type CheckChange = { subject: "check" } & Delta<DeclaredCheck>;
 
 type Definition = Pick<DeclaredCheck, "content" | "problems">;
 
-/** A check that moves from the workload to its app is no change. One that no longer blocks is lost. */
+/**
+ * A check that moves from the workload to its app is no change. One that no longer blocks is lost, and one that tests
+ * something else may be.
+ */
 export function checkChanges(before: DeclaredCheck[] = [], after: DeclaredCheck[] = []): CheckChange[] {
   const keyOf = ({ list, definition, isBlocking }: DeclaredCheck): string => `${list} ${definition} ${isBlocking}`;
-  return deltasBetween(before, after, keyOf, ({ content }) => content).map((delta) => ({ subject: "check", ...delta }));
+  return deltasBetween(before, after, keyOf, ({ content }) => content).map((delta) => ({
+    subject: "check",
+    ...delta,
+    ...(delta.change === "changed" && { change: "lost", isUncertain: true }),
+  }));
 }
 
 export function* declaredChecks(state: NamespaceState, group: PodGroup): Steps<DeclaredCheck[]> {
@@ -104,5 +113,18 @@ function* evaluationDefinitionOf(state: NamespaceState, name: string): Steps<Def
       badTarget !== undefined && at("evaluationTarget", INVALID, badTarget),
     ]);
   });
-  return { content: spec, problems };
+  const providers = yield* together(metrics.map((metric) => providerOf(state, metric)));
+  const objectives = spec.objectives.map((one, index) => ({
+    ...one,
+    metric: metrics[index]?.spec,
+    provider: providers[index]?.spec,
+  }));
+  return { content: { ...spec, objectives }, problems };
+}
+
+function* providerOf(state: NamespaceState, metric: KubeObject | undefined): Steps<KubeObject | undefined> {
+  const name = fieldAt(metric?.spec, ["provider", "name"]);
+  return typeof name === "string"
+    ? yield* state.get(kinds.KeptnMetricsProvider, name, metric?.metadata.namespace)
+    : undefined;
 }

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { RE2JS } from "re2js";
 import { expect, test } from "vitest";
 import { inModuleSyntax, refusalByModule } from "../../../functions/data-plane/expressions/regex.ts";
-import { exampleOf } from "../../../shared/regex/examples.ts";
+import { findText, regexAutomaton } from "../../../shared/regex/automata.ts";
 import { compileRegex } from "../../../shared/regex/re2.ts";
 import { rustMatches } from "../../support/data-plane/module.ts";
 import { check } from "../../support/properties.ts";
@@ -17,6 +17,7 @@ const patterns = fc
   .array(fc.constantFrom(...PIECES, " "), { minLength: 1, maxLength: 7 })
   .map((parts) => parts.join(""));
 const classes = fc.tuple(fc.constantFrom("[", "[^", "(?i)["), patterns).map(([start, inside]) => `${start}${inside}]`);
+const exampleOf = (regex) => findText([{ automaton: regexAutomaton(regex), mustAccept: true }], () => {});
 const SAMPLES = ["", "aa", "ab", "a b", "aé", "a{,2}", "{01}", ..."abAB1٣é-&~:_<>{}[]^,. \v\u00a0\u03b1\u212a"];
 
 test("a pattern that RE2 takes means the same to the module once translated, or is reported", async () => {
@@ -29,7 +30,7 @@ test("a pattern that RE2 takes means the same to the module once translated, or 
       return;
     }
     const regex = RE2JS.compile(pattern);
-    const samples = [...SAMPLES, exampleOf(pattern) ?? "", pattern];
+    const samples = [...SAMPLES, exampleOf(regex) ?? "", pattern];
     const expected = samples.filter((sample) => regex.testExact(sample));
     expect(samples.filter((sample) => rustMatches(`^(?:${value})$`, sample))).toEqual(expected);
     results.translated++;

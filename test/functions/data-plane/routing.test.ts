@@ -32,7 +32,7 @@ function graphsFor(provider) {
       typed("PathPrefix", "/", "/a"),
       typed("PathPrefix", "/", "/a/", "/a/b", "/ab"),
       typed("Exact", "/", "/a", "/a/"),
-      typed("RegularExpression", ".*", "/a.*", "/a|/b", "/\\w+", "/a/{b}", "\\Q/a\\E.*"),
+      typed("RegularExpression", ".*", "/a.*", "/a|/b", "/\\w+", "/a/%7Bb%7D|/a/{b}", "\\Q/a\\E.*"),
     ),
     method: rarely(fc.constantFrom("GET", "POST")),
     headers: rarely(named("x-a", "X-A", "x-b", "Host")),
@@ -94,7 +94,7 @@ const requests = fc.array(
     ),
     otherServerName: rarely(host),
     listener: fc.nat(4),
-    path: fc.constantFrom("/", "/a", "/a/", "/a/b", "/a/b/c", "/ab", "/b", "/a/{b}"),
+    path: fc.constantFrom("/", "/a", "/a/", "/a/b", "/a/b/c", "/ab", "/b", "/a/%7Bb%7D"),
     query: fc.option(
       fc
         .array(fc.constantFrom("q", "q=", "q=1", "q=2", "r=1", "r=x", "qq=1", "q=%31"), { maxLength: 3 })

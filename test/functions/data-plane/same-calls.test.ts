@@ -4,9 +4,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { examplesOn, withComparedValues, withNeededHeaders } from "../../../functions/data-plane/analysis/examples.ts";
+import { all, not } from "../../../functions/data-plane/analysis/proof/formula.ts";
+import { meaningOf } from "../../../functions/data-plane/analysis/proof/meaning.ts";
 import { decide } from "../../../functions/data-plane/inspect.ts";
-import { routerOf } from "../../../functions/data-plane/translate/matches.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
 import { isRecord } from "../../../shared/util/json.ts";
@@ -35,20 +35,20 @@ async function play(cluster, { apply = [], patch = [], delete: gone = [] }) {
   await cluster.settle();
 }
 
-/** Around each match, with and without what the limits of its rule compare and need. A route serves each of them. */
+/** For each rule, requests that each of its limits and its auth take and do not take. A route serves each of them. */
 function requestsOn(view) {
-  const { routeNamesOf } = routerOf(view.plan.provider);
-  return examplesOn(view).flatMap((example) => {
-    const { limits = [], auth } = view.serve(example)?.state.wanted ?? {};
-    const conditions = [auth?.when?.predicates ?? [], ...limits.map(({ predicates }) => predicates)];
-    const varied = [example, ...conditions.map((some) => withComparedValues(example, some))];
-    return varied
-      .flatMap((request) => [...withNeededHeaders(request, limits), { ...request, path: `${request.path}/x` }])
+  const { routeNamesOf } = view.router;
+  return view.regions.all().flatMap(({ requests, state }) => {
+    const { isChecked, counts } = meaningOf(state.wanted);
+    const conditions = [isChecked, ...counts.values()].flatMap((one) => [one, not(one)]);
+    return [all([...counts.values()]), ...conditions]
+      .flatMap((condition) => requests.find(condition)?.request ?? [])
+      .flatMap((request) => [request, { ...request, path: `${request.path}/x` }])
       .flatMap((request) => {
         const { method, host, path, query, headers } = request;
-        const served = method !== "CONNECT" && view.serve(request)?.match.path;
-        const all = served && { host, ...Object.fromEntries(headers), "x-route": routeNamesOf(served)[0] };
-        return all ? JSON.stringify({ method, path: query ? `${path}?${query}` : path, headers: all }) : [];
+        const served = view.serve(request)?.match.path;
+        const sent = served && { host, ...Object.fromEntries(headers), "x-route": routeNamesOf(served)[0] };
+        return sent ? JSON.stringify({ method, path: query ? `${path}?${query}` : path, headers: sent }) : [];
       });
   });
 }

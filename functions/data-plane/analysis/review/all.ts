@@ -1,16 +1,24 @@
 // The slips that `plan` and `diff` find beyond what a reconcile reports.
 
 import { kinds } from "../../../../shared/api/kinds.ts";
+import type { KubeObject } from "../../../../shared/api/object.ts";
 import { formatRef, type Ref } from "../../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
+import type { Policy } from "../../../../shared/gateway-api/merging.ts";
 import { untrustedNamespace } from "../../../../shared/kuadrant/installation.ts";
 import { indexBy, present, unique } from "../../../../shared/util/collections.ts";
+import type { Auth } from "../../model/config.ts";
 import { isAuth } from "../../model/identity.ts";
 import { storedObjectsOf } from "../../output/gateway.ts";
 import { storedModuleOf } from "../../output/providers/istio.ts";
+import { rulesAmong } from "../../policies/auth/policy.ts";
+import { limitsOf } from "../../policies/rate-limit/policy.ts";
 import type { Decisions } from "../decisions.ts";
+import { ANYWHERE } from "../proof/domains.ts";
+import { meaningOf } from "../proof/meaning.ts";
 import { exportedNames, reviewAuthPolicy, reviewOpenings } from "./auth.ts";
 import { reviewIdentities, reviewLimitPolicy, reviewPlanPolicy } from "./limits.ts";
+import { undefinedTiers, unreachableRules } from "./reach.ts";
 import { reviewRoute } from "./routes.ts";
 
 /** What is wrong with each policy and route in itself. */
@@ -27,9 +35,22 @@ export function reviewPoliciesAndRoutes(decisions: Decisions, isWanted: (ref: Re
     ...valid.flatMap((policy) => reviewIdentities(policy, exported)),
     ...plans.filter(({ object }) => isWanted(object)).flatMap(reviewPlanPolicy),
     ...valid.filter(({ object }) => isAuth(object)).flatMap(reviewAuthPolicy),
-    ...reviewOpenings(paths).filter(({ object }) => isWanted(object)),
+    ...undefinedTiers(decisions, isWanted),
+    ...unreachableRules(decisions, isWanted),
+    ...reviewOpenings(paths, defaultDenials(decisions)).filter(({ object }) => isWanted(object)),
     ...graph.routes.filter(({ object }) => isWanted(object)).flatMap((route) => reviewRoute(route, settings)),
   ];
+}
+
+/** The gateways' policies that refuse every request. Each route is meant to replace them. */
+export function defaultDenials({ attachment, solver }: Decisions): Set<KubeObject> {
+  const deniesAll = ({ object, entries }: Policy): boolean => {
+    if (!isAuth(object)) return limitsOf(entries).some(({ rates }) => rates.some(({ limit }) => Number(limit) === 0));
+    const auth: Auth = { name: "", sources: [object], rules: rulesAmong(entries) };
+    return !solver.find([meaningOf({ auth, limits: [] }).isAdmitted], ANYWHERE);
+  };
+  const defaults = attachment.valid.filter(({ targetRef, overrides }) => targetRef.kind === "Gateway" && !overrides);
+  return new Set(defaults.filter(deniesAll).map(({ object }) => object));
 }
 
 /** What would break on the gateways if kuadrant-operator were switched off now. */

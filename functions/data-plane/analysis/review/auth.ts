@@ -85,16 +85,19 @@ function badExpressionsIn(policy: KubeObject, value: unknown, field: FieldPath):
 }
 
 /** Finds the policies that undo what a less specific one demands. Only atomic `overrides` rule that out. */
-export function reviewOpenings(paths: PathPlan[]): Problem[] {
-  const problems = paths.flatMap(effectivesOf).filter(isAuth).flatMap(openingsIn);
+export function reviewOpenings(paths: PathPlan[], denials: Set<KubeObject>): Problem[] {
+  const problems = paths
+    .flatMap(effectivesOf)
+    .filter(isAuth)
+    .flatMap((one) => openingsIn(one, denials));
   return [...indexBy(problems, ({ object, message }) => formatRef(object) + message).values()];
 }
 
-function openingsIn({ entries, outcomes, isMerged }: EffectivePolicy): Problem[] {
+function openingsIn({ entries, outcomes, isMerged }: EffectivePolicy, denials: Set<KubeObject>): Problem[] {
   const policies = outcomes.map(({ policy }) => policy);
   const wider = policies.filter(({ target }) => target !== policies.at(-1)?.target);
   const guard = wider.findLast(({ entries }) => entries.some(({ demands }) => demands));
-  if (!guard || !isMerged || policies.some(({ problem }) => problem)) return [];
+  if (!guard || denials.has(guard.object) || !isMerged || policies.some(({ problem }) => problem)) return [];
   const narrower = policies.slice(policies.indexOf(guard) + 1).filter(({ target }) => target !== guard.target);
   const isNarrower = ({ source }: { source: KubeObject }): boolean => narrower.some(({ object }) => object === source);
   // A public rule within a route is a usual wish, and a policy that says `anonymous` is no slip.

@@ -3,6 +3,7 @@ import { fieldWarning, type Problem } from "../../../../shared/api/problem.ts";
 import { servesHttp } from "../../../../shared/gateway-api/admission.ts";
 import { type Listener, listenerId, type Parent, type Route } from "../../../../shared/gateway-api/graph.ts";
 import { intersection } from "../../../../shared/gateway-api/hostnames.ts";
+import { pathsOf } from "../../../../shared/gateway-api/paths.ts";
 import type { Settings } from "../../../../shared/runtime/settings.ts";
 import { unique } from "../../../../shared/util/collections.ts";
 import { didYouMean, nearest } from "../../../../shared/util/spelling.ts";
@@ -25,7 +26,23 @@ export function reviewRoute(route: Route, settings: Settings): Problem[] {
   const tooLarge = routers.length > 0 && measureRoute(route)[0]?.tooLarge;
   if (tooLarge) return [tooLarge];
   const inRules = routers.flatMap((router) => compileRules(route, router).flatMap((rule) => rule.problems));
-  return [...misspeltHostnames(route, admitting), ...takenRuleNames(route), ...inRules];
+  const misspelt = misspeltHostnames(route, admitting);
+  return [...(misspelt.length > 0 ? misspelt : onNoListener(route)), ...takenRuleNames(route), ...inRules];
+}
+
+/** A parent of another kind, such as a Service of a mesh, is none of Sluice's concern. */
+function onNoListener(route: Route): Problem[] {
+  const { object, spec, parents } = route;
+  const warn = (field: string, why: string): Problem[] => [
+    fieldWarning(object, ["spec", field], "NoMatchingParent", `the route is on no listener: ${why}`),
+  ];
+  if (spec.parentRefs.length === 0) return warn("parentRefs", "it names no gateway");
+  const admitting = parents.filter(({ isAdmitted, gateway }) => isAdmitted && gateway.gatewayClass);
+  if (admitting.length === 0 || pathsOf(route).length > 0) return [];
+  const listeners = admitting.map(
+    ({ listener }) => `${listenerId(listener)} takes ${listener.hostname} on port ${listener.port}`,
+  );
+  return warn("hostnames", listeners.join(", "));
 }
 
 function takenRuleNames({ object, spec, ruleNames }: Route): Problem[] {

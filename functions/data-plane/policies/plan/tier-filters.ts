@@ -2,9 +2,11 @@
 
 import type { Plan } from "../../../../shared/api/kuadrant/extension-policies.ts";
 import type { KubeObject } from "../../../../shared/api/object.ts";
-import { celString } from "../../../../shared/cel/syntax.ts";
+import { celString, treeOf } from "../../../../shared/cel/syntax.ts";
+import { stringLiteral } from "../../../../shared/cel/tree.ts";
+import { indexBy } from "../../../../shared/util/collections.ts";
 import type { JsonRecord } from "../../../../shared/util/json.ts";
-import { sameJson } from "../../../../shared/util/json.ts";
+import { fieldAt, listAt, sameJson } from "../../../../shared/util/json.ts";
 import { FILTERS } from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
 
@@ -44,4 +46,21 @@ export function tierFilters(plans: Plan[], source: KubeObject): AuthRule[] {
 
 export function isTierFilter({ family, name }: Pick<AuthRule, "family" | "name">): boolean {
   return (name === TIER_FILTER || name.startsWith(TEST_PREFIX)) && sameJson(family, FILTERS);
+}
+
+export type Tier = Pick<Plan, "tier" | "predicate"> & { source: KubeObject };
+
+/** The reverse of `tierFilters`. It is empty for any other filters, such as Kuadrant's. */
+export function tiersIn(rules: AuthRule[]): Tier[] {
+  const filters = indexBy(rules.filter(isTierFilter), ({ name }) => name);
+  const choice = fieldAt(filters.get(TIER_FILTER)?.value, ["json", "properties", "plan", "expression"]);
+  const tree = typeof choice === "string" ? treeOf(choice) : undefined;
+  const names = tree?.op === "[]" && tree.args[0].op === "list" ? tree.args[0].args.map(stringLiteral) : [];
+  return names.flatMap((tier, index) => {
+    const filter = filters.get(TEST_PREFIX + index);
+    const predicate = fieldAt(listAt(filter?.value, ["when"])[0], ["predicate"]);
+    return filter && tier !== undefined && typeof predicate === "string"
+      ? { tier, predicate, source: filter.source }
+      : [];
+  });
 }

@@ -1,0 +1,102 @@
+// Which requests get in that did not before, or the other way round, and which rule of the AuthConfig that is down to.
+
+import { present } from "../../../../shared/util/collections.ts";
+import { type Delta, deltasBetween } from "../../../../shared/util/deltas.ts";
+import { fieldAt, sameJson, stringifyJson } from "../../../../shared/util/json.ts";
+import { AUTHENTICATION, AUTHORIZATION, authFieldsOf, exportOf, FILTERS, keyOf, rulesIn } from "../../model/auth.ts";
+import type { AuthRule } from "../../model/config.ts";
+import { isTierFilter } from "../../policies/plan/tier-filters.ts";
+import { canonicalValue } from "../proof/authorino.ts";
+import { canonicalCel } from "../proof/cel.ts";
+import { all, type Formula, keyOfFormula, not, surely, TRUE } from "../proof/formula.ts";
+import type { Meaning } from "../proof/meaning.ts";
+import type { RequestSet } from "../proof/request-set.ts";
+import type { Difference } from "./differences.ts";
+import { lost } from "./differences.ts";
+
+type Outcome = Pick<Difference, "change" | "isUncertain" | "example">;
+
+export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet): Difference[] {
+  const [before, after] = [was.auth, is.auth];
+  if (!before && !after) return [];
+  /** For a check that let `passed` through before, and lets `passes` through now. */
+  function lossOf(passed: Formula, passes: Formula, beside: Formula = TRUE): Outcome | undefined {
+    const opening = [not(passed), is.isAdmitted, beside];
+    const sure = requests.find(...opening, surely(passes));
+    const loss = sure ?? requests.find(...opening);
+    return loss && { ...lost(!sure?.request), example: loss.request };
+  }
+  const gainBy = (passes: Formula): Outcome | undefined => {
+    const gain = requests.find(was.isAdmitted, not(passes));
+    return gain && { change: "gained", example: gain.request };
+  };
+  const changed = (): Outcome => ({ change: "changed", example: requests.find()?.request });
+  const overall = (outcome: Outcome): Difference => ({ subject: "auth", before, after, ...outcome });
+
+  if (!before?.rules || !after?.rules) {
+    // A rule that is closed by a fault loses nothing when its policy starts to work.
+    const loss = lossOf(was.isAdmitted, is.isAdmitted, before && !before.rules ? is.isOpen : TRUE);
+    const outcome = loss ?? (before ? undefined : gainBy(is.isAdmitted));
+    if (outcome || !before?.rules || after) return [overall(outcome ?? changed())];
+  }
+
+  const namesOf = ({ auth }: Meaning): unknown =>
+    auth &&
+    rulesIn(AUTHENTICATION, auth.rules)
+      .map(({ name }) => name)
+      .sort();
+  const signIn = lossOf(was.signsIn, is.signsIn) ?? gainBy(is.signsIn);
+  const ofAuthentication = signIn ?? (sameJson(namesOf(was), namesOf(is)) ? undefined : changed());
+
+  const known = new Set([...was.authorization.values()].map(keyOfFormula));
+  const passesNewChecks = all([...is.authorization.values()].filter((one) => !known.has(keyOfFormula(one))));
+  const contentOf = (rule: AuthRule): string => {
+    const passes = was.authorization.get(rule) ?? is.authorization.get(rule);
+    // The formula has the named patterns in it, and the `when` of the whole policy, which is reported above.
+    return canonicalValue(rule.value) + (passes && !signIn ? keyOfFormula(passes) : "");
+  };
+  const ownRules = ({ auth, tiers }: Meaning): AuthRule[] =>
+    (auth?.rules ?? []).filter((rule) => !isTierFilter(rule) || tiers.size === 0);
+  const ofRules = deltasBetween(ownRules(was), ownRules(is), keyOf, contentOf).flatMap((delta): Difference | [] => {
+    const { family = [] } = delta.before ?? delta.after ?? {};
+    const as = (outcome: Outcome | undefined): Difference | [] =>
+      outcome ? { subject: "authRule", ...delta, ...outcome } : [];
+    if (sameJson(family, AUTHENTICATION)) return as(delta.before && delta.after && signIn && changed());
+    if (!sameJson(family, AUTHORIZATION)) return as({ ...changed(), ...(isReliedOn(delta, was) && lost(true)) });
+    const passed = (delta.before && was.authorization.get(delta.before)) ?? TRUE;
+    const passes = (delta.after && is.authorization.get(delta.after)) ?? TRUE;
+    const loss = lossOf(passed, passesNewChecks, all([was.signsIn, is.isChecked]));
+    return as(loss ?? gainBy(passes));
+  });
+  // A check that the policy's new `when` skips is lost, even where nobody had to sign in.
+  const skipped = !signIn && lossOf(was.isAdmitted, TRUE, not(is.isChecked));
+
+  const ofTiers = deltasBetween(
+    [...was.tiers.keys()],
+    [...is.tiers.keys()],
+    ({ tier }) => tier,
+    ({ predicate }) => canonicalCel(predicate),
+  ).map((delta): Difference => ({ subject: "tier", ...delta, ...changed() }));
+  return [...present([skipped || ofAuthentication]).map(overall), ...ofRules, ...ofTiers];
+}
+
+/** Whether something that decides on a request reads what this rule gave. A backend may trust any header that Authorino sets. */
+function isReliedOn({ before, after }: Delta<AuthRule>, { auth, limits }: Meaning): boolean {
+  const rule = before ?? after;
+  if (!rule) return false;
+  if (rule.family[0] === "metadata") {
+    const isReader = (other: AuthRule): boolean => other !== before && stringifyJson(other.value).includes(rule.name);
+    return auth?.rules?.some(isReader) ?? false;
+  }
+  if (!sameJson(rule.family, FILTERS)) return before !== undefined && rule.family.at(-1) === "headers";
+  // A limit whose filter is gone counts nothing, and is reported itself.
+  if (!before || !after) return false;
+  const sourceOf = ({ value }: AuthRule, property = ""): string => {
+    const own = fieldAt(value, ["json", "properties", property]);
+    return canonicalValue(own ? [own, fieldAt(value, ["when"]), fieldAt(value, ["cache"])] : value);
+  };
+  const read = limits.filter(({ isShadow }) => !isShadow).flatMap(authFieldsOf);
+  const ofFilter = read.filter(([, filter]) => filter === exportOf(before).name);
+  const properties = ofFilter.some(({ length }) => length > 2) ? ofFilter.filter(({ length }) => length > 2) : ofFilter;
+  return properties.some(([, , property]) => sourceOf(before, property) !== sourceOf(after, property));
+}
