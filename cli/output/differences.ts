@@ -55,21 +55,34 @@ export function describeDifference(difference: AnyDifference): Described {
           ? { ...rule.value, metrics: undefined, priority: rule.value.priority || undefined }
           : rule.value);
       const values = describeValues(own(before), own(after));
-      const remark = before && after && !values.before ? "a pattern that it names has changed" : undefined;
+      const isUnexplained = before && after && !values.before;
+      const remark = isUnexplained ? "a pattern that it names has changed" : fateOf(difference);
       return { subject, name, policy: source && nameOf(source), ...values, remark };
     }
     case "tier": {
       const { before, after } = difference;
       const { tier: name, source } = after ?? before ?? {};
-      const remark = before && after ? undefined : after ? "it is new" : "it is gone";
       const [was, is] = [before, after].map((side) => side && oneLine(side.predicate));
-      return { subject: "tier", name, policy: source && nameOf(source), before: was, after: is, remark };
+      return {
+        subject: "tier",
+        name,
+        policy: source && nameOf(source),
+        before: was,
+        after: is,
+        remark: fateOf(difference),
+      };
     }
     case "field":
       return { subject: difference.name, ...describeValues(difference.before, difference.after) };
     case "check":
       return describeChecks(difference.before, difference.after);
   }
+}
+
+/** "Changed" alone would not say which side is shown. */
+function fateOf({ change, before, after }: AnyDifference): string | undefined {
+  if (change !== "changed" || (before && after)) return undefined;
+  return after ? "it is new" : "it is gone";
 }
 
 /** Around where they part, in case a long text differs only near its end. */

@@ -1,8 +1,8 @@
 // What is wrong with the user's objects, once the functions have settled.
+
 import {
   type Decisions,
   defaultDenials,
-  NO_ROUTES,
   OVERRIDDEN,
   reviewPoliciesAndRoutes,
   unseenApiKeys,
@@ -14,6 +14,7 @@ import { GATED } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import { fieldWarning, newProblem, type Problem } from "../../shared/api/problem.ts";
+import { NO_ROUTES } from "../../shared/gateway-api/policy-status.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { formatField } from "../../shared/util/format.ts";
 import { isAccepted } from "../manifests/config.ts";

@@ -2,11 +2,13 @@
 // that has settled on the old ones, so last good limits and the ages of policies count as they would on a real one.
 
 import { basename } from "node:path";
-import { compare, compareUnattached, NO_ROUTES } from "../../functions/data-plane/inspect.ts";
+import { compare, compareUnattached, OVERRIDDEN } from "../../functions/data-plane/inspect.ts";
+import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { namedTarget, objectNode } from "../../shared/gateway-api/attachment.ts";
+import { NO_ATTACHED_ROUTES, NO_ROUTES } from "../../shared/gateway-api/policy-status.ts";
 import { isPaused, PAUSED, pauseProblem } from "../../shared/kuadrant/pause.ts";
 import { groupBy, indexBy, sameItems, sortBy, sumOf } from "../../shared/util/collections.ts";
 import { fieldAt, sameJson, withField } from "../../shared/util/json.ts";
@@ -63,7 +65,8 @@ async function compareIn({ name: environment, ...sides }: Environment, namespace
     await preview.run();
     const decisions = await preview.decisions();
     const known = new Set([...earlier, ...given.map(formatRef)]);
-    await review(preview, decisions, (problem) => !mayBeInOtherFiles(problem, known, preview.objects));
+    const byId = indexBy(given, formatRef);
+    await review(preview, decisions, (problem) => !mayBeInOtherFiles(problem, known, byId));
     reviewRemovals(preview);
     const { objects, findings } = preview;
     const faults = findings.inOrder().filter(({ severity }) => severity !== "note");
@@ -105,11 +108,16 @@ async function compareIn({ name: environment, ...sides }: Environment, namespace
 }
 
 /** A policy without its target or its routes is compared for any route that could attach, so it is no slip. */
-function mayBeInOtherFiles({ object, code, message }: Problem, known: Set<string>, objects: KubeObject[]): boolean {
-  if (code !== "TargetNotFound") return message.endsWith(NO_ROUTES);
-  const policy = objects.find((one) => formatRef(one) === formatRef(object));
-  const target = policy && namedTarget(policy);
-  return target !== undefined && !known.has(objectNode(target));
+function mayBeInOtherFiles(
+  { object, code, message }: Problem,
+  known: Set<string>,
+  objects: Map<string, KubeObject>,
+): boolean {
+  const policy = objects.get(formatRef(object));
+  const target = (policy && namedTarget(policy)) ?? "";
+  if (code === "TargetNotFound") return !known.has(objectNode(target));
+  if (code === OVERRIDDEN) return target.startsWith(`${kinds.Gateway.kind} `);
+  return message.endsWith(NO_ROUTES) || message.endsWith(NO_ATTACHED_ROUTES);
 }
 
 /** Each old finding excuses one new finding of the same text: if possible one in a file of the same name. */

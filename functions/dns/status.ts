@@ -14,7 +14,7 @@ import { ageKey, formatRef, isTerminating } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { hasHostname } from "../../shared/gateway-api/graph.ts";
-import { encounteredIssues, enforcedCondition } from "../../shared/gateway-api/policy-status.ts";
+import { encounteredIssues, enforcedCondition, NO_ATTACHED_ROUTES } from "../../shared/gateway-api/policy-status.ts";
 import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";
 import { groupBy, present } from "../../shared/util/collections.ts";
 import { fieldAt, listAt } from "../../shared/util/json.ts";
@@ -85,7 +85,7 @@ function whyNoRecords(outcome: PolicyOutcome<DnsPolicySpec>): string | undefined
   const named = outcome.listeners.flatMap(({ listener, isOwn }) => (isOwn && hasHostname(listener) ? listener : []));
   const addresses = named[0]?.addresses ?? [];
   if (addresses.length === 0) return NO_ADDRESSES;
-  if (!named.some(({ attachedRoutes = 0 }) => attachedRoutes > 0)) return "no routes attached to any gateway listeners";
+  if (!named.some(({ attachedRoutes = 0 }) => attachedRoutes > 0)) return NO_ATTACHED_ROUTES;
   const isPublishable = named.some(({ hostname }) => !whyUnpublishable(hostname, outcome));
   return isPublishable && !publishedAddresses(addresses, outcome.spec.excludeAddresses) ? NO_ADDRESSES : undefined;
 }

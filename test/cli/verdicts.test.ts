@@ -68,6 +68,17 @@ const onHost = (host, ...more) => [GW, route("api", { hostnames: [host], rules: 
 const CASES = {
   same: [
     [
+      "a route's own limit in place of its gateway's",
+      [GW, ALL, policy("p", "Gateway gw", { limits: { l: limit(5) } })],
+      [
+        GW,
+        ALL,
+        policy("p", "Gateway gw", { limits: { l: limit(5) } }),
+        routePolicy("api", { own: rates([10, "12s"]) }),
+      ],
+      "in place of l",
+    ],
+    [
       "other quotes, brackets and order in CEL",
       limitedIf("request.headers['a'] == 'x' && auth.x == 1"),
       limitedIf('(1 == auth["x"]) && request.headers.a == "x"'),
@@ -131,6 +142,12 @@ const CASES = {
     ],
   ],
   weaker: [
+    [
+      "one new limit for two",
+      limited({ burst: rates([5, "1s"]), daily: rates([99, "24h"]) }),
+      limited({ l: rates([5, "1s"]) }),
+      "lost limit daily",
+    ],
     [
       "a test of the path that a query escapes",
       limitedIf("request.url_path == '/a'"),

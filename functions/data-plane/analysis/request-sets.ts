@@ -6,7 +6,7 @@ import type { Limit } from "../model/config.ts";
 import { secondsOf } from "../output/limits.ts";
 import type { Decisions } from "./decisions.ts";
 import { headerField } from "./proof/cel.ts";
-import { all, any, FALSE, type Formula, not, quoteRegex, surely, TRUE, test } from "./proof/formula.ts";
+import { all, any, FALSE, type Formula, not, quoteRegex, TRUE, test } from "./proof/formula.ts";
 import { type Meaning, meaningOf } from "./proof/meaning.ts";
 import { type Region, underPath } from "./proof/regions.ts";
 
@@ -58,9 +58,9 @@ export function counterexamplesTo(
     const identity = request && set.auth ? view.evaluatorFor({ ...request, auth: set.auth }) : undefined;
     for (const [key, holds] of claimsOf(expect, region, meaningOf(region.state.stored, identity))) {
       if (found.get(key)?.isUncertain === false) continue;
-      const sure = region.requests.find(isInSet, surely(not(holds)));
-      const wrong = sure ?? (found.has(key) ? undefined : region.requests.find(isInSet, not(holds)));
-      if (wrong) found.set(key, { key, gateway: view.plan.gateway.name, ...wrong, isUncertain: !sure?.request });
+      const wrong = region.requests.counterexample([isInSet], not(holds));
+      if (wrong && (wrong.isCertain || !found.has(key)))
+        found.set(key, { key, gateway: view.plan.gateway.name, request: wrong.request, isUncertain: !wrong.isCertain });
     }
   }
   return regions.length > 0 ? [...found.values()] : undefined;

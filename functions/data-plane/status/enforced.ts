@@ -5,7 +5,7 @@ import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts"
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { intersection } from "../../../shared/gateway-api/hostnames.ts";
-import { nameList } from "../../../shared/gateway-api/policy-status.ts";
+import { NO_ROUTES, nameList } from "../../../shared/gateway-api/policy-status.ts";
 import { isShadow, MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
 import { summarise } from "../../../shared/util/format.ts";
@@ -20,7 +20,6 @@ import { waitingFor } from "./pending.ts";
 import { withUnprotected } from "./unprotected.ts";
 
 export const OVERRIDDEN = "Overridden";
-export const NO_ROUTES = "is not in the path to any existing routes";
 
 export function enforcedOf(policy: KubeObject, outcome: Outcome): DesiredCondition {
   const onPaths = outcome.byPolicy.get(policy) ?? [];

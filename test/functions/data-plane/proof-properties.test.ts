@@ -16,7 +16,7 @@ import { acceptsAt, findText, regexAutomaton, step } from "../../../shared/regex
 import { compileRegex } from "../../../shared/regex/re2.ts";
 import { hasGateway, listenerOn, startEnvoy, writtenFor } from "../../rigs/gateway.ts";
 import { startRecording } from "../../rigs/recording.ts";
-import { ALL_REQUESTS, comparedOn, pairs, plainAnswers } from "../../support/data-plane/changes.ts";
+import { ALL_REQUESTS, comparedOn, LISTENERS, pairs, plainAnswers } from "../../support/data-plane/changes.ts";
 import { check } from "../../support/properties.ts";
 
 const textsOf = (alphabet, length) =>
@@ -161,12 +161,11 @@ test.skipIf(!hasGateway)(
   "a real Envoy and the module make the calls that the counterexamples say",
   async () => {
     const replays = [];
-    for (const sides of fc.sample(pairs, { seed: 1, numRuns: 120 })) {
-      const { changes, clusters } = await comparedOn("istio", sides);
-      // The rig has one plain listener, which the module takes for the port 80.
-      const findings = findingsIn(changes).filter(({ example }) => example.port === 80);
-      const isPlain = sides.flat().every(({ sectionName }) => sectionName !== "wide");
-      if (findings.length > 0 && isPlain) replays.push({ findings, written: clusters.map(writtenFor) });
+    for (const sides of fc.sample(pairs, { seed: 1, numRuns: 80 })) {
+      // The rig's ports are not those of the listeners, so the module must not need to tell them apart.
+      const { changes, clusters } = await comparedOn("istio", sides, LISTENERS.slice(0, 1));
+      const findings = findingsIn(changes);
+      if (findings.length > 0) replays.push({ findings, written: clusters.map(writtenFor) });
     }
     const routeNames = [0, 1, 2, 3, 4].map((index) => `r${index}`);
     const running = await startRecording(

@@ -65,7 +65,7 @@ export const pairs = fc
   ]);
 
 const allowedRoutes = { namespaces: { from: "All" } };
-const LISTENERS = [
+export const LISTENERS = [
   { name: "plain", port: 80, protocol: "HTTP", allowedRoutes },
   { name: "wide", port: 443, protocol: "HTTPS", hostname: "*.test", allowedRoutes },
   { name: "narrow", port: 443, protocol: "HTTPS", hostname: "a.test", allowedRoutes },
@@ -83,12 +83,12 @@ function routesOf(side) {
 }
 
 /** Settles each side in a cluster of its own, and compares them. */
-export async function comparedOn(provider, sides) {
+export async function comparedOn(provider, sides, listeners = LISTENERS) {
   const clusters = sides.map((side) =>
     memoryCluster([
       kuadrant(),
       object("GatewayClass istio", { spec: { controllerName: CONTROLLERS[provider] } }),
-      gateway("gw", LISTENERS),
+      gateway("gw", listeners),
       ...routesOf(side),
       ...side.flatMap((one, index) => [
         ...(one.limit

@@ -8,7 +8,7 @@ import type { AuthRule } from "../../model/config.ts";
 import { isTierFilter } from "../../policies/plan/tier-filters.ts";
 import { canonicalValue } from "../proof/authorino.ts";
 import { canonicalCel } from "../proof/cel.ts";
-import { all, type Formula, keyOfFormula, not, surely, TRUE } from "../proof/formula.ts";
+import { all, type Formula, keyOfFormula, not, TRUE } from "../proof/formula.ts";
 import type { Meaning } from "../proof/meaning.ts";
 import type { RequestSet } from "../proof/request-set.ts";
 import type { Difference } from "./differences.ts";
@@ -21,10 +21,8 @@ export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet)
   if (!before && !after) return [];
   /** For a check that let `passed` through before, and lets `passes` through now. */
   function lossOf(passed: Formula, passes: Formula, beside: Formula = TRUE): Outcome | undefined {
-    const opening = [not(passed), is.isAdmitted, beside];
-    const sure = requests.find(...opening, surely(passes));
-    const loss = sure ?? requests.find(...opening);
-    return loss && { ...lost(!sure?.request), example: loss.request };
+    const loss = requests.counterexample([not(passed), is.isAdmitted, beside], passes);
+    return loss && { ...lost(!loss.isCertain), example: loss.request };
   }
   const gainBy = (passes: Formula): Outcome | undefined => {
     const gain = requests.find(was.isAdmitted, not(passes));
@@ -62,7 +60,10 @@ export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet)
     const as = (outcome: Outcome | undefined): Difference | [] =>
       outcome ? { subject: "authRule", ...delta, ...outcome } : [];
     if (sameJson(family, AUTHENTICATION)) return as(delta.before && delta.after && signIn && changed());
-    if (!sameJson(family, AUTHORIZATION)) return as({ ...changed(), ...(isReliedOn(delta, was) && lost(true)) });
+    if (!sameJson(family, AUTHORIZATION)) {
+      const affected = isReliedOn(delta, was) && requests.find(is.isAdmitted, was.isChecked);
+      return as(affected ? { ...lost(true), example: affected.request } : changed());
+    }
     const passed = (delta.before && was.authorization.get(delta.before)) ?? TRUE;
     const passes = (delta.after && is.authorization.get(delta.after)) ?? TRUE;
     const loss = lossOf(passed, passesNewChecks, all([was.signsIn, is.isChecked]));

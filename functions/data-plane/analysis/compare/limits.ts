@@ -5,7 +5,7 @@ import { indexBy, present } from "../../../../shared/util/collections.ts";
 import { sameJson } from "../../../../shared/util/json.ts";
 import type { Limit } from "../../model/config.ts";
 import { canonicalCel } from "../proof/cel.ts";
-import { any, FALSE, type Formula, not, surely } from "../proof/formula.ts";
+import { any, FALSE, type Formula, not } from "../proof/formula.ts";
 import type { Meaning } from "../proof/meaning.ts";
 import type { RequestSet } from "../proof/request-set.ts";
 import type { Difference } from "./differences.ts";
@@ -22,10 +22,14 @@ export function limitDifferences(was: Meaning, is: Meaning, requests: RequestSet
     any(limits.map((one) => counts.get(one) ?? FALSE));
   const alikeTo = (limit: Limit): Limit[] =>
     is.limits.filter((one) => one.unit === limit.unit && one.isShadow === limit.isShadow && isAsCoarse(one, limit));
-  /** The limits that go on where it stops: its namesake, and new ones with its windows, as after a rename or a split. */
+  const gone = was.limits.filter((one) => !one.isShadow && !later.has(nameOf(one)));
+  /** The limits that go on where it stops: its namesake, and new ones, as after a rename or a split. */
   const heirs = new Map(
     was.limits.map((limit) => {
-      const isHeir = (one: Limit): boolean => !earlier.has(nameOf(one)) && windowsLacking(limit, one).length === 0;
+      // Where several limits go, only their windows tell which of them a new one stands for.
+      const isOnlyOne = gone.every((other) => other === limit || other.unit !== limit.unit) && gone.includes(limit);
+      const isHeir = (one: Limit): boolean =>
+        !earlier.has(nameOf(one)) && (isOnlyOne || windowsLacking(limit, one).length === 0);
       return [limit, present([later.get(nameOf(limit)), ...alikeTo(limit).filter(isHeir)])];
     }),
   );
@@ -38,10 +42,9 @@ export function limitDifferences(was: Meaning, is: Meaning, requests: RequestSet
     const stricter = alikeTo(before).filter((one) => isAsStrict(one, before));
     const had = countedBy([before], was);
     const escapes = not(countedBy([...own, ...stricter], is));
-    const sure = requests.find(had, surely(escapes));
-    const loss = sure ?? requests.find(had, escapes);
+    const loss = requests.counterexample([had], escapes);
     const namesake = later.get(nameOf(before));
-    if (loss) return { subject: "limit", ...lost(!sure?.request), before, after: namesake, example: loss.request };
+    if (loss) return { subject: "limit", ...lost(!loss.isCertain), before, after: namesake, example: loss.request };
 
     for (const after of own.filter((one) => !isSame(before, one))) {
       const found = requests.find(had, countedBy([after], is));

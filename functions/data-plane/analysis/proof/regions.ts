@@ -114,7 +114,7 @@ function startOf({ path: { type, value } }: HttpMatch): string {
 
 /** The matches and the stored rules of one view, as formulas. */
 export class Regions {
-  readonly #matches = new Map<CompiledMatch[], Choices<CompiledMatch>>();
+  #matches?: Map<CompiledMatch[], Choices<CompiledMatch>>;
   readonly #rules = new Map<RuleConfig[], Choices<StoredRule>>();
   /** What each predicate that was compiled from a route's match means. */
   readonly #compiled = new Map<string, { formula: Formula; start: string }>();
@@ -140,10 +140,13 @@ export class Regions {
   }
 
   matchesAt(arrival: Arrival): Choices<CompiledMatch> {
-    const candidates = candidatesFor(this.view.tables, plainRequest(arrival));
-    const choices = this.#matches.get(candidates) ?? new Choices(candidates.map((one) => this.#choiceOf(one)));
-    this.#matches.set(candidates, choices);
-    return choices;
+    // All at once, since one virtual host's stored rules can come from the matches of another.
+    this.#matches ??= new Map(
+      this.view.tables
+        .flatMap(({ virtualHosts }) => [...virtualHosts.values()])
+        .map((matches) => [matches, new Choices(matches.map((one) => this.#choiceOf(one)))]),
+    );
+    return this.#matches.get(candidatesFor(this.view.tables, plainRequest(arrival))) ?? new Choices([]);
   }
 
   rulesAt(arrival: Arrival): Choices<StoredRule> {

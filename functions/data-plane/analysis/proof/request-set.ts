@@ -1,7 +1,8 @@
 // A set of requests that have all arrived in one way, and how an ordered list of matches divides it.
+
 import { groupBy, sortBy } from "../../../../shared/util/collections.ts";
 import type { Arrival } from "./domains.ts";
-import { FALSE, type Formula, keyOfFormula, not, TRUE } from "./formula.ts";
+import { FALSE, type Formula, isUnknown, keyOfFormula, not, surely, TRUE, testsIn } from "./formula.ts";
 import type { Found, Solver } from "./solver.ts";
 
 export class RequestSet {
@@ -24,6 +25,20 @@ export class RequestSet {
   /** One of its requests for which these hold too. Undefined if there is none. */
   find(...more: Formula[]): Found | undefined {
     return more.includes(FALSE) ? undefined : this.solver.find([...this.formulas, ...more], this.arrival);
+  }
+
+  /**
+   * A request for which `given` and `claim` hold. It is certain if it is in the set and meets the claim whatever the
+   * unknowns are, and such a request is preferred.
+   */
+  counterexample(given: Formula[], claim: Formula): (Found & { isCertain: boolean }) | undefined {
+    const possible = this.find(...given, claim);
+    if (!possible) return undefined;
+    const all = [...this.formulas, claim];
+    const sure = all.flatMap(testsIn).some(isUnknown)
+      ? this.solver.find([...all.map(surely), ...given], this.arrival)
+      : possible;
+    return sure?.request ? { ...sure, isCertain: true } : { ...possible, isCertain: false };
   }
 
   /** The parts that are not empty, each with the first choice that takes it. The set itself must not be empty. */
