@@ -1,7 +1,14 @@
 // How the commands put a difference in limits, auth or checks into words.
 
 import type { Auth, AuthRule, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
-import { AUTHENTICATION, AUTHORIZATION, isUnnamed, refusesAll, rulesIn } from "../../functions/data-plane/inspect.ts";
+import {
+  AUTHENTICATION,
+  AUTHORIZATION,
+  isUnnamed,
+  isWhenCheck,
+  refusesAll,
+  rulesIn,
+} from "../../functions/data-plane/inspect.ts";
 import type { DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { nameOf } from "../../shared/api/object.ts";
 import { present, unique } from "../../shared/util/collections.ts";
@@ -146,7 +153,9 @@ export function summariseAuth({ when, rules }: Auth): string {
     const conditions = listAt(rule.value, ["when"]).map(describeCondition).join(" and ");
     return `${rule.name} (${methodOf(rule)}${conditions && `, if ${conditions}`})`;
   });
-  const authorization = rulesIn(AUTHORIZATION, rules).map((rule) => `${rule.name} (${methodOf(rule)})`);
+  const authorization = rulesIn(AUTHORIZATION, rules)
+    .filter((rule) => !isWhenCheck(rule))
+    .map((rule) => `${rule.name} (${methodOf(rule)})`);
   const denial = rulesIn(AUTHORIZATION, rules).find((rule) => refusesAll(rule, rules ?? []));
   const isClosed = !rules || denial;
   return present([

@@ -25,7 +25,9 @@ export async function applyObjects(
 ): Promise<KubeObject[]> {
   const dnsPolicies = (await client.list(kinds.DNSPolicy)) ?? [];
   const hasDns = dnsPolicies.length > 0 || objects.some(({ kind }) => kind === kinds.DNSPolicy.kind);
-  const routesBefore = hasDns && (cluster || earlier.length > 0) ? await countAttachedRoutes(client) : undefined;
+  // Until files have a DNSPolicy, the statuses of their gateways have no addresses and count no routes.
+  const isFirstDns = hasDns && !cluster && dnsPolicies.length === 0;
+  const routesBefore = hasDns && !isFirstDns ? await countAttachedRoutes(client) : undefined;
   const earlierById = indexBy(earlier, formatRef);
   const ids = new Set(objects.map(formatRef));
   for (const [id, object] of earlierById) if (!ids.has(id)) client.remove(object);
@@ -37,6 +39,7 @@ export async function applyObjects(
       continue;
     }
     const { stored, keepsPods } = await layOver(client, object, earlierById.get(formatRef(object)));
+    if (isFirstDns && object.kind === kinds.Gateway.kind) client.put({ ...stored, status: object.status });
     if (!keepsPods || !cluster) changed.push(stored);
   }
   if (hasDns) await updateGatewayStatuses(client, routesBefore, findings, now);

@@ -69,7 +69,7 @@ async function compareIn({ name: environment, ...sides }: Environment, namespace
     await review(preview, decisions, (problem) => !mayBeInOtherFiles(problem, known, byId));
     reviewRemovals(preview);
     const { objects, findings } = preview;
-    const faults = findings.inOrder().filter(({ severity }) => severity !== "note");
+    const faults = findings.inOrder().filter((one) => one.severity !== "note" && !isRepeatAmongBuilds(one));
     return { decisions, objects, faults, unreadable: findings.unreadable, releases: await releasesIn(preview) };
   };
   const before = await settleOn(sides.before);
@@ -118,6 +118,11 @@ function mayBeInOtherFiles(
   if (code === "TargetNotFound") return !known.has(objectNode(target));
   if (code === OVERRIDDEN) return target.startsWith(`${kinds.Gateway.kind} `);
   return message.endsWith(NO_ROUTES) || message.endsWith(NO_ATTACHED_ROUTES);
+}
+
+/** Builds that repeat an object which matters are in separate environments, so this is about one that does not. */
+function isRepeatAmongBuilds({ line, message }: Finding): boolean {
+  return line === undefined && message.includes(": replaces the one at ");
 }
 
 /** Each old finding excuses one new finding of the same text: if possible one in a file of the same name. */

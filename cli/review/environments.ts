@@ -56,6 +56,9 @@ function claimsOf(source: ParsedSource | undefined, namespace: string): Map<stri
     if (SHARED_KINDS.test(object.kind)) claims.set(formatRef(placed), stringifyJson(value));
     else if (isPolicy || /^(HTTP|GRPC)Route$/.test(object.kind) || asksForChecks(object))
       claims.set(formatRef(placed), source.path);
+    // Overlays often put one base in several namespaces. Together, one's route would take all of the other's requests.
+    if (source.isBuilt && object.kind.endsWith("Route"))
+      claims.set(`${object.metadata.name} ${stringifyJson(object.spec)}`, source.path);
     // One build's policy would hide another's on the same target.
     const target = isPolicy && source.isBuilt && !isShadow(object) && namedTarget(placed);
     if (target) claims.set(`${object.kind} on ${target}`, source.path);

@@ -194,7 +194,12 @@ test.each([
     openByPattern("/x"),
     openByPattern("/y"),
     true,
-    [RULE, expect.stringMatching(/^ {2}lost authentication/), expect.stringMatching(/^ {2}changed auth pattern p/)],
+    [
+      RULE,
+      expect.stringMatching(/^ {2}lost authentication/),
+      expect.stringContaining("a pattern that it names"),
+      expect.stringMatching(/^ {2}changed auth pattern p/),
+    ],
   ],
   [
     "a new way in",

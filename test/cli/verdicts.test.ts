@@ -8,6 +8,7 @@ import { withField } from "../../shared/util/json.ts";
 import { compare } from "../support/comparison.ts";
 import { ANONYMOUS, apiKey, authPolicy, exporting, planPolicy, when } from "../support/data-plane/auth.ts";
 import { evaluation, optedIn, provider, query, task, web } from "../support/keptn.ts";
+import { dnsPolicy } from "../support/listeners.ts";
 import { gateway, kuadrant, limit, object, policy, rawLimit, route, routePolicy } from "../support/objects.ts";
 
 const GW = gateway();
@@ -67,6 +68,25 @@ const onHost = (host, ...more) => [GW, route("api", { hostnames: [host], rules: 
 
 const CASES = {
   same: [
+    [
+      "a header's condition that is spelt another way",
+      ...[
+        { predicate: "request.headers.a.startsWith('x')" },
+        { selector: "request.headers.a", operator: "matches", value: "^x" },
+      ].map((item) => [
+        GW,
+        ALL,
+        keys(
+          "",
+          withField(
+            { ...apiKey(), ...header("auth.identity.sub") },
+            ["response", "success", "headers", "x-user", "when"],
+            [item],
+          ),
+        ),
+      ]),
+    ],
+    ["a gateway that goes with its policy", [GW, DENY], [], "any other route on Gateway shop/gw, which is removed"],
     [
       "a route's own limit in place of its gateway's",
       [GW, ALL, policy("p", "Gateway gw", { limits: { l: limit(5) } })],
@@ -378,4 +398,9 @@ test.each([
 test("a route whose gateway is removed is a finding", async () => {
   const { findings } = await compare([GW, ALL], [ALL]);
   expect(findings).toMatchObject([{ message: expect.stringContaining("Gateway shop/gw is removed") }]);
+});
+
+test("a first DNSPolicy draws no warning", async () => {
+  const files = [gateway("gw", [{ name: "http", port: 80, hostname: "api.example.com" }]), ALL];
+  expect((await compare(files, [...files, dnsPolicy("p", "Gateway gw")])).findings).toEqual([]);
 });

@@ -1,6 +1,7 @@
 // What the rules of an AuthConfig mean.
+
 import { METHODS } from "../../../shared/api/kuadrant/auth-rules.ts";
-import { fieldAt, ownField, recordAt, sameJson } from "../../../shared/util/json.ts";
+import { fieldAt, listAt, ownField, recordAt, sameJson } from "../../../shared/util/json.ts";
 import { requiredFields } from "../expressions/fields.ts";
 import type { Auth, AuthRule, Limit } from "./config.ts";
 
@@ -71,4 +72,14 @@ export function firstUnexported(fields: string[][], rules: AuthRule[]): string[]
       ({ name, properties }) => name === filter && (property === undefined || (properties?.includes(property) ?? true)),
     );
   return fields.find((field) => !isExported(field));
+}
+
+/** The patterns of the rule that Sluice adds to evaluate another rule's `when`. They allow a request whatever its value. */
+export function whenCheckOf(when: unknown): unknown[] {
+  return [{ any: [{ all: when }, { predicate: "true" }] }];
+}
+
+export function isWhenCheck({ name, value }: AuthRule): boolean {
+  const patterns = listAt(value, ["patternMatching", "patterns"]);
+  return name.endsWith("-when") && sameJson(patterns, whenCheckOf(fieldAt(listAt(patterns[0], ["any"])[0], ["all"])));
 }

@@ -5,7 +5,7 @@ import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import { present, unique } from "../../../shared/util/collections.ts";
 import { recordAt } from "../../../shared/util/json.ts";
-import { AUTHORIZATION } from "../model/auth.ts";
+import { AUTHORIZATION, whenCheckOf } from "../model/auth.ts";
 import type { Auth, AuthRule } from "../model/config.ts";
 import { closedBy } from "../model/config.ts";
 import { asSources } from "../model/identity.ts";
@@ -93,7 +93,7 @@ function whenChecks(rules: RuleEntry[]): AuthRule[] {
     while (taken.has(unused)) unused += "-when";
     taken.add(unused);
     const { when, priority } = recordAt(value, []);
-    const patterns = [{ any: [{ all: when }, { predicate: "true" }] }];
+    const patterns = whenCheckOf(when);
     return {
       family: AUTHORIZATION,
       name: unused,

@@ -2,13 +2,22 @@
 
 import { present } from "../../../../shared/util/collections.ts";
 import { type Delta, deltasBetween } from "../../../../shared/util/deltas.ts";
-import { fieldAt, sameJson, stringifyJson } from "../../../../shared/util/json.ts";
-import { AUTHENTICATION, AUTHORIZATION, authFieldsOf, exportOf, FILTERS, keyOf, rulesIn } from "../../model/auth.ts";
+import { fieldAt, listAt, recordAt, sameJson, stringifyJson } from "../../../../shared/util/json.ts";
+import {
+  AUTHENTICATION,
+  AUTHORIZATION,
+  authFieldsOf,
+  exportOf,
+  FILTERS,
+  isWhenCheck,
+  keyOf,
+  rulesIn,
+} from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
 import { isTierFilter } from "../../policies/plan/tier-filters.ts";
-import { canonicalValue } from "../proof/authorino.ts";
+import { acceptedBy, canonicalValue, truthOfConditions } from "../proof/authorino.ts";
 import { canonicalCel } from "../proof/cel.ts";
-import { all, type Formula, keyOfFormula, not, TRUE } from "../proof/formula.ts";
+import { all, any, type Formula, keyOfFormula, not, TRUE } from "../proof/formula.ts";
 import type { Meaning } from "../proof/meaning.ts";
 import type { RequestSet } from "../proof/request-set.ts";
 import type { Difference } from "./differences.ts";
@@ -49,19 +58,21 @@ export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet)
   const known = new Set([...was.authorization.values()].map(keyOfFormula));
   const passesNewChecks = all([...is.authorization.values()].filter((one) => !known.has(keyOfFormula(one))));
   const contentOf = (rule: AuthRule): string => {
-    const passes = was.authorization.get(rule) ?? is.authorization.get(rule);
-    // The formula has the named patterns in it, and the `when` of the whole policy, which is reported above.
-    return canonicalValue(rule.value) + (passes && !signIn ? keyOfFormula(passes) : "");
+    const { rules = [] } = (was.auth?.rules?.includes(rule) ? before : after) ?? {};
+    // These formulas have the named patterns in them.
+    const formulas = [truthOfConditions(listAt(rule.value, ["when"]), rules).holds, acceptedBy(rule, rules)];
+    return [canonicalValue(rule.value), ...formulas.map(keyOfFormula)].join();
   };
   const ownRules = ({ auth, tiers }: Meaning): AuthRule[] =>
-    (auth?.rules ?? []).filter((rule) => !isTierFilter(rule) || tiers.size === 0);
+    (auth?.rules ?? []).filter((rule) => !isWhenCheck(rule) && (!isTierFilter(rule) || tiers.size === 0));
   const ofRules = deltasBetween(ownRules(was), ownRules(is), keyOf, contentOf).flatMap((delta): Difference | [] => {
     const { family = [] } = delta.before ?? delta.after ?? {};
     const as = (outcome: Outcome | undefined): Difference | [] =>
       outcome ? { subject: "authRule", ...delta, ...outcome } : [];
     if (sameJson(family, AUTHENTICATION)) return as(delta.before && delta.after && signIn && changed());
     if (!sameJson(family, AUTHORIZATION)) {
-      const affected = isReliedOn(delta, was) && requests.find(is.isAdmitted, was.isChecked);
+      const affected =
+        isReliedOn(delta, was) && requests.find(is.isAdmitted, was.isChecked, whereItDiffers(delta, was, is));
       return as(affected ? { ...lost(true), example: affected.request } : changed());
     }
     const passed = (delta.before && was.authorization.get(delta.before)) ?? TRUE;
@@ -79,6 +90,16 @@ export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet)
     ({ predicate }) => canonicalCel(predicate),
   ).map((delta): Difference => ({ subject: "tier", ...delta, ...changed() }));
   return [...present([skipped || ofAuthentication]).map(overall), ...ofRules, ...ofTiers];
+}
+
+/** If only its `when` has changed, a rule gives the same wherever that has the same value. */
+function whereItDiffers({ before, after }: Delta<AuthRule>, was: Meaning, is: Meaning): Formula {
+  const [old, fresh] = [before, after].map((rule) => canonicalValue({ ...recordAt(rule?.value, []), when: undefined }));
+  if (!before || !after || old !== fresh) return TRUE;
+  const runs = ({ value }: AuthRule, { auth }: Meaning): Formula =>
+    truthOfConditions(listAt(value, ["when"]), auth?.rules ?? []).holds;
+  const [ran, runsNow] = [runs(before, was), runs(after, is)];
+  return any([all([ran, not(runsNow)]), all([not(ran), runsNow])]);
 }
 
 /** Whether something that decides on a request reads what this rule gave. A backend may trust any header that Authorino sets. */

@@ -56,21 +56,11 @@ export function compare(before: Decisions, after: Decisions): RuleChange[] {
     }));
     if (!from !== !to && (isKept || exposures.length > 0 || goOn.has(rule))) return exposures;
     const [was, is] = [one.before?.state.stored ?? UNPROTECTED, one.after?.state.stored ?? UNPROTECTED];
-    const differences = differencesBetween(was, is, one.requests).map(
-      // A request that is no longer served loses nothing.
-      (difference): Difference => (to ? difference : { ...difference, change: "changed", isUncertain: undefined }),
-    );
+    const differences = differencesBetween(was, is, one.requests);
     const takesFrom = from && ruleIdOf(from) !== rule ? ruleIdOf(from) : undefined;
-    return [
-      {
-        ...common,
-        paths: [path],
-        takesFrom,
-        otherPaths: from ? [from, ...(pathsAfter.get(ruleIdOf(from)) ?? [])] : [],
-        differences,
-      },
-      ...exposures,
-    ];
+    const otherPaths = from ? [from, ...(pathsAfter.get(ruleIdOf(from)) ?? [])] : [];
+    const change = { ...common, paths: [path], takesFrom, otherPaths, differences };
+    return [to ? change : asRemoved(change), ...exposures];
   }
 
   const changes = cases.flatMap(changesOf).filter(({ differences }) => differences.length > 0);
@@ -93,4 +83,12 @@ function pathsByRule({ views }: Decisions): Map<string, Path[]> {
     views.flatMap(({ plan }) => plan.paths.map(({ path }) => path)),
     ruleIdOf,
   );
+}
+
+/** A request that is no longer served loses nothing. */
+export function asRemoved(change: RuleChange): RuleChange {
+  const differences = change.differences.map(
+    (one): Difference => ({ ...one, change: "changed", isUncertain: undefined }),
+  );
+  return { ...change, fate: "removed", differences };
 }

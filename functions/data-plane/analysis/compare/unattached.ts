@@ -18,17 +18,19 @@ import { ANYWHERE } from "../proof/domains.ts";
 import { RequestSet } from "../proof/request-set.ts";
 import { contentOf } from "./differences.ts";
 import { differencesBetween } from "./protections.ts";
-import type { RuleChange } from "./rules.ts";
+import { asRemoved, type RuleChange } from "./rules.ts";
 
 /** `deleted` has the printed references of the objects that the change takes out of the files. */
 export function compareUnattached(before: Decisions, after: Decisions, deleted: Set<string>): RuleChange[] {
   const [was, is] = [policiesByTarget(before), policiesByTarget(after)];
-  const targets = unique([...was.keys(), ...is.keys()]).filter((target) => !deleted.has(objectNode(target)));
+  const targets = unique([...was.keys(), ...is.keys()]);
+  const isDeleted = (target: NodeId): boolean => deleted.has(objectNode(target));
   const isOnRoute = (target: NodeId): boolean => /^\w+Route /.test(target);
   const [followedBefore, followedAfter] = [routesWhere(before, true), routesWhere(after, false)];
   const ofRoutes = targets.filter(
     (target) =>
       isOnRoute(target) &&
+      !isDeleted(target) &&
       ((was.has(target) && !followedBefore.has(objectNode(target))) ||
         (is.has(target) && !followedAfter.has(objectNode(target)))),
   );
@@ -55,10 +57,12 @@ export function compareUnattached(before: Decisions, after: Decisions, deleted: 
       differences: differencesBetween(askedBefore(nodes), askedAfter(nodes), everything),
     };
   };
-  const onGateways = ofGateways.map((gateway) => changeOn(gateway));
+  const onGateways = ofGateways.map((gateway) =>
+    isDeleted(gateway) ? asRemoved(changeOn(gateway)) : changeOn(gateway),
+  );
   const onRoutes = ofRoutes.flatMap((route) => {
     const keyOf = ({ differences }: RuleChange): string => differences.map(contentOf).join();
-    const all = [undefined, ...ofGateways].map((gateway) => changeOn(gateway, route));
+    const all = [undefined, ...ofGateways.filter((one) => !isDeleted(one))].map((gateway) => changeOn(gateway, route));
     return [...groupBy(all, keyOf).values()].flatMap((same) => same.slice(0, 1));
   });
   return [...onGateways, ...onRoutes].filter(({ differences }) => differences.length > 0);

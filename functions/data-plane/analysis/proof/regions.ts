@@ -51,16 +51,15 @@ export function arrivalsAt(views: Serving[]): Arrival[] {
     const host = hostname.replace(/^\*$/, "*.invalid").replace("*", label);
     return isWildcard(hostname) && named.has(host) ? exampleOf(hostname, `${label}0`) : host;
   };
-  const hostTest = (hostname: string): Test =>
-    test(
-      "host",
-      "regex",
-      `${quoteRegex(hostname).replace("\\*", "[a-z0-9]([a-z0-9.-]*[a-z0-9])?")}(:[1-9][0-9]{0,3})?`,
-    );
+  const hostTest = (hostname: string, labels = "[a-z0-9]([a-z0-9.-]*[a-z0-9])?"): Test =>
+    test("host", "regex", `${quoteRegex(hostname).replace("\\*", labels)}(:[1-9][0-9]{0,4})?`);
   const hosts = hostnames.flatMap((hostname) => {
     const narrower = (): string[] => hostnames.filter((other) => other !== hostname && covers(hostname, other));
     const host = exampleOf(hostname);
-    const usual = { host, hostTests: () => [hostTest(hostname), ...narrower().map(hostTest).map(negated)] };
+    const usual = {
+      host,
+      hostTests: () => [hostTest(hostname), ...narrower().map((other) => negated(hostTest(other, ".*")))],
+    };
     const inCapitals = { host: host.toUpperCase(), hostTests: () => [hostTest(host.toUpperCase())] };
     // A host in capitals escapes every rule of Kuadrant's. That is worth saying only where a change ends it.
     return unique(views.map(({ plan }) => plan.stored.lowersHosts)).length > 1 ? [usual, inCapitals] : [usual];
