@@ -186,6 +186,7 @@ test.each([
     [
       RULE,
       "  lost authentication of shop/a: from key (apiKey) or open (anonymous, if request.path == '/x') to key (apiKey) or open (anonymous, if request.path != '/x')",
+      expect.stringMatching(/^ {2}gained authentication/),
       expect.stringMatching(/^ {2}changed authentication rule open of shop\/a: from when\[0\].predicate/),
     ],
   ],
@@ -197,6 +198,7 @@ test.each([
     [
       RULE,
       expect.stringMatching(/^ {2}lost authentication/),
+      expect.stringMatching(/^ {2}gained authentication/),
       expect.stringContaining("a pattern that it names"),
       expect.stringMatching(/^ {2}changed auth pattern p/),
     ],

@@ -52,7 +52,10 @@ export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet)
     rulesIn(AUTHENTICATION, auth.rules)
       .map(({ name }) => name)
       .sort();
-  const signIn = lossOf(was.signsIn, is.signsIn) ?? gainBy(is.signsIn);
+  const opening = lossOf(was.signsIn, is.signsIn);
+  // Where one unknown takes the place of another, a gain is as uncertain as the loss.
+  const closing = opening?.isUncertain ? undefined : gainBy(is.signsIn);
+  const signIn = opening ?? closing;
   const ofAuthentication = signIn ?? (sameJson(namesOf(was), namesOf(is)) ? undefined : changed());
 
   const known = new Set([...was.authorization.values()].map(keyOfFormula));
@@ -89,7 +92,7 @@ export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet)
     ({ tier }) => tier,
     ({ predicate }) => canonicalCel(predicate),
   ).map((delta): Difference => ({ subject: "tier", ...delta, ...changed() }));
-  return [...present([skipped || ofAuthentication]).map(overall), ...ofRules, ...ofTiers];
+  return [...present([skipped || ofAuthentication, opening && closing]).map(overall), ...ofRules, ...ofTiers];
 }
 
 /** If only its `when` has changed, a rule gives the same wherever that has the same value. */
