@@ -207,7 +207,7 @@ onCluster(
         sluice(["diff", "-f", "-"], yamlOf(routePolicy("b", { m: limit(3) }))),
       ]);
       expect(ofRoute.stdout).toMatch(
-        /no authentication\n.*authentication is wanted, but not stored: key \(apiKey\)\n +why: Sluice is not running/s,
+        /no authentication\n.*authentication of shop\/b is wanted, but not stored: key \(apiKey\)\n +why: Sluice is not running/s,
       );
       expect([stopped.status, stopped.stdout]).toEqual([
         1,
