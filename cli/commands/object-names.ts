@@ -9,6 +9,7 @@ export const NAMED_POLICIES: NamedKinds = [
   [kinds.RateLimitPolicy, "rlp"],
   [kinds.TokenRateLimitPolicy, "trlp"],
   [kinds.AuthPolicy],
+  [kinds.OIDCPolicy],
   [kinds.PlanPolicy],
   [kinds.TelemetryPolicy],
   [kinds.TLSPolicy],

@@ -21,6 +21,8 @@ import { validate } from "./validation.ts";
 const IGNORED_KINDS = [
   ...[kinds.Event, kinds.Lease, kinds.CustomResourceDefinition, kinds.MutatingWebhookConfiguration, kinds.APIService],
   ...[kinds.ControllerRevision, kinds.EndpointSlice, kinds.HorizontalPodAutoscaler],
+  ...[kinds.Ingress, kinds.NetworkPolicy, kinds.Role, kinds.RoleBinding, kinds.ClusterRoleBinding],
+  ...[kinds.PodMonitor, kinds.ServiceMonitor],
 ];
 const READ_KINDS: Kind[] = Object.values(kinds).filter((kind) => !IGNORED_KINDS.includes(kind));
 
@@ -109,7 +111,7 @@ function kindOf({ value, origin }: Entry, namespace: string, findings: Findings)
     const parts = present([meant.kind !== name && meant.kind, groupOf(meant) !== group && meant.apiVersion]);
     const message = didYouMean(`${subject}: there is no kind ${name} in ${apiVersion}`, parts.join(" in "));
     findings.at(origin, "warning", message, [meant.kind === name ? "apiVersion" : "kind"]);
-  } else if (!isDefined && isKindOfOldOperator(group, name) && !group.endsWith("openfeature.dev")) {
+  } else if (!isDefined && isKindOfOldOperator(group, name)) {
     findings.at(origin, "warning", `${subject}: Sluice does not serve this kind of ${group}`, ["kind"]);
   }
   if (!isRead) return undefined;

@@ -1,7 +1,7 @@
 // The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
 
 import type { Auth, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
-import { AUTHENTICATION, AUTHORIZATION, ruleIdOf, rulesIn } from "../../functions/data-plane/inspect.ts";
+import { AUTHENTICATION, AUTHORIZATION, ruleIdOf, rulesIn, spansRoutes } from "../../functions/data-plane/inspect.ts";
 import type { DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { conditionsOf } from "../../shared/api/conditions.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -14,18 +14,22 @@ import { verdictOf } from "../review/changes.ts";
 import { methodOf } from "./auth.ts";
 import { asSent } from "./wording.ts";
 
-export function limitJson({
-  name,
-  sources,
-  isShadow,
-  unit,
-  rates,
-  counters,
-  predicates,
-  unexported,
-}: Limit): JsonRecord {
+export function limitJson(limit: Limit): JsonRecord {
+  const { name, sources, isShadow, unit, rates, counters, predicates, usagePointers, unexported } = limit;
+  const scope = spansRoutes(limit) ? "policy" : "route";
   const mode = isShadow ? "shadow" : "enforce";
-  return { name, policy: formatRef(sources[0]), mode, unit, rates, counters, when: predicates, unexported };
+  return {
+    name,
+    policy: formatRef(sources[0]),
+    mode,
+    scope,
+    unit,
+    rates,
+    counters,
+    when: predicates,
+    usagePointers,
+    unexported,
+  };
 }
 
 function authJson({ sources, when, rules }: Auth): JsonRecord {

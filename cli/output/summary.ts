@@ -4,6 +4,7 @@ import { podSchema } from "../../functions/admission/inspect.ts";
 import {
   type Decisions,
   effectivesOf,
+  extensionsIn,
   type GatewayPlan,
   isAuth,
   type PathPlan,
@@ -77,13 +78,7 @@ function policies(decisions: Decisions): string[] {
   const onRoutes = new Set(effectives.flatMap(({ outcomes }) => outcomes.map(({ policy }) => policy)));
   const onNoRoute = attachment.valid.filter((policy) => !onRoutes.has(policy));
   const byObject = indexBy(onNoRoute, ({ object }) => object);
-  const all = [
-    ...snapshot.policies,
-    ...snapshot.planPolicies,
-    ...snapshot.telemetryPolicies,
-    ...snapshot.unservedPolicies,
-  ];
-  return sortBy(all, nameOf).flatMap((object) => {
+  return sortBy([...snapshot.policies, ...extensionsIn(snapshot)], nameOf).flatMap((object) => {
     const policy = byObject.get(object);
     const lines = policy ? describeEntries(policy) : describeExtension(object, decisions);
     return [`${formatRef(object)}: ${describeStatus(object, decisions)}`, ...indented(lines)];

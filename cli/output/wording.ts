@@ -1,7 +1,7 @@
 // How the commands put limits, paths and statuses into words.
 
 import type { Decisions, Evaluated, Limit, LimitDecision } from "../../functions/data-plane/inspect.ts";
-import { isUnnamed, ruleIdOf } from "../../functions/data-plane/inspect.ts";
+import { isUnnamed, ruleIdOf, spansRoutes } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -35,11 +35,14 @@ export function describeValue({ expression, value }: Evaluated): string {
 }
 
 /** A limit's rates, its counters and its predicates, each as one phrase. */
-export function limitParts({ unit, rates, counters, predicates }: Limit): string[] {
+export function limitParts(one: Limit): string[] {
+  const { unit, rates, counters, predicates, usagePointers } = one;
   return present([
     rates.map(({ limit, window }) => `${limit}${unit === "tokens" ? " tokens" : ""} per ${window}`).join(" and ") ||
       "no rates",
     counters.length > 0 && `for each ${counters.map(oneLine).join(" and ")}`,
+    spansRoutes(one) && "across routes",
+    usagePointers && `read at ${usagePointers.join(" or ")}`,
     predicates.length > 0 && `if ${predicates.map(oneLine).join(" and ")}`,
   ]);
 }

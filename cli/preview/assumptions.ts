@@ -1,5 +1,5 @@
 // What a working cluster would have, though the files leave it out.
-import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
+
 import { redisSecretOf } from "../../functions/limitador/inspect.ts";
 import {
   type AllowedNamespaces,
@@ -13,6 +13,7 @@ import { OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { NAME_LABEL, requirementsOf } from "../../shared/gateway-api/admission.ts";
+import { CONTROLLERS } from "../../shared/kuadrant/providers.ts";
 import { referenceOf } from "../../shared/listener-policies/inspect.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy, indexBy, present, unique } from "../../shared/util/collections.ts";
@@ -21,7 +22,13 @@ import type { Findings } from "../manifests/findings.ts";
 import { asksForChecks } from "./pods.ts";
 import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
-const SERVED_POLICIES = [kinds.RateLimitPolicy, kinds.AuthPolicy, kinds.PlanPolicy, kinds.TelemetryPolicy];
+const SERVED_POLICIES = [
+  kinds.RateLimitPolicy,
+  kinds.AuthPolicy,
+  kinds.OIDCPolicy,
+  kinds.PlanPolicy,
+  kinds.TelemetryPolicy,
+];
 
 interface Assumption {
   object: KubeObject;
@@ -51,7 +58,7 @@ export function withAssumptions(
   if (given.some((object) => isRoute(object) && !object.status)) {
     findings.assume("every listener is programmed, every route is accepted, and Limitador's pods become ready");
   }
-  if (given.some(({ kind }) => kind === kinds.AuthPolicy.kind)) {
+  if (given.some(({ kind }) => kind === kinds.AuthPolicy.kind || kind === kinds.OIDCPolicy.kind)) {
     findings.assume("Authorino is installed, finds the Secrets that the rules name, and loads every AuthConfig");
   }
   for (const { policyKind, assumption } of LISTENER_POLICY_KINDS) {

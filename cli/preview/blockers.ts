@@ -23,6 +23,7 @@ import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
+import { networkBlockers } from "./network-blockers.ts";
 import { LISTENER_POLICY_KINDS } from "./policies.ts";
 
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
@@ -60,6 +61,7 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
     oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration, webhooks),
     theirKinds(connection, cluster, fillsMetrics),
     ...LISTENER_POLICY_KINDS.map((kind) => leftOut(kind, cluster, settings)),
+    networkBlockers(cluster, decisions.kuadrant, settings),
     ...keptnBlockers(cluster, settings),
     ...POD_MAKERS.map(async (kind) =>
       ((await cluster.list(kind)) ?? []).flatMap((workload) => flagProblem(workload, settings)),
@@ -96,6 +98,8 @@ async function theirKinds(connection: Connection, cluster: Reader, fillsMetrics:
   const found = crds.map(async (crd) => {
     const { group, names, versions, conversion } = crdSchema.parse(crd).spec;
     if (!isKindOfOldOperator(group, names.kind) || (group.startsWith("metrics.") && !fillsMetrics)) return [];
+    // It needs no operator. Deleting it, as the line below would suggest, deletes the operators that must stay.
+    if (names.kind === "KuadrantControlPlane") return [];
     const converts = conversion?.strategy === "Webhook";
     const isServed = definitions.some(({ kind }) => crdNameOf(kind) === crd.metadata.name);
     const path = `/apis/${group}/${versions.find(({ storage }) => storage)?.name}/${names.plural}`;

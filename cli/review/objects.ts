@@ -72,13 +72,12 @@ function uncheckedImage(was: Release, is: Release): FieldDifference | undefined 
   return { subject: "field", change: "lost", name, before: was.images.join(", "), after: is.images.join(", ") };
 }
 
-/** What these decide may be used by workloads or routes that are not in the files. */
+/** What these decide may be used by workloads that are not in the files. */
 const DEFINITION_KINDS = [
   kinds.KeptnTaskDefinition,
   kinds.KeptnEvaluationDefinition,
   kinds.KeptnMetric,
   kinds.KeptnMetricsProvider,
-  kinds.OIDCPolicy,
 ].map(({ kind }) => kind);
 
 /** `explained` are the changes of the workloads, which need not be said twice. */

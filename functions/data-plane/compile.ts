@@ -25,9 +25,10 @@ import { servicesOf } from "./output/providers/services.ts";
 import { type KnownPolicy, linkStored } from "./output/stored-gateway.ts";
 import { newEncoder } from "./output/wasm/encode.ts";
 import { readPolicy, serverOf } from "./policies/kinds.ts";
+import { expandOidcPolicy } from "./policies/oidc/policy.ts";
 import { expandPlanPolicy } from "./policies/plan/policy.ts";
 import { readTelemetryPolicy } from "./policies/telemetry/policy.ts";
-import { isExpanded, standInFor } from "./policies/unserved.ts";
+import { standInFor } from "./policies/unserved.ts";
 import { whyFrozen } from "./retain/frozen.ts";
 import { retain } from "./retain/gateway.ts";
 import { routesOverFile } from "./retain/limits-file.ts";
@@ -132,6 +133,15 @@ function parseInputs(snapshot: Snapshot, settings: Settings, cache: Cache): Inpu
     .map((object) =>
       cache.memo(expandPlanPolicy, object, namesakes.get(formatRef({ ...object, ...kinds.RateLimitPolicy }))),
     );
+  const mayBeOwned = snapshot.oidcPolicies.length > 0 ? [...snapshot.policies.filter(isAuth), ...snapshot.routes] : [];
+  const byNamespace = groupBy(mayBeOwned, ({ metadata }) => metadata.namespace);
+  const logins = sortBy(snapshot.oidcPolicies, ageKey)
+    .filter((object) => !isTerminating(object))
+    .map((object) => expandOidcPolicy(object, byNamespace.get(object.metadata.namespace) ?? [], graph));
+  const standIns = present([
+    ...snapshot.unservedPolicies.map((object) => cache.memo(standInFor, object)),
+    ...logins.map(({ standIn }) => standIn),
+  ]);
   const telemetry = sortBy(snapshot.telemetryPolicies, ageKey).map((object) => cache.memo(readTelemetryPolicy, object));
 
   const kuadrant = activeKuadrant(snapshot.kuadrants, settings);
@@ -139,12 +149,26 @@ function parseInputs(snapshot: Snapshot, settings: Settings, cache: Cache): Inpu
   const object = kuadrant && limitadorOf(kuadrant, snapshot.limitadors);
   const limitador = object && { object, items: cache.memo(storedItemsOf, object), problem: whyUnwritable(object) };
   const authorino = kuadrant && authorinoOf(kuadrant, snapshot.authorinos);
-  return { snapshot, settings, graph, attachment, plans, telemetry, kuadrant, spec, specProblem, limitador, authorino };
+  return {
+    snapshot,
+    settings,
+    graph,
+    attachment,
+    logins,
+    standIns,
+    plans,
+    telemetry,
+    kuadrant,
+    spec,
+    specProblem,
+    limitador,
+    authorino,
+  };
 }
 
 /** The function that it returns reads one gateway's stored objects, and translates the routes and policies that reach it. */
 function gatewayTranslator(
-  { snapshot, settings, graph, attachment, plans, telemetry, kuadrant, authorino }: Inputs,
+  { snapshot, settings, graph, attachment, standIns, plans, telemetry, kuadrant, authorino }: Inputs,
   isActive: boolean,
   cache: Cache,
 ): (gateway: Gateway) => { wanted: GatewayPlan; objects: GatewayObjects } {
@@ -158,10 +182,6 @@ function gatewayTranslator(
     snapshot.authConfigs.filter(({ metadata }) => !authorino || metadata.namespace === home),
     ({ metadata }) => stemOf(metadata.name),
   );
-  const unserved = keepsStoredAuth(snapshot)
-    ? []
-    : snapshot.unservedPolicies.filter((one) => !isExpanded(one, snapshot.policies));
-  const standIns = present(unserved.map((one) => cache.memo(standInFor, one)));
   const invalidRoutes = [...graph.invalid.keys()].filter(isRoute).map(formatRef);
 
   return (gateway) => {
@@ -203,7 +223,7 @@ function gatewayTranslator(
       uncompilable,
       policies: [
         ...[...nodes].flatMap((node) => attachment.byNode.get(node) ?? []),
-        ...standIns.filter(({ target }) => nodes.has(target)),
+        ...standIns.filter(({ target }) => nodes.has(target) && !keepsStoredAuth(snapshot)),
       ],
       stranded: present(stranded.map(({ object }) => cache.memo(readPolicy, object).value)),
       plans: plans.filter(({ limitPolicy }) => reaches(limitPolicy)),

@@ -29,10 +29,14 @@ export function dataPlane(settings: Settings, parts: TopologyPart[]): Reconciler
       { kinds: [...INPUT_KINDS, ...READ_ONLY_KINDS, ...drawnKinds], verbs: ["list"] },
       { kinds: [kinds.Service], verbs: ["get"] },
       { kinds: INPUT_KINDS.filter((kind) => kind !== kinds.GatewayClass), subresource: "status", verbs: ["patch"] },
-      { kinds: [kinds.Gateway, kinds.Kuadrant, kinds.PlanPolicy], subresource: "finalizers", verbs: ["update"] },
+      {
+        kinds: [kinds.Gateway, kinds.Kuadrant, kinds.OIDCPolicy, kinds.PlanPolicy],
+        subresource: "finalizers",
+        verbs: ["update"],
+      },
       { kinds: [...GATEWAY_OBJECT_KINDS, kinds.AuthConfig], verbs: ["list", "create", "patch", "delete"] },
       // Some clusters let only those who may delete an object change its owner.
-      { kinds: [kinds.RateLimitPolicy], verbs: ["create", "patch", "delete"] },
+      { kinds: [kinds.RateLimitPolicy, kinds.AuthPolicy, kinds.HTTPRoute], verbs: ["create", "patch", "delete"] },
       // To take a finalizer off.
       { kinds: [...EXTENSION_KINDS, ...UNSERVED_KINDS], verbs: ["patch"] },
       { kinds: [kinds.Authorino], names: [AUTHORINO_NAME], verbs: ["list"] },

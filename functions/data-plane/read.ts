@@ -42,14 +42,16 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
       listKinds(reader, UNSERVED_KINDS),
     ]);
   // These are read after the routes, so that no route is seen without the Namespace or the AuthPolicy that was made for it.
-  const [authPolicies, planPolicies, referenceGrants, namespaces, gatewayServices, envoyProxies] = await Promise.all([
-    reader.list(kinds.AuthPolicy),
-    listKinds(reader, [kinds.PlanPolicy]),
-    listKinds(reader, [kinds.ReferenceGrant]),
-    [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
-    Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
-    [...gatewayClasses, ...(gateways ?? [])].some(namesEnvoyProxy) ? listKinds(reader, [kinds.EnvoyProxy]) : [],
-  ]);
+  const [authPolicies, oidcPolicies, planPolicies, referenceGrants, namespaces, gatewayServices, envoyProxies] =
+    await Promise.all([
+      reader.list(kinds.AuthPolicy),
+      listKinds(reader, [kinds.OIDCPolicy]),
+      listKinds(reader, [kinds.PlanPolicy]),
+      listKinds(reader, [kinds.ReferenceGrant]),
+      [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
+      Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
+      [...gatewayClasses, ...(gateways ?? [])].some(namesEnvoyProxy) ? listKinds(reader, [kinds.EnvoyProxy]) : [],
+    ]);
   const isInstalled = (kind: Kind): boolean => Boolean(gatewayObjects[GATEWAY_OBJECT_KINDS.indexOf(kind)]);
   return {
     installed: {
@@ -69,6 +71,7 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
     routes,
     namespaces,
     policies: [...policies, ...(authPolicies ?? [])],
+    oidcPolicies,
     planPolicies,
     telemetryPolicies,
     unservedPolicies,

@@ -6,10 +6,10 @@ import { AUTHORINO_NAME, MANAGED_LIMITADOR_NAME, serverName } from "../../shared
 export const MERGED_KINDS: Kind[] = [kinds.AuthPolicy, kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy];
 
 /** These have no actions of their own. They add to what the merged kinds give. */
-export const EXTENSION_KINDS: Kind[] = [kinds.PlanPolicy, kinds.TelemetryPolicy];
+export const EXTENSION_KINDS: Kind[] = [kinds.OIDCPolicy, kinds.PlanPolicy, kinds.TelemetryPolicy];
 
 /** Sluice does not serve these, so it closes what they target. */
-export const UNSERVED_KINDS: Kind[] = [kinds.OIDCPolicy, kinds.ThreatPolicy];
+export const UNSERVED_KINDS: Kind[] = [kinds.ThreatPolicy];
 
 /** The kinds of all the objects that Sluice writes for gateways. */
 export const GATEWAY_OBJECT_KINDS: Kind[] = [

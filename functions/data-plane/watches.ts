@@ -9,6 +9,7 @@ import {
   LIMITADOR_APP_LABEL,
   MANAGED_LIMITADOR_NAME,
   NAME_PREFIX,
+  SCOPE,
   TIER_COUNTER,
 } from "../../shared/kuadrant/names.ts";
 import { isOnlySluices } from "../../shared/kube/field-ownership.ts";
@@ -73,8 +74,8 @@ export function dataPlaneWatches(settings: Settings, parts: TopologyKinds[]): Wa
           kind,
           keys: always,
           ignores: isOwnStatus,
-          specAnnotations: [MODE, TIER_COUNTER],
-          urgentWhen: kind === kinds.AuthPolicy ? "edited" : "added",
+          specAnnotations: [MODE, SCOPE, TIER_COUNTER],
+          urgentWhen: kind === kinds.AuthPolicy || kind === kinds.OIDCPolicy ? "edited" : "added",
         }),
       ),
       ...GRAPH_KINDS.map((kind): Watch => ({ kind, keys: always, urgentWhen: "edited" })),

@@ -2,7 +2,7 @@ import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { delegableFields } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import { MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
+import { MANAGED_LIMITADOR_NAME, TRACE_ANNOTATIONS } from "../../shared/kuadrant/names.ts";
 import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
 import { type Apply, type Update, update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
@@ -37,5 +37,9 @@ export function delegateFields(spec: KuadrantSpec, observed: KubeObject): Update
   const isFull = spec.limitadorManagement === "Full";
   const fields = Object.keys(delegableFields).filter((field) => isFull || wanted(field) !== undefined);
   const desired = fields.reduce((limitador, field) => withField(limitador, ["spec", field], wanted(field)), observed);
-  return update(observed, desired);
+  return update(observed, TRACE_ANNOTATIONS.reduce(withoutAnnotation, desired));
+}
+
+function withoutAnnotation(object: KubeObject, key: string): KubeObject {
+  return withField(object, ["metadata", "annotations", key], undefined);
 }

@@ -3,10 +3,6 @@ import { fieldWarning, type Problem } from "../../shared/api/problem.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 
 const UNUSED: [field: string[], consequence: string][] = [
-  [
-    ["spec", "observability", "enable"],
-    "Sluice creates no ServiceMonitors or PodMonitors. Create your own, or keep those that exist",
-  ],
   [["spec", "components", "developerPortal", "enabled"], "Sluice does not deploy the developer portal"],
 ];
 

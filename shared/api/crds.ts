@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { JsonRecord } from "../util/json.ts";
-import type { Column, Definition } from "./definition.ts";
+import { AGE, type Column, conditionColumns, type Definition, textColumns } from "./definition.ts";
 import { inProcessConfiguration } from "./in-process-configuration.ts";
 import * as keptnChecks from "./keptn/checks.ts";
 import * as keptnEvaluations from "./keptn/evaluations.ts";
@@ -12,42 +12,26 @@ import { dnsPolicySpec, dnsPolicyStatus } from "./kuadrant/dns-policy.ts";
 import { planPolicySpec, telemetryPolicySpec } from "./kuadrant/extension-policies.ts";
 import { kuadrantSpec, kuadrantStatus } from "./kuadrant/kuadrant.ts";
 import { limitadorSpec, limitadorStatus } from "./kuadrant/limitador.ts";
+import { oidcPolicySpec } from "./kuadrant/oidc-policy.ts";
 import { policyStatus } from "./kuadrant/policy.ts";
 import { policySpec, tokenPolicySpec } from "./kuadrant/rate-limit-policy.ts";
 import { tlsPolicySpec } from "./kuadrant/tls-policy.ts";
 import type { KubeObject } from "./object.ts";
 
-function conditionColumn(name: string, type: string, field: string): Column {
-  const priority = field === "message" ? 1 : undefined;
-  return { name, type: "string", jsonPath: `.status.conditions[?(@.type=="${type}")].${field}`, priority };
+const WIDE = 2;
+
+function policyColumns(target: string, ...moreConditions: string[]): Column[] {
+  const paths = {
+    [`${target}Kind`]: ".spec.targetRef.kind",
+    [`${target}Name`]: ".spec.targetRef.name",
+    TargetSection: ".spec.targetRef.sectionName",
+  };
+  return [...conditionColumns(["Accepted", "Enforced", ...moreConditions], WIDE), ...textColumns(paths, WIDE), AGE];
 }
 
-const readyColumns = [
-  conditionColumn("Ready", "Ready", "status"),
-  conditionColumn("Reason", "Ready", "reason"),
-  conditionColumn("Message", "Ready", "message"),
-];
-
-/** `explained` is the condition that says what is wrong. */
-const policyColumns = (explained: string): Column[] => [
-  { name: "TargetKind", type: "string", jsonPath: ".spec.targetRef.kind" },
-  { name: "TargetName", type: "string", jsonPath: ".spec.targetRef.name" },
-  { name: "TargetSection", type: "string", jsonPath: ".spec.targetRef.sectionName", priority: 1 },
-  conditionColumn("Accepted", "Accepted", "status"),
-  conditionColumn("Enforced", "Enforced", "status"),
-  conditionColumn("Reason", explained, "reason"),
-  conditionColumn("Message", explained, "message"),
-];
-
-const policyParts = {
-  status: policyStatus,
-  labels: { "gateway.networking.k8s.io/policy": "inherited" },
-  columns: policyColumns("Enforced"),
-};
-
-const listenerPolicyParts = { labels: { "gateway.networking.k8s.io/policy": "direct" }, columns: policyParts.columns };
-
-const extensionParts = { status: policyStatus, columns: policyColumns("Accepted") };
+const POLICY_LABEL = "gateway.networking.k8s.io/policy";
+const extensionParts = { status: policyStatus, columns: policyColumns("Target") };
+const policyParts = { ...extensionParts, labels: { [POLICY_LABEL]: "inherited" } };
 
 export const definitions: Definition[] = [
   {
@@ -55,14 +39,19 @@ export const definitions: Definition[] = [
     description: "A Limitador rate limit server and its limits.",
     spec: limitadorSpec,
     status: limitadorStatus,
-    columns: [...readyColumns, { name: "Host", type: "string", jsonPath: ".status.service.host", priority: 1 }],
+    columns: [...conditionColumns(["Ready"], WIDE), AGE],
   },
   {
     kind: kinds.Kuadrant,
     description: "Turns policies on for the cluster. Only the oldest one is acted on.",
     spec: kuadrantSpec,
     status: kuadrantStatus,
-    columns: [...readyColumns, { name: "mTLS", type: "boolean", jsonPath: ".status.mtlsLimitador" }],
+    columns: [
+      ...textColumns({ Status: ".status.conditions[0].reason" }, WIDE),
+      { name: "mTLS Authorino", type: "boolean", jsonPath: ".status.mtlsAuthorino" },
+      { name: "mTLS Limitador", type: "boolean", jsonPath: ".status.mtlsLimitador" },
+      AGE,
+    ],
   },
   {
     kind: kinds.RateLimitPolicy,
@@ -89,6 +78,12 @@ export const definitions: Definition[] = [
     ...extensionParts,
   },
   {
+    kind: kinds.OIDCPolicy,
+    description: "Makes browsers log in at an OpenID provider before they reach a Gateway or an HTTPRoute.",
+    spec: oidcPolicySpec,
+    ...extensionParts,
+  },
+  {
     kind: kinds.TelemetryPolicy,
     description: "Labels for the metrics of the requests through a Gateway.",
     spec: telemetryPolicySpec,
@@ -99,14 +94,16 @@ export const definitions: Definition[] = [
     description: "Certificates from cert-manager for the listeners of a Gateway.",
     spec: tlsPolicySpec,
     status: policyStatus,
-    ...listenerPolicyParts,
+    labels: { [POLICY_LABEL]: "direct" },
+    columns: policyColumns("TargetRef"),
   },
   {
     kind: kinds.DNSPolicy,
     description: "DNS records for the hostnames of a Gateway's listeners.",
     spec: dnsPolicySpec,
     status: dnsPolicyStatus,
-    ...listenerPolicyParts,
+    labels: { [POLICY_LABEL]: "direct" },
+    columns: policyColumns("TargetRef", "SubResourcesHealthy"),
   },
   ...keptnVersions.definitions,
   ...keptnChecks.definitions,
@@ -117,18 +114,20 @@ export const definitions: Definition[] = [
 
 /** The CRDs of the kinds that Sluice serves. */
 export function customResourceDefinitions(): KubeObject[] {
-  return definitions.map(({ kind, description, spec, status, rules, ...options }) => {
-    const whole = z.object({ spec, status }).partial().describe(description);
-    const schema = z.toJSONSchema(whole, { target: "openapi-3.0", io: "input", unrepresentable: "any" });
-    return definitionOf(kind, { ...schema, "x-kubernetes-validations": rules }, options);
-  });
+  return definitions.map((definition) => definitionOf(definition.kind, schemaOf(definition), definition));
+}
+
+export function schemaOf({ description, spec, status, rules }: Definition): JsonRecord {
+  const whole = z.object({ spec, status }).partial().describe(description);
+  const schema = z.toJSONSchema(whole, { target: "openapi-3.0", io: "input", unrepresentable: "any" });
+  return { ...schema, "x-kubernetes-validations": rules };
 }
 
 type CrdOptions = Pick<Definition, "columns" | "labels" | "shortNames" | "olderVersions">;
 
 export function definitionOf(type: Kind, openAPIV3Schema: JsonRecord, options: CrdOptions = {}): KubeObject {
   const { kind, apiVersion } = type;
-  const { columns = [], labels, shortNames, olderVersions = [] } = options;
+  const { columns, labels, shortNames, olderVersions = [] } = options;
   const scope = isClusterScoped(type) ? "Cluster" : "Namespaced";
   const names = { kind, listKind: `${kind}List`, plural: pluralOf(type), singular: kind.toLowerCase(), shortNames };
   const version = {
@@ -136,7 +135,7 @@ export function definitionOf(type: Kind, openAPIV3Schema: JsonRecord, options: C
     served: true,
     storage: true,
     subresources: { status: {} },
-    additionalPrinterColumns: [...columns, { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" }],
+    additionalPrinterColumns: columns,
     schema: { openAPIV3Schema },
   };
   const older = olderVersions.map((name) => ({ ...version, name, storage: false }));

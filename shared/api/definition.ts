@@ -5,7 +5,7 @@ export interface Column {
   name: string;
   type: string;
   jsonPath: string;
-  /** 1 shows the column only under `-o wide`. */
+  /** Above 0, the column shows only under `-o wide`. */
   priority?: number;
 }
 
@@ -19,6 +19,7 @@ export interface Definition<Spec = unknown, Status = unknown> {
   status: z.ZodType<Status>;
   /** CEL validation rules for the whole object. */
   rules?: { rule: string; message: string }[];
+  /** Where the original CRD has columns, these are the same, since scripts read them by position. */
   columns?: Column[];
   shortNames?: string[];
   labels?: Record<string, string>;
@@ -26,6 +27,14 @@ export interface Definition<Spec = unknown, Status = unknown> {
 
 export function define<Spec, Status>(definition: Definition<Spec, Status>): Definition<Spec, Status> {
   return definition;
+}
+
+export const AGE: Column = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
+
+/** The status of each of these conditions, under its own name. */
+export function conditionColumns(types: string[], priority?: number): Column[] {
+  const paths = types.map((type) => [type, `.status.conditions[?(@.type=="${type}")].status`]);
+  return textColumns(Object.fromEntries(paths), priority);
 }
 
 export function textColumns(paths: Record<string, string>, priority?: number): Column[] {

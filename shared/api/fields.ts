@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isRecord, type JsonRecord } from "../util/json.ts";
 
 export type Int64 = number | bigint;
 
@@ -15,6 +16,11 @@ const INT_OR_STRING = { anyOf: [{ type: "integer" }, { type: "string" }], "x-kub
 export const intOrString = z
   .custom<Int64 | string>((value) => isInteger(value) || typeof value === "string", "expected an integer or a string")
   .meta(INT_OR_STRING);
+
+/** An object whose content the API server neither checks nor prunes. */
+export const freeForm = z
+  .custom<JsonRecord>(isRecord, "expected an object")
+  .meta({ type: "object", "x-kubernetes-preserve-unknown-fields": true });
 
 const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))([KMGTPE]i|[numkMGTPE]|[eE][+-]?(?:\d+(?:\.\d*)?|\.\d+))?$/;
 

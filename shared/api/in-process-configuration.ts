@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { define, textColumns } from "./definition.ts";
+import { AGE, define, textColumns } from "./definition.ts";
 import { int32, int64 } from "./fields.ts";
 import { kinds } from "./kinds.ts";
 import { envVar } from "./pod-fields.ts";
@@ -27,5 +27,5 @@ export const inProcessConfiguration = define({
   description: "Settings of an in-process flagd provider, which pods get as environment variables.",
   spec,
   status: z.object({}),
-  columns: textColumns({ Host: ".spec.host", Prefix: ".spec.envVarPrefix" }),
+  columns: [...textColumns({ Host: ".spec.host", Prefix: ".spec.envVarPrefix" }), AGE],
 });

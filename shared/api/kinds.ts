@@ -9,6 +9,10 @@ const kindsIn = (apiVersion: string) => (kind: string) => ({ apiVersion, kind })
 const admission = kindsIn("admissionregistration.k8s.io/v1");
 const core = kindsIn("v1");
 const apps = kindsIn("apps/v1");
+const networking = kindsIn("networking.k8s.io/v1");
+const rbac = kindsIn("rbac.authorization.k8s.io/v1");
+const monitoring = kindsIn("monitoring.coreos.com/v1");
+const openFeature = kindsIn("core.openfeature.dev/v1beta1");
 const keptn = kindsIn("lifecycle.keptn.sh/v1");
 const gatewayApi = kindsIn(`${GATEWAY_API_GROUP}/v1`);
 const certManager = kindsIn("cert-manager.io/v1");
@@ -22,6 +26,13 @@ export const kinds = {
   Pod: core("Pod"),
   Secret: core("Secret"),
   Service: core("Service"),
+  Ingress: networking("Ingress"),
+  NetworkPolicy: networking("NetworkPolicy"),
+  Role: rbac("Role"),
+  RoleBinding: rbac("RoleBinding"),
+  ClusterRoleBinding: rbac("ClusterRoleBinding"),
+  PodMonitor: monitoring("PodMonitor"),
+  ServiceMonitor: monitoring("ServiceMonitor"),
   ControllerRevision: apps("ControllerRevision"),
   DaemonSet: apps("DaemonSet"),
   Deployment: apps("Deployment"),
@@ -82,7 +93,10 @@ export const kinds = {
   KeptnMetric: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetric" },
   KeptnMetricsProvider: { apiVersion: "metrics.keptn.sh/v1", kind: "KeptnMetricsProvider" },
   Analysis: { apiVersion: "metrics.keptn.sh/v1", kind: "Analysis" },
-  InProcessConfiguration: { apiVersion: "core.openfeature.dev/v1beta1", kind: "InProcessConfiguration" },
+  InProcessConfiguration: openFeature("InProcessConfiguration"),
+  FeatureFlag: openFeature("FeatureFlag"),
+  FeatureFlagSource: openFeature("FeatureFlagSource"),
+  Flagd: openFeature("Flagd"),
 } satisfies Record<string, Kind>;
 
 export const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];

@@ -100,6 +100,12 @@ export function* read(lookups: Lookup[]): Steps {
   yield { lookups };
 }
 
+/** The same, for a reconcile that takes the objects straight away. */
+export function* find(lookups: Lookup[]): Steps<KubeObject[]> {
+  const { found } = yield { lookups };
+  return lookups.flatMap((lookup) => found.get(lookup) ?? []);
+}
+
 export function* report(news: Report): Steps {
   yield { reports: [news] };
 }

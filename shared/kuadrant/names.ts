@@ -23,3 +23,9 @@ export const NAME_PREFIX = "kuadrant-";
 
 /** The annotation that gives all the callers of a tier one counter if it is `shared`. The default is `caller`. */
 export const TIER_COUNTER = "sluice/tier-counter";
+
+/** kuadrant-operator links the traces of other operators to its own with these. Left in place, they would name a trace that is over. */
+export const TRACE_ANNOTATIONS = ["traceparent", "tracestate"];
+
+/** The annotation that gives all the routes of a limit policy or a plan one set of counters if it is `policy`. The default is `route`. */
+export const SCOPE = "sluice/scope";

@@ -17,7 +17,7 @@ const LIST_KEYS: Record<string, string[]> = {
   volumes: ["name"],
 };
 
-const ATOMIC_MAPS = new Set(["selector", "secretKeyRef"]);
+const ATOMIC_MAPS = new Set(["selector", "podSelector", "secretKeyRef"]);
 
 /** What `stored` would be after the apply, including the transfer of the fields that precedes it. */
 export function predictWrite({ desired, manager, takeovers = [] }: Apply, stored: KubeObject): KubeObject {

@@ -5,6 +5,7 @@ import { PROVIDERS } from "../../functions/data-plane/output/providers/all.ts";
 import { GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/resources.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { rbacRules } from "../../infra/rbac.ts";
+import { validationPolicies } from "../../infra/validation.ts";
 import { customResourceDefinitions } from "../../shared/api/crds.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 
@@ -18,6 +19,11 @@ test("the chart's rules are those that the functions declare", () =>
 test("the chart may edit the CRDs of the schemas", () =>
   expect(stringify(customResourceDefinitions().map(({ metadata }) => metadata.name))).toMatchFileSnapshot(
     "../../infra/chart/generated/crd-names.yaml",
+  ));
+
+test("the chart's admission policies have the rules of the schemas", () =>
+  expect(stringify(validationPolicies(), { lineWidth: 0 })).toMatchFileSnapshot(
+    "../../infra/chart/generated/validation.yaml",
   ));
 
 test("the watcher only lists and watches, and nothing can list Secrets", () => {

@@ -5,6 +5,7 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import type { Ref } from "../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import { KINDS_WITH_MODES, MODE } from "../../../shared/kuadrant/mode.ts";
+import { SCOPE, TIER_COUNTER } from "../../../shared/kuadrant/names.ts";
 import { PAUSED } from "../../../shared/kuadrant/pause.ts";
 import { didYouMean, editsBetween, likeliest, nearest } from "../../../shared/util/spelling.ts";
 import { valuesAt } from "../fields.ts";
@@ -15,6 +16,8 @@ type Switch = { kinds?: string[]; values?: [on: string, ...off: string[]] };
 const ANNOTATIONS = new Map<string, Switch>([
   [OPT_IN, { kinds: [kinds.Namespace.kind], values: ["enabled", "disabled"] }],
   [MODE, { kinds: KINDS_WITH_MODES.map(({ kind }) => kind) }],
+  [SCOPE, { kinds: KINDS_WITH_MODES.map(({ kind }) => kind) }],
+  [TIER_COUNTER, { kinds: [kinds.PlanPolicy.kind] }],
   [PAUSED, { kinds: [kinds.Kuadrant.kind, kinds.Limitador.kind], values: ["true", "false"] }],
   [FLAG_KEYS.enabled, { values: ["true", "false"] }],
   [FLAG_KEYS.inProcess, {}],

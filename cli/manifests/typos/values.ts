@@ -1,9 +1,10 @@
 // Finds misspelt words in fields that Sluice's schemas take as any text, so that a newer Gateway API cannot fail them.
-import { CONTROLLERS } from "../../../functions/data-plane/inspect.ts";
+
 import { HTTP_METHODS } from "../../../shared/api/gateway-api.ts";
 import { GATEWAY_API_GROUP } from "../../../shared/api/kinds.ts";
 import type { Ref } from "../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
+import { CONTROLLERS } from "../../../shared/kuadrant/providers.ts";
 import { didYouMean, likeliest, nearest } from "../../../shared/util/spelling.ts";
 import { valuesAt } from "../fields.ts";
 

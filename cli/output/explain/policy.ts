@@ -13,16 +13,15 @@ import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { groupBy, present } from "../../../shared/util/collections.ts";
 import { driftSection } from "../differences.ts";
 import { policyJson, ruleJson } from "../json.ts";
-import { describeEntries, describeExtension, planPolicyOf } from "../policies.ts";
+import { describeEntries, describeExtension, expansionOf } from "../policies.ts";
 import { describeOutcome, describePath, describeStatus, indented, section } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
 const SHOWN_PATHS = 20;
 
 export function explainPolicy(decisions: Decisions, object: KubeObject, whyNotRunning?: string): Answer {
-  const limitPolicy = planPolicyOf(object, decisions)?.limitPolicy;
-  const isOwn = (source: KubeObject): boolean =>
-    present([object, limitPolicy]).some((one) => formatRef(one) === formatRef(source));
+  const own = [object, ...expansionOf(object, decisions)].map(formatRef);
+  const isOwn = (source: KubeObject): boolean => own.includes(formatRef(source));
   const rules = ruleStates(decisions).flatMap((rule) => {
     const differences = rule.differences.filter((one) => policiesIn(one).some(isOwn));
     const isOnPath = effectivesOf(rule.pathPlan).some(({ outcomes }) =>
@@ -53,10 +52,9 @@ function describePolicy(decisions: Decisions, object: KubeObject): string[] {
   const headline = `${formatRef(object)}: ${describeStatus(object, decisions)}`;
   const policy = decisions.attachment.valid.find((one) => formatRef(one.object) === formatRef(object));
   if (policy) return section(headline, explainMerged(policy, decisions));
-  const { limitPolicy } = planPolicyOf(object, decisions) ?? {};
   const lines = [
     ...describeExtension(object, decisions),
-    ...(limitPolicy ? describePolicy(decisions, limitPolicy) : []),
+    ...expansionOf(object, decisions).flatMap((one) => describePolicy(decisions, one)),
   ];
   return lines.length > 0 ? section(headline, lines) : [headline];
 }

@@ -62,6 +62,8 @@ export interface Auth {
   when?: { predicates: string[]; source: KubeObject };
   /** Undefined if there are none to be had. Without its AuthConfig, Authorino denies every request. */
   rules?: AuthRule[];
+  /** Set if Authorino may call an OpenID provider, which takes longer than the usual timeout. */
+  callsProvider?: true;
 }
 
 /** A rule, a named pattern or a denial of an AuthConfig. */
@@ -76,7 +78,7 @@ export interface AuthRule {
 export interface Limit {
   sources: Sources;
   name: string;
-  /** Limitador keeps the limit's counters under these two. The namespace is its route's `namespace/name`. */
+  /** Limitador keeps the limit's counters under these two. The namespace is its route's `namespace/name`, unless it spans routes. */
   namespace: string;
   identifier: string;
   unit: "requests" | "tokens";
@@ -88,6 +90,8 @@ export interface Limit {
   presence: string[];
   counters: string[];
   rates: Rate[];
+  /** Where an answer states its tokens, if the policy says so. */
+  usagePointers?: string[];
   /** The presence tests that a stored limit needs and lacks, as Kuadrant's do. */
   untested?: string[];
   /** Set if it counts nothing on its rule: what it reads of `auth` that the rule's AuthConfig does not export. */

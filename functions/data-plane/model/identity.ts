@@ -2,7 +2,7 @@
 // take-over resets no counter.
 import { groupOf, type Kind, kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
-import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../../shared/api/object.ts";
+import { controllerOf, formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../../shared/api/object.ts";
 import { type NodeId, nodeId } from "../../../shared/gateway-api/graph.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { RouteMatch } from "../../../shared/gateway-api/routing.ts";
@@ -18,6 +18,18 @@ export function routeIdOf({ route }: Pick<Path, "route">): RouteId {
 /** Limitador and the names of rules know a route only by its `namespace/name`, which can mean either of these. */
 export function routesNamed(name: string): RouteId[] {
   return ROUTE_KINDS.map(({ kind }) => `${kind} ${name}`);
+}
+
+/**
+ * Limitador's namespace for the limits whose counters span routes. One call can name only one namespace, so the policies
+ * of a Kubernetes namespace share theirs, and a rule needs three calls at most. Identifiers keep their counters apart.
+ */
+export function sharedNamespaceOf({ metadata }: Ref): string {
+  return `${metadata.namespace}/*`;
+}
+
+export function spansRoutes({ namespace }: { namespace: string }): boolean {
+  return namespace.endsWith("/*");
 }
 
 /** Such as `HTTPRoute shop/toys#admin`. */
@@ -82,6 +94,12 @@ export function asSources(policies: KubeObject[], kind: Kind): [KubeObject, ...K
 
 export function isUnnamed({ metadata }: KubeObject): boolean {
   return metadata.name === UNNAMED;
+}
+
+/** The `namespace/name` of the OIDCPolicy that an AuthPolicy was made for. */
+export function loginBehind(policy: KubeObject): string | undefined {
+  const owner = controllerOf(policy);
+  return owner?.kind === kinds.OIDCPolicy.kind ? `${policy.metadata.namespace}/${owner.name}` : undefined;
 }
 
 export function isAuth({ kind }: { kind: string }): boolean {

@@ -6,6 +6,7 @@ import { authConfigSpec } from "../../../shared/api/kuadrant/auth-rules.ts";
 import { storedForm } from "../../../shared/api/kuadrant/stored-form.ts";
 import { hasLabels, type KubeObject } from "../../../shared/api/object.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { TRACE_ANNOTATIONS } from "../../../shared/kuadrant/names.ts";
 import { createOrUpdate, type Write } from "../../../shared/kube/writes.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson, withField } from "../../../shared/util/json.ts";
@@ -70,7 +71,8 @@ const annotationOf = ({ kind }: { kind: string }): string => `${kind}Rule.${GATE
 const RULE_ANNOTATIONS = ROUTE_KINDS.map(annotationOf);
 
 function annotationsFor({ route, ruleIndex }: Path, stored: KubeObject | undefined): Record<string, string> {
-  const others = Object.entries(stored?.metadata.annotations ?? {}).filter(([key]) => !RULE_ANNOTATIONS.includes(key));
+  const replaced = [...RULE_ANNOTATIONS, ...TRACE_ANNOTATIONS];
+  const others = Object.entries(stored?.metadata.annotations ?? {}).filter(([key]) => !replaced.includes(key));
   const locator = `${route.kind.toLowerCase()}.${GATEWAY_API_GROUP}:${route.name}#${route.ruleNames[ruleIndex]}`;
   return { ...Object.fromEntries(others), [annotationOf(route)]: locator };
 }

@@ -5,12 +5,12 @@ import type { Problem } from "../../../shared/api/problem.ts";
 import { sameItems } from "../../../shared/util/collections.ts";
 import { type BlockedRoutes, LARGEST_SHARE, NONE_BLOCKED } from "../model/budget.ts";
 import { type GatewayConfig, isProtectedBy, type RuleConfig, UNPROTECTED } from "../model/config.ts";
-import { routeIdOf } from "../model/identity.ts";
+import { routeIdOf, routesNamed, spansRoutes } from "../model/identity.ts";
 import type { WasmForm } from "../output/providers/provider.ts";
 import type { Encoder } from "../output/wasm/encode.ts";
 import { bytesOfSets, LARGEST_SETS_BYTES } from "../output/wasm/sizes.ts";
 import { withPaths } from "../translate/config.ts";
-import type { GatewayPlan, PathPlan } from "../translate/plan.ts";
+import { type GatewayPlan, type PathPlan, protectionOf } from "../translate/plan.ts";
 import { withSafeAuthNames } from "./auth-names.ts";
 import { CONCESSIONS, type Concession, routesToConcede } from "./budget.ts";
 import { frozenProblem, whyUnkeepable } from "./frozen.ts";
@@ -77,7 +77,11 @@ function concede(wanted: GatewayPlan, conceded: Conceded, constraints: Constrain
   const withLastGoodLimits = lastGoodLimitsOf(stored);
   const lastGood = wanted.paths.map((plan) => {
     const route = routeIdOf(plan.path);
-    return withLastGoodAuth(withLastGoodLimits(plan, conceded.limits.get(route)), stored, conceded.when.get(route));
+    return withLastGoodAuth(
+      withLastGoodLimits(plan, whyNoNewLimits(plan, conceded.limits)),
+      stored,
+      conceded.when.get(route),
+    );
   });
   const paths = withSafeAuthNames(lastGood, stored, constraints.isSettling).map((plan) =>
     conceded.route.has(routeIdOf(plan.path)) ? unwritten(plan, conceded.route) : plan,
@@ -92,6 +96,14 @@ function concede(wanted: GatewayPlan, conceded: Conceded, constraints: Constrain
     labels,
   };
   return { ...plan, config };
+}
+
+/** Limits that span routes are blocked as if their namespace were a route. That holds for each path that wants one. */
+function whyNoNewLimits(plan: PathPlan, blocked: BlockedRoutes): Problem | undefined {
+  if (blocked.size === 0) return undefined;
+  const shared = protectionOf(plan, "asked").limits.filter(spansRoutes);
+  const routes = [routeIdOf(plan.path), ...shared.flatMap(({ namespace }) => routesNamed(namespace))];
+  return routes.map((route) => blocked.get(route)).find(Boolean);
 }
 
 /** The stored rules that stay, though no path gives them. */

@@ -9,6 +9,7 @@ import type { Settings } from "../../../shared/runtime/settings.ts";
 import type { BlockedRoutes } from "../model/budget.ts";
 import type { GatewayObjects } from "../output/gateway.ts";
 import type { ItemsByKey } from "../output/limits.ts";
+import type { OidcPolicy } from "../policies/oidc/policy.ts";
 import type { PlanPolicy } from "../policies/plan/policy.ts";
 import type { TelemetryPolicy } from "../policies/telemetry/policy.ts";
 import type { Constraints } from "../retain/gateway.ts";
@@ -23,6 +24,9 @@ export interface Inputs {
   graph: Graph;
   attachment: Attachment<Policy>;
   /** These two are in the order of their age. */
+  logins: OidcPolicy[];
+  /** The policies that close the target of one which is not served, or not expanded yet. */
+  standIns: Policy[];
   plans: PlanPolicy[];
   telemetry: TelemetryPolicy[];
   kuadrant: KubeObject | undefined;

@@ -73,7 +73,10 @@ export function planLimitsWrite({ gateways, limitador, withoutNewLimits }: Compi
 function frozenLimits(targets: GatewayPlan[]): (key: LimitKey, item: LimitItem) => boolean {
   const frozen = targets.filter((target) => target.frozen);
   if (frozen.length === 0) return () => false;
-  const namespacesOf = ({ paths }: GatewayPlan): string[] => paths.map(({ path }) => path.route.name);
+  const namespacesOf = ({ paths, limits }: GatewayPlan): string[] => [
+    ...paths.map(({ path }) => path.route.name),
+    ...Array.from(limits.values(), ({ items }) => items[0]?.namespace ?? ""),
+  ];
   const namespaces = new Set(frozen.flatMap((target) => [...target.stored.scopes, ...namespacesOf(target)]));
   const shared = new Set(targets.flatMap((target) => (target.frozen ? [] : namespacesOf(target))));
   return (key, item) =>

@@ -23,6 +23,7 @@ function inputsOf(authConfig: KubeObject): Lookup[] {
   const [namespace, name] = annotatedRules(authConfig)[0]?.route.split("/") ?? [];
   const whole = [
     kinds.AuthPolicy,
+    kinds.OIDCPolicy,
     kinds.PlanPolicy,
     ...UNSERVED_KINDS,
     kinds.Gateway,

@@ -3,7 +3,7 @@
 import { conditionFrom, type DesiredCondition, falseCondition, trueCondition } from "../../../shared/api/conditions.ts";
 import { countsTokens } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
-import type { Problem } from "../../../shared/api/problem.ts";
+import { fieldWarning, type Problem } from "../../../shared/api/problem.ts";
 import { intersection } from "../../../shared/gateway-api/hostnames.ts";
 import { NO_ROUTES, nameList } from "../../../shared/gateway-api/policy-status.ts";
 import { isShadow, MODE, SHADOWING } from "../../../shared/kuadrant/mode.ts";
@@ -12,6 +12,7 @@ import { summarise } from "../../../shared/util/format.ts";
 import { isClosed } from "../model/config.ts";
 import { isAuth, locatorOf, routeIdOf } from "../model/identity.ts";
 import { serverOf } from "../policies/kinds.ts";
+import { limitsAmong } from "../policies/rate-limit/policy.ts";
 import { FROZEN } from "../retain/frozen.ts";
 import { UNMATCHABLE } from "../translate/matches.ts";
 import type { PolicyPlan } from "../translate/plan.ts";
@@ -39,7 +40,11 @@ function matchProblemsOn(onPaths: OnPath[]): Problem[] {
   return unique(onPaths.flatMap(({ plan }) => (plan.isWritten && plan.rule?.problems) || []));
 }
 
-function enforcedOn(policy: KubeObject, onPaths: OnPath[], { servers }: Outcome): DesiredCondition {
+function enforcedOn(
+  policy: KubeObject,
+  onPaths: OnPath[],
+  { servers, expectsReservations }: Outcome,
+): DesiredCondition {
   const { kind } = policy;
   const served = onPaths.filter(({ plan }) => plan.path.isServed && (!plan.isWritten || plan.rule?.isUsable));
   if (served.length === 0) {
@@ -66,12 +71,25 @@ function enforcedOn(policy: KubeObject, onPaths: OnPath[], { servers }: Outcome)
   if (pending.length > 0) return waitingFor(kind, pending);
   if (isShadow(policy)) return shadowCondition(policy);
 
-  const shortfalls = present([...badMatches, server.shortfall]);
+  const shortfalls = present([
+    ...badMatches,
+    server.shortfall,
+    ...(expectsReservations ? unreserved(policy, wins) : []),
+  ]);
   const extent = rivals.length > 0 || shortfalls.length > 0 ? "partially" : "successfully";
   const message = withReasons(`${kind} has been ${extent} enforced`, shortfalls);
   const foreign = unique(wins.flatMap(foreignRequestsOn));
   const also = withReasons(`it may ${isAuth(policy) ? "check" : "count"} the requests of other rules too`, foreign);
   return trueCondition("Enforced", foreign.length > 0 ? `${message}; ${also}` : message);
+}
+
+function unreserved(policy: KubeObject, wins: OnPath[]): Problem[] {
+  if (!countsTokens(policy)) return [];
+  const limits = unique(wins.flatMap(({ part }) => limitsAmong(part.effective?.entries.values() ?? [])));
+  const text = "Sluice reserves no tokens, so requests that run at the same time can together pass the limit";
+  return limits.flatMap(({ source, reservationField: field }) =>
+    source === policy && field ? fieldWarning(policy, field, "NotReserved", text) : [],
+  );
 }
 
 /** Why the policy cannot be in force until someone edits something. */

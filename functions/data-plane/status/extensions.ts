@@ -19,10 +19,10 @@ import { sameJson } from "../../../shared/util/json.ts";
 import { isAuth } from "../model/identity.ts";
 import type { PlanPolicy } from "../policies/plan/policy.ts";
 import type { TelemetryPolicy } from "../policies/telemetry/policy.ts";
-import { isExpanded, NOT_SERVED } from "../policies/unserved.ts";
+import { NOT_SERVED } from "../policies/unserved.ts";
 import { FROZEN } from "../retain/frozen.ts";
 import type { Compiled } from "../rollout/compiled.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { extensionsIn, type Snapshot } from "../snapshot.ts";
 import { shadowCondition } from "./enforced.ts";
 import { type Outcome, winsOf } from "./outcome.ts";
 import { staleWasm, waitingFor } from "./pending.ts";
@@ -31,20 +31,21 @@ import { withUnprotected } from "./unprotected.ts";
 /** kuadrant-operator's extensions add this. Sluice removes it, or a policy's deletion would never finish. */
 const FINALIZER = "kuadrant.io/extensions";
 
-export function releaseDeleted({ planPolicies, telemetryPolicies, unservedPolicies }: Snapshot): Write[] {
-  const deleted = [...planPolicies, ...telemetryPolicies, ...unservedPolicies].filter(isTerminating);
-  return deleted.map((policy) => removeFinalizer(policy, FINALIZER));
+export function releaseDeleted(snapshot: Snapshot): Write[] {
+  return extensionsIn(snapshot)
+    .filter(isTerminating)
+    .map((policy) => removeFinalizer(policy, FINALIZER));
 }
 
-function failed(policy: KubeObject, failure: DesiredCondition): PolicyStatus {
+export function failed(policy: KubeObject, failure: DesiredCondition): PolicyStatus {
   return { policy, Accepted: { ...failure, ...encounteredIssues(policy, failure.message) }, Enforced: undefined };
 }
 
-function faulty(policy: KubeObject, faults: Problem[]): PolicyStatus {
+export function faulty(policy: KubeObject, faults: Problem[]): PolicyStatus {
   return failed(policy, conditionFrom("Unknown", faults, "error"));
 }
 
-function enforced(policy: KubeObject, extent?: string): PolicyStatus {
+export function enforced(policy: KubeObject, extent?: string): PolicyStatus {
   return { policy, Accepted: acceptedCondition(policy), Enforced: enforcedCondition(policy, extent) };
 }
 
@@ -140,7 +141,7 @@ export function telemetryStatus(
 
 /** A policy of a kind that Sluice does not serve would otherwise keep the `Enforced=True` that the old operator gave it. */
 export function unservedConditions(
-  { unservedPolicies, policies }: Snapshot,
+  { unservedPolicies }: Snapshot,
   outcome: Outcome | undefined,
 ): [KubeObject, DesiredCondition][] {
   return unservedPolicies.flatMap((policy): [KubeObject, DesiredCondition][] => {
@@ -150,11 +151,10 @@ export function unservedConditions(
     );
     if (touched.length === 0 || isTerminating(policy)) return [];
     const frozen = unique(present(touched.map(({ gateway }) => gateway.target.frozen)));
-    const effect = isExpanded(policy, policies) ? "its AuthPolicies stay as they are" : "its target is closed";
     const condition =
       frozen.length > 0
         ? conditionFrom(FROZEN, frozen)
-        : falseCondition(NOT_SERVED, `Sluice does not serve ${policy.kind}, so ${effect}`);
+        : falseCondition(NOT_SERVED, `Sluice does not serve ${policy.kind}, so its target is closed`);
     const open = touched.flatMap(({ gateway, path }) => (gateway.isUnprotected(path) ? path : []));
     return [[policy, withUnprotected(condition, open)]];
   });

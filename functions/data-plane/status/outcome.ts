@@ -4,6 +4,7 @@ import type { Problem } from "../../../shared/api/problem.ts";
 import type { MergeOutcome } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
+import { fieldAt } from "../../../shared/util/json.ts";
 import { routeIdOf } from "../model/identity.ts";
 import type { Compiled } from "../rollout/compiled.ts";
 import type { GatewayRollout } from "../rollout/gateway.ts";
@@ -35,6 +36,8 @@ export interface Outcome {
   rollout: Rollout;
   gateways: GatewayOutcome[];
   servers: { limitador: ServerReadiness; authorino: AuthorinoReadiness };
+  /** False if the Kuadrant switches the reservations of token limits off. */
+  expectsReservations: boolean;
   byPolicy: Map<KubeObject, OnPath[]>;
   /** For the locator of each policy behind a frozen gateway's stored rules, why that gateway is frozen. */
   frozenSources: Map<string, Problem>;
@@ -59,6 +62,7 @@ export function outcomeOf(compiled: Compiled, rollout: Rollout, mesh: MeshPlan, 
       limitador: limitadorReadiness(compiled, rollout.limits, mesh.limitador),
       authorino: authorinoReadiness(compiled, rollout.resultOf, mesh.authorino, now),
     },
+    expectsReservations: fieldAt(compiled.kuadrant, ["spec", "tokenRateLimiting", "mode"]) !== "Optimistic",
     byPolicy: groupBy(onPaths, ({ merge }) => merge.policy.object),
     frozenSources: new Map(
       gateways.flatMap(({ target: { frozen, stored } }) =>

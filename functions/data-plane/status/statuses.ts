@@ -10,12 +10,13 @@ import type { Compiled } from "../rollout/compiled.ts";
 import { countingOf } from "./counting.ts";
 import { enforcedOf, OVERRIDDEN } from "./enforced.ts";
 import { planStatuses, telemetryStatus } from "./extensions.ts";
+import { loginStatuses } from "./logins.ts";
 import type { Outcome } from "./outcome.ts";
 
 /** Either how the rollout went, or why no policy takes effect. */
 export type Result = { outcome: Outcome; inactive?: undefined } | { outcome?: undefined; inactive: DesiredCondition };
 
-/** `resultOf` answers for the writes of the PlanPolicies' RateLimitPolicies. */
+/** `resultOf` answers for the writes of what PlanPolicies and OIDCPolicies expand into. */
 export function statusesOf(compiled: Compiled, { outcome, inactive }: Result, resultOf: ResultOf): PolicyStatus[] {
   const { attachment, plans, telemetry } = compiled;
   const accepted = indexBy(attachment.accepted, ({ object }) => object);
@@ -32,6 +33,7 @@ export function statusesOf(compiled: Compiled, { outcome, inactive }: Result, re
   );
   return [
     ...merged,
+    ...loginStatuses(compiled, merged, outcome, resultOf),
     ...planStatuses(plans, merged, outcome, resultOf),
     ...telemetry.map((policy) => telemetryStatus(policy, compiled, outcome, inactive)),
   ];

@@ -15,6 +15,7 @@ import { storedObjectsOf } from "../output/gateway.ts";
 import { TOPOLOGY_NAME } from "../resources.ts";
 import type { Compiled } from "../rollout/compiled.ts";
 import type { Rollout } from "../rollout/rollout.ts";
+import { extensionsIn } from "../snapshot.ts";
 
 const LABEL = "kuadrant.io/topology";
 const LARGEST_BYTES = 921_600;
@@ -61,13 +62,12 @@ export function writeTopology(
 /** For the commands. The ConfigMap leaves the extension policies out, as kuadrant-operator's does. */
 export function wholeTopology(compiled: Compiled): TopologyNode[] {
   const { snapshot, graph } = compiled;
-  const extensions = [...snapshot.planPolicies, ...snapshot.telemetryPolicies, ...snapshot.unservedPolicies].map(
-    (policy) =>
-      nodeOf(
-        policy,
-        "policy",
-        present([namedTarget(policy)]).filter((target) => graph.nodes.has(target)),
-      ),
+  const extensions = extensionsIn(snapshot).map((policy) =>
+    nodeOf(
+      policy,
+      "policy",
+      present([namedTarget(policy)]).filter((target) => graph.nodes.has(target)),
+    ),
   );
   return [...topologyNodes(compiled), ...extensions];
 }

@@ -43,7 +43,10 @@ export function* writeStatuses(
 
   if (busyUntil && statuses.some(isNotEnforced)) yield* report({ wakeAt: busyUntil });
   if (waiting.size === 0) return;
-  const causes = present([...compiled.plans, ...(outcome ? authConfigsOf(compiled) : [])].map((one) => one.write));
+  const causes = [
+    ...present([...compiled.plans, ...(outcome ? authConfigsOf(compiled) : [])].map((one) => one.write)),
+    ...compiled.logins.flatMap((login) => login.writes),
+  ];
   const limits = outcome?.rollout.limits;
   const isUnderWay =
     busyUntil ||

@@ -8,7 +8,7 @@ import { recordAt } from "../../../shared/util/json.ts";
 import { AUTHORIZATION, whenCheckOf } from "../model/auth.ts";
 import type { Auth, AuthRule } from "../model/config.ts";
 import { closedBy } from "../model/config.ts";
-import { asSources } from "../model/identity.ts";
+import { asSources, loginBehind } from "../model/identity.ts";
 import { annotatedRules } from "../output/auth-configs.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
 import type { RuleEntry } from "../policies/auth/policy.ts";
@@ -67,6 +67,7 @@ export function translateAuth(
   const rules = [...own, ...whenChecks(own)];
   const when = whenAmong(entries);
   const auth: Auth = { name, sources, when, rules: tierFilters ? withTiers(rules, tierFilters) : rules };
+  if (sources.some(loginBehind)) auth.callsProvider = true;
   const ungranted = own.flatMap(ungrantedIn);
   const badAuthRules = missingPattern(own) ?? ungranted.find(({ isStored }) => !isStored)?.problem;
   return {

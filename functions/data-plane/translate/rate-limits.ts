@@ -3,7 +3,7 @@
 import type { Problem } from "../../../shared/api/problem.ts";
 import type { EffectivePolicy } from "../../../shared/gateway-api/merging.ts";
 import { present, unique } from "../../../shared/util/collections.ts";
-import { limitOf, limitsAmong, type Selection } from "../policies/rate-limit/policy.ts";
+import { limitOf, limitsAmong, type Selection, usagePointersAmong } from "../policies/rate-limit/policy.ts";
 import type { PolicyPlan } from "./plan.ts";
 
 export interface LimitFacts {
@@ -16,8 +16,9 @@ export interface LimitFacts {
 
 /** A limit with a bad expression is left out, since the module would refuse its whole configuration for it. */
 export function translateLimits(effective: EffectivePolicy, facts: LimitFacts): PolicyPlan {
+  const usagePointers = usagePointersAmong((effective.ifEnforced ?? effective).entries.values());
   const all = limitsAmong(effective.entries.values()).map((entry) => ({
-    limit: limitOf(entry, facts.namespace),
+    limit: limitOf(entry, facts.namespace, usagePointers),
     problem: (entry.guard && problemOf(entry.guard, facts)) ?? problemOf(entry, facts),
   }));
   return {

@@ -58,16 +58,15 @@ export const keptnEvaluation = define({
     endTime: time,
   }),
   shortNames: ["ke"],
-  columns: [
-    ...textColumns({
-      AppName: ".spec.appName",
-      AppVersion: ".spec.appVersion",
-      WorkloadName: ".spec.workload",
-      WorkloadVersion: ".spec.workloadVersion",
-      OverallStatus: ".status.overallStatus",
-    }),
-    { name: "RetryCount", type: "integer", jsonPath: ".status.retryCount" },
-  ],
+  columns: textColumns({
+    AppName: ".spec.appName",
+    AppVersion: ".spec.appVersion",
+    WorkloadName: ".spec.workload",
+    WorkloadVersion: ".spec.workloadVersion",
+    RetryCount: ".status.retryCount",
+    EvaluationStatus: ".status.evaluationStatus",
+    OverallStatus: ".status.overallStatus",
+  }),
 });
 
 export const definitions: Definition[] = [keptnEvaluationDefinition, keptnEvaluation];

@@ -1,7 +1,7 @@
 // Keptn's metrics and their providers.
 import * as z from "zod";
 import { DURATION_PATTERN } from "../../util/duration.ts";
-import { type Definition, define, textColumns } from "../definition.ts";
+import { AGE, type Definition, define, textColumns } from "../definition.ts";
 import { int64, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
 import type { ObjectOf } from "../parse.ts";
@@ -58,10 +58,14 @@ export const keptnMetric = define({
     errMsg: text,
     intervalResults: z.array(z.object({ value: z.string(), range, lastUpdated: time, errMsg: text })).optional(),
   }),
-  columns: [
-    ...textColumns({ Provider: ".spec.provider.name", Query: ".spec.query", Value: ".status.value" }),
-    ...textColumns({ Error: ".status.errMsg" }, 1),
-  ],
+  columns: textColumns({
+    Provider: ".spec.provider.name",
+    Query: ".spec.query",
+    Interval: ".spec.range.interval",
+    Value: ".status.value",
+    Step: ".spec.range.step",
+    Aggregation: ".spec.range.aggregation",
+  }),
 });
 
 export const keptnMetricsProvider = define({
@@ -79,7 +83,7 @@ export const keptnMetricsProvider = define({
   }),
   status: unusedStatus,
   shortNames: ["kmp"],
-  columns: textColumns({ Type: ".spec.type", Server: ".spec.targetServer" }),
+  columns: [...textColumns({ Type: ".spec.type", Server: ".spec.targetServer" }), AGE],
 });
 
 export const definitions: Definition[] = [keptnMetric, keptnMetricsProvider];

@@ -1,6 +1,6 @@
 // Keptn's workloads and apps, and the versions of both.
 import * as z from "zod";
-import { type Definition, define, textColumns } from "../definition.ts";
+import { AGE, type Column, type Definition, define, textColumns } from "../definition.ts";
 import { int64 } from "../fields.ts";
 import { kinds } from "../kinds.ts";
 import { duration, names, OLDER_VERSIONS, state, text, textMap, time, unusedStatus } from "./fields.ts";
@@ -60,16 +60,13 @@ export type WorkloadSpec = z.infer<typeof workloadSpec>;
 export type WorkloadReference = z.infer<typeof workloadReference>;
 export type CheckItem = z.infer<typeof checkItem>;
 
-const progressColumns = textColumns({ Phase: ".status.currentPhase", Status: ".status.status" });
-const checkColumns = textColumns(
-  {
-    PreDeploymentStatus: ".status.preDeploymentStatus",
-    PreDeploymentEvaluationStatus: ".status.preDeploymentEvaluationStatus",
-    PostDeploymentStatus: ".status.postDeploymentStatus",
-    PostDeploymentEvaluationStatus: ".status.postDeploymentEvaluationStatus",
-  },
-  1,
-);
+/** `deployment` is the field for the phase between the checks. */
+function phaseColumns(deployment: string, ...later: string[]): Column[] {
+  const checks = (when: string): string[] => [`${when}DeploymentStatus`, `${when}DeploymentEvaluationStatus`];
+  const fields = [...checks("pre"), deployment, ...checks("post"), ...later];
+  const paths = fields.map((field) => [field.charAt(0).toUpperCase() + field.slice(1), `.status.${field}`]);
+  return [...textColumns({ Phase: ".status.currentPhase" }), ...textColumns(Object.fromEntries(paths), 1)];
+}
 
 export const keptnWorkload = define({
   kind: kinds.KeptnWorkload,
@@ -89,9 +86,7 @@ export const keptnWorkloadVersion = define({
   shortNames: ["kwv"],
   columns: [
     ...textColumns({ AppName: ".spec.app", WorkloadName: ".spec.workloadName", WorkloadVersion: ".spec.version" }),
-    ...progressColumns,
-    ...checkColumns,
-    ...textColumns({ DeploymentStatus: ".status.deploymentStatus" }, 1),
+    ...phaseColumns("deploymentStatus"),
   ],
 });
 
@@ -109,7 +104,7 @@ export const keptnApp = define({
   olderVersions: OLDER_VERSIONS,
   spec: appSpec,
   status: z.object({ currentVersion: text }),
-  columns: textColumns({ Version: ".spec.version" }),
+  columns: [...textColumns({ Version: ".spec.version" }), AGE],
 });
 
 export const keptnAppContext = define({
@@ -138,10 +133,7 @@ export const keptnAppVersion = define({
   shortNames: ["kav"],
   columns: [
     ...textColumns({ AppName: ".spec.appName", Version: ".spec.version" }),
-    ...progressColumns,
-    ...checkColumns,
-    ...textColumns({ WorkloadOverallStatus: ".status.workloadOverallStatus" }, 1),
-    ...textColumns({ PromotionStatus: ".status.promotionStatus" }, 1),
+    ...phaseColumns("workloadOverallStatus", "promotionStatus"),
   ],
 });
 

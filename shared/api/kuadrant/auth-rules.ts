@@ -1,7 +1,7 @@
 // The rules of an AuthPolicy. They are Authorino's, and go into an AuthConfig as they are.
 import * as z from "zod";
-import { isRecord, type JsonRecord } from "../../util/json.ts";
-import { int64, type Rule, withRules } from "../fields.ts";
+import type { JsonRecord } from "../../util/json.ts";
+import { freeForm, int64, type Rule, withRules } from "../fields.ts";
 import { labelSelector } from "../pod-fields.ts";
 
 const FREE_FORM = { "x-kubernetes-preserve-unknown-fields": true };
@@ -21,7 +21,7 @@ export const pattern = z.object({
 });
 
 /** A CRD's schema cannot refer to itself, so the API server does not look into these. */
-const nestedItems = z.array(z.custom<JsonRecord>(isRecord).meta({ type: "object", ...FREE_FORM })).optional();
+const nestedItems = z.array(freeForm).optional();
 
 export const patternItem = pattern.extend({ patternRef: text, predicate: text, all: nestedItems, any: nestedItems });
 
@@ -32,7 +32,7 @@ const ruleFields = {
   when: z.array(patternItem).optional().describe("Authorino skips the rule unless all of these hold."),
 };
 
-function notBoth(first: string, second: string): Rule<JsonRecord> {
+export function notBoth(first: string, second: string): Rule<JsonRecord> {
   const isUnset = (field: string): string => `!has(self.${field}) || self.${field} == ''`;
   return {
     cel: `${isUnset(first)} || ${isUnset(second)}`,
@@ -43,9 +43,9 @@ function notBoth(first: string, second: string): Rule<JsonRecord> {
 
 const named = z.object({ name: z.string() }).optional();
 const secretRef = z.object({ name: z.string().default("") });
-const secretKeyRef = z.object({ name: z.string(), key: z.string() });
+export const secretKeyRef = z.object({ name: z.string(), key: z.string() });
 
-const credentials = z
+export const credentials = z
   .object({
     authorizationHeader: z.object({ prefix: text }).optional(),
     customHeader: named,

@@ -7,7 +7,7 @@ const logLevel = z.object({ debug: z.string(), info: z.string(), warn: z.string(
 
 const observability = z
   .object({
-    enable: z.boolean().describe("Stored, but not acted on: Sluice creates no monitors, and an Event says so."),
+    enable: z.boolean().describe("Makes the Prometheus Operator's monitors for Limitador, Authorino and the gateways."),
     dataPlane: z
       .object({ defaultLevels: z.array(logLevel), httpHeaderIdentifier: z.string() })
       .partial()
@@ -23,6 +23,10 @@ export const kuadrantSpec = z
       .object({ enable: z.boolean(), limitador: z.boolean(), authorino: z.boolean() })
       .partial()
       .describe("Mutual TLS from Istio gateways to Limitador and Authorino."),
+    tokenRateLimiting: z
+      .object({ mode: z.enum(["Reservation", "Optimistic"]) })
+      .partial()
+      .describe("Sluice reserves no tokens. Unless the mode is Optimistic, a limit that asks for some says so."),
     components: z
       .object({ developerPortal: z.object({ enabled: z.boolean() }).partial() })
       .partial()

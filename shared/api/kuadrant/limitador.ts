@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { conditionsSchema } from "../conditions.ts";
-import { type Int64, int32, int64, intOrString, quantity, withRules } from "../fields.ts";
+import { freeForm, type Int64, int32, int64, intOrString, quantity, withRules } from "../fields.ts";
 import { affinity, localReference, resourceRequirements } from "../pod-fields.ts";
 
 export const limitSchema = z.object({
@@ -76,6 +76,7 @@ export const limitadorSpec = withRules(
       listener: z.object({ http: listener, grpc: listener }).partial().describe("Ports: 8080 and 8081 by default."),
       tracing: z.object({ endpoint: z.string() }).describe("Where the server sends traces."),
       metricLabelsDefault: z.string().describe("CEL that gives the labels of the server's metrics."),
+      reservations: freeForm.describe("Stored, but not acted on."),
       limits: z.array(limitSchema).describe("The limits file. An edit reaches running pods without a restart."),
     })
     .partial(),

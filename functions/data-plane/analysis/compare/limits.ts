@@ -4,6 +4,7 @@ import { formatRef } from "../../../../shared/api/object.ts";
 import { indexBy, present } from "../../../../shared/util/collections.ts";
 import { sameJson } from "../../../../shared/util/json.ts";
 import type { Limit } from "../../model/config.ts";
+import { spansRoutes } from "../../model/identity.ts";
 import { canonicalCel } from "../proof/cel.ts";
 import { any, FALSE, type Formula, not } from "../proof/formula.ts";
 import type { Meaning } from "../proof/meaning.ts";
@@ -69,17 +70,24 @@ function changeOf(before: Limit, after: Limit): Pick<Difference, "change" | "isU
   const refusesAll = ({ rates }: Limit): boolean => rates.some(({ limit }) => limit <= 0);
   const dropsRate = windowsLacking(before, after).length > windowsLacking(after, before).length;
   if (!refusesAll(after) && (dropsRate || refusesAll(before))) return lost(false);
-  return isAsCoarse(after, before) ? { change: "changed" } : lost(true);
+  return isAsCoarse(after, before) && sameJson(before.usagePointers, after.usagePointers)
+    ? { change: "changed" }
+    : lost(true);
 }
 
 function isSame(one: Limit, other: Limit): boolean {
   return (
-    one.name === other.name && sameJson(one.rates, other.rates) && isAsCoarse(one, other) && isAsCoarse(other, one)
+    one.name === other.name &&
+    sameJson(one.usagePointers, other.usagePointers) &&
+    sameJson(one.rates, other.rates) &&
+    isAsCoarse(one, other) &&
+    isAsCoarse(other, one)
   );
 }
 
 /** Whether all the requests that share a counter under `other` share one here too. */
 function isAsCoarse(limit: Limit, other: Limit): boolean {
+  if (spansRoutes(other) && !spansRoutes(limit)) return false;
   if (sameJson(limit.counters, other.counters)) return true;
   const counters = other.counters.map(canonicalCel);
   return limit.counters.every((counter) => counters.includes(canonicalCel(counter)));

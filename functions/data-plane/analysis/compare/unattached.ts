@@ -8,7 +8,6 @@ import { groupBy, present, unique } from "../../../../shared/util/collections.ts
 import { requiresAuth } from "../../expressions/fields.ts";
 import type { Protection } from "../../model/config.ts";
 import { isAuth, routeIdOf } from "../../model/identity.ts";
-import { isExpanded, standInFor } from "../../policies/unserved.ts";
 import { translateAuth } from "../../translate/auth.ts";
 import { translateLimits } from "../../translate/rate-limits.ts";
 import { tierChooser } from "../../translate/tiers.ts";
@@ -68,9 +67,8 @@ export function compareUnattached(before: Decisions, after: Decisions, deleted: 
   return [...onGateways, ...onRoutes].filter(({ differences }) => differences.length > 0);
 }
 
-function policiesByTarget({ attachment, snapshot, kuadrant }: Decisions): Map<NodeId, Policy[]> {
-  const unserved = snapshot.unservedPolicies.filter((one) => !isExpanded(one, snapshot.policies));
-  const policies = kuadrant ? [...attachment.valid, ...present(unserved.map(standInFor))] : [];
+function policiesByTarget({ attachment, standIns, kuadrant }: Decisions): Map<NodeId, Policy[]> {
+  const policies = kuadrant ? [...attachment.valid, ...standIns] : [];
   return groupBy(policies, ({ target }) => target);
 }
 

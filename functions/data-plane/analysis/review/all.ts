@@ -1,6 +1,5 @@
 // The slips that `plan` and `diff` find beyond what a reconcile reports.
 
-import { kinds } from "../../../../shared/api/kinds.ts";
 import type { KubeObject } from "../../../../shared/api/object.ts";
 import { formatRef, type Ref } from "../../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
@@ -24,8 +23,7 @@ import { reviewRoute } from "./routes.ts";
 /** What is wrong with each policy and route in itself. */
 export function reviewPoliciesAndRoutes(decisions: Decisions, isWanted: (ref: Ref) => boolean): Problem[] {
   const { snapshot, graph, attachment, gateways, plans, settings } = decisions;
-  const hasAuthPolicy =
-    snapshot.policies.some(isAuth) || snapshot.unservedPolicies.some(({ kind }) => kind === kinds.OIDCPolicy.kind);
+  const hasAuthPolicy = snapshot.policies.some(isAuth) || snapshot.oidcPolicies.length > 0;
   const limitPolicies = snapshot.policies.filter((policy) => isWanted(policy) && !isAuth(policy));
   const valid = attachment.valid.filter(({ object }) => isWanted(object));
   const paths = gateways.flatMap(({ target }) => target.paths);

@@ -14,17 +14,22 @@ export const TOKENS_HEADER = "x-sluice-tokens";
 const LEAST_ESTIMATE = 256;
 const BYTES_IN_A_TOKEN = 4;
 
+export function usagePairs(pointers: string[] = []): string {
+  return `[${pointers.map((pointer) => `['',${celString(pointer)}]`).join()}]`;
+}
+
 /**
- * CEL for the header with one more report in it. A report has four lists of pairs: its namespace, its entries, its labels,
- * and the pointers of the labels that come from the response. Each separator starts with the `%` that texts escape.
+ * CEL for the header with one more report in it. A report has five lists of pairs: its namespace, the two of `ofRule`, which
+ * are its entries and its `usagePairs`, its labels, and the pointers of the labels that come from the response. Each
+ * separator starts with the `%` that texts escape.
  */
-export function withTokenLimits(domain: string, entries: string, labels: Label[]): string {
+export function withTokenLimits(domain: string, ofRule: string, labels: Label[]): string {
   const pointers = labels.flatMap(({ name, pointer }) =>
     pointer === undefined ? [] : `[${celString(name)},${celString(pointer)}]`,
   );
-  const lists = [`[['',${domain}]]`, entries, labelPairs(labels), `[${pointers.join()}]`];
+  const lists = `([[['',${domain}]]]+(${ofRule})+[${labelPairs(labels)},[${pointers.join()}]])`;
   const escaped = String.raw`v.replace('%','%25').replace('\n','%0a').replace('\r','%0d').replace('\x00','%00')`;
-  const report = `[${lists.join()}].map(l,l.map(e,e.map(v,${escaped}).join('%=')+'%,').join('')+'%|').join('')+'%;'`;
+  const report = `${lists}.map(l,l.map(e,e.map(v,${escaped}).join('%=')+'%,').join('')+'%|').join('')+'%;'`;
   return `[['${TOKENS_HEADER}',request.headers[?'${TOKENS_HEADER}'].orValue('')+${report}]]`;
 }
 
@@ -49,31 +54,51 @@ local function entries(list, value_of)
   return table.concat(all)
 end
 
+local function reports_of(bill)
+  return bill.reports:gmatch("%%=(.-)%%,%%|(.-)%%|(.-)%%|(.-)%%|(.-)%%|%%;")
+end
+
 -- Nothing waits for the call, so it is not cancelled with the request.
-local function report(handle, bill, tokens)
+local function report(handle, bill, tokens_by)
   local function in_answer(pointer)
     local is_read, value = pcall(json_at, bill.document or table.concat(bill.chunks or {}), pointer)
     return is_read and value ~= "null" and is_utf8(value) and (value:match('^"(.*)"$') or value) or ""
   end
-  for domain, limits, labels, pointers in bill.reports:gmatch("%%=(.-)%%,%%|(.-)%%|(.-)%%|(.-)%%|%%;") do
+  for domain, limits, usage, labels, pointers in reports_of(bill) do
+    local tokens = tokens_by(usage)
     local all_labels = entries(labels, tostring) .. entries(pointers, in_answer)
     local message = field(1, unescaped(domain)) .. field(2, entries(limits, tostring))
       .. (all_labels ~= "" and field(2, all_labels) or "") .. "\24" .. varint(math.min(tokens, 2 ^ 32 - 1))
     local length = bit.tohex(#message):gsub("..", "%%%0")
-    handle:httpCall("${LIMITADOR.cluster}", {
-      [":method"] = "POST", [":path"] = "/kuadrant.service.ratelimit.v1.RateLimitService/Report", [":authority"] = "limitador",
-      ["content-type"] = "application/grpc", te = "trailers",
-    }, "\0" .. unescaped(length) .. message, 10000, true)
+    if tokens > 0 then
+      handle:httpCall("${LIMITADOR.cluster}", {
+        [":method"] = "POST", [":path"] = "/kuadrant.service.ratelimit.v1.RateLimitService/Report", [":authority"] = "limitador",
+        ["content-type"] = "application/grpc", te = "trailers",
+      }, "\0" .. unescaped(length) .. message, 10000, true)
+    end
   end
 end`;
 
 // The largest number counts, since some answers repeat parts of the request, where a client could put a smaller one.
-const METER = String.raw`local function scan(bill, chunk)
+const METER = String.raw`local USAGE_KEYS = {
+  total_tokens = "total", totalTokens = "total", totalTokenCount = "total", input_tokens = "input", output_tokens = "output",
+}
+
+local function read_pointers(bill, document)
+  for pointer, largest in pairs(bill.pointed) do
+    local is_read, value = pcall(json_at, document, unescaped(pointer))
+    local count = is_read and value:find("^%d") and tonumber(value)
+    if count then bill.pointed[pointer], bill.events_at_usage = math.max(largest or 0, math.ceil(count)), bill.events end
+  end
+end
+
+local function scan(bill, chunk)
   local text = bill.tail .. chunk
   bill.answer_bytes = bill.answer_bytes + #chunk
   bill.events = bill.events + select(2, (bill.tail:sub(-5) .. chunk):gsub("\ndata:", ""))
-  for name, count, finish in text:gmatch('"(%l+)_tokens"%s*:%s*(%d+)()') do
-    if finish > #bill.tail and (name == "total" or name == "input" or name == "output") then
+  for key, count, finish in text:gmatch('"([%a_]+)"%s*:%s*(%d+)()') do
+    local name = USAGE_KEYS[key]
+    if name and finish > #bill.tail then
       bill[name], bill.events_at_usage = math.max(bill[name] or 0, tonumber(count)), bill.events
     end
   end
@@ -82,6 +107,7 @@ const METER = String.raw`local function scan(bill, chunk)
     text = table.concat(bill.chunks) .. chunk
     for data in text:gmatch("data:([^\n]*)\n") do
       if not bill.document or data:find('_tokens"') then bill.document = data end
+      read_pointers(bill, data)
     end
     bill.chunks = { text:sub(text:match(".*\n()") or 1) }
   elseif bill.chunks and bill.answer_bytes <= 2 ^ 20 then
@@ -89,8 +115,10 @@ const METER = String.raw`local function scan(bill, chunk)
   end
 end
 
-local function tokens_of(bill, is_whole)
-  local stated = bill.total or bill.output and bill.output + (bill.input or 0)
+local function tokens_of(bill, usage, is_whole)
+  local stated
+  for pointer in usage:gmatch("%%=(.-)%%,") do stated = stated or bill.pointed[pointer] end
+  stated = stated or bill.total or bill.output and bill.output + (bill.input or 0)
   -- A client may hang up as soon as it has the usage, which at most one more event follows.
   if stated and (is_whole or bill.is_stream and bill.events - bill.events_at_usage <= 1) then return stated end
   if bill.status >= 400 then return 0 end
@@ -106,8 +134,8 @@ const HANDLERS = String.raw`local bills, streams, last_id, swept_at = {}, setmet
 local function settle(handle, id, is_whole)
   local bill = bills[id]
   bills[id] = nil
-  local tokens = tokens_of(bill, is_whole)
-  if tokens > 0 then report(handle, bill, tokens) end
+  if next(bill.pointed) and not bill.is_stream then read_pointers(bill, table.concat(bill.chunks)) end
+  report(handle, bill, function(usage) return tokens_of(bill, usage, is_whole) end)
 end
 
 function envoy_on_request(handle)
@@ -127,7 +155,11 @@ function envoy_on_request(handle)
   end
   headers:add("accept-encoding", "identity")
   local bill = { reports = reports, request_bytes = 0, answer_bytes = 0, events = 0, status = 0, tail = "\n" }
-  bill.chunks = reports:find("%%,%%|%%;") and {}
+  bill.pointed = {}
+  for _, _, usage, _, pointers in reports_of(bill) do
+    for pointer in usage:gmatch("%%=(.-)%%,") do bill.pointed[pointer] = false end
+    if usage .. pointers ~= "" then bill.chunks = {} end
+  end
   last_id = last_id + 1
   bills[last_id], streams[last_id] = bill, coroutine.running()
   handle:streamInfo():dynamicMetadata():set("sluice", "bill", last_id)

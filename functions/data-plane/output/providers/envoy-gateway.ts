@@ -22,8 +22,6 @@ import {
   whyImageIsTooOld,
 } from "./provider.ts";
 
-export const ENVOY_GATEWAY_CONTROLLER = "gateway.envoyproxy.io/gatewayclass-controller";
-
 const policyStatus = z.object({ ancestors: z.array(z.object({ conditions: storedConditions })) });
 
 const extensionPolicy: WasmForm = {
@@ -43,7 +41,6 @@ const extensionPolicy: WasmForm = {
 
 export const envoyGateway: Provider = {
   name: "envoyGateway",
-  controllerNames: (settings) => [ENVOY_GATEWAY_CONTROLLER, ...settings.ENVOY_GATEWAY_GATEWAY_CONTROLLER_NAMES],
   // Unless it is told otherwise, Envoy Gateway moves the ports that only root may bind.
   proxyPorts: (port) => (port < 1024 ? [port, port + 10_000] : [port]),
   clusterKind: kinds.EnvoyPatchPolicy,

@@ -22,9 +22,6 @@ import {
 } from "./provider.ts";
 import { targetPortsOf } from "./services.ts";
 
-export const ISTIO_CONTROLLER = "istio.io/gateway-controller";
-export const OPENSHIFT_CONTROLLER = "openshift.io/gateway-controller/v1";
-
 const MODULE_CLUSTER = "kuadrant-operator-wasm";
 const CONNECTION_MANAGER = "envoy.filters.network.http_connection_manager";
 
@@ -86,7 +83,6 @@ const envoyFilter: WasmForm = {
 
 export const istio: Provider = {
   name: "istio",
-  controllerNames: (settings) => [ISTIO_CONTROLLER, OPENSHIFT_CONTROLLER, ...settings.ISTIO_GATEWAY_CONTROLLER_NAMES],
   proxyPorts: targetPortsOf,
   clusterKind: kinds.EnvoyFilter,
   clusterSpec({ name, address, tls }, target, filters) {

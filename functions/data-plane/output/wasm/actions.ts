@@ -1,9 +1,10 @@
 // The typed actions of one set. They load and mean the same in the module v0.14.1 and in later ones.
 import { celString } from "../../../../shared/cel/syntax.ts";
-import { present } from "../../../../shared/util/collections.ts";
+import { groupBy, present, sortBy } from "../../../../shared/util/collections.ts";
 import { FROM_FILTER } from "../../expressions/attributes.ts";
 import { bodyKeyOf } from "../../expressions/for-module.ts";
-import { withTokenLimits } from "../filters/tokens.ts";
+import { spansRoutes } from "../../model/identity.ts";
+import { usagePairs, withTokenLimits } from "../filters/tokens.ts";
 import { type Calls, type CompiledLimit, LIMIT_CALLS, type LimitCall } from "./calls.ts";
 import { nameAt, type Part, ruleCondition, ruleValue } from "./choice.ts";
 import { firstTryOf, SERVICE } from "./config.ts";
@@ -17,7 +18,7 @@ export function actionsOf(set: RuleSet, labels: Label[]): Action[] {
   const [beforeAuth = [], ...afterAuth] = LIMIT_CALLS.map((call) => limitActions(set, call, labels));
   const all = [
     ...beforeAuth,
-    authAction(set, labels),
+    ...[SERVICE.auth, SERVICE.login].map((service) => authAction(set, service, labels)),
     ...afterAuth.flat(),
     denial(
       ruleCondition(set, ({ isClosed }) => String(isClosed)),
@@ -82,14 +83,18 @@ const ON_AUTH_REPLY: Action[] = [
   { type: "headers", predicate: "true", terminal: false, target: "request", headers: "reply.ok_response.headers" },
 ];
 
-function authAction(set: RuleSet, labels: Label[]): Action | undefined {
-  if (!callsIn(set).some(({ auth }) => auth)) return undefined;
-  const partOf = ({ auth }: Calls): Part | undefined => auth && { names: [auth.name], code: nameAt(0) };
+function authAction(set: RuleSet, service: string, labels: Label[]): Action | undefined {
+  const authOf = ({ auth }: Calls): Calls["auth"] => (auth?.service === service ? auth : undefined);
+  if (!callsIn(set).some(authOf)) return undefined;
+  const partOf = (calls: Calls): Part | undefined => {
+    const auth = authOf(calls);
+    return auth && { names: [auth.name], code: nameAt(0) };
+  };
   return grpc(
-    ruleCondition(set, ({ auth }) => auth?.condition),
+    ruleCondition(set, (calls) => authOf(calls)?.condition),
     {
       label: "auth",
-      service: SERVICE.auth,
+      service,
       messageBuilder: ruleValue(set, partOf, (name) => checkRequest(name, labels)),
       onReply: ON_AUTH_REPLY,
     },
@@ -123,27 +128,47 @@ const SERVICE_OF: Record<LimitCall, string> = {
 /** Each retry is an action of every request in the set. So past this many, a rule's other limits that may fail share one. */
 const MOST_ALONE = 6;
 
+/** One call takes the limits of one namespace. A route's own go first, so that what they refuse uses up no shared budget. */
+function limitActions(set: RuleSet, call: LimitCall, labels: Label[]): Action[] {
+  const groupsOf = (limits: CompiledLimit[]): CompiledLimit[][] => {
+    const ordered = sortBy(limits, ({ limit }) => String(spansRoutes(limit)));
+    return [...groupBy(ordered, ({ limit }) => limit.namespace).values()];
+  };
+  const groups = new Map(callsIn(set).map((calls) => [calls, groupsOf(calls.limits[call])]));
+  const length = Math.max(...Array.from(groups.values(), (all) => all.length));
+  return Array.from({ length }, (_, index) =>
+    namespaceActions(set, call, labels, (calls) => groups.get(calls)?.[index] ?? [], `${call}${index || ""}`),
+  ).flat();
+}
+
+/** The limits of a rule that an action sends. */
+type LimitPicker = (calls: Calls) => CompiledLimit[];
+
 /**
  * CEL cannot catch an error, and one error fails a whole call. So where a limit or a label may fail, the joint call is only
  * a first try. If it gets no reply, each limit that may fail is sent alone, and the others together, all without labels.
  */
-function limitActions(set: RuleSet, call: LimitCall, labels: Label[]): Action[] {
-  const all = callsIn(set).map(({ limits }) => limits[call]);
-  if (all.every(({ length }) => length === 0)) return [];
+function namespaceActions(
+  set: RuleSet,
+  call: LimitCall,
+  labels: Label[],
+  limitsOf: LimitPicker,
+  name: string,
+): Action[] {
   const needsRetries = (limits: CompiledLimit[]): boolean =>
     !isShadowCall(call) &&
     (labels.some(({ mayFail }) => mayFail) || (limits.length > 1 && limits.some(({ mayFail }) => mayFail)));
-  const retried = (limits: CompiledLimit[]): CompiledLimit[] => (needsRetries(limits) ? limits : []);
-  const once = limitAction(set, call, labels, (limits) => (needsRetries(limits) ? [] : limits));
-  const count = Math.max(...all.map((limits) => retriesOf(retried(limits)).length));
+  const retried: LimitPicker = (calls) => (needsRetries(limitsOf(calls)) ? limitsOf(calls) : []);
+  const once = limitAction(set, call, labels, (calls) => (needsRetries(limitsOf(calls)) ? [] : limitsOf(calls)));
+  const count = Math.max(...callsIn(set).map((calls) => retriesOf(retried(calls)).length));
   if (count === 0) return [once];
 
   // Unlike a variable of its own, a field of `source` is null until it is stored.
-  const replied = `source.replied_${call}`;
+  const replied = `source.replied_${name}`;
   const marking: Action = { type: "store", predicate: "true", terminal: false, path: replied, value: "true" };
   const first = limitAction(set, call, labels, retried);
   const retries = Array.from({ length: count }, (_, index) =>
-    limitAction(set, call, [], (limits) => retriesOf(retried(limits))[index] ?? []),
+    limitAction(set, call, [], (calls) => retriesOf(retried(calls))[index] ?? []),
   );
   return [
     once,
@@ -165,22 +190,21 @@ function retriesOf(limits: CompiledLimit[]): CompiledLimit[][] {
 }
 
 /** One call for the limits that `pick` takes from each rule's. */
-function limitAction(
-  set: RuleSet,
-  call: LimitCall,
-  labels: Label[],
-  pick: (limits: CompiledLimit[]) => CompiledLimit[],
-): Call {
-  const partOf = ({ limits }: Calls): Part | undefined => descriptorOf(pick(limits[call]));
-  const predicate = ruleCondition(set, ({ limits }) => {
-    const conditions = pick(limits[call]).map(({ condition }) => condition);
+function limitAction(set: RuleSet, call: LimitCall, labels: Label[], pick: LimitPicker): Call {
+  const partOf = (calls: Calls): Part | undefined => descriptorOf(pick(calls));
+  const predicate = ruleCondition(set, (calls) => {
+    const conditions = pick(calls).map(({ condition }) => condition);
     return conditions.includes("true") ? "true" : [...new Set(conditions)].join("||") || undefined;
   });
   // A request only asks whether a token limit is used up. The token filter counts its answer.
   const countsTokens = call === "tokens" || call === "shadowTokens";
   const onReply = isShadowCall(call) ? [] : [...ON_LIMIT_REPLY];
   if (countsTokens) {
-    const headers = ruleValue(set, partOf, (entries) => withTokenLimits(nameAt(0), entries, labels));
+    const reportOf = (calls: Calls): Part | undefined => {
+      const part = partOf(calls);
+      return part && { ...part, code: `[${part.code},${usagePairs(pick(calls)[0]?.limit.usagePointers)}]` };
+    };
+    const headers = ruleValue(set, reportOf, (lists) => withTokenLimits(nameAt(0), lists, labels));
     onReply.push({ type: "headers", predicate: "true", terminal: false, target: "request", headers });
   }
   const messageBuilder = ruleValue(set, partOf, (entries) =>

@@ -2,6 +2,7 @@
 import { present } from "../../../../shared/util/collections.ts";
 import { forModule, type ModuleExpression } from "../../expressions/for-module.ts";
 import { type Auth, isClosed, type Limit, type Protection } from "../../model/config.ts";
+import { SERVICE } from "./config.ts";
 
 /** Limits go before auth where they can, so that they protect Authorino too. All of these hold the request but the last. */
 export const LIMIT_CALLS = ["beforeAuth", "requests", "tokens", "shadowTokens", "shadowRequests"] as const;
@@ -18,7 +19,7 @@ export interface CompiledLimit {
 
 export interface Calls {
   isClosed: boolean;
-  auth: { name: string; condition: string } | undefined;
+  auth: { name: string; condition: string; service: string } | undefined;
   limits: Record<LimitCall, CompiledLimit[]>;
   /** The JSON pointers into the request's body that it reads, and those without which a request is refused. */
   pointers: string[];
@@ -55,7 +56,11 @@ export function callCompiler(): (protection: Protection) => Calls {
     const enforced = [...when.map(translate), ...expressionsOf(limits.filter(({ isShadow }) => !isShadow))];
     return {
       isClosed: isClosed(protection),
-      auth: auth && { name: auth.name, condition: allOf(when) },
+      auth: auth && {
+        name: auth.name,
+        condition: allOf(when),
+        service: auth.callsProvider ? SERVICE.login : SERVICE.auth,
+      },
       limits: {
         beforeAuth: followAuth ? [] : requests.map(compile),
         requests: followAuth ? requests.map(compile) : [],
@@ -73,8 +78,15 @@ export function callCompiler(): (protection: Protection) => Calls {
 /** Equal for two protections for which the gateway makes the same calls on behalf of the same policies. */
 export function effectOf({ auth, limits }: Protection): string {
   const ofAuth = ({ name, when, sources }: Auth): unknown => [name, trimmed(when?.predicates ?? []), names(sources)];
-  const ofLimit = ({ namespace, identifier, isShadow, presence, predicates, counters }: Limit): string =>
-    JSON.stringify([namespace, identifier, isShadow, trimmed([...presence, ...predicates]), trimmed(counters)]);
+  const ofLimit = ({ namespace, identifier, isShadow, presence, predicates, counters, usagePointers }: Limit): string =>
+    JSON.stringify([
+      namespace,
+      identifier,
+      isShadow,
+      trimmed([...presence, ...predicates]),
+      trimmed(counters),
+      usagePointers,
+    ]);
   return present([auth && JSON.stringify(ofAuth(auth)), ...limits.map(ofLimit).sort()]).join();
 }
 

@@ -8,6 +8,8 @@ import type { ActionSet } from "./types.ts";
 
 export const SERVICE = {
   auth: "auth-service",
+  /** The same, with the time that a call to an OpenID provider can take. */
+  login: "login-service",
   /** Checks and counts a request in one call. */
   limit: "ratelimit-service",
   check: "ratelimit-check-service",
@@ -30,6 +32,7 @@ interface Service {
   settingsPrefix: "AUTH" | "RATELIMIT" | "RATELIMIT_CHECK" | "RATELIMIT_REPORT";
   /** Set if no setting may change it. */
   failureMode?: "allow";
+  timeout?: string;
 }
 
 const AUTH: Service = {
@@ -54,6 +57,7 @@ const CHECK: Service = {
 /** The module has the descriptors of these built in. */
 const SERVICES: Record<string, Service> = {
   [SERVICE.auth]: AUTH,
+  [SERVICE.login]: { ...AUTH, timeout: "10s" },
   [SERVICE.limit]: LIMIT,
   [SERVICE.check]: CHECK,
   [SERVICE.shadow]: { ...CHECK, grpcMethod: "Report", settingsPrefix: "RATELIMIT_REPORT", failureMode: "allow" },
@@ -76,7 +80,7 @@ export function wasmConfig(
   const called = unique(actionSets.flatMap(({ actions }) => actions.map((one) => one.type === "grpc" && one.service)));
   const services = Object.entries(SERVICES).flatMap(([name, { settingsPrefix: prefix, ...service }]) => {
     const failureMode = service.failureMode ?? (failsClosed ? "deny" : settings[`${prefix}_SERVICE_FAILURE_MODE`]);
-    const timeout = settings[`${prefix}_SERVICE_TIMEOUT`];
+    const timeout = service.timeout ?? settings[`${prefix}_SERVICE_TIMEOUT`];
     return called.includes(name) ? [[name, { type: "dynamic", ...service, failureMode, timeout }]] : [];
   });
   const tracing = {

@@ -35,10 +35,13 @@ const limitSchema = z.object({
   isShadow: z.boolean().optional(),
   predicates: texts,
   counters: texts,
+  usagePointers: texts.optional(),
   sources: texts,
 });
 const protectionSchema = z.object({
-  auth: z.object({ name: z.string(), when: texts.optional(), sources: texts }).optional(),
+  auth: z
+    .object({ name: z.string(), when: texts.optional(), callsProvider: z.literal(true).optional(), sources: texts })
+    .optional(),
   limits: z.array(limitSchema),
 });
 /** `protection` is an index. */
@@ -99,15 +102,23 @@ function ofProtection({ auth, limits }: Protection): z.infer<typeof protectionSc
       .map(locatorOf)
       .sort();
   return {
-    auth: auth && { name: auth.name, when: auth.when?.predicates, sources: locatorsOf(auth.sources) },
-    limits: limits.map(({ namespace, identifier, isShadow, presence, predicates, counters, sources }) => ({
-      namespace,
-      identifier,
-      isShadow: isShadow || undefined,
-      predicates: [...presence, ...predicates],
-      counters,
-      sources: locatorsOf(sources),
-    })),
+    auth: auth && {
+      name: auth.name,
+      when: auth.when?.predicates,
+      callsProvider: auth.callsProvider,
+      sources: locatorsOf(auth.sources),
+    },
+    limits: limits.map(
+      ({ namespace, identifier, isShadow, presence, predicates, counters, usagePointers, sources }) => ({
+        namespace,
+        identifier,
+        isShadow: isShadow || undefined,
+        predicates: [...presence, ...predicates],
+        counters,
+        usagePointers,
+        sources: locatorsOf(sources),
+      }),
+    ),
   };
 }
 
@@ -133,7 +144,7 @@ function fromRecord(record: ConfigRecord): GatewayConfig {
   const protections = record.protections.map(({ auth, limits }): Protection => {
     const sources = asSources(auth?.sources.map(policyAt) ?? [], kinds.AuthPolicy);
     const when = auth?.when && { predicates: auth.when, source: sources[0] };
-    return { auth: auth && { name: auth.name, sources, when }, limits: limits.map(limitIn) };
+    return { auth: auth && { ...auth, sources, when }, limits: limits.map(limitIn) };
   });
   const ruleIn = (rule: ConfigRecord["rules"][number]): RuleConfig => ({
     ...rule,

@@ -25,8 +25,8 @@ export function weightOfWhen(auth: Auth | undefined): number {
 }
 
 export function weightOfLimits(limits: Limit[]): number {
-  return sumOf(limits, ({ namespace, identifier, presence, predicates, counters }) =>
-    weightOf([namespace, identifier, ...presence, ...predicates, ...counters]),
+  return sumOf(limits, ({ namespace, identifier, presence, predicates, counters, usagePointers = [] }) =>
+    weightOf([namespace, identifier, ...presence, ...predicates, ...counters, ...usagePointers]),
   );
 }
 

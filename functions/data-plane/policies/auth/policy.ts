@@ -18,6 +18,7 @@ import { mayFailInAuthorino } from "../../expressions/authorino.ts";
 import { badExpression, checkExpression } from "../../expressions/check.ts";
 import { AUTHENTICATION, AUTHORIZATION, familyAt, isAnonymous, keyOf, PATTERNS, rulesIn } from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
+import { loginBehind } from "../../model/identity.ts";
 import type { SecretRef } from "./secrets.ts";
 import { secretsIn } from "./secrets.ts";
 
@@ -94,7 +95,9 @@ export function readAuthPolicy(object: KubeObject): Parsed<Policy> {
     const { body, field } = bodyOf<AuthBody>(value.spec);
     const entries = [...whenEntries(object, body, field), ...ruleEntries(object, body, field)];
     const mode = { overrides: overrides !== undefined, merges: (defaults ?? overrides)?.strategy === "merge" };
-    return { value: { object, targetRef, target: targetNode(object, targetRef), ...mode, entries } };
+    // A login's callback must not need the token that its own gateway's policy asks for.
+    const group = loginBehind(object);
+    return { value: { object, targetRef, target: targetNode(object, targetRef), ...mode, group, entries } };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     return unreadablePolicy(object, invalid(object, error.field, error.message));

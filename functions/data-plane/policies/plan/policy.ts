@@ -5,18 +5,18 @@ import { kinds } from "../../../../shared/api/kinds.ts";
 import { type Plan, planPolicySpec } from "../../../../shared/api/kuadrant/extension-policies.ts";
 import type { PolicyLimit } from "../../../../shared/api/kuadrant/rate-limit-policy.ts";
 import { controllerOf, type KubeObject, refTo, withController } from "../../../../shared/api/object.ts";
-import { INVALID, parseObject } from "../../../../shared/api/parse.ts";
+import { parseObject } from "../../../../shared/api/parse.ts";
 import { fieldProblem, newProblem, type Problem, TOO_LARGE } from "../../../../shared/api/problem.ts";
 import { celString } from "../../../../shared/cel/syntax.ts";
 import { MODE, modeOf } from "../../../../shared/kuadrant/mode.ts";
-import { TIER_COUNTER } from "../../../../shared/kuadrant/names.ts";
+import { SCOPE, TIER_COUNTER } from "../../../../shared/kuadrant/names.ts";
 import { createOrUpdate, update, type Write } from "../../../../shared/kube/writes.ts";
 import { unlessEmpty } from "../../../../shared/util/collections.ts";
 import { fieldAt, recordAt, sameJson, withField } from "../../../../shared/util/json.ts";
 import { refusalByAuthorino } from "../../expressions/authorino.ts";
 import { badExpression } from "../../expressions/check.ts";
 import type { AuthRule } from "../../model/config.ts";
-import { modeProblem, readLimitPolicy } from "../rate-limit/policy.ts";
+import { choiceProblem, modeProblem, readLimitPolicy, scopeProblem } from "../rate-limit/policy.ts";
 import { TIER_FILTER, tierFilters } from "./tier-filters.ts";
 
 /** Authorino tests every tier for every request. */
@@ -48,7 +48,7 @@ const policySchema = z.object({ spec: planPolicySpec });
 export function expandPlanPolicy(object: KubeObject, namesake: KubeObject | undefined): PlanPolicy {
   const { namespace, name } = object.metadata;
   const limitPolicy = namesake && belongsTo(object, namesake) ? namesake : undefined;
-  const { value, problem = modeProblem(object) ?? counterProblem(object) } = parseObject(policySchema, object);
+  const { value, problem = annotationProblem(object) } = parseObject(policySchema, object);
   const { plans = [], targetRef } = value?.spec ?? {};
   const policy = { object, plans, limitPolicy };
   const inMode = (limits: KubeObject): KubeObject =>
@@ -69,7 +69,8 @@ export function expandPlanPolicy(object: KubeObject, namesake: KubeObject | unde
   const isShared = object.metadata.annotations?.[TIER_COUNTER] === "shared";
   const limits = Object.fromEntries(plans.map((plan) => [plan.tier, limitOf(plan, isShared)]));
   const base = limitPolicy ?? { ...refTo(kinds.RateLimitPolicy, namespace, name) };
-  const desired = inMode({ ...withController(object, base), spec: { targetRef, limits } });
+  const scoped = withField(base, ["metadata", "annotations", SCOPE], object.metadata.annotations?.[SCOPE]);
+  const desired = inMode({ ...withController(object, scoped), spec: { targetRef, limits } });
   const faults = plans.flatMap(({ predicate }, index) => {
     const reason = refusalByAuthorino(predicate);
     return reason ? badExpression(object, ["spec", "plans", index, "predicate"], reason) : [];
@@ -89,10 +90,8 @@ function belongsTo(plan: KubeObject, limitPolicy: KubeObject): boolean {
   return limits.length > 0 && limits.every(([tier, limit]) => sameJson(fieldAt(limit, ["when"]), whenIn(tier)));
 }
 
-function counterProblem(plan: KubeObject): Problem | undefined {
-  const counter = plan.metadata.annotations?.[TIER_COUNTER] ?? "caller";
-  if (["caller", "shared"].includes(counter)) return undefined;
-  return fieldProblem(plan, ["metadata", "annotations", TIER_COUNTER], INVALID, "must be caller or shared");
+function annotationProblem(plan: KubeObject): Problem | undefined {
+  return modeProblem(plan) ?? scopeProblem(plan) ?? choiceProblem(plan, TIER_COUNTER, ["caller", "shared"]);
 }
 
 function whenIn(tier: string): PolicyLimit["when"] {

@@ -11,7 +11,8 @@ import type { Problem } from "../../../../shared/api/problem.ts";
 import { LONGEST_EXPRESSION } from "../../../../shared/cel/syntax.ts";
 import { targetNode } from "../../../../shared/gateway-api/attachment.ts";
 import type { Entry, Policy } from "../../../../shared/gateway-api/merging.ts";
-import { isShadow, MODE, MODES, modeOf } from "../../../../shared/kuadrant/mode.ts";
+import { isShadow, MODE, MODES } from "../../../../shared/kuadrant/mode.ts";
+import { SCOPE } from "../../../../shared/kuadrant/names.ts";
 import { unique } from "../../../../shared/util/collections.ts";
 import { type FieldPath, formatField } from "../../../../shared/util/format.ts";
 import { recordAt } from "../../../../shared/util/json.ts";
@@ -22,7 +23,7 @@ import { moduleSyntaxProblem } from "../../expressions/for-module.ts";
 import { presenceTests } from "../../expressions/presence.ts";
 import { authFieldsOf } from "../../model/auth.ts";
 import type { Limit } from "../../model/config.ts";
-import { identifierOf } from "../../model/identity.ts";
+import { identifierOf, sharedNamespaceOf } from "../../model/identity.ts";
 
 /** The expressions of a limit, or of a policy's top-level `when`. */
 export interface Selection {
@@ -43,7 +44,17 @@ export interface LimitEntry extends Entry, Selection {
   rates: Rate[];
   /** Its own policy's top-level `when`, which no other policy's limits get. */
   guard: Selection | undefined;
+  /** Set if it asks for tokens to be reserved. */
+  reservationField: FieldPath | undefined;
 }
+
+/** A token policy's `dataExtraction`, which is merged as a limit is. */
+interface UsageEntry extends Entry {
+  pointers: string[];
+}
+
+/** No limit can have this name. */
+const USAGE_KEY = "__proto__";
 
 const NO_AUTH = "Unknown variable: auth, which only an AuthPolicy on the same rule sets";
 
@@ -54,8 +65,12 @@ export function limitsAmong(entries: Iterable<Entry>): LimitEntry[] {
   return [...entries].filter((entry): entry is LimitEntry => "identifier" in entry);
 }
 
-/** Only a limit on a route has a `namespace`. */
-export function limitOf(entry: LimitEntry, namespace = ""): Limit {
+export function usagePointersAmong(entries: Iterable<Entry>): string[] | undefined {
+  return [...entries].find((entry): entry is UsageEntry => entry.key === USAGE_KEY)?.pointers;
+}
+
+/** `route` is the `namespace/name` of the route that the limit is on, if it is on one. */
+export function limitOf(entry: LimitEntry, route = "", usagePointers?: string[]): Limit {
   const { source, name, identifier, counters, rates, guard } = entry;
   const predicates = [...(guard?.when ?? []), ...entry.when];
   const presence = guard
@@ -65,7 +80,7 @@ export function limitOf(entry: LimitEntry, namespace = ""): Limit {
   return {
     sources: [source],
     name,
-    namespace,
+    namespace: source.metadata.annotations?.[SCOPE] === "policy" ? sharedNamespaceOf(source) : route,
     identifier,
     unit,
     isShadow: isShadow(source),
@@ -73,11 +88,12 @@ export function limitOf(entry: LimitEntry, namespace = ""): Limit {
     presence,
     counters,
     rates,
+    ...(usagePointers && { usagePointers }),
   };
 }
 
-export function limitsOf(entries: Iterable<Entry>): Limit[] {
-  return limitsAmong(entries).map((entry) => limitOf(entry));
+export function limitsOf(entries: Entry[]): Limit[] {
+  return limitsAmong(entries).map((entry) => limitOf(entry, "", usagePointersAmong(entries)));
 }
 
 export type Expression = { field: FieldPath; text: string; role: Role };
@@ -113,8 +129,8 @@ export function readLimitPolicy(object: KubeObject): Parsed<Policy> {
     return { problem: refuse([...field, "limits"], "no limit can be named __proto__") };
   }
 
-  const badMode = modeProblem(object);
-  if (badMode) return { problem: badMode };
+  const badAnnotation = modeProblem(object) ?? scopeProblem(object);
+  if (badAnnotation) return { problem: badAnnotation };
 
   const guards = guardsIn(value.spec);
   const guard = guards.length > 0 ? readSelection(object, guards, field) : undefined;
@@ -130,6 +146,8 @@ export function readLimitPolicy(object: KubeObject): Parsed<Policy> {
     const text = `its name or a counter, once quoted, is longer than the limit of ${LONGEST_EXPRESSION} characters`;
     return { problem: refuse([...field, "limits", overlong.name.slice(0, 100)], text) };
   }
+  const pointers = (body.dataExtraction ?? value.spec.dataExtraction)?.response?.totalTokens;
+  const usage: UsageEntry[] = pointers ? [{ key: USAGE_KEY, source: object, pointers }] : [];
   return {
     value: {
       object,
@@ -138,21 +156,32 @@ export function readLimitPolicy(object: KubeObject): Parsed<Policy> {
       overrides: overrides !== undefined,
       merges: (defaults ?? overrides)?.strategy === "merge",
       isShadow: isShadow(object),
-      entries: limits,
+      entries: [...limits, ...usage],
     },
   };
 }
 
 /** A misspelt mode makes the policy invalid, so that it neither starts nor stops refusing requests by mistake. */
 export function modeProblem(policy: KubeObject): Problem | undefined {
-  const mode = modeOf(policy);
-  if (mode === undefined || MODES.includes(mode)) return undefined;
-  const field = ["metadata", "annotations", MODE];
-  return invalid(
-    policy,
-    field,
-    didYouMean(`${formatField(field)}: must be ${MODES.join(" or ")}`, nearest(mode, MODES)),
-  );
+  return choiceProblem(policy, MODE, MODES);
+}
+
+export function scopeProblem(policy: KubeObject): Problem | undefined {
+  return choiceProblem(policy, SCOPE, ["route", "policy"]);
+}
+
+/** For an annotation that must be absent, or have one of these values. */
+export function choiceProblem(policy: KubeObject, annotation: string, choices: string[]): Problem | undefined {
+  const value = policy.metadata.annotations?.[annotation];
+  if (value === undefined || choices.includes(value)) return undefined;
+  const field = ["metadata", "annotations", annotation];
+  const text = `${formatField(field)}: must be ${choices.join(" or ")}`;
+  return invalid(policy, field, didYouMean(text, nearest(value, choices)));
+}
+
+/** An amount is a number, or CEL. */
+function reserves({ reservation }: PolicyLimit): boolean {
+  return !/^(0u?|uint\(0\))?$/.test(String(reservation?.amount ?? 0).trim());
 }
 
 function readSelection(source: KubeObject, expressions: Expression[], field: FieldPath): Selection {
@@ -190,5 +219,6 @@ function readLimit(
     identifier: identifierOf(source, name),
     counters: (limit.counters ?? []).map(({ expression }) => expression),
     rates: limit.rates ?? [],
+    reservationField: reserves(limit) ? [...field, "reservation"] : undefined,
   };
 }
