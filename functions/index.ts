@@ -6,6 +6,7 @@ import type { ListenerPolicyKind } from "../shared/listener-policies/kind.ts";
 import { isChosen, type Settings } from "../shared/runtime/settings.ts";
 import { dataPlane } from "./data-plane/index.ts";
 import { dns } from "./dns/index.ts";
+import { flags } from "./flags/index.ts";
 import { gates } from "./gates/index.ts";
 import { kuadrant } from "./kuadrant/index.ts";
 import { limitador } from "./limitador/index.ts";
@@ -28,5 +29,6 @@ export function createReconcilers(settings: Settings): Reconciler[] {
     ...LISTENER_POLICIES.map((kind) => replacing("kuadrant-operator", listenerPolicyFunction(kind, settings))),
     replacing("lifecycle-operator", gates(settings)),
     replacing("metrics-operator", metrics(settings)),
+    replacing("open-feature-operator", flags(settings)),
   ]);
 }

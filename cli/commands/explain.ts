@@ -1,4 +1,5 @@
 import { type Decisions, whyLimitsMayBeUnloaded } from "../../functions/data-plane/inspect.ts";
+import { decideFlags } from "../../functions/flags/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import { decideNamespace } from "../../shared/listener-policies/inspect.ts";
@@ -10,6 +11,7 @@ import { explainPolicy } from "../output/explain/policy.ts";
 import { explainRequest } from "../output/explain/request.ts";
 import { explainTarget } from "../output/explain/target.ts";
 import { explainWorkload } from "../output/explain/workload.ts";
+import { explainFlags } from "../output/flags.ts";
 import { explainListeners } from "../output/listeners.ts";
 import { print, printAssumptions, printFindings, printJson } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
@@ -19,7 +21,8 @@ import { type RequestFlags, requestOfFlags } from "../requests/request.ts";
 import { listKinds, NAMED_POLICIES, NAMED_WORKLOADS, type NamedKinds, parseObjectName } from "./object-names.ts";
 
 const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gtw"], [kinds.HTTPRoute], [kinds.GRPCRoute]];
-const EXPLAINED: NamedKinds = [...NAMED_POLICIES, ...TARGET_KINDS, ...NAMED_WORKLOADS];
+const FLAG_KINDS: NamedKinds = [[kinds.FeatureFlag, "ff"], [kinds.FeatureFlagSource, "ffs"], [kinds.Flagd]];
+const EXPLAINED: NamedKinds = [...NAMED_POLICIES, ...TARGET_KINDS, ...NAMED_WORKLOADS, ...FLAG_KINDS];
 
 type Flags = SourceFlags & RequestFlags & { output: "text" | "json" };
 
@@ -79,6 +82,9 @@ async function explainObject(
       await decideNamespace(listenerKind, client, settings, object.metadata.namespace ?? ""),
     );
   }
+  const flags = isAmong(FLAG_KINDS) ? await decideFlags(client, settings, object.metadata.namespace) : [];
+  const ofFlags = flags.find((one) => formatRef(one.object) === formatRef(object));
+  if (ofFlags) return explainFlags(ofFlags, settings);
   if (isAmong(NAMED_POLICIES)) return explainPolicy(await decide(), object, idle);
   if (isAmong(TARGET_KINDS)) return explainTarget(await decide(), object, await allPolicies(client), idle);
   const answer = await explainWorkload(preview, await podsOf(client, object), Boolean(preview.cluster));

@@ -1,6 +1,7 @@
 // What needs attention on one cluster, from what is stored there.
 
 import { type Decisions, ruleIdOf, ruleStates } from "../../functions/data-plane/inspect.ts";
+import { decideFlags, type ObjectPlan } from "../../functions/flags/inspect.ts";
 import { allGatedPods, describeWait, waitsOf } from "../../functions/gates/inspect.ts";
 import { unusedFields } from "../../functions/kuadrant/inspect.ts";
 import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
@@ -30,6 +31,7 @@ export const ITEM_TYPES = [
   "Degraded",
   "StoredDiffers",
   "PodsHeld",
+  "FlagsNotAccepted",
   "Note",
 ] as const;
 
@@ -57,6 +59,7 @@ export async function attentionOn(cluster: Reader): Promise<Item[]> {
     allPolicies(preview.client).then((all) => all.flatMap((one) => policyItems(one, since))),
     preview.decisions().then(gatewayItems),
     podItems(preview, since),
+    decideFlags(preview.client, preview.settings).then((all) => all.flatMap(flagItems)),
   ]);
   const failures = unique(found.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : [])));
   const isUnreachable = found.every(({ status }) => status === "rejected");
@@ -116,6 +119,13 @@ function policyItems(policy: KubeObject, since: Since): Item[] {
   const failing = conditionsOf(policy).find(({ status }) => status !== "True");
   const seconds = since(isReconciled(policy) ? transitionOf(policy, failing?.type ?? "") : lastEditOf(policy));
   return [{ type, object: formatRef(policy), message: describeStatus(policy), seconds }];
+}
+
+function flagItems({ object, problems }: ObjectPlan): Item[] {
+  const stored = conditionOf(object, "Accepted");
+  const message =
+    problems.map((problem) => problem.message).join("; ") || (stored?.status === "False" && stored.message);
+  return message ? [{ type: "FlagsNotAccepted", object: formatRef(object), message }] : [];
 }
 
 function gatewayItems(decisions: Decisions): Item[] {

@@ -19,6 +19,7 @@ const TITLES: Record<Item["type"], string> = {
   Degraded: "Policies that are in place, but have a problem",
   StoredDiffers: "Gateways whose stored limits or auth differ from their policies",
   PodsHeld: "Held pods",
+  FlagsNotAccepted: "Feature flags that are not accepted",
   Note: "For information",
 };
 

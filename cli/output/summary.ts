@@ -9,6 +9,7 @@ import {
   isAuth,
   type PathPlan,
 } from "../../functions/data-plane/inspect.ts";
+import { decideFlags } from "../../functions/flags/inspect.ts";
 import { checksOf, type DeclaredCheck, type Source, waitsOf } from "../../functions/gates/inspect.ts";
 import { conditionOf } from "../../shared/api/conditions.ts";
 import { GATED } from "../../shared/api/keptn/keys.ts";
@@ -17,10 +18,11 @@ import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, nameOf } from "../../shared/api/object.ts";
 import type { ListenerDecisions } from "../../shared/listener-policies/inspect.ts";
 import { groupBy, indexBy, present, sortBy, unique } from "../../shared/util/collections.ts";
-import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
+import { fieldAt, listAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 import { describePlannedAuth } from "./auth.ts";
 import { GATE_REMOVED, waitLines } from "./explain/workload.ts";
+import { explainFlags } from "./flags.ts";
 import { describeListeners } from "./listeners.ts";
 import { describeEntries, describeExtension } from "./policies.ts";
 import { routeSection } from "./rules.ts";
@@ -43,6 +45,10 @@ export async function summaryOf(preview: Preview, decisions: Decisions): Promise
     section("Policies", [...policies(decisions), ...(await preview.listenerDecisions()).flatMap(listenerPolicies)]),
     section("Invalid", preview.findings.refused),
     section("Limitadors", servers),
+    section(
+      "Flags",
+      (await decideFlags(preview.client, preview.settings)).flatMap((one) => explainFlags(one, preview.settings).lines),
+    ),
     section("Pods", pods),
     [`Sluice would write ${count(await preview.changes(), "object")}. -o yaml prints them.`],
   ];
@@ -114,7 +120,10 @@ function variablesOf(workload: KubeObject, pod: KubeObject): string[] {
   const lines = injected.map(({ name, value = "", valueFrom }) =>
     valueFrom ? `${name} from ${stringifyJson(valueFrom)}` : `${name}=${value}`,
   );
-  return section("every container gets", lines);
+  const hasSidecar =
+    listAt(pod.spec, ["initContainers"]).length >
+    listAt(workload, ["spec", "template", "spec", "initContainers"]).length;
+  return present([hasSidecar && "it gets a flagd sidecar", ...section("every container gets", lines)]);
 }
 
 /** The checks that a new pod would get. */

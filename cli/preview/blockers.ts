@@ -1,11 +1,12 @@
 // What stands in the way of taking a cluster over from the Go operators.
 
+import pMap from "p-map";
 import * as z from "zod";
 import { podSchema, reviewFlags } from "../../functions/admission/inspect.ts";
 import { type Decisions, takeOverProblems } from "../../functions/data-plane/inspect.ts";
 import { definitions } from "../../shared/api/crds.ts";
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
-import { controllerOf, formatRef, type KubeObject } from "../../shared/api/object.ts";
+import { controllerOf, formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { readableItems } from "../../shared/api/parse.ts";
 import {
   isKindOfOldOperator,
@@ -21,7 +22,7 @@ import type { ListenerPolicyKind } from "../../shared/listener-policies/inspect.
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import { fieldAt } from "../../shared/util/json.ts";
+import { fieldAt, listAt } from "../../shared/util/json.ts";
 import { keptnBlockers } from "./keptn-blockers.ts";
 import { networkBlockers } from "./network-blockers.ts";
 import { LISTENER_POLICY_KINDS } from "./policies.ts";
@@ -61,10 +62,13 @@ export async function blockersOf(connection: Connection, decisions: Decisions, s
     oldWebhooks(cluster, kinds.ValidatingWebhookConfiguration, webhooks),
     theirKinds(connection, cluster, fillsMetrics),
     ...LISTENER_POLICY_KINDS.map((kind) => leftOut(kind, cluster, settings)),
+    flagReaders(cluster),
     networkBlockers(cluster, decisions.kuadrant, settings),
     ...keptnBlockers(cluster, settings),
     ...POD_MAKERS.map(async (kind) =>
-      ((await cluster.list(kind)) ?? []).flatMap((workload) => flagProblem(workload, settings)),
+      (
+        await pMap((await cluster.list(kind)) ?? [], (one) => flagProblem(one, cluster, settings), { concurrency: 8 })
+      ).flat(),
     ),
   ]);
   return found.flatMap((result) =>
@@ -81,6 +85,19 @@ async function leftOut(
   if (isChosen(settings, name) || !isChosen(settings, "kuadrant", "rate-limits")) return [];
   const [first] = (await cluster.list(policyKind, { firstOnly: true })) ?? [];
   return first ? [`nothing would serve ${formatRef(first)}. Add ${name} to SLUICE_FUNCTIONS`] : [];
+}
+
+/** The OpenFeature Operator adds the service account of each flagd to this. */
+async function flagReaders(cluster: Reader): Promise<string[]> {
+  const binding = await cluster.get(
+    refTo(kinds.ClusterRoleBinding, undefined, "open-feature-operator-flagd-kubernetes-sync"),
+  );
+  const isTenants = (subject: unknown): boolean =>
+    !String(fieldAt(subject, ["name"])).startsWith("open-feature-operator-");
+  if (!binding || !listAt(binding, ["subjects"]).some(isTenants)) return [];
+  return [
+    `${formatRef(binding)} lets pods read the flags of every namespace. Once Sluice runs, remove their service accounts from it`,
+  ];
 }
 
 async function oldWebhooks(cluster: Reader, kind: Kind, patterns: RegExp[]): Promise<string[]> {
@@ -117,11 +134,10 @@ async function theirKinds(connection: Connection, cluster: Reader, fillsMetrics:
   return (await Promise.all(found)).flat();
 }
 
-function flagProblem(workload: KubeObject, settings: Settings): string[] {
+async function flagProblem(workload: KubeObject, cluster: Reader, settings: Settings): Promise<string[]> {
   const parent = fieldAt(workload, ["spec", "jobTemplate"]) ?? workload;
   const template = podSchema.safeParse(fieldAt(parent, ["spec", "template"])).data;
   if (!template || controllerOf(workload)?.kind === kinds.CronJob.kind) return [];
-  const flags = reviewFlags(template, workload.metadata.namespace ?? "", settings);
-  if (flags === "sidecar") return [`${formatRef(workload)} uses a flagd sidecar, which Sluice does not inject`];
+  const flags = await reviewFlags(template, workload.metadata.namespace ?? "", cluster, settings);
   return flags ? [`the pods of ${formatRef(workload)} would be refused: ${flags.message}`] : [];
 }

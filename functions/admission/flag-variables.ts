@@ -1,9 +1,13 @@
 import * as z from "zod";
 import { milliValue } from "../../shared/api/fields.ts";
-import { inProcessConfiguration, type InProcessSpec as Spec } from "../../shared/api/in-process-configuration.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
+import {
+  inProcessConfiguration,
+  type InProcessSpec as Spec,
+} from "../../shared/api/openfeature/in-process-configuration.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { type EnvVar, envVar } from "../../shared/api/pod-fields.ts";
+import { withPrefix } from "../../shared/flagd/container.ts";
 import { managersOf } from "../../shared/kube/field-ownership.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { groupBy } from "../../shared/util/collections.ts";
@@ -11,7 +15,11 @@ import { sameJson } from "../../shared/util/json.ts";
 import type { Container, Pod } from "./pod.ts";
 
 export function withFlagVariables(pod: Pod, configurations: Configuration[], settings: Settings): Pod {
-  const variables = variablesOf(merged(configurations, settings));
+  return withVariables(pod, variablesOf(merged(configurations, settings)));
+}
+
+/** Appends them to every container but the init containers, unless an earlier call has. */
+export function withVariables(pod: Pod, variables: EnvVar[]): Pod {
   const containers = pod.spec.containers.map((container) =>
     hasVariables(container, variables) ? container : { ...container, env: [...(container.env ?? []), ...variables] },
   );
@@ -54,7 +62,7 @@ function merged(configurations: Configuration[], settings: Settings): Spec {
 }
 
 /** The last variable of each name wins. The result is reversed, to match the OpenFeature Operator. */
-function addVariables(current: EnvVar[], added: EnvVar[]): EnvVar[] {
+export function addVariables(current: EnvVar[], added: EnvVar[]): EnvVar[] {
   if (added.length === 0) return current;
   const newestFirst = [...current, ...added].reverse();
   return [...groupBy(newestFirst, ({ name }) => name).values()].flatMap((namesakes) => namesakes.slice(0, 1));
@@ -76,11 +84,7 @@ function variablesOf(spec: Spec): EnvVar[] {
   };
   const fixed = [...Object.entries(always), ...Object.entries(ifSet).filter(([, value]) => value)];
   const variables: EnvVar[] = [...(spec.envVars ?? []), ...fixed.map(([name, value]) => ({ name, value: `${value}` }))];
-  const prefix = spec.envVarPrefix.trim() ? `${spec.envVarPrefix}_` : "";
-  return variables.map(({ name, value, valueFrom }) => ({
-    name: prefix + name,
-    ...(value ? { value } : { valueFrom }),
-  }));
+  return variables.map((variable) => withPrefix(spec.envVarPrefix, variable));
 }
 
 const variableList = envVar.array();

@@ -9,10 +9,10 @@ import { type Metrics, NO_METRICS } from "../../shared/runtime/metrics.ts";
 import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { describeIssues, messageOf } from "../../shared/util/errors.ts";
 import { flagReferences } from "./flag-references.ts";
-import { withFlagVariables } from "./flag-variables.ts";
 import { withGate } from "./gate.ts";
 import { type Admitted, type Pod, podSchema, Refusal } from "./pod.ts";
-import { CACHED_KINDS, type Readers, readConfigurations, readKeys } from "./read.ts";
+import { CACHED_KINDS, type Readers, readKeys } from "./read.ts";
+import { readFlags } from "./read-flags.ts";
 import { type AdmissionResponse, allowWithPatch, deny, reviewResponse, reviewSchema } from "./review.ts";
 
 export const ADMISSION_PATH = "/mutate-v1-pod";
@@ -24,6 +24,7 @@ const PARENT_KINDS = [kinds.ReplicaSet, kinds.Deployment, kinds.StatefulSet, kin
 
 export const admissionPermissions: Permission[] = [
   { kinds: [...CACHED_KINDS, ...PARENT_KINDS, kinds.ControllerRevision], verbs: ["get"] },
+  { kinds: [kinds.FeatureFlagSource, kinds.FeatureFlag, kinds.ConfigMap], verbs: ["get"] },
   { kinds: [kinds.KeptnWorkloadVersion], verbs: ["list"] },
   { kinds: CACHED_KINDS, verbs: ["list", "watch"] },
 ];
@@ -39,15 +40,14 @@ export async function admit(
   now: Date,
 ): Promise<Admitted> {
   const isOn = (feature: "gates" | "flags"): boolean => isChosen(settings, feature, "admission");
-  const references = isOn("flags") && flagReferences(pod, namespace, settings.SLUICE_FLAGS_SHARED_NAMESPACES);
-  const [keySource, configurations] = await Promise.all([
+  const references = isOn("flags") && flagReferences(pod, namespace, settings);
+  const [keySource, withFlags] = await Promise.all([
     isOn("gates") && readKeys(readers, pod, namespace),
-    Array.isArray(references) ? readConfigurations(readers.cached, references) : undefined,
+    references && readFlags(readers, references, namespace, settings),
   ]);
   // The gate is added first, so that the flag variables do not change a version that is hashed from the containers.
   const gated = keySource ? withGate(pod, keySource, now) : { pod, warnings: [] };
-  if (references === "sidecar") gated.warnings.push("flagd sidecar mode is not supported, so this pod gets no flags");
-  return configurations ? { ...gated, pod: withFlagVariables(gated.pod, configurations, settings) } : gated;
+  return withFlags ? { ...gated, pod: withFlags(gated.pod) } : gated;
 }
 
 /** The mutating pod webhook. It writes nothing, and answers only at the paths that `isServed` accepts. */

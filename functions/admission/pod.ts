@@ -12,6 +12,8 @@ export const podSchema = z.looseObject({
   metadata: metadataSchema.partial().extend({ creationTimestamp: z.string().nullish() }).default({}),
   spec: z.looseObject({
     containers: z.array(container),
+    initContainers: z.array(container).nullish(),
+    volumes: z.array(z.looseObject({ name: z.string() })).nullish(),
     nodeName: z.string().optional(),
     schedulingGates: z.array(z.looseObject({ name: z.string() })).optional(),
   }),

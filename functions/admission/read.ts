@@ -1,15 +1,11 @@
-import { inProcessConfiguration } from "../../shared/api/in-process-configuration.ts";
 import { keptnValue, type LabelsAndAnnotations, OPT_IN, workloadOwnerOf } from "../../shared/api/keptn/keys.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
-import { parseAs } from "../../shared/api/parse.ts";
+import { refTo } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
-import { IN_PROCESS } from "./flag-references.ts";
-import type { Configuration } from "./flag-variables.ts";
 import { type Pod, Refusal } from "./pod.ts";
 import { readParentKeys } from "./read-parent.ts";
 
-type Getter = Pick<Reader, "get">;
+export type Getter = Pick<Reader, "get">;
 
 export interface Readers {
   live: Reader;
@@ -38,16 +34,4 @@ async function hasOptedIn(reader: Getter, namespace: string): Promise<boolean> {
   const stored = await reader.get(refTo(kinds.Namespace, undefined, namespace));
   if (!stored) throw new Refusal(500, `Namespace ${namespace} not found`);
   return stored.metadata.annotations?.[OPT_IN] === "enabled";
-}
-
-/** Throws a `Refusal` for the first configuration that is missing or invalid. */
-export async function readConfigurations(reader: Getter, references: Ref[]): Promise<Configuration[]> {
-  const found = await Promise.all(references.map((ref) => reader.get(ref)));
-  return references.map((ref, index) => {
-    const object = found[index];
-    if (!object) throw new Refusal(404, `${IN_PROCESS}: ${formatRef(ref)} not found`);
-    const { value, problem } = parseAs(object, inProcessConfiguration);
-    if (!value) throw new Refusal(500, problem.message);
-    return value;
-  });
 }

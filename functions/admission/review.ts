@@ -38,6 +38,8 @@ export function allowWithPatch(before: Pod, { pod, warnings }: Admitted): Admiss
   const fields: [path: string, before: unknown, after: unknown][] = [
     ["/metadata/annotations", before.metadata.annotations, pod.metadata.annotations],
     ["/spec/schedulingGates", before.spec.schedulingGates, pod.spec.schedulingGates],
+    ["/spec/initContainers", before.spec.initContainers, pod.spec.initContainers],
+    ["/spec/volumes", before.spec.volumes, pod.spec.volumes],
   ];
   for (const [index, { env }] of pod.spec.containers.entries()) {
     fields.push([`/spec/containers/${index}/env`, before.spec.containers[index]?.env, env]);

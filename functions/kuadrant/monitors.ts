@@ -2,7 +2,7 @@
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../shared/api/problem.ts";
-import { find, type Steps, write } from "../../shared/engine/steps.ts";
+import { find, lookupOf, type Steps, write } from "../../shared/engine/steps.ts";
 import { LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME, RESOURCE_LABEL } from "../../shared/kuadrant/names.ts";
 import { type Apply, remove } from "../../shared/kube/writes.ts";
 import { indexBy } from "../../shared/util/collections.ts";
@@ -51,13 +51,7 @@ export function* writeMonitors({ kuadrant, stored, gateways, operatorNamespace }
   const wanted = [...serverMonitors(kuadrant.metadata.namespace, operatorNamespace), ...gatewayMonitors(gateways)];
   const byId = indexBy(stored, formatRef);
   const missing = wanted.filter((monitor) => !byId.has(formatRef(monitor)));
-  const foreign = yield* find(
-    missing.map(({ apiVersion, kind, metadata: { namespace, name } }) => ({
-      kind: { apiVersion, kind },
-      namespace,
-      name,
-    })),
-  );
+  const foreign = yield* find(missing.map(lookupOf));
   const taken = new Set([...foreign, ...stored.filter(isTerminating)].map(formatRef));
   const ids = new Set(wanted.map(formatRef));
   yield* write([

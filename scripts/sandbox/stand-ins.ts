@@ -29,6 +29,8 @@ const ISTIO_KINDS = [kinds.EnvoyFilter, kinds.WasmPlugin, kinds.PeerAuthenticati
 export const standInCrds: KubeObject[] = [
   ...GATEWAY_KINDS,
   ...ISTIO_KINDS,
+  kinds.PodMonitor,
+  kinds.ServiceMonitor,
   ...AUTHORINO_KINDS,
   ...LISTENER_OUTPUT_KINDS,
 ].map(openCrd);

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import type { JsonRecord } from "../util/json.ts";
 import { AGE, type Column, conditionColumns, type Definition, textColumns } from "./definition.ts";
-import { inProcessConfiguration } from "./in-process-configuration.ts";
 import * as keptnChecks from "./keptn/checks.ts";
 import * as keptnEvaluations from "./keptn/evaluations.ts";
 import * as keptnMetrics from "./keptn/metrics.ts";
@@ -17,6 +16,8 @@ import { policyStatus } from "./kuadrant/policy.ts";
 import { policySpec, tokenPolicySpec } from "./kuadrant/rate-limit-policy.ts";
 import { tlsPolicySpec } from "./kuadrant/tls-policy.ts";
 import type { KubeObject } from "./object.ts";
+import * as flagd from "./openfeature/flagd.ts";
+import { inProcessConfiguration } from "./openfeature/in-process-configuration.ts";
 
 const WIDE = 2;
 
@@ -110,6 +111,7 @@ export const definitions: Definition[] = [
   ...keptnEvaluations.definitions,
   ...keptnMetrics.definitions,
   inProcessConfiguration,
+  ...flagd.definitions,
 ];
 
 /** The CRDs of the kinds that Sluice serves. */

@@ -102,7 +102,9 @@ export const kinds = {
 export const ROUTE_KINDS = [kinds.HTTPRoute, kinds.GRPCRoute];
 
 export function isClusterScoped({ kind }: Kind): boolean {
-  return [kinds.Namespace, kinds.GatewayClass, kinds.ClusterIssuer].some((known) => known.kind === kind);
+  return [kinds.Namespace, kinds.GatewayClass, kinds.ClusterIssuer, kinds.ClusterRoleBinding].some(
+    (known) => known.kind === kind,
+  );
 }
 
 export function pluralOf({ kind }: Kind): string {

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { int32, quantity } from "./fields.ts";
+import { ownField } from "../util/json.ts";
+import { int32, milliValue, type Quantity, quantity } from "./fields.ts";
 
 const texts = z.array(z.string());
 const requirements = z.array(z.object({ key: z.string(), operator: z.string(), values: texts.optional() }));
@@ -68,3 +69,14 @@ export const envVar = z.object({
 });
 
 export type EnvVar = z.infer<typeof envVar>;
+
+type Amounts = Record<string, Quantity>;
+
+/** Keeps the stored spelling of equal quantities. The API server stores `0.1` as `100m`, which is no drift. */
+export function spelledAsStored(wanted: Amounts = {}, stored: Amounts = {}): Amounts | undefined {
+  const amounts = Object.entries(wanted).map(([resource, amount]) => {
+    const current = ownField(stored, resource);
+    return [resource, current !== undefined && milliValue(current) === milliValue(amount) ? current : String(amount)];
+  });
+  return amounts.length > 0 ? Object.fromEntries(amounts) : undefined;
+}

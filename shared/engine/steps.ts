@@ -3,7 +3,7 @@
 //   const resultOf = yield* write([configMap]);
 //   yield* write(annotatePods(pods, resultOf(configMap).object));
 import type { Kind } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
+import type { KubeObject, Ref } from "../api/object.ts";
 import type { Problem } from "../api/problem.ts";
 import type { Selector } from "../kube/client.ts";
 import type { NewEvent, Write } from "../kube/writes.ts";
@@ -86,13 +86,11 @@ export function* writeWithPriority(writes: readonly (Write | undefined | false)[
 
 /** On the watched view, the reconcile goes on only if consistent reads show that the view has these objects right. */
 export function* confirm(objects: KubeObject[]): Steps {
-  yield {
-    mustBeCurrent: objects.map(({ apiVersion, kind, metadata: { namespace, name } }) => ({
-      kind: { apiVersion, kind },
-      namespace,
-      name,
-    })),
-  };
+  yield { mustBeCurrent: objects.map(lookupOf) };
+}
+
+export function lookupOf({ apiVersion, kind, metadata: { namespace, name } }: Ref): Lookup {
+  return { kind: { apiVersion, kind }, namespace, name };
 }
 
 /** For reads that depend on what the snapshot holds. If one fails, the reconcile fails and is not resumed. */

@@ -1,15 +1,20 @@
 import * as z from "zod";
+import { quantity } from "../api/fields.ts";
 import { isNamespaceName } from "../api/names.ts";
 import { clusterNameSchema } from "../queues/message.ts";
 import { splitList } from "../util/collections.ts";
 import { describeIssues } from "../util/errors.ts";
 import { originPattern } from "../util/origins.ts";
 
+const FLAGD_IMAGE = "ghcr.io/open-feature/flagd";
+const FLAGD_TAG = "v0.15.4";
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
 const namespace = z.string().refine(isNamespaceName, "must be the name of a namespace");
 const timeout = z.string().regex(/^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$/, "must be a duration such as 100ms");
 const failureMode = z.enum(["allow", "deny"]);
+const port = z.coerce.number().int().min(1).max(65_535);
+const amount = z.string().refine((text) => quantity.safeParse(text).success, "must be a quantity such as 500m or 64M");
 const commaList = z.string().transform(splitList);
 const boolean = z.stringbool({
   truthy: ["true", "t", "1"],
@@ -104,6 +109,31 @@ const clusterVariables = z.object({
   IN_PROCESS_SOCKET_PATH: z.string().optional(),
   IN_PROCESS_OFFLINE_FLAG_SOURCE_PATH: z.string().optional(),
   IN_PROCESS_SELECTOR: z.string().optional(),
+  SIDECAR_IMAGE: z.string().default(FLAGD_IMAGE),
+  SIDECAR_TAG: z.string().default(FLAGD_TAG),
+  SIDECAR_PORT: port.default(8013),
+  SIDECAR_MANAGEMENT_PORT: port.default(8014),
+  SIDECAR_SOCKET_PATH: z.string().optional(),
+  SIDECAR_EVALUATOR: z.string().default("json"),
+  SIDECAR_LOG_FORMAT: z.string().default("json"),
+  SIDECAR_ENV_VAR_PREFIX: z.string().default("FLAGD"),
+  SIDECAR_PROVIDER_ARGS: commaList.default([]),
+  SIDECAR_SYNC_PROVIDER: z.string().default("kubernetes"),
+  SIDECAR_PROBES_ENABLED: boolean.default(true),
+  SIDECAR_CPU_REQUEST: amount.default("200m"),
+  SIDECAR_CPU_LIMIT: amount.default("500m"),
+  SIDECAR_RAM_REQUEST: amount.default("32M"),
+  SIDECAR_RAM_LIMIT: amount.default("64M"),
+  FLAGD_IMAGE: z.string().default(FLAGD_IMAGE),
+  FLAGD_TAG: z.string().default(FLAGD_TAG),
+  // Beside a Service named flagd, Kubernetes sets FLAGD_PORT to a URL.
+  FLAGD_PORT: port.catch(8013),
+  FLAGD_MANAGEMENT_PORT: port.catch(8014),
+  FLAGD_SYNC_PORT: port.catch(8015),
+  FLAGD_OFREP_PORT: port.catch(8016),
+  FLAGD_PROXY_IMAGE: z.string().default("ghcr.io/open-feature/flagd-proxy"),
+  FLAGD_PROXY_TAG: z.string().default("v0.9.4"),
+  FLAGD_PROXY_REPLICA_COUNT: z.coerce.number().int().min(1).default(1),
 });
 
 const variables = hostVariables.extend(clusterVariables.shape);

@@ -1,5 +1,5 @@
 // What the module adds to a request, in Kuadrant's layout and in Sluice's with its request filter, and how many routes fit.
-import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
+import { CONTROLLERS } from "../../shared/kuadrant/providers.ts";
 import { storedBytes } from "../../shared/util/json.ts";
 import { hasGateway, startGateway, writtenFor } from "../rigs/gateway.ts";
 import { routeAuth } from "../support/data-plane/auth.ts";

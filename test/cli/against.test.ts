@@ -325,6 +325,7 @@ test("only what is new fails the command: an error always, and a loss or a warni
     policy: "RateLimitPolicy shop/a",
     mode: "enforce",
     unit: "requests",
+    scope: "route",
     rates: [{ limit: 5, window: "10s" }],
     counters: [],
     when: [],

@@ -152,8 +152,8 @@ describe("files as people keep them", () => {
     expect(printed("topology")).toMatch(/EnvoyExtensionPolicy.*EnvoyPatchPolicy.*TokenRateLimitPolicy shop\/t/s);
   });
 
-  test("beside an OIDCPolicy the limits are shown, and its target is said to be closed", () => {
-    const auth = object("OIDCPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } });
+  test("beside a ThreatPolicy the limits are shown, and its target is said to be closed", () => {
+    const auth = object("ThreatPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } });
     const { status, stdout, stderr } = plan(
       `${withLimit({ when: [{ predicate: "auth.identity.free" }] })}---\n${yamlOf(auth)}`,
     );
@@ -162,9 +162,9 @@ describe("files as people keep them", () => {
       expect.stringMatching(/l: 5 per 10s, if auth.identity.free.*its target is closed/s),
     ]);
     expect(stderr.trim().split("\n")).toEqual([
-      expect.stringMatching(/warning: RateLimitPolicy shop\/toys: AuthNotExported/),
-      expect.stringMatching(/warning: OIDCPolicy shop\/auth: NotServed/),
-      expect.stringMatching(/warning: OIDCPolicy auth: Sluice does not serve this kind/),
+      expect.stringMatching(/warning: RateLimitPolicy shop\/toys: .* reads auth, which only an AuthPolicy sets/),
+      expect.stringMatching(/warning: ThreatPolicy shop\/auth: NotServed/),
+      expect.stringMatching(/warning: ThreatPolicy auth: Sluice does not serve this kind/),
     ]);
   });
 });

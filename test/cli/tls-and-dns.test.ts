@@ -34,7 +34,7 @@ test("plan names each kind of Kuadrant's or Keptn's that Sluice does not serve, 
   const { stderr } = run(
     ["plan"],
     named("devportal.kuadrant.io/v1alpha1", "APIProduct"),
-    named("extensions.kuadrant.io/v1alpha1", "OIDCPolicy"),
+    named("extensions.kuadrant.io/v1alpha1", "ThreatPolicy"),
     named("metrics.keptn.sh/v1", "AnalysisDefinition"),
     named("kuadrant.io/v1alpha1", "DNSHealthCheckProbe"),
     named("authorino.kuadrant.io/v1beta3", "AuthConfig"),
@@ -42,7 +42,7 @@ test("plan names each kind of Kuadrant's or Keptn's that Sluice does not serve, 
   );
   expect(stderr.match(/(?<=warning: )\w+(?= x: Sluice does not serve)/g)).toEqual([
     "APIProduct",
-    "OIDCPolicy",
+    "ThreatPolicy",
     "AnalysisDefinition",
   ]);
 });

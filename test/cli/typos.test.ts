@@ -174,13 +174,13 @@ test.skipIf(!existsSync(UPSTREAM))(
 
 test("what Sluice does not act on is named", () => {
   const { findings } = plan(
-    kuadrant({ observability: { enable: true } }),
+    kuadrant({ components: { developerPortal: { enabled: true } } }),
     gateway(),
     route("a"),
     withMode(routeAuth("a")),
   );
   expect(findings).toEqual([
-    { at: "enable: true", message: expect.stringContaining("creates no ServiceMonitors or PodMonitors") },
+    { at: "enabled: true", message: expect.stringContaining("does not deploy the developer portal") },
     { at: "sluice/mode: shadow", message: expect.stringContaining("has no effect here") },
   ]);
 });

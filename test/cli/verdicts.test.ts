@@ -3,7 +3,7 @@
 import { expect, test } from "vitest";
 import { changesAsText } from "../../cli/output/comparison.ts";
 import { verdictOf } from "../../cli/review/changes.ts";
-import { CONTROLLERS } from "../../functions/data-plane/inspect.ts";
+import { CONTROLLERS } from "../../shared/kuadrant/providers.ts";
 import { withField } from "../../shared/util/json.ts";
 import { compare } from "../support/comparison.ts";
 import { ANONYMOUS, apiKey, authPolicy, exporting, planPolicy, when } from "../support/data-plane/auth.ts";

@@ -1,13 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { customResourceDefinitions, definitions } from "../../shared/api/crds.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
 import { describeIssues } from "../../shared/util/errors.ts";
-import { documentsOf, UPSTREAM } from "../rigs/rigs.ts";
+import { documentsOf, hasRigs, renderChart, UPSTREAM } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { apiKey } from "../support/data-plane/auth.ts";
 import { dnsPolicy } from "../support/listeners.ts";
@@ -180,7 +180,7 @@ onCluster(
       await expect(cluster.apply(dnsPolicy("p", "Gateway gw", { delegate: after }))).rejects.toThrow(message);
     });
 
-    test("kubectl get shows a policy's target and conditions", async () => {
+    test("kubectl get -o wide shows a policy's target and conditions", async () => {
       await cluster.apply(policy("p", "HTTPRoute toys#list", { limits }));
       const condition = (type, status, reason) => ({
         type,
@@ -193,17 +193,40 @@ onCluster(
       await cluster.patch("RateLimitPolicy shop/p", { status: { conditions } }, { subresource: "/status" });
       const accept = "application/json;as=Table;g=meta.k8s.io;v=v1";
       const { rows } = await cluster.sandbox.connection.json({ path: collectionPath(kinds.RateLimitPolicy), accept });
-      expect(rows[0].cells.slice(0, -1)).toEqual([
-        "p",
-        "HTTPRoute",
-        "toys",
-        "list",
-        "True",
-        "False",
-        "Overridden",
-        "why",
-      ]);
+      expect(rows[0].cells.slice(0, -1)).toEqual(["p", "True", "False", "HTTPRoute", "toys", "list"]);
     });
+
+    test.skipIf(!hasRigs)(
+      "on CRDs without rules, as Keptn's are, the chart's policies refuse what its webhook did",
+      async () => {
+        const bad = {
+          "spec: Forbidden! Either Container": object("KeptnTaskDefinition shop/none", { spec: { retries: 1 } }),
+          "spec: Forbidden! Only one of": object("KeptnTaskDefinition shop/two", { spec: { deno: {}, python: {} } }),
+          "spec.range: Forbidden! The time interval": object("KeptnMetric shop/m", {
+            spec: ranged({ interval: "5mins" }),
+          }),
+          "spec.range: Forbidden! Aggregation": object("KeptnMetric shop/n", { spec: ranged({ step: "1m" }) }),
+        };
+        const crds = printed.filter(({ spec }) => ["KeptnTaskDefinition", "KeptnMetric"].includes(spec.names.kind));
+        const withoutRules = JSON.stringify(crds, (key, value) =>
+          key === "x-kubernetes-validations" ? undefined : value,
+        );
+        onTestFinished(() => cluster.sandbox.installCrds(crds));
+        await cluster.sandbox.installCrds(JSON.parse(withoutRules));
+        const answerTo = (body) => dryRun(body).then(() => "accepted", String);
+        await expect.poll(() => Promise.all(Object.values(bad).map(answerTo))).toEqual(Array(4).fill("accepted"));
+        const old = { ...Object.values(bad)[0], metadata: { namespace: "shop", name: "old" } };
+        await cluster.apply(old, ...renderChart({}).filter(({ kind }) => kind.startsWith("ValidatingAdmissionPolicy")));
+
+        for (const [message, body] of Object.entries(bad)) await expect.poll(() => answerTo(body)).toContain(message);
+        const good = [
+          object("KeptnTaskDefinition shop/one", { spec: { deno: {} } }),
+          object("KeptnMetric shop/m", { spec: ranged() }),
+        ];
+        expect(await Promise.all(good.map(answerTo))).toEqual(["accepted", "accepted"]);
+        await cluster.patch("KeptnTaskDefinition shop/old", { metadata: { labels: { still: "editable" } } });
+      },
+    );
 
     describe.skipIf(!existsSync(UPSTREAM))(`against ${UPSTREAM}`, () => {
       test("every sample is accepted and loses no field", async () => {
@@ -235,6 +258,11 @@ onCluster(
           ["spec", "status"].flatMap((part) => differences(partOf(theirs.spec, part), partOf(spec, part), part)),
         ).toEqual([]);
         expect(spec.names).toEqual(theirs.spec.names);
+        const columnsOf = ({ versions }) =>
+          versions
+            .find(({ storage }) => storage)
+            .additionalPrinterColumns?.map(({ name, type, priority }) => [name, type, Boolean(priority)]);
+        if (columnsOf(theirs.spec)) expect(columnsOf(spec)).toEqual(columnsOf(theirs.spec));
       });
 
       test.each(printed.filter(({ spec }) => spec.group.endsWith("keptn.sh")))(

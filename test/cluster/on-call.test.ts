@@ -10,6 +10,7 @@ import { forwardingNode } from "../rigs/kubelet.ts";
 import { onCluster } from "../support/cluster.ts";
 import { yamlOf } from "../support/command.ts";
 import { AUTH_ENFORCED, routeAuth, when } from "../support/data-plane/auth.ts";
+import { cartFlag, featureFlag } from "../support/flags.ts";
 import { asksForFlags, optedIn, task, web, workload } from "../support/keptn.ts";
 import { localServer } from "../support/local-server.ts";
 import {
@@ -106,6 +107,30 @@ onCluster(
       ]);
     });
 
+    test("test checks what the cluster stores, and status names flags that are not accepted", async () => {
+      await open(routePolicy("a", { l: limit(1) }), route("b"), featureFlag(cartFlag("of")));
+      const testOf = (host) => ({
+        name: host,
+        requests: { hosts: [`${host}.example.com`] },
+        expect: { limited: true },
+      });
+      const [tested, { clusters }] = await Promise.all([
+        sluice(["test", "-"], yamlOf({ tests: [testOf("a"), testOf("b")] })),
+        json("status"),
+      ]);
+      expect([tested.status, tested.stdout]).toEqual([
+        1,
+        expect.stringMatching(/not for GET http:..b.example.com.*1 passed, 1 failed/s),
+      ]);
+      expect(clusters[0].items).toEqual([
+        {
+          type: "FlagsNotAccepted",
+          object: "FeatureFlag shop/cart",
+          message: expect.stringContaining("defaultVariant"),
+        },
+      ]);
+    });
+
     test("status lists a frozen gateway, held pods and a cluster that is down, and explain a refused pod", async () => {
       await open(routePolicy("a", { l: limit(1) }));
       expect(await sluice(["status"])).toMatchObject({
@@ -121,7 +146,10 @@ onCluster(
         web("1", { pre: "t" }),
         workload("flags", asksForFlags("absent"), { replicas: 0 }),
       );
-      await cluster.apply(kuadrant({ observability: { enable: true } }), gateway("other", "unreadable"));
+      await cluster.apply(
+        kuadrant({ components: { developerPortal: { enabled: true } } }),
+        gateway("other", "unreadable"),
+      );
       await expect.poll(async () => (await cluster.list("KeptnWorkloadVersion"))[0]?.status?.status).toBe("Failed");
       await cluster.expectRest();
       expect((await cluster.list("Event", "kuadrant-system")).map(({ reason }) => reason)).toContain("FieldNotActedOn");

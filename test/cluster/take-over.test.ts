@@ -181,9 +181,9 @@ onCluster(
       const conversion = { strategy: "Webhook", webhook: { clientConfig, conversionReviewVersions: ["v1"] } };
       const schema = { openAPIV3Schema: { type: "object" } };
       const converting = { ...crd, spec: { ...crd.spec, conversion, versions: [{ ...crd.spec.versions[0], schema }] } };
-      await cluster.sandbox.installCrds([converting, openCrd(kinds.OIDCPolicy), openCrd(kinds.Analysis)]);
+      await cluster.sandbox.installCrds([converting, openCrd(kinds.ThreatPolicy), openCrd(kinds.Analysis)]);
       await cluster.apply(
-        object("OIDCPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } }),
+        object("ThreatPolicy shop/auth", { spec: { targetRef: { kind: "Gateway", name: "gw" } } }),
         object("MutatingWebhookConfiguration old", {
           webhooks: [{ name: "mpod.keptn.sh", clientConfig, sideEffects: "None", admissionReviewVersions: ["v1"] }],
         }),
@@ -230,7 +230,7 @@ onCluster(
           /^ {2}Keptn's certificate-operator is running/,
           /^ {2}MutatingWebhookConfiguration old calls the old operator/,
           /^ {2}Sluice does not serve Analysis shop\/score/,
-          /^ {2}Sluice does not serve OIDCPolicy shop\/auth/,
+          /^ {2}Sluice does not serve ThreatPolicy shop\/auth/,
           /^ {2}ValidatingWebhookConfiguration old calls the old operator/,
           /^ {2}metrics-operator is running/,
           /^ {2}the metrics of KeptnMetricsProvider shop\/dog .*: provider datadog not supported/,

@@ -4,6 +4,7 @@ import { serveApp } from "../../infra/hosts/http.ts";
 import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
+import { asksForSidecar, featureFlag, flagSource } from "../support/flags.ts";
 import { asksForFlags, GATE, keys, optedIn } from "../support/keptn.ts";
 import { object } from "../support/objects.ts";
 
@@ -193,13 +194,6 @@ describe("flags", () => {
     expect(envOf(await admit(pod(asksForFlags("common/one"))))).toContain("FLAGD_HOST=h");
   });
 
-  test("sidecar mode gets a warning and no variables", async () => {
-    const { patch, warnings } = await webhook().admit(
-      pod({ ...asksForFlags("absent"), "openfeature.dev/featureflagsource": "" }),
-    );
-    expect([patch, warnings]).toEqual([undefined, [expect.stringContaining("sidecar mode is not supported")]]);
-  });
-
   test("objects override the settings from left to right, but not with a default that the API server may have filled in", async () => {
     const variables = (...names) => names.map((name) => ({ name, value: name.toLowerCase() }));
     const { admit } = webhook(
@@ -238,5 +232,64 @@ describe("flags", () => {
   test.each(["", " "])("the prefix %j is none", async (envVarPrefix) => {
     const { admit } = webhook([configuration("shop/one", { envVarPrefix })]);
     expect(envOf(await admit(pod(asksForFlags("one"))))[0]).toBe("HOST=localhost");
+  });
+});
+
+describe("the flagd sidecar", () => {
+  const sidecarOf = ({ pod }) => pod.spec.initContainers.at(-1);
+
+  test("FeatureFlagSources add up, each kind of source reaches flagd, and a second call changes nothing", async () => {
+    const addresses = [
+      { provider: "http", source: "https://a/?x=1&y=2", httpSyncBearerToken: "t", interval: 5, tls: true },
+      { provider: "grpc", source: "b:1", tls: true, certPath: "/ca", providerID: "p", selector: "s", interval: 5 },
+      ...["gcs", "azblob", "s3"].map((provider) => ({ provider, source: `${provider}://c`, interval: 0 })),
+    ];
+    const variables = ["AWS_REGION", "TEAM"].map((name) => ({ name, value: "v" }));
+    const first = flagSource([{ source: "cart" }, { source: "cart" }], {
+      port: 1,
+      envVars: variables,
+      contextValues: { b: "1", a: "1" },
+    });
+    const more = { defaultSyncProvider: "file", contextValues: { a: "2" }, resources: { limits: { memory: "1Gi" } } };
+    const { admit } = webhook([featureFlag(), first, flagSource(addresses, more, "shop/more")]);
+    const admitted = await admit(pod(asksForSidecar("main, more"), { volumes: [{ name: "cart", emptyDir: {} }] }));
+    const { args, resources, volumeMounts } = sidecarOf(admitted);
+    expect(args.toSpliced(6, 1).join(" ")).toBe(
+      "start --management-port 8014 --port 8013 --sources --context-value a=2 --context-value b=1 --ofrep-port 8016",
+    );
+    expect(args[6]).toContain('{"uri":"https://a/?x=1\\u0026y=2","provider":"http","bearerToken":"t","interval":5}');
+    expect(JSON.parse(args[6]).slice(3)).toEqual([
+      { uri: "b:1", provider: "grpc", tls: true, certPath: "/ca", providerID: "p", selector: "s" },
+      ...["gcs", "azblob", "s3"].map((provider) => ({ provider, uri: `${provider}://c` })),
+    ]);
+    expect(resources).toEqual({ requests: { cpu: "200m", memory: "32M" }, limits: { memory: "1Gi" } });
+    expect(envOf(admitted).slice(0, 2)).toEqual(["FLAGD_TEAM=v", "AWS_REGION=v"]);
+    expect(admitted.pod.spec.volumes.slice(1)).toEqual([{ name: volumeMounts[0].name, configMap: { name: "cart" } }]);
+    expect(volumeMounts).toEqual([{ name: expect.stringMatching(/^flagd-/), mountPath: "/etc/flagd/shop_cart" }]);
+
+    volumeMounts.push({ name: "kube-api-access", mountPath: "/var/run" });
+    expect((await admit(admitted.pod)).patch).toBeUndefined();
+  });
+
+  test.each([
+    ["absent", [], 404, "FeatureFlagSource shop/absent not found"],
+    ["other/main", [], 403, "SLUICE_FLAGS_SHARED_NAMESPACES"],
+    ["main", [{ source: "absent" }], 404, "FeatureFlag shop/absent not found"],
+    ["main", [{ source: "absent", provider: "file" }], 404, "FeatureFlag shop/absent not found"],
+    [
+      "main",
+      [{ source: "cart" }, { source: "other/cart" }],
+      403,
+      'spec.sources[1].source: "other/cart" is in another namespace',
+    ],
+    ["main", [{ source: "other/cart", provider: "flagd-proxy" }], 403, "spec.sources[0].source"],
+    ["main", [{ source: "cart", provider: "fiel" }], 500, "spec.sources[0].provider: must be one of"],
+    ["main", [{ source: "../../x", provider: "file" }], 500, "must be the name or namespace/name"],
+  ])("a pod that names %s with %j is refused", async (list, sources, code, message) => {
+    const { admit } = webhook([featureFlag(), featureFlag(undefined, "other/cart"), flagSource(sources)]);
+    expect((await admit(pod(asksForSidecar(list)))).status).toEqual({
+      code,
+      message: expect.stringContaining(message),
+    });
   });
 });

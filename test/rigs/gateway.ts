@@ -15,7 +15,7 @@ import { wasmConfigOf } from "../support/objects.ts";
 
 /** A folder with `envoy`, `limitador-server` and `wasm_shim.wasm`, which are not part of this repository. */
 const FOLDER = process.env.SLUICE_TEST_GATEWAY;
-const program = (name) => resolve(FOLDER, name);
+export const program = (name) => resolve(FOLDER, name);
 export const hasGateway =
   Boolean(FOLDER) && ["envoy", "limitador-server", "wasm_shim.wasm"].map(program).every(existsSync);
 /** The tests of auth need `authorino` there too. */
@@ -205,7 +205,7 @@ export async function startGateway(written, options = {}) {
     return response;
   }
   async function hits() {
-    const namespaces = new Set(Array.from(written.limitsFile.matchAll(/namespace: "?([\w/-]+)/g), ([, one]) => one));
+    const namespaces = new Set(Array.from(written.limitsFile.matchAll(/namespace: "?([\w/*-]+)/g), ([, one]) => one));
     const counters = [...namespaces].map((one) =>
       fetch(`http://127.0.0.1:${httpPort}/counters/${encodeURIComponent(one)}`).then((response) => response.text()),
     );

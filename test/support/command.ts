@@ -7,7 +7,7 @@ import { stringify } from "yaml";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 
 export const yamlOf = (...objects) =>
-  objects.map((item) => stringify(item, { aliasDuplicateObjects: false })).join("---\n");
+  objects.map((item) => stringify(item, { aliasDuplicateObjects: false, version: "1.1" })).join("---\n");
 
 /** Runs the built command in a new folder that holds `files`. */
 export function sluice(args, { files = {}, input = "", env = {} } = {}) {

@@ -42,6 +42,7 @@ const NAME_FIELDS: [holders: RegExp, field: string, kind: string][] = [
   [/^KeptnTaskDefinition$/, "spec.*.functionRef.name", kinds.KeptnTaskDefinition.kind],
   [/^KeptnTaskDefinition$/, "spec.*.configMapRef.name", kinds.ConfigMap.kind],
   [/^KeptnEvaluationDefinition$/, "spec.objectives.*.keptnMetricRef.name", kinds.KeptnMetric.kind],
+  [/^Flagd$/, "spec.featureFlagSource", kinds.FeatureFlagSource.kind],
   [/^KeptnMetric$/, "spec.provider.name", kinds.KeptnMetricsProvider.kind],
   ...[...CHECK_LISTS, "promotionTasks"].map((list): [RegExp, string, string] => [
     /^KeptnApp(Context)?$/,
@@ -55,6 +56,7 @@ const NAME_KEYS = new Map([
   ...Object.values(CHECK_KEYS).map((key) => [keptnKey(key), definitionKindOf(key)] as const),
   [keptnKey("app"), kinds.KeptnAppContext.kind],
   [FLAG_KEYS.inProcess, kinds.InProcessConfiguration.kind],
+  [FLAG_KEYS.sidecar, kinds.FeatureFlagSource.kind],
 ]);
 
 export function referenceTypos(objects: KubeObject[]): ReferenceTypo[] {

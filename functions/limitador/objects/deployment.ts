@@ -1,13 +1,12 @@
 import * as z from "zod";
-import { milliValue, type Quantity } from "../../../shared/api/fields.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
-import { type ResourceRequirements, resourceRequirements } from "../../../shared/api/pod-fields.ts";
+import { type ResourceRequirements, resourceRequirements, spelledAsStored } from "../../../shared/api/pod-fields.ts";
 import { serverName } from "../../../shared/kuadrant/names.ts";
 import type { FieldTakeover } from "../../../shared/kube/field-ownership.ts";
 import type { Apply } from "../../../shared/kube/writes.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
 import { present, unlessEmpty } from "../../../shared/util/collections.ts";
-import { fieldAt, isRecord, type JsonRecord, ownField } from "../../../shared/util/json.ts";
+import { fieldAt, isRecord, type JsonRecord } from "../../../shared/util/json.ts";
 import type { Server } from "../server.ts";
 import { apply, configMapName, fromOlderManagers, labelsOf, ownedBy, portsOf, selectorLabels } from "../server.ts";
 import { FILE_NAME } from "./config-map.ts";
@@ -108,17 +107,6 @@ function container(server: Server, stored: StoredContainer | undefined, settings
     },
     volumeMounts: present([{ name: CONFIG_VOLUME, mountPath: CONFIG_FOLDER }, storage.disk?.mount]),
   };
-}
-
-type Amounts = Record<string, Quantity>;
-
-/** Keeps the stored spelling of equal quantities. The API server stores `0.1` as `100m`, which is no drift. */
-function spelledAsStored(wanted: Amounts = {}, stored: Amounts = {}): Amounts | undefined {
-  const amounts = Object.entries(wanted).map(([resource, amount]) => {
-    const current = ownField(stored, resource);
-    return [resource, current !== undefined && milliValue(current) === milliValue(amount) ? current : String(amount)];
-  });
-  return amounts.length > 0 ? Object.fromEntries(amounts) : undefined;
 }
 
 /** Drops empty lists and label maps, as the API server does. An empty selector stays, since it selects everything. */

@@ -4,6 +4,7 @@
 - tokenratelimitpolicies.kuadrant.io
 - authpolicies.kuadrant.io
 - planpolicies.extensions.kuadrant.io
+- oidcpolicies.extensions.kuadrant.io
 - telemetrypolicies.extensions.kuadrant.io
 - tlspolicies.kuadrant.io
 - dnspolicies.kuadrant.io
@@ -21,3 +22,6 @@
 - keptnmetrics.metrics.keptn.sh
 - keptnmetricsproviders.metrics.keptn.sh
 - inprocessconfigurations.core.openfeature.dev
+- featureflags.core.openfeature.dev
+- featureflagsources.core.openfeature.dev
+- flagds.core.openfeature.dev

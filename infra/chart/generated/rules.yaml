@@ -49,6 +49,15 @@ watcher:
       - list
       - watch
   - apiGroups:
+      - core.openfeature.dev
+    resources:
+      - featureflags
+      - featureflagsources
+      - flagds
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - extensions.istio.io
     resources:
       - wasmplugins
@@ -139,9 +148,25 @@ watcher:
       - list
       - watch
   - apiGroups:
+      - monitoring.coreos.com
+    resources:
+      - podmonitors
+      - servicemonitors
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - networking.istio.io
     resources:
       - envoyfilters
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - ingresses
+      - networkpolicies
     verbs:
       - list
       - watch
@@ -156,6 +181,14 @@ watcher:
       - policy
     resources:
       - poddisruptionbudgets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - rolebindings
+      - roles
     verbs:
       - list
       - watch
@@ -195,6 +228,20 @@ resync:
     verbs:
       - list
   - apiGroups:
+      - core.openfeature.dev
+    resources:
+      - featureflags
+      - featureflagsources
+      - flagds
+    verbs:
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+    verbs:
+      - list
+  - apiGroups:
       - kuadrant.io
     resources:
       - dnspolicies
@@ -231,9 +278,23 @@ resync:
     verbs:
       - list
   - apiGroups:
+      - networking.k8s.io
+    resources:
+      - ingresses
+      - networkpolicies
+    verbs:
+      - list
+  - apiGroups:
       - policy
     resources:
       - poddisruptionbudgets
+    verbs:
+      - list
+  - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - rolebindings
+      - roles
     verbs:
       - list
 admission:
@@ -263,6 +324,19 @@ admission:
       - core.openfeature.dev
     resources:
       - inprocessconfigurations
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+  - apiGroups:
+      - core.openfeature.dev
+    resources:
+      - featureflags
+      - featureflagsources
     verbs:
       - get
   - apiGroups:
@@ -323,12 +397,6 @@ functions:
       verbs:
         - list
     - apiGroups:
-        - gateway.networking.k8s.io
-      resources:
-        - gateways
-      verbs:
-        - list
-    - apiGroups:
         - kuadrant.io
       resources:
         - authpolicies
@@ -357,6 +425,41 @@ functions:
         - list
         - create
         - patch
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - gatewayclasses
+        - gateways
+      verbs:
+        - list
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - networkpolicies
+      verbs:
+        - list
+    - apiGroups:
+        - monitoring.coreos.com
+      resources:
+        - podmonitors
+        - servicemonitors
+      verbs:
+        - get
+        - list
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - networkpolicies
+      resourceNames:
+        - sluice-gateways-to-limitador
+        - sluice-gateways-to-authorino
+      verbs:
+        - create
+        - patch
+        - delete
     - apiGroups:
         - kuadrant.io
       resources:
@@ -570,6 +673,7 @@ functions:
     - apiGroups:
         - extensions.kuadrant.io
       resources:
+        - oidcpolicies/finalizers
         - planpolicies/finalizers
       verbs:
         - update
@@ -623,8 +727,17 @@ functions:
         - patch
         - delete
     - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - httproutes
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
         - kuadrant.io
       resources:
+        - authpolicies
         - ratelimitpolicies
       verbs:
         - create
@@ -1063,6 +1176,165 @@ functions:
         - leases
       resourceNames:
         - 3f8532ca.keptn.sh
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - get
+        - create
+  flags:
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - list
+    - apiGroups:
+        - core.openfeature.dev
+      resources:
+        - featureflags
+        - featureflagsources
+        - flagds
+      verbs:
+        - list
+    - apiGroups:
+        - core.openfeature.dev
+      resources:
+        - featureflags
+      verbs:
+        - get
+        - watch
+    - apiGroups:
+        - core.openfeature.dev
+      resources:
+        - featureflags/status
+        - featureflagsources/status
+        - flagds/status
+      verbs:
+        - patch
+    - apiGroups:
+        - core.openfeature.dev
+      resources:
+        - featureflags/finalizers
+      verbs:
+        - update
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      resourceNames:
+        - featureflags.core.openfeature.dev
+        - featureflagsources.core.openfeature.dev
+        - flagds.core.openfeature.dev
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+        - services
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - apps
+      resources:
+        - deployments
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - httproutes
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - ingresses
+        - networkpolicies
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - rbac.authorization.k8s.io
+      resources:
+        - rolebindings
+        - roles
+      verbs:
+        - get
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+        - services
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - apps
+      resources:
+        - deployments
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - gateway.networking.k8s.io
+      resources:
+        - httproutes
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - ingresses
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - networkpolicies
+      resourceNames:
+        - sluice-flagd-proxy
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - rbac.authorization.k8s.io
+      resources:
+        - rolebindings
+        - roles
+      resourceNames:
+        - sluice-flags
+      verbs:
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - patch
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - 131bf64c.openfeature.dev
       verbs:
         - list
     - apiGroups:

@@ -22,7 +22,7 @@ imagePullSecrets: [{{ range .Values.imagePullSecrets }}{ name: {{ quote . }} }, 
 
 {{/* The functions that are turned on, as a JSON list. */}}
 {{- define "sluice.functions" -}}
-{{- $all := append (keys (.Files.Get "generated/rules.yaml" | fromYaml).functions) "flags" -}}
+{{- $all := keys (.Files.Get "generated/rules.yaml" | fromYaml).functions -}}
 {{ .Values.settings.SLUICE_FUNCTIONS | default (join "," $all) | nospace | splitList "," | toJson }}
 {{- end }}
 

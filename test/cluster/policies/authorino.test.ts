@@ -144,6 +144,62 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
       );
     });
 
+    test("examples/llm-gateway gives each customer one budget of requests and one of tokens, across models and keys", async () => {
+      const files = ["gateway", "policies", "keys"].map((name) =>
+        readFileSync(`examples/llm-gateway/${name}.yaml`, "utf8"),
+      );
+      const example = files.flatMap((text) => documentsOf(text.replaceAll("namespace: llm", "namespace: shop")));
+      const unlabelled = keyOf("nobody", { app: "llm" });
+      await cluster.apply(
+        kuadrant(),
+        istioClass(),
+        ...example,
+        unlabelled,
+        keyOf("initech", { app: "llm", customer: "initech" }),
+      );
+      for (const reference of ["PlanPolicy shop/tiers", "TokenRateLimitPolicy shop/tokens"])
+        await expect.poll(() => cluster.conditionOf(reference, "Enforced")).toMatch(/^True/);
+      await cluster.expectRest();
+      const authorino = await startAuthorino(cluster.sandbox.plane);
+      onTestFinished(authorino.stop);
+      const stored = await Promise.all(["EnvoyFilter", "WasmPlugin", "ConfigMap"].map((kind) => cluster.list(kind)));
+      const gateway = await startGateway(writtenIn(stored.flat(), "models"), {
+        authorinoPort: authorino.port,
+        routeNames: { "/small": "shop.small.0", "/large": "shop.large.0" },
+        answer: (_request, response, body) => response.end(JSON.stringify({ usage: { total_tokens: Number(body) } })),
+      });
+      onTestFinished(gateway.stop);
+      const ask = async (model, key, tokens = 1) => {
+        const headers = key ? { authorization: `Bearer ${key}` } : {};
+        return (
+          await gateway.send({
+            host: "llm.example.com",
+            method: "POST",
+            path: `/${model}/backend`,
+            headers,
+            body: `${tokens}`,
+          })
+        ).statusCode;
+      };
+      await expect
+        .poll(() => Promise.all([ask("small"), ask("large", "wrong"), ask("large", "key-of-nobody")]))
+        .toEqual([401, 401, 401]);
+
+      const statuses = [];
+      for (let round = 0; round < 6; round++)
+        statuses.push(await ask("small", "replace-me-globex-web"), await ask("large", "replace-me-globex-batch"));
+      expect(statuses).toEqual([...Array(10).fill(200), 429, 429]);
+
+      expect([await ask("small", "key-of-initech", 12_000), await ask("large", "key-of-initech", 8000)]).toEqual([
+        200, 200,
+      ]);
+      await expect.poll(gateway.hits).toContainEqual({ id: "free-tokens initech", count: 20_000 });
+      expect([await ask("small", "key-of-initech"), await ask("large", "key-of-initech")]).toEqual([429, 429]);
+      expect([await ask("small", "replace-me-acme", 30_000), await ask("large", "replace-me-acme")]).toEqual([
+        200, 200,
+      ]);
+    });
+
     test("auth does not wait behind a token limit, and a missing identity skips only the limits that read it", async () => {
       const tokens = object("TokenRateLimitPolicy shop/tokens", {
         spec: { targetRef: targetRef("HTTPRoute orders#orders"), limits: { tokens: hourly(1000) } },

@@ -198,10 +198,10 @@ onCluster(
       await expect.poll(parents).toEqual(notOurs);
     });
 
-    test("an OIDCPolicy whose CRD comes later closes its own route, and the others go on", async () => {
+    test("a ThreatPolicy whose CRD comes later closes its own route, and the others go on", async () => {
       await openShop();
-      await cluster.sandbox.installCrds([openCrd(kinds.OIDCPolicy)]);
-      await cluster.apply(object("OIDCPolicy shop/login", { spec: { targetRef: targetRef("HTTPRoute b") } }));
+      await cluster.sandbox.installCrds([openCrd(kinds.ThreatPolicy)]);
+      await cluster.apply(object("ThreatPolicy shop/login", { spec: { targetRef: targetRef("HTTPRoute b") } }));
       const request = { method: "GET", path: "/", headers: [], port: 80 };
       const answers = async () => {
         const { actionSets } = wasmConfigOf(await cluster.get(FILTER));
@@ -212,7 +212,7 @@ onCluster(
       await expect.poll(answers).toEqual([undefined, 403]);
       await cluster.delete("RateLimitPolicy shop/a");
       await expect.poll(limits).toEqual(["b 1"]);
-      await cluster.delete("OIDCPolicy shop/login");
+      await cluster.delete("ThreatPolicy shop/login");
       await expect.poll(answers).toEqual([undefined, undefined]);
     });
 

@@ -1,7 +1,8 @@
 // No request is served more freely than its policies allow, though the gateway's configuration is out of date or cannot be had.
 import { describe, expect, test } from "vitest";
-import { CONTROLLERS, decide, traceRequest } from "../../../functions/data-plane/inspect.ts";
+import { decide, traceRequest } from "../../../functions/data-plane/inspect.ts";
 import { createReconcilers } from "../../../functions/index.ts";
+import { CONTROLLERS } from "../../../shared/kuadrant/providers.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { ANONYMOUS, apiKey, authPolicy, groupOf } from "../../support/data-plane/auth.ts";

@@ -1,7 +1,8 @@
 // The rule that counts a request is the rule that serves it.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CONTROLLERS, decide, traceRequest } from "../../../functions/data-plane/inspect.ts";
+import { decide, traceRequest } from "../../../functions/data-plane/inspect.ts";
+import { CONTROLLERS } from "../../../shared/kuadrant/providers.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
 import { withField } from "../../../shared/util/json.ts";
 import { ANONYMOUS, apiKey, authPolicy, groupOf } from "../../support/data-plane/auth.ts";

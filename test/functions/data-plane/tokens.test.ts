@@ -28,6 +28,12 @@ const ANSWERS = {
   "stream-open": [...events(FORGED), events(...words(399)).join("")],
   "stream-usage-open": events(WORD, USAGE, DONE),
   open: [],
+  gemini: ['{"usageMetadata": {"promptTokenCount": 4, "totalTokenCount": 31}}'],
+  "stream-gemini": events({ usageMetadata: { totalTokenCount: 5 } }, { usageMetadata: { totalTokenCount: 32 } }),
+  bedrock: ['{"usage": {"inputTokens": 3, "outputTokens": 30, "totalTokens": 33}}'],
+  own: ['{"usage": {"total_tokens": 900}, "meta": {"billed": [{"un', 'its": 41}], "units": 800}}'],
+  "stream-own": events(WORD, { meta: { billed: [{ units: 42 }] } }, DONE),
+  second: ['{"cost": 43, "meta": {"billed": "none"}}'],
 };
 
 const seen = [];
@@ -50,8 +56,11 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
   let written;
   beforeAll(async () => {
     const byModel = { rates, counters: [{ expression: "requestBodyJSON('/model')" }] };
+    const pointing = tokenPolicy("c", { pointed: { rates, counters } });
+    pointing.spec.dataExtraction = { response: { totalTokens: ["/meta/billed/0/units", "/cost"] } };
     const cluster = memoryCluster([
-      ...[kuadrant(), istioClass(), gateway(), route("a"), route("b")],
+      ...[kuadrant(), istioClass(), gateway(), route("a"), route("b"), route("c")],
+      pointing,
       tokenPolicy("a", { hour: { rates, counters }, day: { rates, counters } }),
       tokenPolicy("b", {
         model: byModel,
@@ -180,5 +189,19 @@ describe.skipIf(!hasGateway)("on a real gateway", () => {
     const large = post("large", "json", { body: "x".repeat(3_000_000) });
     for (const request of [withBody(undefined), withBody("{}"), withBody("[]"), large])
       expect((await running.send(request)).statusCode).toBe(200);
+  });
+
+  test.each([
+    ["a", "hour", "gemini", 31],
+    ["a", "hour", "stream-gemini", 32],
+    ["a", "hour", "bedrock", 33],
+    ["c", "pointed", "own", 41],
+    ["c", "pointed", "stream-own", 42],
+    ["c", "pointed", "second", 43],
+    ["c", "pointed", "json", 70],
+    ["c", "pointed", "plain", 1001],
+  ])("on the route %s, the limit %s reads the answer %s as %d tokens", async (host, limit, name, tokens) => {
+    await running.send(post(`${host}-${name}`, name, { host: `${host}.example.com` }));
+    await expect.poll(() => countOf(`${limit} ${host}-${name}`)).toBe(tokens);
   });
 });

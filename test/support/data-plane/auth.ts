@@ -56,3 +56,12 @@ export const secretGrant = (name) =>
       to: [{ group: "", kind: "Secret", name }],
     },
   });
+
+export const oidcPolicy = (name, target, provider = {}, auth = undefined) =>
+  object(`OIDCPolicy shop/${name}`, {
+    spec: {
+      targetRef: targetRef(target),
+      provider: { issuerURL: "https://sso.example.com", clientID: name, ...provider },
+      auth,
+    },
+  });

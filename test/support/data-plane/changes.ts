@@ -1,6 +1,7 @@
 // Seeded pairs of small configurations, and what each does with a request, worked out without any of Sluice's code.
 import fc from "fast-check";
-import { CONTROLLERS, compare, decide } from "../../../functions/data-plane/inspect.ts";
+import { compare, decide } from "../../../functions/data-plane/inspect.ts";
+import { CONTROLLERS } from "../../../shared/kuadrant/providers.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
 import { memoryCluster } from "../memory.ts";
 import { gateway, kuadrant, limit, object, policy, route } from "../objects.ts";

@@ -6,6 +6,7 @@ import type { Delta } from "../../../../shared/util/deltas.ts";
 import { stringifyJson } from "../../../../shared/util/json.ts";
 import { keyOf } from "../../model/auth.ts";
 import type { Auth, AuthRule, Limit, Protection } from "../../model/config.ts";
+import { spansRoutes } from "../../model/identity.ts";
 import type { Tier } from "../../policies/plan/tier-filters.ts";
 
 type Between<Subject, Value> = Delta<Value> & {
@@ -45,7 +46,8 @@ function contentOfSide(side: Difference["before"]): unknown {
         .sort(),
     ];
   const { name, unit, isShadow, rates, counters, predicates, presence, untested = [], unexported } = side;
-  return [name, unit, isShadow, rates, counters, predicates, presence, untested, unexported];
+  const count = [unit, side.usagePointers, rates, counters, spansRoutes(side)];
+  return [name, isShadow, count, predicates, presence, untested, unexported];
 }
 
 /** Equal for two protections that are spelt alike, whichever policies they come from. */

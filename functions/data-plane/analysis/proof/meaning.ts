@@ -5,7 +5,7 @@ import type { Evaluate } from "../../expressions/evaluate.ts";
 import { requiresAuth } from "../../expressions/fields.ts";
 import { AUTHENTICATION, AUTHORIZATION, isAnonymous, rulesIn } from "../../model/auth.ts";
 import type { AuthRule, Limit, Protection } from "../../model/config.ts";
-import { type Tier, tiersIn } from "../../policies/plan/tier-filters.ts";
+import { TIER_FILTER, type Tier, tiersIn } from "../../policies/plan/tier-filters.ts";
 import { acceptedBy, truthOfConditions } from "./authorino.ts";
 import { allOf, TIER, type Truth, truthOfCel } from "./cel.ts";
 import { all, any, FALSE, type Formula, not, possibly, replaceTests, surely, TRUE } from "./formula.ts";
@@ -54,8 +54,10 @@ export function meaningOf({ auth, limits }: Protection, identity?: Evaluate): Me
   const isChecked = not(isSkipped);
   const tiers = new Map<Tier, Formula>();
   const earlier: Formula[] = [];
+  const statedTier = identity?.(`auth.${TIER_FILTER}.plan`);
   for (const tier of tiersIn(rules)) {
-    const holds = given(truthOfCel(tier.predicate, "authorino").holds);
+    const isStated = tier.tier === statedTier ? TRUE : FALSE;
+    const holds = typeof statedTier === "string" ? isStated : given(truthOfCel(tier.predicate, "authorino").holds);
     tiers.set(tier, all([isChecked, holds, ...earlier.map(not)]));
     earlier.push(holds);
   }

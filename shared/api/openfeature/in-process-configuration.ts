@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { AGE, define, textColumns } from "./definition.ts";
-import { int32, int64 } from "./fields.ts";
-import { kinds } from "./kinds.ts";
-import { envVar } from "./pod-fields.ts";
+import { AGE, define, textColumns } from "../definition.ts";
+import { int32, int64 } from "../fields.ts";
+import { kinds } from "../kinds.ts";
+import { envVar } from "../pod-fields.ts";
 
 const spec = z.object({
   host: z.string().default("localhost"),
