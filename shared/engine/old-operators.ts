@@ -16,6 +16,7 @@ const USUAL_NAMESPACES = [
   "kuadrant-system",
   "limitador-operator-system",
   "keptn-system",
+  "open-feature-operator-system",
   "operators",
   "openshift-operators",
 ];
