@@ -33,7 +33,12 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["test/{cli,functions,hosts,project}/**/*.test.ts"], testTimeout: unitTimeout },
+        test: {
+          name: "unit",
+          include: ["test/{cli,functions,hosts,project}/**/*.test.ts"],
+          testTimeout: unitTimeout,
+          hookTimeout: 120_000,
+        },
       },
       { extends: true, test: { name: "cluster", include: ["test/cluster/**/*.test.ts"], ...onControlPlane } },
       { extends: true, test: { name: "faults", include: ["test/faults/*.test.ts"], ...onControlPlane } },

@@ -4,6 +4,7 @@ import manifest from "../package.json" with { type: "json" };
 import { messageOf } from "../shared/util/errors.ts";
 
 const DEFAULT_PORT = 8080;
+const CONSOLE_PORT = 7584;
 
 function parsePort(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535)
@@ -54,11 +55,12 @@ readingCommand("plan", true)
   .description("show what Sluice would make of some files, without a cluster")
   .option("--against <path>", "the files as they were: show only what the change means; repeatable", repeated)
   .addOption(
-    output("yaml or json for the objects that it would write; with --against, markdown or json", [
+    output("yaml or json for the objects that it would write; with --against, markdown, html or json", [
       "text",
       "yaml",
       "json",
       "markdown",
+      "html",
     ]).default("text"),
   )
   .option("--strict", "exit with 1 on warnings too and, with --against, if a limit, auth or check is or may be lost")
@@ -101,10 +103,14 @@ diffCommand
 
 readingCommand("explain")
   .description("say why a request is limited, a pod is held or a policy is not enforced, from files or a cluster")
-  .argument("<subject...>", "[METHOD] URL, or KIND/NAME of a policy, route, gateway, pod or workload")
+  .argument(
+    "<subject...>",
+    "[METHOD] URL, or KIND/NAME of a policy, route, gateway, pod, workload, flag or an API key's Secret",
+  )
   .option("-H, --header <header>", "a header of the request; repeatable", repeated)
   .option("--source-address <ip>", "the IP address of the request's client")
   .option("--body <text>", "the body of the request")
+  .option("--auth <yaml>", "what Authorino knows of the caller, such as {identity: {user: alice}}")
   .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
   .addHelpText(
     "after",
@@ -112,6 +118,7 @@ readingCommand("explain")
       "explain GET https://api.example.com/toys -H 'x-user: alice' -f manifests/",
       "explain deployment/checkout -n payments",
       "explain ratelimitpolicy/list-toys -n shop",
+      "explain secret/acme -n kuadrant-system",
       "explain httproute/toys -n shop -o json",
     ),
   )
@@ -123,20 +130,46 @@ readingCommand("topology")
   .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
   .action(async (flags) => (await import("./commands/topology.ts")).topology(withGlobals(flags)));
 
-program
-  .command("status")
-  .description("list what needs attention on a cluster, or on several; exits with 1 if anything does")
+const statusCommand = program.command("status");
+const failStatus = exitingWithTwo(statusCommand);
+statusCommand
+  .description("list what needs attention on a cluster, or on several")
   .option("--all-contexts", "look at every context of the kubeconfig; or repeat --context")
   .addOption(output("one screen, or everything as data", ["text", "json"]).default("text"))
   .addHelpText("after", examples("status", "status --context prod --context staging", "status --all-contexts -o json"))
-  .action(async (flags) => (await import("./commands/status.ts")).status(withGlobals({ ...flags, contexts })));
+  .addHelpText("after", "\nExits with 0 if nothing needs attention, 1 if something does, and 2 on an error.")
+  .action(async (flags) =>
+    (await import("./commands/status.ts")).status(withGlobals({ ...flags, contexts })).catch(failStatus),
+  );
+
+program
+  .command("history")
+  .description("list what has changed in limits, authentication and releases, when and by whom")
+  .argument("[text]", "only the changes whose object, rule, name or field manager has this in it")
+  .option("-n, --namespace <name>", "only the changes of this namespace")
+  .option("--since <time>", "a time such as 2h, 03:00 or 2026-05-01T03:00Z")
+  .option("--until <time>", "the same for the end")
+  .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
+  .addHelpText("after", examples("history -n shop", "history --since 02:45 --until 03:15", "history shop/toys -o json"))
+  .action(async (text, flags) => (await import("./commands/history.ts")).history(text, withGlobals(flags)));
+
+readingCommand("ui")
+  .description("serve a read-only console on loopback, for files or a cluster")
+  .option("--port <port>", "the port to listen on, or 0 for any", parsePort, CONSOLE_PORT)
+  .addHelpText("after", examples("ui", "ui -f manifests/"))
+  .action(async (flags) => (await import("./commands/ui.ts")).ui(withGlobals(flags)));
 
 program
   .command("usage")
   .description("show who is near or over which limit, from Limitador's counters")
   .argument("[policy...]", "KIND/NAME of one policy, or of a Limitador")
   .option("-n, --namespace <name>", "only the policies and routes of this namespace")
-  .option("--threshold <percent>", "leave out the counters below this part of their limit", parsePercent, 80)
+  .option(
+    "--threshold <percent>",
+    "leave out the counters below this part of their limit; 80, or 0 with --value",
+    parsePercent,
+  )
+  .option("--value <text>", "only the counters that are kept by this value, as it is or masked")
   .option("--show-values", "print the values that the counters are kept by, which can be API keys")
   .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
   .addHelpText("after", examples("usage", "usage rlp/list-toys -n shop --threshold 0 --show-values"))

@@ -15,8 +15,15 @@ async function licencesOf(files: string[]): Promise<string> {
   return (await Promise.all(sections)).map((section) => section.join("\n\n")).join("\n\n---\n\n");
 }
 
-async function bundle(entry: string, outdir: string, options: BuildOptions): Promise<void> {
-  await rm(outdir, { recursive: true, force: true });
+/** The console's script and styles, which the command reads from its own folder. Returns the files that are in them. */
+async function bundleConsole(outdir: string): Promise<string[]> {
+  const entryPoints = { console: "cli/console/web/main.tsx" };
+  const { metafile } = await build({ entryPoints, outdir, bundle: true, minify: true, format: "esm", metafile: true });
+  return Object.keys(metafile.inputs);
+}
+
+/** `others` are the files that are bundled into the same folder apart from this entry. */
+async function bundle(entry: string, outdir: string, options: BuildOptions, others: string[] = []): Promise<void> {
   const { metafile } = await build({
     entryPoints: [entry],
     outdir,
@@ -38,8 +45,9 @@ async function bundle(entry: string, outdir: string, options: BuildOptions): Pro
     ...options,
     metafile: true,
   });
-  await writeFile(`${outdir}/THIRD-PARTY-LICENSES.txt`, await licencesOf(Object.keys(metafile.inputs)));
+  await writeFile(`${outdir}/THIRD-PARTY-LICENSES.txt`, await licencesOf([...Object.keys(metafile.inputs), ...others]));
 }
 
-await bundle("cli/sluice.ts", "dist", { target: "node20.19" });
+for (const folder of ["dist", "build/lambda"]) await rm(folder, { recursive: true, force: true });
+await bundle("cli/sluice.ts", "dist", { target: "node20.19" }, await bundleConsole("dist"));
 await bundle("functions/lambda.ts", "build/lambda", { target: "node24", outExtension: { ".js": ".mjs" } });

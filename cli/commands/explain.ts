@@ -4,9 +4,11 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import { decideNamespace } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
+import { customerOf } from "../on-call/customer.ts";
 import { whyNotRunning } from "../on-call/liveness.ts";
 import { podsOf } from "../on-call/pods.ts";
 import type { Answer } from "../output/explain/answer.ts";
+import { explainCustomer } from "../output/explain/customer.ts";
 import { explainPolicy } from "../output/explain/policy.ts";
 import { explainRequest } from "../output/explain/request.ts";
 import { explainTarget } from "../output/explain/target.ts";
@@ -22,7 +24,7 @@ import { listKinds, NAMED_POLICIES, NAMED_WORKLOADS, type NamedKinds, parseObjec
 
 const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gtw"], [kinds.HTTPRoute], [kinds.GRPCRoute]];
 const FLAG_KINDS: NamedKinds = [[kinds.FeatureFlag, "ff"], [kinds.FeatureFlagSource, "ffs"], [kinds.Flagd]];
-const EXPLAINED: NamedKinds = [...NAMED_POLICIES, ...TARGET_KINDS, ...NAMED_WORKLOADS, ...FLAG_KINDS];
+const EXPLAINED: NamedKinds = [...NAMED_POLICIES, ...TARGET_KINDS, ...NAMED_WORKLOADS, ...FLAG_KINDS, [kinds.Secret]];
 
 type Flags = SourceFlags & RequestFlags & { output: "text" | "json" };
 
@@ -68,12 +70,13 @@ async function find({ preview, namespace }: Source, named: Ref, flags: Flags): P
 }
 
 async function explainObject(
-  { preview }: Source,
+  { preview, connection }: Source,
   object: KubeObject,
   decide: () => Promise<Decisions>,
   idle?: string,
 ): Promise<Answer> {
   const { client, settings } = preview;
+  if (object.kind === kinds.Secret.kind) return explainCustomer(await customerOf(object, await decide(), connection));
   const isAmong = (among: NamedKinds): boolean => among.some(([{ kind }]) => kind === object.kind);
   const listenerKind = LISTENER_POLICY_KINDS.find(({ policyKind }) => policyKind.kind === object.kind);
   if (listenerKind) {

@@ -3,6 +3,7 @@ import type { KubeObject } from "../../shared/api/object.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { present } from "../../shared/util/collections.ts";
 import { fieldAt, sameJson } from "../../shared/util/json.ts";
+import { reportWriter } from "../console/report.ts";
 import type { Finding } from "../manifests/findings.ts";
 import { changesAsMarkdown, changesAsText } from "../output/comparison.ts";
 import { comparisonJson } from "../output/json.ts";
@@ -23,11 +24,15 @@ const CHANGE_COLOURS = new Map<string | undefined, Colour>([
   ["gained", "green"],
 ]);
 
-type Flags = SourceFlags & { against?: string[]; output: "text" | "yaml" | "json" | "markdown"; strict?: boolean };
+type Flags = SourceFlags & {
+  against?: string[];
+  output: "text" | "yaml" | "json" | "markdown" | "html";
+  strict?: boolean;
+};
 
 export async function plan(flags: Flags): Promise<void> {
   if (flags.against) return planAgainst(flags.against, flags);
-  if (flags.output === "markdown") throw new Error("-o markdown needs --against");
+  if (["markdown", "html"].includes(flags.output)) throw new Error(`-o ${flags.output} needs --against`);
   const { preview } = await fromFiles(flags);
   const { findings } = preview;
   const decisions = await preview.decisions();
@@ -54,11 +59,13 @@ async function planAgainst(
   against: string[],
   { filename = [], namespace = "default", kustomizeOptions, output, strict }: Flags,
 ): Promise<void> {
-  if (output === "yaml") throw new Error("--against prints text, markdown or json");
+  if (output === "yaml") throw new Error("--against prints text, markdown, html or json");
   if (against.includes("-") && filename.includes("-")) throw new Error("only one of -f and --against can be -");
-  const comparison = await compareFiles(against, filename, { namespace, kustomizeOptions });
+  const report = output === "html" ? reportWriter() : undefined;
+  const comparison = await compareFiles(against, filename, { namespace, kustomizeOptions }, report?.observe);
   const { findings, knownFindings, notes, unread } = comparison;
-  if (output === "json") printJson(comparisonJson(comparison));
+  if (report) process.stdout.write(report.pageFor(comparison));
+  else if (output === "json") printJson(comparisonJson(comparison));
   else if (output === "markdown") print(process.stdout, changesAsMarkdown(comparison));
   else print(process.stdout, changesAsText(comparison), (line) => CHANGE_COLOURS.get(line.trim().split(" ")[0]));
   const known: Finding = {

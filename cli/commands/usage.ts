@@ -11,17 +11,25 @@ const COUNTING_KINDS: NamedKinds = [
   [kinds.Limitador],
 ];
 
-type Flags = SourceFlags & { threshold: number; showValues?: boolean; output: "text" | "json" };
+const USUAL_THRESHOLD = 80;
+
+type Flags = SourceFlags & { threshold?: number; value?: string; showValues?: boolean; output: "text" | "json" };
 
 /** Exits with 1 if some counters could not be read. */
 export async function usage(words: string[], flags: Flags): Promise<void> {
   const source = fromCluster(flags);
   const policy = words.length > 0 ? await ownerNamed(words.join(" "), source) : undefined;
-  const { usage: counters, counted, errors } = await readUsage(source.preview, source.connection, { ...flags, policy });
+  const { threshold = flags.value === undefined ? USUAL_THRESHOLD : 0 } = flags;
+  const query = { ...flags, threshold, policy };
+  const {
+    usage: counters,
+    counted,
+    errors,
+  } = await readUsage(await source.preview.decisions(), source.connection, query);
   if (flags.output === "json") printJson({ counters, errors });
   else {
     const masked = !flags.showValues && counters.some(({ values }) => Object.keys(values).length > 0);
-    const total = `${counters.length} of ${counted} counters are at ${flags.threshold}% of their limit or more.`;
+    const total = `${counters.length} of ${counted} counters are at ${threshold}% of their limit or more.`;
     print(process.stdout, [
       ...describeUsage(counters),
       masked ? `${total} Values are masked: --show-values prints them.` : total,

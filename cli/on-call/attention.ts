@@ -1,10 +1,12 @@
 // What needs attention on one cluster, from what is stored there.
 
-import { type Decisions, ruleIdOf, ruleStates } from "../../functions/data-plane/inspect.ts";
+import { type Decisions, lostAuthIn, readChanges, ruleIdOf, ruleStates } from "../../functions/data-plane/inspect.ts";
 import { decideFlags, type ObjectPlan } from "../../functions/flags/inspect.ts";
-import { allGatedPods, describeWait, waitsOf } from "../../functions/gates/inspect.ts";
+import { allGatedPods, describeWait, readReleases, waitsOf } from "../../functions/gates/inspect.ts";
 import { unusedFields } from "../../functions/kuadrant/inspect.ts";
+import { fetchErrorOf } from "../../functions/metrics/inspect.ts";
 import { conditionOf, conditionsOf, isStatusCurrent } from "../../shared/api/conditions.ts";
+import { namespaceIn } from "../../shared/api/history.ts";
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf } from "../../shared/api/object.ts";
 import { OLD_OPERATORS, operatorNamespaces, runningOperator } from "../../shared/engine/old-operators.ts";
@@ -26,11 +28,14 @@ export const ITEM_TYPES = [
   "NotRunning",
   "Paused",
   "NotReady",
+  "AuthenticationLost",
   "GatewayFrozen",
   "NotEnforced",
   "Degraded",
   "StoredDiffers",
   "PodsHeld",
+  "ReleaseFailed",
+  "MetricFailing",
   "FlagsNotAccepted",
   "Note",
 ] as const;
@@ -45,9 +50,12 @@ export interface Item {
   advice?: string[];
 }
 
-/** A check that cannot be made is an item too, and stops no other. */
-export async function attentionOn(cluster: Reader): Promise<Item[]> {
-  const preview = new Preview(cluster);
+/** A check that cannot be made is an item too, and stops no other. Throws if none can be made. */
+export async function attentionOn(
+  cluster: Reader,
+  preview = new Preview(cluster),
+  decisions = preview.decisions(),
+): Promise<Item[]> {
   const listed = async (...some: Kind[]): Promise<KubeObject[]> =>
     (await listKinds(preview.client, some)).filter((object) => !isTerminating(object));
   const since = (time: number): number | undefined =>
@@ -57,14 +65,17 @@ export async function attentionOn(cluster: Reader): Promise<Item[]> {
     oldOperators(cluster),
     listed(kinds.Kuadrant, kinds.Limitador).then((all) => all.flatMap((one) => installationItems(one, since))),
     allPolicies(preview.client).then((all) => all.flatMap((one) => policyItems(one, since))),
-    preview.decisions().then(gatewayItems),
+    decisions.then(gatewayItems),
+    lostAuthItems(preview, since),
+    releaseItems(preview, since),
+    listed(kinds.KeptnMetric).then((all) => all.flatMap(metricItems)),
     podItems(preview, since),
     decideFlags(preview.client, preview.settings).then((all) => all.flatMap(flagItems)),
   ]);
   const failures = unique(found.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : [])));
-  const isUnreachable = found.every(({ status }) => status === "rejected");
+  if (found.every(({ status }) => status === "rejected")) throw new Error(failures[0]);
   return [
-    ...failures.slice(0, isUnreachable ? 1 : undefined).map((message): Item => ({ type: "NotChecked", message })),
+    ...failures.map((message): Item => ({ type: "NotChecked", message })),
     ...found.flatMap((result) => (result.status === "fulfilled" ? result.value : [])),
   ];
 }
@@ -119,6 +130,39 @@ function policyItems(policy: KubeObject, since: Since): Item[] {
   const failing = conditionsOf(policy).find(({ status }) => status !== "True");
   const seconds = since(isReconciled(policy) ? transitionOf(policy, failing?.type ?? "") : lastEditOf(policy));
   return [{ type, object: formatRef(policy), message: describeStatus(policy), seconds }];
+}
+
+async function lostAuthItems({ client, settings, now }: Preview, since: Since): Promise<Item[]> {
+  const baselines = (await readChanges(client, settings))?.baselines.values() ?? [];
+  return lostAuthIn(baselines, now).map(({ rule, time, cause, credentials }) => ({
+    type: "AuthenticationLost",
+    object: rule,
+    message: `credentials are now ${credentials}, since ${cause}`,
+    seconds: since(Date.parse(time)),
+    advice: [`sluice history -n ${namespaceIn(rule)}`],
+  }));
+}
+
+async function releaseItems(preview: Preview, since: Since): Promise<Item[]> {
+  const { releases } = await readReleases(preview);
+  return releases.flatMap(({ hasFailedLate, object, message, phases, endTime = "", commands }): Item | [] => {
+    if (!hasFailedLate) return [];
+    const failed = phases.flatMap(({ checks }) => checks).filter(({ result }) => result === "Failed");
+    const fallback = `these checks failed: ${failed.map(({ definition }) => definition).join(", ")}`;
+    const seconds = since(Date.parse(endTime));
+    return {
+      type: "ReleaseFailed",
+      object,
+      message: message?.replace(/^\S+ \S+ /, "") ?? fallback,
+      seconds,
+      advice: commands,
+    };
+  });
+}
+
+function metricItems(metric: KubeObject): Item[] {
+  const message = fetchErrorOf(metric);
+  return message ? [{ type: "MetricFailing", object: formatRef(metric), message }] : [];
 }
 
 function flagItems({ object, problems }: ObjectPlan): Item[] {

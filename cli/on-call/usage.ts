@@ -1,13 +1,19 @@
 // Who is near or over which limit: the Limitadors' counters, joined with the policies that their limits came from.
-import { descriptorKeyIn, type Limit, limitFinder, ratesOf } from "../../functions/data-plane/inspect.ts";
+import {
+  type Decisions,
+  descriptorKeyIn,
+  type Limit,
+  limitFinder,
+  ratesOf,
+} from "../../functions/data-plane/inspect.ts";
 import { type Counter, readCounters } from "../../functions/limitador/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Limit as LimitItem } from "../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
+import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { compareText, sumOf } from "../../shared/util/collections.ts";
 import { sha256 } from "../../shared/util/hash.ts";
-import type { Preview } from "../preview/preview.ts";
 
 /** One counter. It is also the shape of `-o json`. */
 export interface Usage {
@@ -35,19 +41,32 @@ export interface UsageQuery {
   /** In percent of the limit. */
   threshold: number;
   showValues?: boolean;
+  /** Only the counters that are kept by this value, given as it is or masked. */
+  value?: string;
+  /** Only the counters of these limits. */
+  among?: Limit[];
+}
+
+export function masked(value: string): string {
+  return `sha256:${sha256(value).slice(0, 8)}`;
 }
 
 /** The fullest counters come first. `counted` is how many there are in all, near their limits or not. */
 export async function readUsage(
-  preview: Preview,
+  decisions: Decisions,
   connection: Connection,
   query: UsageQuery,
 ): Promise<{ usage: Usage[]; counted: number; errors: string[] }> {
-  const findLimit = limitFinder(await preview.decisions());
-  const limitadors = (await preview.client.list(kinds.Limitador)) ?? [];
+  const findLimit = limitFinder(decisions);
+  const limitadors = (await new ApiClient(connection).list(kinds.Limitador)) ?? [];
   if (limitadors.length === 0) throw new Error("the cluster has no Limitador");
+  const keyOf = (limit: Limit | undefined): string => `${limit?.namespace} ${limit?.identifier}`;
+  const wanted = query.among && new Set(query.among.map(keyOf));
+  const isAsked = ({ values }: Counter): boolean =>
+    query.value === undefined || Object.values(values).some((one) => [one, masked(one)].includes(query.value ?? ""));
   const results = limitadors.map(async (limitador) => {
     const isWanted = (limit: LimitItem): boolean => {
+      if (wanted) return wanted.has(keyOf(findLimit(limitador, limit)));
       const owner = findLimit(limitador, limit)?.sources[0] ?? limitador;
       if (query.policy) return formatRef(owner) === formatRef(query.policy);
       // A gateway's policy counts on the routes of other namespaces.
@@ -57,7 +76,8 @@ export async function readUsage(
         limit.namespace.startsWith(`${query.namespace}/`)
       );
     };
-    const { counters, errors } = await readCounters(connection, limitador, isWanted);
+    const { counters: all, errors } = await readCounters(connection, limitador, isWanted);
+    const counters = all.filter(isAsked);
     const near = counters.filter(({ used, limit }) => 100n * used >= BigInt(query.threshold) * BigInt(limit.max_value));
     const usage = near.map((counter) => usageOf(counter, limitador, findLimit(limitador, counter.limit), query));
     return { usage, counted: counters.length, errors };
@@ -85,7 +105,7 @@ function usageOf(
   const max = BigInt(limit.max_value);
   const shown = Object.entries(values).map(([variable, value]) => [
     descriptorKeyIn(variable) ?? variable,
-    showValues ? value : `sha256:${sha256(value).slice(0, 8)}`,
+    showValues ? value : masked(value),
   ]);
   return {
     policy: formatRef(known?.sources[0] ?? limitador),

@@ -6,15 +6,50 @@ import {
   isAuth,
   isConditional,
   methodsOf,
+  placeOf,
   rulesIn,
 } from "../../functions/data-plane/inspect.ts";
 import { nameOf } from "../../shared/api/object.ts";
 import { present } from "../../shared/util/collections.ts";
-import { oneLine } from "./wording.ts";
+import { oneLine } from "../../shared/util/format.ts";
+import { recordAt } from "../../shared/util/json.ts";
 
 /** Such as `apiKey` or `opa`. */
 export function methodOf(rule: AuthRule): string {
   return methodsOf(rule)?.join(" and ") ?? "";
+}
+
+const CREDENTIAL_NAMES: Record<string, string> = {
+  apiKey: "an API key",
+  jwt: "a JSON Web Token",
+  oauth2Introspection: "an OAuth 2.0 access token",
+  kubernetesTokenReview: "a Kubernetes token",
+  x509: "a client certificate",
+};
+
+/** Such as `an API key in the header Authorization, after APIKEY, from a Secret labelled app=toys`. */
+export function describeCredential(rule: AuthRule): string | undefined {
+  const method = methodOf(rule);
+  const what = CREDENTIAL_NAMES[method];
+  if (!what) return undefined;
+  const { in: place, name, prefix } = placeOf(rule) ?? {};
+  const own = recordAt(rule.value, [method]);
+  const labels = Object.entries(recordAt(own, ["selector", "matchLabels"])).map((pair) => pair.join("="));
+  const issuer = own.issuerUrl || own.jwksUrl || own.endpoint;
+  return present([
+    place ? `${what} in the ${place === "query" ? "query parameter" : place} ${name}` : what,
+    prefix && `after ${prefix}`,
+    labels.length > 0 && `${place ? "from" : "signed by"} a Secret labelled ${labels.join(",")}`,
+    typeof issuer === "string" && `checked with ${issuer}`,
+  ]).join(", ");
+}
+
+/** Which credential each way of signing in expects, and where. */
+export function describeCredentials({ rules }: Auth): string[] {
+  return rulesIn(AUTHENTICATION, rules).flatMap((rule) => {
+    const credential = describeCredential(rule);
+    return credential ? `${rule.name} expects ${credential}` : [];
+  });
 }
 
 /** One line for each rule that decides who is let in. */

@@ -16,7 +16,12 @@ const LONGEST_SPAN = 1000;
 const MOST_NAMED_TOGETHER = 20;
 
 /** What happens to one rule or workload. `details` differ between subjects whose changes are alike. */
-type Entry = { title: string; changes: { word: string; text: string }[]; details: string[]; isLoss: boolean };
+export type ChangeEntry = {
+  title: string;
+  changes: { word: string; text: string }[];
+  details: string[];
+  isLoss: boolean;
+};
 
 /** Wraps text that comes from the user's files. */
 type Quote = (text: string) => string;
@@ -26,7 +31,7 @@ function wordOf({ change, isUncertain }: AnyDifference): string {
 }
 
 /** Those with the same changes are together, and the losses come first. */
-function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote): Entry[][] {
+export function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote): ChangeEntry[][] {
   const subjects = [
     ...rules.map(({ rule, takesFrom, reaches, listeners, paths, ...rest }) => {
       const remarks = [
@@ -49,7 +54,7 @@ function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote): Entry
       return { ...rest, name: rule, remarks, examples: unique(examples) };
     }),
     ...workloads.map(({ workload, ...rest }) => ({ ...rest, name: workload, remarks: [], examples: [] })),
-  ].map(({ name, environment, fate, remarks, differences, examples }): Entry => {
+  ].map(({ name, environment, fate, remarks, differences, examples }): ChangeEntry => {
     const marks = present(differences.map((one) => losses.get(one)));
     const ids = marks.flatMap(({ id, reason }) => (reason ? [] : quote(id)));
     const reasons = unique(present(marks.map(({ reason }) => reason)));
@@ -67,7 +72,7 @@ function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote): Entry
     };
   });
   const groups = [...groupBy(subjects, ({ changes }) => JSON.stringify(changes)).values()];
-  const loses = (group: Entry[]): number => Number(group.some(({ isLoss }) => isLoss));
+  const loses = (group: ChangeEntry[]): number => Number(group.some(({ isLoss }) => isLoss));
   return groups.sort((left, right) => loses(right) - loses(left));
 }
 
@@ -82,7 +87,7 @@ function describeChange({ subject, name, policy, before, after, remark }: Descri
   return states.length > 1 ? `${title}: from ${states.join(" to ")}` : [title, ...states].join(": ");
 }
 
-function headline(comparison: Comparison): string {
+export function headline(comparison: Comparison): string {
   const { rules, workloads, unread, losses } = comparison;
   const verdict = `Verdict: ${verdictOf(comparison)}.`;
   const all = [...rules, ...workloads]

@@ -12,12 +12,12 @@ import {
 import type { DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { nameOf } from "../../shared/api/object.ts";
 import { present, unique } from "../../shared/util/collections.ts";
-import type { FieldPath } from "../../shared/util/format.ts";
-import { formatField } from "../../shared/util/format.ts";
-import { fieldAt, isRecord, listAt, recordAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
+import { leavesOf } from "../../shared/util/deltas.ts";
+import { oneLine } from "../../shared/util/format.ts";
+import { fieldAt, isRecord, listAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
 import type { AnyDifference } from "../review/changes.ts";
 import { methodOf } from "./auth.ts";
-import { limitParts, oneLine, section } from "./wording.ts";
+import { limitParts, section } from "./wording.ts";
 
 /** Such as the subject `limit`, the name `free`, and `10 per 1m` before. Of a changed limit, only the parts that differ. */
 export interface Described {
@@ -112,17 +112,6 @@ function describeValues(before: unknown, after: unknown): Pick<Described, "befor
     before: before === undefined ? undefined : unlike(was, is),
     after: after === undefined ? undefined : unlike(is, was),
   };
-}
-
-function leavesOf(value: unknown, field: FieldPath = []): Map<string, string> {
-  const holdsObjects = Array.isArray(value) && value.some(isRecord);
-  const children = holdsObjects ? [...value.entries()] : Object.entries(recordAt(value, []));
-  if (children.length > 0) return new Map(children.flatMap(([key, child]) => [...leavesOf(child, [...field, key])]));
-  return new Map(
-    value === undefined
-      ? []
-      : [[formatField(field), typeof value === "string" ? oneLine(value) : stringifyJson(value)]],
-  );
 }
 
 function describeLimits(before: Limit | undefined, after: Limit | undefined): Described {

@@ -11,15 +11,31 @@ import { ownField, stringifyJson } from "../../shared/util/json.ts";
 import type { Answer } from "./explain/answer.ts";
 import { indented } from "./wording.ts";
 
-export function explainFlags({ object, problems, writes }: ObjectPlan, settings: Settings): Answer {
-  const messages = problems.map(({ message }) => message);
-  const content = contentOf(object, settings);
-  const outputs = present(writes.map(({ desired }) => desired)).map(formatRef);
-  const headline = `${formatRef(object)}: ${problems.length > 0 ? `not accepted, so what it gave before stays: ${messages.join("; ")}` : "accepted"}`;
+/** It is also the shape of `-o json`. */
+export type FlagReport = {
+  subject: string;
+  accepted: boolean;
+  problems: string[];
+  content: string[];
+  outputs: string[];
+};
+
+export function flagReport({ object, problems, writes }: ObjectPlan, settings: Settings): FlagReport {
   return {
-    lines: [headline, ...indented(present([...content, outputs.length > 0 && `gives ${outputs.join(", ")}`]))],
-    json: { subject: formatRef(object), accepted: problems.length === 0, problems: messages, content, outputs },
+    subject: formatRef(object),
+    accepted: problems.length === 0,
+    problems: problems.map(({ message }) => message),
+    content: contentOf(object, settings),
+    outputs: present(writes.map(({ desired }) => desired)).map(formatRef),
   };
+}
+
+export function explainFlags(plan: ObjectPlan, settings: Settings): Answer {
+  const json = flagReport(plan, settings);
+  const { subject, accepted, problems, content, outputs } = json;
+  const headline = `${subject}: ${accepted ? "accepted" : `not accepted, so what it gave before stays: ${problems.join("; ")}`}`;
+  const lines = present([...content, outputs.length > 0 && `gives ${outputs.join(", ")}`]);
+  return { lines: [headline, ...indented(lines)], json };
 }
 
 function contentOf(object: KubeObject, settings: Settings): string[] {

@@ -1,7 +1,14 @@
 // The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
 
 import type { Auth, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
-import { AUTHENTICATION, AUTHORIZATION, ruleIdOf, rulesIn, spansRoutes } from "../../functions/data-plane/inspect.ts";
+import {
+  AUTHENTICATION,
+  AUTHORIZATION,
+  placeOf,
+  ruleIdOf,
+  rulesIn,
+  spansRoutes,
+} from "../../functions/data-plane/inspect.ts";
 import type { DeclaredCheck } from "../../functions/gates/inspect.ts";
 import { conditionsOf } from "../../shared/api/conditions.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -34,7 +41,11 @@ export function limitJson(limit: Limit): JsonRecord {
 
 function authJson({ sources, when, rules }: Auth): JsonRecord {
   const rulesJson = (family: string[]): unknown =>
-    rulesIn(family, rules).map((rule) => ({ name: rule.name, method: methodOf(rule) }));
+    rulesIn(family, rules).map((rule) => ({
+      name: rule.name,
+      method: methodOf(rule),
+      credential: family === AUTHENTICATION ? placeOf(rule) : undefined,
+    }));
   return {
     policies: sources.map(formatRef),
     when: when?.predicates ?? [],

@@ -39,7 +39,7 @@ export function explainListeners(policy: KubeObject, decisions: ListenerDecision
   return { lines, json: { ...policyJson(policy), listeners } };
 }
 
-function describeOutput(
+export function describeOutput(
   { desired, stored, lostName }: ListenerPlan,
   { outputKind: { kind } }: ListenerPolicyKind,
 ): string {

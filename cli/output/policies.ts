@@ -4,8 +4,9 @@ import type { OidcPolicySpec } from "../../shared/api/kuadrant/oidc-policy.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { Policy } from "../../shared/gateway-api/merging.ts";
 import { present } from "../../shared/util/collections.ts";
+import { oneLine } from "../../shared/util/format.ts";
 import { describeRules } from "./auth.ts";
-import { describeLimit, describeTiers, oneLine } from "./wording.ts";
+import { describeLimit, describeTiers } from "./wording.ts";
 
 function about<Some extends { object: KubeObject }>(object: KubeObject, all: Some[]): Some | undefined {
   return all.find((one) => formatRef(one.object) === formatRef(object));

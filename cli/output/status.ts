@@ -9,16 +9,19 @@ export type ClusterStatus = { context: string; needsAttention: boolean; items: I
 const ITEM_LINES = 24;
 const LONGEST_MESSAGE = 200;
 
-const TITLES: Record<Item["type"], string> = {
+export const TITLES: Record<Item["type"], string> = {
   NotChecked: "Could not be checked",
   NotRunning: "Not running",
   Paused: "Paused",
   NotReady: "Not ready",
+  AuthenticationLost: "Rules that lost their authentication",
   GatewayFrozen: "Frozen gateways",
   NotEnforced: "Policies that are not enforced",
   Degraded: "Policies that are in place, but have a problem",
   StoredDiffers: "Gateways whose stored limits or auth differ from their policies",
   PodsHeld: "Held pods",
+  ReleaseFailed: "Releases that failed after their pods started",
+  MetricFailing: "Metrics that cannot be fetched",
   FlagsNotAccepted: "Feature flags that are not accepted",
   Note: "For information",
 };

@@ -3,9 +3,10 @@
 import { type Difference, type RuleChange, strictnessOf } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { groupBy, unique } from "../../shared/util/collections.ts";
+import { oneLine } from "../../shared/util/format.ts";
 import { fieldAt } from "../../shared/util/json.ts";
 import { describeDifference } from "./differences.ts";
-import { describeRequest, oneLine, section } from "./wording.ts";
+import { describeRequest, section } from "./wording.ts";
 
 type Finding = { change: RuleChange; difference: Difference };
 

@@ -1,6 +1,7 @@
 import { groupBy, present } from "../../shared/util/collections.ts";
+import { oneLine } from "../../shared/util/format.ts";
 import type { Usage } from "../on-call/usage.ts";
-import { describeAge, oneLine, section } from "./wording.ts";
+import { describeAge, section } from "./wording.ts";
 
 const MOST_FOR_ONE_LIMIT = 10;
 

@@ -3,14 +3,16 @@
 import type { Decisions, Evaluated, Limit, LimitDecision } from "../../functions/data-plane/inspect.ts";
 import { isUnnamed, ruleIdOf, spansRoutes } from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
+import type { HttpMatch } from "../../shared/api/gateway-api.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { listenerId } from "../../shared/gateway-api/graph.ts";
-import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
+import { type HttpRequest, REGULAR } from "../../shared/gateway-api/matches.ts";
 import type { Path } from "../../shared/gateway-api/paths.ts";
 import { isReconciled, SHADOWING } from "../../shared/kuadrant/mode.ts";
 import type { Removal } from "../../shared/listener-policies/inspect.ts";
 import { present } from "../../shared/util/collections.ts";
+import { oneLine } from "../../shared/util/format.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
 
 export function indented(lines: string[]): string[] {
@@ -23,10 +25,6 @@ export function section(title: string, lines: string[]): string[] {
 
 export function count({ length }: unknown[], noun: string): string {
   return `${length} ${noun}${length === 1 ? "" : "s"}`;
-}
-
-export function oneLine(expression: string): string {
-  return expression.trim().replace(/\s*\n\s*/g, " ");
 }
 
 /** Such as `request.method is "GET"`. */
@@ -72,6 +70,17 @@ export function describeOutcome({ outcome, lostTo }: Omit<LimitDecision, "limit"
   if (outcome === "won") return winning;
   if (outcome === "unmerged") return "is part of policies that are too large to work out";
   return `lost to ${lostTo.map(({ policy, because }) => `${formatRef(policy)}, ${RIVALRIES[because]}`).join(", and to ")}`;
+}
+
+/** Such as `GET /toys/* with x-tier: free`. */
+export function describeMatch({ method, path, headers, queryParams }: HttpMatch): string {
+  const pattern = ({ type, value }: HttpMatch["path"]): string => (type === REGULAR ? `~${value}` : value);
+  const tests = [
+    ...headers.map((one) => `${one.name}: ${pattern(one)}`),
+    ...queryParams.map((one) => `?${one.name}=${pattern(one)}`),
+  ];
+  const shown = path.type === "PathPrefix" ? `${path.value.replace(/\/$/, "")}/*` : pattern(path);
+  return present([method, shown, tests.length > 0 && `with ${tests.join(" and ")}`]).join(" ");
 }
 
 /** Such as `HTTPRoute shop/toys#admin on Gateway infra/gw#https`. */

@@ -1,4 +1,5 @@
 // Runs the production functions and engine in memory, until they change nothing more.
+import { isHistory } from "../../functions/data-plane/inspect.ts";
 import { discoveryMs } from "../../functions/gates/inspect.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -59,7 +60,8 @@ function forNewObjects(standIn: Reconciler<KubeObject[]>, client: OverlayClient)
 
 function resultOf(reconciles: SettledReconcile[]): RunResult {
   const latest = indexBy(reconciles, ({ reconciler, key }) => `${reconciler.name} ${key}`);
-  const written = reconciles.flatMap((reconcile) => reconcile.written);
+  // The history would only repeat the other changes.
+  const written = reconciles.flatMap((reconcile) => reconcile.written).filter((ref) => !isHistory(ref));
   return {
     errors: unique(reconciles.flatMap(({ errors }) => errors)),
     problems: [...latest.values()].flatMap(({ problems }) => problems),

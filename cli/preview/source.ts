@@ -12,7 +12,7 @@ export interface SourceFlags {
   context?: string;
 }
 
-export type Source = { preview: Preview; namespace: string };
+export type Source = { preview: Preview; namespace: string; connection?: Connection };
 
 export async function fromFiles({
   filename = [],
@@ -26,9 +26,14 @@ export async function fromFiles({
 }
 
 /** Nothing has been run on it yet. */
-export function fromCluster(flags: SourceFlags): Source & { connection: Connection } {
+export function fromCluster(flags: SourceFlags): Source & { connection: Connection; context: string } {
   const kubeconfig = localKubeconfig(flags.kubeconfig, flags.context);
   const connection = new Connection(kubeconfig);
   const namespace = flags.namespace ?? kubeconfig().namespace ?? "default";
-  return { preview: new Preview(new ApiClient(connection)), namespace, connection };
+  return {
+    preview: new Preview(new ApiClient(connection)),
+    namespace,
+    connection,
+    context: kubeconfig().identity.context,
+  };
 }

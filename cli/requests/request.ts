@@ -1,5 +1,6 @@
 // Reads a request from the arguments of `sluice explain`, or from a test.
 import { isIP } from "node:net";
+import { parseDocument } from "yaml";
 import * as z from "zod";
 import type { ClientRequest } from "../../functions/data-plane/inspect.ts";
 import { groupBy } from "../../shared/util/collections.ts";
@@ -58,23 +59,34 @@ export interface RequestFlags {
   header?: string[];
   sourceAddress?: string;
   body?: string;
+  /** YAML or JSON. */
+  auth?: string;
 }
 
-export function requestOfFlags(subject: string, { header = [], sourceAddress, body }: RequestFlags): ClientRequest {
+const NO_AUTH = "--auth: expected an object such as {identity: {user: alice}}";
+
+export function requestOfFlags(
+  subject: string,
+  { header = [], sourceAddress, body, auth }: RequestFlags,
+): ClientRequest {
   const [, method, url] = /^(?:([A-Za-z]+)\s+)?(\S+)$/.exec(subject) ?? [];
   const pairs = header.map((text): [string, string] => {
     const [, name = "", value = ""] = /^([^:]*):(.*)$/.exec(text) ?? [];
     if (!HEADER_NAME.test(name)) throw new Error(`${JSON.stringify(text)} is not a header such as "x-user: alice"`);
     return [name, value];
   });
+  const identity = auth === undefined ? undefined : parseDocument(auth);
+  if (identity?.errors.length) throw new Error(NO_AUTH);
   const { data, error } = requestFields.safeParse({
     method,
     url,
     headers: Object.fromEntries(joinedHeaders(pairs)),
     sourceAddress,
     body,
+    auth: identity?.toJS(),
   });
   if (data) return requestFrom(data);
   if (error.issues[0]?.path[0] === "sourceAddress") throw new Error(`--source-address: ${error.issues[0].message}`);
+  if (error.issues[0]?.path[0] === "auth") throw new Error(NO_AUTH);
   throw new Error(`${JSON.stringify(subject)} is not a request such as GET https://api.example.com/toys`);
 }

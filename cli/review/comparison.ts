@@ -2,7 +2,7 @@
 // that has settled on the old ones, so last good limits and the ages of policies count as they would on a real one.
 
 import { basename } from "node:path";
-import { compare, compareUnattached, OVERRIDDEN } from "../../functions/data-plane/inspect.ts";
+import { compare, compareUnattached, type Decisions, OVERRIDDEN } from "../../functions/data-plane/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { formatRef } from "../../shared/api/object.ts";
@@ -23,7 +23,15 @@ import { type Environment, environmentsOf, type ParsedSource } from "./environme
 import { objectChanges, releasesIn, workloadChanges } from "./objects.ts";
 import { readSides } from "./sides.ts";
 
-export async function compareFiles(oldPaths: string[], newPaths: string[], options: ReadOptions): Promise<Comparison> {
+/** Called for the old side of an environment once it has settled, and then for the new side. */
+export type Observer = (environment: string | undefined, preview: Preview, decisions: Decisions) => Promise<void>;
+
+export async function compareFiles(
+  oldPaths: string[],
+  newPaths: string[],
+  options: ReadOptions,
+  observe?: Observer,
+): Promise<Comparison> {
   const { before, after, unread, config } = await readSides(oldPaths, newPaths, options);
   if (
     unread.length === 0 &&
@@ -34,7 +42,7 @@ export async function compareFiles(oldPaths: string[], newPaths: string[], optio
   const all: Changes[] = [];
   for (const environment of environmentsOf(before, after, options.namespace)) {
     if (!sameItems(textsOf(environment.before), textsOf(environment.after)))
-      all.push(await compareIn(environment, options.namespace));
+      all.push(await compareIn(environment, options.namespace, observe));
   }
   const distinct = (findings: Finding[]): Finding[] => [...indexBy(findings, (one) => JSON.stringify(one)).values()];
   const changes = {
@@ -47,7 +55,11 @@ export async function compareFiles(oldPaths: string[], newPaths: string[], optio
   return applyAcceptances(changes, config);
 }
 
-async function compareIn({ name: environment, ...sides }: Environment, namespace: string): Promise<Changes> {
+async function compareIn(
+  { name: environment, ...sides }: Environment,
+  namespace: string,
+  observe?: Observer,
+): Promise<Changes> {
   const preview = new Preview(undefined);
   const settleOn = async (sources: ParsedSource[]) => {
     preview.startOver();
@@ -68,6 +80,7 @@ async function compareIn({ name: environment, ...sides }: Environment, namespace
     const byId = indexBy(given, formatRef);
     await review(preview, decisions, (problem) => !mayBeInOtherFiles(problem, known, byId));
     reviewRemovals(preview);
+    await observe?.(environment, preview, decisions);
     const { objects, findings } = preview;
     const faults = findings.inOrder().filter((one) => one.severity !== "note" && !isRepeatAmongBuilds(one));
     return { decisions, objects, faults, unreadable: findings.unreadable, releases: await releasesIn(preview) };

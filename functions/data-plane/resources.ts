@@ -23,6 +23,7 @@ export const PEER_AUTHENTICATION_NAME = "default";
 
 export const DEPLOYMENTS = { limitador: serverName(MANAGED_LIMITADOR_NAME), authorino: AUTHORINO_NAME };
 
+export const HISTORY_NAME = "sluice-history";
 export const TOPOLOGY_NAME = "topology";
 
 /** Whether this can be the name of one of Sluice's AuthConfigs. */

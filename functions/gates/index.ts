@@ -21,7 +21,7 @@ export function gates(settings: Settings): Reconciler<Snapshot> {
     permissions: [
       { kinds: [...LOCAL_KINDS, ...DEFINITION_KINDS, Job, ConfigMap], verbs: ["get", "list"] },
       { kinds: [kinds.KeptnConfig, kinds.Pod], verbs: ["list"] },
-      { kinds: [...POLLED_KINDS, kinds.KeptnMetricsProvider], verbs: ["get"] },
+      { kinds: [...POLLED_KINDS, kinds.Deployment, kinds.KeptnMetricsProvider], verbs: ["get"] },
       { kinds: [...MADE_KINDS, KeptnAppCreationRequest, Job, ConfigMap], verbs: ["create", "patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "status", verbs: ["patch"] },
       { kinds: [...MADE_KINDS, KeptnTaskDefinition], subresource: "finalizers", verbs: ["update"] },

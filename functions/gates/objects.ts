@@ -7,6 +7,9 @@ import type { ObjectOf } from "../../shared/api/parse.ts";
 /** Marks a KeptnWorkload whose only version was withdrawn before it was deployed. Generated apps leave it out. */
 export const WITHDRAWN = "sluice/withdrawn";
 
+/** On a KeptnWorkloadVersion: the field manager that had last edited its workload. */
+export const CHANGED_BY = "sluice/changed-by";
+
 export type Workload = ObjectOf<typeof versions.keptnWorkload>;
 export type WorkloadVersion = ObjectOf<typeof versions.keptnWorkloadVersion>;
 export type App = ObjectOf<typeof versions.keptnApp>;

@@ -6,6 +6,8 @@ import type { Settings } from "../../shared/runtime/settings.ts";
 import { NO_ANALYSES } from "./reconcile.ts";
 import { serverOf } from "./servers.ts";
 
+export { fetchErrorOf } from "./reconcile.ts";
+
 /** Why Sluice would not query a provider, or run an Analysis. Other objects have no such problem. */
 export function metricsProblem(object: KubeObject, settings: Settings): Problem | undefined {
   if (object.kind === kinds.Analysis.kind) return newProblem(object, "NotSupported", NO_ANALYSES);

@@ -25,7 +25,18 @@ export interface Snapshot {
   analysis?: KubeObject;
 }
 
-export function* reconcileMetric({ object, metric, provider, server, fetched, analysis }: Snapshot): Steps {
+export function* reconcileMetric(snapshot: Snapshot): Steps {
+  const { object, metric, server, fetched } = snapshot;
+  const error = metric?.problem ?? server?.problem ?? (fetched ? fetched.error : fetchErrorOf(object));
+  yield* report({ gauges: { metrics_failing: Number(error !== undefined) } });
+  yield* updateMetric(snapshot);
+}
+
+export function fetchErrorOf(metric: KubeObject | undefined): string | undefined {
+  return fieldAt(metric, ["status", "errMsg"])?.toString() || undefined;
+}
+
+function* updateMetric({ object, metric, provider, server, fetched, analysis }: Snapshot): Steps {
   if (analysis && fieldAt(analysis, ["status", "state"]) !== "Completed") {
     yield* report({ events: [warning(analysis, "NotSupported", NO_ANALYSES)] });
   }

@@ -42,3 +42,42 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "The pod webhook takes {{ $value | humanizeDuration }} to answer." }
+      - alert: SluiceAuthenticationLost
+        expr: max by (cluster) (sluice_rules_lost_authentication) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "{{ $value }} rules have lost their authentication within the last day." }
+      - alert: SluiceReleaseFailed
+        expr: max by (cluster) (sluice_releases_failed) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} releases have failed after their pods started." }
+      - alert: SluiceMetricFailing
+        expr: max by (cluster) (sluice_metrics_failing) > 0
+        for: 20m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} KeptnMetrics cannot be fetched, so their evaluations fail." }
+  # These read the metrics of Limitador and Authorino.
+  - name: sluice-traffic
+    rules:
+      - alert: SluiceManyRateLimited
+        expr: >-
+          sum by (limitador_namespace) (rate(limited_calls[5m]))
+          / sum by (limitador_namespace) (rate(limited_calls[5m]) or label_replace(rate(authorized_calls[5m]), "passed", "true", "", ""))
+          > 0.2 and sum by (limitador_namespace) (rate(limited_calls[5m])) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.limitador_namespace }} get a 429." }
+      - alert: SluiceQuotaUsedUp
+        expr: sum by (limitador_namespace, limit_name) (rate(limited_calls[5m])) > 0
+        for: 1h
+        labels: { severity: info }
+        annotations: { summary: "A limit of {{ $labels.limitador_namespace }} has refused requests for an hour without a break." }
+      - alert: SluiceManyUnauthenticated
+        expr: >-
+          sum by (authconfig) (rate(auth_server_authconfig_response_status{status="UNAUTHENTICATED"}[5m]))
+          / sum by (authconfig) (rate(auth_server_authconfig_response_status[5m]))
+          > 0.5 and sum by (authconfig) (rate(auth_server_authconfig_response_status{status="UNAUTHENTICATED"}[5m])) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value | humanizePercentage }} of the requests under AuthConfig {{ $labels.authconfig }} get a 401." }

@@ -78,7 +78,9 @@ monitoring:
   serviceMonitor: false
   # The rules of alerts.yaml.
   alerts: false
-  # Labels of the ServiceMonitor and the PrometheusRule, for your Prometheus to select them by.
+  # dashboard.json, in a ConfigMap that Grafana's sidecar finds.
+  dashboard: false
+  # Labels of these objects, for your Prometheus to select them by.
   labels: {}
 
 resources:

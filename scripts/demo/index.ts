@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
 import { parseAllDocuments } from "yaml";
 import { conditionOf, conditionsOf, isStatusCurrent, isTrue } from "../../shared/api/conditions.ts";
 import { kinds } from "../../shared/api/kinds.ts";
@@ -13,7 +14,7 @@ import { until } from "../sandbox/processes.ts";
 import { findPrograms } from "../sandbox/programs.ts";
 import { type DemoCluster, memoryCluster, sandboxCluster } from "./cluster.ts";
 import { showChecksAndFlags } from "./pods.ts";
-import { showCommand, showReview } from "./review.ts";
+import { showCommand, showConsole, showReview } from "./review.ts";
 
 const EXAMPLES = new URL("../../examples/", import.meta.url);
 const ON_SANDBOX = "Starting a throw-away Kubernetes control plane, with stand-ins for the kubelet and Istio...";
@@ -78,6 +79,8 @@ async function showRateLimits({ reader, apply, takeChanges }: DemoCluster, examp
   console.log(`\n${changes.length} writes. ${told}. After ${toEnforced}: ${enforced?.message}.`);
 }
 
+const { ui: staysOpen } = parseArgs({ options: { ui: { type: "boolean" } } }).values;
+
 // `process.exit` runs the exit handlers, which stop the control plane.
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 
@@ -94,8 +97,10 @@ try {
     console.log("\nThe person on call asks what needs attention.");
     showCommand(["status"], { env: { KUBECONFIG: cluster.kubeconfig } });
   }
+  if (staysOpen) await showConsole(cluster.kubeconfig);
   await cluster.close();
-  if (programs) console.log("\nThe control plane is gone again.");
+  if (programs)
+    console.log("\nThe control plane is gone again. To look at it in the console, run: npm run demo -- --ui");
 } catch (error) {
   console.error(`error: ${messageOf(error)}`);
   process.exit(1);

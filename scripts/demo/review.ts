@@ -1,5 +1,7 @@
 // The first part of the demo: what a pull request would do to traffic. It needs no cluster.
-import { spawnSync } from "node:child_process";
+
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,6 +15,17 @@ const EDITED_FILE = "teams/accounts/routes.yaml";
 export function showCommand(args: string[], options: { cwd?: string; env?: NodeJS.ProcessEnv }): void {
   const { stdout, stderr } = spawnSync(process.execPath, [SLUICE_COMMAND, ...args], { ...options, encoding: "utf8" });
   console.log(`$ sluice ${args.join(" ")}\n${(stdout + stderr).trimEnd().replace(/^(?=.)/gm, "  ")}`);
+}
+
+/** Until it is interrupted. Without a control plane, the console shows the example repository. */
+export async function showConsole(kubeconfig: string | undefined): Promise<void> {
+  console.log(
+    `\n${kubeconfig ? `The cluster stays, with KUBECONFIG=${kubeconfig}. ` : ""}Press Ctrl-C to end the demo.`,
+  );
+  const source = kubeconfig ? ["--kubeconfig", kubeconfig] : ["-f", REPOSITORY];
+  const child = spawn(process.execPath, [SLUICE_COMMAND, "ui", "--port=0", ...source], { stdio: "inherit" });
+  process.once("exit", () => child.kill());
+  await once(child, "exit");
 }
 
 export function showReview(): void {

@@ -86,7 +86,13 @@ export function lastEditOf({ metadata }: KubeObject): number {
   return latestOf(metadata.managedFields?.filter(({ subresource }) => !subresource));
 }
 
-/** The same, with its status. */
+/** The field manager of its last edit. */
+export function lastEditorOf(object: KubeObject): string | undefined {
+  const edits = object.metadata.managedFields?.filter(({ subresource }) => !subresource);
+  return edits?.findLast((entry) => latestOf([entry]) === latestOf(edits))?.manager;
+}
+
+/** The same as `lastEditOf`, with its status. */
 export function lastWriteOf({ metadata }: KubeObject): number {
   return latestOf(metadata.managedFields);
 }

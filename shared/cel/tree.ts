@@ -29,7 +29,7 @@ export function typeOf(node: ASTNode | undefined): string {
   return node && "checkedType" in node ? String(node.checkedType) : "dyn";
 }
 
-const TIGHT = ["value", "id", ".", "[]", "call", "rcall", "list", "map"];
+const TIGHT = ["value", "id", ".", "[]", ".?", "[?]", "call", "rcall", "list", "map"];
 
 /** The text of a node as an operand of another. */
 export function asOperand(node: ASTNode, text: string): string {
@@ -51,6 +51,10 @@ export function printNode(node: ASTNode, texts: string[]): string {
       return `${first}.${node.args[1]}`;
     case "[]":
       return `${first}[${texts[1]}]`;
+    case ".?":
+      return `${first}.?${node.args[1]}`;
+    case "[?]":
+      return `${first}[?${texts[1]}]`;
     case "call":
       return `${node.args[0]}(${texts.join(", ")})`;
     case "rcall":

@@ -142,7 +142,7 @@ class Run {
       errors: this.#errors,
       warnings: unique([...warnings, ...unrecorded]),
       problems: reports.flatMap(({ problems = [] }) => problems),
-      gauges: reports.findLast(({ gauges }) => gauges)?.gauges,
+      gauges: Object.assign({}, ...reports.map(({ gauges }) => gauges)),
       wakeAt: wakeTimes.length > 0 ? new Date(Math.min(...wakeTimes)) : undefined,
       retryAfterMs: this.#retryAfterMs || undefined,
     };

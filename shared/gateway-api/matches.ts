@@ -49,13 +49,18 @@ export function hostnameOf({ host }: HttpRequest): string {
   return host.replace(/:\d*$/, "").toLowerCase();
 }
 
-export function meets(request: HttpRequest, { path, method, headers, queryParams }: HttpMatch): boolean {
-  return (
-    (method ?? request.method) === request.method &&
-    takes(path, request.path) &&
-    headers.every((header) => takes(header, headerValue(request, header.name.toLowerCase()))) &&
-    queryParams.every((param) => takes(param, firstValue(request.query, param.name)))
-  );
+export function meets(request: HttpRequest, match: HttpMatch): boolean {
+  return unmetPart(request, match) === undefined;
+}
+
+/** The first part of a match that the request fails, such as `path` or `header x-user`. */
+export function unmetPart(request: HttpRequest, { path, method, headers, queryParams }: HttpMatch): string | undefined {
+  if (!takes(path, request.path)) return "path";
+  if ((method ?? request.method) !== request.method) return "method";
+  const header = headers.find((one) => !takes(one, headerValue(request, one.name.toLowerCase())));
+  if (header) return `header ${header.name}`;
+  const param = queryParams.find((one) => !takes(one, firstValue(request.query, one.name)));
+  return param && `query parameter ${param.name}`;
 }
 
 function headerValue({ host, path, query, headers }: HttpRequest, name: string): string | undefined {

@@ -17,10 +17,21 @@ export const METRICS = {
   hot_keys_total: { type: "counter", labels: ["function"], help: "Messages throttled because of a hot loop" },
   policies_not_enforced: { type: "gauge", labels: [], help: "Unenforced policies, without the overridden ones" },
   oldest_gated_pod_age_seconds: { type: "gauge", labels: [], help: "How long the oldest gated pod has waited" },
+  rules_lost_authentication: { type: "gauge", labels: [], help: "Rules that lost their authentication within a day" },
+  releases_failed: { type: "gauge", labels: [], help: "Current versions that failed after their pods were released" },
+  metrics_failing: { type: "gauge", labels: [], help: "KeptnMetrics that cannot be fetched" },
   admission_duration_seconds: { type: "histogram", labels: ["outcome"], help: "How long the pod webhook took" },
 } as const;
 
 export type MetricName = keyof typeof METRICS;
+
+const GAUGES: MetricName[] = [
+  "policies_not_enforced",
+  "oldest_gated_pod_age_seconds",
+  "rules_lost_authentication",
+  "releases_failed",
+  "metrics_failing",
+];
 
 export interface Metrics {
   /** A gauge is made from the latest value of each `source`: their maximum for an age, and else their sum. */
@@ -40,7 +51,7 @@ export function recordReconcile(metrics: Metrics, { outcome, measures }: Receipt
   if (measures.lagSeconds !== undefined) metrics.record("queue_lag_seconds", measures.lagSeconds, labels);
   if (measures.sinceEventSeconds !== undefined)
     metrics.record("event_to_write_seconds", measures.sinceEventSeconds, labels);
-  for (const name of ["policies_not_enforced", "oldest_gated_pod_age_seconds"] as const) {
+  for (const name of GAUGES) {
     const value = measures.gauges?.[name];
     if (value !== undefined) metrics.record(name, value, cluster, groupOfMessage(measures));
   }

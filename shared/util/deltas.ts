@@ -1,6 +1,6 @@
 import { indexBy, unique } from "./collections.ts";
-import { type FieldPath, formatField } from "./format.ts";
-import { isRecord, ownField, sameJson } from "./json.ts";
+import { type FieldPath, formatField, oneLine } from "./format.ts";
+import { isRecord, ownField, recordAt, sameJson, stringifyJson } from "./json.ts";
 
 /** What became of one item. Only `changed` always has both sides. */
 export interface Delta<Item> {
@@ -38,5 +38,17 @@ export function differingFields(before: unknown, after: unknown, field: FieldPat
   if (!isRecord(before) || !isRecord(after)) return [{ field: formatField(field), before, after }];
   return Object.keys({ ...before, ...after }).flatMap((key) =>
     differingFields(ownField(before, key), ownField(after, key), [...field, key]),
+  );
+}
+
+/** The innermost values as text, by their fields. A list of plain values is one value. */
+export function leavesOf(value: unknown, field: FieldPath = []): Map<string, string> {
+  const holdsObjects = Array.isArray(value) && value.some(isRecord);
+  const children = holdsObjects ? [...value.entries()] : Object.entries(recordAt(value, []));
+  if (children.length > 0) return new Map(children.flatMap(([key, child]) => [...leavesOf(child, [...field, key])]));
+  return new Map(
+    value === undefined
+      ? []
+      : [[formatField(field), typeof value === "string" ? oneLine(value) : stringifyJson(value)]],
   );
 }

@@ -15,3 +15,7 @@ export function summarise(items: readonly string[]): string {
   const hidden = items.length - SHOWN_ITEMS;
   return items.slice(0, SHOWN_ITEMS).join("; ") + (hidden > 0 ? `; and ${hidden} more` : "");
 }
+
+export function oneLine(expression: string): string {
+  return expression.trim().replace(/\s*\n\s*/g, " ");
+}

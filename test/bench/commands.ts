@@ -1,10 +1,11 @@
-// How long the bundles take to load, and `sluice plan` and `sluice test` to run.
+// How long the bundles take to load, and `sluice plan`, `sluice test` and `sluice ui` to answer.
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
+import { launchChromium, startConsole } from "../rigs/browser.ts";
 import { NO_AWS, rig } from "../rigs/rigs.ts";
 import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
 import { median, report } from "./report.ts";
@@ -98,6 +99,53 @@ export function changes() {
   const exploding = compared(1, "/[ab]*a[ab]{30}", "/[ba]*a[ba]{15}[ab]{15}|/a{31}", "may be weaker");
   report("two patterns whose automata explode", exploding.ms / 1000, "s", { most: 10 });
   rmSync(folder, { recursive: true });
+}
+
+/** From the command's start until Chromium shows the first view, and from Enter until it shows a request's rule. */
+export async function ui() {
+  const folder = mkdtempSync(join(tmpdir(), "sluice-bench-"));
+  const file = join(folder, "all.yaml");
+  const objects = Array.from({ length: 1000 }, (_, index) => [
+    ...(index % 250 === 0 ? [gateway(`gw${index / 250}`)] : []),
+    route(`r${index}`, {
+      parentRefs: [{ name: `gw${Math.floor(index / 250)}` }],
+      hostnames: [`api${Math.floor(index / 250)}.example.com`],
+      rules: ["", "/admin"].map((rest) => ({ matches: [{ path: { value: `/service-${index}${rest}` } }] })),
+    }),
+    routePolicy(`r${index}`, { l: limit(5, { counters: [{ expression: "request.headers['x-user']" }] }) }),
+  ]);
+  writeFileSync(
+    file,
+    objects
+      .flat()
+      .map((item) => stringify(item))
+      .join("---\n"),
+  );
+  const plain = costOf(["plan", "-f", file]).ms;
+  const browser = await launchChromium();
+  const [firstViews, answers] = [[], []];
+  for (let round = 0; round < 3; round++) {
+    const page = await browser.newPage();
+    const began = performance.now();
+    const { url, stop } = await startConsole(["-f", file]);
+    await page.goto(url);
+    await page.getByText("1,000 Routes").waitFor();
+    firstViews.push(performance.now() - began);
+    await page.getByRole("link", { name: "Request" }).click();
+    for (const index of [0, 249, 999]) {
+      await page.fill("[name=url]", `http://api${Math.floor(index / 250)}.example.com/service-${index}/item`);
+      const typed = performance.now();
+      await page.press("[name=url]", "Enter");
+      await page.locator("h2", { hasText: `shop/r${index}#rule-1` }).waitFor();
+      answers.push(performance.now() - typed);
+    }
+    await Promise.all([page.close(), stop()]);
+  }
+  await browser.close();
+  rmSync(folder, { recursive: true });
+  const [first, slowest, times] = [median(firstViews), Math.max(...answers), `times a plan (${Math.round(plain)} ms)`];
+  report(`the console's first view of 1,000 routes (${Math.round(first)} ms)`, first / plain, times, { most: 1.5 });
+  report(`the slowest of 9 typed requests (${Math.round(slowest)} ms)`, slowest / plain, times, { most: 0.1 });
 }
 
 export function commands() {

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { findPrograms } from "../../scripts/sandbox/programs.ts";
 import { hasRigs, NO_AWS } from "../rigs/rigs.ts";
 import { auth100, auth1000 } from "./auth.ts";
-import { changes, commands } from "./commands.ts";
+import { changes, commands, ui } from "./commands.ts";
 import { fleet } from "./fleet.ts";
 import { gateway } from "./gateway.ts";
 import { peersCrds } from "./peers.ts";
@@ -32,6 +32,7 @@ const USUAL = {
   refusals,
   commands,
   changes,
+  ui,
   watcher,
 };
 const PARTS = { ...USUAL, soak, gateway };

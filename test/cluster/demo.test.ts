@@ -14,7 +14,7 @@ test.skipIf(!inject("programs"))("the demo plays on a real control plane and lea
   });
   expect(stdout).toMatch(/lost +authentication.*\nStarting a throw-away Kubernetes/s);
   expect(stdout).toMatch(/\$ sluice status\n.*checkout/s);
-  expect(stdout).toMatch(/5 writes. Limitador was told in \d+ ms.*successfully enforced/);
+  expect(stdout).toMatch(/6 writes. Limitador was told in \d+ ms.*successfully enforced/);
   expect(stdout).toMatch(/The pod of 1.1 is held.*FLAGD_RESOLVER=in-process/s);
   expect([status, readdirSync(scratch).filter((name) => name.startsWith("sluice"))]).toEqual([0, []]);
 });

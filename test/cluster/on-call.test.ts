@@ -1,10 +1,8 @@
 // `status`, `usage` and `explain` on a real API server.
-import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
 import { forwardingNode } from "../rigs/kubelet.ts";
 import { onCluster } from "../support/cluster.ts";
@@ -31,14 +29,7 @@ const KUADRANT = "Kuadrant kuadrant-system/kuadrant";
 onCluster(
   "on call",
   (cluster) => {
-    /** It must not block, since this process plays the kubelet. */
-    const sluice = (args, input = "") =>
-      new Promise((resolve) => {
-        const env = { KUBECONFIG: cluster.sandbox.plane.kubeconfig };
-        const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
-        execFile(process.execPath, [SLUICE_COMMAND, ...args], { env }, done).stdin.end(input);
-      });
-    const json = async (...args) => JSON.parse((await sluice([...args, "-o", "json"])).stdout);
+    const { command: sluice, json } = cluster;
     const enforced = (reference = "RateLimitPolicy shop/a") => cluster.conditionOf(reference, "Enforced");
 
     async function open(...objects) {
@@ -100,6 +91,8 @@ onCluster(
         "3 of 4 counters are at 80% of their limit or more. Values are masked: --show-values prints them.",
         "",
       ]);
+      const byValue = (value) => json("usage", "--value", value).then((all) => all.counters.map(({ used }) => used));
+      expect(await Promise.all(["k3", "sha256:2bb80d53"].map(byValue))).toEqual([[1], [10]]);
       expect(shown.counters.map(({ values, used }) => [...Object.values(values), used])).toEqual([
         ["secret", 10],
         ["k2", 8],

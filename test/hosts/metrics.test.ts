@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
 import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
@@ -7,6 +9,8 @@ import { embeddedMetrics, METRICS, recordReconcile } from "../../shared/runtime/
 import { hasRigs, PROMTOOL, renderChart } from "../rigs/rigs.ts";
 
 const alerts = parse(readFileSync("infra/chart/alerts.yaml", "utf8"));
+const dashboard = readFileSync("infra/chart/dashboard.json", "utf8");
+const queries = JSON.parse(dashboard).panels.map(({ targets }) => targets[0].expr);
 const gated = (key, age) => ({
   outcome: "unchanged",
   measures: { function: "gates", key, writes: 0, seconds: 0.1, gauges: { oldest_gated_pod_age_seconds: age } },
@@ -84,10 +88,11 @@ test("a named cluster has its own series in Prometheus, and in CloudWatch only w
   ]);
 });
 
-test("the alerts use metrics that exist, and the operations page has every alert and metric", () => {
+test("the alerts and the dashboard use metrics that exist, and the operations page has every alert and metric", () => {
   const page = readFileSync("docs/guides/operations.md", "utf8");
-  const { rules } = alerts.groups[0];
-  const used = rules.map(({ expr }) => expr.match(/sluice_(\w+?)(_bucket)?\b/)[1]);
+  const rules = alerts.groups.flatMap((group) => group.rules);
+  const texts = [...rules.map(({ expr }) => expr), ...queries].join();
+  const used = Array.from(texts.matchAll(/sluice_(\w+?)(_bucket)?\b/g), ([, name]) => name);
   expect(used.filter((name) => !METRICS[name])).toEqual([]);
   expect([...rules.map(({ alert }) => alert), ...Object.keys(METRICS)].filter((name) => !page.includes(name))).toEqual(
     [],
@@ -101,7 +106,12 @@ test.skipIf(!existsSync(PROMTOOL))(
     const metrics = new PrometheusMetrics(1000);
     recordReconcile(metrics, gated("a", 5));
     expect(promtool(["check", "metrics"], (await metrics.exposition()).text)).toBe("");
-    expect(promtool(["check", "rules", "infra/chart/alerts.yaml"])).toContain("8 rules found");
+    expect(promtool(["check", "rules", "infra/chart/alerts.yaml"])).toContain("14 rules found");
+    const rules = queries.map((expr, index) => ({ record: `panel${index}`, expr }));
+    const file = join(mkdtempSync(join(tmpdir(), "sluice-panels-")), "rules.yaml");
+    onTestFinished(() => rmSync(dirname(file), { recursive: true }));
+    writeFileSync(file, JSON.stringify({ groups: [{ name: "panels", rules }] }));
+    expect(promtool(["check", "rules", file])).toContain("12 rules found");
     expect(promtool(["test", "rules", "test/alerts.yaml"])).toContain("SUCCESS");
   },
 );
@@ -109,6 +119,10 @@ test.skipIf(!existsSync(PROMTOOL))(
 test.skipIf(!hasRigs)("the chart ships the monitor and the rules only when asked", () => {
   const monitoring = (values) => renderChart(values).filter(({ apiVersion }) => apiVersion.startsWith("monitoring."));
   expect(monitoring({})).toEqual([]);
+  expect(renderChart({ "monitoring.dashboard": true }).find(({ kind }) => kind === "ConfigMap")).toMatchObject({
+    metadata: { labels: { grafana_dashboard: "1" } },
+    data: { "sluice.json": dashboard },
+  });
   expect(
     monitoring({ "monitoring.serviceMonitor": true, "monitoring.alerts": true, "monitoring.labels.release": "a" }),
   ).toMatchObject([

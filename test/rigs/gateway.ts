@@ -71,6 +71,30 @@ function routesNamed(names) {
   ]);
 }
 
+/** Envoy's routes for these HTTPRoutes, under Istio's names. Their matches may have a path and query parameters. */
+export function routesFor(httpRoutes) {
+  const routes = httpRoutes.flatMap(({ metadata, spec }) =>
+    (spec.rules ?? [{}]).flatMap(({ matches = [{}] }, index) =>
+      matches.map(({ path: { type, value = "/" } = {}, queryParams = [] }) => ({
+        name: `${metadata.namespace}.${metadata.name}.${index}`,
+        match: {
+          [type === "Exact" ? "path" : "prefix"]: value,
+          headers: [
+            { name: ":authority", string_match: { safe_regex: { regex: (spec.hostnames ?? [".*"]).join("|") } } },
+          ],
+          query_parameters: queryParams.map(({ name, value: regex }) => ({
+            name,
+            string_match: { safe_regex: { regex } },
+          })),
+        },
+        route: { cluster: "backend" },
+      })),
+    ),
+  );
+  const rank = ({ match }) => (match.path ? 1000 : match.prefix.length) + match.query_parameters.length;
+  return [...routes.sort((left, right) => rank(right) - rank(left)), ...routesNamed({})];
+}
+
 export function listenerOn(port, written, routes, certificate) {
   const manager = {
     "@type": `${TYPES}.filters.network.http_connection_manager.v3.HttpConnectionManager`,
@@ -119,12 +143,13 @@ function selfSigned(folder) {
 
 /** It reads AuthConfigs and Secrets from this cluster. Its gRPC port cannot be bound to loopback alone. */
 export async function startAuthorino({ kubeconfig, folder }) {
-  const [port, log] = [await freePort(), join(folder, "authorino.log")];
-  const off = ["--ext-auth-http-port=0", "--oidc-http-port=0", "--metrics-addr=0", "--health-probe-addr=0"];
+  const [port, address, log] = [await freePort(), `127.0.0.1:${await freePort()}`, join(folder, "authorino.log")];
+  const off = ["--ext-auth-http-port=0", "--oidc-http-port=0", `--metrics-addr=${address}`, "--health-probe-addr=0"];
   const child = spawnLogged(program("authorino"), ["server", `--ext-auth-grpc-port=${port}`, ...off], log, {
     KUBECONFIG: kubeconfig,
   });
-  return { port, stop: () => endProcess(child) };
+  const metrics = async () => (await fetch(`http://${address}/server-metrics`)).text();
+  return { port, metrics, stop: () => endProcess(child) };
 }
 
 export function startEnvoy(static_resources) {
@@ -143,6 +168,7 @@ export async function startGateway(written, options = {}) {
     authorinoPort,
     limitadorAt,
     routeNames = { "/": "shop.a.0" },
+    routes = routesNamed(routeNames),
     answer = (_, response) => response.end(USAGE),
   } = options;
   const folder = mkdtempSync(join(tmpdir(), "sluice-gateway-"));
@@ -160,7 +186,7 @@ export async function startGateway(written, options = {}) {
   );
   await once(backend.listen(0, "127.0.0.1"), "listening");
   const static_resources = {
-    listeners: [listenerOn(port, written, routesNamed(routeNames), tls ? selfSigned(folder) : undefined)],
+    listeners: [listenerOn(port, written, routes, tls ? selfSigned(folder) : undefined)],
     clusters: [
       { ...(limitadorAt ?? clusterAt(name, grpcPort)), http2_protocol_options: {} },
       clusterAt("backend", backend.address().port),
@@ -219,6 +245,7 @@ export async function startGateway(written, options = {}) {
 
   return {
     port,
+    limitadorPort: httpPort,
     send,
     hits,
     metrics: async () => (await fetch(`http://127.0.0.1:${httpPort}/metrics`)).text(),

@@ -2,10 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
-import which from "which";
-
-const CHROMIUM = which.sync("chromium", { nothrow: true });
-export const hasChromium = Boolean(CHROMIUM);
+import { launchChromium } from "./browser.ts";
 
 /** Any password is right. A user whose name starts with `staff` is in that group. */
 export async function startProvider(clients) {
@@ -30,10 +27,7 @@ export async function startProvider(clients) {
 
 /** Returns a function that opens a page with cookies of its own. */
 export async function startBrowser(gatewayPort) {
-  const { chromium } = await import("playwright-core");
-  const rules = `MAP *.example.com 127.0.0.1:${gatewayPort}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`;
-  const args = [`--host-resolver-rules=${rules}`, "--no-proxy-server", "--disable-background-networking"];
-  const browser = await chromium.launch({ executablePath: CHROMIUM, args });
+  const browser = await launchChromium(gatewayPort);
   onTestFinished(() => browser.close());
   return () => browser.newPage({ ignoreHTTPSErrors: true });
 }

@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, inject } from "vitest";
 import { endProcess } from "../../scripts/sandbox/processes.ts";
+import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { formatRef } from "../../shared/api/object.ts";
 import { unlessNotFound } from "../../shared/kube/client.ts";
 import { objectPath } from "../../shared/kube/requests.ts";
@@ -42,6 +44,15 @@ export class TestCluster {
   conditionOf = async (reference, type) => conditionOf(await this.get(reference), type);
   log = () => this.sluice.logLines().map((line) => JSON.parse(line));
   writes = () => this.log().flatMap(({ changes = [] }) => changes);
+
+  /** Runs the command on this cluster. It must not block, since this process may play the kubelet. */
+  command = (args, input = "") =>
+    new Promise((resolve) => {
+      const env = { KUBECONFIG: this.sandbox.plane.kubeconfig };
+      const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
+      execFile(process.execPath, [SLUICE_COMMAND, ...args], { env }, done).stdin.end(input);
+    });
+  json = async (...args) => JSON.parse((await this.command([...args, "-o", "json"])).stdout);
 
   async apply(...objects) {
     for (const item of objects) {

@@ -3,11 +3,13 @@ import {
   type ClientRequest,
   type Decisions,
   effectivesOf,
+  hasCredential,
   isAnonymous,
   isAuth,
   isConditional,
   type LimitDecision,
   type LimitResult,
+  placeOf,
   type RequestTrace,
   type RuleState,
   rulesIn,
@@ -16,21 +18,25 @@ import {
 import { formatRef, nameOf } from "../../../shared/api/object.ts";
 import { hostnameOf } from "../../../shared/gateway-api/matches.ts";
 import { present } from "../../../shared/util/collections.ts";
-import type { JsonRecord } from "../../../shared/util/json.ts";
-import { describeAuth } from "../auth.ts";
+import { oneLine } from "../../../shared/util/format.ts";
+import { fieldAt, type JsonRecord } from "../../../shared/util/json.ts";
+import { describeAuth, describeCredentials } from "../auth.ts";
 import { driftSection } from "../differences.ts";
 import { limitJson, ruleJson } from "../json.ts";
 import {
   describeLimit,
+  describeMatch,
   describeOutcome,
   describeStatus,
   describeTiers,
   describeValue,
   indented,
-  oneLine,
   section,
 } from "../wording.ts";
 import type { Answer } from "./answer.ts";
+
+export const MOST_RIVALS = 20;
+const SHOWN_RIVALS = 3;
 
 const AUTH_TITLES = { yes: "authenticated by:", maybe: "may be authenticated by:", no: "not authenticated:" };
 const UNSTORED_TITLES = { yes: "would be counted by:", maybe: "might be counted by:", no: "would not be counted by:" };
@@ -39,7 +45,7 @@ export function explainRequest(decisions: Decisions, request: ClientRequest, why
   const traces = traceRequest(decisions, request);
   return {
     lines: describeTraces(traces, request, decisions, whyNotRunning),
-    json: { gateways: traces.map(traceJson) },
+    json: { gateways: traces.map((trace) => traceJson(trace, request)) },
   };
 }
 
@@ -57,7 +63,10 @@ export function describeTraces(
     const { rule } = trace;
     const normalised = trace.path === request.path ? [] : [`the gateway turns its path into ${trace.path}`];
     if (!rule)
-      return [`${gateway} has routes for ${hostname}, but no rule matches this request`, ...indented(normalised)];
+      return [
+        `${gateway} has routes for ${hostname}, but no rule matches this request`,
+        ...indented([...normalised, ...describeRivals(trace, false)]),
+      ];
     const { listener, route, ruleIndex } = rule.pathPlan.path;
     const unstored = Object.entries(UNSTORED_TITLES).flatMap(([counts, title]) =>
       section(
@@ -75,12 +84,19 @@ export function describeTraces(
       ...present([trace.auth?.refusedBy]).map(
         ({ name, source }) => `refused by the authorization rule ${name} of ${formatRef(source)}`,
       ),
+      ...present([missingCredential(trace, request)]),
       ...describeExtensions(trace, rule),
       ...describeCounting(trace, rule, decisions),
+      ...section("these rules match it too:", describeRivals(trace, true)),
       ...driftSection(rule, whyNotRunning),
       ...section("if the wanted limits were stored, this request:", unstored),
     ]);
   });
+}
+
+function describeRivals(trace: RequestTrace, onlyMet: boolean): string[] {
+  const rivals = trace.rivals().filter(({ isMet }) => isMet || !onlyMet);
+  return rivals.slice(0, SHOWN_RIVALS).map(({ rule, match, why }) => `${rule}, for ${describeMatch(match)}: ${why}`);
 }
 
 function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisions: Decisions): string[] {
@@ -97,7 +113,12 @@ function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisio
   if (when && auth.isSkipped) {
     return section(`${AUTH_TITLES.no} the when of ${formatRef(when.source)} lets it pass unchecked`, remarks);
   }
-  const lines = [...describeAuth({ ...auth.auth, when: undefined }), ...remarks, ...statuses];
+  const lines = [
+    ...describeAuth({ ...auth.auth, when: undefined }),
+    ...describeCredentials(auth.auth),
+    ...remarks,
+    ...statuses,
+  ];
   if (isAuthenticated !== "no") return section(AUTH_TITLES[isAuthenticated], lines);
   const candidates = rulesIn(AUTHENTICATION, rules).filter(isAnonymous);
   const anonymous = candidates.find((rule) => !isConditional(rule)) ?? candidates[0];
@@ -105,6 +126,15 @@ function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisio
     ? `the rule ${anonymous.name} of ${formatRef(anonymous.source)} takes requests without credentials`
     : `no authentication rule is left in ${sources.map(formatRef).join(" and ")}`;
   return section(`${AUTH_TITLES.no} ${reason}`, lines);
+}
+
+/** Undefined unless it is sure to be turned away for want of a credential. */
+export function missingCredential({ auth }: RequestTrace, request: ClientRequest): string | undefined {
+  if (auth?.isAuthenticated !== "yes" || !auth.auth.rules || request.auth) return undefined;
+  const places = rulesIn(AUTHENTICATION, auth.auth.rules).flatMap((rule) => (isAnonymous(rule) ? [] : [placeOf(rule)]));
+  if (places.some((place) => !place || hasCredential(request, place))) return undefined;
+  const denial = auth.auth.rules.find(({ family, name }) => family[0] === "response" && name === "unauthenticated");
+  return `it has no such credential, so it gets a ${fieldAt(denial?.value, ["code"]) ?? 401}`;
 }
 
 function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleState): string[] {
@@ -158,13 +188,19 @@ function describeDisplaced(decision: LimitDecision): string[] {
   ]);
 }
 
-function traceJson({ plan, rule, auth, limits, displaced }: RequestTrace): JsonRecord {
+function traceJson(trace: RequestTrace, request: ClientRequest): JsonRecord {
+  const { plan, rule, auth, limits, displaced } = trace;
   return {
     gateway: formatRef(plan.gateway.object),
     ...(rule ? ruleJson(rule) : { rule: null }),
     authenticated: auth?.isAuthenticated ?? "no",
     refusedBy: auth?.refusedBy?.name,
+    lacksCredential: missingCredential(trace, request) !== undefined,
     tier: auth?.tier,
+    otherRules: trace
+      .rivals()
+      .slice(0, MOST_RIVALS)
+      .map(({ rule, match, why }) => ({ rule, match: describeMatch(match), why })),
     limits: limits.map(({ limit, counts, values }) => ({ ...limitJson(limit), counts, values })),
     displaced: displaced.map(({ limit, lostTo }) => ({
       name: limit.name,

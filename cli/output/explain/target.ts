@@ -3,7 +3,7 @@ import { type Decisions, type RuleState, ruleStates } from "../../../functions/d
 import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.ts";
 import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { groupBy, present } from "../../../shared/util/collections.ts";
-import { describeAuth } from "../auth.ts";
+import { describeAuth, describeCredentials } from "../auth.ts";
 import { driftSection } from "../differences.ts";
 import { policyJson, ruleJson } from "../json.ts";
 import { routeSection } from "../rules.ts";
@@ -24,7 +24,7 @@ export function explainTarget(
   const attached = policies.filter((policy) => applies(namedTarget(policy)));
 
   const linesOf = ({ stored: { auth, limits }, ...drift }: RuleState): string[] => [
-    ...(auth ? describeAuth(auth) : ["no authentication"]),
+    ...(auth ? [...describeAuth(auth), ...describeCredentials(auth)] : ["no authentication"]),
     ...(limits.length > 0
       ? limits.map((limit) => `${describeLimit(limit)} (${nameOf(limit.sources[0])})`)
       : ["no limits"]),

@@ -7,7 +7,7 @@ import { secondsOf } from "../output/limits.ts";
 import type { Decisions } from "./decisions.ts";
 import { headerField } from "./proof/cel.ts";
 import { all, any, FALSE, type Formula, not, quoteRegex, TRUE, test } from "./proof/formula.ts";
-import { type Meaning, meaningOf } from "./proof/meaning.ts";
+import { isAdmittedOpenly, isLimitedBy, type Meaning, meaningOf } from "./proof/meaning.ts";
 import { type Region, underPath } from "./proof/regions.ts";
 
 /** What it leaves out means any. */
@@ -100,8 +100,8 @@ function claimsOf(
       not(countedBy((limit) => among(limit) && !names.includes(limit.name))),
     ]);
   const ifAdmitted = (formula: Formula): Formula => any([formula, not(meaning.isAdmitted)]);
-  const isLimited = countedBy(({ isShadow }) => !isShadow);
-  const isOpen = all([meaning.isOpen, ...meaning.authorization.values()]);
+  const isLimited = isLimitedBy(meaning);
+  const isOpen = isAdmittedOpenly(meaning);
   const names = [path.route.name, `${path.route.name}#${path.route.ruleNames[path.ruleIndex]}`];
   return present<[keyof Expectations, Formula]>([
     rule !== undefined && ["rule", names.includes(rule ?? "") ? TRUE : FALSE],

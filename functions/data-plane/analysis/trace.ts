@@ -10,6 +10,7 @@ import { type LimitEntry, limitOf, limitsAmong } from "../policies/rate-limit/po
 import { effectivesOf, type GatewayPlan } from "../translate/plan.ts";
 import type { Decisions } from "./decisions.ts";
 import { type LimitResult, type RequestResult, resultOf } from "./request.ts";
+import { type Rival, rivalsOf } from "./rivals.ts";
 import type { RuleState } from "./serving.ts";
 import type { GatewayView } from "./view.ts";
 
@@ -24,6 +25,8 @@ export interface RequestTrace extends RequestResult {
   unstored: LimitResult[];
   /** The limits on the rule's path that other policies displace. */
   displaced: LimitDecision[];
+  /** Why the other rules do not serve it. */
+  rivals(): Rival[];
 }
 
 export function traceRequest({ views }: Decisions, request: ClientRequest): RequestTrace[] {
@@ -47,13 +50,15 @@ function traceOn(view: GatewayView, sent: ClientRequest): RequestTrace {
   const { plan, serve, router } = view;
   const path = normalPath(sent.path, router);
   const request = { ...sent, path };
-  const rule = serve(request)?.state;
-  if (!rule) return { plan, path, rule, auth: undefined, limits: [], unstored: [], displaced: [] };
+  const { state: rule, match } = serve(request) ?? {};
+  const rivals = (): Rival[] => rivalsOf(view, request, match);
+  if (!rule) return { plan, path, rule, rivals, auth: undefined, limits: [], unstored: [], displaced: [] };
   const differing = rule.differences.flatMap((one) => (one.subject === "limit" && one.after) || []);
   return {
     plan,
     path,
     rule,
+    rivals,
     ...resultOf(rule.stored, request, view),
     unstored: resultOf({ auth: rule.wanted.auth, limits: differing }, request, view).limits,
     displaced: effectivesOf(rule.pathPlan)

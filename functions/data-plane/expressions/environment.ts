@@ -5,8 +5,8 @@ import { celEnvironment } from "../../../shared/cel/syntax.ts";
 const TIMESTAMP = "google.protobuf.Timestamp";
 const DURATION = "google.protobuf.Duration";
 
-export function moduleEnvironment(variables: string[]): Environment {
-  const environment = celEnvironment(variables)
+export function moduleEnvironment(variables: string[], hasOptionals = false): Environment {
+  const environment = celEnvironment(variables, hasOptionals)
     .registerFunction("int(uint): int", (value: unknown) => BigInt(String(value)))
     .registerFunction(`string(${TIMESTAMP}): string`, (time: Date) =>
       time.toISOString().replace(/(\.000)?Z$/, "+00:00"),

@@ -63,7 +63,8 @@ function createEnvironment(): Environment {
     if (!regex) throw new Error("bad regular expression");
     return regex.test(text);
   };
-  return moduleEnvironment(["request", "source", "destination", "metadata", "auth"])
+  // Authorino's expressions are evaluated here too, and may have optionals.
+  return moduleEnvironment(["request", "source", "destination", "metadata", "auth"], true)
     .registerFunction("string.matchesInModule(string): bool", matches)
     .registerFunction("string.substringInModule(int): string", (text: string, start: bigint) =>
       [...text].slice(Number(start)).join(""),

@@ -35,11 +35,14 @@ export function askForRelease({ object }: Version, user: string, reason: string,
 }
 
 /** Who released a version by hand, when and why. */
-export function describeRelease({ object }: Version): string {
+export function releaseOf({ object }: Version): { by?: string; at?: string; reason?: string } {
   const annotations = object.metadata.annotations ?? {};
-  const when = annotations[RELEASED_AT] ?? "an unknown time";
-  const why = annotations[RELEASE_REASON] ?? "no reason was given";
-  return `${annotations[RELEASED_BY]} released ${formatRef(object)} without its checks at ${when}: ${why}`;
+  return { by: annotations[RELEASED_BY], at: annotations[RELEASED_AT], reason: annotations[RELEASE_REASON] };
+}
+
+export function describeRelease(version: Version): string {
+  const { by, at = "an unknown time", reason = "no reason was given" } = releaseOf(version);
+  return `${by} released ${formatRef(version.object)} without its checks at ${at}: ${reason}`;
 }
 
 export function releaseEvent(version: Version, about: KubeObject): NewEvent {

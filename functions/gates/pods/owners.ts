@@ -1,7 +1,7 @@
 // The ReplicaSets, StatefulSets and DaemonSets that make pods.
 import * as z from "zod";
 import { kinds } from "../../../shared/api/kinds.ts";
-import type { KubeObject } from "../../../shared/api/object.ts";
+import { controllerOf, type KubeObject, lastEditorOf } from "../../../shared/api/object.ts";
 import type { Steps } from "../../../shared/engine/steps.ts";
 import type { NamespaceState } from "../state.ts";
 
@@ -44,6 +44,15 @@ export function* readOwner(state: NamespaceState, reference: OwnerName): Steps<O
   const object = kind && (yield* state.get(kind, reference.name));
   const fields = ownerSchema.safeParse(object).data;
   return object && fields && { ...fields, object };
+}
+
+/** The field manager of the last edit of the object that people write: for a ReplicaSet, its Deployment or Rollout. */
+export function* editorOf(state: NamespaceState, reference: OwnerName): Steps<string | undefined> {
+  const { object } = (yield* readOwner(state, reference)) ?? {};
+  const parent = object && controllerOf(object);
+  const kind = [kinds.Deployment, kinds.Rollout].find(({ kind }) => kind === parent?.kind);
+  const edited = parent && kind ? yield* state.get(kind, parent.name) : object;
+  return edited && lastEditorOf(edited);
 }
 
 /** A status that is older than the spec describes the old pods. */

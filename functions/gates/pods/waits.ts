@@ -110,7 +110,7 @@ function* causeOf(state: NamespaceState, group: PodGroup): Steps<Wait | Version>
   return { reason: "NotListed", app, workloadName, version };
 }
 
-function* waitIn(state: NamespaceState, version: Version): Steps<Wait> {
+export function* waitIn(state: NamespaceState, version: Version): Steps<Wait> {
   const { object, status } = version;
   if (status?.status === "Succeeded") return { reason: "Passed", object };
   if (status?.status === "Deprecated") return { reason: "Deprecated", object };

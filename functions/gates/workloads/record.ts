@@ -7,9 +7,17 @@ import { create, updateField, updateStatus } from "../../../shared/kube/writes.t
 import { groupBy } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { firstFree, nameChoices } from "../names.ts";
-import { hasPassedPreChecks, isHandWritten, versionIdOf, type Workload, type WorkloadVersion } from "../objects.ts";
+import {
+  CHANGED_BY,
+  hasPassedPreChecks,
+  isHandWritten,
+  versionIdOf,
+  type Workload,
+  type WorkloadVersion,
+} from "../objects.ts";
 import { type Declaration, declaredBy, merged } from "../pods/declarations.ts";
 import { groupPods, livePodsOf, type PodGroup, storedVersion } from "../pods/groups.ts";
+import { editorOf } from "../pods/owners.ts";
 import type { NamespaceState } from "../state.ts";
 import { reopenForPods } from "../versions/reopen.ts";
 
@@ -100,6 +108,8 @@ function* createVersion(state: NamespaceState, workload: Workload, base: Workloa
   if (choices.some((choice) => state.named(kind, choice)?.metadata.deletionTimestamp)) return;
   const previousVersion = status?.currentVersion === base.version ? undefined : status?.currentVersion;
   const ownerReferences = [controllerReference(object)];
-  const metadata = { namespace: state.namespace, name: firstFree(state, kind, choices), ownerReferences };
+  const editor = yield* editorOf(state, base.resourceReference);
+  const annotations = editor ? { [CHANGED_BY]: editor } : undefined;
+  const metadata = { namespace: state.namespace, name: firstFree(state, kind, choices), annotations, ownerReferences };
   yield* write([create({ ...kind, metadata, spec: { ...base, ...checks, workloadName: name, previousVersion } })]);
 }

@@ -806,6 +806,7 @@ functions:
         - configmaps
       resourceNames:
         - topology
+        - sluice-history
       verbs:
         - get
         - patch
@@ -1011,6 +1012,7 @@ functions:
         - apps
       resources:
         - daemonsets
+        - deployments
         - replicasets
         - statefulsets
       verbs:

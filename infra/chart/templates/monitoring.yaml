@@ -16,3 +16,14 @@ kind: PrometheusRule
 metadata: {{ toJson $metadata }}
 spec: {{- .Files.Get "alerts.yaml" | nindent 2 }}
 {{- end }}
+{{- if .Values.monitoring.dashboard }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "sluice.name" . }}-dashboard
+  namespace: {{ .Release.Namespace }}
+  labels: {{ merge (dict "grafana_dashboard" "1") $metadata.labels | toJson }}
+data:
+  sluice.json: {{ .Files.Get "dashboard.json" | toJson }}
+{{- end }}

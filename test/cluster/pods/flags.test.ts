@@ -177,6 +177,11 @@ onCluster(
       async (provider) => {
         const { plane, connection } = cluster.sandbox;
         const ports = { port: await freePort(), managementPort: await freePort(), ofrepPort: await freePort() };
+        await cluster.apply({
+          apiVersion: "v1",
+          kind: "ServiceAccount",
+          metadata: { namespace: "shop", name: "default" },
+        });
         await cluster.apply(featureFlag(), flagSource(from(provider), ports), withSidecar("web"));
         const { containers, initContainers } = (await onePod("web")).spec;
         await cluster.expectRest();

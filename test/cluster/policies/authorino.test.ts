@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { hasAuthorino, startAuthorino, startGateway, writtenIn } from "../../rigs/gateway.ts";
+import { forwardingNode } from "../../rigs/kubelet.ts";
 import { documentsOf } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { authPolicy, planPolicy } from "../../support/data-plane/auth.ts";
@@ -197,6 +198,28 @@ describe.skipIf(!hasAuthorino)("with a real Authorino", () =>
       expect([await ask("small", "key-of-initech"), await ask("large", "key-of-initech")]).toEqual([429, 429]);
       expect([await ask("small", "replace-me-acme", 30_000), await ask("large", "replace-me-acme")]).toEqual([
         200, 200,
+      ]);
+
+      // What the chart's alerts read.
+      expect(await gateway.metrics()).toMatch(/^limited_calls\{limitador_namespace="shop\/\*"\} 4$/m);
+      expect(await gateway.metrics()).toMatch(/^authorized_calls\{limitador_namespace="shop\/\*"\} /m);
+      expect(await authorino.metrics()).toMatch(
+        /^auth_server_authconfig_response_status\{authconfig="\w+".*status="UNAUTHENTICATED"/m,
+      );
+
+      await forwardingNode(
+        cluster.sandbox.connection,
+        await cluster.list("Pod", "kuadrant-system"),
+        () => gateway.limitadorPort,
+      );
+      const customer = async (name) => {
+        const { uses, quotas } = await cluster.json("explain", `secret/kuadrant-system/${name}`);
+        return [uses[0].tier ?? uses[0].problem, ...quotas.map(({ limit, remaining }) => `${limit} ${remaining}`)];
+      };
+      expect([await customer("globex-batch"), await customer("acme"), await customer("nobody")]).toEqual([
+        ["free", "free 0", "free-tokens 19990"],
+        ["gold", "gold-tokens 4969999", "gold 598"],
+        ["the override sub of AuthPolicy shop/api-keys fails for it"],
       ]);
     });
 

@@ -1,8 +1,9 @@
 // Whole logins in Chromium, through Envoy, the wasm module, Authorino and an OpenID provider.
 // Skipped unless SLUICE_TEST_GATEWAY names their folder, and chromium is on the PATH.
 import { describe, expect, onTestFinished, test } from "vitest";
-import { hasAuthorino, startAuthorino, startGateway, writtenIn } from "../../rigs/gateway.ts";
-import { hasChromium, logIn, startBrowser, startProvider } from "../../rigs/login.ts";
+import { hasChromium } from "../../rigs/browser.ts";
+import { hasAuthorino, routesFor, startAuthorino, startGateway, writtenIn } from "../../rigs/gateway.ts";
+import { logIn, startBrowser, startProvider } from "../../rigs/login.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { oidcPolicy, secretGrant } from "../../support/data-plane/auth.ts";
 import { gateway, istioClass, kuadrant, object, route } from "../../support/objects.ts";
@@ -23,7 +24,8 @@ describe.skipIf(!hasAuthorino || !hasChromium)("with a real provider", () =>
       const authorino = await startAuthorino(cluster.sandbox.plane);
       onTestFinished(authorino.stop);
       const stored = await Promise.all(["EnvoyFilter", "WasmPlugin", "ConfigMap"].map((kind) => cluster.list(kind)));
-      const running = await startGateway(writtenIn(stored.flat()), { authorinoPort: authorino.port, tls });
+      const routes = routesFor(await cluster.list("HTTPRoute"));
+      const running = await startGateway(writtenIn(stored.flat()), { authorinoPort: authorino.port, tls, routes });
       onTestFinished(running.stop);
       const statusOf = async (path, headers) => (await running.send({ path, headers })).statusCode;
       await expect.poll(() => Promise.all([statusOf("/a"), statusOf("/auth/callback")])).toEqual([302, 400]);

@@ -52,13 +52,13 @@ const PSEUDO_HEADERS = new Map<string, Field>([
 
 const dialectWithOptionals = { parser: celEnvironment([], true), beyondTheGrammar: () => undefined };
 
-function parse(text: string): ASTNode | undefined {
+export function treeWithOptionals(text: string): ASTNode | undefined {
   return syntaxProblem(text, dialectWithOptionals) ? undefined : dialectWithOptionals.parser.parse(text).ast;
 }
 
 /** Equal for two expressions that parse alike. */
 export function canonicalCel(text: string): string {
-  const tree = parse(text);
+  const tree = treeWithOptionals(text);
   return tree ? canonical(tree) : text;
 }
 
@@ -116,7 +116,7 @@ export function requestField([root, attribute, name, ...more]: string[]): Field 
 }
 
 export function truthOfCel(text: string, dialect: Dialect): Truth {
-  const tree = parse(text);
+  const tree = treeWithOptionals(text);
   const printed = (node: ASTNode): string => printNode(node, childrenOf(node).map(printed));
   function truthOf(node: ASTNode): Truth {
     const operands = childrenOf(node);

@@ -82,6 +82,16 @@ export function meaningOf({ auth, limits }: Protection, identity?: Evaluate): Me
   };
 }
 
+/** It reaches the backend without credentials. */
+export function isAdmittedOpenly({ isOpen, authorization }: Meaning): Formula {
+  return all([isOpen, ...authorization.values()]);
+}
+
+/** A limit that can refuse it counts it. */
+export function isLimitedBy({ counts }: Meaning): Formula {
+  return any([...counts].flatMap(([{ isShadow }, formula]) => (isShadow ? [] : formula)));
+}
+
 function inModule(predicates: string[]): Truth {
   return allOf(predicates.map((text) => truthOfCel(text, "module")));
 }

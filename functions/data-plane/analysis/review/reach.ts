@@ -1,10 +1,8 @@
 // Rules, tiers and API keys that are in the files, and that nothing will ever use.
 
-import { labelSelector } from "../../../../shared/api/gateway-api.ts";
 import { bodyOf } from "../../../../shared/api/kuadrant/policy.ts";
-import { formatRef, type KubeObject, type Ref } from "../../../../shared/api/object.ts";
+import type { KubeObject, Ref } from "../../../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../../../shared/api/problem.ts";
-import { selects } from "../../../../shared/gateway-api/admission.ts";
 import type { Path } from "../../../../shared/gateway-api/paths.ts";
 import { groupBy, unique } from "../../../../shared/util/collections.ts";
 import { fieldAt, recordAt } from "../../../../shared/util/json.ts";
@@ -13,12 +11,23 @@ import { AUTHENTICATION, rulesIn } from "../../model/auth.ts";
 import { ruleIdOf } from "../../model/identity.ts";
 import { rulesAmong } from "../../policies/auth/policy.ts";
 import { limitsOf } from "../../policies/rate-limit/policy.ts";
+import { hasKey, rulesSelecting, WATCHED, whyUnseen } from "../api-keys.ts";
 import type { Decisions } from "../decisions.ts";
 import { TIER, truthOfCel } from "../proof/cel.ts";
 import { testsIn } from "../proof/formula.ts";
 import { arrivalsAt } from "../proof/regions.ts";
 
-export function unreachableRules({ views }: Decisions, isWanted: (ref: Ref) => boolean): Problem[] {
+export function unreachableRules(decisions: Decisions, isWanted: (ref: Ref) => boolean): Problem[] {
+  return whyUnreachable(decisions).flatMap(({ path: { route, ruleIndex }, why }) => {
+    const text = `no request can reach the rule ${route.ruleNames[ruleIndex]}: ${why}`;
+    return isWanted(route.object)
+      ? fieldWarning(route.object, ["spec", "rules", ruleIndex], "UnreachableRule", text)
+      : [];
+  });
+}
+
+/** One path of each rule that takes no request on any of its listeners. */
+export function whyUnreachable({ views }: Decisions): { path: Path; why: string }[] {
   const reached = new Set<string>();
   const rivals = new Map<string, Path>();
   for (const view of views) {
@@ -41,13 +50,12 @@ export function unreachableRules({ views }: Decisions, isWanted: (ref: Ref) => b
   // A rule that the gateway leaves out has a finding of its own.
   const usable = views.flatMap(({ plan }) => plan.paths.flatMap(({ path, rule }) => (rule?.isUsable ? path : [])));
   return [...groupBy(usable, ruleIdOf)].flatMap(([rule, [path]]) => {
-    if (!path || reached.has(rule) || !isWanted(path.route.object)) return [];
+    if (!path || reached.has(rule)) return [];
     const rival = rivals.get(rule);
     const why = rival
       ? `${ruleIdOf(rival)} is tried first`
       : "none that gets to its listeners has its hostname and matches";
-    const text = `no request can reach the rule ${path.route.ruleNames[path.ruleIndex]}: ${why}`;
-    return fieldWarning(path.route.object, ["spec", "rules", path.ruleIndex], "UnreachableRule", text);
+    return { path, why };
   });
 }
 
@@ -68,34 +76,18 @@ export function undefinedTiers({ attachment, plans }: Decisions, isWanted: (ref:
   );
 }
 
-const WATCHED = { key: "authorino.kuadrant.io/managed-by", value: "authorino" };
-
 /** Finds the Secrets that look like API keys, and that no rule would take. */
 export function unseenApiKeys({ attachment, kuadrant }: Decisions, secrets: KubeObject[]): Problem[] {
-  const home = kuadrant?.metadata.namespace;
   const rules = attachment.valid.flatMap(({ entries }) => rulesIn(AUTHENTICATION, rulesAmong(entries)));
-  const takers = rules.flatMap(({ value, source }) => {
-    const selector = labelSelector.safeParse(fieldAt(value, ["apiKey", "selector"])).data;
-    return selector ? { selector, source, isClusterWide: fieldAt(value, ["apiKey", "allNamespaces"]) === true } : [];
-  });
+  const hasTakers = rules.some(({ value }) => fieldAt(value, ["apiKey"]));
   return secrets.flatMap((secret) => {
-    const { namespace, labels = {} } = secret.metadata;
-    const hasKey = ["data", "stringData"].some((field) => fieldAt(secret, [field, "api_key"]) !== undefined);
-    const isWatched = labels[WATCHED.key] === WATCHED.value;
-    const selecting = takers.filter(({ selector }) => selects(selector, labels));
-    const [taker] = selecting;
-    const warn = (field: string[], why: string): Problem =>
-      fieldWarning(secret, field, "ApiKeyNotSeen", `Authorino will not see this API key: ${why}`);
-    if (!taker) {
-      const isNear = hasKey && isWatched && takers.length > 0;
-      return isNear ? warn(["metadata", "labels"], "no apiKey rule in the files selects its labels") : [];
-    }
-    if (!hasKey) return isWatched ? warn(["data"], "it has no entry api_key") : [];
-    if (!isWatched) return warn(["metadata", "labels"], `it lacks the label ${WATCHED.key}: ${WATCHED.value}`);
-    if (namespace === home || selecting.some(({ isClusterWide }) => isClusterWide)) return [];
-    return warn(
-      ["metadata", "namespace"],
-      `${formatRef(taker.source)} takes keys only from ${home}, unless it sets allNamespaces`,
-    );
+    const isWatched = secret.metadata.labels?.[WATCHED.key] === WATCHED.value;
+    const reasons = rulesSelecting(secret, rules).map((rule) => whyUnseen(secret, rule, kuadrant?.metadata.namespace));
+    const unselected = { field: ["metadata", "labels"], why: "no apiKey rule in the files selects its labels" };
+    const isNear = hasKey(secret) && isWatched && hasTakers;
+    const reason = reasons.length > 0 ? reasons.every(Boolean) && reasons[0] : isNear && unselected;
+    return reason && (isWatched || hasKey(secret))
+      ? fieldWarning(secret, reason.field, "ApiKeyNotSeen", `Authorino will not see this API key: ${reason.why}`)
+      : [];
   });
 }
