@@ -42,9 +42,11 @@ function contentOf(object: KubeObject, settings: Settings): string[] {
   if (object.kind === kinds.FeatureFlag.kind) {
     const flags = parseAs(object, featureFlag).value?.spec.flagSpec?.flags ?? {};
     return Object.entries(flags).map(([name, { state, variants, defaultVariant, targeting = {} }]) => {
-      const value = defaultVariant
-        ? `${defaultVariant} (${stringifyJson(ownField(variants, defaultVariant))})`
-        : "the code's default";
+      const variant = ownField(variants, defaultVariant);
+      const value =
+        variant === undefined
+          ? defaultVariant || "the code's default"
+          : `${defaultVariant} (${stringifyJson(variant)})`;
       const targeted = Object.keys(targeting).length > 0 ? ", unless its targeting chooses another variant" : "";
       return `${name}: ${state === "ENABLED" ? value + targeted : "disabled"}`;
     });

@@ -66,7 +66,11 @@ describe.skipIf(!hasChromium)("in Chromium", () =>
           featureFlag(cartFlag("of")),
           ...[optedIn(), task("migrate"), metric("errors", "7"), evaluation("slo", [["errors", "<1"]], { retries: 1 })],
         );
-        await cluster.patch("KeptnMetric shop/errors", { status: metric("errors", "7").status }, { subresource: "/status" });
+        await cluster.patch(
+          "KeptnMetric shop/errors",
+          { status: metric("errors", "7").status },
+          { subresource: "/status" },
+        );
         await cluster.apply(web("1", { pre: "migrate", postEval: "slo" }));
         await expect.poll(() => cluster.conditionOf("PlanPolicy shop/tiers", "Enforced")).toMatch(/^True/);
         await cluster.expectRest();

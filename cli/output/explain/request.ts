@@ -134,7 +134,7 @@ export function missingCredential({ auth }: RequestTrace, request: ClientRequest
   const places = rulesIn(AUTHENTICATION, auth.auth.rules).flatMap((rule) => (isAnonymous(rule) ? [] : [placeOf(rule)]));
   if (places.some((place) => !place || hasCredential(request, place))) return undefined;
   const denial = auth.auth.rules.find(({ family, name }) => family[0] === "response" && name === "unauthenticated");
-  return `it has no such credential, so it gets a ${fieldAt(denial?.value, ["code"]) ?? 401}`;
+  return `it lacks the credential that is expected, so it gets a ${fieldAt(denial?.value, ["code"]) ?? 401}`;
 }
 
 function describeExtensions({ plan, auth }: RequestTrace, { pathPlan }: RuleState): string[] {

@@ -193,7 +193,11 @@ onCluster(
         );
         const variablesOf = ({ env }) => Object.fromEntries(env.map(({ name, value }) => [name, value]));
         const start = (name, args, env) => {
-          const child = spawnLogged(program(name), args, join(plane.folder, `${name}.log`), { ...env, KUBECONFIG });
+          const child = spawnLogged(program(name), args, join(plane.folder, `${name}.log`), {
+            ...env,
+            KUBECONFIG,
+            HOME: plane.folder,
+          });
           onTestFinished(() => endProcess(child));
         };
 

@@ -15,10 +15,10 @@ export function Attention({ overview, params }: ViewProps): VNode {
   const { gateways = [], routes = [] } = overview.traffic.value ?? {};
   const rules = routes.flatMap((route) => route.rules);
   const tiles: [label: string, number: number, link: string][] = [
-    ["Gateways", gateways.length, linkTo("map")],
-    ["Routes", routes.length, linkTo("rules")],
-    ["Open rules", rules.filter(({ open }) => open).length, linkTo("exposure")],
-    ["Unlimited rules", rules.filter(({ unlimited }) => unlimited).length, linkTo("exposure", { show: "unlimited" })],
+    ["Gateway", gateways.length, linkTo("map")],
+    ["Route", routes.length, linkTo("rules")],
+    ["Open rule", rules.filter(({ open }) => open).length, linkTo("exposure")],
+    ["Unlimited rule", rules.filter(({ unlimited }) => unlimited).length, linkTo("exposure", { show: "unlimited" })],
   ];
   return (
     <>
@@ -26,7 +26,7 @@ export function Attention({ overview, params }: ViewProps): VNode {
         <div class="tiles">
           {tiles.map(([label, number, link]) => (
             <a key={label} class="tile" href={link}>
-              <strong>{number.toLocaleString("en")}</strong> {label}
+              <strong>{number.toLocaleString("en")}</strong> {number === 1 ? label : `${label}s`}
             </a>
           ))}
         </div>
