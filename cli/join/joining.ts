@@ -15,6 +15,7 @@ export interface Joining {
   context: string;
   namespace: string;
   image: string;
+  chart: string;
   /** For both the watcher and the registry entry. */
   settings: Record<string, string>;
   functions: Stack | { url: string };
@@ -28,6 +29,7 @@ const flagsSchema = z.object({
   name: clusterNameSchema,
   context: required,
   image: required,
+  chart: z.string(),
   namespace: z.string().refine(isNamespaceName, "must be the name of a namespace"),
   set: z.array(setting).default([]),
   queueUrl: z.string().regex(QUEUE_URL, "must be the stack's output QueueUrl").optional(),
@@ -44,13 +46,13 @@ type Flags = z.infer<typeof flagsSchema>;
 export function readJoining(input: unknown): Joining {
   const { data: flags, error } = flagsSchema.safeParse(input);
   if (error) throw new Error(describeIssues(error));
-  const { name, context, namespace, image } = flags;
+  const { name, context, namespace, image, chart } = flags;
   const chosen = Object.fromEntries(flags.set.map((pair) => pair.split(/=(.*)/s, 2)));
   // The watcher's defaults for these come from its pod, and the functions' from their own settings.
   const settings = { OPERATOR_NAMESPACE: namespace, SLUICE_KEPTN_NAMESPACE: "keptn-system", ...chosen };
   clusterSettings(settings, {});
   const functions = functionsOf(flags);
-  return { name, context, namespace, image, settings, functions, access: accessOf(flags, functions) };
+  return { name, context, namespace, image, chart, settings, functions, access: accessOf(flags, functions) };
 }
 
 function functionsOf({ queueUrl, registry, functionsUrl }: Flags): Joining["functions"] {

@@ -137,7 +137,7 @@ function kubectl({ context, namespace }: Joining): string {
 }
 
 function chart(joining: Joining): Step {
-  const { name, context, namespace, functions, access } = joining;
+  const { name, context, namespace, chart, functions, access } = joining;
   const token = [
     "cluster_token=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \\n')",
     `${kubectl(joining)} get namespace ${namespace} >/dev/null 2>&1 || ${kubectl(joining)} create namespace ${namespace}`,
@@ -153,7 +153,7 @@ function chart(joining: Joining): Step {
     ...credentials,
     `cat >${name}.values.yaml <<'END'`,
     ...document(chartValues(joining)),
-    `helm install sluice infra/chart --kube-context ${quoted(context)} --namespace ${namespace} --create-namespace --values ${name}.values.yaml`,
+    `helm install sluice ${quoted(chart)} --kube-context ${quoted(context)} --namespace ${namespace} --create-namespace --values ${name}.values.yaml`,
   ];
 }
 

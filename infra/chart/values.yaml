@@ -6,7 +6,7 @@ mode: embedded
 functionsUrl: ""
 
 image:
-  # No image is published: build the Dockerfile and push it to your registry.
+  # The chart of a release has its image here, with the digest in the tag.
   repository: sluice
   # The chart's appVersion if empty.
   tag: ""

@@ -36,7 +36,9 @@ export async function showChecksAndFlags({ reader, apply }: DemoCluster, example
   console.log(`  The pod of 1.1 is ${await stateOf(reader, "1.1")}.`);
 
   const namespace = "catalog";
-  const pod = await until("a pod with flags", async () => (await reader.list(kinds.Pod, { namespace }))?.[0]);
+  const pod = await until("a pod with flags", async () =>
+    (await reader.list(kinds.Pod, { namespace }))?.find(({ metadata }) => metadata.name.startsWith("search-")),
+  );
   console.log("\nThe pod of catalog/search was given");
   for (const { name, value } of podSchema.parse(pod).spec.containers[0]?.env ?? []) console.log(`  ${name}=${value}`);
 }

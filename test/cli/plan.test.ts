@@ -1,6 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: placeholders are what is tested.
 
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
@@ -336,12 +335,11 @@ describe("explain", () => {
 });
 
 describe("topology", () => {
-  test("the examples' tree, and the README's picture", async () => {
+  test("the examples' tree, and the manual's picture", async () => {
     await expect(sluice(["topology", "-f", EXAMPLES]).stdout).toMatchFileSnapshot("../goldens/examples.topology.txt");
     await expect(sluice(["topology", "-f", `${EXAMPLES}/repository`, "-o", "svg"]).stdout).toMatchFileSnapshot(
       "../../docs/topology.svg",
     );
-    expect(readFileSync("README.md", "utf8")).toContain("(docs/topology.svg)");
   });
 
   test("names stay text in the picture and on the terminal", () => {

@@ -1,11 +1,10 @@
 // `sluice test`, and the example of a repository that runs it on each pull request.
-import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
 import { hasRigs, rig } from "../rigs/rigs.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { apiKey, authPolicy, exporting, planPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
@@ -109,33 +108,34 @@ test("each mistake in a test file is named at its line", () => {
 
 const WORKFLOW = "examples/repository/.github/workflows/sluice.yml";
 
-test.skipIf(!hasRigs)("actionlint accepts the example's workflow, which the manual shows as it is", () => {
-  expect(spawnSync(rig("actionlint"), [WORKFLOW], { encoding: "utf8" })).toMatchObject({ status: 0, stdout: "" });
-  expect(readFileSync("docs/guides/pull-requests.md", "utf8")).toContain(readFileSync(WORKFLOW, "utf8"));
+test.skipIf(!hasRigs)("actionlint accepts the workflows and the action, and the manual shows the example's", () => {
+  const cwd = mkdtempSync(join(tmpdir(), "sluice-workflow-"));
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  const example = readFileSync(WORKFLOW, "utf8");
+  // actionlint reads an action only if it is in the same repository as the workflow.
+  for (const path of [".github", "action.yml"]) cpSync(path, join(cwd, path), { recursive: true });
+  writeFileSync(join(cwd, ".github/workflows/example.yml"), example.replace(/OWNER.*/, "./"));
+  mkdirSync(join(cwd, ".git"));
+  expect(spawnSync(rig("actionlint"), { cwd, encoding: "utf8" })).toMatchObject({ status: 0, stdout: "" });
+  expect(readFileSync("docs/guides/pull-requests.md", "utf8")).toContain(example);
 });
 
-test("the workflow's steps fail a pull request that deletes a limit, and comment on it", () => {
+test("the action's steps fail a pull request that deletes a limit, and comment on it", () => {
   const temp = mkdtempSync(join(tmpdir(), "sluice-workflow-"));
   onTestFinished(() => rmSync(temp, { recursive: true }));
   const cwd = join(temp, "checkout");
   cpSync("examples/repository", cwd, { recursive: true });
-  writeFileSync(join(temp, "sluice"), `#!/bin/sh\nexec node "${SLUICE_COMMAND}" "$@"`, { mode: 0o755 });
   writeFileSync(join(temp, "gh"), '#!/bin/sh\ncat "$5"', { mode: 0o755 });
   const PATH = [temp, dirname(process.execPath), process.env.PATH].join(":");
-  const options = {
-    cwd,
-    env: { PATH, RUNNER_TEMP: temp, GITHUB_STEP_SUMMARY: join(temp, "summary") },
-    encoding: "utf8",
-  };
-  const bash = (script) => spawnSync("bash", ["-e", "-c", script], options);
+  const runner = { RUNNER_TEMP: temp, GITHUB_STEP_SUMMARY: join(temp, "summary"), GITHUB_ACTION_PATH: process.cwd() };
+  const env = { PATH, ...runner, FOLDER: ".", TESTS: "tests/" };
+  const bash = (script) => spawnSync("bash", ["-eo", "pipefail", "-c", script], { cwd, env, encoding: "utf8" });
   const commit = "git add . && git -c user.name=test -c user.email=test@example.com commit -qm change";
-  const steps = parse(readFileSync(WORKFLOW, "utf8")).jobs.check.steps.slice(-3);
-  expect(bash(steps[1].run)).toMatchObject({ status: 0, stdout: "4 passed, 0 failed\n" });
+  const steps = parse(readFileSync("action.yml", "utf8")).runs.steps.slice(-3);
+  bash(`git init -q && ${commit}`);
+  expect(bash(steps[0].run)).toMatchObject({ status: 1, stdout: expect.stringContaining("fetch-depth") });
 
-  execFileSync("bash", ["-c", `git init -q && ${commit} && rm teams/reports/policies.yaml && ${commit}`], {
-    ...options,
-    stdio: "pipe",
-  });
+  bash(`rm teams/reports/policies.yaml && ${commit}`);
   expect(steps.map(({ run: script }) => bash(script))).toMatchObject([
     { status: 1 },
     { status: 1, stdout: expect.stringContaining("3 passed, 1 failed") },

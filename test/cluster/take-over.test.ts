@@ -176,7 +176,7 @@ onCluster(
 
     test("diff lists each kind of blocker", async () => {
       await openShop(cluster);
-      const crd = openCrd({ apiVersion: "core.openfeature.dev/v1beta1", kind: "FeatureFlagSource" });
+      const crd = openCrd({ apiVersion: "core.openfeature.dev/v1alpha2", kind: "FeatureFlagConfiguration" });
       const clientConfig = { url: "https://127.0.0.1:9/" };
       const conversion = { strategy: "Webhook", webhook: { clientConfig, conversionReviewVersions: ["v1"] } };
       const schema = { openAPIV3Schema: { type: "object" } };
@@ -224,7 +224,7 @@ onCluster(
       expect(command(["diff"]).stderr.trim().split("\n").sort()).toEqual(
         [
           /^ {2}APIService v1beta2.custom.metrics.k8s.io is served by metrics-operator/,
-          /^ {2}CustomResourceDefinition featureflagsources.* converts/,
+          /^ {2}CustomResourceDefinition featureflagconfigurations.* converts/,
           /^ {2}EnvoyFilter shop\/kuadrant-gw downloads its module from the old operator's pod/,
           /^ {2}HorizontalPodAutoscaler shop\/web scales on a KeptnMetric/,
           /^ {2}Keptn's certificate-operator is running/,

@@ -70,7 +70,7 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
       item.kind === "PlanPolicy" ? { ...item, metadata: { ...item.metadata, annotations } } : item,
     );
     const expected =
-      /^\w+ (EnvoyFilter|WasmPlugin|AuthConfig|status of \w+Policy|ConfigMap kuadrant-system\/topology)\b/;
+      /^\w+ (EnvoyFilter|WasmPlugin|AuthConfig|status of \w+Policy|ConfigMap kuadrant-system\/(topology|sluice-history))\b/;
     const others = changesOf(reconciles).filter((change) => !expected.test(change));
     expect([others, reconciles.flatMap(({ errors }) => errors)]).toEqual([[], []]);
   });

@@ -19,6 +19,7 @@ why
     HTTPRoute shop/a, rule rule-1
     authenticated by:
       authentication key: apiKey (shop/a)
+      key expects an API key in the header Authorization, after Bearer, from a Secret labelled group=users
       from AuthPolicy shop/a: Enforced
     counted by:
       all: 1 per 10s
@@ -38,6 +39,7 @@ why
     HTTPRoute shop/a, rule rule-1
     authenticated by:
       authentication key: apiKey (shop/a)
+      key expects an API key in the header Authorization, after Bearer, from a Secret labelled group=users
       from AuthPolicy shop/a: Enforced
     counted by:
       all: 1 per 10s

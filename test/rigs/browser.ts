@@ -18,9 +18,9 @@ export async function launchChromium(gatewayPort = undefined) {
 }
 
 /** Runs `sluice ui` on a free port. */
-export async function startConsole(args, KUBECONFIG = "/dev/null") {
+export async function startConsole(args, KUBECONFIG = "/dev/null", command = SLUICE_COMMAND) {
   const options = { env: { KUBECONFIG }, stdio: ["ignore", "pipe", "inherit"] };
-  const child = spawn(process.execPath, [SLUICE_COMMAND, "ui", "--port=0", ...args], options);
+  const child = spawn(process.execPath, [command, "ui", "--port=0", ...args], options);
   const [line] = await Promise.race([once(createInterface(child.stdout), "line"), once(child, "exit")]);
   return { url: /http:\S+/.exec(line)[0], stop: () => endProcess(child) };
 }

@@ -31,6 +31,8 @@ export function memoryCluster(objects = [], { settings = {}, missingKinds = [] }
   return cluster;
 }
 
+export const tellsOfThePast = ({ kind, metadata }) => kind === "Event" || metadata.name === "sluice-history";
+
 export const changesOf = (reconciles) => reconciles.flatMap(({ changes }) => changes);
 
 /** A gateway with a route and an enforced policy for each name. */

@@ -1,7 +1,7 @@
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { confirm, find, lookupOf, report, type Steps, write } from "../../../shared/engine/steps.ts";
 import { createOrUpdate, type NewEvent, warning } from "../../../shared/kube/writes.ts";
-import { groupBy, indexBy, present, unique } from "../../../shared/util/collections.ts";
+import { groupBy, indexBy, unique } from "../../../shared/util/collections.ts";
 import { summarise } from "../../../shared/util/format.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { runningConfig, storedObjectsOf } from "../output/gateway.ts";
@@ -16,7 +16,13 @@ import { ratesOn, type statesOf } from "./states.ts";
 export type Memoised = { readHistory: typeof readHistory; statesOf: typeof statesOf };
 
 /** Records what the gateways had stored when this reconcile began. Each write of theirs brings another reconcile. */
-export function* writeHistory(compiled: Compiled, rollout: Rollout, memoised: Memoised, now: Date): Steps {
+export function* writeHistory(
+  compiled: Compiled,
+  rollout: Rollout,
+  written: KubeObject[],
+  memoised: Memoised,
+  now: Date,
+): Steps {
   const { snapshot, kuadrant, limitador, settings } = compiled;
   const ref = historyRef(kuadrant, settings);
   const [stored] = yield* find([lookupOf(ref)]);
@@ -37,8 +43,9 @@ export function* writeHistory(compiled: Compiled, rollout: Rollout, memoised: Me
     const isNew = !baselines.has(name) && createdAt(object) > createdAt(stored);
     const earlier = baselines.get(name) ?? (isNew ? [] : undefined);
     // A route that is too large to be compiled keeps what it had.
-    const byKept = groupBy(earlier ?? [], ({ rule }) => target.oversized.has(rule.replace(/#.*/, "")));
-    const states = memoised.statesOf(target, ratesOn(target, limitador?.items));
+    const isKept = ({ rule }: { rule: string }): boolean => target.oversized.has(rule.replace(/#.*/, ""));
+    const byKept = groupBy(earlier ?? [], isKept);
+    const states = memoised.statesOf(target, ratesOn(target, limitador?.items)).filter((one) => !isKept(one));
     const changes = changesSince(byKept.get(false) ?? [], states, findObject, now);
     const baseline = [...changes.baseline, ...(byKept.get(true) ?? [])];
     if (sameJson(baseline, baselines.get(name))) continue;
@@ -57,8 +64,10 @@ export function* writeHistory(compiled: Compiled, rollout: Rollout, memoised: Me
   yield* report({ gauges: { rules_lost_authentication: lost.length } });
   if (changed.size === 0) return;
   const news = found.flatMap((changes) => changes.items);
-  // A view that is older than the history would record each change backwards.
-  yield* confirm([...witnesses, ...present(news.map(({ object }) => findObject(object)))]);
+  // A view that is older than the history would record each change backwards. An object that took a write was current.
+  const current = new Set(written.map(formatRef));
+  const causes = news.flatMap(({ object }) => (current.has(object) ? [] : (findObject(object) ?? [])));
+  yield* confirm([...witnesses, ...causes]);
   const desired = withHistory(stored ?? { ...ref }, [...items, ...news], changed);
   yield* write([{ ...createOrUpdate(stored, desired), quiet: true, events: found.flatMap(lossEvents) }]);
 }

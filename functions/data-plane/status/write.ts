@@ -1,6 +1,6 @@
 // When each status is written. Most waits are over by the next reconcile, so a status that only reports a wait is written
 // only if the wait lasts. That saves a write for each policy.
-import { isTerminating, lastEditOf } from "../../../shared/api/object.ts";
+import { isTerminating, type KubeObject, lastEditOf } from "../../../shared/api/object.ts";
 import { report, type Steps, write } from "../../../shared/engine/steps.ts";
 import { type PolicyStatus, saysEnforced, updatePolicyStatus } from "../../../shared/gateway-api/policy-status.ts";
 import type { Write } from "../../../shared/kube/writes.ts";
@@ -25,12 +25,13 @@ export interface StatusWrites {
   others: Write[];
 }
 
+/** Returns the objects whose status it has changed straight away. */
 export function* writeStatuses(
   writes: StatusWrites,
   compiled: Compiled,
   outcome: Outcome | undefined,
   now: Date,
-): Steps {
+): Steps<KubeObject[]> {
   const { statuses, others } = writes;
   const waiting = new Set(statuses.filter(onlyWaits));
   const busyUntil = outcome?.servers.authorino.busyUntil;
@@ -39,10 +40,12 @@ export function* writeStatuses(
     .filter(({ observed, desired }) => !sameJson(observed, desired))
     .slice(0, busyUntil && waiting.size > 0 ? MOST_AFFECTED_MEANWHILE : undefined);
   const due = statuses.filter((status) => !waiting.has(status));
-  const resultOf = yield* write([...others, ...due.map((status) => updatePolicyStatus(status, now)), ...affected]);
+  const first = present([...others, ...due.map((status) => updatePolicyStatus(status, now)), ...affected]);
+  const resultOf = yield* write(first);
+  const changed = first.map(resultOf).flatMap(({ outcome, object }) => (outcome === "configured" && object) || []);
 
   if (busyUntil && statuses.some(isNotEnforced)) yield* report({ wakeAt: busyUntil });
-  if (waiting.size === 0) return;
+  if (waiting.size === 0) return changed;
   const causes = [
     ...present([...compiled.plans, ...(outcome ? authConfigsOf(compiled) : [])].map((one) => one.write)),
     ...compiled.logins.flatMap((login) => login.writes),
@@ -55,6 +58,7 @@ export function* writeStatuses(
     (outcome && compiled.limitador && lastEditOf(compiled.limitador.object) > now.getTime() - RELOAD_GRACE_MS);
   if (isUnderWay) yield* report({ wakeAt: new Date(now.getTime() + RELOAD_GRACE_MS) });
   else yield* write([...waiting].map((status) => updatePolicyStatus(status, now)));
+  return changed;
 }
 
 /** Whether the status can be put off: it only reports a wait, and takes no `Enforced=True` back. */

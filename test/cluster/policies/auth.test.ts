@@ -41,15 +41,16 @@ onCluster("auth", (cluster) => {
     await expect.poll(enforced).toBe(AUTH_ENFORCED);
   }
 
-  test("an edit writes its AuthConfig and its status, and damage is undone", async () => {
+  test("an edit writes its AuthConfig, its status and the history, and damage is undone", async () => {
     await open();
     await cluster.expectRest();
     const [from, [config]] = [cluster.writes().length, await cluster.list("AuthConfig")];
     await cluster.apply(routeAuth("a", "admins"));
     await expect.poll(enforced).toBe(AUTH_ENFORCED);
     await cluster.expectRest();
-    expect(cluster.writes().slice(from)).toEqual([
+    expect(cluster.writes().slice(from).sort()).toEqual([
       `configured ${refOf(config)}`,
+      "configured ConfigMap kuadrant-system/sluice-history",
       "configured status of AuthPolicy shop/a",
     ]);
 

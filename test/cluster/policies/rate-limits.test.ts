@@ -68,7 +68,7 @@ onCluster(
       expect(await services()).toEqual(["ratelimit-service", "ratelimit-service"]);
     });
 
-    test("a policy edit ends in the limits file and on the pod, in five writes", async () => {
+    test("a policy edit ends in the limits file and on the pod, in six writes", async () => {
       await openShop();
       const before = cluster.writes().length;
       await cluster.apply(routePolicy("a", { a: limit(77) }));
@@ -78,7 +78,7 @@ onCluster(
       const [pod] = await cluster.list("Pod", "kuadrant-system");
       expect(file.data["limitador-config.yaml"]).toContain("max_value: 77");
       expect(pod.metadata.annotations["limits-cm-resource-version"]).toBe(file.metadata.resourceVersion);
-      expect(cluster.writes().slice(before)).toHaveLength(5);
+      expect(cluster.writes().slice(before)).toHaveLength(6);
       expect(cluster.log()).toContainEqual(
         expect.objectContaining({
           function: "rate-limits",

@@ -8,7 +8,7 @@ import { runReconcile } from "../../../shared/engine/run.ts";
 import { limitsFile } from "../../../shared/kuadrant/limits-file.ts";
 import { graphs } from "../../support/data-plane/graphs.ts";
 import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
-import { changesOf, memoryCluster, NOW } from "../../support/memory.ts";
+import { changesOf, memoryCluster, NOW, tellsOfThePast } from "../../support/memory.ts";
 import { ENVOY_FILTER_FORM, LIMITADOR, rawLimit } from "../../support/objects.ts";
 import { anyText, check } from "../../support/properties.ts";
 
@@ -16,7 +16,7 @@ import { anyText, check } from "../../support/properties.ts";
 function outcome({ client }) {
   const entries = client
     .all()
-    .filter(({ kind }) => kind !== "Event")
+    .filter((stored) => !tellsOfThePast(stored))
     .map((stored) => {
       const ours = stored.status?.parents?.filter(({ controllerName }) => controllerName.startsWith("kuadrant"));
       const conditions = [stored.status, ...(ours ?? [])]
@@ -58,11 +58,11 @@ test("a second reconcile writes nothing", () =>
     const rateLimits = cluster.functions.find(({ name }) => name === "rate-limits");
     await cluster.settle();
     expect(changesOf(await cluster.settle())).toEqual([]);
-    // Limits and filters need only one reconcile.
+    // Limits and filters need only one reconcile. The next one finds them stored, and records that.
     cluster.client.remove(objects.at(-1));
     await runReconcile(rateLimits, "cluster", cluster.client, { now: NOW });
     const { changes } = await runReconcile(rateLimits, "cluster", cluster.client, { now: NOW });
-    expect(changes.filter((change) => !change.includes("status of RateLimitPolicy"))).toEqual([]);
+    expect(changes.filter((change) => !/status of RateLimitPolicy|sluice-history/.test(change))).toEqual([]);
   }));
 
 test("an edit ends where a fresh start would, and after each of its writes every limit that a gateway uses exists", async () => {

@@ -32,6 +32,7 @@ test("an edit that the Limitador is slow to take makes only its own policy pendi
   expect(changesOf([...early, ...(await cluster.settle())])).toEqual([
     "configured Limitador kuadrant-system/limitador",
     "configured status of RateLimitPolicy shop/r7",
+    "configured ConfigMap kuadrant-system/sluice-history",
     "configured ConfigMap kuadrant-system/limitador-limits-config-limitador",
     "configured Pod kuadrant-system/limitador-limitador-0",
     "configured status of Limitador kuadrant-system/limitador",
