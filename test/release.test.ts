@@ -17,7 +17,7 @@ const folder = mkdtempSync(join(tmpdir(), "sluice-release-"));
 const released = (name) => join(folder, "first/build/release", name);
 const env = { ...process.env, PATH: `${process.env.PATH}:${RIGS}/bin`, COSIGN_PASSWORD: "", DOCKER_CONFIG: folder };
 const bash = (script, cwd = folder) =>
-  execFileSync("bash", ["-euo", "pipefail", "-c", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
+  execFileSync("bash", ["--norc", "-euo", "pipefail", "-c", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
 let registry;
 let repository;
 

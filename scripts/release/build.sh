@@ -25,7 +25,8 @@ scratch=127.0.0.1:$port/sluice
 cp -r dist package.json LICENSE "$work/layer/app"
 archive -C "$work/layer" app >"$work/layer.tar"
 for arch in amd64 arm64; do
-  crane mutate "$base" --platform "linux/$arch" --append "$work/layer.tar" --tag "$scratch:$arch" \
+  single=$(crane digest --full-ref --platform "linux/$arch" "$base")
+  crane mutate "$single" --append "$work/layer.tar" --tag "$scratch:$arch" \
     --workdir /app --user 65532:65532 --entrypoint /nodejs/bin/node,/app/dist/sluice.js --cmd run \
     --annotation "org.opencontainers.image.version=$version" --annotation "org.opencontainers.image.base.name=$base"
 done

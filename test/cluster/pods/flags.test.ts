@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { endProcess, freePort, spawnLogged } from "../../../scripts/sandbox/processes.ts";
+import { endProcess, freePort, spawnLogged, until } from "../../../scripts/sandbox/processes.ts";
 import { hasGateway, program } from "../../rigs/gateway.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { cartFlag, featureFlag, flagSource, withSidecar } from "../../support/flags.ts";
@@ -215,11 +215,14 @@ onCluster(
             .replace("sluice-flagd-proxy.shop.svc.cluster.local", "127.0.0.1")
             .replace("8015", proxyPort);
         const proxy = (await cluster.get("Deployment shop/sluice-flagd-proxy"))?.spec.template.spec.containers[0];
-        if (proxy)
+        if (proxy) {
           start(
             "flagd-proxy",
             proxy.args.map((text) => local(text).replace("8016", proxyManagement)),
           );
+          // flagd ends if its source does not answer, and here no kubelet starts it again.
+          await until("flagd-proxy", () => fetch(`http://127.0.0.1:${proxyManagement}/readyz`));
+        }
         await mount();
         start(
           "flagd",
