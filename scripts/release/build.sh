@@ -49,6 +49,9 @@ npx tsx scripts/release/schemas.ts "$work/schemas"
 archive -C "$work" schemas | gzip -n >"$out/sluice-schemas.tgz"
 cp dist/sbom.cdx.json "$out/sluice.cdx.json"
 cp build/lambda/sbom.cdx.json "$out/sluice-lambda.cdx.json"
-npm pack --silent --ignore-scripts --pack-destination "$out"
+# npm keeps the modes that it finds.
+cp README.md "$work/layer/app"
+chmod -R u=rwX,go=rX "$work/layer/app"
+npm pack --silent --ignore-scripts --pack-destination "$out" "$work/layer/app"
 (cd "$out" && LC_ALL=C && sha256sum -- * >"$work/sums" && mv "$work/sums" SHA256SUMS)
 echo "$out holds the release of $repository:$version@$digest"

@@ -1,4 +1,5 @@
-// A fleet's monthly bill, from what one resync and one edit were measured to use. docs/guides/fleet.md names the prices' source.
+// A fleet's monthly bill, from what one resync and one edit were measured to use, over loopback.
+// The prices are for us-east-1 without the free tier. The first three are as third parties quoted them in 2026, and the rest are assumed.
 import { sumOf } from "../../shared/util/collections.ts";
 import { report } from "./report.ts";
 
