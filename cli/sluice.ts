@@ -208,18 +208,18 @@ function watchingCommand(name: string): Command {
 
 watchingCommand("run")
   .description("watch the cluster of the current kubeconfig and reconcile it, in one process")
-  .action(async (flags) => (await import("./commands/run.ts")).run(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/hosting/run.ts")).run(withGlobals(flags)));
 
 watchingCommand("watch")
   .description("run the watcher alone, sending to the SQS queue at SLUICE_QUEUE_URL")
   .option("--functions-url <url>", "also pump the queue, or one in memory, to `sluice serve` there", parseUrl)
-  .action(async (flags) => (await import("./commands/watch.ts")).watch(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/hosting/watch.ts")).watch(withGlobals(flags)));
 
 program
   .command("serve")
   .description("run the functions alone, for `sluice watch --functions-url`")
   .addOption(new Option("--port <port>", "port to listen on").env("PORT").argParser(parsePort).default(DEFAULT_PORT))
-  .action(async (flags) => (await import("./commands/serve.ts")).serve(withGlobals(flags)));
+  .action(async (flags) => (await import("./commands/hosting/serve.ts")).serve(withGlobals(flags)));
 
 program
   .command("resync")
@@ -234,14 +234,16 @@ program
       .default(new URL(`http://127.0.0.1:${DEFAULT_PORT}`)),
   )
   .addHelpText("after", examples("resync", "resync --cluster prod", "resync limitador kuadrant-system/limitador"))
-  .action(async (name, key, flags) => (await import("./commands/resync.ts")).resync({ ...flags, function: name, key }));
+  .action(async (name, key, flags) =>
+    (await import("./commands/hosting/resync.ts")).resync({ ...flags, function: name, key }),
+  );
 
 program
   .command("dead-letters")
   .description("list the dead letters of the SQS queue at SLUICE_QUEUE_URL")
   .option("--cluster <name>", "only those of this cluster")
   .option("--redrive", "queue them again")
-  .action(async (flags) => (await import("./commands/dead-letters.ts")).deadLetters(flags));
+  .action(async (flags) => (await import("./commands/hosting/dead-letters.ts")).deadLetters(flags));
 
 program
   .command("join")
@@ -258,7 +260,7 @@ program
   .option("--region <region>", "for an EKS cluster: its region")
   .option("--role <arn>", "for an EKS cluster in another account: the role that the functions assume")
   .option("--server <url>", "for any other cluster: where the functions reach its API server")
-  .action(async (name, flags) => (await import("./commands/join.ts")).join(name, withGlobals(flags)));
+  .action(async (name, flags) => (await import("./commands/hosting/join.ts")).join(name, withGlobals(flags)));
 
 program
   .command("bootstrap")
@@ -270,13 +272,13 @@ program
   .option("--token-secret <name>", "put a token in this Secret, unless it has one")
   .option("--tls-secret <name>", "put a certificate in this Secret, unless it has one, and have the webhook trusted")
   .option("--secret-path", "put a secret in the webhook's registered path, unless it has one")
-  .action(async (name, flags) => (await import("./commands/bootstrap.ts")).bootstrap(name, withGlobals(flags)));
+  .action(async (name, flags) => (await import("./commands/hosting/bootstrap.ts")).bootstrap(name, withGlobals(flags)));
 
 program
   .command("crds")
   .description("print the CRDs of the kinds that Sluice serves")
   .addHelpText("after", examples("crds | kubectl apply --server-side -f -"))
-  .action(async () => (await import("./commands/crds.ts")).printCrds());
+  .action(async () => (await import("./commands/hosting/crds.ts")).printCrds());
 
 // EPIPE is no error: a reader such as `head` may close the pipe early.
 process.stdout.on("error", (error) =>

@@ -8,11 +8,11 @@ import { isRecord } from "../../shared/util/json.ts";
 import { type Colour, print, printAssumptions, printFindings, toYaml } from "../output/terminal.ts";
 import { authLosses, describeAuthGains, describeLimitChanges } from "../output/traffic-changes.ts";
 import { count, describeRemoval, section } from "../output/wording.ts";
-import { blockersOf } from "../preview/blockers.ts";
 import { hasStandInStatus } from "../preview/controllers.ts";
 import type { Change } from "../preview/preview.ts";
 import { review } from "../preview/review.ts";
 import { fromCluster, type SourceFlags } from "../preview/source.ts";
+import { blockersOf } from "../take-over/blockers.ts";
 
 /** Past this many changed lines, finding the smallest diff would take minutes. The object is shown as replaced. */
 const MOST_EDITS = 5000;

@@ -10,7 +10,7 @@ import { decoded } from "./files.ts";
 import type { Finding } from "./findings.ts";
 import { Findings } from "./findings.ts";
 
-export const CONFIG_FILE = ".sluice.yaml";
+const CONFIG_FILE = ".sluice.yaml";
 
 const reason = z.string().trim().min(1, "say why");
 const configSchema = z.strictObject({

@@ -3,7 +3,7 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 
-export const USUAL_KEPTN_NAMESPACE = "keptn-system";
+const USUAL_KEPTN_NAMESPACE = "keptn-system";
 
 /** Selects the pods that can have a gate. */
 export const UNSCHEDULED = { "spec.nodeName": "" };

@@ -5,7 +5,7 @@ import { Agent, createServer, request } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { asksForFlags, isGated, keys, optedIn, task, web, workload } from "../support/keptn.ts";
+import { asksForFlags, isGated, keys, optedIn, task, web, workload } from "../support/gates/keptn.ts";
 import { object, rawLimit } from "../support/objects.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { buildGraph } from "./graph.ts";

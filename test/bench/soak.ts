@@ -1,6 +1,6 @@
 // Twenty minutes of objects that come and go under ever new names. Whatever is kept for a name shows as growth.
 import { setTimeout as sleep } from "node:timers/promises";
-import { isGated, keys, optedIn, task, workload } from "../support/keptn.ts";
+import { isGated, keys, optedIn, task, workload } from "../support/gates/keptn.ts";
 import { object, rawLimit, route } from "../support/objects.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { addRoute, buildGraph, countedPolicy } from "./graph.ts";

@@ -1,6 +1,6 @@
 // What it costs the API server when many namespaces each hold a pod for a definition that does not exist.
 import { setTimeout as sleep } from "node:timers/promises";
-import { isGated, optedIn, task, web } from "../support/keptn.ts";
+import { isGated, optedIn, task, web } from "../support/gates/keptn.ts";
 import { inArena, timeUntil } from "./arena.ts";
 import { report } from "./report.ts";
 

@@ -4,7 +4,7 @@ import { losesAny } from "../../cli/review/changes.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { compare } from "../support/comparison.ts";
 import { ANONYMOUS, apiKey, authPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
-import { keptnConfig, optedIn, task, web } from "../support/keptn.ts";
+import { keptnConfig, optedIn, task, web } from "../support/gates/keptn.ts";
 import { gateway, kuadrant, limit, object, policy, route, routePolicy, withMode } from "../support/objects.ts";
 
 const rule = (name, value) => ({ name, matches: [{ path: { value } }] });

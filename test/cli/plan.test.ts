@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { readDocuments } from "../../cli/manifests/documents.ts";
 import { Findings } from "../../cli/manifests/findings.ts";
 import { sluice, yamlOf } from "../support/command.ts";
-import { asksForFlags, evaluation, keys, optedIn, task, web, workload } from "../support/keptn.ts";
+import { asksForFlags, evaluation, keys, optedIn, task, web, workload } from "../support/gates/keptn.ts";
 import { gateway, limit, object, policy, rawLimit, route, routePolicy } from "../support/objects.ts";
 
 const EXAMPLES = resolve("examples");

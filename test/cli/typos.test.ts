@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { UPSTREAM } from "../rigs/rigs.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { apiKey, planPolicy, routeAuth, when } from "../support/data-plane/auth.ts";
-import { asksForFlags, evaluation, metric, optedIn, task, workload } from "../support/keptn.ts";
+import { asksForFlags, evaluation, metric, optedIn, task, workload } from "../support/gates/keptn.ts";
 import {
   gateway,
   istioClass,

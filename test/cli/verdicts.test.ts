@@ -7,7 +7,7 @@ import { CONTROLLERS } from "../../shared/kuadrant/providers.ts";
 import { withField } from "../../shared/util/json.ts";
 import { compare } from "../support/comparison.ts";
 import { ANONYMOUS, apiKey, authPolicy, exporting, planPolicy, when } from "../support/data-plane/auth.ts";
-import { evaluation, optedIn, provider, query, task, web } from "../support/keptn.ts";
+import { evaluation, optedIn, provider, query, task, web } from "../support/gates/keptn.ts";
 import { dnsPolicy } from "../support/listeners.ts";
 import { gateway, kuadrant, limit, object, policy, rawLimit, route, routePolicy } from "../support/objects.ts";
 

@@ -7,7 +7,7 @@ import { onCluster } from "../support/cluster.ts";
 import { useBrowser } from "../support/console.ts";
 import { planPolicy, routeAuth } from "../support/data-plane/auth.ts";
 import { cartFlag, featureFlag } from "../support/flags.ts";
-import { evaluation, metric, optedIn, task, web } from "../support/keptn.ts";
+import { evaluation, metric, optedIn, task, web } from "../support/gates/keptn.ts";
 import { https, issuer, tlsPolicy } from "../support/listeners.ts";
 import { localServer } from "../support/local-server.ts";
 import {

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { onCluster } from "../support/cluster.ts";
 import { AUTH_ENFORCED, routeAuth } from "../support/data-plane/auth.ts";
-import { describeEvent, metric, optedIn, task, web } from "../support/keptn.ts";
+import { describeEvent, metric, optedIn, task, web } from "../support/gates/keptn.ts";
 import { gateway, istioClass, kuadrant, limit, route, routePolicy } from "../support/objects.ts";
 
 const HISTORY = "ConfigMap kuadrant-system/sluice-history";

@@ -9,7 +9,7 @@ import { onCluster } from "../support/cluster.ts";
 import { yamlOf } from "../support/command.ts";
 import { AUTH_ENFORCED, routeAuth, when } from "../support/data-plane/auth.ts";
 import { cartFlag, featureFlag } from "../support/flags.ts";
-import { asksForFlags, optedIn, task, web, workload } from "../support/keptn.ts";
+import { asksForFlags, optedIn, task, web, workload } from "../support/gates/keptn.ts";
 import { localServer } from "../support/local-server.ts";
 import {
   ENFORCED,

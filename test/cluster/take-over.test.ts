@@ -5,7 +5,7 @@ import { onCluster } from "../support/cluster.ts";
 import { sluice, yamlOf } from "../support/command.ts";
 import { asKuadrantWrites, asLegacy, withTypedActions } from "../support/data-plane/kuadrant-configs.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/data-plane/shop.ts";
-import { asksForFlags, optedIn, provider, task, web, workload } from "../support/keptn.ts";
+import { asksForFlags, optedIn, provider, task, web, workload } from "../support/gates/keptn.ts";
 import {
   ENFORCED,
   ENVOY_FILTER_FORM,

@@ -11,7 +11,7 @@ import { release, SECRET_PATH, secretsOf, sync, webhookPaths } from "../rigs/rel
 import { documentsOf, helm, NO_AWS, renderChart } from "../rigs/rigs.ts";
 import { onCluster } from "../support/cluster.ts";
 import { expectInForce, openShop, shopPolicy } from "../support/data-plane/shop.ts";
-import { isGated, keys, optedIn, task, workload } from "../support/keptn.ts";
+import { isGated, keys, optedIn, task, workload } from "../support/gates/keptn.ts";
 import { LIMITADOR } from "../support/objects.ts";
 
 const PREVIOUS = process.env.SLUICE_TEST_PREVIOUS ?? "";

@@ -6,7 +6,7 @@ import { formatRef } from "../../shared/api/object.ts";
 import { collectionPath } from "../../shared/kube/requests.ts";
 import { authActionsOn, isProtected } from "../support/data-plane/auth.ts";
 import { ruleSetsOf } from "../support/data-plane/kuadrant-configs.ts";
-import { isGated } from "../support/keptn.ts";
+import { isGated } from "../support/gates/keptn.ts";
 import { kindNamed, LIMITADOR } from "../support/objects.ts";
 
 export const FILE = "ConfigMap kuadrant-system/limitador-limits-config-limitador";

@@ -13,7 +13,7 @@ import {
   telemetryPolicy,
   when,
 } from "../support/data-plane/auth.ts";
-import { keys, optedIn, podStates, task, workload } from "../support/keptn.ts";
+import { keys, optedIn, podStates, task, workload } from "../support/gates/keptn.ts";
 import { dnsPolicy, https, issuer, servingStatus, tlsPolicy } from "../support/listeners.ts";
 import {
   describeCondition,

@@ -5,7 +5,7 @@ import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { createLog } from "../../shared/runtime/log.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { asksForSidecar, featureFlag, flagSource } from "../support/flags.ts";
-import { asksForFlags, GATE, keys, optedIn } from "../support/keptn.ts";
+import { asksForFlags, GATE, keys, optedIn } from "../support/gates/keptn.ts";
 import { object } from "../support/objects.ts";
 
 const owner = (kind, name = "web") => ({ apiVersion: "apps/v1", kind, name, uid: "1" });

@@ -18,9 +18,9 @@ import { mergeMessages } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { apiKey, authPolicy } from "../support/data-plane/auth.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
-import { evaluation, keys, metric, task, workload } from "../support/keptn.ts";
+import { evaluation, keys, metric, task, workload } from "../support/gates/keptn.ts";
+import { MemoryGates } from "../support/gates/memory-gates.ts";
 import { NOW, shop, tellsOfThePast } from "../support/memory.ts";
-import { MemoryGates } from "../support/memory-gates.ts";
 import {
   ENVOY_FILTER_FORM,
   kuadrant,

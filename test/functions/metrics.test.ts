@@ -8,10 +8,10 @@ import { allowedAddresses } from "../../functions/metrics/read-addresses.ts";
 import { serverOf } from "../../functions/metrics/servers.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
-import { evaluation, metric, provider, query, vector, web } from "../support/keptn.ts";
+import { evaluation, metric, provider, query, vector, web } from "../support/gates/keptn.ts";
+import { MemoryGates } from "../support/gates/memory-gates.ts";
 import { localServer } from "../support/local-server.ts";
 import { NOW } from "../support/memory.ts";
-import { MemoryGates } from "../support/memory-gates.ts";
 import { object } from "../support/objects.ts";
 
 const said = (pattern) => expect.stringMatching(pattern);

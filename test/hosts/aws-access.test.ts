@@ -1,7 +1,7 @@
 // The expected signatures are botocore's for the same requests.
 import { CreateClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { resyncCall } from "../../cli/commands/resync.ts";
+import { resyncCall } from "../../cli/commands/hosting/resync.ts";
 import { eksKubeconfig } from "../../shared/aws/eks.ts";
 import { withStackCluster } from "../../shared/aws/stack-registry.ts";
 import { parseEntry } from "../../shared/fleet/entry.ts";

@@ -11,8 +11,8 @@ import type { Predicate } from "../model/config.ts";
 import type { ProxySettings } from "../output/providers/envoy-proxy.ts";
 import type { Provider } from "../output/providers/provider.ts";
 import { predicatesOf } from "../output/wasm/predicates.ts";
-import { envoyGatewayRouter, unsortedEnvoyGatewayRouter } from "./envoy-gateway-router.ts";
-import { istioRouter } from "./istio-router.ts";
+import { envoyGatewayRouter, unsortedEnvoyGatewayRouter } from "./routers/envoy-gateway.ts";
+import { istioRouter } from "./routers/istio.ts";
 
 const ROUTERS: Record<Provider["name"], Router> = { istio: istioRouter, envoyGateway: envoyGatewayRouter };
 

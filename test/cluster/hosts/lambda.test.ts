@@ -9,7 +9,7 @@ import { packageService, sqsEvent, startFunction, unpack } from "../../rigs/lamb
 import { NO_AWS } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { expectInForce, openShop, shipRelease, shopPolicy } from "../../support/data-plane/shop.ts";
-import { provider, query, vector } from "../../support/keptn.ts";
+import { provider, query, vector } from "../../support/gates/keptn.ts";
 import { dnsPolicy, https, issuer, servingStatus, tlsPolicy } from "../../support/listeners.ts";
 import { localServer } from "../../support/local-server.ts";
 import { gateway, object } from "../../support/objects.ts";

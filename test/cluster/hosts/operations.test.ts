@@ -4,7 +4,7 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { sluice } from "../../support/command.ts";
 import { expectInForce, openShop, shopPolicy } from "../../support/data-plane/shop.ts";
-import { describeEvent, optedIn, web } from "../../support/keptn.ts";
+import { describeEvent, optedIn, web } from "../../support/gates/keptn.ts";
 import { ENFORCED, limit, object, policy, routePolicy, targetRef } from "../../support/objects.ts";
 
 onCluster(

@@ -12,7 +12,7 @@ import { DEPLOYED_SQS_SERVERS, startAws } from "../../rigs/aws.ts";
 import { NO_AWS } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { expectInForce, openShop, shipRelease, shopPolicy } from "../../support/data-plane/shop.ts";
-import { provider, query } from "../../support/keptn.ts";
+import { provider, query } from "../../support/gates/keptn.ts";
 import { localServer } from "../../support/local-server.ts";
 import { LIMITADOR, limit, object, policy } from "../../support/objects.ts";
 

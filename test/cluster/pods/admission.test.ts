@@ -5,13 +5,13 @@ import { request } from "node:https";
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { expect, test } from "vitest";
-import { certificateFor } from "../../../cli/commands/bootstrap.ts";
+import { certificateFor } from "../../../cli/commands/hosting/bootstrap.ts";
 import { freePort } from "../../../scripts/sandbox/processes.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
 import { documentsOf, hasRigs, renderChart } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
-import { asksForFlags, GATE, keys, optedIn } from "../../support/keptn.ts";
+import { asksForFlags, GATE, keys, optedIn } from "../../support/gates/keptn.ts";
 import { object } from "../../support/objects.ts";
 
 const EVALUATE = `

@@ -13,7 +13,7 @@ import {
   task,
   web,
   workload,
-} from "../../support/keptn.ts";
+} from "../../support/gates/keptn.ts";
 import { object } from "../../support/objects.ts";
 
 const settings = { POD_NAMESPACE: "kuadrant-system", PROMOTION_TASKS_ENABLED: "true", SLUICE_KEEP_VERSIONS: "1" };

@@ -6,7 +6,7 @@ import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { documentsOf, UPSTREAM } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { sluice } from "../../support/command.ts";
-import { describeEvent, metric, optedIn, podStates, task, web } from "../../support/keptn.ts";
+import { describeEvent, metric, optedIn, podStates, task, web } from "../../support/gates/keptn.ts";
 import { object } from "../../support/objects.ts";
 
 const OURS = customResourceDefinitions().filter(({ spec }) => spec.group.endsWith("keptn.sh"));

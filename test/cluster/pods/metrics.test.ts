@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { freePort } from "../../../scripts/sandbox/processes.ts";
 import { startPrometheus } from "../../rigs/prometheus.ts";
 import { onCluster } from "../../support/cluster.ts";
-import { evaluation, optedIn, podStates, provider, query, task, web } from "../../support/keptn.ts";
+import { evaluation, optedIn, podStates, provider, query, task, web } from "../../support/gates/keptn.ts";
 import { localServer } from "../../support/local-server.ts";
 import { object } from "../../support/objects.ts";
 

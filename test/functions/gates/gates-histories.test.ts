@@ -4,10 +4,10 @@ import { expect, test } from "vitest";
 import { isReady } from "../../../shared/api/conditions.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
-import { isGated, keys, task, workload } from "../../support/keptn.ts";
+import { isGated, keys, task, workload } from "../../support/gates/keptn.ts";
+import { BROKEN_IMAGE, RollingGates, revisionOf } from "../../support/gates/workload-controllers.ts";
 import { object } from "../../support/objects.ts";
 import { check } from "../../support/properties.ts";
-import { BROKEN_IMAGE, RollingGates, revisionOf } from "../../support/workload-controllers.ts";
 
 const VERSIONS = {
   1: { pre: ["migrate"] },

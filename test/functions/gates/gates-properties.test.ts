@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isObjectName } from "../../../shared/api/names.ts";
 import { ApiError } from "../../../shared/kube/client.ts";
-import { evaluation, isGated, keys, metric, task, workload } from "../../support/keptn.ts";
-import { MemoryGates } from "../../support/memory-gates.ts";
+import { evaluation, isGated, keys, metric, task, workload } from "../../support/gates/keptn.ts";
+import { MemoryGates } from "../../support/gates/memory-gates.ts";
 import { object } from "../../support/objects.ts";
 import { check } from "../../support/properties.ts";
 

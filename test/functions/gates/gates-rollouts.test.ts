@@ -1,9 +1,9 @@
 // What rollouts, rollbacks and the person on call do to the gates, beside models of the workload controllers.
 import { describe, expect, test } from "vitest";
-import { evaluation, keptnConfig, keys, metric, task, web, workload } from "../../support/keptn.ts";
-import { MemoryGates } from "../../support/memory-gates.ts";
+import { evaluation, keptnConfig, keys, metric, task, web, workload } from "../../support/gates/keptn.ts";
+import { MemoryGates } from "../../support/gates/memory-gates.ts";
+import { BROKEN_IMAGE, RollingGates } from "../../support/gates/workload-controllers.ts";
 import { object } from "../../support/objects.ts";
-import { BROKEN_IMAGE, RollingGates } from "../../support/workload-controllers.ts";
 
 const broken = { pod: { containers: [{ name: "app", image: BROKEN_IMAGE }] } };
 const context = (name, spec) => object(`KeptnAppContext shop/${name}`, { spec });

@@ -1,7 +1,7 @@
 // Work is counted as the number of times that the reconcile looks into an object, so no clock is involved.
 import { expect, test } from "vitest";
-import { keys, task, workload } from "../../support/keptn.ts";
-import { MemoryGates } from "../../support/memory-gates.ts";
+import { keys, task, workload } from "../../support/gates/keptn.ts";
+import { MemoryGates } from "../../support/gates/memory-gates.ts";
 
 const PODS_EACH = 2;
 

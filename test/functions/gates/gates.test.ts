@@ -2,8 +2,8 @@ import { describe, expect, test } from "vitest";
 import { keptnName } from "../../../functions/gates/names.ts";
 import { ApiError } from "../../../shared/kube/client.ts";
 import { durationMs, formatDuration } from "../../../shared/util/duration.ts";
-import { evaluation, GATE, keptnConfig, keys, metric, task, web, workload } from "../../support/keptn.ts";
-import { MemoryGates } from "../../support/memory-gates.ts";
+import { evaluation, GATE, keptnConfig, keys, metric, task, web, workload } from "../../support/gates/keptn.ts";
+import { MemoryGates } from "../../support/gates/memory-gates.ts";
 import { object } from "../../support/objects.ts";
 
 async function settled(objects, settings = {}) {

@@ -6,9 +6,9 @@ import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../../scripts/sandbox/processes.ts";
 import { hasRigs, rig } from "../../rigs/rigs.ts";
-import { web } from "../../support/keptn.ts";
+import { web } from "../../support/gates/keptn.ts";
+import { MemoryGates } from "../../support/gates/memory-gates.ts";
 import { localServer } from "../../support/local-server.ts";
-import { MemoryGates } from "../../support/memory-gates.ts";
 import { object } from "../../support/objects.ts";
 
 const DENO_RIGHTS = ["--allow-net", "--allow-read", "--allow-write", "--allow-env=DATA,SECURE_DATA,KEPTN_CONTEXT"];

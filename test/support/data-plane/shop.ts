@@ -1,6 +1,6 @@
 // The work that every way of deploying Sluice has to get through.
 import { expect } from "vitest";
-import { evaluation, metric, optedIn, podStates, task, web } from "../keptn.ts";
+import { evaluation, metric, optedIn, podStates, task, web } from "../gates/keptn.ts";
 import { gateway, istioClass, kuadrant, limit, policy, route } from "../objects.ts";
 
 export const shopPolicy = (count) => policy("p", "Gateway gw", { limits: { l: limit(count) } });

@@ -1,5 +1,5 @@
 // Short ways to write workloads and checks, and to read what became of them.
-import { object } from "./objects.ts";
+import { object } from "../objects.ts";
 
 export const GATE = "keptn-prechecks-gate";
 

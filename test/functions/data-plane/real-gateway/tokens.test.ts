@@ -3,10 +3,10 @@ import { once } from "node:events";
 import http from "node:http";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { hasGateway, startGateway, writtenFor } from "../../rigs/gateway.ts";
-import { telemetryPolicy } from "../../support/data-plane/auth.ts";
-import { memoryCluster } from "../../support/memory.ts";
-import { gateway, istioClass, kuadrant, route, tokenPolicy } from "../../support/objects.ts";
+import { hasGateway, startGateway, writtenFor } from "../../../rigs/gateway.ts";
+import { telemetryPolicy } from "../../../support/data-plane/auth.ts";
+import { memoryCluster } from "../../../support/memory.ts";
+import { gateway, istioClass, kuadrant, route, tokenPolicy } from "../../../support/objects.ts";
 
 const events = (...all) => all.map((data) => `data: ${data === DONE ? data : JSON.stringify(data)}\n\n`);
 const [DONE, WORD, USAGE] = ["[DONE]", { delta: "Hi" }, { model: "m1", usage: { total_tokens: 70 } }];

@@ -1,16 +1,16 @@
 // How Istio 1.29 and 1.30 route. It makes one VirtualService for each listener and hostname as the routes spell it,
 // and sorts the matches only within each. Where several of those meet in one virtual host, it puts one after the other.
-import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
-import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
-import { newProblem, type Problem } from "../../../shared/api/problem.ts";
-import type { Gateway, Listener, Route } from "../../../shared/gateway-api/graph.ts";
-import { covers, intersection } from "../../../shared/gateway-api/hostnames.ts";
-import type { RequestMatch } from "../../../shared/gateway-api/matches.ts";
-import { ANY_REQUEST, PRESENT, REGULAR, withoutTrailingSlash } from "../../../shared/gateway-api/matches.ts";
-import { routeHostnames } from "../../../shared/gateway-api/paths.ts";
-import { byRank, type RouteMatch, type Router } from "../../../shared/gateway-api/routing.ts";
-import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
-import { type FieldPath, formatField } from "../../../shared/util/format.ts";
+import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../../shared/api/gateway-api.ts";
+import { formatRef, type KubeObject } from "../../../../shared/api/object.ts";
+import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
+import type { Gateway, Listener, Route } from "../../../../shared/gateway-api/graph.ts";
+import { covers, intersection } from "../../../../shared/gateway-api/hostnames.ts";
+import type { RequestMatch } from "../../../../shared/gateway-api/matches.ts";
+import { ANY_REQUEST, PRESENT, REGULAR, withoutTrailingSlash } from "../../../../shared/gateway-api/matches.ts";
+import { routeHostnames } from "../../../../shared/gateway-api/paths.ts";
+import { byRank, type RouteMatch, type Router } from "../../../../shared/gateway-api/routing.ts";
+import { groupBy, present, sortBy, unique } from "../../../../shared/util/collections.ts";
+import { type FieldPath, formatField } from "../../../../shared/util/format.ts";
 
 const PATH_TYPES = ["Exact", "PathPrefix", REGULAR];
 /** These rank behind every path. */

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import type { ResyncRequest } from "../../functions/resync/inspect.ts";
-import { parseJsonAs } from "../../shared/api/parse.ts";
-import { requestHeaders } from "../../shared/queues/batch.ts";
-import { readSettings } from "../../shared/runtime/settings.ts";
-import { messageOf } from "../../shared/util/errors.ts";
+import type { ResyncRequest } from "../../../functions/resync/inspect.ts";
+import { parseJsonAs } from "../../../shared/api/parse.ts";
+import { requestHeaders } from "../../../shared/queues/batch.ts";
+import { readSettings } from "../../../shared/runtime/settings.ts";
+import { messageOf } from "../../../shared/util/errors.ts";
 
 const text = z.string().optional();
 const replySchema = z.object({
@@ -18,7 +18,7 @@ export async function resyncCall(base: URL, request: ResyncRequest): Promise<Req
   const region = /\.lambda-url\.([a-z0-9-]+)\.on\.aws$/.exec(url.hostname)?.[1];
   const token = readSettings(process.env).SLUICE_TOKEN;
   const headers = region
-    ? await (await import("../../shared/aws/signing.ts")).signForFunctionUrl(url, region, body)
+    ? await (await import("../../../shared/aws/signing.ts")).signForFunctionUrl(url, region, body)
     : requestHeaders(token);
   return new Request(url, { method: "POST", headers, body, redirect: "error" });
 }

@@ -1,10 +1,10 @@
-import type { HostOptions } from "../../infra/hosts/host.ts";
-import { serveApp } from "../../infra/hosts/http.ts";
-import { type Functions, watchingHost } from "../../infra/hosts/watching-host.ts";
-import { serveWebhook, type WebhookAddress } from "../../infra/hosts/webhook-host.ts";
-import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
-import { present } from "../../shared/util/collections.ts";
+import type { HostOptions } from "../../../infra/hosts/host.ts";
+import { serveApp } from "../../../infra/hosts/http.ts";
+import { type Functions, watchingHost } from "../../../infra/hosts/watching-host.ts";
+import { serveWebhook, type WebhookAddress } from "../../../infra/hosts/webhook-host.ts";
+import { Connection } from "../../../shared/kube/connection.ts";
+import { localKubeconfig } from "../../../shared/kube/local-kubeconfig.ts";
+import { present } from "../../../shared/util/collections.ts";
 import { closed, type HostFlags, nextStopSignal, startUp, stopOn } from "./process.ts";
 
 export interface WatchFlags extends HostFlags {

@@ -1,10 +1,10 @@
-import { createReconcilers } from "../../functions/index.ts";
-import { readMessage } from "../../functions/messages.ts";
-import { newMessage, stamped } from "../../shared/queues/message.ts";
-import { visitDeadLetters } from "../../shared/queues/sqs/dead-letters.ts";
-import { messageIn } from "../../shared/queues/sqs/records.ts";
-import { SqsQueue } from "../../shared/queues/sqs/sqs-queue.ts";
-import { readSettings, requiredQueueUrl } from "../../shared/runtime/settings.ts";
+import { createReconcilers } from "../../../functions/index.ts";
+import { readMessage } from "../../../functions/messages.ts";
+import { newMessage, stamped } from "../../../shared/queues/message.ts";
+import { visitDeadLetters } from "../../../shared/queues/sqs/dead-letters.ts";
+import { messageIn } from "../../../shared/queues/sqs/records.ts";
+import { SqsQueue } from "../../../shared/queues/sqs/sqs-queue.ts";
+import { readSettings, requiredQueueUrl } from "../../../shared/runtime/settings.ts";
 
 /** Lists the dead letters. `redrive` queues the valid ones again; an invalid one would only be rejected once more. */
 export async function deadLetters({ redrive, cluster: only }: { redrive?: boolean; cluster?: string }): Promise<void> {

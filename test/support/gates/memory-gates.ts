@@ -1,15 +1,15 @@
-import { podsOf } from "../../cli/on-call/pods.ts";
-import { makesPods, startPod } from "../../cli/preview/pods.ts";
-import { gates } from "../../functions/gates/index.ts";
-import { requestsToRelease, requestsToRetry } from "../../functions/gates/inspect.ts";
-import { kubelet, memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
-import { runReconcile } from "../../shared/engine/run.ts";
-import { settle } from "../../shared/engine/settle.ts";
-import { MemoryClient } from "../../shared/kube/memory-client.ts";
-import { readSettings } from "../../shared/runtime/settings.ts";
+import { podsOf } from "../../../cli/on-call/pods.ts";
+import { makesPods, startPod } from "../../../cli/preview/pods.ts";
+import { gates } from "../../../functions/gates/index.ts";
+import { requestsToRelease, requestsToRetry } from "../../../functions/gates/inspect.ts";
+import { kubelet, memoryStandIns } from "../../../scripts/sandbox/stand-ins.ts";
+import { runReconcile } from "../../../shared/engine/run.ts";
+import { settle } from "../../../shared/engine/settle.ts";
+import { MemoryClient } from "../../../shared/kube/memory-client.ts";
+import { readSettings } from "../../../shared/runtime/settings.ts";
+import { NOW } from "../memory.ts";
+import { object } from "../objects.ts";
 import { describeEvent, optedIn, podStates } from "./keptn.ts";
-import { NOW } from "./memory.ts";
-import { object } from "./objects.ts";
 
 /** The webhook and `gates` on the in-memory client, with a clock that moves only when told to. */
 export class MemoryGates {

@@ -3,18 +3,26 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { generate } from "selfsigned";
-import { ADMISSION_PATH } from "../../functions/admission/inspect.ts";
-import { registeredPathsOf } from "../../infra/hosts/registered-path.ts";
-import { isStatusCurrent } from "../../shared/api/conditions.ts";
-import { customResourceDefinitions } from "../../shared/api/crds.ts";
-import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
-import { ApiClient } from "../../shared/kube/api-client.ts";
-import type { Client } from "../../shared/kube/client.ts";
-import { Connection } from "../../shared/kube/connection.ts";
-import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
-import { createOrUpdate, update, type Write } from "../../shared/kube/writes.ts";
-import { fieldAt, isRecord, type JsonRecord, listAt, recordAt, sameJson, withField } from "../../shared/util/json.ts";
+import { ADMISSION_PATH } from "../../../functions/admission/inspect.ts";
+import { registeredPathsOf } from "../../../infra/hosts/registered-path.ts";
+import { isStatusCurrent } from "../../../shared/api/conditions.ts";
+import { customResourceDefinitions } from "../../../shared/api/crds.ts";
+import { kinds } from "../../../shared/api/kinds.ts";
+import { formatRef, type KubeObject, type Ref, refTo } from "../../../shared/api/object.ts";
+import { ApiClient } from "../../../shared/kube/api-client.ts";
+import type { Client } from "../../../shared/kube/client.ts";
+import { Connection } from "../../../shared/kube/connection.ts";
+import { localKubeconfig } from "../../../shared/kube/local-kubeconfig.ts";
+import { createOrUpdate, update, type Write } from "../../../shared/kube/writes.ts";
+import {
+  fieldAt,
+  isRecord,
+  type JsonRecord,
+  listAt,
+  recordAt,
+  sameJson,
+  withField,
+} from "../../../shared/util/json.ts";
 
 const TEN_YEARS_MS = 3650 * 86_400_000;
 /** Marks the CRDs that Sluice installed. It also keeps Helm from deleting those that a release of 0.2 or earlier lists. */

@@ -1,10 +1,10 @@
-import { createFleet } from "../../functions/fleet.ts";
-import { createReconcilers } from "../../functions/index.ts";
-import { serveApp } from "../../infra/hosts/http.ts";
-import { servingApp } from "../../infra/hosts/serving-host.ts";
-import { clusterOn } from "../../shared/fleet/clusters.ts";
-import { Connection } from "../../shared/kube/connection.ts";
-import { hasKubeconfig, localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
+import { createFleet } from "../../../functions/fleet.ts";
+import { createReconcilers } from "../../../functions/index.ts";
+import { serveApp } from "../../../infra/hosts/http.ts";
+import { servingApp } from "../../../infra/hosts/serving-host.ts";
+import { clusterOn } from "../../../shared/fleet/clusters.ts";
+import { Connection } from "../../../shared/kube/connection.ts";
+import { hasKubeconfig, localKubeconfig } from "../../../shared/kube/local-kubeconfig.ts";
 import { closed, type HostFlags, nextStopSignal, startUp, stopOn } from "./process.ts";
 
 export async function serve(flags: HostFlags): Promise<void> {

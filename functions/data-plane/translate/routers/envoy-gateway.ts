@@ -1,13 +1,13 @@
 // How Envoy Gateway 1.9 routes. It sorts all the matches of a listener together.
-import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../shared/api/gateway-api.ts";
-import { formatRef } from "../../../shared/api/object.ts";
-import { newProblem } from "../../../shared/api/problem.ts";
-import type { Gateway, Listener, Route } from "../../../shared/gateway-api/graph.ts";
-import type { RequestMatch } from "../../../shared/gateway-api/matches.ts";
-import { ANY_REQUEST, patternsOf, REGULAR, withoutTrailingSlash } from "../../../shared/gateway-api/matches.ts";
-import { byRank, type RouteMatch, type Router } from "../../../shared/gateway-api/routing.ts";
-import { compileRegex, TOO_MANY_INSTRUCTIONS } from "../../../shared/regex/re2.ts";
-import { groupBy, sortBy } from "../../../shared/util/collections.ts";
+import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../../shared/api/gateway-api.ts";
+import { formatRef } from "../../../../shared/api/object.ts";
+import { newProblem } from "../../../../shared/api/problem.ts";
+import type { Gateway, Listener, Route } from "../../../../shared/gateway-api/graph.ts";
+import type { RequestMatch } from "../../../../shared/gateway-api/matches.ts";
+import { ANY_REQUEST, patternsOf, REGULAR, withoutTrailingSlash } from "../../../../shared/gateway-api/matches.ts";
+import { byRank, type RouteMatch, type Router } from "../../../../shared/gateway-api/routing.ts";
+import { compileRegex, TOO_MANY_INSTRUCTIONS } from "../../../../shared/regex/re2.ts";
+import { groupBy, sortBy } from "../../../../shared/util/collections.ts";
 
 const PATH_TYPES = ["Exact", REGULAR, "PathPrefix"];
 

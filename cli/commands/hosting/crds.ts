@@ -1,5 +1,5 @@
-import { customResourceDefinitions } from "../../shared/api/crds.ts";
-import { toYaml } from "../output/terminal.ts";
+import { customResourceDefinitions } from "../../../shared/api/crds.ts";
+import { toYaml } from "../../output/terminal.ts";
 
 export function printCrds(): void {
   const documents = customResourceDefinitions().map((crd) => toYaml(crd));

@@ -2,10 +2,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { hasGateway, startGateway, writtenFor } from "../../rigs/gateway.ts";
-import { authPolicy, telemetryPolicy } from "../../support/data-plane/auth.ts";
-import { EVALUABLE, NOT_EVALUABLE } from "../../support/data-plane/expressions.ts";
-import { memoryCluster } from "../../support/memory.ts";
+import { hasGateway, startGateway, writtenFor } from "../../../rigs/gateway.ts";
+import { authPolicy, telemetryPolicy } from "../../../support/data-plane/auth.ts";
+import { EVALUABLE, NOT_EVALUABLE } from "../../../support/data-plane/expressions.ts";
+import { memoryCluster } from "../../../support/memory.ts";
 import {
   gateway,
   istioClass,
@@ -15,7 +15,7 @@ import {
   routePolicy,
   tokenPolicy,
   withMode,
-} from "../../support/objects.ts";
+} from "../../../support/objects.ts";
 
 const RECIPES = Array.from(
   readFileSync("docs/reference/expressions.md", "utf8").matchAll(/```yaml\n(.*?)```/gs),

@@ -1,10 +1,10 @@
 // The start and the end of a long-running command: `run`, `watch` or `serve`.
 import type { Server } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { HostOptions } from "../../infra/hosts/host.ts";
-import { PrometheusMetrics } from "../../infra/hosts/prometheus.ts";
-import { createLog, type Log } from "../../shared/runtime/log.ts";
-import { readSettings } from "../../shared/runtime/settings.ts";
+import type { HostOptions } from "../../../infra/hosts/host.ts";
+import { PrometheusMetrics } from "../../../infra/hosts/prometheus.ts";
+import { createLog, type Log } from "../../../shared/runtime/log.ts";
+import { readSettings } from "../../../shared/runtime/settings.ts";
 
 const STOP_GRACE_MS = 10_000;
 

@@ -1,4 +1,4 @@
-import { createReconcilers } from "../../functions/index.ts";
+import { createReconcilers } from "../../../functions/index.ts";
 import { startUp } from "./process.ts";
 import { type WatchFlags, watchUntilSignalled } from "./watch.ts";
 

@@ -23,9 +23,9 @@ import { isChosen, type Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt, listAt } from "../../shared/util/json.ts";
-import { keptnBlockers } from "./keptn-blockers.ts";
-import { networkBlockers } from "./network-blockers.ts";
-import { LISTENER_POLICY_KINDS } from "./policies.ts";
+import { LISTENER_POLICY_KINDS } from "../preview/policies.ts";
+import { keptnBlockers } from "./keptn.ts";
+import { networkBlockers } from "./network.ts";
 
 const THEIR_WEBHOOKS = /keptn(?!metric)|openfeature|featureflag/;
 const METRICS_WEBHOOKS = /keptnmetric|^vanalysis(definition)?\.kb\.io$/;

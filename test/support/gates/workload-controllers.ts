@@ -1,13 +1,13 @@
 // Small models of Kubernetes' own controllers, for the in-memory client. Each call takes one step, as the real ones do.
-import { admit } from "../../functions/admission/index.ts";
-import { jobController } from "../../scripts/sandbox/stand-ins.ts";
-import { isReady } from "../../shared/api/conditions.ts";
-import { controllerReference, isControlledBy } from "../../shared/api/object.ts";
-import { sumOf } from "../../shared/util/collections.ts";
-import { sha256 } from "../../shared/util/hash.ts";
-import { sameJson } from "../../shared/util/json.ts";
+import { admit } from "../../../functions/admission/index.ts";
+import { jobController } from "../../../scripts/sandbox/stand-ins.ts";
+import { isReady } from "../../../shared/api/conditions.ts";
+import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
+import { sumOf } from "../../../shared/util/collections.ts";
+import { sha256 } from "../../../shared/util/hash.ts";
+import { sameJson } from "../../../shared/util/json.ts";
+import { object } from "../objects.ts";
 import { MemoryGates } from "./memory-gates.ts";
-import { object } from "./objects.ts";
 
 const REVISION = "deployment.kubernetes.io/revision";
 const HASH = "controller-revision-hash";
