@@ -24,7 +24,7 @@ const ALLOWED = /\/(watches|resources)\.ts$|^functions\/(admission|resync)\//;
 const PLANNING = /^shared\/(gateway-api|cel|regex|api\/kuadrant)\/|^shared\/api\/(gateway-api|crds)\.ts/;
 
 test("sluice watch loads the watches of each function, and no planner or schema of a policy", async () => {
-  const files = await filesLoadedBy("cli/commands/watch.ts");
+  const files = await filesLoadedBy("cli/commands/hosting/watch.ts");
   expect(files).toContain("functions/data-plane/watches.ts");
   expect(files.filter((file) => OF_A_FUNCTION.test(file) && !ALLOWED.test(file))).toEqual([]);
   expect(files.filter((file) => PLANNING.test(file))).toEqual([]);
