@@ -1,5 +1,5 @@
 import { type Kind, kinds, ROUTE_KINDS } from "../../shared/api/kinds.ts";
-import { type KubeObject, refTo } from "../../shared/api/object.ts";
+import type { KubeObject } from "../../shared/api/object.ts";
 import type { Lookup } from "../../shared/engine/steps.ts";
 import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
 import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
@@ -10,14 +10,9 @@ import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { namesEnvoyProxy } from "./output/providers/envoy-proxy.ts";
 import { serviceRefsOf } from "./output/providers/services.ts";
-import {
-  DEPLOYMENTS,
-  GATEWAY_OBJECT_KINDS,
-  PEER_AUTHENTICATION_NAME,
-  TOPOLOGY_NAME,
-  UNSERVED_KINDS,
-} from "./resources.ts";
+import { DEPLOYMENTS, GATEWAY_OBJECT_KINDS, PEER_AUTHENTICATION_NAME, UNSERVED_KINDS } from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { topologyRef } from "./status/topology.ts";
 
 /** Outputs first, then inputs. */
 export async function readSnapshot(reader: Reader, settings: Settings, parts: TopologyPart[]): Promise<Snapshot> {
@@ -94,7 +89,7 @@ async function readTopology(
 ): Promise<Pick<Snapshot, "topology" | "topologyObjects">> {
   try {
     const [value, ...objects] = await Promise.all([
-      reader.get(refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME)),
+      reader.get(topologyRef(settings)),
       ...parts.map((part) => readTopologyPart(reader, part)),
     ]);
     return { topology: { value }, topologyObjects: objects.flat() };

@@ -7,7 +7,7 @@ import { sameJson } from "../../../shared/util/json.ts";
 import { checkExpression, type Role } from "../expressions/check.ts";
 import { presenceTests } from "../expressions/presence.ts";
 import { authFieldsOf, firstUnexported, keyOf } from "../model/auth.ts";
-import type { Auth, Limit, Protection, Sources } from "../model/config.ts";
+import { type Auth, type Limit, type Protection, type Sources, trimmed } from "../model/config.ts";
 import { identifierOf, locatorOf } from "../model/identity.ts";
 import { rulesOfSpec, specOf } from "../output/auth-configs.ts";
 import { type ItemsByKey, itemsOf, keyOfLimit, ratesOf } from "../output/limits.ts";
@@ -103,8 +103,4 @@ function splitPredicates(
   const implied = new Set(["true", ...testsFor(all)]);
   const predicates = all.filter((text) => !implied.has(text));
   return { predicates, presence: testsFor(predicates) };
-}
-
-function trimmed(expressions: string[]): string[] {
-  return expressions.map((text) => text.trim());
 }

@@ -39,7 +39,8 @@ export function exposures({ views }: Decisions): Map<PathPlan, Exposure> {
         const found = find(formulaOf);
         return found && { isAll: !find((meaning) => not(formulaOf(meaning))), example: found.request };
       };
-      const [open, unlimited] = [gap(isAdmittedOpenly), gap((meaning) => not(isLimitedBy(meaning)))];
+      const open = gap(isAdmittedOpenly);
+      const unlimited = gap((meaning) => not(isLimitedBy(meaning)));
       return [plan, { example: first?.request, admitsAny: find(() => TRUE) !== undefined, open, unlimited }];
     }),
   );

@@ -4,6 +4,7 @@ import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
 import { present, unique } from "../../../shared/util/collections.ts";
 import type { Limit } from "../model/config.ts";
 import { secondsOf } from "../output/limits.ts";
+import { envoyHeaderName } from "../output/wasm/predicates.ts";
 import type { Decisions } from "./decisions.ts";
 import { headerField } from "./proof/cel.ts";
 import { all, any, FALSE, type Formula, not, quoteRegex, TRUE, test } from "./proof/formula.ts";
@@ -75,7 +76,7 @@ function formulaOf({ hosts, path, pathPrefix = "/", methods, headers = {} }: Req
     underPath(pathPrefix.replace(/(?<=.)\/$/, "")),
     methods ? any(methods.map((method) => test("method", "exact", method.toUpperCase()))) : TRUE,
     ...Object.entries(headers).map(([name, value]) => {
-      const field = headerField(name.toLowerCase().replace(/^host$/, ":authority"));
+      const field = headerField(envoyHeaderName(name));
       return field ? test(field, "exact", value) : FALSE;
     }),
   ]);

@@ -7,8 +7,7 @@ import { requiresAuth } from "../expressions/fields.ts";
 import { authFieldsOf } from "../model/auth.ts";
 import type { Auth, AuthRule, Limit, Protection } from "../model/config.ts";
 import { TIER_FILTER } from "../policies/plan/tier-filters.ts";
-import type { Formula } from "./proof/formula.ts";
-import { not, possibly, surely } from "./proof/formula.ts";
+import { type Formula, not, possibly, surely } from "./proof/formula.ts";
 import { isInSameCall, meaningOf } from "./proof/meaning.ts";
 import type { GatewayView } from "./view.ts";
 

@@ -41,7 +41,8 @@ export function rivalsOf({ tables }: GatewayView, request: HttpRequest, winner: 
 }
 
 function whyLater(rival: RouteMatch, winner: RouteMatch): string {
-  const [own, other] = [rival.match.path, winner.match.path];
+  const own = rival.match.path;
+  const other = winner.match.path;
   if (byRank(winner, rival) < 0) {
     if (own.type !== other.type) return `a path of the type ${other.type} goes before one of the type ${own.type}`;
     return other.value.length > own.value.length

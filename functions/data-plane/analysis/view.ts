@@ -6,7 +6,7 @@ import { meets } from "../../../shared/gateway-api/matches.ts";
 import { candidatesFor, routeTables } from "../../../shared/gateway-api/routing.ts";
 import { groupBy, indexBy, unique } from "../../../shared/util/collections.ts";
 import type { ClientRequest, Evaluate, Evaluator } from "../expressions/evaluate.ts";
-import { allRulesOf, type Protection, type RuleConfig, UNPROTECTED } from "../model/config.ts";
+import { allRulesOf, type Protection, type RuleConfig, rulesBy, UNPROTECTED } from "../model/config.ts";
 import { routeIdOf, ruleNameOf } from "../model/identity.ts";
 import { runningConfig } from "../output/gateway.ts";
 import { effectOf } from "../output/wasm/calls.ts";
@@ -41,13 +41,7 @@ export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayVi
   );
   const byPath = indexBy(plan.paths, ({ path }) => path);
   const byName = groupBy(config.rules, ({ name }) => name);
-  const spread = allRulesOf(config).flatMap((rule) => rule.hostnames.map((hostname) => ({ hostname, rule })));
-  const byHostname = new Map(
-    Array.from(
-      groupBy(spread, ({ hostname }) => hostname.toLowerCase()),
-      ([hostname, same]) => [hostname, same.map(({ rule }) => rule)],
-    ),
-  );
+  const byHostname = rulesBy(allRulesOf(config), ({ hostnames }) => hostnames.map((one) => one.toLowerCase()));
   // The module ends a host at its first colon.
   const rulesFor = (host: string): RuleConfig[] =>
     mostSpecific(byHostname, (plan.stored.lowersHosts ? host.toLowerCase() : host).replace(/:.*/, "")) ?? [];
@@ -69,7 +63,15 @@ export function viewOf(plan: GatewayPlan, surroundings: Surroundings): GatewayVi
   };
   const { items, solver } = surroundings;
   const view: Serving = {
-    ...{ plan, router, tables, config, items, solver, rulesFor, served, evaluatorFor },
+    plan,
+    router,
+    tables,
+    config,
+    items,
+    solver,
+    rulesFor,
+    served,
+    evaluatorFor,
     serve(request) {
       const match = candidatesFor(tables, request).find((one) => meets(asSeen(request), one.match));
       if (!match) return undefined;

@@ -1,7 +1,7 @@
 // What an expression can read in the wasm module v0.14.1. The module declares more attributes, such as `request.body`
 // and `source.principal`, but Envoy does not give them.
 
-const TIMESTAMP = "google.protobuf.Timestamp";
+export const TIMESTAMP = "google.protobuf.Timestamp";
 
 export const VARIABLES = {
   request: {

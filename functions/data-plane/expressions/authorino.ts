@@ -6,6 +6,9 @@ import { childrenOf, dottedName } from "../../../shared/cel/tree.ts";
 import { didYouMean, nearest } from "../../../shared/util/spelling.ts";
 import { variablesIn } from "./check.ts";
 
+/** The fields of an auth rule that hold CEL. */
+export const CEL_FIELDS = ["predicate", "expression", "urlExpression"];
+
 const VARIABLES = ["auth", "request", "source", "destination", "metadata"];
 /** The types, and the namespaces of functions. */
 const OTHER_NAMES = "bool bytes double int list map null_type string type uint google optional strings".split(" ");

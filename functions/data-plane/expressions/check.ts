@@ -113,7 +113,7 @@ function unknownName({ node, parent, bound }: Visit): string | undefined {
   if (node.op === "id" && UNBOUND.includes(node.args) && !bound.includes(node.args)) {
     return `the wasm module gives expressions no ${node.args} attributes`;
   }
-  const fields = node.op === "id" && !bound.includes(node.args) && new Map(Object.entries(VARIABLES)).get(node.args);
+  const fields = node.op === "id" && !bound.includes(node.args) && ownField<object>(VARIABLES, node.args);
   // The module fetches only the attributes that an expression spells out.
   if (!fields || (parent?.op === "." && Object.hasOwn(fields, parent.args[1]))) return undefined;
   const name = (parent?.op === "." && dottedName(parent)) || `${node.args} as a whole`;

@@ -1,8 +1,8 @@
 // The functions and comparisons that the wasm module has, and the CEL library lacks.
 import type { Environment } from "@marcbachmann/cel-js";
 import { celEnvironment } from "../../../shared/cel/syntax.ts";
+import { TIMESTAMP } from "./attributes.ts";
 
-const TIMESTAMP = "google.protobuf.Timestamp";
 const DURATION = "google.protobuf.Duration";
 
 export function moduleEnvironment(variables: string[], hasOptionals = false): Environment {

@@ -5,6 +5,7 @@ import type { HttpRequest } from "../../../shared/gateway-api/matches.ts";
 import { compileRegex, type Regex } from "../../../shared/regex/re2.ts";
 import { isRecord, ownField } from "../../../shared/util/json.ts";
 import { moduleEnvironment } from "./environment.ts";
+import { withPlainWordEdges } from "./regex.ts";
 
 /** Gives undefined for an expression that needs more than the request shows, or that fails on it. */
 export type Evaluate = (expression: string) => unknown;
@@ -56,8 +57,7 @@ export function createEvaluator(): Evaluator {
 function createEnvironment(): Environment {
   const regexes = new Map<string, Regex | undefined>();
   const matches = (text: string, pattern: string): boolean => {
-    // RE2's word edges are ASCII ones without being told.
-    const plain = pattern.replaceAll("(?-u:", "(?:");
+    const plain = withPlainWordEdges(pattern);
     if (!regexes.has(plain)) regexes.set(plain, compileRegex(plain).value);
     const regex = regexes.get(plain);
     if (!regex) throw new Error("bad regular expression");
@@ -113,9 +113,15 @@ function variablesOf(given: ClientRequest, port: number): object {
     ? url_path.split("/")
     : [];
   const request = {
-    ...{ method, scheme, host, path, url_path, query: query ?? null },
+    method,
+    scheme,
+    host,
+    path,
+    url_path,
+    query: query ?? null,
     headers: new Map([...Object.entries(pseudoHeaders), ...headers]),
-    ...{ referer: headers.get("referer") ?? null, useragent: headers.get("user-agent") ?? null },
+    referer: headers.get("referer") ?? null,
+    useragent: headers.get("user-agent") ?? null,
     ...(body !== undefined && { size: BigInt(Buffer.byteLength(body)) }),
     ...(grpcMethod && { grpc: { service, method: grpcMethod } }),
   };

@@ -46,6 +46,11 @@ export function inModuleSyntax(pattern: string, isPath: boolean): Parsed<string,
   return { value: parts.join("") };
 }
 
+/** RE2's word edges are ASCII ones without being told. */
+export function withPlainWordEdges(pattern: string): string {
+  return pattern.replaceAll("(?-u:", "(?:");
+}
+
 function translate({ type, text }: Token): string {
   if (type === "literal") return literal(text);
   if (type === "quoted") return Array.from(quotedText(text), literal).join("");

@@ -9,6 +9,7 @@ import {
   lastEditorOf,
   timestamp,
 } from "../../../shared/api/object.ts";
+import { objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { groupBy, indexBy, present, unique } from "../../../shared/util/collections.ts";
 import { deltasBetween } from "../../../shared/util/deltas.ts";
 import { sameJson } from "../../../shared/util/json.ts";
@@ -42,11 +43,9 @@ export function changesSince(earlier: Baseline, current: MatchState[], find: Fin
     gone.filter(({ goneAt }) => !goneAt),
     ({ rule }) => rule,
   );
-  const { items, baseline, opened }: Omit<Changes, "items"> & { items: RuleItem[] } = {
-    items: [],
-    baseline: [],
-    opened: [],
-  };
+  const items: RuleItem[] = [];
+  const baseline: Baseline = [];
+  const opened: Changes["opened"] = [];
 
   for (const match of current) {
     const { key, rule, state, plan } = match;
@@ -67,7 +66,7 @@ export function changesSince(earlier: Baseline, current: MatchState[], find: Fin
 
   const rules = new Set(current.map(({ rule }) => rule));
   for (const { key, rule, state, goneAt = time } of gone) {
-    const object = rule.replace(/#.*/, "");
+    const object = objectNode(rule);
     const cause = editOf(object, find(object));
     if (!rules.has(rule))
       for (const { subject, name, fields } of state.parts)
@@ -110,7 +109,8 @@ function differences(was: State, is: State): Omit<RuleItem, keyof Cause | "rule"
       after: after && describe(after.fields, before?.fields),
     })),
   );
-  const [before, after] = [was.credentials, is.credentials];
+  const before = was.credentials;
+  const after = is.credentials;
   const change = rankOf(after) < rankOf(before) ? "lost" : "gained";
   return before === after ? ofParts : [{ subject: "auth", change, name: "credentials", before, after }, ...ofParts];
 }

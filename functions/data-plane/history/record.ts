@@ -75,8 +75,7 @@ function encode(baseline: Baseline): string {
   const textOf = new Map(unique(baseline.map(({ state }) => state)).map((state) => [state, JSON.stringify(state)]));
   const states = new Map(unique(textOf.values()).map((text, index) => [text, index]));
   const matches = baseline.map((match) => ({ ...match, state: states.get(textOf.get(match.state) ?? "") }));
-  const json = `{"states":[${[...states.keys()]}],"matches":${JSON.stringify(matches)}}`;
-  return compress(json);
+  return compress(`{"states":[${[...states.keys()]}],"matches":${JSON.stringify(matches)}}`);
 }
 
 /** `changed` has the new baselines, and undefined for a gateway that is gone. */

@@ -1,5 +1,6 @@
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { confirm, find, lookupOf, report, type Steps, write } from "../../../shared/engine/steps.ts";
+import { objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { createOrUpdate, type NewEvent, warning } from "../../../shared/kube/writes.ts";
 import { groupBy, indexBy, unique } from "../../../shared/util/collections.ts";
 import { summarise } from "../../../shared/util/format.ts";
@@ -43,7 +44,7 @@ export function* writeHistory(
     const isNew = !baselines.has(name) && createdAt(object) > createdAt(stored);
     const earlier = baselines.get(name) ?? (isNew ? [] : undefined);
     // A route that is too large to be compiled keeps what it had.
-    const isKept = ({ rule }: { rule: string }): boolean => target.oversized.has(rule.replace(/#.*/, ""));
+    const isKept = ({ rule }: { rule: string }): boolean => target.oversized.has(objectNode(rule));
     const byKept = groupBy(earlier ?? [], isKept);
     const states = memoised.statesOf(target, ratesOn(target, limitador?.items)).filter((one) => !isKept(one));
     const changes = changesSince(byKept.get(false) ?? [], states, findObject, now);

@@ -4,6 +4,7 @@ import { kinds } from "../../../shared/api/kinds.ts";
 import type { Rate } from "../../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
+import { groupBy } from "../../../shared/util/collections.ts";
 import { REQUEST_BODY } from "../expressions/attributes.ts";
 import { asSources, locatorOf, type RouteId } from "./identity.ts";
 
@@ -112,6 +113,21 @@ export function sourcesOf({ auth, limits }: Protection): KubeObject[] {
 
 export function allRulesOf({ rules, fallbacks }: GatewayConfig): RuleConfig[] {
   return [...rules, ...fallbacks];
+}
+
+/** Each rule is under every one of its keys, in order. */
+export function rulesBy(rules: RuleConfig[], keysOf: (rule: RuleConfig) => string[]): Map<string, RuleConfig[]> {
+  const pairs = rules.flatMap((rule) => keysOf(rule).map((key) => ({ key, rule })));
+  return new Map(
+    Array.from(
+      groupBy(pairs, ({ key }) => key),
+      ([key, same]) => [key, same.map(({ rule }) => rule)],
+    ),
+  );
+}
+
+export function trimmed(expressions: string[]): string[] {
+  return expressions.map((text) => text.trim());
 }
 
 /** Auth that names no AuthConfig denies every request, so the gateway need not even ask. */

@@ -10,7 +10,7 @@ import { TRACE_ANNOTATIONS } from "../../../shared/kuadrant/names.ts";
 import { createOrUpdate, type Write } from "../../../shared/kube/writes.ts";
 import { groupBy } from "../../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson, withField } from "../../../shared/util/json.ts";
-import { familyAt, PATTERNS } from "../model/auth.ts";
+import { FILTERS, familyAt, PATTERNS } from "../model/auth.ts";
 import type { AuthRule } from "../model/config.ts";
 import { AUTHORINO } from "./backends.ts";
 
@@ -42,6 +42,12 @@ export function rulesOfSpec(spec: unknown, source: KubeObject): AuthRule[] {
     value: fieldAt(comparable, field),
     source,
   }));
+}
+
+/** Its success filters, as they are stored. */
+export function filtersIn(authConfig: KubeObject | undefined, source: KubeObject): AuthRule[] {
+  const filters = Object.entries(recordAt(authConfig?.spec, FILTERS));
+  return filters.map(([name, value]) => ({ family: FILTERS, name, value, source }));
 }
 
 /** An update cannot store a null inside a free-form value, since a merge patch takes it for a removal. */

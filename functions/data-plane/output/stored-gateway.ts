@@ -4,8 +4,8 @@ import type { KubeObject } from "../../../shared/api/object.ts";
 import type { Problem } from "../../../shared/api/problem.ts";
 import { objectNode } from "../../../shared/gateway-api/attachment.ts";
 import type { NodeId } from "../../../shared/gateway-api/graph.ts";
-import { groupBy, indexBy, present, unique } from "../../../shared/util/collections.ts";
-import { type Auth, allRulesOf, type RuleConfig, sourcesOf } from "../model/config.ts";
+import { indexBy, present, unique } from "../../../shared/util/collections.ts";
+import { type Auth, allRulesOf, type RuleConfig, rulesBy, sourcesOf } from "../model/config.ts";
 import { locatorOf, type RouteId, routesNamed } from "../model/identity.ts";
 import { annotatedRules } from "./auth-configs.ts";
 import type { DecodedGateway } from "./gateway.ts";
@@ -67,14 +67,4 @@ export function linkStored(decoded: DecodedGateway, links: Links): StoredGateway
     rulesByAuth: rulesBy(allRulesOf(config), ({ protection }) => present([protection.auth?.name])),
     rulesBySource: rulesBy(rules, ({ protection }) => unique(sourcesOf(protection).map(locatorOf))),
   };
-}
-
-function rulesBy(rules: RuleConfig[], keysOf: (rule: RuleConfig) => string[]): Map<string, RuleConfig[]> {
-  const pairs = rules.flatMap((rule) => keysOf(rule).map((key) => ({ key, rule })));
-  return new Map(
-    Array.from(
-      groupBy(pairs, ({ key }) => key),
-      ([key, same]) => [key, same.map(({ rule }) => rule)],
-    ),
-  );
 }

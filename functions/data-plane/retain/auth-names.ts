@@ -4,16 +4,15 @@
 
 import { isReady } from "../../../shared/api/conditions.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
-import { fieldAt, recordAt, sameJson, stringifyJson } from "../../../shared/util/json.ts";
+import { fieldAt, sameJson, stringifyJson } from "../../../shared/util/json.ts";
 import { AUTHENTICATION, AUTHORIZATION, exportOf, FILTERS, PATTERNS, rulesIn } from "../model/auth.ts";
 import type { Auth, AuthRule, Protection, RuleConfig } from "../model/config.ts";
 import { isAuth, temporaryAuthName } from "../model/identity.ts";
-import { comparableSpec, hasRefusedEdit, specOf } from "../output/auth-configs.ts";
+import { comparableSpec, filtersIn, hasRefusedEdit, specOf } from "../output/auth-configs.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
 import { TIER_FILTER } from "../policies/plan/tier-filters.ts";
 import { matchesOn } from "../translate/matches.ts";
-import type { PathPlan, PolicyPlan } from "../translate/plan.ts";
-import { withAuth } from "../translate/plan.ts";
+import { type PathPlan, type PolicyPlan, withAuth } from "../translate/plan.ts";
 import { hasSameMatch, takesNoRequest } from "../translate/same-requests.ts";
 import { haveSameSources, mayStandIn } from "./last-good-auth.ts";
 
@@ -78,9 +77,7 @@ function keepsExports(held: KubeObject | undefined, { rules = [], sources: [sour
       name === TIER_FILTER ? fieldAt(filter.value, ["json", "properties", "plan", "expression"]) : undefined;
     return [name, ...properties.map((property) => `${name}.${property}`), String(tiers ?? name)];
   };
-  const stored = Object.entries(recordAt(held?.spec, FILTERS)).flatMap(([name, value]) =>
-    exportsOf({ family: FILTERS, name, value, source }),
-  );
+  const stored = filtersIn(held, source).flatMap(exportsOf);
   const wanted = new Set(stored.length > 0 ? rulesIn(FILTERS, rules).flatMap(exportsOf) : []);
   return stored.every((one) => wanted.has(one));
 }

@@ -28,9 +28,5 @@ export function retainLabels(plan: GatewayPlan, bytesWith: (labels: Labels) => n
 
   if (bytesWith(wanted.labels) <= LARGEST_SETS_BYTES + RESERVED_BYTES) return wanted;
   const what = `the action sets of ${formatRef(gateway.object)}, which each hold the labels,`;
-  return {
-    ...wanted,
-    labels: lastGood,
-    tooLarge: tooLarge(gateway.object, what, LARGEST_SETS_BYTES),
-  };
+  return { ...wanted, labels: lastGood, tooLarge: tooLarge(gateway.object, what, LARGEST_SETS_BYTES) };
 }

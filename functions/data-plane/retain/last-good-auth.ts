@@ -7,13 +7,11 @@ import { unique } from "../../../shared/util/collections.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { checkExpression } from "../expressions/check.ts";
 import { needsCredentials } from "../model/auth.ts";
-import type { Auth } from "../model/config.ts";
-import { sourcesOf, UNPROTECTED } from "../model/config.ts";
+import { type Auth, sourcesOf, UNPROTECTED } from "../model/config.ts";
 import { isAuth, isUnnamed, locatorOf } from "../model/identity.ts";
 import { rulesOfSpec } from "../output/auth-configs.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
-import type { PathPlan, PolicyPlan } from "../translate/plan.ts";
-import { absent, withAuth } from "../translate/plan.ts";
+import { absent, type PathPlan, type PolicyPlan, withAuth } from "../translate/plan.ts";
 import { storedAuthOf } from "../translate/same-requests.ts";
 import { storedTiersFor, tierFiltersIn, withTiers } from "../translate/tiers.ts";
 

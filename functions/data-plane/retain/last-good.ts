@@ -8,8 +8,7 @@ import { type Limit, sourcesOf, UNPROTECTED } from "../model/config.ts";
 import { isAuth, locatorOf, routeIdOf, ruleNameOf } from "../model/identity.ts";
 import type { KnownPolicy, StoredGateway } from "../output/stored-gateway.ts";
 import { matchesOn } from "../translate/matches.ts";
-import type { PathPlan, PolicyPlan } from "../translate/plan.ts";
-import { absent } from "../translate/plan.ts";
+import { absent, type PathPlan, type PolicyPlan } from "../translate/plan.ts";
 import { storedRuleFor } from "../translate/same-requests.ts";
 
 const UNITS = [

@@ -1,4 +1,6 @@
 // All the routes of a cluster share one limits file.
+
+import type { Limit as LimitItem } from "../../../shared/api/kuadrant/limitador.ts";
 import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { newProblem, TOO_LARGE } from "../../../shared/api/problem.ts";
 import { LARGEST_FILE_BYTES, LIMITS_FILE_HEADER } from "../../../shared/kuadrant/limits-file.ts";
@@ -13,10 +15,7 @@ import type { GatewayPlan } from "../translate/plan.ts";
  */
 export function routesOverFile(wanted: GatewayPlan[], limitador: KubeObject, stored: ItemsByKey): BlockedRoutes {
   const planned = new Map(wanted.flatMap(({ limits }) => [...limits]));
-  const bytesOf = ([, items]: [string, Parameters<typeof fileBytesOf>[0]]): RouteBytes => [
-    items[0]?.namespace,
-    fileBytesOf(items),
-  ];
+  const bytesOf = ([, items]: [string, LimitItem[]]): RouteBytes => [items[0]?.namespace, fileBytesOf(items)];
   // Old limits stay until no gateway uses them.
   const inUse = [...stored].filter(
     ([key]) => !planned.has(key) && wanted.some((plan) => plan.stored.limitKeys.has(key)),

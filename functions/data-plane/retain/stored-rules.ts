@@ -36,10 +36,8 @@ export function withStoredRules(wanted: RuleConfig[], stored: RuleConfig[], kept
 export function withFallbacksFor(kept: RuleConfig[], fallbacks: RuleConfig[]): RuleConfig[] {
   const byHostname = groupBy(fallbacks, ({ hostnames }) => hostnames[0] ?? "");
   const wanted = new Map(byHostname);
-  for (const {
-    hostnames,
-    protection: { auth },
-  } of kept) {
+  for (const { hostnames, protection } of kept) {
+    const { auth } = protection;
     for (const hostname of hostnames) {
       if (auth) byHostname.set(hostname, [routeless(hostname, [], closedBy(auth.sources))]);
       else if (!byHostname.has(hostname))

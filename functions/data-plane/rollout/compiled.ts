@@ -23,7 +23,7 @@ export interface Inputs {
   settings: Settings;
   graph: Graph;
   attachment: Attachment<Policy>;
-  /** These two are in the order of their age. */
+  /** These, the plans and the TelemetryPolicies are in the order of their age. */
   logins: OidcPolicy[];
   /** The policies that close the target of one which is not served, or not expanded yet. */
   standIns: Policy[];

@@ -3,7 +3,6 @@
 import { conditionOf, falseCondition, isReady } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject, lastEditOf, lastWriteOf } from "../../../shared/api/object.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
-import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { saysEnforced } from "../../../shared/gateway-api/policy-status.ts";
 import { indexBy, present, sortBy } from "../../../shared/util/collections.ts";
 import { hasRefusedEdit, isRefused } from "../output/auth-configs.ts";
@@ -66,7 +65,7 @@ export function authorinoReadiness(
 
   return {
     missing: authorino ? undefined : NO_AUTHORINO,
-    pending(policy, paths: Path[]) {
+    pending(policy, paths) {
       const configs = present(paths.map((path) => byPath.get(path)).map((one) => one && pendingConfig(policy, one)));
       return present([!isServing && { component: "Authorino" }, ...abridged(configs)]);
     },

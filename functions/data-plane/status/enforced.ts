@@ -49,9 +49,7 @@ function enforcedOn(
   const served = onPaths.filter(({ plan }) => plan.path.isServed && (!plan.isWritten || plan.rule?.isUsable));
   if (served.length === 0) {
     const causes = matchProblemsOn(onPaths);
-    return falseCondition("Unknown", withReasons(`${kind} ${NO_ROUTES}`, causes), {
-      cause: causes[0],
-    });
+    return falseCondition("Unknown", withReasons(`${kind} ${NO_ROUTES}`, causes), { cause: causes[0] });
   }
   const wins = served.filter(({ merge }) => merge.wins);
   const rivals = unique(served.flatMap(({ merge }) => merge.lostTo));

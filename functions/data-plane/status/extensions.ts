@@ -78,12 +78,8 @@ function planStatus(
   const shadowing = limits?.reason === SHADOWING;
   if (write || !limitPolicy || !outcome || !limits || (limits.status !== "True" && !shadowing)) {
     const message = `RateLimitPolicy ${object.metadata.name} is not enforced`;
-    return failed(object, {
-      status: "False",
-      reason: "Unknown",
-      message,
-      isTransient: Boolean(write) || limits?.isTransient,
-    });
+    const isTransient = Boolean(write) || limits?.isTransient;
+    return failed(object, falseCondition("Unknown", message, { isTransient }));
   }
 
   // Its limits count nobody until Authorino names the tiers.

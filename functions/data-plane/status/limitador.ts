@@ -2,8 +2,7 @@
 
 import { conditionOf, falseCondition, isReady, isStatusCurrent } from "../../../shared/api/conditions.ts";
 import { formatRef, isTerminating, type KubeObject } from "../../../shared/api/object.ts";
-import type { Problem } from "../../../shared/api/problem.ts";
-import { newProblem } from "../../../shared/api/problem.ts";
+import { newProblem, type Problem } from "../../../shared/api/problem.ts";
 import { saysEnforced } from "../../../shared/gateway-api/policy-status.ts";
 import { SHADOWING } from "../../../shared/kuadrant/mode.ts";
 import { fieldAt } from "../../../shared/util/json.ts";

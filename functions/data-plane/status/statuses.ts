@@ -1,7 +1,6 @@
 // The conditions of every policy.
 
-import type { DesiredCondition } from "../../../shared/api/conditions.ts";
-import { falseCondition } from "../../../shared/api/conditions.ts";
+import { type DesiredCondition, falseCondition } from "../../../shared/api/conditions.ts";
 import type { ResultOf } from "../../../shared/engine/steps.ts";
 import { type PolicyStatus, policyStatuses } from "../../../shared/gateway-api/policy-status.ts";
 import { SHADOWING } from "../../../shared/kuadrant/mode.ts";

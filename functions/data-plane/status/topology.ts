@@ -27,7 +27,7 @@ const LOOKS: Record<TopologyNode["look"], string> = {
   other: 'shape="ellipse"',
 };
 
-function topologyRef(settings: Settings): Ref {
+export function topologyRef(settings: Settings): Ref {
   return refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
 }
 

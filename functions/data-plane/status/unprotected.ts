@@ -1,4 +1,6 @@
 // Which rules' requests reach their backends without a call to Authorino, where a gateway does not have what is wanted.
+
+import type { DesiredCondition } from "../../../shared/api/conditions.ts";
 import { mostSpecific } from "../../../shared/gateway-api/hostnames.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import type { RouteMatch } from "../../../shared/gateway-api/routing.ts";
@@ -41,7 +43,7 @@ export function unprotectedTest({ target, achieved }: GatewayRollout): (path: Pa
 }
 
 /** Adds, for example, `HTTPRoute shop/toys#admin is not protected`. */
-export function withUnprotected<Condition extends { message: string }>(condition: Condition, paths: Path[]): Condition {
+export function withUnprotected(condition: DesiredCondition, paths: Path[]): DesiredCondition {
   const rules = unique(paths.map((path) => `${ruleIdOf(path)} is not protected`));
   return rules.length > 0 ? { ...condition, message: `${condition.message}; ${summarise(rules)}` } : condition;
 }

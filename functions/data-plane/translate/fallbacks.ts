@@ -4,8 +4,7 @@ import type { Listener } from "../../../shared/gateway-api/graph.ts";
 import { mostSpecific } from "../../../shared/gateway-api/hostnames.ts";
 import type { Policy, PolicyChain } from "../../../shared/gateway-api/merging.ts";
 import { groupBy, sameItems } from "../../../shared/util/collections.ts";
-import type { RuleConfig } from "../model/config.ts";
-import { closedBy, type Protection, UNPROTECTED } from "../model/config.ts";
+import { closedBy, type Protection, type RuleConfig, UNPROTECTED } from "../model/config.ts";
 import { isAuth } from "../model/identity.ts";
 import type { PathPlan } from "./plan.ts";
 

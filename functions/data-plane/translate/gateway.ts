@@ -1,8 +1,7 @@
 // Translates the routes and policies of one gateway into what it should do, as if it had nothing stored to keep.
 
 import { kinds } from "../../../shared/api/kinds.ts";
-import type { KubeObject } from "../../../shared/api/object.ts";
-import { formatRef } from "../../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
 import { servesHttp } from "../../../shared/gateway-api/admission.ts";
 import { objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { type Gateway, type Listener, listenerId, type NodeId, nodeId } from "../../../shared/gateway-api/graph.ts";

@@ -8,8 +8,7 @@ import type { EffectivePolicy, Policy, PolicyChain } from "../../../shared/gatew
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { present } from "../../../shared/util/collections.ts";
 import type { BlockedRoutes } from "../model/budget.ts";
-import type { GatewayConfig, Protection } from "../model/config.ts";
-import { UNPROTECTED } from "../model/config.ts";
+import { type GatewayConfig, type Protection, UNPROTECTED } from "../model/config.ts";
 import { isAuth } from "../model/identity.ts";
 import type { ProxySettings } from "../output/providers/envoy-proxy.ts";
 import type { Provider } from "../output/providers/provider.ts";

@@ -4,8 +4,7 @@ import { authNamesOf, routeIdOf, ruleNameOf } from "../model/identity.ts";
 import { areSamePredicates, ofRoute, pathStartOf, takesAll } from "../model/match.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
 import { NEVER } from "../output/wasm/predicates.ts";
-import type { CompiledMatch } from "./matches.ts";
-import { matchesOn } from "./matches.ts";
+import { type CompiledMatch, matchesOn } from "./matches.ts";
 import type { PathPlan } from "./plan.ts";
 
 /** The stored rules that may be those of the path's route. */

@@ -1,10 +1,8 @@
 // Authorino sends a Secret wherever a rule says. So a policy outside the Kuadrant's namespace needs a grant to name one.
 
 import { kinds } from "../../../shared/api/kinds.ts";
-import type { KubeObject } from "../../../shared/api/object.ts";
-import { formatRef, refTo } from "../../../shared/api/object.ts";
-import type { Problem } from "../../../shared/api/problem.ts";
-import { fieldProblem } from "../../../shared/api/problem.ts";
+import { formatRef, type KubeObject, refTo } from "../../../shared/api/object.ts";
+import { fieldProblem, type Problem } from "../../../shared/api/problem.ts";
 import { grantFor, mayRefer } from "../../../shared/gateway-api/grants.ts";
 import { fieldAt, sameJson } from "../../../shared/util/json.ts";
 import { isUnnamed, locatorOf } from "../model/identity.ts";

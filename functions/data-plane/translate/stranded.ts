@@ -10,8 +10,7 @@ import type { RuleConfig } from "../model/config.ts";
 import { locatorOf, routeIdOf, ruleIdOf, ruleNameOf } from "../model/identity.ts";
 import { mayOverlap } from "../model/match.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
-import type { CompiledMatch } from "./matches.ts";
-import { matchesOn } from "./matches.ts";
+import { type CompiledMatch, matchesOn } from "./matches.ts";
 import type { PathPlan } from "./plan.ts";
 import { hasSameMatch, storedRuleFor, storedRulesNear } from "./same-requests.ts";
 

@@ -6,10 +6,11 @@ import type { PolicyChain } from "../../../shared/gateway-api/merging.ts";
 import type { Path } from "../../../shared/gateway-api/paths.ts";
 import { isShadow } from "../../../shared/kuadrant/mode.ts";
 import { indexBy } from "../../../shared/util/collections.ts";
-import { fieldAt, recordAt } from "../../../shared/util/json.ts";
+import { fieldAt } from "../../../shared/util/json.ts";
 import { FILTERS } from "../model/auth.ts";
 import type { AuthRule, RuleConfig } from "../model/config.ts";
 import { locatorOf } from "../model/identity.ts";
+import { filtersIn } from "../output/auth-configs.ts";
 import type { StoredGateway } from "../output/stored-gateway.ts";
 import type { PlanPolicy } from "../policies/plan/policy.ts";
 import { isTierFilter, TIER_FILTER } from "../policies/plan/tier-filters.ts";
@@ -41,8 +42,7 @@ export function tierChooser(
 }
 
 export function tierFiltersIn(authConfig: KubeObject | undefined, source: KubeObject): AuthRule[] {
-  const filters = Object.entries(recordAt(authConfig?.spec, FILTERS));
-  return filters.map(([name, value]) => ({ family: FILTERS, name, value, source })).filter(isTierFilter);
+  return filtersIn(authConfig, source).filter(isTierFilter);
 }
 
 /** The tiers that the stored rules have beside the limits of this policy. */

@@ -20,13 +20,13 @@ import { canonicalCel } from "../proof/cel.ts";
 import { all, any, type Formula, keyOfFormula, not, TRUE } from "../proof/formula.ts";
 import type { Meaning } from "../proof/meaning.ts";
 import type { RequestSet } from "../proof/request-set.ts";
-import type { Difference } from "./differences.ts";
-import { lost } from "./differences.ts";
+import { type Difference, lost } from "./differences.ts";
 
 type Outcome = Pick<Difference, "change" | "isUncertain" | "example">;
 
 export function authDifferences(was: Meaning, is: Meaning, requests: RequestSet): Difference[] {
-  const [before, after] = [was.auth, is.auth];
+  const before = was.auth;
+  const after = is.auth;
   if (!before && !after) return [];
   /** For a check that let `passed` through before, and lets `passes` through now. */
   function lossOf(passed: Formula, passes: Formula, beside: Formula = TRUE): Outcome | undefined {
@@ -101,7 +101,8 @@ function whereItDiffers({ before, after }: Delta<AuthRule>, was: Meaning, is: Me
   if (!before || !after || old !== fresh) return TRUE;
   const runs = ({ value }: AuthRule, { auth }: Meaning): Formula =>
     truthOfConditions(listAt(value, ["when"]), auth?.rules ?? []).holds;
-  const [ran, runsNow] = [runs(before, was), runs(after, is)];
+  const ran = runs(before, was);
+  const runsNow = runs(after, is);
   return any([all([ran, not(runsNow)]), all([not(ran), runsNow])]);
 }
 

@@ -30,7 +30,8 @@ export function casesOn(earlier: GatewayView | undefined, later: GatewayView | u
 /** Only the matches that a change touches are looked at. Any other request meets the same match and rule on both sides. */
 function casesAt(arrival: Arrival, earlier: GatewayView, later: GatewayView): Case[] {
   const everything = later.regions.everythingAt(arrival);
-  const [was, is] = [earlier.regions.matchesAt(arrival), later.regions.matchesAt(arrival)];
+  const was = earlier.regions.matchesAt(arrival);
+  const is = later.regions.matchesAt(arrival);
   const changedMatches = changedAmong(was.all, is.all, (choice, side) => matchKeyOf(choice, side ? later : earlier));
   const changedRules = changedAmong(
     earlier.regions.rulesAt(arrival).all,
@@ -64,7 +65,8 @@ function casesAt(arrival: Arrival, earlier: GatewayView, later: GatewayView): Ca
 /** The items of both lists that are new, gone or moved. `side` is 0 for the first list. */
 function changedAmong<Item>(was: Item[], is: Item[], keyOf: (item: Item, side: number) => string): Item[] {
   const [left = [], right = []] = [was, is].map((list, side) => list.map((item) => ({ item, key: keyOf(item, side) })));
-  const [inLeft, inRight] = [new Set(left.map(({ key }) => key)), new Set(right.map(({ key }) => key))];
+  const inLeft = new Set(left.map(({ key }) => key));
+  const inRight = new Set(right.map(({ key }) => key));
   const isShared = ({ key }: { key: string }): boolean => inLeft.has(key) && inRight.has(key);
   const comparator = (one: { key: string }, other: { key: string }): boolean => one.key === other.key;
   const moves = diffArrays(left.filter(isShared), right.filter(isShared), { comparator });

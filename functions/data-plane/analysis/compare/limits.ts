@@ -9,8 +9,7 @@ import { canonicalCel } from "../proof/cel.ts";
 import { any, FALSE, type Formula, not } from "../proof/formula.ts";
 import type { Meaning } from "../proof/meaning.ts";
 import type { RequestSet } from "../proof/request-set.ts";
-import type { Difference } from "./differences.ts";
-import { lost } from "./differences.ts";
+import { type Difference, lost } from "./differences.ts";
 
 /** Several shadow policies can count the same request, each with a limit of one name. */
 function nameOf({ unit, name, isShadow, sources }: Limit): string {
@@ -18,7 +17,8 @@ function nameOf({ unit, name, isShadow, sources }: Limit): string {
 }
 
 export function limitDifferences(was: Meaning, is: Meaning, requests: RequestSet): Difference[] {
-  const [earlier, later] = [indexBy(was.limits, nameOf), indexBy(is.limits, nameOf)];
+  const earlier = indexBy(was.limits, nameOf);
+  const later = indexBy(is.limits, nameOf);
   const countedBy = (limits: Limit[], { counts }: Meaning): Formula =>
     any(limits.map((one) => counts.get(one) ?? FALSE));
   const alikeTo = (limit: Limit): Limit[] =>

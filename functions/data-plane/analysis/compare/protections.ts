@@ -4,12 +4,12 @@ import type { Protection } from "../../model/config.ts";
 import { meaningOf } from "../proof/meaning.ts";
 import type { RequestSet } from "../proof/request-set.ts";
 import { authDifferences } from "./auth.ts";
-import type { Difference } from "./differences.ts";
-import { keyOfProtection } from "./differences.ts";
+import { type Difference, keyOfProtection } from "./differences.ts";
 import { limitDifferences } from "./limits.ts";
 
 export function differencesBetween(before: Protection, after: Protection, requests: RequestSet): Difference[] {
   if (keyOfProtection(before) === keyOfProtection(after)) return [];
-  const [was, is] = [meaningOf(before), meaningOf(after)];
+  const was = meaningOf(before);
+  const is = meaningOf(after);
   return [...authDifferences(was, is, requests), ...limitDifferences(was, is, requests)];
 }

@@ -32,16 +32,19 @@ export interface RuleChange {
 
 export function compare(before: Decisions, after: Decisions): RuleChange[] {
   const nameOf = ({ plan }: GatewayView): string => plan.gateway.name;
-  const [earlier, later] = [indexBy(before.views, nameOf), indexBy(after.views, nameOf)];
+  const earlier = indexBy(before.views, nameOf);
+  const later = indexBy(after.views, nameOf);
   const cases = unique([...later.keys(), ...earlier.keys()]).flatMap((name) =>
     casesOn(earlier.get(name), later.get(name)),
   );
-  const [pathsBefore, pathsAfter] = [pathsByRule(before), pathsByRule(after)];
+  const pathsBefore = pathsByRule(before);
+  const pathsAfter = pathsByRule(after);
   const exposuresOf = exposureFinder(before.views);
   const goOn = new Set(cases.flatMap((one) => (one.before && one.after ? ruleIdOf(one.before.match.path) : [])));
 
   function changesOf(one: Case): RuleChange[] {
-    const [from, to] = [one.before?.match.path, one.after?.match.path];
+    const from = one.before?.match.path;
+    const to = one.after?.match.path;
     const path = to ?? from;
     if (!path) return [];
     const rule = ruleIdOf(path);
@@ -55,7 +58,8 @@ export function compare(before: Decisions, after: Decisions): RuleChange[] {
       differences,
     }));
     if (!from !== !to && (isKept || exposures.length > 0 || goOn.has(rule))) return exposures;
-    const [was, is] = [one.before?.state.stored ?? UNPROTECTED, one.after?.state.stored ?? UNPROTECTED];
+    const was = one.before?.state.stored ?? UNPROTECTED;
+    const is = one.after?.state.stored ?? UNPROTECTED;
     const differences = differencesBetween(was, is, one.requests);
     const takesFrom = from && ruleIdOf(from) !== rule ? ruleIdOf(from) : undefined;
     const otherPaths = from ? [from, ...(pathsAfter.get(ruleIdOf(from)) ?? [])] : [];

@@ -21,11 +21,13 @@ import { asRemoved, type RuleChange } from "./rules.ts";
 
 /** `deleted` has the printed references of the objects that the change takes out of the files. */
 export function compareUnattached(before: Decisions, after: Decisions, deleted: Set<string>): RuleChange[] {
-  const [was, is] = [policiesByTarget(before), policiesByTarget(after)];
+  const was = policiesByTarget(before);
+  const is = policiesByTarget(after);
   const targets = unique([...was.keys(), ...is.keys()]);
   const isDeleted = (target: NodeId): boolean => deleted.has(objectNode(target));
   const isOnRoute = (target: NodeId): boolean => /^\w+Route /.test(target);
-  const [followedBefore, followedAfter] = [routesWhere(before, true), routesWhere(after, false)];
+  const followedBefore = routesWhere(before, true);
+  const followedAfter = routesWhere(after, false);
   const ofRoutes = targets.filter(
     (target) =>
       isOnRoute(target) &&
@@ -45,7 +47,8 @@ export function compareUnattached(before: Decisions, after: Decisions, deleted: 
   const nodesOf = (target: NodeId | undefined): NodeId[] => (target ? unique([objectNode(target), target]) : []);
 
   const everything = new RequestSet(after.solver, ANYWHERE);
-  const [askedBefore, askedAfter] = [protectionAsker(before, was), protectionAsker(after, is)];
+  const askedBefore = protectionAsker(before, was);
+  const askedAfter = protectionAsker(after, is);
   const changeOn = (gateway: NodeId | undefined, route?: NodeId): RuleChange => {
     const nodes = [...nodesOf(gateway), ...nodesOf(route)];
     const rule = present([route ? `any ${route}` : "any other route", gateway]).join(" on ");

@@ -3,6 +3,7 @@
 import { compileRegex } from "../../../../shared/regex/re2.ts";
 import { sortBy } from "../../../../shared/util/collections.ts";
 import { fieldAt, isRecord, listAt, recordAt, stringifyJson } from "../../../../shared/util/json.ts";
+import { CEL_FIELDS } from "../../expressions/authorino.ts";
 import { isAnonymous, isConditional, PATTERNS, rulesIn } from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
 import {
@@ -24,7 +25,8 @@ export function truthOfConditions(items: unknown[], rules: AuthRule[]): Truth {
   const truthOf = (item: unknown): Truth => {
     const { patternRef, predicate, operator } = recordAt(item, []);
     const named = rulesIn(PATTERNS, rules).find(({ name }) => name === patternRef);
-    const [every, some] = [listAt(item, ["all"]), listAt(item, ["any"])];
+    const every = listAt(item, ["all"]);
+    const some = listAt(item, ["any"]);
     const own = operator
       ? [truthOfSelector(item)]
       : typeof predicate === "string"
@@ -84,7 +86,7 @@ export function canonicalValue(value: unknown): string {
       const fields = sortBy(Object.entries(one), ([name]) => name).filter(([, field]) => field !== undefined);
       return fields.map(([name, field]) => [name, key === "value" ? field : canonical(field, name)]);
     }
-    if (typeof one === "string" && /^(predicate|expression|urlExpression)$/.test(key)) return canonicalCel(one);
+    if (typeof one === "string" && CEL_FIELDS.includes(key)) return canonicalCel(one);
     return typeof one === "string" && key === "rego" ? canonicalRego(one) : one;
   };
   return stringifyJson(canonical(value, ""));

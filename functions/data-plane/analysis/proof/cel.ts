@@ -6,6 +6,7 @@ import { childrenOf, dottedName, printNode, stringLiteral, variableBoundBy } fro
 import { compileRegex } from "../../../../shared/regex/re2.ts";
 import { present } from "../../../../shared/util/collections.ts";
 import { fieldOf, fieldsIn } from "../../expressions/fields.ts";
+import { withPlainWordEdges } from "../../expressions/regex.ts";
 import { TIER_FILTER } from "../../policies/plan/tier-filters.ts";
 import {
   all,
@@ -95,8 +96,7 @@ export function anyOf(parts: Truth[]): Truth {
 
 /** The pattern of the texts in which this one finds a match. Undefined if RE2 cannot read it. */
 export function searchPattern(regex: string): Pattern | undefined {
-  // RE2's word edges are ASCII ones without being told.
-  const plain = regex.replaceAll("(?-u:", "(?:");
+  const plain = withPlainWordEdges(regex);
   const text = `.*(?:${plain}).*`;
   return compileRegex(plain).value && compileRegex(text).value && { type: "regex", text };
 }
@@ -126,7 +126,9 @@ export function truthOfCel(text: string, dialect: Dialect): Truth {
     if (node.op === "||") return anyOf(operands.map(truthOf));
     // The condition is used twice, so one with a choice inside it would double the formula at each level.
     if (node.op === "?:" && !hasChoice(node.args[0])) {
-      const [condition, then, otherwise] = [truthOf(node.args[0]), truthOf(node.args[1]), truthOf(node.args[2])];
+      const condition = truthOf(node.args[0]);
+      const then = truthOf(node.args[1]);
+      const otherwise = truthOf(node.args[2]);
       const by = (key: keyof Truth): Formula =>
         any([all([condition.holds, then[key]]), all([condition.fails, otherwise[key]])]);
       return { holds: by("holds"), fails: by("fails") };
@@ -169,7 +171,8 @@ function decided(node: ASTNode, dialect: Dialect): Truth | undefined {
   if (node.op === "in") return hasHeader(present([...(fieldOf(second) ?? []), stringLiteral(first)]));
   if (node.op !== "rcall") return undefined;
   if (node.args[0] === "exists" && dottedName(first) === "request.headers") return headerScan(node);
-  const [operand, text] = [operandOf(first, dialect), stringLiteral(second)];
+  const operand = operandOf(first, dialect);
+  const text = stringLiteral(second);
   const pattern = text !== undefined && more.length === 0 && patternOf(node.args[0], text);
   if (!operand || !pattern) return undefined;
   const holds = test(operand.field, pattern.type, pattern.text);

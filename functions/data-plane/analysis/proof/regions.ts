@@ -9,6 +9,7 @@ import { groupBy, indexBy, present, unique } from "../../../../shared/util/colle
 import { checkExpression } from "../../expressions/check.ts";
 import { allRulesOf, type RuleConfig } from "../../model/config.ts";
 import { ofRoute, pathStartOf } from "../../model/match.ts";
+import { envoyHeaderName } from "../../output/wasm/predicates.ts";
 import type { CompiledMatch } from "../../translate/matches.ts";
 import { proxyPortsOf } from "../../translate/plan.ts";
 import type { Served, Serving } from "../serving.ts";
@@ -98,7 +99,7 @@ function testsOf({ method, path, headers, queryParams }: HttpMatch): Formula[] {
   return present([
     method !== undefined && test("method", "exact", method),
     takes("path", path),
-    ...headers.map((one) => takes(headerField(one.name.toLowerCase().replace(/^host$/, ":authority")), one)),
+    ...headers.map((one) => takes(headerField(envoyHeaderName(one.name)), one)),
     ...queryParams.map((one) => takes(/[&=#]/.test(one.name) ? undefined : `param ${one.name}`, one)),
   ]);
 }
@@ -181,7 +182,8 @@ export class Regions {
   }
 
   #choiceOf(item: CompiledMatch): Choice<CompiledMatch> {
-    const [tests, start] = [testsOf(item.match), startOf(item.match)];
+    const tests = testsOf(item.match);
+    const start = startOf(item.match);
     const ofPath = item.match.method === undefined ? 0 : 1;
     for (const [index, { cel }] of (item.predicates ?? []).entries())
       this.#compiled.set(cel, { formula: tests[index] ?? TRUE, start: index === ofPath ? start : "" });

@@ -79,7 +79,8 @@ export class Choices<Item> {
   /** In order, those before the position `end` that may take a path which starts like this. */
   near(start: string, end = this.all.length): Choice<Item>[] {
     const starts = Array.from(start, (_, length) => start.slice(0, length));
-    let [low, high] = [0, this.#sorted.length];
+    let low = 0;
+    let high = this.#sorted.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if ((this.#sorted[middle] ?? "") < start) low = middle + 1;

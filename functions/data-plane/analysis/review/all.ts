@@ -1,7 +1,6 @@
 // The slips that `plan` and `diff` find beyond what a reconcile reports.
 
-import type { KubeObject } from "../../../../shared/api/object.ts";
-import { formatRef, type Ref } from "../../../../shared/api/object.ts";
+import { formatRef, type KubeObject, type Ref } from "../../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
 import type { Policy } from "../../../../shared/gateway-api/merging.ts";
 import { untrustedNamespace } from "../../../../shared/kuadrant/installation.ts";

@@ -7,7 +7,7 @@ import type { EffectivePolicy, Policy } from "../../../../shared/gateway-api/mer
 import { indexBy, present } from "../../../../shared/util/collections.ts";
 import type { FieldPath } from "../../../../shared/util/format.ts";
 import { fieldAt, isRecord, listAt, recordAt } from "../../../../shared/util/json.ts";
-import { refusalByAuthorino } from "../../expressions/authorino.ts";
+import { CEL_FIELDS, refusalByAuthorino } from "../../expressions/authorino.ts";
 import { badExpression, checkExpression, doubtsAbout, readsAuth } from "../../expressions/check.ts";
 import { AUTHENTICATION, exportOf, FILTERS, isAnonymous, methodsOf, rulesIn } from "../../model/auth.ts";
 import { isAuth } from "../../model/identity.ts";
@@ -76,7 +76,7 @@ function refusalsOf(rule: RuleEntry): Problem[] {
 /** These are warnings, since Authorino's CEL may take what this check does not know. */
 function badExpressionsIn(policy: KubeObject, value: unknown, field: FieldPath): Problem[] {
   if (typeof value === "string") {
-    const refusal = /^(predicate|expression|urlExpression)$/.test(String(field.at(-1))) && refusalByAuthorino(value);
+    const refusal = CEL_FIELDS.includes(String(field.at(-1))) && refusalByAuthorino(value);
     return refusal ? [{ ...badExpression(policy, field, refusal), severity: "warning" }] : [];
   }
   const children = Array.isArray(value) ? [...value.entries()] : isRecord(value) ? Object.entries(value) : [];

@@ -1,7 +1,6 @@
 // The filter that stands in for the module on a listener from which Envoy Gateway has left it out.
-import { groupBy } from "../../../../shared/util/collections.ts";
 import type { JsonRecord } from "../../../../shared/util/json.ts";
-import type { Protection, RuleConfig } from "../../model/config.ts";
+import { type Protection, type RuleConfig, rulesBy } from "../../model/config.ts";
 import { FOR_HOST, hostTable, luaFilter } from "./lua.ts";
 
 const ON_REQUEST = String.raw`function envoy_on_request(handle)
@@ -13,9 +12,8 @@ end
 
 /** It refuses all requests for the hostnames that have a rule which `needsModule`. */
 export function noModuleFilter(rules: RuleConfig[], needsModule: (protection: Protection) => boolean): JsonRecord {
-  const spread = rules.flatMap(({ hostnames, protection }) => hostnames.map((hostname) => ({ hostname, protection })));
   const closed = Array.from(
-    groupBy(spread, ({ hostname }) => hostname),
+    rulesBy(rules, ({ hostnames }) => hostnames),
     ([hostname, own]): [string, string] => [hostname, String(own.some(({ protection }) => needsModule(protection)))],
   );
   const table = `local CLOSED = ${hostTable(new Map(closed), "false")}`;

@@ -50,7 +50,6 @@ export interface Cluster {
 
 export interface Provider {
   name: "istio" | "envoyGateway";
-  /** The `controllerName`s of its GatewayClasses. */
   /** The ports on which Envoy may take the connections for a listener's port. `services` are those in the gateway's addresses. */
   proxyPorts(port: number, services: KubeObject[]): number[];
   /** The kind of object that adds a cluster to a gateway. */

@@ -1,6 +1,6 @@
 // The typed actions of one set. They load and mean the same in the module v0.14.1 and in later ones.
 import { celString } from "../../../../shared/cel/syntax.ts";
-import { groupBy, present, sortBy } from "../../../../shared/util/collections.ts";
+import { groupBy, present, sortBy, unique } from "../../../../shared/util/collections.ts";
 import { FROM_FILTER } from "../../expressions/attributes.ts";
 import { bodyKeyOf } from "../../expressions/for-module.ts";
 import { spansRoutes } from "../../model/identity.ts";
@@ -194,7 +194,7 @@ function limitAction(set: RuleSet, call: LimitCall, labels: Label[], pick: Limit
   const partOf = (calls: Calls): Part | undefined => descriptorOf(pick(calls));
   const predicate = ruleCondition(set, (calls) => {
     const conditions = pick(calls).map(({ condition }) => condition);
-    return conditions.includes("true") ? "true" : [...new Set(conditions)].join("||") || undefined;
+    return conditions.includes("true") ? "true" : unique(conditions).join("||") || undefined;
   });
   // A request only asks whether a token limit is used up. The token filter counts its answer.
   const countsTokens = call === "tokens" || call === "shadowTokens";

@@ -1,7 +1,7 @@
 // The calls that a gateway makes for one rule's requests, and their order.
-import { present } from "../../../../shared/util/collections.ts";
+import { present, unique } from "../../../../shared/util/collections.ts";
 import { forModule, type ModuleExpression } from "../../expressions/for-module.ts";
-import { type Auth, isClosed, type Limit, type Protection } from "../../model/config.ts";
+import { type Auth, isClosed, type Limit, type Protection, trimmed } from "../../model/config.ts";
 import { SERVICE } from "./config.ts";
 
 /** Limits go before auth where they can, so that they protect Authorino too. All of these hold the request but the last. */
@@ -68,8 +68,8 @@ export function callCompiler(): (protection: Protection) => Calls {
         shadowTokens: among("tokens", true).map(compile),
         shadowRequests: among("requests", true).map(compile),
       },
-      pointers: [...new Set(all.flatMap(({ pointers }) => pointers))],
-      requiredPointers: [...new Set(enforced.flatMap(({ pointers }) => pointers))],
+      pointers: unique(all.flatMap(({ pointers }) => pointers)),
+      requiredPointers: unique(enforced.flatMap(({ pointers }) => pointers)),
       isContagious: all.some(({ isContagious }) => isContagious),
     };
   };
@@ -88,10 +88,6 @@ export function effectOf({ auth, limits }: Protection): string {
       usagePointers,
     ]);
   return present([auth && JSON.stringify(ofAuth(auth)), ...limits.map(ofLimit).sort()]).join();
-}
-
-function trimmed(expressions: string[]): string[] {
-  return expressions.map((text) => text.trim());
 }
 
 function names(sources: Auth["sources"]): string[] {

@@ -62,7 +62,8 @@ export function meetsAny(set: RuleSet): string {
 function atIndex(index: string, expressions: string[], first = 0): string {
   if (expressions.length < 2) return expressions[0] ?? "false";
   const half = Math.ceil(expressions.length / 2);
-  const [lower, upper] = [expressions.slice(0, half), expressions.slice(half)];
+  const lower = expressions.slice(0, half);
+  const upper = expressions.slice(half);
   return `${index}<${first + half}?(${atIndex(index, lower, first)}):${atIndex(index, upper, first + half)}`;
 }
 

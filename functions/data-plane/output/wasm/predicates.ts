@@ -50,9 +50,13 @@ export function pathPredicate({ type, value: path }: HttpMatch["path"]): Predica
   return { type, path, cel: `(${isSame} || request.url_path.startsWith(${celString(`${path}/`)}))` };
 }
 
+export function envoyHeaderName(name: string): string {
+  return name.toLowerCase().replace(/^host$/, ":authority");
+}
+
 /** The module joins the values of a repeated header by commas, as Envoy does. */
 function headerPredicate({ type, name }: ValueMatch, test: string): string {
-  const key = celString(name.toLowerCase().replace(/^host$/, ":authority"));
+  const key = celString(envoyHeaderName(name));
   return type === PRESENT ? `${key} in request.headers` : `${key} in request.headers && request.headers[${key}]${test}`;
 }
 

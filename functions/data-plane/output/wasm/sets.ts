@@ -3,7 +3,14 @@
 // of its own, which its rules share.
 import { bySpecificity, isWildcard } from "../../../../shared/gateway-api/hostnames.ts";
 import { groupBy, sumOf, unique } from "../../../../shared/util/collections.ts";
-import { isClosed, isUnprotected, type Predicate, type Protection, type RuleConfig } from "../../model/config.ts";
+import {
+  isClosed,
+  isUnprotected,
+  type Predicate,
+  type Protection,
+  type RuleConfig,
+  rulesBy,
+} from "../../model/config.ts";
 import { pathStartOf } from "../../model/match.ts";
 import { type Calls, callCompiler, effectOf, LIMIT_CALLS } from "./calls.ts";
 
@@ -25,19 +32,18 @@ export type RuleSet = HostRules[];
 /** Each hostname, and each of its branches, nests the choice one level deeper. The module's parser stops at 96. */
 const DEEPEST_NESTING = 64;
 /** A match weighs 1. The module compiles a pattern each time it evaluates one. */
-const [MOST_WEIGHT, PATTERN_WEIGHT] = [128, 16];
+const MOST_WEIGHT = 128;
+const PATTERN_WEIGHT = 16;
 /** A rule with more CEL than this would slow its neighbours' requests. */
 const LARGEST_SHARED_BYTES = 4000;
 
 /** `closed` are the hostnames whose remaining requests are all denied. Those of any other hostname pass. */
 export function packRules(rules: RuleConfig[]): { sets: RuleSet[]; closed: string[] } {
   const callsOf = sharedCalls();
-  const spread = rules.flatMap((rule) => rule.hostnames.map((hostname) => ({ hostname, rule })));
   const closed: string[] = [];
   const hosts = Array.from(
-    groupBy(spread, ({ hostname }) => hostname),
-    ([hostname, own]) => {
-      const inOrder = own.map(({ rule }) => rule);
+    rulesBy(rules, ({ hostnames }) => hostnames),
+    ([hostname, inOrder]) => {
       const last = inOrder.at(-1);
       if (last?.match.length === 0 && isClosed(last.protection)) {
         closed.push(hostname);
@@ -76,7 +82,8 @@ function sharedCalls(): (protection: Protection) => Calls & { id: number } {
 function branchesOf(rules: RuleConfig[], callsOf: (protection: Protection) => Calls): Branch[] {
   const branches: Branch[] = [];
   for (const { match, protection } of withRoutesTogether(rules)) {
-    const [last, calls] = [branches.at(-1), callsOf(protection)];
+    const last = branches.at(-1);
+    const calls = callsOf(protection);
     if (last?.calls === calls && weightOf(last.matches) < MOST_WEIGHT) last.matches.push(match);
     else branches.push({ matches: [match], calls });
   }
@@ -88,12 +95,11 @@ function withRoutesTogether(rules: RuleConfig[]): RuleConfig[] {
   const runs: RuleConfig[][] = [];
   const lastOfRoute = new Map<string | undefined, number>();
   // By path, the last run with a rule for that very path, and the last with a rule for it or for one below it.
-  const [lastAt, lastBelow] = [new Map<string, number>(), new Map<string, number>()];
+  const lastAt = new Map<string, number>();
+  const lastBelow = new Map<string, number>();
   for (const rule of rules) {
-    const {
-      match,
-      routes: [route],
-    } = rule;
+    const { match, routes } = rule;
+    const [route] = routes;
     const path = match.some(({ type }) => type === "StringPrefix") ? "" : pathStartOf(match).replace(/\/$/, "");
     const above = Array.from(path.matchAll(/\/|$/g), ({ index }) => path.slice(0, index));
     const earliest = Math.max(lastBelow.get(path) ?? 0, ...above.map((prefix) => lastAt.get(prefix) ?? 0));
@@ -123,15 +129,18 @@ function neighbourhoodOf({ auth, limits, isContagious }: Calls): string {
 
 function pack(hosts: HostRules[]): RuleSet[] {
   const sets: RuleSet[] = [];
-  let [weight, neighbourhood] = [0, ""];
+  let weight = 0;
+  let neighbourhood = "";
   for (const { hostnames, branches } of hosts) {
     for (const branch of branches) {
       const set = sets.at(-1) ?? [];
       const depth = set.length + (set.at(-1)?.hostnames === hostnames ? (set.at(-1)?.branches.length ?? 0) : 0);
-      const [ownWeight, own] = [weightOf(branch.matches), neighbourhoodOf(branch.calls)];
+      const ownWeight = weightOf(branch.matches);
+      const own = neighbourhoodOf(branch.calls);
       if (sets.length === 0 || depth > DEEPEST_NESTING || weight + ownWeight > MOST_WEIGHT || own !== neighbourhood) {
         sets.push([]);
-        [weight, neighbourhood] = [0, own];
+        weight = 0;
+        neighbourhood = own;
       }
       if (sets.at(-1)?.at(-1)?.hostnames !== hostnames) sets.at(-1)?.push({ hostnames, branches: [] });
       sets.at(-1)?.at(-1)?.branches.push(branch);

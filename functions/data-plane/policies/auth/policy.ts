@@ -19,8 +19,7 @@ import { badExpression, checkExpression } from "../../expressions/check.ts";
 import { AUTHENTICATION, AUTHORIZATION, familyAt, isAnonymous, keyOf, PATTERNS, rulesIn } from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
 import { loginBehind } from "../../model/identity.ts";
-import type { SecretRef } from "./secrets.ts";
-import { secretsIn } from "./secrets.ts";
+import { type SecretRef, secretsIn } from "./secrets.ts";
 
 export interface RuleEntry extends Entry, AuthRule {
   /** Its field in the policy. */

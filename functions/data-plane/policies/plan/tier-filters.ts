@@ -5,8 +5,7 @@ import type { KubeObject } from "../../../../shared/api/object.ts";
 import { celString, treeOf } from "../../../../shared/cel/syntax.ts";
 import { stringLiteral } from "../../../../shared/cel/tree.ts";
 import { indexBy } from "../../../../shared/util/collections.ts";
-import type { JsonRecord } from "../../../../shared/util/json.ts";
-import { fieldAt, listAt, sameJson } from "../../../../shared/util/json.ts";
+import { fieldAt, type JsonRecord, listAt, sameJson } from "../../../../shared/util/json.ts";
 import { FILTERS } from "../../model/auth.ts";
 import type { AuthRule } from "../../model/config.ts";
 

@@ -3,8 +3,14 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import * as z from "zod";
 import { bodyOf } from "../../../../shared/api/kuadrant/policy.ts";
-import type { PolicyBody, PolicyLimit, Rate } from "../../../../shared/api/kuadrant/rate-limit-policy.ts";
-import { countsTokens, policySpec, tokenPolicySpec } from "../../../../shared/api/kuadrant/rate-limit-policy.ts";
+import {
+  countsTokens,
+  type PolicyBody,
+  type PolicyLimit,
+  policySpec,
+  type Rate,
+  tokenPolicySpec,
+} from "../../../../shared/api/kuadrant/rate-limit-policy.ts";
 import type { KubeObject } from "../../../../shared/api/object.ts";
 import { invalid, type Parsed, parseObject } from "../../../../shared/api/parse.ts";
 import type { Problem } from "../../../../shared/api/problem.ts";

@@ -3,8 +3,13 @@ import type { GrpcMatch, HttpMatch, ValueMatch } from "../../../../shared/api/ga
 import { formatRef } from "../../../../shared/api/object.ts";
 import { newProblem } from "../../../../shared/api/problem.ts";
 import type { Gateway, Listener, Route } from "../../../../shared/gateway-api/graph.ts";
-import type { RequestMatch } from "../../../../shared/gateway-api/matches.ts";
-import { ANY_REQUEST, patternsOf, REGULAR, withoutTrailingSlash } from "../../../../shared/gateway-api/matches.ts";
+import {
+  ANY_REQUEST,
+  patternsOf,
+  REGULAR,
+  type RequestMatch,
+  withoutTrailingSlash,
+} from "../../../../shared/gateway-api/matches.ts";
 import { byRank, type RouteMatch, type Router } from "../../../../shared/gateway-api/routing.ts";
 import { compileRegex, TOO_MANY_INSTRUCTIONS } from "../../../../shared/regex/re2.ts";
 import { groupBy, sortBy } from "../../../../shared/util/collections.ts";

@@ -5,8 +5,13 @@ import { formatRef, type KubeObject } from "../../../../shared/api/object.ts";
 import { newProblem, type Problem } from "../../../../shared/api/problem.ts";
 import type { Gateway, Listener, Route } from "../../../../shared/gateway-api/graph.ts";
 import { covers, intersection } from "../../../../shared/gateway-api/hostnames.ts";
-import type { RequestMatch } from "../../../../shared/gateway-api/matches.ts";
-import { ANY_REQUEST, PRESENT, REGULAR, withoutTrailingSlash } from "../../../../shared/gateway-api/matches.ts";
+import {
+  ANY_REQUEST,
+  PRESENT,
+  REGULAR,
+  type RequestMatch,
+  withoutTrailingSlash,
+} from "../../../../shared/gateway-api/matches.ts";
 import { routeHostnames } from "../../../../shared/gateway-api/paths.ts";
 import { byRank, type RouteMatch, type Router } from "../../../../shared/gateway-api/routing.ts";
 import { groupBy, present, sortBy, unique } from "../../../../shared/util/collections.ts";
