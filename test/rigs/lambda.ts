@@ -44,6 +44,8 @@ export async function startFunction(folder, { Handler, FunctionName, Timeout, Me
       response.writeHead(202).end();
     }
   });
+  // The runtime client silently drops a result if its idle connection is closed just as it posts.
+  api.keepAliveTimeout = 0;
   await once(api.listen(0, "127.0.0.1"), "listening");
   const logFile = join(folder, `${FunctionName}-${api.address().port}.log`);
   // V8 sizes its heap by this limit, and would else go by the memory of the whole machine.
