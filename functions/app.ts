@@ -12,7 +12,7 @@ import { sameSecret } from "../shared/util/hash.ts";
 import { type BatchHost, runBatch } from "./batch.ts";
 import { type ResyncHost, resync, resyncRequest } from "./resync/index.ts";
 
-export interface AppOptions {
+interface AppOptions {
   /** For `POST /batch`. A host in which the functions do not run has none. */
   batches?: BatchHost;
   /** For `POST /resync`. A host without a queue has none. */

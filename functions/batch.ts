@@ -2,8 +2,7 @@
 
 import pMap from "p-map";
 import { parseJsonAs } from "../shared/api/parse.ts";
-import type { Cluster } from "../shared/fleet/clusters.ts";
-import { type Clusters, inCluster } from "../shared/fleet/clusters.ts";
+import { type Cluster, type Clusters, inCluster } from "../shared/fleet/clusters.ts";
 import type { TimeShare } from "../shared/fleet/time-share.ts";
 import { type Batch, DEADLINE_MS, type Receipt } from "../shared/queues/batch.ts";
 import { messageSchema, signed } from "../shared/queues/message.ts";

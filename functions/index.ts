@@ -1,5 +1,4 @@
-import type { OLD_OPERATORS } from "../shared/engine/old-operators.ts";
-import { pausedWhileRunning } from "../shared/engine/old-operators.ts";
+import { type OLD_OPERATORS, pausedWhileRunning } from "../shared/engine/old-operators.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 import { listenerPolicyFunction, topologyPartOf } from "../shared/listener-policies/index.ts";
 import type { ListenerPolicyKind } from "../shared/listener-policies/kind.ts";

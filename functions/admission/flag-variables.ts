@@ -28,7 +28,7 @@ export function withVariables(pod: Pod, variables: EnvVar[]): Pod {
 
 const DEFAULTS = inProcessConfiguration.spec.parse({});
 
-export type Configuration = { object: KubeObject; spec: Spec };
+type Configuration = { object: KubeObject; spec: Spec };
 
 const lastApplied = z.object({ spec: z.looseObject({}) });
 

@@ -1,4 +1,3 @@
-import type { LabelsAndAnnotations } from "../../shared/api/keptn/keys.ts";
 import {
   ADMITTED_AT,
   GATE,
@@ -6,6 +5,7 @@ import {
   INHERITED_KEYS,
   keptnKey,
   keptnValue,
+  type LabelsAndAnnotations,
   SINGLE_SERVICE,
 } from "../../shared/api/keptn/keys.ts";
 import type { Admitted, Container, Pod } from "./pod.ts";

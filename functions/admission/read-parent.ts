@@ -64,7 +64,8 @@ async function replicaSetKeys(reader: Reader, set: KubeObject, parent: KubeObjec
 /** Below its partition a StatefulSet makes pods of an old revision, whose ControllerRevision has its annotations of then. */
 async function statefulSetKeys(reader: Reader, set: KubeObject, pod: Pod): Promise<LabelsAndAnnotations> {
   const name = pod.metadata.labels?.["controller-revision-hash"];
-  const [current, updated] = ["currentRevision", "updateRevision"].map((field) => fieldAt(set, ["status", field]));
+  const current = fieldAt(set, ["status", "currentRevision"]);
+  const updated = fieldAt(set, ["status", "updateRevision"]);
   const isOld = name !== undefined && name === current && current !== updated && isStatusCurrent(set);
   const revision = isOld && (await reader.get(refTo(kinds.ControllerRevision, set.metadata.namespace, name)));
   return revision ? { annotations: revision.metadata.annotations, labels: set.metadata.labels } : set.metadata;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { unlessEmpty } from "../../shared/util/collections.ts";
 import { type JsonRecord, sameJson } from "../../shared/util/json.ts";
 import type { Admitted, Pod, Refusal } from "./pod.ts";
 
@@ -45,7 +46,7 @@ export function allowWithPatch(before: Pod, { pod, warnings }: Admitted): Admiss
     fields.push([`/spec/containers/${index}/env`, before.spec.containers[index]?.env, env]);
   }
   const patch = fields.flatMap(([path, old, value]) => (sameJson(old, value) ? [] : { op: "add", path, value }));
-  const response = { allowed: true, warnings: warnings.length > 0 ? warnings : undefined };
+  const response = { allowed: true, warnings: unlessEmpty(warnings) };
   if (patch.length === 0) return response;
   return { ...response, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
 }

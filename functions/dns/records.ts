@@ -3,8 +3,7 @@
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
 import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
-import type { KubeObject, Ref } from "../../shared/api/object.ts";
-import { formatRef, refTo } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject, type Ref, refTo } from "../../shared/api/object.ts";
 import { readableItems } from "../../shared/api/parse.ts";
 import { fieldProblem, newProblem, type Problem } from "../../shared/api/problem.ts";
 import { hasHostname, type Listener } from "../../shared/gateway-api/graph.ts";
@@ -120,7 +119,8 @@ export function whyReplaced(stored: KubeObject, spec: JsonRecord): string | unde
 
 /** A name that has a CNAME in one of the specs and addresses in the other. DNS does not allow both. */
 export function clashBetween(one: unknown, other: unknown): { dnsName: string; from: string; to: string } | undefined {
-  const [first = [], second = []] = [one, other].map((spec) => endpointList.parse(fieldAt(spec, ["endpoints"])));
+  const first = endpointList.parse(fieldAt(one, ["endpoints"]));
+  const second = endpointList.parse(fieldAt(other, ["endpoints"]));
   const clashes = second.map(({ dnsName, recordType: to }) => {
     const from = first.find((endpoint) => endpoint.dnsName === dnsName)?.recordType;
     return from !== undefined && (from === "CNAME") !== (to === "CNAME") && { dnsName, from, to };

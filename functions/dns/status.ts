@@ -9,10 +9,8 @@ import {
   trueCondition,
 } from "../../shared/api/conditions.ts";
 import type { DnsPolicySpec } from "../../shared/api/kuadrant/dns-policy.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { ageKey, formatRef, isTerminating } from "../../shared/api/object.ts";
-import type { Problem } from "../../shared/api/problem.ts";
-import { newProblem } from "../../shared/api/problem.ts";
+import { ageKey, formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
+import { newProblem, type Problem } from "../../shared/api/problem.ts";
 import { hasHostname } from "../../shared/gateway-api/graph.ts";
 import { encounteredIssues, enforcedCondition, NO_ATTACHED_ROUTES } from "../../shared/gateway-api/policy-status.ts";
 import type { KindStatus, PolicyOutcome } from "../../shared/listener-policies/kind.ts";

@@ -26,7 +26,7 @@ export function flagProblems(holder: Ref, { flags, $evaluators = {}, metadata }:
       ...metadataFaults(flag.metadata, ["flags", name]),
     ]),
     ...Object.entries($evaluators).flatMap(([name, rule]) => ruleFaults(rule, ["$evaluators", name], evaluators)),
-    ...metadataFaults(metadata, []),
+    ...metadataFaults(metadata),
   ];
   return faults.map(([field, text]) => fieldProblem(holder, ["spec", "flagSpec", ...field], INVALID, text));
 }

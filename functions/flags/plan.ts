@@ -49,7 +49,7 @@ export interface ObjectPlan {
   writes: Write[];
 }
 
-export interface FlagsPlan {
+interface FlagsPlan {
   results: ObjectPlan[];
   files: Write[];
   /** The Role, and then its binding. */

@@ -1,6 +1,5 @@
 import { keptnConfig } from "../../shared/api/keptn/versions.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { ageKey, isTerminating } from "../../shared/api/object.ts";
+import { ageKey, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import type { Steps } from "../../shared/engine/steps.ts";
 import { sortBy } from "../../shared/util/collections.ts";

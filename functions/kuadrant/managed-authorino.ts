@@ -54,9 +54,8 @@ export function applyAuthorino(
 }
 
 function hasUsersTracing(authorino: KubeObject): boolean {
-  const [ofEndpoint = [], ofInsecure = []] = ["endpoint", "insecure"].map((one) =>
-    managersOf(authorino, [...TRACING, one]),
-  );
+  const ofEndpoint = managersOf(authorino, [...TRACING, "endpoint"]);
+  const ofInsecure = managersOf(authorino, [...TRACING, "insecure"]);
   return (
     ofEndpoint.length === 0 ||
     [...ofEndpoint, ...ofInsecure].some(({ manager = "" }) => !OWN_MANAGERS.includes(manager))

@@ -2,13 +2,19 @@ import { kinds } from "../../shared/api/kinds.ts";
 import type { KuadrantSpec } from "../../shared/api/kuadrant/kuadrant.ts";
 import { delegableFields } from "../../shared/api/kuadrant/limitador.ts";
 import { controllerReference, type KubeObject } from "../../shared/api/object.ts";
-import { MANAGED_LIMITADOR_NAME, TRACE_ANNOTATIONS } from "../../shared/kuadrant/names.ts";
+import {
+  LIMITADOR_APP_LABEL,
+  MANAGED_LIMITADOR_NAME,
+  RESOURCE_LABEL,
+  TRACE_ANNOTATIONS,
+} from "../../shared/kuadrant/names.ts";
 import { isApplyBy, managersOf } from "../../shared/kube/field-ownership.ts";
 import { type Apply, type Update, update } from "../../shared/kube/writes.ts";
 import { fieldAt, withField } from "../../shared/util/json.ts";
 
 /** The field manager has kuadrant-operator's name, so that Sluice inherits its fields at a take-over. */
 export const MANAGER = "kuadrant-operator";
+export const LIMITADOR_POD_LABELS = { ...LIMITADOR_APP_LABEL, [RESOURCE_LABEL]: MANAGED_LIMITADOR_NAME };
 const TRACING_ENDPOINT = ["spec", "tracing", "endpoint"];
 
 export function applyLimitador(kuadrant: KubeObject, spec: KuadrantSpec, observed: KubeObject | undefined): Apply {

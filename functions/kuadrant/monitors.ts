@@ -1,14 +1,14 @@
 // The Prometheus Operator's monitors that `spec.observability.enable` asks for. They have kuadrant-operator's names.
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import { formatRef, isTerminating, type KubeObject, refTo } from "../../shared/api/object.ts";
+import { formatRef, isTerminating, type KubeObject } from "../../shared/api/object.ts";
 import { fieldWarning, type Problem } from "../../shared/api/problem.ts";
 import { find, lookupOf, type Steps, write } from "../../shared/engine/steps.ts";
-import { LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME, RESOURCE_LABEL } from "../../shared/kuadrant/names.ts";
+import { LIMITADOR_APP_LABEL } from "../../shared/kuadrant/names.ts";
 import { type Apply, remove } from "../../shared/kube/writes.ts";
 import { indexBy } from "../../shared/util/collections.ts";
 import { fieldAt, type JsonRecord } from "../../shared/util/json.ts";
 import type { GatewayNamespaces } from "./gateways.ts";
-import { MANAGER } from "./managed-limitador.ts";
+import { LIMITADOR_POD_LABELS, MANAGER } from "./managed-limitador.ts";
 import { MONITOR_LABEL } from "./resources.ts";
 
 const ENABLE = ["spec", "observability", "enable"];
@@ -28,7 +28,7 @@ export function wantsMonitors(kuadrant: KubeObject | undefined): kuadrant is Kub
   return fieldAt(kuadrant, ENABLE) === true;
 }
 
-export interface MonitorInputs {
+interface MonitorInputs {
   kuadrant: KubeObject | undefined;
   /** Those with the label. Undefined without the Prometheus Operator's CRDs. */
   stored: KubeObject[] | undefined;
@@ -68,11 +68,7 @@ export function* writeMonitors({ kuadrant, stored, gateways, operatorNamespace }
 }
 
 function monitor(kind: Kind, namespace: string | undefined, name: string, spec: JsonRecord, labels = {}): KubeObject {
-  return {
-    ...refTo(kind, namespace, name),
-    metadata: { namespace, name, labels: { ...MONITOR_LABEL, ...labels } },
-    spec,
-  };
+  return { ...kind, metadata: { namespace, name, labels: { ...MONITOR_LABEL, ...labels } }, spec };
 }
 
 function serverMonitors(home: string | undefined, operatorNamespace: string): KubeObject[] {
@@ -83,7 +79,7 @@ function serverMonitors(home: string | undefined, operatorNamespace: string): Ku
     return monitor(kinds.ServiceMonitor, operatorNamespace, name, spec, controlPlane());
   };
   const limitador = {
-    selector: { matchLabels: { ...LIMITADOR_APP_LABEL, [RESOURCE_LABEL]: MANAGED_LIMITADOR_NAME } },
+    selector: { matchLabels: LIMITADOR_POD_LABELS },
     namespaceSelector: { matchNames: [home] },
     podMetricsEndpoints: [endpoint("http")],
   };

@@ -4,17 +4,12 @@ import { kinds } from "../../shared/api/kinds.ts";
 import { controllerReference, hasLabels, type KubeObject } from "../../shared/api/object.ts";
 import { NAME_LABEL } from "../../shared/gateway-api/admission.ts";
 import { besideKuadrant } from "../../shared/kuadrant/installation.ts";
-import {
-  AUTHORINO_NAME,
-  LIMITADOR_APP_LABEL,
-  MANAGED_LIMITADOR_NAME,
-  RESOURCE_LABEL,
-} from "../../shared/kuadrant/names.ts";
+import { AUTHORINO_NAME } from "../../shared/kuadrant/names.ts";
 import { remove, type Write } from "../../shared/kube/writes.ts";
 import { present, unique } from "../../shared/util/collections.ts";
 import { fieldAt, listAt, recordAt } from "../../shared/util/json.ts";
 import type { GatewayNamespaces } from "./gateways.ts";
-import { MANAGER } from "./managed-limitador.ts";
+import { LIMITADOR_POD_LABELS, MANAGER } from "./managed-limitador.ts";
 import { GATEWAY_ACCESS } from "./resources.ts";
 
 const ENVOY_GATEWAY_NAMESPACE = "envoy-gateway-system";
@@ -29,7 +24,7 @@ export function isKuadrantsPolicy(policy: KubeObject): boolean {
   return isMarked && !Object.values(GATEWAY_ACCESS).includes(name);
 }
 
-export interface AccessInputs {
+interface AccessInputs {
   networkPolicies: KubeObject[];
   limitador: KubeObject | undefined;
   authorino: KubeObject | undefined;
@@ -57,7 +52,7 @@ export function admitGateways(kuadrant: KubeObject, inputs: AccessInputs): Write
   return present([
     policyFor(
       GATEWAY_ACCESS.limitador,
-      { ...LIMITADOR_APP_LABEL, [RESOURCE_LABEL]: MANAGED_LIMITADOR_NAME },
+      LIMITADOR_POD_LABELS,
       fieldAt(inputs.limitador, ["spec", "listener", "grpc", "port"]) ?? 8081,
     ),
     policyFor(

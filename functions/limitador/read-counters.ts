@@ -67,7 +67,8 @@ export async function readCounters(
   if (pods.length === 0) return { counters: [], errors: [`${formatRef(limitador)} has no ready pod to ask`] };
 
   const isShared = Boolean(redisOf(spec)) || pods.length === 1;
-  const [answers, errors]: [Counter[][], string[]] = [[], []];
+  const answers: Counter[][] = [];
+  const errors: string[] = [];
   for (const pod of pods) {
     try {
       const counters = await askPod(connection, pod, portsOf(spec).http, namespaces);

@@ -1,7 +1,7 @@
-import type { DesiredCondition } from "../../shared/api/conditions.ts";
 import {
   conditionFrom,
   conditionOf,
+  type DesiredCondition,
   falseCondition,
   isStatusCurrent,
   trueCondition,

@@ -1,8 +1,7 @@
 // A listener's Certificate. Its fields are kuadrant-operator's to the byte, since any change makes cert-manager issue again.
 
 import type { TlsPolicySpec } from "../../shared/api/kuadrant/tls-policy.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { newProblem } from "../../shared/api/problem.ts";
 import { hasHostname, type Listener } from "../../shared/gateway-api/graph.ts";

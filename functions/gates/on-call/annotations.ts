@@ -50,8 +50,8 @@ export function releaseEvent(version: Version, about: KubeObject): NewEvent {
 }
 
 export function* reportReleases(versions: Version[], now: Date): Steps {
-  const isOld = ({ object }: Version): boolean =>
-    now.getTime() - Date.parse(object.metadata.annotations?.[RELEASED_AT] ?? "") > EVENT_LIFETIME_MS;
+  const isOld = (version: Version): boolean =>
+    now.getTime() - Date.parse(releaseOf(version).at ?? "") > EVENT_LIFETIME_MS;
   const recent = versions.filter((version) => isReleasedByHand(version) && !isOld(version));
   yield* report({ events: recent.map((version) => releaseEvent(version, version.object)) });
 }

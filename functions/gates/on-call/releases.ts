@@ -1,7 +1,7 @@
 // The versions of a namespace as people look at them: each with its checks in order, and what has happened to it.
 import type { HistoryItem } from "../../../shared/api/history.ts";
 import { keptnEvaluation } from "../../../shared/api/keptn/evaluations.ts";
-import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
+import { keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import type { Steps } from "../../../shared/engine/steps.ts";
 import { groupBy, present, sortBy } from "../../../shared/util/collections.ts";
@@ -17,7 +17,7 @@ import {
 import { storedVersion } from "../pods/groups.ts";
 import { describeWait, waitIn } from "../pods/waits.ts";
 import type { NamespaceState } from "../state.ts";
-import { currentVersionOf, workloadVersionFor } from "../versions/app-versions.ts";
+import { allVersions, currentAppVersions, workloadVersionFor } from "../versions/app-versions.ts";
 import { type CheckPhase, checksIn, isEnabled, isPreCheck, itemsOf, phasesOf, resultOf } from "../versions/phases.ts";
 import { failuresIn } from "../versions/reopen.ts";
 import { describeRelease, isReleasedByHand, releaseOf } from "./annotations.ts";
@@ -54,7 +54,7 @@ export interface ReleaseCheck {
 function currentVersions(state: NamespaceState): Version[] {
   return present([
     ...state.all(keptnWorkload).map((workload) => storedVersion(state, versionIdOf(workload))),
-    ...state.all(keptnApp).map((app) => currentVersionOf(state, app)),
+    ...currentAppVersions(state),
   ]);
 }
 
@@ -71,7 +71,7 @@ export function lateFailureCount(state: NamespaceState): number {
 export function* releasesIn(state: NamespaceState): Steps<Release[]> {
   const current = new Set(currentVersions(state));
   const releases: Release[] = [];
-  for (const version of [...state.all(keptnWorkloadVersion), ...state.all(keptnAppVersion)]) {
+  for (const version of allVersions(state)) {
     const { object, spec, status } = version;
     const isCurrent = current.has(version);
     const result = status?.status ?? "Pending";
@@ -138,7 +138,7 @@ export function releaseHistory(state: NamespaceState): HistoryItem[] {
       manager: object.metadata.annotations?.[CHANGED_BY],
     }),
   );
-  const later = [...state.all(keptnWorkloadVersion), ...state.all(keptnAppVersion)].flatMap((version) => {
+  const later = allVersions(state).flatMap((version) => {
     const { status, endTime, currentPhase } = version.status ?? {};
     const own = { ...common, object: formatRef(version.object) };
     const { by, at, reason } = releaseOf(version);
@@ -165,7 +165,8 @@ function rollbacks(state: NamespaceState): Omit<HistoryItem, "subject" | "change
     versions.flatMap((version, index) =>
       (version.spec.workloads ?? []).flatMap((listed) => {
         const earlier = versions[index - 1]?.spec.workloads?.find(({ name }) => name === listed.name);
-        const [was, is] = [earlier, listed].map((one) => one && workloadVersionFor(state, version, one));
+        const was = earlier && workloadVersionFor(state, version, earlier);
+        const is = workloadVersionFor(state, version, listed);
         if (!was || !is || createdAt(is) >= createdAt(was)) return [];
         const name = `rollback of ${is.spec.workloadName}`;
         const object = formatRef(version.object);

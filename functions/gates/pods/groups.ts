@@ -26,7 +26,7 @@ export interface PodGroup extends VersionId {
 }
 
 const ALL_PODS: Lookup = { kind: kinds.Pod };
-const UNSCHEDULED_PODS: Lookup = { kind: kinds.Pod, fields: UNSCHEDULED };
+export const UNSCHEDULED_PODS: Lookup = { kind: kinds.Pod, fields: UNSCHEDULED };
 
 export function gatesOf(pod: KubeObject): JsonRecord[] {
   return listAt(pod, ["spec", "schedulingGates"]).filter(isRecord);
@@ -40,7 +40,7 @@ export function gatedPods(state: NamespaceState): KubeObject[] {
   return state.list(UNSCHEDULED_PODS).filter(isWaiting);
 }
 
-function isWaiting(pod: KubeObject): boolean {
+export function isWaiting(pod: KubeObject): boolean {
   return !isTerminating(pod) && isGated(pod);
 }
 

@@ -1,12 +1,12 @@
 // One KeptnAppVersion for each generation of a KeptnApp.
 
 import { CHECK_LISTS } from "../../../shared/api/keptn/keys.ts";
-import type { WorkloadReference } from "../../../shared/api/keptn/versions.ts";
 import {
   keptnApp,
   keptnAppContext,
   keptnAppVersion,
   keptnWorkloadVersion,
+  type WorkloadReference,
 } from "../../../shared/api/keptn/versions.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { controllerReference, isControlledBy } from "../../../shared/api/object.ts";
@@ -19,6 +19,7 @@ import {
   type AppVersion,
   appOf,
   keyOfWorkloadVersion,
+  type Version,
   type VersionId,
   versionKey,
   type WorkloadVersion,
@@ -59,6 +60,14 @@ export function currentVersionOf(state: NamespaceState, { name, spec, object }: 
   return namesOf(name, spec.version, object.metadata.generation)
     .map((choice) => state.valid(keptnAppVersion, choice))
     .find((version) => version?.spec.appName === name && version.spec.version === spec.version);
+}
+
+export function currentAppVersions(state: NamespaceState): AppVersion[] {
+  return present(state.all(keptnApp).map((app) => currentVersionOf(state, app)));
+}
+
+export function allVersions(state: NamespaceState): Version[] {
+  return [...state.all(keptnWorkloadVersion), ...state.all(keptnAppVersion)];
 }
 
 function* createVersion(state: NamespaceState, { object, name: appName, spec, status }: App): Steps {

@@ -1,4 +1,4 @@
-import { keptnApp, keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
+import { keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
 import { ageKey } from "../../../shared/api/object.ts";
 import { type Steps, write } from "../../../shared/engine/steps.ts";
 import { remove } from "../../../shared/kube/writes.ts";
@@ -6,7 +6,7 @@ import { groupBy, indexBy, sortBy } from "../../../shared/util/collections.ts";
 import { appOf, isFinished, type Version, versionKey, type WorkloadVersion } from "../objects.ts";
 import { groupPods, livePods, storedVersion } from "../pods/groups.ts";
 import type { NamespaceState } from "../state.ts";
-import { appVersionFor, currentVersionOf, listedKeysOf, oldestAppVersionFirst } from "./app-versions.ts";
+import { appVersionFor, currentAppVersions, listedKeysOf, oldestAppVersionFirst } from "./app-versions.ts";
 
 /** Garbage collection takes a version's tasks, evaluations and Jobs with it. */
 export function* pruneVersions(state: NamespaceState): Steps {
@@ -18,7 +18,7 @@ export function* pruneVersions(state: NamespaceState): Steps {
   };
   const versions = sortBy(state.all(keptnWorkloadVersion), ({ object }) => ageKey(object));
   const appVersions = state.all(keptnAppVersion).sort(oldestAppVersionFirst(state));
-  const current = new Set(state.all(keptnApp).map((app) => currentVersionOf(state, app)?.name));
+  const current = new Set(currentAppVersions(state).map(({ name }) => name));
   const live = appVersions.filter(({ name, status }) => current.has(name) || !isFinished(status?.status));
 
   const listed = new Set(live.flatMap(listedKeysOf));

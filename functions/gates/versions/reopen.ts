@@ -1,5 +1,4 @@
 // Takes a version back to an earlier phase. The checks that have passed keep their items, and so do not run again.
-import { keptnApp, keptnAppVersion, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
 import { type Steps, write } from "../../../shared/engine/steps.ts";
 import { normal, updateStatus, type Write } from "../../../shared/kube/writes.ts";
@@ -14,7 +13,7 @@ import {
 } from "../objects.ts";
 import { retriedFailures } from "../on-call/annotations.ts";
 import type { NamespaceState } from "../state.ts";
-import { currentVersionOf, workloadVersionFor } from "./app-versions.ts";
+import { allVersions, currentAppVersions, workloadVersionFor } from "./app-versions.ts";
 import { checksIn, deployPhaseOf, itemsOf, type Phase, phasesOf, resultOf, unpassedChecks } from "./phases.ts";
 
 /** For a version whose spec has just been compared with its pods. */
@@ -30,8 +29,7 @@ export function reopenForPods(version: WorkloadVersion, gated: KubeObject[]): Wr
 }
 
 export function* reopenRetried(state: NamespaceState): Steps {
-  const versions = [...state.all(keptnWorkloadVersion), ...state.all(keptnAppVersion)];
-  const writes = versions.map((version) => {
+  const writes = allVersions(state).map((version) => {
     const retried = retriedFailures(version);
     if (retried.length === 0) return undefined;
     const phase = phasesOf(version).find((one) => failuresIn(version, one).some((name) => retried.includes(name)));
@@ -42,8 +40,7 @@ export function* reopenRetried(state: NamespaceState): Steps {
 
 /** An app goes on once the workloads that stopped it have been tried again or have come back. */
 export function* reopenApps(state: NamespaceState): Steps {
-  const current = present(state.all(keptnApp).map((app) => currentVersionOf(state, app)));
-  const recovered = current.filter((version) => hasRecovered(state, version));
+  const recovered = currentAppVersions(state).filter((version) => hasRecovered(state, version));
   yield* write(recovered.map((version) => reopen(version, deployPhaseOf(version), "its workloads have recovered")));
 }
 

@@ -1,4 +1,3 @@
-// Imported on demand: the YAML parser is slow to load, and only a take-over from limitador-operator needs it.
 import { parseDocument } from "yaml";
 import * as z from "zod";
 import { type Limit, limitSchema } from "../../../shared/api/kuadrant/limitador.ts";
