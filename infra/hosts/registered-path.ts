@@ -2,8 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../shared/api/kinds.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { refTo } from "../../shared/api/object.ts";
+import { type KubeObject, refTo } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { sameSecret } from "../../shared/util/hash.ts";
 import { fieldAt, listAt } from "../../shared/util/json.ts";

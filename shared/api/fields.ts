@@ -11,16 +11,20 @@ export const int64 = z.custom<Int64>(isInteger, "expected an integer").meta({ ty
 
 export const int32 = z.int32().meta({ format: "int32" });
 
+export const text = z.string().optional();
+
 const INT_OR_STRING = { anyOf: [{ type: "integer" }, { type: "string" }], "x-kubernetes-int-or-string": true };
 
 export const intOrString = z
   .custom<Int64 | string>((value) => isInteger(value) || typeof value === "string", "expected an integer or a string")
   .meta(INT_OR_STRING);
 
+export const KEEPS_UNKNOWN_FIELDS = { "x-kubernetes-preserve-unknown-fields": true };
+
 /** An object whose content the API server neither checks nor prunes. */
 export const freeForm = z
   .custom<JsonRecord>(isRecord, "expected an object")
-  .meta({ type: "object", "x-kubernetes-preserve-unknown-fields": true });
+  .meta({ type: "object", ...KEEPS_UNKNOWN_FIELDS });
 
 const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))([KMGTPE]i|[numkMGTPE]|[eE][+-]?(?:\d+(?:\.\d*)?|\.\d+))?$/;
 

@@ -3,12 +3,12 @@
 import * as z from "zod";
 import { storedConditions } from "./conditions.ts";
 import { GATEWAY_API_GROUP, groupOf, kinds } from "./kinds.ts";
-import { formatRef } from "./object.ts";
+import { formatRef, textMap } from "./object.ts";
 
 export const gatewayClassSchema = z.object({ spec: z.object({ controllerName: z.string() }) });
 
 export const labelSelector = z.object({
-  matchLabels: z.record(z.string(), z.string()).default({}),
+  matchLabels: textMap.default({}),
   matchExpressions: z
     .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).default([]) }))
     .default([]),

@@ -1,13 +1,12 @@
 import * as z from "zod";
 import { ownField } from "../util/json.ts";
 import { int32, milliValue, type Quantity, quantity } from "./fields.ts";
+import { textMap } from "./object.ts";
 
 const texts = z.array(z.string());
 const requirements = z.array(z.object({ key: z.string(), operator: z.string(), values: texts.optional() }));
 
-export const labelSelector = z
-  .object({ matchLabels: z.record(z.string(), z.string()), matchExpressions: requirements })
-  .partial();
+export const labelSelector = z.object({ matchLabels: textMap, matchExpressions: requirements }).partial();
 
 const nodeSelectorTerm = z.object({ matchExpressions: requirements, matchFields: requirements }).partial();
 

@@ -1,13 +1,13 @@
 // On Lambda, the settings that name one cluster are that cluster's entry in the registry.
 import type { Registry } from "../fleet/registry.ts";
-import type { Settings } from "../runtime/settings.ts";
+import type { Environment, Settings } from "../runtime/settings.ts";
 import { readSecret, secretsClient } from "./secrets.ts";
 
 /** `registry`, with an entry for the cluster of the settings if there is one. Its name is `SLUICE_CLUSTER`, which may be unset. */
 export function withStackCluster(
   registry: Registry | undefined,
   settings: Settings,
-  environment: Record<string, string | undefined>,
+  environment: Environment,
 ): Registry {
   const { SLUICE_CLUSTER: ownName, SLUICE_EKS_CLUSTER, SLUICE_KUBECONFIG_SECRET } = settings;
   if (registry && !SLUICE_EKS_CLUSTER && !SLUICE_KUBECONFIG_SECRET) return registry;

@@ -1,4 +1,4 @@
-import { formatRef, type KubeObject } from "../api/object.ts";
+import { formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, TOO_LARGE } from "../api/problem.ts";
 import type { Cache } from "../kube/cache.ts";
 import type { Client } from "../kube/client.ts";
@@ -15,7 +15,7 @@ const LARGEST_OBJECT_BYTES = 1_500_000;
 export function changesNothing(write: Write): boolean {
   const { action, observed, desired } = write;
   if (!observed) return false;
-  if (action === "delete") return observed.metadata.deletionTimestamp !== undefined;
+  if (action === "delete") return isTerminating(observed);
   return sameJson(observed, action === "update" ? desired : predictWrite(write, observed));
 }
 

@@ -5,6 +5,7 @@ import type { SourceSpec } from "../api/openfeature/flagd.ts";
 import type { EnvVar, ResourceRequirements } from "../api/pod-fields.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { indexBy, sortBy, unlessEmpty } from "../util/collections.ts";
+import { unicodeEscape } from "../util/format.ts";
 import { sha256 } from "../util/hash.ts";
 import type { JsonRecord } from "../util/json.ts";
 import { fileOf, PROXY, READS_API, READS_PROXY } from "./names.ts";
@@ -109,8 +110,7 @@ function argumentsOf(config: FlagdConfig, namespace: string, settings: Settings)
 
 /** Go escapes these characters, and leaves out a field that is empty, zero or false. */
 function asGoJson(value: unknown): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, (_key, field) => field || undefined).replace(/[<>&\u2028\u2029]/g, escaped);
+  return JSON.stringify(value, (_key, field) => field || undefined).replace(/[<>&\u2028\u2029]/g, unicodeEscape);
 }
 
 function asFlagdSource(source: Source, namespace: string, settings: Settings): JsonRecord {

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { KubectlConfig, parseKubeconfig } from "../kube/kubeconfig.ts";
-import { clusterSettingNames, readSettings, type Settings, token } from "../runtime/settings.ts";
+import { clusterSettingNames, type Environment, readSettings, type Settings, token } from "../runtime/settings.ts";
 import { describeIssues } from "../util/errors.ts";
 import { parseSecretYaml } from "../util/secret-yaml.ts";
 
@@ -34,8 +34,6 @@ export interface Entry {
   token: string | undefined;
   settings: Settings;
 }
-
-type Environment = Record<string, string | undefined>;
 
 /** The host's own `environment` gives the defaults of the entry's settings. */
 export function parseEntry(text: string, environment: Environment): Entry {

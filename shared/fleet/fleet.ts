@@ -4,7 +4,7 @@ import { eksKubeconfig } from "../aws/eks.ts";
 import type { Reconciler } from "../engine/reconciler.ts";
 import { KubectlConfig, renewedOnUse } from "../kube/kubeconfig.ts";
 import type { Log } from "../runtime/log.ts";
-import { readSettings, type Settings } from "../runtime/settings.ts";
+import { type Environment, readSettings, type Settings } from "../runtime/settings.ts";
 import { unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
 import { type Cluster, clusterOn, type RegisteredClusters, UnknownCluster } from "./clusters.ts";
@@ -33,7 +33,7 @@ interface Member extends Cluster {
 
 interface FleetOptions {
   registry: Registry;
-  environment: Record<string, string | undefined>;
+  environment: Environment;
   reconcilersFor(settings: Settings): Reconciler[];
   log: Log;
 }

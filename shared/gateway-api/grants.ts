@@ -2,8 +2,7 @@
 
 import * as z from "zod";
 import { groupOf, kinds } from "../api/kinds.ts";
-import type { KubeObject, Ref } from "../api/object.ts";
-import { refTo } from "../api/object.ts";
+import { type KubeObject, type Ref, refTo } from "../api/object.ts";
 
 const groupKind = z.object({ group: z.string().default(""), kind: z.string() });
 const grantSchema = z.object({

@@ -1,7 +1,6 @@
 // Which Kuadrant, Limitador and Authorino are in use. The kuadrant and rate-limits functions must agree on this.
 
-import type { DesiredCondition } from "../api/conditions.ts";
-import { conditionOf } from "../api/conditions.ts";
+import { conditionOf, type DesiredCondition } from "../api/conditions.ts";
 import { kinds } from "../api/kinds.ts";
 import { ageKey, controllerOf, formatRef, isTerminating, type KubeObject } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";

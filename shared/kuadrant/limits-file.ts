@@ -1,4 +1,5 @@
 import type { Limit } from "../api/kuadrant/limitador.ts";
+import { unicodeEscape } from "../util/format.ts";
 
 /** A ConfigMap's 1 MiB, less room for the key and for the marker limit that SLUICE_VERIFY_LIMITS adds. */
 export const LARGEST_FILE_BYTES = 1_048_000;
@@ -10,10 +11,6 @@ const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 const quoted = JSON.stringify;
 
-function escaped(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-}
-
 /** One limit as YAML. Every string is quoted, so that none can be read as another type or as YAML syntax. */
 export function fileItem(limit: Limit): string {
   return `- namespace: ${quoted(limit.namespace)}${limit.name ? `\n  name: ${quoted(limit.name)}` : ""}
@@ -21,7 +18,7 @@ export function fileItem(limit: Limit): string {
   variables: ${quoted(limit.variables)}
   max_value: ${limit.max_value}
   seconds: ${limit.seconds}
-`.replace(UNPRINTABLE, escaped);
+`.replace(UNPRINTABLE, unicodeEscape);
 }
 
 export function limitsFile(limits: Limit[]): string {

@@ -1,5 +1,5 @@
 import type { Kind } from "../api/kinds.ts";
-import { type KubeObject, qualifiedName, splitQualifiedName } from "../api/object.ts";
+import { type KubeObject, nameOf, splitQualifiedName } from "../api/object.ts";
 import { indexBy, unique } from "../util/collections.ts";
 import type { Cache, CachedList } from "./cache.ts";
 import type { Client, KindVersions, Reader, Selector } from "./client.ts";
@@ -30,7 +30,7 @@ export class CachingClient implements Client {
     // Another function may have listed this kind meanwhile. Both then go on with the same values.
     const known = lists.get(selector?.name);
     const objects = listed?.map((object) => {
-      const before = known?.get(qualifiedName(object.metadata));
+      const before = known?.get(nameOf(object));
       return before && isSame(before, object) ? before : object;
     });
     lists.set(selector?.name, objects && byName(objects));
@@ -41,7 +41,7 @@ export class CachingClient implements Client {
     const target = targetOf(write);
     try {
       const stored = await this.client.write(write);
-      const name = qualifiedName(target.metadata);
+      const name = nameOf(target);
       for (const list of this.#listsOf(target).values()) {
         if (!stored || !list?.has(name)) continue;
         list.set(name, stored);
@@ -127,5 +127,5 @@ function isSame(left: KubeObject | undefined, right: KubeObject | undefined): bo
 }
 
 function byName(objects: KubeObject[]): Map<string, KubeObject> {
-  return indexBy(objects, ({ metadata }) => qualifiedName(metadata));
+  return indexBy(objects, nameOf);
 }

@@ -3,7 +3,7 @@
 import { OUTPUT_LABEL } from "../kuadrant/names.ts";
 import type { Reader } from "../kube/client.ts";
 import type { Settings } from "../runtime/settings.ts";
-import { present, unique } from "../util/collections.ts";
+import { unique } from "../util/collections.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
 import { type OutputsPlan, planOutputs } from "./outputs.ts";
 import { readNamespace } from "./read.ts";
@@ -30,12 +30,10 @@ export async function decideCluster(
   reader: Reader,
   settings: Settings,
 ): Promise<ListenerDecisions[]> {
-  const found = await Promise.all([
+  const [policies = [], outputs = []] = await Promise.all([
     reader.list(kind.policyKind),
     reader.list(kind.outputKind, { labels: OUTPUT_LABEL }),
   ]);
-  const namespaces = unique(
-    present(found).flatMap((objects) => objects.flatMap(({ metadata }) => metadata.namespace ?? [])),
-  );
+  const namespaces = unique([...policies, ...outputs].flatMap(({ metadata }) => metadata.namespace ?? []));
   return Promise.all(namespaces.sort().map((namespace) => decideNamespace(kind, reader, settings, namespace)));
 }

@@ -1,8 +1,7 @@
-import { type Kind, kinds } from "../api/kinds.ts";
-import type { KubeObject, Ref } from "../api/object.ts";
-import { formatRef } from "../api/object.ts";
+import { type Kind, kinds, ROUTE_KINDS } from "../api/kinds.ts";
+import { formatRef, type KubeObject, type Ref } from "../api/object.ts";
 import { namedTargetRef } from "../gateway-api/attachment.ts";
-import type { Reader } from "../kube/client.ts";
+import { listKinds, type Reader } from "../kube/client.ts";
 import { indexBy, present } from "../util/collections.ts";
 import type { AffectedSnapshot } from "./affected.ts";
 import type { ListenerPolicyKind } from "./kind.ts";
@@ -34,8 +33,6 @@ export async function readNamespace(kind: ListenerPolicyKind, reader: Reader, na
 
 export async function readAffected(policyKind: Kind, reader: Reader): Promise<AffectedSnapshot> {
   if (!(await reader.serves(policyKind))) return { gateways: [], routes: [], policies: [] };
-  const [gateways = [], ...routes] = await Promise.all(
-    [kinds.Gateway, kinds.HTTPRoute, kinds.GRPCRoute].map((kind) => reader.list(kind)),
-  );
-  return { gateways, routes: present(routes).flat(), policies: (await reader.list(policyKind)) ?? [] };
+  const [gateways = [], routes] = await Promise.all([reader.list(kinds.Gateway), listKinds(reader, ROUTE_KINDS)]);
+  return { gateways, routes, policies: (await reader.list(policyKind)) ?? [] };
 }

@@ -121,7 +121,7 @@ function alphabetOf(automata: Automaton[]): string[] {
   ];
 }
 
-export type Demand = { automaton: Automaton; mustAccept: boolean };
+type Demand = { automaton: Automaton; mustAccept: boolean };
 type Run = { index: number; demand: Demand; state: string };
 
 /** The shortest printable text that meets every demand. `spend` is told of the work done, and may throw to end the search. */

@@ -31,7 +31,8 @@ export function compileRegex(pattern: string): Parsed<Regex, string> {
 export function programSize(pattern: string): number {
   const outer: number[] = [];
   const ignoresCase = /\(\?[a-zA-Z]*i/.test(pattern);
-  let [size, last] = [0, 0];
+  let size = 0;
+  let last = 0;
   for (const token of tokensOf(pattern)) {
     if (token.type === "open") {
       outer.push(size);

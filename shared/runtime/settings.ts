@@ -138,6 +138,7 @@ const clusterVariables = z.object({
 
 const variables = hostVariables.extend(clusterVariables.shape);
 
+export type Environment = Record<string, string | undefined>;
 export type Settings = z.infer<typeof variables>;
 export const settingNames: string[] = Object.keys(variables.shape);
 export const clusterSettingNames: string[] = Object.keys(clusterVariables.shape);
@@ -160,7 +161,7 @@ const consistentVariables = variables
   });
 
 /** Values are trimmed, since one from a Secret often ends in a line break, and an empty one counts as unset. */
-export function readSettings(environment: Record<string, string | undefined>): Settings {
+export function readSettings(environment: Environment): Settings {
   const values = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
   // The exception: an empty prefix is a value, and means that the variables get no prefix.
   const IN_PROCESS_ENV_VAR_PREFIX = environment.IN_PROCESS_ENV_VAR_PREFIX?.trim();

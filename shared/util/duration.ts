@@ -5,7 +5,9 @@ const TERM = /(?=\.?\d)(\d*)(?:\.(\d*))?(ns|us|µs|μs|ms|s|m|h)/gy;
 /** For CRDs. It admits no sign. */
 export const DURATION_PATTERN = /^(0|((\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h))+)$/;
 const LONGEST_NS = 2n ** 63n - 1n;
-const [SECOND, MINUTE, HOUR] = [1_000_000_000n, 60_000_000_000n, 3_600_000_000_000n];
+const SECOND = 1_000_000_000n;
+const MINUTE = 60n * SECOND;
+const HOUR = 60n * MINUTE;
 
 function parseNs(text: string): bigint | undefined {
   if (text === "0") return 0n;

@@ -16,6 +16,10 @@ export function summarise(items: readonly string[]): string {
   return items.slice(0, SHOWN_ITEMS).join("; ") + (hidden > 0 ? `; and ${hidden} more` : "");
 }
 
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 export function oneLine(expression: string): string {
   return expression.trim().replace(/\s*\n\s*/g, " ");
 }

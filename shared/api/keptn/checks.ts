@@ -1,16 +1,16 @@
 // Keptn's tasks and their definitions.
 import * as z from "zod";
 import { type Definition, define, textColumns } from "../definition.ts";
-import { int32, quantity, withRules } from "../fields.ts";
+import { int32, KEEPS_UNKNOWN_FIELDS, quantity, text, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
 import { localReference } from "../pod-fields.ts";
-import { duration, OLDER_VERSIONS, state, text, textMap, time } from "./fields.ts";
+import { duration, OLDER_VERSIONS, state, textMap, time } from "./fields.ts";
 
 const NO_RUNTIME = "Forbidden! Either Container, Python, or Deno field must be defined";
 
 /** Keeps unknown fields. The API server validates the rest of a container when its Job is created. */
 function open<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$loose> {
-  return z.looseObject(shape).meta({ "x-kubernetes-preserve-unknown-fields": true, additionalProperties: undefined });
+  return z.looseObject(shape).meta({ ...KEEPS_UNKNOWN_FIELDS, additionalProperties: undefined });
 }
 
 const container = open({

@@ -1,9 +1,9 @@
 // Keptn's evaluations and their definitions.
 import * as z from "zod";
 import { type Definition, define, textColumns } from "../definition.ts";
-import { int64, withRules } from "../fields.ts";
+import { int64, text, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
-import { duration, OLDER_VERSIONS, state, text, time, unusedStatus } from "./fields.ts";
+import { duration, OLDER_VERSIONS, state, time, unusedStatus } from "./fields.ts";
 
 const evaluationLimits = { retries: int64.default(10), retryInterval: duration.default("5s") };
 

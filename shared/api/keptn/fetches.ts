@@ -9,7 +9,7 @@ export const FETCH_REQUESTED = "sluice/fetch-requested";
 /** What the stored status answers, written after it. Only a metric that Sluice has filled has this annotation. */
 export const FETCHED_FOR = "sluice/fetched-for";
 
-export interface FetchedFor {
+interface FetchedFor {
   generation: number;
   /** The provider's UID and generation. */
   provider: string;

@@ -1,6 +1,5 @@
 import * as z from "zod";
 
-export const text = z.string().optional();
 export const textMap = z.record(z.string(), z.string()).optional();
 export const names = z.array(z.string()).optional();
 export const time = z.string().meta({ format: "date-time" }).optional();

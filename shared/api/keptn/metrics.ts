@@ -2,10 +2,10 @@
 import * as z from "zod";
 import { DURATION_PATTERN } from "../../util/duration.ts";
 import { AGE, type Definition, define, textColumns } from "../definition.ts";
-import { int64, withRules } from "../fields.ts";
+import { int64, text, withRules } from "../fields.ts";
 import { kinds } from "../kinds.ts";
 import type { ObjectOf } from "../parse.ts";
-import { OLDER_VERSIONS, text, time, unusedStatus } from "./fields.ts";
+import { OLDER_VERSIONS, time, unusedStatus } from "./fields.ts";
 
 /** Bounds the cost that the API server estimates for a rule. */
 const shortText = z.string().max(64);

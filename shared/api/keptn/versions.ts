@@ -1,9 +1,9 @@
 // Keptn's workloads and apps, and the versions of both.
 import * as z from "zod";
 import { AGE, type Column, type Definition, define, textColumns } from "../definition.ts";
-import { int64 } from "../fields.ts";
+import { int64, text } from "../fields.ts";
 import { kinds } from "../kinds.ts";
-import { duration, names, OLDER_VERSIONS, state, text, textMap, time, unusedStatus } from "./fields.ts";
+import { duration, names, OLDER_VERSIONS, state, textMap, time, unusedStatus } from "./fields.ts";
 
 const checkLists = {
   preDeploymentTasks: names,

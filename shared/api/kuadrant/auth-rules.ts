@@ -1,16 +1,18 @@
 // The rules of an AuthPolicy. They are Authorino's, and go into an AuthConfig as they are.
 import * as z from "zod";
 import type { JsonRecord } from "../../util/json.ts";
-import { freeForm, int64, type Rule, withRules } from "../fields.ts";
+import { freeForm, int64, KEEPS_UNKNOWN_FIELDS, type Rule, text, withRules } from "../fields.ts";
+import { textMap } from "../object.ts";
 import { labelSelector } from "../pod-fields.ts";
 
-const FREE_FORM = { "x-kubernetes-preserve-unknown-fields": true };
-
-const text = z.string().optional();
 const texts = z.array(z.string()).optional();
 const flag = z.boolean().default(false);
 
-const valueOrSelector = z.object({ value: z.unknown().meta(FREE_FORM).optional(), selector: text, expression: text });
+const valueOrSelector = z.object({
+  value: z.unknown().meta(KEEPS_UNKNOWN_FIELDS).optional(),
+  selector: text,
+  expression: text,
+});
 const value = valueOrSelector.optional();
 const namedValues = z.record(z.string(), valueOrSelector);
 
@@ -87,7 +89,7 @@ const endpoint = z.object({
       clientId: z.string(),
       clientSecretRef: secretKeyRef,
       scopes: texts,
-      extraParams: z.record(z.string(), z.string()).optional(),
+      extraParams: textMap.optional(),
       cache: z.boolean().default(true),
     })
     .optional(),

@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { withRules } from "../fields.ts";
+import { text, withRules } from "../fields.ts";
 import { textMap } from "../object.ts";
 import { credentials, notBoth, secretKeyRef } from "./auth-rules.ts";
 import { targetAmong } from "./policy.ts";
 
-const text = z.string().optional();
 const isSet = (field: string): string => `(has(self.${field}) && self.${field} != '')`;
 
 const provider = withRules(

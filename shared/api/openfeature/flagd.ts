@@ -2,12 +2,11 @@
 import * as z from "zod";
 import { conditionsSchema } from "../conditions.ts";
 import { AGE, conditionColumns, type Definition, define } from "../definition.ts";
-import { freeForm, int32, int64 } from "../fields.ts";
+import { freeForm, int32, int64, text } from "../fields.ts";
 import { GATEWAY_API_GROUP, kinds } from "../kinds.ts";
 import { textMap } from "../object.ts";
 import { envVar, resourceRequirements } from "../pod-fields.ts";
 
-const text = z.string().optional();
 const texts = z.array(z.string());
 
 /** The original CRDs have no status, so on those a problem is reported only as an Event. */
