@@ -37,7 +37,8 @@ program.on("option:context", (name) => contexts.push(name));
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  sluice ${line}`).join("\n")}`;
-const output = (help: string, formats: string[]): Option => new Option("-o, --output <format>", help).choices(formats);
+const output = (help: string, formats: string[]): Option =>
+  new Option("-o, --output <format>", help).choices(formats).default("text");
 const withGlobals = <Flags>(flags: Flags): Flags => ({ ...program.opts(), ...flags });
 
 function readingCommand(name: string, needsFiles = false): Command {
@@ -61,7 +62,7 @@ readingCommand("plan", true)
       "json",
       "markdown",
       "html",
-    ]).default("text"),
+    ]),
   )
   .option("--strict", "exit with 1 on warnings too and, with --against, if a limit, auth or check is or may be lost")
   .addHelpText(
@@ -85,7 +86,7 @@ const failTest = exitingWithTwo(testCommand);
 testCommand
   .description("check expectations about requests against some manifests, or a cluster")
   .argument("<tests...>", "files of tests, or folders of them")
-  .addOption(output("words, or a JUnit report", ["text", "junit"]).default("text"))
+  .addOption(output("words, or a JUnit report", ["text", "junit"]))
   .addHelpText(
     "after",
     examples("test tests/ -f manifests/", "test orders.test.yaml -f manifests/ -o junit > report.xml"),
@@ -111,7 +112,7 @@ readingCommand("explain")
   .option("--source-address <ip>", "the IP address of the request's client")
   .option("--body <text>", "the body of the request")
   .option("--auth <yaml>", "what Authorino knows of the caller, such as {identity: {user: alice}}")
-  .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
+  .addOption(output("words, or the same as data", ["text", "json"]))
   .addHelpText(
     "after",
     examples(
@@ -126,7 +127,7 @@ readingCommand("explain")
 
 readingCommand("topology")
   .description("draw the gateways, routes and policies, from files or a cluster")
-  .addOption(output("a tree, Graphviz text or a picture", ["text", "dot", "svg"]).default("text"))
+  .addOption(output("a tree, Graphviz text or a picture", ["text", "dot", "svg"]))
   .addHelpText("after", examples("topology -n shop", "topology -f manifests/ -o svg > topology.svg"))
   .action(async (flags) => (await import("./commands/topology.ts")).topology(withGlobals(flags)));
 
@@ -135,7 +136,7 @@ const failStatus = exitingWithTwo(statusCommand);
 statusCommand
   .description("list what needs attention on a cluster, or on several")
   .option("--all-contexts", "look at every context of the kubeconfig; or repeat --context")
-  .addOption(output("one screen, or everything as data", ["text", "json"]).default("text"))
+  .addOption(output("one screen, or everything as data", ["text", "json"]))
   .addHelpText("after", examples("status", "status --context prod --context staging", "status --all-contexts -o json"))
   .addHelpText("after", "\nExits with 0 if nothing needs attention, 1 if something does, and 2 on an error.")
   .action(async (flags) =>
@@ -149,7 +150,7 @@ program
   .option("-n, --namespace <name>", "only the changes of this namespace")
   .option("--since <time>", "a time such as 2h, 03:00 or 2026-05-01T03:00Z")
   .option("--until <time>", "the same for the end")
-  .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
+  .addOption(output("words, or the same as data", ["text", "json"]))
   .addHelpText("after", examples("history -n shop", "history --since 02:45 --until 03:15", "history shop/toys -o json"))
   .action(async (text, flags) => (await import("./commands/history.ts")).history(text, withGlobals(flags)));
 
@@ -171,7 +172,7 @@ program
   )
   .option("--value <text>", "only the counters that are kept by this value, as it is or masked")
   .option("--show-values", "print the values that the counters are kept by, which can be API keys")
-  .addOption(output("words, or the same as data", ["text", "json"]).default("text"))
+  .addOption(output("words, or the same as data", ["text", "json"]))
   .addHelpText("after", examples("usage", "usage rlp/list-toys -n shop --threshold 0 --show-values"))
   .action(async (words, flags) => (await import("./commands/usage.ts")).usage(words, withGlobals(flags)));
 

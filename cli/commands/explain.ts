@@ -18,9 +18,16 @@ import { explainListeners } from "../output/listeners.ts";
 import { print, printAssumptions, printFindings, printJson } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
 import { allPolicies, LISTENER_POLICY_KINDS } from "../preview/policies.ts";
-import { fromCluster, fromFiles, type Source, type SourceFlags } from "../preview/source.ts";
+import { fromFilesOrCluster, type Source, type SourceFlags } from "../preview/source.ts";
 import { type RequestFlags, requestOfFlags } from "../requests/request.ts";
-import { listKinds, NAMED_POLICIES, NAMED_WORKLOADS, type NamedKinds, parseObjectName } from "./object-names.ts";
+import {
+  isAmong,
+  listKinds,
+  NAMED_POLICIES,
+  NAMED_WORKLOADS,
+  type NamedKinds,
+  parseObjectName,
+} from "./object-names.ts";
 
 const TARGET_KINDS: NamedKinds = [[kinds.Gateway, "gtw"], [kinds.HTTPRoute], [kinds.GRPCRoute]];
 const FLAG_KINDS: NamedKinds = [[kinds.FeatureFlag, "ff"], [kinds.FeatureFlagSource, "ffs"], [kinds.Flagd]];
@@ -32,7 +39,7 @@ type Flags = SourceFlags & RequestFlags & { output: "text" | "json" };
 export async function explain(words: string[], flags: Flags): Promise<void> {
   const subject = words.join(" ").trim();
   const question = subject.includes("://") ? requestOfFlags(subject, flags) : objectOf(subject);
-  const source = flags.filename ? await fromFiles(flags) : fromCluster(flags);
+  const source = await fromFilesOrCluster(flags);
   const { preview } = source;
   printAssumptions(preview.findings);
   printFindings(preview.findings);
@@ -77,7 +84,6 @@ async function explainObject(
 ): Promise<Answer> {
   const { client, settings } = preview;
   if (object.kind === kinds.Secret.kind) return explainCustomer(await customerOf(object, await decide(), connection));
-  const isAmong = (among: NamedKinds): boolean => among.some(([{ kind }]) => kind === object.kind);
   const listenerKind = LISTENER_POLICY_KINDS.find(({ policyKind }) => policyKind.kind === object.kind);
   if (listenerKind) {
     return explainListeners(
@@ -85,11 +91,11 @@ async function explainObject(
       await decideNamespace(listenerKind, client, settings, object.metadata.namespace ?? ""),
     );
   }
-  const flags = isAmong(FLAG_KINDS) ? await decideFlags(client, settings, object.metadata.namespace) : [];
+  const flags = isAmong(object, FLAG_KINDS) ? await decideFlags(client, settings, object.metadata.namespace) : [];
   const ofFlags = flags.find((one) => formatRef(one.object) === formatRef(object));
   if (ofFlags) return explainFlags(ofFlags, settings);
-  if (isAmong(NAMED_POLICIES)) return explainPolicy(await decide(), object, idle);
-  if (isAmong(TARGET_KINDS)) return explainTarget(await decide(), object, await allPolicies(client), idle);
+  if (isAmong(object, NAMED_POLICIES)) return explainPolicy(await decide(), object, idle);
+  if (isAmong(object, TARGET_KINDS)) return explainTarget(await decide(), object, await allPolicies(client), idle);
   const answer = await explainWorkload(preview, await podsOf(client, object), Boolean(preview.cluster));
   const refusal = await preview.refusalOf(object);
   const lines = present([

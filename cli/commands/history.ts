@@ -3,7 +3,7 @@ import type { HistoryItem } from "../../shared/api/history.ts";
 import { groupBy, present } from "../../shared/util/collections.ts";
 import { durationMs } from "../../shared/util/duration.ts";
 import { historyOf } from "../on-call/history.ts";
-import { print, printJson } from "../output/terminal.ts";
+import { print, printErrors, printJson } from "../output/terminal.ts";
 import { section } from "../output/wording.ts";
 import { fromCluster, type SourceFlags } from "../preview/source.ts";
 
@@ -14,7 +14,8 @@ type Flags = SourceFlags & { since?: string; until?: string; output: "text" | "j
 
 /** Exits with 1 if a part of the history could not be read. */
 export async function history(text: string | undefined, flags: Flags): Promise<void> {
-  const [since = -Infinity, until = Infinity] = (["since", "until"] as const).map((flag) => timeOf(flag, flags[flag]));
+  const since = timeOf("since", flags.since) ?? -Infinity;
+  const until = timeOf("until", flags.until) ?? Infinity;
   const whole = await historyOf(fromCluster(flags).preview, flags.namespace);
   const items = whole.items.filter(
     ({ time, name, object, manager, rules = [] }) =>
@@ -33,11 +34,7 @@ export async function history(text: string | undefined, flags: Flags): Promise<v
     ];
     print(process.stdout, present(lines), (line) => (line.startsWith("  lost") ? "red" : undefined));
   }
-  print(
-    process.stderr,
-    whole.errors.map((error) => `error: ${error}`),
-    () => "red",
-  );
+  printErrors(whole.errors);
   process.exitCode = Number(whole.errors.length > 0);
 }
 

@@ -35,6 +35,17 @@ export function parseObjectName(text: string, among: NamedKinds): Ref | undefine
   return kind && refTo(kind, namespace, name);
 }
 
+/** Throws if the text is no such name. `namespace` is for a name that gives none. */
+export function refNamed(text: string, among: NamedKinds, namespace: string): Ref {
+  const named = parseObjectName(text, among);
+  if (!named) throw new Error(`${JSON.stringify(text)} is not KIND/NAME for one of ${listKinds(among)}`);
+  return refTo(named, named.metadata.namespace ?? namespace, named.metadata.name);
+}
+
+export function isAmong(object: Kind, among: NamedKinds): boolean {
+  return among.some(([{ kind }]) => kind === object.kind);
+}
+
 export function listKinds(among: NamedKinds): string {
   return among.map(([{ kind }]) => kind.toLowerCase()).join(", ");
 }

@@ -2,14 +2,14 @@
 import * as z from "zod";
 import { type Request, requestsToRelease, requestsToRetry } from "../../functions/gates/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef, type KubeObject, refTo } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { Parsed } from "../../shared/api/parse.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { podsOf } from "../on-call/pods.ts";
 import { print } from "../output/terminal.ts";
 import { fromCluster, type SourceFlags } from "../preview/source.ts";
-import { listKinds, NAMED_WORKLOADS, type NamedKinds, parseObjectName } from "./object-names.ts";
+import { isAmong, NAMED_WORKLOADS, type NamedKinds, refNamed } from "./object-names.ts";
 
 const KEPTN_KINDS: NamedKinds = [
   [kinds.KeptnWorkloadVersion, "kwv"],
@@ -42,16 +42,11 @@ async function readSubject(
   words: string[],
   namespace: string,
 ): Promise<{ object: KubeObject; pods: KubeObject[] }> {
-  const text = words.join(" ").trim();
-  const known = [...NAMED_WORKLOADS, ...KEPTN_KINDS];
-  const named = parseObjectName(text, known);
-  if (!named) throw new Error(`${JSON.stringify(text)} is not KIND/NAME for one of ${listKinds(known)}`);
+  const ref = refNamed(words.join(" ").trim(), [...NAMED_WORKLOADS, ...KEPTN_KINDS], namespace);
   const client = new ApiClient(connection);
-  const ref = refTo(named, named.metadata.namespace ?? namespace, named.metadata.name);
   const object = await client.get(ref);
   if (!object) throw new Error(`${formatRef(ref)} was not found`);
-  const hasPods = NAMED_WORKLOADS.some(([{ kind }]) => kind === object.kind);
-  return { object, pods: hasPods ? await podsOf(client, object) : [] };
+  return { object, pods: isAmong(object, NAMED_WORKLOADS) ? await podsOf(client, object) : [] };
 }
 
 /** The name by which the API server knows the caller, as `kubectl auth whoami` shows it. */

@@ -1,7 +1,7 @@
 import { compare } from "../../functions/data-plane/inspect.ts";
 import type { KubeObject } from "../../shared/api/object.ts";
 import { newProblem } from "../../shared/api/problem.ts";
-import { present } from "../../shared/util/collections.ts";
+import { present, unique } from "../../shared/util/collections.ts";
 import { fieldAt, sameJson } from "../../shared/util/json.ts";
 import { reportWriter } from "../console/report.ts";
 import type { Finding } from "../manifests/findings.ts";
@@ -86,7 +86,7 @@ async function writtenObjects(preview: Preview): Promise<KubeObject[]> {
     ([workload, pod]) => !sameJson(pod.spec, fieldAt(workload, ["spec", "template", "spec"])),
   );
   const pods = await Promise.all(admitted.map(([, pod]) => preview.client.get(pod)));
-  return [...new Set([...written, ...present(pods)])];
+  return unique([...written, ...present(pods)]);
 }
 
 /** Without what only a real cluster could fill in. */

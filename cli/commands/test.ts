@@ -2,7 +2,7 @@ import { Findings } from "../manifests/findings.ts";
 import { print, printFindings } from "../output/terminal.ts";
 import { reportAsJunit, reportAsText } from "../output/test-report.ts";
 import { review } from "../preview/review.ts";
-import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
+import { fromFilesOrCluster, type SourceFlags } from "../preview/source.ts";
 import { runTest } from "../requests/run.ts";
 import { readTests } from "../requests/test-files.ts";
 
@@ -12,7 +12,7 @@ export async function test(paths: string[], flags: SourceFlags & { output: "text
   const inTests = new Findings();
   const tests = await readTests(paths, inTests);
   if (tests.length === 0 && !inTests.has("error")) throw new Error(`there are no tests in ${paths.join(", ")}`);
-  const { preview } = flags.filename ? await fromFiles(flags) : fromCluster(flags);
+  const { preview } = await fromFilesOrCluster(flags);
   const decisions = await preview.decisions();
   if (flags.filename) await review(preview, decisions);
   for (const { file, line, request, requests } of tests) {

@@ -1,15 +1,15 @@
 import { readTopologyPart, toDot, wholeTopology } from "../../functions/data-plane/inspect.ts";
 import type { TopologyNode } from "../../shared/gateway-api/topology.ts";
 import { topologyPartOf } from "../../shared/listener-policies/inspect.ts";
-import { compareText, groupBy, present } from "../../shared/util/collections.ts";
+import { compareText, groupBy, indexBy, present } from "../../shared/util/collections.ts";
 import { drawPanels } from "../output/picture/draw.ts";
 import { panelsOf } from "../output/picture/panels.ts";
 import { print, printAssumptions, printFindings } from "../output/terminal.ts";
 import { allPolicies, LISTENER_POLICY_KINDS } from "../preview/policies.ts";
-import { fromCluster, fromFiles, type SourceFlags } from "../preview/source.ts";
+import { fromFilesOrCluster, type SourceFlags } from "../preview/source.ts";
 
 export async function topology(flags: SourceFlags & { output: "text" | "dot" | "svg" }): Promise<void> {
-  const { preview } = flags.filename ? await fromFiles(flags) : fromCluster(flags);
+  const { preview } = await fromFilesOrCluster(flags);
   printAssumptions(preview.findings);
   printFindings(preview.findings);
   const decisions = await preview.decisions();
@@ -30,7 +30,7 @@ export async function topology(flags: SourceFlags & { output: "text" | "dot" | "
 
 /** The namespace's objects, their parents, and the policies on any of those. */
 function around(nodes: TopologyNode[], namespace: string): TopologyNode[] {
-  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const byId = indexBy(nodes, ({ id }) => id);
   const kept = new Set(nodes.filter(({ name }) => name.startsWith(`${namespace}/`)));
   for (const node of kept) for (const parent of present(node.parents.map((id) => byId.get(id)))) kept.add(parent);
   const ids = new Set([...kept].map(({ id }) => id));

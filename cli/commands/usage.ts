@@ -1,10 +1,10 @@
 import { kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Ref, refTo } from "../../shared/api/object.ts";
 import { readUsage } from "../on-call/usage.ts";
-import { print, printJson } from "../output/terminal.ts";
+import { print, printErrors, printJson } from "../output/terminal.ts";
 import { describeUsage } from "../output/usage.ts";
 import { fromCluster, type Source, type SourceFlags } from "../preview/source.ts";
-import { listKinds, NAMED_POLICIES, type NamedKinds, parseObjectName } from "./object-names.ts";
+import { NAMED_POLICIES, type NamedKinds, refNamed } from "./object-names.ts";
 
 const COUNTING_KINDS: NamedKinds = [
   ...NAMED_POLICIES.filter(([{ kind }]) => /RateLimit|Plan/.test(kind)),
@@ -35,20 +35,15 @@ export async function usage(words: string[], flags: Flags): Promise<void> {
       masked ? `${total} Values are masked: --show-values prints them.` : total,
     ]);
   }
-  print(
-    process.stderr,
-    errors.map((error) => `error: ${error}`),
-    () => "red",
-  );
+  printErrors(errors);
   process.exitCode = Number(errors.length > 0);
 }
 
 async function ownerNamed(text: string, { preview, namespace }: Source): Promise<Ref> {
-  const named = parseObjectName(text, COUNTING_KINDS);
-  if (!named) throw new Error(`${JSON.stringify(text)} is not KIND/NAME for one of ${listKinds(COUNTING_KINDS)}`);
+  const named = refNamed(text, COUNTING_KINDS, namespace);
   // A PlanPolicy's limits are those of the RateLimitPolicy of its name.
   const kind = named.kind === kinds.PlanPolicy.kind ? kinds.RateLimitPolicy : named;
-  const ref = refTo(kind, named.metadata.namespace ?? namespace, named.metadata.name);
+  const ref = refTo(kind, named.metadata.namespace, named.metadata.name);
   if (!(await preview.client.get(ref))) throw new Error(`${formatRef(ref)} was not found`);
   return ref;
 }

@@ -11,8 +11,8 @@ import { decideCluster, decideNamespace, type ListenerDecisions } from "../../sh
 import { present, unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { fieldAt, recordAt } from "../../shared/util/json.ts";
-import type { Finding } from "../manifests/findings.ts";
-import { attentionOn, ITEM_TYPES, type Item } from "../on-call/attention.ts";
+import { type Finding, locationOf } from "../manifests/findings.ts";
+import { attentionOn, groupByType, type Item } from "../on-call/attention.ts";
 import { type ClusterHistory, historyOf } from "../on-call/history.ts";
 import { type FlagReport, flagReport } from "../output/flags.ts";
 import { describeOutput } from "../output/listeners.ts";
@@ -81,14 +81,12 @@ function partOf<Value>(reading: Promise<Value>): Promise<Part<Value>> {
   );
 }
 
-function byType(items: Item[]): AttentionGroup[] {
-  return ITEM_TYPES.map(
-    (type): AttentionGroup => ({
-      title: TITLES[type],
-      severity: type === "Note" ? "note" : ["Degraded", "NotChecked", "Paused"].includes(type) ? "warning" : "error",
-      items: items.filter((item) => item.type === type),
-    }),
-  ).filter(({ items }) => items.length > 0);
+function byType(all: Item[]): AttentionGroup[] {
+  return groupByType(all).map(({ type, items }) => ({
+    title: TITLES[type],
+    severity: type === "Note" ? "note" : ["Degraded", "NotChecked", "Paused"].includes(type) ? "warning" : "error",
+    items,
+  }));
 }
 
 function findingsOf({ findings }: Preview): AttentionGroup[] {
@@ -109,7 +107,7 @@ export function findingGroups(findings: Finding[]): AttentionGroup[] {
     title,
     severity,
     items: findings.flatMap(({ file, line, message, ...one }) =>
-      one.severity === severity ? { object: file && present([file, line]).join(":"), message } : [],
+      one.severity === severity ? { object: file && locationOf(file, line), message } : [],
     ),
   })).filter(({ items }) => items.length > 0);
 }

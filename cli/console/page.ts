@@ -17,7 +17,8 @@ export function toJson(value: unknown): string {
 
 /** With `data`, the page asks no server for anything. */
 export function pageOf(data?: unknown): string {
-  const [script = "", style = ""] = ["console.js", "console.css"].map(asset);
+  const script = asset("console.js");
+  const style = asset("console.css");
   const hashOf = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
   const policy = `default-src 'none'; script-src ${hashOf(script)}; style-src ${hashOf(style)}; img-src data:; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>

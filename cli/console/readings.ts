@@ -64,7 +64,8 @@ export function refreshing(read: Read): Read {
     if (!next && began >= dueAt) {
       const reading = read();
       const finish = (): void => {
-        [latest, next] = [reading, undefined];
+        latest = reading;
+        next = undefined;
         dueAt = Date.now() + Math.max(SHORTEST_PAUSE_MS, 4 * (Date.now() - began));
       };
       if (began > dueAt + STALE_MS) latest = undefined;

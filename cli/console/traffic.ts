@@ -1,8 +1,6 @@
 // The gateways, routes and policies, with what each rule meets. It only puts the analysis into words.
 
 import {
-  AUTHENTICATION,
-  AUTHORIZATION,
   type Auth,
   type Decisions,
   decideLimits,
@@ -21,7 +19,6 @@ import {
   ruleIdOf,
   ruleStates,
   rulesAmong,
-  rulesIn,
   whyUnreachable,
 } from "../../functions/data-plane/inspect.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
@@ -30,9 +27,8 @@ import { listenerId } from "../../shared/gateway-api/graph.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { decideEntries } from "../../shared/gateway-api/merging.ts";
 import { groupBy, present, sortBy, unique } from "../../shared/util/collections.ts";
-import { oneLine } from "../../shared/util/format.ts";
-import { standingOf } from "../on-call/standing.ts";
-import { describeCredential, methodOf } from "../output/auth.ts";
+import { type Standing, standingOf } from "../on-call/standing.ts";
+import { decidingRules, describeCredential, describeWhen, methodOf } from "../output/auth.ts";
 import { driftSection } from "../output/differences.ts";
 import { asSent, describeMatch, describeOutcome, describeStatus, limitParts } from "../output/wording.ts";
 
@@ -41,7 +37,7 @@ export interface Traffic {
   routes: RouteView[];
 }
 
-export type PolicyView = { id: string; standing: ReturnType<typeof standingOf>; status: string };
+export type PolicyView = { id: string; standing: Standing; status: string };
 
 export interface RouteView {
   id: string;
@@ -71,7 +67,7 @@ export interface RuleView {
   drift: string[];
 }
 
-export type GapView = { isAll: boolean; example?: TypedRequest };
+type GapView = { isAll: boolean; example?: TypedRequest };
 
 /** As a person types it. `headers` has one on each line. */
 export type TypedRequest = { method: string; url: string; headers?: string; auth?: string; sourceAddress?: string };
@@ -156,14 +152,13 @@ export function authEntries(auth: Auth | undefined): Entry[] {
   if (!auth) return [];
   const { when, rules, sources } = auth;
   if (!rules) return [{ name: "closed", text: "every request is denied", policy: formatRef(sources[0]) }];
-  const deciding = [...rulesIn(AUTHENTICATION, rules), ...rulesIn(AUTHORIZATION, rules)];
   return present([
     when && {
       name: "when",
-      text: `checks a request only if ${when.predicates.map(oneLine).join(" and ")}`,
+      text: `checks a request ${describeWhen(when)}`,
       policy: formatRef(when.source),
     },
-    ...deciding.map(
+    ...decidingRules(rules).map(
       (rule) =>
         !isWhenCheck(rule) && {
           name: rule.name,

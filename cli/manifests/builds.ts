@@ -10,8 +10,7 @@ import { parse } from "yaml";
 import { kinds } from "../../shared/api/kinds.ts";
 import { unique } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
-import type { JsonRecord } from "../../shared/util/json.ts";
-import { fieldAt, recordAt } from "../../shared/util/json.ts";
+import { fieldAt, type JsonRecord, recordAt } from "../../shared/util/json.ts";
 import { LARGEST_INPUT_BYTES } from "./files.ts";
 
 const PATIENCE_MS = 120_000;

@@ -7,8 +7,7 @@ import * as z from "zod";
 import { describeIssues } from "../../shared/util/errors.ts";
 import { readDocuments } from "./documents.ts";
 import { decoded } from "./files.ts";
-import type { Finding } from "./findings.ts";
-import { Findings } from "./findings.ts";
+import { type Finding, Findings } from "./findings.ts";
 
 const CONFIG_FILE = ".sluice.yaml";
 

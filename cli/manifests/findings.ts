@@ -1,6 +1,6 @@
 import { formatRef, type Ref } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
-import { compareText } from "../../shared/util/collections.ts";
+import { compareText, present } from "../../shared/util/collections.ts";
 import type { FieldPath } from "../../shared/util/format.ts";
 
 /** Where something stands in the user's files. */
@@ -17,6 +17,11 @@ export interface Finding {
   message: string;
   file?: string;
   line?: number;
+}
+
+/** Such as `policies/shop.yaml:12`. */
+export function locationOf(file: string | undefined, line: number | undefined): string {
+  return present([file, line]).join(":");
 }
 
 /** All that a command has to say besides its answer. */

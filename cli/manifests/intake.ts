@@ -10,11 +10,9 @@ import { present } from "../../shared/util/collections.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import { didYouMean, nearest } from "../../shared/util/spelling.ts";
 import type { Config } from "./config.ts";
-import type { ParsedDocuments } from "./documents.ts";
-import { type Entry, readDocuments } from "./documents.ts";
-import type { Findings } from "./findings.ts";
-import type { ManifestSource, ReadOptions } from "./sources.ts";
-import { readSources } from "./sources.ts";
+import { type Entry, type ParsedDocuments, readDocuments } from "./documents.ts";
+import { type Findings, locationOf } from "./findings.ts";
+import { type ManifestSource, type ReadOptions, readSources } from "./sources.ts";
 import { meantKind } from "./typos/kinds.ts";
 import { validate } from "./validation.ts";
 
@@ -70,11 +68,7 @@ export function objectsIn(entries: Entry[], namespace: string, findings: Finding
     for (const problem of problems) findings.report(problem, origin);
     const earlier = findings.originOf(ref);
     if (earlier && !sameJson(objects.get(id), object)) {
-      findings.at(
-        origin,
-        "warning",
-        `${id}: replaces the one at ${present([earlier.file, earlier.lineOf([])]).join(":")}`,
-      );
+      findings.at(origin, "warning", `${id}: replaces the one at ${locationOf(earlier.file, earlier.lineOf([]))}`);
     }
     findings.setOrigin(ref, origin);
     objects.set(id, object);

@@ -10,7 +10,7 @@ import { fieldProblem, fieldWarning, newProblem, type Problem } from "../../shar
 import { present } from "../../shared/util/collections.ts";
 import { describeIssues } from "../../shared/util/errors.ts";
 import { formatField } from "../../shared/util/format.ts";
-import { fieldAt, isRecord, type JsonRecord } from "../../shared/util/json.ts";
+import { fieldAt, isRecord, type JsonRecord, ownField } from "../../shared/util/json.ts";
 import { didYouMean, likeliest, nearest } from "../../shared/util/spelling.ts";
 import { makesPods, WORKLOAD_KINDS, workloadSchema } from "../preview/pods.ts";
 import { PLACEHOLDER } from "./documents.ts";
@@ -117,7 +117,5 @@ function droppedFields(written: unknown, kept: unknown, path: PropertyKey[]): Pr
     return written.flatMap((item, index) => droppedFields(item, kept[index], [...path, index]));
   }
   if (!isRecord(written) || !isRecord(kept)) return [];
-  return Object.entries(written).flatMap(([key, value]) =>
-    droppedFields(value, Object.hasOwn(kept, key) ? kept[key] : undefined, [...path, key]),
-  );
+  return Object.entries(written).flatMap(([key, value]) => droppedFields(value, ownField(kept, key), [...path, key]));
 }

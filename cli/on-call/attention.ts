@@ -23,7 +23,7 @@ import { whyNotRunning } from "./liveness.ts";
 import { standingOf } from "./standing.ts";
 
 /** In the order in which they are printed. */
-export const ITEM_TYPES = [
+const ITEM_TYPES = [
   "NotChecked",
   "NotRunning",
   "Paused",
@@ -48,6 +48,11 @@ export interface Item {
   /** For how long it has been so, if that is recorded. */
   seconds?: number;
   advice?: string[];
+}
+
+export function groupByType(items: Item[]): { type: Item["type"]; items: Item[] }[] {
+  const groups = ITEM_TYPES.map((type) => ({ type, items: items.filter((item) => item.type === type) }));
+  return groups.filter((group) => group.items.length > 0);
 }
 
 /** A check that cannot be made is an item too, and stops no other. Throws if none can be made. */

@@ -7,7 +7,7 @@ import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { fieldAt, stringifyJson } from "../../shared/util/json.ts";
 
-const SLUICE_LABEL = { "app.kubernetes.io/name": "sluice" };
+export const CHART_LABEL = { "app.kubernetes.io/name": "sluice" };
 /** A leader renews its Lease at least once in this time. */
 const RENEWAL_MS = 1.5 * RENEW_EVERY_MS;
 
@@ -18,7 +18,7 @@ export async function whyNotRunning(cluster: Reader): Promise<string | undefined
   const leases = (await cluster.list(kinds.Lease, { name: LEASE_NAME })) ?? [];
   const held = leases.filter((lease) => leaseSpec.parse(lease.spec).holderIdentity);
   if (held.some((lease) => Math.abs(Date.now() - Date.parse(renewalOf(lease))) < RENEWAL_MS)) return undefined;
-  const deployments = (await cluster.list(kinds.Deployment, { labels: SLUICE_LABEL })) ?? [];
+  const deployments = (await cluster.list(kinds.Deployment, { labels: CHART_LABEL })) ?? [];
   const watchers = deployments.filter(({ spec }) => stringifyJson(spec).includes('"SLUICE_QUEUE_URL"'));
   if (watchers.some((watcher) => fieldAt(watcher, ["status", "availableReplicas"]))) return undefined;
 

@@ -35,7 +35,7 @@ export interface Usage {
   pod?: string;
 }
 
-export interface UsageQuery {
+interface UsageQuery {
   policy?: Ref;
   namespace?: string;
   /** In percent of the limit. */

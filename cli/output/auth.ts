@@ -1,11 +1,13 @@
 // How the commands put authentication into words.
-import type { Auth, AuthRule, PathPlan } from "../../functions/data-plane/inspect.ts";
 import {
   AUTHENTICATION,
   AUTHORIZATION,
+  type Auth,
+  type AuthRule,
   isAuth,
   isConditional,
   methodsOf,
+  type PathPlan,
   placeOf,
   rulesIn,
 } from "../../functions/data-plane/inspect.ts";
@@ -52,15 +54,20 @@ export function describeCredentials({ rules }: Auth): string[] {
   });
 }
 
-/** One line for each rule that decides who is let in. */
+export function describeWhen({ predicates }: NonNullable<Auth["when"]>): string {
+  return `only if ${predicates.map(oneLine).join(" and ")}`;
+}
+
+/** The rules that decide who is let in. */
+export function decidingRules(rules: Auth["rules"]): AuthRule[] {
+  return [...rulesIn(AUTHENTICATION, rules), ...rulesIn(AUTHORIZATION, rules)];
+}
+
 export function describeRules({ when, rules }: Pick<Auth, "when" | "rules">, namesSources = false): string[] {
   const from = ({ source }: Pick<AuthRule, "source">): string => (namesSources ? ` (${nameOf(source)})` : "");
   const describe = (rule: AuthRule): string =>
     `${rule.family[0]} ${rule.name}: ${methodOf(rule)}${isConditional(rule) ? ", if its own when holds" : ""}${from(rule)}`;
-  return present([
-    when && `only if ${when.predicates.map(oneLine).join(" and ")}${from(when)}`,
-    ...[...rulesIn(AUTHENTICATION, rules), ...rulesIn(AUTHORIZATION, rules)].map(describe),
-  ]);
+  return present([when && describeWhen(when) + from(when), ...decidingRules(rules).map(describe)]);
 }
 
 export function describeAuth(auth: Auth): string[] {

@@ -2,11 +2,10 @@
 
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { groupBy, present, unique } from "../../shared/util/collections.ts";
-import type { Finding } from "../manifests/findings.ts";
+import { type Finding, locationOf } from "../manifests/findings.ts";
 import { WORKLOAD_KINDS } from "../preview/pods.ts";
-import type { AnyDifference, Comparison } from "../review/changes.ts";
-import { verdictOf } from "../review/changes.ts";
-import { type Described, describeDifference } from "./differences.ts";
+import { type AnyDifference, type Comparison, differencesIn, verdictOf } from "../review/changes.ts";
+import { type Described, describeDifference, type Quote, titleOf } from "./differences.ts";
 import { escapeControls } from "./terminal.ts";
 import { count, describeRequest, indented, section } from "./wording.ts";
 
@@ -22,9 +21,6 @@ export type ChangeEntry = {
   details: string[];
   isLoss: boolean;
 };
-
-/** Wraps text that comes from the user's files. */
-type Quote = (text: string) => string;
 
 function wordOf({ change, isUncertain }: AnyDifference): string {
   return isUncertain ? "perhaps lost" : change;
@@ -44,10 +40,9 @@ export function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote)
       ];
       // Without a route there is no URL, but the rest of a request may still matter.
       const shown = (request: HttpRequest): string =>
-        describeRequest(request).replace(paths.length > 0 ? /^$/ : "http://example.invalid", "");
-      const telling = rest.differences.some(({ change }) => change === "lost")
-        ? rest.differences.filter(({ change }) => change === "lost")
-        : rest.differences;
+        paths.length > 0 ? describeRequest(request) : describeRequest(request).replace("http://example.invalid", "");
+      const lost = rest.differences.filter(({ change }) => change === "lost");
+      const telling = lost.length > 0 ? lost : rest.differences;
       const examples = telling.map(({ example }) =>
         example ? `for example ${quote(shown(example))}` : "no example was found within the search's budget",
       );
@@ -76,30 +71,23 @@ export function groupsOf({ rules, workloads, losses }: Comparison, quote: Quote)
   return groups.sort((left, right) => loses(right) - loses(left));
 }
 
-function describeChange({ subject, name, policy, before, after, remark }: Described, quote: Quote): string {
-  const title = present([
-    subject,
-    name && quote(name),
-    policy && `of ${quote(policy)}`,
-    remark && `(${quote(remark)})`,
-  ]).join(" ");
-  const states = unique(present([before, after])).map(quote);
+function describeChange(described: Described, quote: Quote): string {
+  const title = titleOf(described, quote);
+  const states = unique(present([described.before, described.after])).map(quote);
   return states.length > 1 ? `${title}: from ${states.join(" to ")}` : [title, ...states].join(": ");
 }
 
 export function headline(comparison: Comparison): string {
   const { rules, workloads, unread, losses } = comparison;
   const verdict = `Verdict: ${verdictOf(comparison)}.`;
-  const all = [...rules, ...workloads]
-    .flatMap(({ differences }): AnyDifference[] => differences)
-    .map((one) => (losses.get(one)?.reason ? "accepted" : wordOf(one)));
+  const all = differencesIn(comparison).map((one) => (losses.get(one)?.reason ? "accepted" : wordOf(one)));
   if (all.length === 0)
     return `${unread.length > 0 ? "Some input was not compared" : "No limit, authentication or check changes"}. ${verdict}`;
   const counts = ["lost", "perhaps lost", "accepted", "changed", "gained"].flatMap((word) => {
     const { length } = all.filter((one) => one === word);
     return length > 0 || ["lost", "changed", "gained"].includes(word) ? `${length} ${word}` : [];
   });
-  const ruleNames = [...new Set(rules.map(({ rule }) => rule))];
+  const ruleNames = unique(rules.map(({ rule }) => rule));
   const places = present([
     rules.length > 0 && count(ruleNames, "rule"),
     workloads.length > 0 &&
@@ -113,27 +101,25 @@ export function headline(comparison: Comparison): string {
   return `${counts.join(", ")}, on ${places.join(" and ")}. ${verdict}`;
 }
 
+function titleWithDetails({ title, details }: ChangeEntry): string {
+  return details.length > 0 ? `${title} (${details.join("; ")})` : title;
+}
+
 export function changesAsText(comparison: Comparison): string[] {
   const groups = groupsOf(comparison, String).flatMap((group) => {
     const changes = group[0]?.changes.map(({ word, text }) => `${word} ${text}`) ?? [];
     const [only, second] = group;
     if (only && !second) return [only.title, ...indented([...changes, ...only.details]), ""];
-    return [
-      ...group.map(({ title, details }) => `${title}${details.length > 0 ? ` (${details.join("; ")})` : ""}`),
-      ...indented(changes),
-      "",
-    ];
+    return [...group.map(titleWithDetails), ...indented(changes), ""];
   });
-  const unread = comparison.unread.map(({ file, line, message }) => `${present([file, line]).join(":")}: ${message}`);
+  const unread = comparison.unread.map(({ file, line, message }) => `${locationOf(file, line)}: ${message}`);
   return [...groups, ...(unread.length > 0 ? [...section("Not compared:", unread), ""] : []), headline(comparison)];
 }
 
 export function changesAsMarkdown(comparison: Comparison): string[] {
   const groups = groupsOf(comparison, codeSpan).flatMap((group) => {
     const hidden = group.length - MOST_NAMED_TOGETHER;
-    const named = group
-      .slice(0, MOST_NAMED_TOGETHER)
-      .map(({ title, details }) => `${title}${details.length > 0 ? ` (${details.join("; ")})` : ""}`);
+    const named = group.slice(0, MOST_NAMED_TOGETHER).map(titleWithDetails);
     const titles = present([...named, hidden > 0 && `and ${hidden} more`]);
     const items = (group[0]?.changes ?? []).map(
       ({ word, text }) => `- ${word.endsWith("lost") ? `**${word}**` : word} ${text}`,
@@ -162,7 +148,7 @@ export function changesAsMarkdown(comparison: Comparison): string[] {
 }
 
 function findingItem({ severity, file, line, message }: Finding): string {
-  return `- **${severity}** ${file ? `in ${codeSpan(present([file, line]).join(":"))}: ` : ""}${codeSpan(message)}`;
+  return `- **${severity}** ${file ? `in ${codeSpan(locationOf(file, line))}: ` : ""}${codeSpan(message)}`;
 }
 
 /** Markdown shows all of a code span as it is, links, HTML and mentions too. Its fence must be longer than any run of backticks inside. */

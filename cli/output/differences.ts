@@ -1,11 +1,15 @@
 // How the commands put a difference in limits, auth or checks into words.
 
-import type { Auth, AuthRule, Difference, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
 import {
   AUTHENTICATION,
   AUTHORIZATION,
+  type Auth,
+  type AuthRule,
+  type Difference,
   isUnnamed,
   isWhenCheck,
+  type Limit,
+  type RuleState,
   refusesAll,
   rulesIn,
 } from "../../functions/data-plane/inspect.ts";
@@ -16,7 +20,7 @@ import { leavesOf } from "../../shared/util/deltas.ts";
 import { oneLine } from "../../shared/util/format.ts";
 import { fieldAt, isRecord, listAt, sameJson, stringifyJson } from "../../shared/util/json.ts";
 import type { AnyDifference } from "../review/changes.ts";
-import { methodOf } from "./auth.ts";
+import { describeWhen, methodOf } from "./auth.ts";
 import { limitParts, section } from "./wording.ts";
 
 /** Such as the subject `limit`, the name `free`, and `10 per 1m` before. Of a changed limit, only the parts that differ. */
@@ -69,13 +73,12 @@ export function describeDifference(difference: AnyDifference): Described {
     case "tier": {
       const { before, after } = difference;
       const { tier: name, source } = after ?? before ?? {};
-      const [was, is] = [before, after].map((side) => side && oneLine(side.predicate));
       return {
         subject: "tier",
         name,
         policy: source && nameOf(source),
-        before: was,
-        after: is,
+        before: before && oneLine(before.predicate),
+        after: after && oneLine(after.predicate),
         remark: fateOf(difference),
       };
     }
@@ -84,6 +87,15 @@ export function describeDifference(difference: AnyDifference): Described {
     case "check":
       return describeChecks(difference.before, difference.after);
   }
+}
+
+/** Wraps text that comes from the user's files. */
+export type Quote = (text: string) => string;
+
+export function titleOf({ subject, name, policy, remark }: Described, quote: Quote): string {
+  return present([subject, name && quote(name), policy && `of ${quote(policy)}`, remark && `(${quote(remark)})`]).join(
+    " ",
+  );
 }
 
 /** "Changed" alone would not say which side is shown. */
@@ -97,7 +109,8 @@ const CONTEXT = 200;
 
 /** Such as `opa.rego: allow = true`. With two sides, only the fields that differ. */
 function describeValues(before: unknown, after: unknown): Pick<Described, "before" | "after"> {
-  const [was, is] = [leavesOf(before), leavesOf(after)];
+  const was = leavesOf(before);
+  const is = leavesOf(after);
   const unlike = (these: Map<string, string>, those: Map<string, string>): string => {
     const own = [...these].filter(([field, text]) => those.get(field) !== text);
     const parts = own.map(([field, text]) => {
@@ -115,7 +128,8 @@ function describeValues(before: unknown, after: unknown): Pick<Described, "befor
 }
 
 function describeLimits(before: Limit | undefined, after: Limit | undefined): Described {
-  const [was, is] = [before, after].map((limit) => limit && limitParts(limit));
+  const was = before && limitParts(before);
+  const is = after && limitParts(after);
   const { name, isShadow, sources } = after ?? before ?? {};
   const ownParts = (these: string[] = [], those: string[] = []): string[] =>
     these.filter((part) => !those.includes(part));
@@ -152,7 +166,7 @@ export function summariseAuth({ when, rules }: Auth): string {
       ? `every request is denied${denial ? ` by ${denial.name}` : ""}`
       : ways.join(" or ") || "everybody is anonymous",
     !isClosed && authorization.length > 0 && `authorized by ${authorization.join(" and ")}`,
-    when && `only if ${when.predicates.map(oneLine).join(" and ")}`,
+    when && describeWhen(when),
   ]).join(", ");
 }
 
@@ -174,10 +188,11 @@ function describeChecks(before: DeclaredCheck | undefined, after: DeclaredCheck 
   return { subject, name: definition, remark: before && after ? change : advisory };
 }
 
-/** For `explain` and `status`: how what is stored for a rule differs from what its policies ask for. */
+/** How what is stored for a rule differs from what its policies ask for. */
 function describeDrift(difference: Difference): string {
-  const { subject, name, policy, before, after, remark } = describeDifference(difference);
-  const title = present([subject, name, policy && `of ${policy}`, remark && `(${remark})`]).join(" ");
+  const described = describeDifference(difference);
+  const { before, after } = described;
+  const title = titleOf(described, String);
   if (before && after) return `${title} is stored as ${before}, and wanted as ${after}`;
   const state = {
     gained: "is wanted, but not stored",

@@ -1,10 +1,12 @@
 // The shapes of `-o json`. Scripts rely on them, so fields may be added, but not renamed or removed.
 
-import type { Auth, Limit, RuleState } from "../../functions/data-plane/inspect.ts";
 import {
   AUTHENTICATION,
   AUTHORIZATION,
+  type Auth,
+  type Limit,
   placeOf,
+  type RuleState,
   ruleIdOf,
   rulesIn,
   spansRoutes,
@@ -16,8 +18,7 @@ import { listenerId } from "../../shared/gateway-api/graph.ts";
 import type { HttpRequest } from "../../shared/gateway-api/matches.ts";
 import { isReconciled } from "../../shared/kuadrant/mode.ts";
 import type { JsonRecord } from "../../shared/util/json.ts";
-import type { AnyDifference, Comparison } from "../review/changes.ts";
-import { verdictOf } from "../review/changes.ts";
+import { type AnyDifference, type Comparison, verdictOf } from "../review/changes.ts";
 import { methodOf } from "./auth.ts";
 import { asSent } from "./wording.ts";
 

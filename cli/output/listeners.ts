@@ -10,10 +10,10 @@ import {
 import { recordAt } from "../../shared/util/json.ts";
 import type { Answer } from "./explain/answer.ts";
 import { policyJson } from "./json.ts";
-import { describeStatus, indented } from "./wording.ts";
+import { indented, statusLine } from "./wording.ts";
 
 /** What each listener under the policy's target has, or why it has nothing. */
-export function describeListeners(object: KubeObject, { kind, policies, listeners }: ListenerDecisions): string[] {
+function describeListeners(object: KubeObject, { kind, policies, listeners }: ListenerDecisions): string[] {
   const policy = policies.find((one) => formatRef(one.object) === formatRef(object));
   return listeners.flatMap((plan) => {
     if (!policy || !isUnder(policy, plan)) return [];
@@ -35,7 +35,7 @@ export function explainListeners(policy: KubeObject, decisions: ListenerDecision
       isReady: Boolean(stored && isReady(stored)),
       reason: desired.action === "write" ? undefined : desired.reason,
     }));
-  const lines = [`${formatRef(policy)}: ${describeStatus(policy)}`, ...indented(describeListeners(policy, decisions))];
+  const lines = [statusLine(policy), ...indented(describeListeners(policy, decisions))];
   return { lines, json: { ...policyJson(policy), listeners } };
 }
 

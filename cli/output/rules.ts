@@ -5,7 +5,7 @@ import { groupBy, unique } from "../../shared/util/collections.ts";
 import { section } from "./wording.ts";
 
 /** `scope` names the rules and listeners, unless all of the route's are alike. */
-export type Alike<Content> = { scope: string | undefined; content: Content };
+type Alike<Content> = { scope: string | undefined; content: Content };
 
 /** `described` has the paths of one route. */
 export function groupAlike<Content>(described: { path: Path; content: Content }[]): Alike<Content>[] {

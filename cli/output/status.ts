@@ -1,7 +1,7 @@
 // What `sluice status` prints. It is cut to fit one screen, and `-o json` has everything.
 import { present } from "../../shared/util/collections.ts";
-import { ITEM_TYPES, type Item } from "../on-call/attention.ts";
-import { describeAge, indented, section } from "./wording.ts";
+import { groupByType, type Item } from "../on-call/attention.ts";
+import { describeAge, indented, moreInJson, section } from "./wording.ts";
 
 export type ClusterStatus = { context: string; needsAttention: boolean; items: Item[] };
 
@@ -27,20 +27,13 @@ export const TITLES: Record<Item["type"], string> = {
 };
 
 export function describeStatuses(statuses: ClusterStatus[]): string[] {
-  const groupsOf = (items: Item[]) =>
-    ITEM_TYPES.map((type) => ({ type, items: items.filter((item) => item.type === type) })).filter(
-      ({ items }) => items.length > 0,
-    );
-  const groupCount = statuses.flatMap(({ items }) => groupsOf(items)).length;
+  const groupCount = statuses.flatMap(({ items }) => groupByType(items)).length;
   const most = Math.max(1, Math.floor(ITEM_LINES / groupCount));
   return statuses.flatMap(({ context, items }) => {
     const { length } = items.filter(({ type }) => type !== "Note");
-    const sections = groupsOf(items).flatMap(({ type, items: own }) => {
-      const more = own.length > most && `and ${own.length - most} more. -o json lists them all`;
-      return section(
-        TITLES[type],
-        present([...own.slice(0, most).flatMap((item, index) => describeItem(item, index === 0)), more]),
-      );
+    const sections = groupByType(items).flatMap(({ type, items: own }) => {
+      const lines = own.slice(0, most).flatMap((item, index) => describeItem(item, index === 0));
+      return section(TITLES[type], [...lines, ...moreInJson(own.length - most)]);
     });
     return [
       `${context}: ${length === 1 ? "1 thing needs" : length > 1 ? `${length} things need` : "nothing needs"} attention`,

@@ -23,10 +23,10 @@ import type { Preview } from "../preview/preview.ts";
 import { describePlannedAuth } from "./auth.ts";
 import { GATE_REMOVED, waitLines } from "./explain/workload.ts";
 import { explainFlags } from "./flags.ts";
-import { describeListeners } from "./listeners.ts";
+import { explainListeners } from "./listeners.ts";
 import { describeEntries, describeExtension } from "./policies.ts";
 import { routeSection } from "./rules.ts";
-import { count, describeLimit, describeStatus, indented, section } from "./wording.ts";
+import { count, describeLimit, indented, section, statusLine } from "./wording.ts";
 
 export async function summaryOf(preview: Preview, decisions: Decisions): Promise<string[]> {
   const pods: string[] = [];
@@ -87,15 +87,14 @@ function policies(decisions: Decisions): string[] {
   return sortBy([...snapshot.policies, ...extensionsIn(snapshot)], nameOf).flatMap((object) => {
     const policy = byObject.get(object);
     const lines = policy ? describeEntries(policy) : describeExtension(object, decisions);
-    return [`${formatRef(object)}: ${describeStatus(object, decisions)}`, ...indented(lines)];
+    return [statusLine(object, decisions), ...indented(lines)];
   });
 }
 
 function listenerPolicies(decisions: ListenerDecisions): string[] {
-  return sortBy(decisions.policies, ({ object }) => nameOf(object)).flatMap(({ object }) => [
-    `${formatRef(object)}: ${describeStatus(object)}`,
-    ...indented(describeListeners(object, decisions)),
-  ]);
+  return sortBy(decisions.policies, ({ object }) => nameOf(object)).flatMap(
+    ({ object }) => explainListeners(object, decisions).lines,
+  );
 }
 
 function limitador(object: KubeObject, { objects }: Preview): string[] {

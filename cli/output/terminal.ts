@@ -2,7 +2,7 @@ import { styleText } from "node:util";
 import { stringify } from "yaml";
 import { unique } from "../../shared/util/collections.ts";
 import { stringifyJson } from "../../shared/util/json.ts";
-import type { Findings } from "../manifests/findings.ts";
+import { type Findings, locationOf } from "../manifests/findings.ts";
 
 const SEVERITY_COLOURS = { error: "red", warning: "yellow", note: "cyan" } as const;
 
@@ -34,9 +34,14 @@ export function printJson(value: unknown): void {
 
 export function printFindings(findings: Pick<Findings, "inOrder">): void {
   for (const { file, line, severity, message } of findings.inOrder()) {
-    const where = file ? `${file}${line ? `:${line}` : ""}: ` : "";
+    const where = file ? `${locationOf(file, line)}: ` : "";
     print(process.stderr, [`${where}${severity}: ${message}`], () => SEVERITY_COLOURS[severity]);
   }
+}
+
+export function printErrors(errors: string[]): void {
+  const lines = errors.map((error) => `error: ${error}`);
+  print(process.stderr, lines, () => "red");
 }
 
 export function printAssumptions({ assumptions }: Findings): void {

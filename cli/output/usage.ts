@@ -1,7 +1,7 @@
 import { groupBy, present } from "../../shared/util/collections.ts";
 import { oneLine } from "../../shared/util/format.ts";
 import type { Usage } from "../on-call/usage.ts";
-import { describeAge, section } from "./wording.ts";
+import { describeAge, moreInJson, section } from "./wording.ts";
 
 const MOST_FOR_ONE_LIMIT = 10;
 
@@ -13,9 +13,8 @@ export function describeUsage(usage: Usage[]): string[] {
     ]).join(", "),
   );
   return [...byLimit].flatMap(([title, counters]) => {
-    const hidden = counters.length - MOST_FOR_ONE_LIMIT;
     const lines = counters.slice(0, MOST_FOR_ONE_LIMIT).map(describeCounter);
-    return section(title, present([...lines, hidden > 0 && `and ${hidden} more. -o json lists them all`]));
+    return section(title, [...lines, ...moreInJson(counters.length - MOST_FOR_ONE_LIMIT)]);
   });
 }
 

@@ -1,7 +1,14 @@
 // How the commands put limits, paths and statuses into words.
 
-import type { Decisions, Evaluated, Limit, LimitDecision } from "../../functions/data-plane/inspect.ts";
-import { isUnnamed, ruleIdOf, spansRoutes } from "../../functions/data-plane/inspect.ts";
+import {
+  type Decisions,
+  type Evaluated,
+  isUnnamed,
+  type Limit,
+  type LimitDecision,
+  ruleIdOf,
+  spansRoutes,
+} from "../../functions/data-plane/inspect.ts";
 import { conditionsOf, findCondition } from "../../shared/api/conditions.ts";
 import type { HttpMatch } from "../../shared/api/gateway-api.ts";
 import type { Plan } from "../../shared/api/kuadrant/extension-policies.ts";
@@ -25,6 +32,11 @@ export function section(title: string, lines: string[]): string[] {
 
 export function count({ length }: unknown[], noun: string): string {
   return `${length} ${noun}${length === 1 ? "" : "s"}`;
+}
+
+/** The last line of a list, if some of its items are left out. */
+export function moreInJson(hidden: number): string[] {
+  return hidden > 0 ? [`and ${hidden} more. -o json lists them all`] : [];
 }
 
 /** Such as `request.method is "GET"`. */
@@ -95,6 +107,10 @@ export function describeStatus(policy: KubeObject, decisions?: Decisions): strin
   if (!policy.status) return "it has no status yet";
   const status = describeConditions(policy, decisions);
   return isReconciled(policy) ? status : `its last edit has not been reconciled. Before that: ${status}`;
+}
+
+export function statusLine(policy: KubeObject, decisions?: Decisions): string {
+  return `${formatRef(policy)}: ${describeStatus(policy, decisions)}`;
 }
 
 function describeConditions(policy: KubeObject, decisions?: Decisions): string {

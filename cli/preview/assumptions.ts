@@ -43,7 +43,7 @@ export function withAssumptions(
   settings: Settings,
   findings: Findings,
 ): KubeObject[] {
-  const objects = new Map(given.map((object) => [formatRef(object), object]));
+  const objects = indexBy(given, formatRef);
   const kuadrant = (all: KubeObject[]): Assumption[] =>
     [...absent].some((id) => id.startsWith(`${kinds.Kuadrant.kind} `))
       ? []

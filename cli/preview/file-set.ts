@@ -1,8 +1,7 @@
 // Without a cluster, the files stand for the whole of one. This works out what that cluster holds, and its clock.
 
 import { parentId, routeSchema } from "../../shared/api/gateway-api.ts";
-import type { Kind } from "../../shared/api/kinds.ts";
-import { kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { fieldWarning } from "../../shared/api/problem.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";

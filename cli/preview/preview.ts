@@ -1,8 +1,7 @@
 // The cluster in memory that the commands work on: load files into it, run the functions, and ask what they decided.
 
 import { type Decisions, decide, GATEWAY_OBJECT_KINDS } from "../../functions/data-plane/inspect.ts";
-import type { Kind } from "../../shared/api/kinds.ts";
-import { kinds } from "../../shared/api/kinds.ts";
+import { type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, type Ref } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { activeKuadrant } from "../../shared/kuadrant/installation.ts";
@@ -10,8 +9,7 @@ import { Cache } from "../../shared/kube/cache.ts";
 import type { Reader } from "../../shared/kube/client.ts";
 import { decideCluster, type ListenerDecisions, type Removal } from "../../shared/listener-policies/inspect.ts";
 import { isChosen, readSettings, type Settings } from "../../shared/runtime/settings.ts";
-import type { Config } from "../manifests/config.ts";
-import { readConfig } from "../manifests/config.ts";
+import { type Config, readConfig } from "../manifests/config.ts";
 import { Findings } from "../manifests/findings.ts";
 import { readObjects } from "../manifests/intake.ts";
 import type { ReadOptions } from "../manifests/sources.ts";

@@ -14,6 +14,10 @@ export interface SourceFlags {
 
 export type Source = { preview: Preview; namespace: string; connection?: Connection };
 
+export async function fromFilesOrCluster(flags: SourceFlags): Promise<Source> {
+  return flags.filename ? fromFiles(flags) : fromCluster(flags);
+}
+
 export async function fromFiles({
   filename = [],
   namespace = "default",

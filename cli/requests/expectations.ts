@@ -1,7 +1,6 @@
 // Compares what becomes of a request with what a test expects.
 
-import type { Expectations, Limit, RequestTrace } from "../../functions/data-plane/inspect.ts";
-import { hasRate } from "../../functions/data-plane/inspect.ts";
+import { type Expectations, hasRate, type Limit, type RequestTrace } from "../../functions/data-plane/inspect.ts";
 import { present, unique } from "../../shared/util/collections.ts";
 import { sameJson } from "../../shared/util/json.ts";
 import { describeLimit } from "../output/wording.ts";

@@ -28,7 +28,7 @@ export const requestFields = z.strictObject({
   auth: z.record(z.string(), z.unknown()).optional(),
 });
 
-export type RequestFields = z.infer<typeof requestFields>;
+type RequestFields = z.infer<typeof requestFields>;
 
 export function requestFrom({ method, url, headers: written, ...details }: RequestFields): ClientRequest {
   const headers = joinedHeaders(Object.entries(written).map(([name, value]) => [name, String(value)]));

@@ -1,7 +1,12 @@
 // Runs one test: of a single request, or of every request in a set.
 
-import type { ClientRequest, Decisions, RequestTrace } from "../../functions/data-plane/inspect.ts";
-import { counterexamplesTo, traceRequest } from "../../functions/data-plane/inspect.ts";
+import {
+  type ClientRequest,
+  counterexamplesTo,
+  type Decisions,
+  type RequestTrace,
+  traceRequest,
+} from "../../functions/data-plane/inspect.ts";
 import { describeTraces } from "../output/explain/request.ts";
 import type { TestResult } from "../output/test-report.ts";
 import { describeRequest } from "../output/wording.ts";

@@ -3,8 +3,7 @@
 import { contentOf, isLoss } from "../../functions/data-plane/inspect.ts";
 import { sha256 } from "../../shared/util/hash.ts";
 import { isRecord, stringifyJson } from "../../shared/util/json.ts";
-import type { Config } from "../manifests/config.ts";
-import { isAccepted } from "../manifests/config.ts";
+import { type Config, isAccepted } from "../manifests/config.ts";
 import type { Finding } from "../manifests/findings.ts";
 import type { Acceptances, AnyDifference, Changes, Comparison } from "./changes.ts";
 

@@ -30,13 +30,17 @@ export interface Acceptances {
 
 export type Verdict = "same" | "stronger" | "weaker" | "may be weaker";
 
+export function differencesIn({ rules, workloads }: Changes): AnyDifference[] {
+  return [...rules, ...workloads].flatMap(({ differences }): AnyDifference[] => differences);
+}
+
 /** An accepted loss does not count. */
-export function verdictOf({ rules, workloads, unread, losses }: Comparison): Verdict {
+export function verdictOf(comparison: Comparison): Verdict {
+  const { unread, losses } = comparison;
   const open = [...losses].flatMap(([difference, { reason }]) => (reason ? [] : difference));
   if (open.some(({ isUncertain }) => !isUncertain)) return "weaker";
   if (open.length > 0 || unread.length > 0) return "may be weaker";
-  const all = [...rules, ...workloads].flatMap(({ differences }): AnyDifference[] => differences);
-  return all.some(({ change }) => change === "gained") ? "stronger" : "same";
+  return differencesIn(comparison).some(({ change }) => change === "gained") ? "stronger" : "same";
 }
 
 export function losesAny(comparison: Comparison): boolean {

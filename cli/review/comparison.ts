@@ -4,8 +4,7 @@
 import { basename } from "node:path";
 import { compare, compareUnattached, type Decisions, OVERRIDDEN } from "../../functions/data-plane/inspect.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import type { Problem } from "../../shared/api/problem.ts";
 import { namedTarget, objectNode } from "../../shared/gateway-api/attachment.ts";
 import { NO_ATTACHED_ROUTES, NO_ROUTES } from "../../shared/gateway-api/policy-status.ts";

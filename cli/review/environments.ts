@@ -1,7 +1,6 @@
 // One repository often describes several clusters. Sources that define the same object cannot go to the same one, so the
 // folders at which their paths part, such as `prod` and `staging`, name environments. Every other source goes to all.
 
-import { groupOf } from "../../shared/api/kinds.ts";
 import { formatRef, objectSchema } from "../../shared/api/object.ts";
 import { namedTarget } from "../../shared/gateway-api/attachment.ts";
 import { isShadow } from "../../shared/kuadrant/mode.ts";
@@ -11,6 +10,7 @@ import type { Entry } from "../manifests/documents.ts";
 import { isNamedAsPatch } from "../manifests/intake.ts";
 import type { ManifestSource } from "../manifests/sources.ts";
 import { asksForChecks } from "../preview/pods.ts";
+import { isPolicyKind } from "../preview/policies.ts";
 
 export type ParsedSource = ManifestSource & { entries: Entry[] };
 
@@ -24,7 +24,7 @@ type Unit = { path: string; sides: (ParsedSource | undefined)[]; claims: Map<str
 const SHARED_KINDS = /^(Gateway|GatewayClass|X?ListenerSet|Namespace|Kuadrant|Limitador|Keptn\w+)$/;
 
 export function environmentsOf(before: ParsedSource[], after: ParsedSource[], namespace: string): Environment[] {
-  const groups = [false, true].flatMap((isUnlisted) => {
+  return [false, true].flatMap((isUnlisted) => {
     const sides = [before, after].map((all) =>
       indexBy(
         all.filter((one) => Boolean(one.isUnlisted) === isUnlisted),
@@ -41,7 +41,6 @@ export function environmentsOf(before: ParsedSource[], after: ParsedSource[], na
       after: present(members.map(({ sides }) => sides[1])),
     }));
   });
-  return groups;
 }
 
 function claimsOf(source: ParsedSource | undefined, namespace: string): Map<string, unknown> {
@@ -52,7 +51,7 @@ function claimsOf(source: ParsedSource | undefined, namespace: string): Map<stri
     const { data: object } = objectSchema.safeParse(value);
     if (!object) continue;
     const placed = { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace ?? namespace } };
-    const isPolicy = object.kind.endsWith("Policy") && groupOf(object).endsWith("kuadrant.io");
+    const isPolicy = isPolicyKind(object);
     if (SHARED_KINDS.test(object.kind)) claims.set(formatRef(placed), stringifyJson(value));
     else if (isPolicy || /^(HTTP|GRPC)Route$/.test(object.kind) || asksForChecks(object))
       claims.set(formatRef(placed), source.path);
@@ -112,6 +111,7 @@ function stepsOf({ path }: Unit): string[] {
 
 /** Whether the change takes one source away, and brings another with some of its objects. */
 function isRenamed(gone: Unit, added: Unit): boolean {
-  const [was, is] = [gone.claims[0], added.claims[1]];
+  const was = gone.claims[0];
+  const is = added.claims[1];
   return !gone.sides[1] && !added.sides[0] && [...(was?.keys() ?? [])].some((id) => is?.has(id));
 }

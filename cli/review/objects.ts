@@ -5,16 +5,14 @@ import { type CheckChange, checkChanges, checksOf, type DeclaredCheck } from "..
 import { CHECK_LISTS, GATED, OPT_IN } from "../../shared/api/keptn/keys.ts";
 import { kinds } from "../../shared/api/kinds.ts";
 import { limitadorSpec } from "../../shared/api/kuadrant/limitador.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, type KubeObject } from "../../shared/api/object.ts";
 import { indexBy, present } from "../../shared/util/collections.ts";
-import type { Delta } from "../../shared/util/deltas.ts";
-import { deltasBetween, differingFields } from "../../shared/util/deltas.ts";
+import { type Delta, deltasBetween, differingFields } from "../../shared/util/deltas.ts";
 import { fieldAt, listAt, stringifyJson } from "../../shared/util/json.ts";
 import type { Preview } from "../preview/preview.ts";
 
 /** `name` says which part of the object it is. */
-export type FieldDifference = { subject: "field"; name: string } & Delta<unknown>;
+type FieldDifference = { subject: "field"; name: string } & Delta<unknown>;
 
 export interface ObjectChange {
   /** The printed reference of a workload, or of another object. */
@@ -113,7 +111,8 @@ function fieldDifferences(was: KubeObject, is: KubeObject | undefined, workloads
   }
   if (workloadsSaySo) return [];
   if (was.kind === kinds.Namespace.kind) {
-    const [before, after] = [was, is].map((one) => one?.metadata.annotations?.[OPT_IN]);
+    const before = was.metadata.annotations?.[OPT_IN];
+    const after = is?.metadata.annotations?.[OPT_IN];
     return is && before === "enabled" && after !== before ? [loss(OPT_IN, before, after)] : [];
   }
   if (was.kind === kinds.KeptnConfig.kind) {
@@ -122,14 +121,16 @@ function fieldDifferences(was: KubeObject, is: KubeObject | undefined, workloads
   }
   const lists = was.kind === kinds.KeptnAppContext.kind ? CHECK_LISTS : [];
   return lists.flatMap((list) => {
-    const [before, after] = [listAt(was.spec, [list]), listAt(is?.spec, [list])];
+    const before = listAt(was.spec, [list]);
+    const after = listAt(is?.spec, [list]);
     return before.every((name) => after.includes(name)) ? [] : loss(`spec.${list}`, before, after);
   });
 }
 
 /** For a Limitador whose limits are written by hand. */
 function limitItemDifferences(was: KubeObject, is: KubeObject): FieldDifference[] {
-  const [before = [], after = []] = [was, is].map(({ spec }) => limitadorSpec.safeParse(spec).data?.limits ?? []);
+  const before = limitadorSpec.safeParse(was.spec).data?.limits ?? [];
+  const after = limitadorSpec.safeParse(is.spec).data?.limits ?? [];
   const keyOf = ({ namespace, seconds, conditions, variables }: (typeof before)[number]): string =>
     stringifyJson([namespace, seconds, ...[conditions, variables].map((texts) => texts.map(canonicalCel).sort())]);
   return deltasBetween(before, after, keyOf, ({ max_value }) => max_value).map((delta) => ({

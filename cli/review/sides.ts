@@ -3,11 +3,9 @@
 import { relative, resolve } from "node:path";
 import { type Config, commonFolder, ignoring, readConfig } from "../manifests/config.ts";
 import type { ParsedDocuments } from "../manifests/documents.ts";
-import type { Finding } from "../manifests/findings.ts";
-import { Findings } from "../manifests/findings.ts";
+import { type Finding, Findings } from "../manifests/findings.ts";
 import { entriesOf } from "../manifests/intake.ts";
-import type { ReadOptions } from "../manifests/sources.ts";
-import { readSources } from "../manifests/sources.ts";
+import { type ReadOptions, readSources } from "../manifests/sources.ts";
 import type { ParsedSource } from "./environments.ts";
 
 type Sides = { before: ParsedSource[]; after: ParsedSource[]; unread: Finding[]; config: Config };
@@ -17,7 +15,8 @@ type Sides = { before: ParsedSource[]; after: ParsedSource[]; unread: Finding[];
  * once, so that a change cannot hide itself.
  */
 export async function readSides(oldPaths: string[], newPaths: string[], options: ReadOptions): Promise<Sides> {
-  const [own, config] = [readConfig(oldPaths), readConfig(newPaths)];
+  const own = readConfig(oldPaths);
+  const config = readConfig(newPaths);
   const ignore = own.ignore.filter((pattern) => config.ignore.includes(pattern));
   // Both sides must name a file alike, though the configuration is new and lies above the input.
   const root = resolve(commonFolder(oldPaths), relative(commonFolder(newPaths), config.root));
@@ -25,6 +24,7 @@ export async function readSides(oldPaths: string[], newPaths: string[], options:
   const isExcused = ignoring(config.ignore);
   const unread: Finding[] = [];
   const parsed: ParsedDocuments = new Map();
+  const failed = new Set<string>();
   const read = async (paths: string[], side: Config): Promise<ParsedSource[]> =>
     (await readSources(paths, { ...side, ignore }, options)).flatMap((source) => {
       const findings = new Findings();
@@ -35,7 +35,6 @@ export async function readSides(oldPaths: string[], newPaths: string[], options:
       if (findings.has("error")) failed.add(source.path);
       return { ...source, entries };
     });
-  const failed = new Set<string>();
   const after = await read(newPaths, config);
   const before = await read(oldPaths, old);
   // With one side missing, every object of the other would show as added or removed.

@@ -6,8 +6,7 @@ import type { Reader } from "../../shared/kube/client.ts";
 import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { listAt, recordAt } from "../../shared/util/json.ts";
-
-const CHART_LABEL = { "app.kubernetes.io/name": "sluice" };
+import { CHART_LABEL } from "../on-call/liveness.ts";
 
 export async function networkBlockers(
   cluster: Reader,

@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 
 export type Params = Record<string, string | undefined>;
-export type Address = { view: string; params: Params };
+type Address = { view: string; params: Params };
 
 /** These choose the side of a pull request, and stay from one view to the next. */
 const LASTING = ["side", "environment"];

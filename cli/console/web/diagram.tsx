@@ -8,7 +8,8 @@ import type { Tone } from "./parts.tsx";
 export type Box = { id: string; tone: Tone; caption: string; tip: string; isPolicy?: boolean };
 export type Link = { from: string; to: string; isPolicy?: boolean };
 
-const [WIDTH, HEIGHT] = [236, 48];
+const WIDTH = 236;
+const HEIGHT = 48;
 const LONGEST_NAME = 27;
 
 export function Diagram({ boxes, links }: { boxes: Box[]; links: Link[] }): VNode {
@@ -18,7 +19,8 @@ export function Diagram({ boxes, links }: { boxes: Box[]; links: Link[] }): VNod
   layout(graph);
   const { width, height } = graph.graph();
   const curve = ({ from, to }: Link): string => {
-    const [start, end] = [graph.node(from), graph.node(to)];
+    const start = graph.node(from);
+    const end = graph.node(to);
     const middle = (start.x + end.x) / 2;
     return `M${start.x + WIDTH / 2},${start.y} C${middle},${start.y} ${middle},${end.y} ${end.x - WIDTH / 2},${end.y}`;
   };

@@ -11,10 +11,8 @@ export function meantKind(written: Kind, known: Kind[]): Kind | undefined {
   const group = groupOf(written) || written.apiVersion.replace(/^v\d.*/, "");
   const inReach = known.filter((kind) => mayMean(group, groupOf(kind)));
   const names = [...inReach.map(({ kind }) => kind), ...NEIGHBOURS];
-  const name =
-    nearest(written.kind, names) ??
-    nearest(written.kind.replace(/ies$/, "y"), names) ??
-    written.kind.replace(/ies$/, "y");
+  const singular = written.kind.replace(/ies$/, "y");
+  const name = nearest(written.kind, names) ?? nearest(singular, names) ?? singular;
   return inReach.find(({ kind }) => kind === name);
 }
 

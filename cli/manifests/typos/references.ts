@@ -21,7 +21,7 @@ interface Reference {
   sectionName?: string;
 }
 
-export interface ReferenceTypo {
+interface ReferenceTypo {
   problem: Problem;
   /** The printed reference of the object that does not exist. */
   missing?: string;

@@ -11,7 +11,9 @@ import { valuesAt } from "../fields.ts";
 /** In a `closed` vocabulary every other word is wrong. Otherwise only a near miss is. */
 type Vocabulary = [kinds: RegExp, field: string, words: string[], closed?: "closed"];
 
-const [ROUTE, LISTENERS, POLICY] = [/Route$/, /^Gateway$|ListenerSet$/, /Policy$/];
+const ROUTE = /Route$/;
+const LISTENERS = /^Gateway$|ListenerSet$/;
+const POLICY = /Policy$/;
 const MATCH = "spec.rules.*.matches.*";
 const VALUE_TYPES = ["Exact", "RegularExpression"];
 const ROUTE_KINDS = ["HTTPRoute", "GRPCRoute", "TCPRoute", "TLSRoute", "UDPRoute"];

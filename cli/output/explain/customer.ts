@@ -1,14 +1,13 @@
 import { present } from "../../../shared/util/collections.ts";
 import { summarise } from "../../../shared/util/format.ts";
 import type { Customer, Quota } from "../../on-call/customer.ts";
-import { describeAge, section } from "../wording.ts";
+import { describeAge, moreInJson, section } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
 const SHOWN_QUOTAS = 20;
 
 export function explainCustomer(customer: Customer): Answer {
   const { subject, key, isSeen, uses, quotas, errors } = customer;
-  const hidden = quotas.length - SHOWN_QUOTAS;
   const lines = present([
     uses.length === 0 && "no apiKey rule that a gateway has stored selects its labels",
     ...uses.flatMap(({ rules, policy, expects, tier, problem }) =>
@@ -24,7 +23,7 @@ export function explainCustomer(customer: Customer): Answer {
     ),
     ...section("its quotas:", [
       ...quotas.slice(0, SHOWN_QUOTAS).map(describeQuota),
-      ...present([hidden > 0 && `and ${hidden} more. -o json lists them all`]),
+      ...moreInJson(quotas.length - SHOWN_QUOTAS),
     ]),
     ...errors.map((error) => `what is left cannot be told: ${error}`),
   ]);

@@ -1,5 +1,5 @@
-import type { Decisions } from "../../../functions/data-plane/inspect.ts";
 import {
+  type Decisions,
   decideLimits,
   effectivesOf,
   isAuth,
@@ -14,7 +14,7 @@ import { groupBy, present } from "../../../shared/util/collections.ts";
 import { driftSection } from "../differences.ts";
 import { policyJson, ruleJson } from "../json.ts";
 import { describeEntries, describeExtension, expansionOf } from "../policies.ts";
-import { describeOutcome, describePath, describeStatus, indented, section } from "../wording.ts";
+import { describeOutcome, describePath, indented, section, statusLine } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
 const SHOWN_PATHS = 20;
@@ -49,14 +49,14 @@ function describePaths(paths: Path[]): string[] {
 }
 
 function describePolicy(decisions: Decisions, object: KubeObject): string[] {
-  const headline = `${formatRef(object)}: ${describeStatus(object, decisions)}`;
+  const headline = statusLine(object, decisions);
   const policy = decisions.attachment.valid.find((one) => formatRef(one.object) === formatRef(object));
   if (policy) return section(headline, explainMerged(policy, decisions));
   const lines = [
     ...describeExtension(object, decisions),
     ...expansionOf(object, decisions).flatMap((one) => describePolicy(decisions, one)),
   ];
-  return lines.length > 0 ? section(headline, lines) : [headline];
+  return [headline, ...indented(lines)];
 }
 
 function explainMerged(policy: Policy, decisions: Decisions): string[] {

@@ -27,11 +27,11 @@ import {
   describeLimit,
   describeMatch,
   describeOutcome,
-  describeStatus,
   describeTiers,
   describeValue,
   indented,
   section,
+  statusLine,
 } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
@@ -108,7 +108,7 @@ function describeAuthOf({ auth }: RequestTrace, { pathPlan }: RuleState, decisio
   }
   const { isAuthenticated, values } = auth;
   const { when, sources, rules } = auth.auth;
-  const statuses = sources.map((source) => `from ${formatRef(source)}: ${describeStatus(source, decisions)}`);
+  const statuses = sources.map((source) => `from ${statusLine(source, decisions)}`);
   const remarks = values.map(describeValue);
   if (when && auth.isSkipped) {
     return section(`${AUTH_TITLES.no} the when of ${formatRef(when.source)} lets it pass unchecked`, remarks);
@@ -175,7 +175,7 @@ function describeStored({ limit, values, skippedBecauseOf }: LimitResult, decisi
   return section(
     describeLimit(limit),
     present([
-      `from ${formatRef(limit.sources[0])}: ${describeStatus(limit.sources[0], decisions)}`,
+      `from ${statusLine(limit.sources[0], decisions)}`,
       ...values.map(describeValue),
       skippedBecauseOf && `the module skips it, since the request lacks what the limit ${skippedBecauseOf.name} reads`,
     ]),

@@ -7,7 +7,7 @@ import { describeAuth, describeCredentials } from "../auth.ts";
 import { driftSection } from "../differences.ts";
 import { policyJson, ruleJson } from "../json.ts";
 import { routeSection } from "../rules.ts";
-import { describeLimit, describeStatus, indented, section } from "../wording.ts";
+import { describeLimit, indented, section, statusLine } from "../wording.ts";
 import type { Answer } from "./answer.ts";
 
 /** `policies` are all of the cluster's, of any kind. */
@@ -44,7 +44,7 @@ export function explainTarget(
   });
   const problem = [...decisions.graph.invalid].find(([invalid]) => formatRef(invalid) === id)?.[1];
   const unserved = object.kind.endsWith("Route") ? "no listener of any gateway takes it" : "no route is attached to it";
-  const statuses = attached.map((policy) => `${formatRef(policy)}: ${describeStatus(policy, decisions)}`);
+  const statuses = attached.map((policy) => statusLine(policy, decisions));
   return {
     lines: [
       ...(rules.length > 0 ? gateways : [id, ...indented([problem?.message ?? unserved])]),

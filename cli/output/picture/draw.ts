@@ -3,7 +3,11 @@ import { escapeControls } from "../terminal.ts";
 import { element, onLines, type Xml } from "../xml.ts";
 import type { Card, Panel, Row, Tone } from "./panels.ts";
 
-const [COLUMN_WIDTH, MOST_COLUMNS, GAP, PADDING, TAG_WIDTH] = [410, 3, 10, 10, 54];
+const COLUMN_WIDTH = 410;
+const MOST_COLUMNS = 3;
+const GAP = 10;
+const PADDING = 10;
+const TAG_WIDTH = 54;
 const MOST_LINES = 3;
 
 const COLOURS: Record<Tone, string> = {
@@ -14,7 +18,8 @@ const COLOURS: Record<Tone, string> = {
   fault: "#cf222e",
   plain: "#57606a",
 };
-const [INK, MUTED] = ["#1f2328", "#57606a"];
+const INK = "#1f2328";
+const MUTED = "#57606a";
 
 type Font = { size: number; fill: string; weight?: "bold" };
 type Box = { x: number; y: number; width: number };

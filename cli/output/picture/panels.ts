@@ -10,7 +10,7 @@ import { formatRef, type KubeObject, nameOf } from "../../../shared/api/object.t
 import { namedTarget, objectNode } from "../../../shared/gateway-api/attachment.ts";
 import type { Route } from "../../../shared/gateway-api/graph.ts";
 import { groupBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
-import { standingOf } from "../../on-call/standing.ts";
+import { type Standing, standingOf } from "../../on-call/standing.ts";
 import { describeDifference, summariseAuth } from "../differences.ts";
 import { groupAlike } from "../rules.ts";
 import { describeStatus, limitParts } from "../wording.ts";
@@ -97,7 +97,7 @@ export function panelsOf(decisions: Decisions, policies: KubeObject[], namespace
   const failing = policies.filter((one) => (isShown(one) || onPaths.has(namedTarget(one) ?? "")) && isFailing(one));
   const served = new Set(rules.map(({ pathPlan }) => pathPlan.path.route));
   const unserved = decisions.graph.routes.filter((route) => isShown(route.object) && !served.has(route));
-  const policyRows = (standing: ReturnType<typeof standingOf>, tag: string): Row[] =>
+  const policyRows = (standing: Standing, tag: string): Row[] =>
     failing
       .filter((one) => standingOf(one) === standing)
       .map((one) => ({ tag, tone: "fault", text: formatRef(one), detail: describeStatus(one, decisions) }));

@@ -97,7 +97,8 @@ function Limit({ counters }: { counters: Usage[] }): VNode | null {
 }
 
 function Counter({ values, state, unit, resetsInSeconds, pod, ...counter }: Usage): VNode {
-  const [used, max] = [Number(counter.used), Number(counter.max)];
+  const used = Number(counter.used);
+  const max = Number(counter.max);
   const tone = state === "refused" ? "bad" : state === "wouldBeRefused" ? "info" : used >= 0.8 * max ? "warn" : "good";
   const who = Object.entries(values).map((pair) => pair.join(" = "));
   return (

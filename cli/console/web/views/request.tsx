@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { unique } from "../../../../shared/util/collections.ts";
 import type { TraceView } from "../../request.ts";
 import { linkWith, queryOf } from "../address.ts";
 import { useLive } from "../live.ts";
@@ -31,7 +32,7 @@ function Typed({ overview, params }: ViewProps): VNode {
       <Form key={queryOf(params)}>
         <div class="line">
           <select name="method" aria-label="Method">
-            {[...new Set([...METHODS, method])].map((one) => (
+            {unique([...METHODS, method]).map((one) => (
               <option key={one} selected={one === method}>
                 {one}
               </option>
