@@ -39,14 +39,16 @@ export async function history(text: string | undefined, flags: Flags): Promise<v
 }
 
 /** A time without a zone is local, and one without a date is the last time that the clock showed it. */
-function timeOf(flag: string, text: string | undefined): number | undefined {
+export function timeOf(flag: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
   const ago = durationMs(text.replace(/^(\d+)d$/, (_, days) => `${days * 24}h`));
   if (ago !== undefined) return Date.now() - ago;
   const [, hours, minutes] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(text) ?? [];
   const today = hours && new Date().setHours(Number(hours), Number(minutes), 0, 0);
   if (today) return today > Date.now() ? today - 24 * 3_600_000 : today;
-  if (/^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text)) return Date.parse(text);
+  // JavaScript would take a date without a time for UTC.
+  const time = /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text.replace(/^[\d-]+$/, "$&T00:00"));
+  if (time) return time;
   throw new Error(`--${flag}: ${JSON.stringify(text)} is not a time such as 2h, 3d, 03:00 or 2026-05-01T03:00Z`);
 }
 

@@ -1,13 +1,11 @@
 import * as z from "zod";
 import { kinds } from "../../shared/api/kinds.ts";
-import { controllerOf, type KubeObject, textMap } from "../../shared/api/object.ts";
+import { controllerOf, type KubeObject, LAST_APPLIED, textMap } from "../../shared/api/object.ts";
 import { parseJsonAs } from "../../shared/api/parse.ts";
 import { managersOf } from "../../shared/kube/field-ownership.ts";
 import { fieldAt, isRecord, type JsonRecord, recordAt, sameJson } from "../../shared/util/json.ts";
 import type { OverlayClient } from "./overlay-client.ts";
 import { makesPods } from "./pods.ts";
-
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** Stores an object as applying it would. `earlier` is what was applied before, if that is not recorded in the object. */
 export async function layOver(

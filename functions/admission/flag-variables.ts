@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { milliValue } from "../../shared/api/fields.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
+import { type KubeObject, LAST_APPLIED } from "../../shared/api/object.ts";
 import {
   inProcessConfiguration,
   type InProcessSpec as Spec,
@@ -34,7 +34,7 @@ const lastApplied = z.object({ spec: z.looseObject({}) });
 
 /** The API server fills in defaults. Only what `kubectl apply` records, on the server or the client, shows that a user wrote one. */
 function isWritten({ object, spec }: Configuration, field: keyof Spec): boolean {
-  const text = object.metadata.annotations?.["kubectl.kubernetes.io/last-applied-configuration"] ?? "";
+  const text = object.metadata.annotations?.[LAST_APPLIED] ?? "";
   return (
     (spec[field] ?? "") !== (DEFAULTS[field] ?? "") ||
     managersOf(object, ["spec", field]).some(({ operation }) => operation === "Apply") ||

@@ -1,6 +1,6 @@
 // The Deployment, Service, Ingress and HTTPRoute of a Flagd. All four have its name.
 import { type Kind, kinds } from "../../shared/api/kinds.ts";
-import type { KubeObject } from "../../shared/api/object.ts";
+import { type KubeObject, LAST_APPLIED } from "../../shared/api/object.ts";
 import type { FlagdSpec } from "../../shared/api/openfeature/flagd.ts";
 import { resourceRequirements, spelledAsStored } from "../../shared/api/pod-fields.ts";
 import { containerPorts, type Flagd, type FlagdConfig, flagdFor } from "../../shared/flagd/container.ts";
@@ -21,8 +21,6 @@ const PATHS = { flagd: "/flagd.evaluation.v1.Service", ofrep: "/ofrep", sync: "/
 
 /** flagd always serves its sync API here. */
 const SYNC_PORT = 8015;
-
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 export function objectsOf(server: Server, settings: Settings): KubeObject[] {
   const { object, spec } = server;

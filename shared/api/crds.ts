@@ -44,7 +44,7 @@ export const definitions: Definition[] = [
   },
   {
     kind: kinds.Kuadrant,
-    description: "Turns policies on for the cluster. Only the oldest one is acted on.",
+    description: "Turns policies on for the cluster. Only one is acted on: the oldest in the platform's namespace.",
     spec: kuadrantSpec,
     status: kuadrantStatus,
     columns: [

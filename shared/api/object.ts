@@ -2,6 +2,9 @@ import * as z from "zod";
 import { fieldAt, isRecord, type JsonRecord, withField } from "../util/json.ts";
 import type { Kind } from "./kinds.ts";
 
+/** The annotation in which `kubectl apply` keeps the manifest. */
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
 export const textMap = z.record(z.string(), z.string());
 
 const ownerReference = z.looseObject({

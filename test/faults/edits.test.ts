@@ -88,16 +88,24 @@ onCluster("chains of edits", (cluster) => {
     return state;
   }
 
+  /** Ages are whole seconds, and Istio orders routes of one second by their hostnames. So each route gets its own. */
+  async function applyInOrder(objects) {
+    for (const item of objects) {
+      if (item.kind === "HTTPRoute" && !(await cluster.get(formatRef(item)))) await sleep(1050);
+      await cluster.apply(item);
+    }
+  }
+
   test.each(SEEDS)("of gateways, routes and policies (seed %i)", async (seed) => {
     const random = randomFrom(seed);
     const chain = fc.sample(steadyGraphs, { seed, numRuns: 6, unbiased: true });
-    await cluster.apply(...chain.at(-1));
+    await applyInOrder(chain.at(-1));
     const fresh = await restingState();
     await cluster.clear();
     for (const [index, objects] of chain.entries()) {
       const kept = objects.map(formatRef);
       for (const item of chain[index - 1] ?? []) if (!kept.includes(formatRef(item))) await cluster.delete(item);
-      await cluster.apply(...objects);
+      await applyInOrder(objects);
       await sleep(random() * 600);
     }
     await expect.poll(graphState).toEqual(fresh);

@@ -18,9 +18,8 @@ const COMMANDS = {
   },
 };
 
-export const SQS_SERVERS = Object.keys(COMMANDS);
-/** The queue's own tests always run on both servers. Whole deployments take longer, so they do only in `npm run test:hosts`. */
-export const DEPLOYED_SQS_SERVERS = isLongRun ? SQS_SERVERS : ["moto"];
+/** `npm run test:hosts` uses both servers. */
+export const SQS_SERVERS = isLongRun ? Object.keys(COMMANDS) : ["moto"];
 
 export async function startAws(serverName) {
   const port = await freePort();

@@ -2,12 +2,10 @@
 import * as z from "zod";
 import { fieldAt } from "../../util/json.ts";
 import { type Kind, kinds } from "../kinds.ts";
-import type { KubeObject } from "../object.ts";
+import { type KubeObject, LAST_APPLIED } from "../object.ts";
 import { parseJsonAs } from "../parse.ts";
 import { newProblem, type Problem } from "../problem.ts";
 import { CHECK_LISTS } from "./keys.ts";
-
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** The fields of a spec that say what to check, and that Keptn's `v1` lacks. */
 export const PRUNED_FIELDS: [Kind, readonly string[]][] = [

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { newMessage } from "../../../shared/queues/message.ts";
-import { DEPLOYED_SQS_SERVERS, startAws } from "../../rigs/aws.ts";
+import { SQS_SERVERS, startAws } from "../../rigs/aws.ts";
 import { packageService, sqsEvent, startFunction, unpack } from "../../rigs/lambda.ts";
 import { NO_AWS } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
@@ -49,7 +49,7 @@ onCluster(
     });
     afterAll(() => secrets?.stop());
 
-    describe.each(DEPLOYED_SQS_SERVERS)("on %s", (server) => {
+    describe.each(SQS_SERVERS)("on %s", (server) => {
       let aws;
       let urls;
       const denied = [];

@@ -8,7 +8,7 @@ import { endProcess, freePort } from "../../../scripts/sandbox/processes.ts";
 import { SLUICE_COMMAND } from "../../../scripts/sandbox/sandbox.ts";
 import { newMessage } from "../../../shared/queues/message.ts";
 import { SqsQueue } from "../../../shared/queues/sqs/sqs-queue.ts";
-import { DEPLOYED_SQS_SERVERS, startAws } from "../../rigs/aws.ts";
+import { SQS_SERVERS, startAws } from "../../rigs/aws.ts";
 import { NO_AWS } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { expectInForce, openShop, shipRelease, shopPolicy } from "../../support/data-plane/shop.ts";
@@ -113,7 +113,7 @@ onCluster(
       expect(batch.status).toBe(404);
     });
 
-    describe.each(DEPLOYED_SQS_SERVERS)("on %s", (server) => {
+    describe.each(SQS_SERVERS)("on %s", (server) => {
       let aws;
       beforeAll(async () => {
         aws = await startAws(server);

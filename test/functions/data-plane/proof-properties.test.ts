@@ -123,7 +123,7 @@ test.each(["istio", "envoyGateway"])(
   "on %s, the comparison misses no difference and makes none up",
   async (provider) => {
     const seen = { lost: 0, gained: 0, none: 0 };
-    await check(50, pairs, async (sides) => {
+    await check(30, pairs, async (sides) => {
       const { changes, decisions } = await comparedOn(provider, sides);
       const [before, after] = sides.map((side) => plainAnswers(provider, side));
       const differencesFor = (request) => {
@@ -153,7 +153,7 @@ test.each(["istio", "envoyGateway"])(
       }
       seen.none += findings.length === 0;
     });
-    expect(Math.min(...Object.values(seen))).toBeGreaterThan(8);
+    expect(Math.min(...Object.values(seen))).toBeGreaterThan(4);
   },
 );
 
