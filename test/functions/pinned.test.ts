@@ -2,6 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { OverlayClient } from "../../cli/preview/overlay-client.ts";
+import { readHistory } from "../../functions/data-plane/history/record.ts";
+import { decodeWasm } from "../../functions/data-plane/output/wasm/decode.ts";
 import { createReconcilers } from "../../functions/index.ts";
 import { readMessage } from "../../functions/messages.ts";
 import { definitions } from "../../shared/api/crds.ts";
@@ -21,6 +23,8 @@ const WITH_STATUS = {
     "KeptnApp KeptnAppVersion KeptnEvaluation KeptnTask KeptnTaskDefinition KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador RateLimitPolicy TokenRateLimitPolicy",
   "0.2.0":
     "AuthPolicy DNSPolicy KeptnApp KeptnAppVersion KeptnEvaluation KeptnMetric KeptnTask KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador PlanPolicy RateLimitPolicy TLSPolicy TelemetryPolicy TokenRateLimitPolicy",
+  "0.3.0":
+    "AuthPolicy DNSPolicy FeatureFlag FeatureFlagSource Flagd KeptnApp KeptnAppVersion KeptnEvaluation KeptnMetric KeptnTask KeptnWorkload KeptnWorkloadVersion Kuadrant Limitador OIDCPolicy PlanPolicy RateLimitPolicy TLSPolicy TelemetryPolicy TokenRateLimitPolicy",
 };
 
 describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
@@ -64,8 +68,8 @@ describe.each(readdirSync(FOLDER))("what %s stored", (release) => {
   });
 
   // A misread mark would end the pause, release or re-follow a held pod, start a Job again or restart a wait.
-  test("an upgrade that keeps the tiers' shared counters resets no counter, and writes only what gateways use", async () => {
-    const annotations = { "sluice/tier-counter": "shared" };
+  test("an upgrade that keeps the tiers' counters resets no counter, and writes only what gateways use", async () => {
+    const annotations = release < "0.3" ? { "sluice/tier-counter": "shared" } : {};
     const reconciles = await passesAfter(0, (item) =>
       item.kind === "PlanPolicy" ? { ...item, metadata: { ...item.metadata, annotations } } : item,
     );
@@ -91,4 +95,26 @@ test("the registry's entries of 0.2.0 are read whole", () => {
     },
     { cluster: { server: "https://depot.example" }, user: { token: "t" } },
   ]);
+});
+
+test("the registry's entry of 0.3.0 is read whole", () => {
+  const { shop } = JSON.parse(readFileSync(new URL("0.3.0/registry.json", FOLDER), "utf8"));
+  expect(parseEntry(shop, {})).toMatchObject({
+    access: { name: "shop", endpoint: "https://shop.example", ca: "Y2E=" },
+    token: "the-token-of-shop",
+    settings: { SLUICE_KUADRANT_NAMESPACE: "platform" },
+  });
+});
+
+test("the history and the gateways' rules of 0.3.0 are read whole", () => {
+  const { objects } = JSON.parse(readFileSync(new URL("0.3.0/cluster.json", FOLDER), "utf8"));
+  const stored = objects.find(({ metadata }) => metadata.name === "sluice-history");
+  const { items, baselines } = readHistory(stored);
+  expect([items, [...baselines.values()].map((baseline) => baseline.length > 0)]).toEqual([
+    JSON.parse(stored.data.changes),
+    // The third gateway has no policy.
+    [true, true, false],
+  ]);
+  const plugins = objects.filter(({ kind }) => kind === "WasmPlugin");
+  expect(plugins.map(({ spec }) => decodeWasm(spec.pluginConfig).format)).toEqual(["own", "own"]);
 });
