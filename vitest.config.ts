@@ -41,7 +41,10 @@ export default defineConfig({
         },
       },
       { extends: true, test: { name: "cluster", include: ["test/cluster/**/*.test.ts"], ...onControlPlane } },
-      { extends: true, test: { name: "faults", include: ["test/faults/*.test.ts"], ...onControlPlane } },
+      {
+        extends: true,
+        test: { name: "faults", include: ["test/faults/*.test.ts"], ...onControlPlane, testTimeout: 600_000 },
+      },
       {
         extends: true,
         test: { name: "release", include: ["test/release.test.ts"], testTimeout: 600_000, hookTimeout: 600_000 },

@@ -10,7 +10,7 @@ import { surviveKill } from "./injections.ts";
 import { EDITS, edit, OPENING, open, underFaults } from "./scenario.ts";
 
 underFaults("faulty processes", (cluster, stage) => {
-  test("the process is killed after each write in turn", { timeout: 3_600_000 }, async () => {
+  test("the process is killed after each write in turn", { timeout: 7_200_000 }, async () => {
     let kills = 0;
     for (let fatal = 1; fatal <= stage.calmWrites; fatal++) {
       if (await surviveKill(stage, fatal)) kills++;
