@@ -169,8 +169,10 @@ export function underFaults(name, suite) {
       if (stage.calm) return;
       await open(cluster);
       await edit(cluster);
+      // An AuthConfig's temporary name lasts for a few seconds, and a timer ends it.
+      const timer = () => cluster.log().findLast((line) => line.function === "rate-limits" && line.outcome).next;
       await expect
-        .poll(async () => [await stateOf(cluster), await cluster.resync()])
+        .poll(async () => [await stateOf(cluster), await cluster.resync(), timer()])
         .toMatchObject([
           {
             file: expect.stringMatching(/"renamed".*max_value: 2\n.*max_value: 3\n {2}seconds: 10\n$/s),
@@ -186,6 +188,7 @@ export function underFaults(name, suite) {
             versions: ["1 Succeeded", "1 Succeeded", "2 Failed", "2 Failed"],
           },
           [],
+          undefined,
         ]);
       stage.calm = await stateOf(cluster);
       stage.calmWrites = cluster.writes().length;
