@@ -70,6 +70,7 @@ onCluster(
 
       await cluster.patch("Deployment shop/web", [{ op: "add", path: "/spec", value: web("1").spec }]);
       await expect.poll(() => gauge("releases_failed")).toBe("0");
+      await cluster.expectRest();
       const { items } = await cluster.json("history", "-n", "shop");
       expect(items.map(({ name, before, after, manager }) => [name, before, after, manager])).toEqual(
         expect.arrayContaining([

@@ -4,9 +4,10 @@ import { keptnEvaluation } from "../../../shared/api/keptn/evaluations.ts";
 import { keptnAppVersion, keptnWorkload, keptnWorkloadVersion } from "../../../shared/api/keptn/versions.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import type { Steps } from "../../../shared/engine/steps.ts";
-import { groupBy, present, sortBy } from "../../../shared/util/collections.ts";
+import { groupBy, present } from "../../../shared/util/collections.ts";
 import { evaluations } from "../checks/kinds.ts";
 import {
+  appOf,
   CHANGED_BY,
   hasPassedPreChecks,
   isFinished,
@@ -17,7 +18,12 @@ import {
 import { storedVersion } from "../pods/groups.ts";
 import { describeWait, waitIn } from "../pods/waits.ts";
 import type { NamespaceState } from "../state.ts";
-import { allVersions, currentAppVersions, workloadVersionFor } from "../versions/app-versions.ts";
+import {
+  allVersions,
+  currentAppVersions,
+  oldestAppVersionFirst,
+  workloadVersionFor,
+} from "../versions/app-versions.ts";
 import { type CheckPhase, checksIn, isEnabled, isPreCheck, itemsOf, phasesOf, resultOf } from "../versions/phases.ts";
 import { failuresIn } from "../versions/reopen.ts";
 import { describeRelease, isReleasedByHand, releaseOf } from "./annotations.ts";
@@ -157,21 +163,26 @@ function hasOwnChecks(version: Version): boolean {
   return phasesOf(version).some((phase) => phase.checks && itemsOf(version, phase).length > 0);
 }
 
-/** A rollback makes no workload version, but an app version that lists an older one than its predecessor does. */
+/** A rollback makes no workload version, but an app version that returns to one from before its predecessor. */
 function rollbacks(state: NamespaceState): Omit<HistoryItem, "subject" | "change">[] {
   const createdAt = ({ object }: Version): string => object.metadata.creationTimestamp ?? "";
-  const byApp = groupBy(sortBy(state.all(keptnAppVersion), createdAt), ({ spec }) => spec.appName);
-  return [...byApp.values()].flatMap((versions) =>
-    versions.flatMap((version, index) =>
+  const byApp = groupBy(state.all(keptnAppVersion).sort(oldestAppVersionFirst(state)), appOf);
+  return [...byApp.values()].flatMap((versions) => {
+    const listedBefore = new Set<Version>();
+    return versions.flatMap((version, index) =>
       (version.spec.workloads ?? []).flatMap((listed) => {
+        const is = workloadVersionFor(state, version, listed);
+        if (!is) return [];
         const earlier = versions[index - 1]?.spec.workloads?.find(({ name }) => name === listed.name);
         const was = earlier && workloadVersionFor(state, version, earlier);
-        const is = workloadVersionFor(state, version, listed);
-        if (!was || !is || createdAt(is) >= createdAt(was)) return [];
+        // Times are in whole seconds and can tie. They are needed where the earlier app versions have been pruned.
+        const isReturn = was && was !== is && (listedBefore.has(is) || createdAt(is) < createdAt(was));
+        listedBefore.add(is);
+        if (!isReturn) return [];
         const name = `rollback of ${is.spec.workloadName}`;
         const object = formatRef(version.object);
         return { time: createdAt(version), name, before: was.spec.version, after: is.spec.version, object };
       }),
-    ),
-  );
+    );
+  });
 }

@@ -1,5 +1,6 @@
 // What rollouts, rollbacks and the person on call do to the gates, beside models of the workload controllers.
 import { describe, expect, test } from "vitest";
+import { readReleases } from "../../../functions/gates/inspect.ts";
 import { evaluation, keptnConfig, keys, metric, task, web, workload } from "../../support/gates/keptn.ts";
 import { MemoryGates } from "../../support/gates/memory-gates.ts";
 import { BROKEN_IMAGE, RollingGates } from "../../support/gates/workload-controllers.ts";
@@ -86,6 +87,13 @@ describe("a rollback", () => {
     const cluster = await history(start, part("api", "2", "bad"), part("api", "1"), part("ui", "2"));
     const { spec, status } = cluster.all("KeptnAppVersion").at(-1);
     expect([spec.workloads.map(({ version }) => version), status.status]).toEqual([["1", "2"], "Succeeded"]);
+  });
+
+  test.each([0, 1])("is in the history, as is the way forth again, with %i s between the versions", async (seconds) => {
+    const cluster = await history();
+    for (const version of ["1", "2", "1", "3", "1", "3"]) await cluster.after(seconds, web(version));
+    const told = (await readReleases(cluster)).history.filter(({ name }) => name === "rollback of web-web");
+    expect(told.map(({ before, after }) => `${before} to ${after}`)).toEqual(["2 to 1", "3 to 1", "1 to 3"]);
   });
 
   test("frees a StatefulSet whose version failed", async () => {
