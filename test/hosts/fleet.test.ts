@@ -1,5 +1,6 @@
 // The registry, the bounds and the circuit breaker. test/cluster/hosts/fleet.test.ts has a fleet of real clusters.
-import { setTimeout as sleep } from "node:timers/promises";
+import { EventEmitter, on } from "node:events";
+import { setImmediate } from "node:timers/promises";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createApp } from "../../functions/app.ts";
 import { runBatch } from "../../functions/batch.ts";
@@ -283,46 +284,85 @@ test("a named cluster has four message groups for a function, and shares none wi
 });
 
 describe("the circuit breaker", () => {
-  const guard = ({ url }) => new GuardedConnection(() => parseEntry(entryOf(url), {}).access);
+  const UNAVAILABLE = "the API server does not answer";
+
+  /** Its clock and its server's answers wait for the test. `arrival` gives the function that answers the next request. */
+  async function guarded(signingIn = undefined) {
+    vi.useFakeTimers({ now: NOW, toFake: ["Date", "setInterval", "clearInterval"] });
+    const events = new EventEmitter();
+    const arrivals = on(events, "request");
+    const { url } = await localServer(({ url }) => new Promise((answer) => events.emit("request", url, answer)));
+    const connection = new GuardedConnection(async () => {
+      await signingIn;
+      return parseEntry(entryOf(url), {}).access;
+    });
+    async function arrival(expected) {
+      const [path, answer] = (await arrivals.next()).value;
+      expect(path).toBe(expected);
+      return answer;
+    }
+    const ask = () => connection.json({ path: "/a" }).catch(({ message }) => message);
+    const nextProbe = () => vi.advanceTimersByTimeAsync(500).then(() => arrival("/livez"));
+    return { ask, arrival, nextProbe };
+  }
+
+  /** A probe stops its timer once it has read its answer. */
+  async function answerProbe(answer, status) {
+    const running = vi.getTimerCount();
+    answer([status, ""]);
+    while (vi.getTimerCount() === running) await setImmediate();
+  }
 
   test.each([
-    ["is silent", undefined],
-    ["says that it is not alive", [500, "etcd failed"]],
-  ])("sends nothing but probes to a server that %s, and tries it again after a pause", async (_, probed) => {
-    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
-    let isUp = false;
-    const server = await localServer(({ url }) => (url === "/livez" ? probed : isUp ? [200, {}] : undefined));
-    const connection = guard(server);
-    const ask = () => connection.json({ path: "/a" }).catch(({ message }) => message);
-    expect([await ask(), await ask()]).toEqual(Array(2).fill("the API server does not answer"));
-    expect(server.requests.filter(({ url }) => url === "/a")).toHaveLength(1);
-    isUp = true;
+    ["is silent", () => vi.advanceTimersByTime(1000)],
+    ["says that it is not alive", (answer) => answer([500, "etcd failed"])],
+  ])("sends nothing but probes to a server that %s, and tries it again after a pause", async (_, failProbe) => {
+    const { ask, arrival, nextProbe } = await guarded();
+    const first = ask();
+    await arrival("/a");
+    failProbe(await nextProbe());
+    expect([await first, await ask()]).toEqual([UNAVAILABLE, UNAVAILABLE]);
+    await arrival("/livez");
     vi.setSystemTime(Date.now() + 15_000);
-    expect(await ask()).toEqual({});
+    const later = ask();
+    (await arrival("/a"))([200, {}]);
+    expect(await later).toEqual({});
   });
 
   test("ends the pause when a probe is answered late, and is then more patient with that server", async () => {
-    vi.useFakeTimers({ now: NOW, toFake: ["Date"] });
-    const server = await localServer(({ url }) => sleep(url === "/livez" ? 1500 : 2500).then(() => [200, {}]));
-    const connection = guard(server);
-    const ask = () => connection.json({ path: "/a" }).catch(({ message }) => message);
-    expect(await ask()).toBe("the API server does not answer");
-    await expect.poll(ask, { timeout: 60_000 }).toEqual({});
+    const { ask, arrival, nextProbe } = await guarded();
+    const first = ask();
+    await arrival("/a");
+    const late = await nextProbe();
+    vi.advanceTimersByTime(1000);
+    expect(await first).toBe(UNAVAILABLE);
+    vi.advanceTimersByTime(500);
+    await answerProbe(late, 200);
+
+    const second = ask();
+    const answer = await arrival("/a");
+    await nextProbe();
+    vi.advanceTimersByTime(1500);
+    answer([200, {}]);
+    expect(await second).toEqual({});
   });
 
   test("does not count the time that signing in takes", async () => {
-    const { url } = await localServer(() => [200, {}]);
-    const connection = new GuardedConnection(() => sleep(1700).then(() => parseEntry(entryOf(url), {}).access));
-    expect(await connection.json({ path: "/a" })).toEqual({});
+    let signIn;
+    const { ask, arrival } = await guarded(new Promise((resolve) => (signIn = resolve)));
+    const asked = ask();
+    await vi.advanceTimersByTimeAsync(60_000);
+    signIn();
+    (await arrival("/a"))([200, {}]);
+    expect(await asked).toEqual({});
   });
 
   test.each([200, 403])("waits for a slow request while the probe gets a %i", async (status) => {
-    let finish;
-    const server = await localServer(({ url }) => {
-      if (url !== "/livez") return new Promise((resolve) => (finish = resolve));
-      if (server.requests.length === 4) finish([200, { done: true }]);
-      return [status, ""];
-    });
-    expect(await guard(server).json({ path: "/a" })).toEqual({ done: true });
+    const { ask, arrival, nextProbe } = await guarded();
+    const asked = ask();
+    const answer = await arrival("/a");
+    for (let probes = 0; probes < 5; probes++) await answerProbe(await nextProbe(), status);
+    answer([200, { done: true }]);
+    expect(await asked).toEqual({ done: true });
   });
 });
