@@ -6,7 +6,8 @@ const onControlPlane = {
   globalSetup: "test/support/find-programs.ts",
   testTimeout: 180_000,
   hookTimeout: 180_000,
-  expect: { poll: { timeout: 60_000, interval: 100 } },
+  // Each look is some requests to an API server, which shares the cores with what the test waits for.
+  expect: { poll: { timeout: 60_000, interval: 250 } },
 };
 
 // The property tests run once for each seed.

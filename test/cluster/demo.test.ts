@@ -3,8 +3,9 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
+import { isLongRun } from "../rigs/rigs.ts";
 
-test.skipIf(!inject("programs"))("the demo plays on a real control plane and leaves nothing behind", () => {
+test.runIf(inject("programs") && isLongRun)("the demo plays on a real control plane and leaves nothing behind", () => {
   const scratch = mkdtempSync(join(tmpdir(), "sluice-demo-"));
   onTestFinished(() => rmSync(scratch, { recursive: true }));
   const env = { ...process.env, TMPDIR: scratch, TSX_DISABLE_CACHE: "1" };

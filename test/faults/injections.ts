@@ -1,4 +1,4 @@
-// The faults that both `npm run test:faults` and the sample in `npm test` inject.
+// The faults of the API server and of the process that the scenario is played under.
 import { expect } from "vitest";
 import { randomFrom } from "./scenario.ts";
 

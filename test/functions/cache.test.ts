@@ -290,7 +290,7 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
     await cold.settle();
     expect(endStateOf(warm)).toEqual(endStateOf(cold));
   });
-  expect(gatewayWrites).toBeGreaterThan(20);
+  expect(gatewayWrites).toBeGreaterThan(6);
 });
 
 describe("behind a queue", () => {

@@ -55,7 +55,7 @@ test("a predicate is accepted only if it parses and names nothing unknown, and i
     // The line break ends a comment.
     else expect(predicateProblem(`[${text}\n, unknown]`)).toBe("Unknown variable: unknown");
   });
-  expect(Math.min(results.accepted, results.refused)).toBeGreaterThan(20);
+  expect(Math.min(results.accepted, results.refused)).toBeGreaterThan(6);
 });
 
 test("respelling moves no character and spoils nothing valid", () =>

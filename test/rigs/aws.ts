@@ -18,7 +18,7 @@ const COMMANDS = {
   },
 };
 
-/** `npm run test:hosts` uses both servers. */
+/** `npm run test:long` uses both servers. */
 export const SQS_SERVERS = isLongRun ? Object.keys(COMMANDS) : ["moto"];
 
 export async function startAws(serverName) {

@@ -6,6 +6,7 @@ import { parseAllDocuments } from "yaml";
 
 export const RIGS = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "sluice", "rigs");
 export const hasRigs = existsSync(join(RIGS, "installed"));
+/** `npm run test:long` adds the cluster tests that would take `npm test` past ten minutes. */
 export const isLongRun = Boolean(process.env.SLUICE_TEST_LONG);
 /** How many times the fault and property tests run. `npm run test:faults` asks for six. */
 export const SEED_COUNT = Number(process.env.SLUICE_TEST_SEEDS ?? 1);

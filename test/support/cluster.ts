@@ -7,7 +7,7 @@ import { formatRef } from "../../shared/api/object.ts";
 import { unlessNotFound } from "../../shared/kube/client.ts";
 import { objectPath } from "../../shared/kube/requests.ts";
 import { isRecord } from "../../shared/util/json.ts";
-import { hasRigs, renderChart } from "../rigs/rigs.ts";
+import { hasRigs, isLongRun, renderChart } from "../rigs/rigs.ts";
 import { NAMESPACES, startControlPlane, withSharedControlPlane } from "./control-plane.ts";
 import { conditionOf, kindNamed, object } from "./objects.ts";
 
@@ -165,13 +165,21 @@ export class TestCluster {
 /**
  * A suite on a control plane that holds nothing of an earlier suite, and whose namespaces are emptied after each test.
  * With `crds`, which replace the usual ones, the suite costs a control plane of its own. It is skipped where there is none.
+ * With `isLong`, only `npm run test:long` runs it.
  */
 export function onCluster(
   name,
   suite,
-  { crds = undefined, settings = {}, startsSluice = true, needsRigs = false, servesWebhook = false } = {},
+  {
+    crds = undefined,
+    settings = {},
+    startsSluice = true,
+    needsRigs = false,
+    servesWebhook = false,
+    isLong = false,
+  } = {},
 ) {
-  describe.skipIf(!inject("programs") || (needsRigs && !hasRigs))(name, () => {
+  describe.skipIf(!inject("programs") || (needsRigs && !hasRigs) || (isLong && !isLongRun))(name, () => {
     const cluster = new TestCluster();
     async function setUp({ sandbox, etcd, reset }) {
       Object.assign(cluster, { sandbox, etcd });

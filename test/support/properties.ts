@@ -3,8 +3,11 @@ import { SEED_COUNT } from "../rigs/rigs.ts";
 
 const SEED = 20260101;
 
+/** `npm test` makes a third of the runs. */
+const SHARE = SEED_COUNT > 1 ? SEED_COUNT : 1 / 3;
+
 export const check = (runs, ...parts) =>
-  fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns: runs * SEED_COUNT });
+  fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns: Math.ceil(runs * SHARE) });
 
 const awkward = fc.constantFrom(..."'\"\\\n\r\t #:&=+%.*[]$é😀\u0085\u2028\x7f\0");
 export const anyText = fc.string({

@@ -7,7 +7,7 @@ import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { formatRef } from "../../../shared/api/object.ts";
 import { collectionPath, objectPath } from "../../../shared/kube/requests.ts";
 import { release, SECRET_PATH, secretsOf, sync, webhookPaths } from "../../rigs/release.ts";
-import { documentsOf, helm, renderChart, UPSTREAM } from "../../rigs/rigs.ts";
+import { documentsOf, helm, isLongRun, renderChart, UPSTREAM } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { object } from "../../support/objects.ts";
 
@@ -180,71 +180,78 @@ onCluster(
       await expect.poll(() => rights({ groups: ["sluice:resync"] })).toEqual([true, false]);
     });
 
-    test("an install leaves another's CRD alone, an upgrade and a rollback keep the secrets, and an uninstall keeps the CRDs", {
-      timeout: 300_000,
-    }, async () => {
-      const crds = customResourceDefinitions();
-      const marks = () =>
-        Promise.all(
-          crds.map(
-            async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["helm.sh/resource-policy"],
-          ),
-        );
-      const secrets = () => secretsOf(cluster, "real-sluice", "tls");
-      await cluster.sandbox.installCrds(crds.slice(0, 1));
-      await release(cluster, "install", ["real", "infra/chart"]);
-      const first = await secrets();
-      expect(await webhookPaths(cluster, "real-sluice")).toEqual([SECRET_PATH]);
-      expect(await cluster.get("ClusterRole real-sluice-crds")).toBeUndefined();
+    test.runIf(isLongRun)(
+      "an install leaves another's CRD alone, an upgrade and a rollback keep the secrets, and an uninstall keeps the CRDs",
+      {
+        timeout: 300_000,
+      },
+      async () => {
+        const crds = customResourceDefinitions();
+        const marks = () =>
+          Promise.all(
+            crds.map(
+              async (crd) => (await cluster.sandbox.client.get(crd)).metadata.annotations?.["helm.sh/resource-policy"],
+            ),
+          );
+        const secrets = () => secretsOf(cluster, "real-sluice", "tls");
+        await cluster.sandbox.installCrds(crds.slice(0, 1));
+        await release(cluster, "install", ["real", "infra/chart"]);
+        const first = await secrets();
+        expect(await webhookPaths(cluster, "real-sluice")).toEqual([SECRET_PATH]);
+        expect(await cluster.get("ClusterRole real-sluice-crds")).toBeUndefined();
 
-      await cluster.delete("MutatingWebhookConfiguration real-sluice");
-      await release(cluster, "upgrade", ["real", "infra/chart"]);
-      expect(await secrets()).toEqual(first);
-      await release(cluster, "rollback", ["real"]);
-      expect(await secrets()).toEqual(first);
+        await cluster.delete("MutatingWebhookConfiguration real-sluice");
+        await release(cluster, "upgrade", ["real", "infra/chart"]);
+        expect(await secrets()).toEqual(first);
+        await release(cluster, "rollback", ["real"]);
+        expect(await secrets()).toEqual(first);
 
-      await cluster.delete("Secret kuadrant-system/real-sluice-tls");
-      await release(cluster, "upgrade", ["real", "infra/chart"]);
-      const renewed = await secrets();
-      expect([renewed.token, renewed["tls.key"] === first["tls.key"]]).toEqual([first.token, false]);
+        await cluster.delete("Secret kuadrant-system/real-sluice-tls");
+        await release(cluster, "upgrade", ["real", "infra/chart"]);
+        const renewed = await secrets();
+        expect([renewed.token, renewed["tls.key"] === first["tls.key"]]).toEqual([first.token, false]);
 
-      await release(cluster, "uninstall", ["real"]);
-      expect([await marks(), await cluster.get("Secret kuadrant-system/real-sluice")]).toEqual([
-        [undefined, ...crds.slice(1).map(() => "keep")],
-        undefined,
-      ]);
-    });
-
-    test("rendered without a cluster, it holds no CRD and no secret, and its Jobs make only what is missing or their own", async () => {
-      const [foreign, missing, own, ofHelm] = customResourceDefinitions().slice(1);
-      const keep = { "helm.sh/resource-policy": "keep" };
-      const edit = (crd, annotations) =>
-        cluster.patch(formatRef(crd), [
-          { op: "add", path: "/metadata/annotations", value: annotations },
-          { op: "add", path: "/spec/names/categories", value: ["theirs"] },
+        await release(cluster, "uninstall", ["real"]);
+        expect([await marks(), await cluster.get("Secret kuadrant-system/real-sluice")]).toEqual([
+          [undefined, ...crds.slice(1).map(() => "keep")],
+          undefined,
         ]);
-      for (const crd of [foreign, own, ofHelm]) await cluster.sandbox.apply(crd);
-      await edit(foreign, { ...keep, "controller-gen.kubebuilder.io/version": "v1" });
-      await edit(own, keep);
-      await edit(ofHelm, { ...keep, "meta.helm.sh/release-name": "kuadrant-operator" });
-      await cluster.delete(missing);
-      await expect.poll(() => cluster.sandbox.client.get(missing)).toBeUndefined();
+      },
+    );
 
-      const rendered = renderChart({ replicas: 0 });
-      expect(renderChart({ replicas: 0 })).toEqual(rendered);
-      expect(rendered.filter(({ kind, data }) => kind === "CustomResourceDefinition" || data)).toEqual([]);
-      await sync(cluster, rendered);
-      const first = await secretsOf(cluster, "sluice", "webhook");
-      await sync(cluster, rendered);
-      expect(await secretsOf(cluster, "sluice", "webhook")).toEqual(first);
-      const certificate = new X509Certificate(atob(first["tls.crt"]));
-      expect([
-        certificate.subjectAltName,
-        certificate.checkPrivateKey(createPrivateKey(atob(first["tls.key"]))),
-      ]).toEqual(["DNS:sluice.kuadrant-system.svc", true]);
-      const stored = await Promise.all([foreign, missing, own, ofHelm].map((crd) => cluster.sandbox.client.get(crd)));
-      expect(stored.map(({ spec }) => spec.names.categories)).toEqual([["theirs"], undefined, undefined, ["theirs"]]);
-    });
+    test.runIf(isLongRun)(
+      "rendered without a cluster, it holds no CRD and no secret, and its Jobs make only what is missing or their own",
+      async () => {
+        const [foreign, missing, own, ofHelm] = customResourceDefinitions().slice(1);
+        const keep = { "helm.sh/resource-policy": "keep" };
+        const edit = (crd, annotations) =>
+          cluster.patch(formatRef(crd), [
+            { op: "add", path: "/metadata/annotations", value: annotations },
+            { op: "add", path: "/spec/names/categories", value: ["theirs"] },
+          ]);
+        for (const crd of [foreign, own, ofHelm]) await cluster.sandbox.apply(crd);
+        await edit(foreign, { ...keep, "controller-gen.kubebuilder.io/version": "v1" });
+        await edit(own, keep);
+        await edit(ofHelm, { ...keep, "meta.helm.sh/release-name": "kuadrant-operator" });
+        await cluster.delete(missing);
+        await expect.poll(() => cluster.sandbox.client.get(missing)).toBeUndefined();
+
+        const rendered = renderChart({ replicas: 0 });
+        expect(renderChart({ replicas: 0 })).toEqual(rendered);
+        expect(rendered.filter(({ kind, data }) => kind === "CustomResourceDefinition" || data)).toEqual([]);
+        await sync(cluster, rendered);
+        const first = await secretsOf(cluster, "sluice", "webhook");
+        await sync(cluster, rendered);
+        expect(await secretsOf(cluster, "sluice", "webhook")).toEqual(first);
+        const certificate = new X509Certificate(atob(first["tls.crt"]));
+        expect([
+          certificate.subjectAltName,
+          certificate.checkPrivateKey(createPrivateKey(atob(first["tls.key"]))),
+        ]).toEqual(["DNS:sluice.kuadrant-system.svc", true]);
+        const stored = await Promise.all([foreign, missing, own, ofHelm].map((crd) => cluster.sandbox.client.get(crd)));
+        expect(stored.map(({ spec }) => spec.names.categories)).toEqual([["theirs"], undefined, undefined, ["theirs"]]);
+      },
+    );
   },
   { crds: [], startsSluice: false, needsRigs: true },
 );

@@ -14,7 +14,7 @@ import { SqsQueue } from "../../../shared/queues/sqs/sqs-queue.ts";
 import { startAws } from "../../rigs/aws.ts";
 import { packageService, sqsEvent, startFunction, unpack } from "../../rigs/lambda.ts";
 import { startLink } from "../../rigs/link.ts";
-import { isLongRun, NO_AWS } from "../../rigs/rigs.ts";
+import { NO_AWS } from "../../rigs/rigs.ts";
 import { onCluster, TestCluster } from "../../support/cluster.ts";
 import { startControlPlane } from "../../support/control-plane.ts";
 import { expectInForce, openShop, shopPolicy } from "../../support/data-plane/shop.ts";
@@ -132,76 +132,73 @@ onCluster(
       await expectInForce(west, 6);
     });
 
-    test.runIf(isLongRun)(
-      "on Lambda, the registry is in Secrets Manager, and a cluster's messages wait for no other's",
-      async () => {
-        const aws = await startAws("moto");
-        const secrets = new SecretsManagerClient({ endpoint: aws.url });
-        for (const [name, entry] of Object.entries({ ...entries, gone: entries.east }))
-          await secrets.send(new CreateSecretCommand({ Name: `fleet/${name}`, SecretString: JSON.stringify(entry) }));
-        await secrets.send(new CreateSecretCommand({ Name: "other/east", SecretString: "" }));
-        await secrets.send(new DeleteSecretCommand({ SecretId: "fleet/gone" }));
-        const urls = await aws.createQueues();
-        const { Resources } = packageService(folder, { registry: "fleet/" });
-        unpack(folder);
-        const start = (name) => {
-          const { Properties } = Resources[`${name}LambdaFunction`];
-          const queues = { SLUICE_QUEUE_URL: urls.main, SLUICE_METRICS_QUEUE_URL: urls.metrics };
-          const settings = { ...queues, AWS_ENDPOINT_URL: aws.url, RELATED_IMAGE_LIMITADOR: "of-the-fleet" };
-          return startFunction(folder, Properties, { ...Properties.Environment.Variables, ...settings });
-        };
-        const functions = await Promise.all(["Reconcile", "Relay", "Resync"].map(start));
-        const [reconcile, relay, resync] = functions;
-        onTestFinished(() => Promise.all(functions.map((lambda) => lambda.stop())).then(aws.stop));
+    test("on Lambda, the registry is in Secrets Manager, and a cluster's messages wait for no other's", async () => {
+      const aws = await startAws("moto");
+      const secrets = new SecretsManagerClient({ endpoint: aws.url });
+      for (const [name, entry] of Object.entries({ ...entries, gone: entries.east }))
+        await secrets.send(new CreateSecretCommand({ Name: `fleet/${name}`, SecretString: JSON.stringify(entry) }));
+      await secrets.send(new CreateSecretCommand({ Name: "other/east", SecretString: "" }));
+      await secrets.send(new DeleteSecretCommand({ SecretId: "fleet/gone" }));
+      const urls = await aws.createQueues();
+      const { Resources } = packageService(folder, { registry: "fleet/" });
+      unpack(folder);
+      const start = (name) => {
+        const { Properties } = Resources[`${name}LambdaFunction`];
+        const queues = { SLUICE_QUEUE_URL: urls.main, SLUICE_METRICS_QUEUE_URL: urls.metrics };
+        const settings = { ...queues, AWS_ENDPOINT_URL: aws.url, RELATED_IMAGE_LIMITADOR: "of-the-fleet" };
+        return startFunction(folder, Properties, { ...Properties.Environment.Variables, ...settings });
+      };
+      const functions = await Promise.all(["Reconcile", "Relay", "Resync"].map(start));
+      const [reconcile, relay, resync] = functions;
+      onTestFinished(() => Promise.all(functions.map((lambda) => lambda.stop())).then(aws.stop));
 
-        // While the batch waits for west, east's message is already deleted.
-        link.isHanging = true;
-        const queue = new SqsQueue(urls.main);
-        for (const name of ["east", "west"])
-          await queue.send(signed(newMessage("kuadrant", "cluster", "test", name), tokenOf(name)));
-        const records = await receive(queue.client, urls.main, { waitSeconds: 1, hideSeconds: 600 });
-        expect(await reconcile.invoke(sqsEvent(records))).toEqual({ batchItemFailures: [] });
-        const deleted = aws.calls.flatMap(({ action, request }) =>
-          action === "DeleteMessageBatch" ? request.Entries : [],
-        );
-        expect(deleted.map(({ ReceiptHandle }) => ReceiptHandle)).toEqual([records[0].receiptHandle]);
-        await queue.client.send(new PurgeQueueCommand({ QueueUrl: urls.main }));
-        link.isHanging = false;
+      // While the batch waits for west, east's message is already deleted.
+      link.isHanging = true;
+      const queue = new SqsQueue(urls.main);
+      for (const name of ["east", "west"])
+        await queue.send(signed(newMessage("kuadrant", "cluster", "test", name), tokenOf(name)));
+      const records = await receive(queue.client, urls.main, { waitSeconds: 1, hideSeconds: 600 });
+      expect(await reconcile.invoke(sqsEvent(records))).toEqual({ batchItemFailures: [] });
+      const deleted = aws.calls.flatMap(({ action, request }) =>
+        action === "DeleteMessageBatch" ? request.Entries : [],
+      );
+      expect(deleted.map(({ ReceiptHandle }) => ReceiptHandle)).toEqual([records[0].receiptHandle]);
+      await queue.client.send(new PurgeQueueCommand({ QueueUrl: urls.main }));
+      link.isHanging = false;
 
-        const orphans = [{ cluster: "gone", attempt: 12 }, {}].map((fields, id) => ({
-          id: `${id}`,
-          body: JSON.stringify({ ...newMessage("kuadrant", "cluster", "test"), ...fields }),
-        }));
-        await reconcile.invoke(sqsEvent(orphans));
-        const deadLetters = (...args) =>
-          promisify(execFile)(process.execPath, [SLUICE_COMMAND, "dead-letters", ...args], {
-            env: { ...NO_AWS, SLUICE_QUEUE_URL: urls.main },
-          });
-        expect(await aws.depth(urls.mainDead)).toBe(2);
-        expect((await deadLetters("--cluster=gone")).stdout).toMatch(/^\S+ +\S+ +cluster gone: can be redriven .*\n$/);
-
-        reconcile.feedFrom(urls.main);
-        relay.feedFrom(urls.delay);
-        await startWatchers({ ...NO_AWS, SLUICE_QUEUE_URL: urls.main });
-        await expectTwoShops();
-        expect(reconcile.log()).toContainEqual(expect.objectContaining({ cluster: "west", passes_total: 1 }));
-
-        await east.apply(object("Limitador shop/only-east"));
-        const host = "id.lambda-url.us-east-1.on.aws";
-        const { body } = await resync.invoke({
-          version: "2.0",
-          rawPath: "/resync",
-          headers: { host },
-          requestContext: { domainName: host, http: { method: "POST" } },
-          body: '{"function":"limitador"}',
+      const orphans = [{ cluster: "gone", attempt: 12 }, {}].map((fields, id) => ({
+        id: `${id}`,
+        body: JSON.stringify({ ...newMessage("kuadrant", "cluster", "test"), ...fields }),
+      }));
+      await reconcile.invoke(sqsEvent(orphans));
+      const deadLetters = (...args) =>
+        promisify(execFile)(process.execPath, [SLUICE_COMMAND, "dead-letters", ...args], {
+          env: { ...NO_AWS, SLUICE_QUEUE_URL: urls.main },
         });
-        const { queued, failed } = JSON.parse(body);
-        expect([queued.map(({ cluster, key }) => `${cluster} ${key}`), failed]).toEqual([
-          ["east kuadrant-system/limitador", "east shop/only-east", "west kuadrant-system/limitador"],
-          undefined,
-        ]);
-      },
-    );
+      expect(await aws.depth(urls.mainDead)).toBe(2);
+      expect((await deadLetters("--cluster=gone")).stdout).toMatch(/^\S+ +\S+ +cluster gone: can be redriven .*\n$/);
+
+      reconcile.feedFrom(urls.main);
+      relay.feedFrom(urls.delay);
+      await startWatchers({ ...NO_AWS, SLUICE_QUEUE_URL: urls.main });
+      await expectTwoShops();
+      expect(reconcile.log()).toContainEqual(expect.objectContaining({ cluster: "west", passes_total: 1 }));
+
+      await east.apply(object("Limitador shop/only-east"));
+      const host = "id.lambda-url.us-east-1.on.aws";
+      const { body } = await resync.invoke({
+        version: "2.0",
+        rawPath: "/resync",
+        headers: { host },
+        requestContext: { domainName: host, http: { method: "POST" } },
+        body: '{"function":"limitador"}',
+      });
+      const { queued, failed } = JSON.parse(body);
+      expect([queued.map(({ cluster, key }) => `${cluster} ${key}`), failed]).toEqual([
+        ["east kuadrant-system/limitador", "east shop/only-east", "west kuadrant-system/limitador"],
+        undefined,
+      ]);
+    });
   },
-  { startsSluice: false, needsRigs: true },
+  { startsSluice: false, needsRigs: true, isLong: true },
 );

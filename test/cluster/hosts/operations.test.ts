@@ -118,5 +118,5 @@ onCluster(
       expect([await cluster.list("WasmPlugin"), await cluster.list("EnvoyFilter")]).toEqual([[], []]);
     });
   },
-  { servesWebhook: true },
+  { servesWebhook: true, isLong: true },
 );

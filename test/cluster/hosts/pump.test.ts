@@ -180,5 +180,5 @@ onCluster(
       });
     });
   },
-  { startsSluice: false, needsRigs: true, servesWebhook: true },
+  { startsSluice: false, needsRigs: true, servesWebhook: true, isLong: true },
 );

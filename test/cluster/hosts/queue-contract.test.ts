@@ -13,7 +13,7 @@ import { SqsPump } from "../../../shared/queues/sqs/pump.ts";
 import { relayRecords, settleRecords } from "../../../shared/queues/sqs/records.ts";
 import { SqsQueue } from "../../../shared/queues/sqs/sqs-queue.ts";
 import { SQS_SERVERS, startAws } from "../../rigs/aws.ts";
-import { hasRigs, NO_AWS } from "../../rigs/rigs.ts";
+import { hasRigs, isLongRun, NO_AWS } from "../../rigs/rigs.ts";
 import { recordingLog } from "../../support/log.ts";
 
 const { log } = recordingLog();
@@ -98,7 +98,7 @@ describe("in memory", () =>
     return { queue, consumer: queue };
   }));
 
-describe.skipIf(!hasRigs).each(SQS_SERVERS)("on %s", (server) => {
+describe.runIf(hasRigs && isLongRun).each(SQS_SERVERS)("on %s", (server) => {
   let aws;
   beforeAll(async () => {
     aws = await startAws(server);

@@ -5,6 +5,7 @@ import { customResourceDefinitions } from "../../../shared/api/crds.ts";
 import { kinds } from "../../../shared/api/kinds.ts";
 import { MemoryClient } from "../../../shared/kube/memory-client.ts";
 import { remove, updateField } from "../../../shared/kube/writes.ts";
+import { isLongRun } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { openShop, shopPolicy } from "../../support/data-plane/shop.ts";
 import { kuadrant, LIMITADOR, object } from "../../support/objects.ts";
@@ -37,19 +38,22 @@ onCluster(
       await expect.poll(() => cluster.conditionOf(POLICY, "Accepted")).toContain("TargetNotFound");
     });
 
-    test("an API server that goes away and comes back needs no restart, and costs no limit", async () => {
-      await openShopWithCrds();
-      const filters = async () => (await cluster.list("WasmPlugin")).map(({ metadata }) => metadata.uid);
-      const before = await filters();
-      await cluster.sandbox.plane.stopProgram("apiServer");
-      await fetch(`${cluster.sluice.url}/resync`, { method: "POST", body: '{"function":"rate-limits"}' });
-      await expect.poll(() => cluster.log().some(({ outcome }) => outcome === "failed")).toBe(true);
-      expect((await fetch(`${cluster.sluice.url}/healthz`)).status).toBe(200);
-      await cluster.sandbox.plane.startApiServer();
-      await expect.poll(() => cluster.apply(shopPolicy(2)).then(() => "applied")).toBe("applied");
-      await expect.poll(maxima).toEqual([2]);
-      expect(await filters()).toEqual(before);
-    });
+    test.runIf(isLongRun)(
+      "an API server that goes away and comes back needs no restart, and costs no limit",
+      async () => {
+        await openShopWithCrds();
+        const filters = async () => (await cluster.list("WasmPlugin")).map(({ metadata }) => metadata.uid);
+        const before = await filters();
+        await cluster.sandbox.plane.stopProgram("apiServer");
+        await fetch(`${cluster.sluice.url}/resync`, { method: "POST", body: '{"function":"rate-limits"}' });
+        await expect.poll(() => cluster.log().some(({ outcome }) => outcome === "failed")).toBe(true);
+        expect((await fetch(`${cluster.sluice.url}/healthz`)).status).toBe(200);
+        await cluster.sandbox.plane.startApiServer();
+        await expect.poll(() => cluster.apply(shopPolicy(2)).then(() => "applied")).toBe("applied");
+        await expect.poll(maxima).toEqual([2]);
+        expect(await filters()).toEqual(before);
+      },
+    );
 
     test("SIGTERM stops it cleanly, and the next start sees what was deleted meanwhile", async () => {
       await openShopWithCrds();

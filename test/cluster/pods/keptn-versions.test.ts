@@ -86,6 +86,6 @@ describe.skipIf(!existsSync(UPSTREAM))(`from the CRDs in ${UPSTREAM}`, () =>
         ]);
       });
     },
-    { crds: existsSync(UPSTREAM) ? theirs() : [], servesWebhook: true },
+    { crds: existsSync(UPSTREAM) ? theirs() : [], servesWebhook: true, isLong: true },
   ),
 );

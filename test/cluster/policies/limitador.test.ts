@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { controllerReference, formatRef } from "../../../shared/api/object.ts";
 import { collectionPath } from "../../../shared/kube/requests.ts";
+import { isLongRun } from "../../rigs/rigs.ts";
 import { onCluster } from "../../support/cluster.ts";
 import { object, rawLimit } from "../../support/objects.ts";
 
@@ -125,7 +126,7 @@ onCluster("limitador", (cluster) => {
     await expect.poll(ready).toBe(READY);
   });
 
-  test("every switch between storages ends as a fresh start with that storage would", async () => {
+  test.runIf(isLongRun)("every switch between storages ends as a fresh start with that storage would", async () => {
     await cluster.apply(secret);
     const storages = {
       m: undefined,

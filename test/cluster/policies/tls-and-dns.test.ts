@@ -341,5 +341,5 @@ onCluster(
       await expect.poll(async () => (await said("p", "Accepted"))[0]).toMatch(/unable to find issuer$/);
     });
   },
-  { crds: [...customResourceDefinitions(), ...standInCrds.filter((crd) => !isCertManagers(crd))] },
+  { crds: [...customResourceDefinitions(), ...standInCrds.filter((crd) => !isCertManagers(crd))], isLong: true },
 );

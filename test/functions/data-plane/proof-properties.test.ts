@@ -48,7 +48,7 @@ test("an automaton accepts what its pattern matches, and the search finds the sh
     }
     accepted += taken.length;
   });
-  expect(accepted).toBeGreaterThan(5000);
+  expect(accepted).toBeGreaterThan(1600);
 });
 
 test("the solver finds a request wherever there is one, and only a right one", async () => {
@@ -103,7 +103,7 @@ test("the solver finds a request wherever there is one, and only a right one", a
     else expect(targets.find((target) => holds(drawn, target))).toBeUndefined();
     seen[found ? "found" : "none"]++;
   });
-  expect(Math.min(seen.found, seen.none)).toBeGreaterThan(80);
+  expect(Math.min(seen.found, seen.none)).toBeGreaterThan(25);
 });
 
 const ruleIn = (id) => id.split("#")[1];
@@ -153,7 +153,7 @@ test.each(["istio", "envoyGateway"])(
       }
       seen.none += findings.length === 0;
     });
-    expect(Math.min(...Object.values(seen))).toBeGreaterThan(4);
+    expect(Math.min(...Object.values(seen))).toBeGreaterThan(1);
   },
 );
 

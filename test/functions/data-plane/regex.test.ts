@@ -36,7 +36,7 @@ test("a pattern that RE2 takes means the same to the module once translated, or 
     results.translated++;
     results.matched += expected.length > 0;
   });
-  expect(results.matched).toBeGreaterThan(400);
+  expect(results.matched).toBeGreaterThan(130);
   expect(results.reported).toBeLessThan(results.translated / 5);
 });
 
@@ -47,7 +47,7 @@ test("a policy's pattern is refused only if the module refuses it", async () => 
     refused++;
     expect(() => rustMatches(pattern, "")).toThrow();
   });
-  expect(refused).toBeGreaterThan(500);
+  expect(refused).toBeGreaterThan(160);
 });
 
 test.each([

@@ -159,7 +159,7 @@ test.each(["istio", "envoyGateway"])(
         seen[rule?.replace(/\d+/, "") ?? "none"]++;
       }
     });
-    expect(Math.min(...Object.values(seen))).toBeGreaterThan(150);
+    expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
   },
 );
 
@@ -212,5 +212,5 @@ test("a route that is newer than the configuration needs a key wherever its list
       seen[kind]++;
     }
   });
-  expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(15);
 });
