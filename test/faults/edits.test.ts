@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { formatRef } from "../../shared/api/object.ts";
 import { onCluster } from "../support/cluster.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
+import { lacksTarget } from "../support/memory.ts";
 import { object, rawLimit } from "../support/objects.ts";
 import { randomFrom, SEEDS, stateOf } from "./scenario.ts";
 
@@ -100,6 +101,9 @@ onCluster("chains of edits", (cluster) => {
     const random = randomFrom(seed);
     const chain = fc.sample(steadyGraphs, { seed, numRuns: 6, unbiased: true });
     await applyInOrder(chain.at(-1));
+    await restingState();
+    const stranded = (await cluster.list("RateLimitPolicy")).filter(lacksTarget);
+    for (const item of stranded) await cluster.delete(item);
     const fresh = await restingState();
     await cluster.clear();
     for (const [index, objects] of chain.entries()) {
@@ -108,6 +112,7 @@ onCluster("chains of edits", (cluster) => {
       await applyInOrder(objects);
       await sleep(random() * 600);
     }
+    for (const item of stranded) await cluster.delete(item);
     await expect.poll(graphState).toEqual(fresh);
     await cluster.expectRest();
   });

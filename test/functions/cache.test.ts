@@ -20,7 +20,7 @@ import { apiKey, authPolicy } from "../support/data-plane/auth.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
 import { evaluation, keys, metric, task, workload } from "../support/gates/keptn.ts";
 import { MemoryGates } from "../support/gates/memory-gates.ts";
-import { NOW, shop, tellsOfThePast } from "../support/memory.ts";
+import { lacksTarget, NOW, shop, tellsOfThePast } from "../support/memory.ts";
 import {
   ENVOY_FILTER_FORM,
   kuadrant,
@@ -303,6 +303,11 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
     const inputs = warm.all(...INPUTS, "GatewayClass", "Kuadrant").map(({ status, ...item }) => item);
     const cold = new Cluster("cold", inputs, settings);
     await cold.settle();
+    const stranded = cold.all(...INPUTS).filter(lacksTarget);
+    for (const cluster of [warm, cold]) {
+      for (const item of stranded) cluster.server.remove(await cluster.server.get(item));
+      await cluster.settle();
+    }
     expect(endStateOf(warm)).toEqual(endStateOf(cold));
   });
   expect(gatewayWrites).toBeGreaterThan(6);

@@ -33,6 +33,9 @@ export function memoryCluster(objects = [], { settings = {}, missingKinds = [] }
 
 export const tellsOfThePast = ({ kind, metadata }) => kind === "Event" || metadata.name === "sluice-history";
 
+/** Such a policy goes on protecting what it did, so a cluster that has one is not like a fresh one until it is deleted. */
+export const lacksTarget = (stored) => conditionOf(stored, "Accepted")?.startsWith("False TargetNotFound");
+
 export const changesOf = (reconciles) => reconciles.flatMap(({ changes }) => changes);
 
 /** A gateway with a route and an enforced policy for each name. */

@@ -8,7 +8,7 @@ import { runReconcile } from "../../../shared/engine/run.ts";
 import { limitsFile } from "../../../shared/kuadrant/limits-file.ts";
 import { graphs } from "../../support/data-plane/graphs.ts";
 import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
-import { changesOf, memoryCluster, NOW, tellsOfThePast } from "../../support/memory.ts";
+import { changesOf, lacksTarget, memoryCluster, NOW, tellsOfThePast } from "../../support/memory.ts";
 import { ENVOY_FILTER_FORM, LIMITADOR, rawLimit } from "../../support/objects.ts";
 import { anyText, check } from "../../support/properties.ts";
 
@@ -93,8 +93,14 @@ test("an edit ends where a fresh start would, and after each of its writes every
     };
     replaceGraph(cluster, before, after);
     await cluster.settle();
+    const fresh = await settled(after);
+    const stranded = fresh.client.all().filter(lacksTarget);
+    for (const one of [cluster, fresh]) {
+      for (const item of stranded) one.client.remove(await one.get(formatRef(item)));
+      await one.settle();
+    }
     expect(missing).toEqual([]);
-    expect(outcome(cluster)).toEqual(outcome(await settled(after)));
+    expect(outcome(cluster)).toEqual(outcome(fresh));
   });
   expect(limitsChecked).toBeGreaterThan(330);
 });
