@@ -310,7 +310,7 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
     }
     expect(endStateOf(warm)).toEqual(endStateOf(cold));
   });
-  expect(gatewayWrites).toBeGreaterThan(6);
+  expect(gatewayWrites).toBeGreaterThan(20);
 });
 
 describe("behind a queue", () => {

@@ -3,11 +3,12 @@ import { SEED_COUNT } from "../rigs/rigs.ts";
 
 const SEED = 20260101;
 
-/** `npm test` makes a third of the runs. */
+/** `npm test` makes a third of the runs, but enough of them to reach each kind of step. */
+const FEWEST_RUNS = 12;
 const SHARE = SEED_COUNT > 1 ? SEED_COUNT : 1 / 3;
 
 export const check = (runs, ...parts) =>
-  fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns: Math.ceil(runs * SHARE) });
+  fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns: Math.max(Math.ceil(runs * SHARE), FEWEST_RUNS) });
 
 const awkward = fc.constantFrom(..."'\"\\\n\r\t #:&=+%.*[]$é😀\u0085\u2028\x7f\0");
 export const anyText = fc.string({
