@@ -2,7 +2,6 @@
 import { type ReconcileResult, runReconcile } from "../shared/engine/run.ts";
 import { type Cluster, type Clusters, UnknownCluster } from "../shared/fleet/clusters.ts";
 import type { Receipt } from "../shared/queues/batch.ts";
-import { TIMER } from "../shared/queues/message.ts";
 import { messageOf } from "../shared/util/errors.ts";
 import { type KeyWork, reconcilerFor } from "./messages.ts";
 import { type Observers, rejection, reported } from "./receipts.ts";
@@ -25,7 +24,8 @@ export async function reconcileKey(
   const { value: reconciler, problem } = reconcilerFor(message, reconcilers);
   if (!reconciler) return work.items.map((item) => rejection(item, problem, run.log));
   const mustStop = (): boolean => run.cancelled.aborted || Date.now() >= run.deadline;
-  const options = { cache, mustStop, versions: message.versions, isChange: message.cause !== TIMER };
+  const { versions, positions } = message;
+  const options = { cache, mustStop, seen: versions && { versions, positions } };
   return reported(work, run, () => unlessOverrun(runReconcile(reconciler, message.key, client, options), run.deadline));
 }
 

@@ -18,6 +18,7 @@ function requeued(message: Message, cause: string, time: number, attempt = 0): N
   const notBefore = new Date(time).toISOString();
   // A retry continues the change that caused it, so it keeps the id and `seenAt`. A timer does not.
   // Only a timer keeps the versions: it asks for nothing newer, while a retry may be due to a view that was behind.
+  // Neither keeps the positions, since another instance may have acted on later ones by then.
   const origin = cause === TIMER ? { versions: message.versions } : { id: message.id, seenAt: message.seenAt };
   const again = newMessage(message.function, message.key, cause, message.cluster);
   return { message: { ...again, ...origin, signature: message.signature, attempt, dueAt: notBefore }, notBefore };

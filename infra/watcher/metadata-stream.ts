@@ -1,8 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import * as z from "zod";
 import type { Kind } from "../../shared/api/kinds.ts";
-import { type Metadata, metadataSchema } from "../../shared/api/object.ts";
-import { ApiError, type Selector } from "../../shared/kube/client.ts";
+import { type Metadata, metadataSchema, qualifiedName } from "../../shared/api/object.ts";
+import { ApiError, type Selector, type WatchPosition } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { listAll, METADATA_LIST, selecting } from "../../shared/kube/requests.ts";
 import type { Log } from "../../shared/runtime/log.ts";
@@ -13,6 +14,7 @@ import { messageOf } from "../../shared/util/errors.ts";
 const METADATA_EVENTS = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 /** The API server is asked to end each watch after this long, so a watch that is silent for longer is dead. */
 const WATCH_SECONDS = 40;
+const RECENT_CHANGES = 8;
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = { failed: 5000, unserved: 300_000 };
 
@@ -38,6 +40,8 @@ export class MetadataStream<Kept> {
   isWatching = false;
   /** The `resourceVersion` of the last change. That of a list is left out, since an API server's cache may never reach it. */
   lastChange: string | undefined;
+  position = afterNewList();
+  recent: NonNullable<WatchPosition["recent"]> = [];
   readonly #stop = new AbortController();
   #pause = new AbortController();
   #retries = 0;
@@ -86,7 +90,10 @@ export class MetadataStream<Kept> {
     this.served = listing !== undefined;
     this.isWatching = true;
     this.lastChange = undefined;
-    if (!stillUnserved) this.listener.listed(listing?.items ?? [], hasCrdChanged);
+    if (stillUnserved) return;
+    this.position = afterNewList();
+    this.recent = [];
+    this.listener.listed(listing?.items ?? [], hasCrdChanged);
     if (!listing) return;
 
     for (let version = listing.resourceVersion; ; ) {
@@ -123,8 +130,12 @@ export class MetadataStream<Kept> {
     const event = eventSchema.parse(JSON.parse(line));
     if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
     if (event.type !== "BOOKMARK") {
-      this.lastChange = event.object.metadata.resourceVersion;
-      this.listener.changed(CHANGES[event.type], event.object.metadata);
+      const { metadata } = event.object;
+      this.lastChange = metadata.resourceVersion;
+      const change = { name: qualifiedName(metadata), version: event.type === "DELETED" ? undefined : this.lastChange };
+      this.position = { ...this.position, count: this.position.count + 1 };
+      this.recent = [...this.recent, change].slice(-RECENT_CHANGES);
+      this.listener.changed(CHANGES[event.type], metadata);
     }
     return event.object.metadata.resourceVersion;
   }
@@ -135,6 +146,10 @@ export class MetadataStream<Kept> {
     const pauseMs = Math.max(leastMs, backoffMs(this.#retries++, FIRST_PAUSE_MS, longestMs));
     await pause(pauseMs, this.#pause.signal);
   }
+}
+
+function afterNewList(): WatchPosition {
+  return { list: randomUUID().slice(0, 13), count: 0 };
 }
 
 const CHANGES = { ADDED: "added", MODIFIED: "modified", DELETED: "deleted" } as const;

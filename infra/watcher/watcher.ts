@@ -1,6 +1,7 @@
 import { crdNameOf, type Kind, kinds } from "../../shared/api/kinds.ts";
 import { formatRef, type Metadata, qualifiedName, splitQualifiedName } from "../../shared/api/object.ts";
 import { singletonKeys, type Watch, type WatchedFunction } from "../../shared/engine/reconciler.ts";
+import type { Seen } from "../../shared/kube/client.ts";
 import type { Connection } from "../../shared/kube/connection.ts";
 import { groupOfMessage, type Message, newMessage, signed } from "../../shared/queues/message.ts";
 import type { Queue } from "../../shared/queues/queue.ts";
@@ -16,6 +17,11 @@ type Subscription = Watch & { function: string };
 type WatchedObject = { version: string | undefined; generation: number | string | undefined; targets: Target[] };
 type Entry = [name: string, object: WatchedObject];
 type Index = Map<string, WatchedObject>;
+
+const CRDS = { kind: kinds.CustomResourceDefinition };
+
+/** How long the first resync waits for kinds that are slow to list. */
+const FIRST_LISTS_MS = 3000;
 
 interface WatcherOptions {
   connection: Connection;
@@ -41,6 +47,8 @@ export class Watcher {
   readonly #wholeKinds = new Map<string, MetadataStream<unknown>[]>();
   readonly #newMessage: (name: string, key: string, cause: string) => Message;
   readonly #resyncTimer: NodeJS.Timeout;
+  /** Set until the first resync. One for each kind's first list would reconcile every key several times. */
+  #startTimer: NodeJS.Timeout | undefined = setTimeout(() => this.#start(), FIRST_LISTS_MS);
 
   constructor(options: WatcherOptions) {
     const { connection, reconcilers, queue, cluster, token, log, metrics, resyncSeconds } = options;
@@ -60,8 +68,7 @@ export class Watcher {
       this.#streams.push(stream);
       if (!source.selector) for (const watch of group) this.#wholeKinds.get(watch.function)?.push(stream);
     }
-    const crds = { kind: kinds.CustomResourceDefinition };
-    this.#streams.push(new MetadataStream(connection, crds, this.#crdListener(), log, metrics));
+    this.#streams.push(new MetadataStream(connection, CRDS, this.#crdListener(), log, metrics));
     for (const stream of this.#streams) void stream.run();
 
     this.#resyncTimer = setInterval(() => this.#resync(this.#knownTargets(), "periodic resync"), resyncSeconds * 1000);
@@ -73,6 +80,7 @@ export class Watcher {
 
   stop(): void {
     clearInterval(this.#resyncTimer);
+    clearTimeout(this.#startTimer);
     for (const stream of this.#streams) stream.stop();
     this.#coalescer.stop();
   }
@@ -100,6 +108,7 @@ export class Watcher {
         index.clear();
         for (const [name, object] of entries) index.set(name, object);
         this.#count(targetsIn(before), targetsIn(index));
+        if (this.#startTimer) return this.#startIfListed();
         const changed = [...before.keys(), ...index.keys()].filter(
           (name) => before.get(name)?.version !== index.get(name)?.version,
         );
@@ -128,7 +137,7 @@ export class Watcher {
           urgentWhen === "edited" ? hasNewSpec : urgentWhen && change === "added",
         );
         this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`, (woke) => ({
-          versions: this.#versionsSeenBy(woke),
+          ...this.#seenBy(woke, kind),
           isUrgent: urgent.some((watch) => watch.function === woke) || undefined,
         }));
       },
@@ -172,17 +181,32 @@ export class Watcher {
     return { keep: ({ name }) => name, listed: retry, changed: (_change, { name }) => retry([name]) };
   }
 
+  #startIfListed(): void {
+    if (this.#streams.every(({ source, served }) => source === CRDS || served !== undefined)) this.#start();
+  }
+
+  #start(): void {
+    clearTimeout(this.#startTimer);
+    this.#startTimer = undefined;
+    this.#resync(this.#knownTargets(), "start");
+  }
+
   #resync(targets: Target[], cause: string): void {
     this.#wake([...this.#singletons, ...targets], cause);
   }
 
   /** Undefined while one of the function's watches is down, since a change that it has missed would wake nothing. */
-  #versionsSeenBy(name: string): Message["versions"] {
-    const streams = this.#wholeKinds.get(name)?.filter(({ served }) => served !== false);
-    if (!streams || streams.some(({ isWatching }) => !isWatching)) return undefined;
-    return Object.fromEntries(
-      streams.flatMap(({ source, lastChange }) => (lastChange ? [[source.kind.kind, lastChange]] : [])),
-    );
+  #seenBy(name: string, changed: Kind): Seen | undefined {
+    const streams = this.#wholeKinds.get(name);
+    if (!streams || streams.some(({ served, isWatching }) => served !== false && !isWatching)) return undefined;
+    const seen: Required<Seen> = { versions: {}, positions: {} };
+    for (const { source, lastChange, position, recent, isWatching } of streams) {
+      const { kind } = source.kind;
+      if (lastChange) seen.versions[kind] = lastChange;
+      // To keep the message small, it names the recent changes of one kind only.
+      if (isWatching) seen.positions[kind] = kind === changed.kind ? { ...position, recent } : position;
+    }
+    return seen;
   }
 
   /** A resync gives no versions, so that its reconciles start from consistent lists. */

@@ -4,7 +4,7 @@ import pMap from "p-map";
 import { formatRef, type Ref } from "../api/object.ts";
 import { newProblem, type Problem } from "../api/problem.ts";
 import { Cache } from "../kube/cache.ts";
-import { ApiError, type Client, type KindVersions, type Reader, statusOf } from "../kube/client.ts";
+import { ApiError, type Client, type Reader, type Seen, statusOf } from "../kube/client.ts";
 import { isStatusWrite, targetOf, type Write } from "../kube/writes.ts";
 import { unique } from "../util/collections.ts";
 import { messageOf } from "../util/errors.ts";
@@ -37,10 +37,8 @@ export interface ReconcileOptions {
   /** The host's cache for this cluster. Without one, the reconcile starts cold. */
   cache?: Cache;
   now?: Date;
-  /** From the message. With them, a function that uses the watched view starts from that. */
-  versions?: KindVersions;
-  /** False for a timer, whose versions may be older than those that another instance has acted on. */
-  isChange?: boolean;
+  /** From the message. With it, a function that uses the watched view starts from that. */
+  seen?: Seen;
   /** Asked before each write. */
   mustStop?(): boolean;
 }
@@ -50,14 +48,14 @@ export async function runReconcile(
   reconciler: Reconciler,
   key: string,
   client: Client,
-  { cache = new Cache(), now = new Date(), versions, isChange = false, mustStop }: ReconcileOptions = {},
+  { cache = new Cache(), now = new Date(), seen, mustStop }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
     reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache });
   try {
     const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
-    const watched = reconciler.usesWatchedView && versions && client.watchedView?.(versions, isChange);
+    const watched = reconciler.usesWatchedView && seen && client.watchedView?.(seen);
     const view = watched && new WatchedView(watched, client, isSafe);
     const isDone = view && (await run.follow(await stepsOn(view.reader), view));
     if (!isDone) await run.follow(await stepsOn(client));

@@ -1,8 +1,13 @@
 import type { KubeObject } from "../api/object.ts";
 import { sameJson, stringifyJson } from "../util/json.ts";
+import type { WatchPosition } from "./client.ts";
 
-/** The objects of one list by `namespace/name`, or undefined if the kind's CRD is not installed. */
-export type CachedList = Map<string, KubeObject> | undefined;
+export interface CachedList {
+  /** By `namespace/name`. Undefined if the kind's CRD is not installed. */
+  objects: Map<string, KubeObject> | undefined;
+  /** No change up to this position is missing from the objects. */
+  reached: WatchPosition | undefined;
+}
 
 /** The values that Sluice asked for in one write and that the API server did not store, by field. */
 type MutatedWrite = { fields: Map<string, unknown>; retryAt: number };
@@ -16,8 +21,6 @@ type Memo = { args: unknown[]; value: unknown };
 export class Cache {
   /** The last answer to each cluster-wide list: by kind, then by the name that the list was narrowed to. */
   lists = new Map<string, Map<string | undefined, CachedList>>();
-  /** For each of those lists, the last `resourceVersion` from a message that it is known to have reached. */
-  readonly reachedVersions = new WeakMap<NonNullable<CachedList>, string>();
   mutatedWrites = new Map<string, MutatedWrite>();
   #results = new Map<unknown, WeakMap<object, Memo>>();
   readonly #sizes = new WeakMap<KubeObject, number>();
@@ -63,7 +66,7 @@ export class Cache {
   listedBytes(): number {
     let total = 0;
     for (const list of [...this.lists.values()].flatMap((byName) => [...byName.values()])) {
-      for (const object of list?.values() ?? []) {
+      for (const object of list.objects?.values() ?? []) {
         const bytes = this.#sizes.get(object) ?? stringifyJson(object).length;
         this.#sizes.set(object, bytes);
         total += bytes;

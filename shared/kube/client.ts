@@ -28,18 +28,29 @@ export interface Reader {
   askPod(pod: Ref, port: number, path: string): Promise<unknown>;
 }
 
-/** The `resourceVersion` that the watcher had seen, by kind. */
-export type KindVersions = Record<string, string>;
+/** How far one of the watcher's watches has come. */
+export interface WatchPosition {
+  /** Stands for the list that the watch began with. */
+  list: string;
+  /** How many changes have followed that list. */
+  count: number;
+  /** The last few of those, oldest first. A deleted object has no version. */
+  recent?: { name: string; version?: string }[];
+}
+
+/** What the watcher had seen, by kind. */
+export interface Seen {
+  /** The `resourceVersion` of the last change. */
+  versions: Record<string, string>;
+  /** Only straight from the watcher, so that a later message covers whatever is newer. */
+  positions?: Record<string, WatchPosition>;
+}
 
 export interface Client extends Reader {
   /** Returns what is stored now. Throws an `ApiError` with code 409 if `observed` is out of date. */
   write(write: Write): Promise<KubeObject | undefined>;
-  /**
-   * A reader that lists as the API server's watch cache has seen the cluster, once that has reached these versions.
-   * It is quick, but can be behind the cluster. `isChange` says that the versions come straight from the watcher, so that
-   * a later message covers whatever is newer.
-   */
-  watchedView?(versions: KindVersions, isChange: boolean): Reader;
+  /** A reader whose lists are at least as new as what the watcher had seen. It is quick, but can be behind the cluster. */
+  watchedView?(seen: Seen): Reader;
 }
 
 /** The objects of several kinds, in their order. A kind that is not installed has none. */

@@ -1,6 +1,8 @@
 import { createHmac, randomUUID } from "node:crypto";
 import * as z from "zod";
 import { isNamespaceName } from "../api/names.ts";
+import type { WatchPosition } from "../kube/client.ts";
+import { ownField } from "../util/json.ts";
 
 const MESSAGE_VERSION = 1;
 
@@ -12,6 +14,12 @@ export const keySchema = z.string().min(1).max(512);
 export const clusterNameSchema = z
   .string()
   .refine(isNamespaceName, "must be up to 63 lower-case letters, digits and inner hyphens");
+
+const positionSchema: z.ZodType<WatchPosition> = z.object({
+  list: z.string(),
+  count: z.int().min(0),
+  recent: z.array(z.object({ name: z.string(), version: z.string().optional() })).optional(),
+});
 
 /** A message names a key and carries no state, so a late, repeated or reordered one is harmless. */
 export const messageSchema = z.object({
@@ -41,6 +49,8 @@ export const messageSchema = z.object({
     .record(z.string(), z.string().regex(/^\d{1,20}$/))
     .optional()
     .catch(undefined),
+  /** With `versions`, by kind. A warm host then reads only the objects that have changed, and lists nothing. */
+  positions: z.record(z.string(), positionSchema).optional().catch(undefined),
 });
 
 export type Message = z.infer<typeof messageSchema>;
@@ -67,10 +77,22 @@ export function groupOfMessage({
 /** The message that is kept when two for one key are merged. It asks for reads that are fresh enough for both. */
 export function mergeMessages(kept: Message, other: Message): Message {
   const isUrgent = kept.isUrgent || other.isUrgent;
-  if (!kept.versions || !other.versions) return { ...kept, isUrgent, versions: undefined };
+  if (!kept.versions || !other.versions) return { ...kept, isUrgent, versions: undefined, positions: undefined };
   const all = [kept.versions, other.versions].flatMap(Object.entries);
   const oldestFirst = all.sort(([, left], [, right]) => Number(BigInt(left) - BigInt(right)));
-  return { ...kept, isUrgent, versions: Object.fromEntries(oldestFirst) };
+  return { ...kept, isUrgent, versions: Object.fromEntries(oldestFirst), positions: laterPositions(kept, other) };
+}
+
+/** Positions after different lists cannot be compared, so such a kind gets none. */
+function laterPositions(left: Message, right: Message): Message["positions"] {
+  if (!left.positions || !right.positions) return undefined;
+  const later: Message["positions"] = {};
+  for (const [kind, one] of Object.entries(left.positions)) {
+    const other = ownField(right.positions, kind);
+    if (other?.list !== one.list) continue;
+    later[kind] = one.count > other.count || (one.count === other.count && one.recent) ? one : other;
+  }
+  return later;
 }
 
 /** Gives the message a new correlation id, and marks it as due now. */

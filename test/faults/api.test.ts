@@ -3,11 +3,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { saysEnforced } from "../../shared/gateway-api/policy-status.ts";
 import { ApiClient } from "../../shared/kube/api-client.ts";
 import { Connection } from "../../shared/kube/connection.ts";
 import { localKubeconfig } from "../../shared/kube/local-kubeconfig.ts";
 import { gateway, limit, object, route, routePolicy } from "../support/objects.ts";
-import { surviveApiFaults } from "./injections.ts";
 import { edit, open, randomFrom, SEEDS, underFaults } from "./scenario.ts";
 
 const GROUPS = [
@@ -15,6 +15,45 @@ const GROUPS = [
   ["reset before the work", "reset after the write"],
   ["500 on page two", "410 on page two"],
 ];
+
+const isSecondPage = ({ url }) => url.searchParams.has("continue");
+
+/** The calls that each fault can hit, its chance on each, and what it does. */
+const FAULTS = {
+  409: [({ isWrite }) => isWrite, 0.2, (call) => call.fail(409)],
+  429: [() => true, 0.02, (call) => call.fail(429, { "retry-after": "1" })],
+  "500 on a read": [({ isWrite }) => !isWrite, 0.02, (call) => call.fail(500)],
+  "500 on a write": [({ isWrite }) => isWrite, 0.2, (call) => call.fail(500)],
+  "reset before the work": [() => true, 0.03, (call) => call.reset()],
+  "reset after the write": [({ isWrite }) => isWrite, 0.3, (call) => call.forward(call.reset)],
+  "500 on page two": [isSecondPage, 0.05, (call) => call.fail(500)],
+  "410 on page two": [isSecondPage, 0.05, (call) => call.fail(410)],
+};
+/** The most times that one fault hits in a run. More would only wait out longer backoffs. */
+const MOST_STRIKES = 12;
+/** The most failed reconciles of one key in a row. The backoff doubles with each, and would outlast the wait for the result. */
+const MOST_IN_A_ROW = 4;
+
+function hasLongBackoff(log) {
+  const latest = new Map(log.filter(({ outcome }) => outcome).map((line) => [`${line.function} ${line.key}`, line]));
+  return [...latest.values()].some(({ outcome, attempt }) => outcome === "failed" && attempt + 1 >= MOST_IN_A_ROW);
+}
+
+async function surviveApiFaults(cluster, stage, names, seed) {
+  const [random, struck] = [randomFrom(seed), []];
+  stage.proxy.intercept = (call) => {
+    if (call.url.searchParams.has("limit") && names[0].includes("page")) call.url.searchParams.set("limit", "1");
+    const name = names.find((candidate) => {
+      const [applies, chance] = FAULTS[candidate];
+      return applies(call) && struck.filter((item) => item === candidate).length < MOST_STRIKES && random() < chance;
+    });
+    if (!name || hasLongBackoff(cluster.log())) return call.forward();
+    struck.push(name);
+    return FAULTS[name][2](call);
+  };
+  await stage.survive();
+  expect(struck.length).toBeGreaterThan(0);
+}
 
 underFaults("a faulty API server", (cluster, stage) => {
   test.each(SEEDS.flatMap((seed) => GROUPS.map((names) => [names.join(", "), seed, names])))(
@@ -56,6 +95,28 @@ underFaults("a faulty API server", (cluster, stage) => {
       await cluster.apply(route("a"), gateway());
       await edit(cluster);
     });
+  });
+
+  test("a warm edit reads its policy, and lists no kind that it has cached", async () => {
+    await open(cluster);
+    async function editTo(count) {
+      await cluster.apply(routePolicy("a", { l: limit(count) }));
+      await expect.poll(async () => saysEnforced(await cluster.get("RateLimitPolicy shop/a"))).toBe(true);
+    }
+    // A resync empties the cache, and the first edit fills it.
+    await cluster.expectRest();
+    await editTo(2);
+    await sleep(4000);
+    const lists = [];
+    stage.proxy.intercept = (call) => {
+      const { pathname, searchParams } = call.url;
+      if (/(ratelimitpolicies|httproutes)$/.test(pathname)) lists.push(searchParams.get("fieldSelector"));
+      // What follows the limits is another reconcile's.
+      if (call.isWrite && pathname.endsWith("limitadors/limitador")) stage.proxy.mend();
+      return call.forward();
+    };
+    await editTo(3);
+    expect(new Set(lists)).toEqual(new Set(["metadata.name=a"]));
   });
 
   test("a write outlives a connection that was closed while its process was frozen", async () => {

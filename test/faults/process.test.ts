@@ -6,8 +6,25 @@ import { expectInForce, shopPolicy } from "../support/data-plane/shop.ts";
 import { LIMITADOR } from "../support/objects.ts";
 import { linesOf, startPair } from "../support/standby.ts";
 import { History } from "./history.ts";
-import { surviveKill } from "./injections.ts";
 import { EDITS, edit, OPENING, open, underFaults } from "./scenario.ts";
+
+/** Kills Sluice once the API server has stored its write number `fatal`, and starts it again. False if the run took fewer writes. */
+async function surviveKill(stage, fatal) {
+  let [writes, restart] = [0, undefined];
+  stage.proxy.intercept = (call) => {
+    if (call.isWrite && ++writes === fatal) {
+      return call.forward(() => {
+        restart = stage.kill().then(stage.proxy.mend.bind(stage.proxy)).then(stage.start);
+        return restart;
+      });
+    }
+    return writes >= fatal ? call.reset() : call.forward();
+  };
+  await stage.survive();
+  stage.proxy.mend();
+  await restart;
+  return restart !== undefined;
+}
 
 underFaults("faulty processes", (cluster, stage) => {
   test("the process is killed after each write in turn", { timeout: 7_200_000 }, async () => {

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { createReconcilers } from "../../functions/index.ts";
 import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
 import { kinds } from "../../shared/api/kinds.ts";
-import { formatRef } from "../../shared/api/object.ts";
+import { formatRef, nameOf } from "../../shared/api/object.ts";
 import { allKeys } from "../../shared/engine/reconciler.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
@@ -16,11 +16,12 @@ import { MemoryClient } from "../../shared/kube/memory-client.ts";
 import { targetOf } from "../../shared/kube/writes.ts";
 import { mergeMessages } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
+import { groupBy } from "../../shared/util/collections.ts";
 import { apiKey, authPolicy } from "../support/data-plane/auth.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
 import { evaluation, keys, metric, task, workload } from "../support/gates/keptn.ts";
 import { MemoryGates } from "../support/gates/memory-gates.ts";
-import { lacksTarget, NOW, shop, tellsOfThePast } from "../support/memory.ts";
+import { NOW, removeStranded, shop, tellsOfThePast } from "../support/memory.ts";
 import {
   ENVOY_FILTER_FORM,
   kuadrant,
@@ -56,18 +57,39 @@ function connectTo(server, writes, now) {
   };
 }
 
-/** `view` is `cold`, `listed` (as for a resync or a retry) or `watched` (as for a change). */
+/** Stands in for the watcher: the position of each kind, from the states that it is shown. */
+class Positions {
+  #versions = new Map();
+  #changes = new Map();
+
+  after(objectsOf) {
+    const entries = Object.values(kinds).map(({ kind }) => {
+      const before = this.#versions.get(kind) ?? new Map();
+      const now = new Map(objectsOf(kind).map((one) => [nameOf(one), one.metadata.resourceVersion]));
+      const names = [...new Set([...before.keys(), ...now.keys()])].filter((one) => before.get(one) !== now.get(one));
+      const changes = [...(this.#changes.get(kind) ?? []), ...names.map((name) => ({ name, version: now.get(name) }))];
+      this.#versions.set(kind, now);
+      this.#changes.set(kind, changes);
+      return [kind, { list: "first", count: changes.length, recent: changes.slice(-3) }];
+    });
+    return Object.fromEntries(entries);
+  }
+}
+
+/** `view` is `cold`, `listed` (as for a resync or a retry) or `watched` (as for a change or a timer). */
 class Cluster {
   now = NOW;
   server = new MemoryClient({ now: () => this.now });
   writes = [];
   /** What the API server's watch cache holds of the kinds on which it lags. */
   seen = new Map();
+  #positions = new Positions();
+  #rounds = 0;
 
   constructor(view, objects, settings) {
     this.functions = createReconcilers(readSettings(settings)).filter(({ name }) => name !== "gates");
     this.client = connectTo(this.server, this.writes, () => this.now);
-    this.versions = view === "watched" ? {} : undefined;
+    this.view = view;
     if (view !== "cold") {
       const direct = this.client;
       const list = async (kind, selector) => {
@@ -88,9 +110,18 @@ class Cluster {
     this.seen = new Map(kinds.map((kind) => [kind, this.seen.get(kind) ?? this.all(kind)]));
   }
 
+  /** Every fourth round is a timer's. */
+  #message() {
+    if (this.view !== "watched") return undefined;
+    const byKind = groupBy(this.server.all(), ({ kind }) => kind);
+    const positions = this.#positions.after((kind) => this.seen.get(kind) ?? byKind.get(kind) ?? []);
+    return { versions: {}, positions: this.#rounds % 4 === 0 ? undefined : positions };
+  }
+
   /** Runs the stand-ins and then each key of these functions once. Returns the writes and the results. */
   async reconcile(names = FUNCTIONS) {
-    const { now, cache, versions } = this;
+    const { now, cache } = this;
+    this.#rounds++;
     await settle(memoryStandIns, this.server, { now });
     const results = [];
     for (const reconciler of this.functions.filter(({ name }) => names.includes(name))) {
@@ -99,7 +130,7 @@ class Cluster {
           reconciler,
           key,
           this.client,
-          { now, cache, versions },
+          { now, cache, seen: this.#message() },
         );
         results.push({ outcome, changes, errors, warnings, gauges, wakeAt });
       }
@@ -219,10 +250,15 @@ const stepsOf = (edits) =>
 const forms = fc.constantFrom({}, ENVOY_FILTER_FORM);
 
 const notEnforced = ({ results }) => Math.max(...results.map(({ gauges }) => gauges?.policies_not_enforced ?? 0));
-const specsIn = ({ writes }) =>
-  writes
-    .filter(({ target }) => [...GATEWAY_OBJECTS, "Limitador"].includes(target.split(" ")[0]))
-    .map(({ target, body }) => [target, body?.spec]);
+const specsIn = ({ writes }, ofKinds = [...GATEWAY_OBJECTS, "Limitador"]) =>
+  writes.filter(({ target }) => ofKinds.includes(target.split(" ")[0])).map(({ target, body }) => [target, body?.spec]);
+
+async function expectSameEnd(warm, cold) {
+  for (const cluster of [warm, cold]) await cluster.settle();
+  removeStranded(cold.server, warm.server);
+  for (const cluster of [warm, cold]) await cluster.settle();
+  expect(endStateOf(warm)).toEqual(endStateOf(cold));
+}
 
 test.each(["listed", "watched"])("on the %s view, a warm cache gives the same writes as a cold one", async (view) => {
   const edits = { ...EDITS, ...HOLDING_EDITS };
@@ -238,8 +274,7 @@ test.each(["listed", "watched"])("on the %s view, a warm cache gives the same wr
       hasParted = view === "watched" && notEnforced(made) > notEnforced(expected);
       if (hasParted) {
         expect(specsIn(made)).toEqual(specsIn(expected));
-        for (const cluster of [warm, cold]) await cluster.settle();
-        expect(endStateOf(warm)).toEqual(endStateOf(cold));
+        await expectSameEnd(warm, cold);
       } else expect(made).toEqual(expected);
       for (const { action, target } of expected.writes) written.add(`${action} ${target.split(" ")[0]}`);
     }
@@ -277,7 +312,6 @@ function endStateOf({ server }) {
 }
 
 test("watches that lag put nothing old on a gateway, and once they catch up the end state is the cold one", async () => {
-  const isOnGateway = (change) => GATEWAY_OBJECTS.some((kind) => change.startsWith(`${kind} `));
   let gatewayWrites = 0;
   await check(12, graphs, graphs, forms, stepsOf(EDITS), async (objects, others, settings, steps) => {
     const warm = new Cluster("watched", objects, settings);
@@ -288,9 +322,8 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
       for (const names of rounds) {
         await settle(memoryStandIns, warm.server, { now: warm.now });
         const copy = new Cluster("cold", warm.server.all(), settings);
-        const [made, due] = [await warm.reconcile(["rate-limits"]), await copy.reconcile(["rate-limits"])].map(
-          ({ writes }) =>
-            writes.filter(({ target }) => isOnGateway(target)).map(({ target, body }) => [target, body?.spec]),
+        const [made, due] = [await warm.reconcile(["rate-limits"]), await copy.reconcile(["rate-limits"])].map((one) =>
+          specsIn(one, GATEWAY_OBJECTS),
         );
         expect(due).toEqual(expect.arrayContaining(made));
         gatewayWrites += made.length;
@@ -301,14 +334,7 @@ test("watches that lag put nothing old on a gateway, and once they catch up the 
     await warm.settle();
 
     const inputs = warm.all(...INPUTS, "GatewayClass", "Kuadrant").map(({ status, ...item }) => item);
-    const cold = new Cluster("cold", inputs, settings);
-    await cold.settle();
-    const stranded = cold.all(...INPUTS).filter(lacksTarget);
-    for (const cluster of [warm, cold]) {
-      for (const item of stranded) cluster.server.remove(await cluster.server.get(item));
-      await cluster.settle();
-    }
-    expect(endStateOf(warm)).toEqual(endStateOf(cold));
+    await expectSameEnd(warm, new Cluster("cold", inputs, settings));
   });
   expect(gatewayWrites).toBeGreaterThan(20);
 });
@@ -331,8 +357,8 @@ describe("behind a queue", () => {
     const instances = [new Cache(), new Cache()].map((cache) => {
       const client = new CachingClient({ ...direct, list }, cache);
       const dataPlane = functions.find(({ name }) => name === "rate-limits");
-      return (versions, isChange) =>
-        runReconcile(dataPlane, "cluster", client, { cache, versions, isChange, now: NOW });
+      return (versions, positions) =>
+        runReconcile(dataPlane, "cluster", client, { cache, seen: { versions, positions }, now: NOW });
     });
     for (const reconcile of instances) await reconcile({});
     lists.length = 0;
@@ -353,18 +379,20 @@ describe("behind a queue", () => {
     expect([await count(), lists]).toEqual([2, []]);
   });
 
-  test("a change lists only the kinds whose version has moved, and a timer lists them all", async () => {
+  test("a change lists only a kind whose changes it does not all name, and a timer lists every kind", async () => {
     const { instances, watched, edit, count } = await twoInstances();
-    async function kindsListedFor(versions, isChange) {
+    async function kindsListedFor(RateLimitPolicy) {
       watched.length = 0;
-      await instances[0](versions, isChange);
-      return watched.filter((kind) => kind in versions).sort();
+      await instances[0]({}, RateLimitPolicy && { RateLimitPolicy, HTTPRoute: { list: "a", count: 7 } });
+      return [watched.filter((kind) => ["RateLimitPolicy", "HTTPRoute"].includes(kind)).sort(), await count()];
     }
-    await kindsListedFor({ HTTPRoute: "7", RateLimitPolicy: "8" }, true);
-    edit(2);
-    const versions = { HTTPRoute: "7", RateLimitPolicy: "9" };
-    expect([await kindsListedFor(versions, true), await count()]).toEqual([["RateLimitPolicy"], 2]);
-    expect(await kindsListedFor(versions, false)).toEqual(["HTTPRoute", "RateLimitPolicy"]);
+    const editTo = (to) => [{ name: "shop/a", version: edit(to).metadata.resourceVersion }];
+    await kindsListedFor({ list: "a", count: 1 });
+    expect(await kindsListedFor({ list: "a", count: 2, recent: editTo(2) })).toEqual([[], 2]);
+    expect(await kindsListedFor(undefined)).toEqual([["HTTPRoute", "RateLimitPolicy"], 2]);
+    expect(await kindsListedFor({ list: "a", count: 3, recent: editTo(3) })).toEqual([[], 3]);
+    expect(await kindsListedFor({ list: "a", count: 5, recent: editTo(4) })).toEqual([["RateLimitPolicy"], 4]);
+    expect(await kindsListedFor({ list: "b", count: 5, recent: editTo(5) })).toEqual([["RateLimitPolicy"], 5]);
   });
 
   test("a change that the watch cache has yet to see is not missed", async () => {
@@ -382,6 +410,21 @@ describe("behind a queue", () => {
     await instances[0]({ RateLimitPolicy: "99" });
     await instances[1]({});
     expect(await count()).toBe(2);
+  });
+
+  test("merged messages have the later position of each kind, where the two can be compared", () => {
+    const at = (count, list = "a", recent = undefined) => ({ list, count, recent });
+    const [older, newer] = [
+      { Gateway: at(1), HTTPRoute: at(4, "a", []), GRPCRoute: at(9), AuthPolicy: at(1) },
+      { Gateway: at(2), HTTPRoute: at(4), GRPCRoute: at(0, "b") },
+    ].map((positions) => ({ versions: {}, positions }));
+    const expected = { Gateway: at(2), HTTPRoute: at(4, "a", []) };
+    const timer = { versions: {} };
+    expect(
+      [mergeMessages(newer, older), mergeMessages(older, newer), mergeMessages(newer, timer)].map(
+        (one) => one.positions,
+      ),
+    ).toEqual([expected, expected, undefined]);
   });
 
   test("merged messages ask for the newest version of each kind, and for consistent lists if either does", () => {

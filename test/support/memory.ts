@@ -1,5 +1,6 @@
 import { createReconcilers } from "../../functions/index.ts";
 import { memoryStandIns } from "../../scripts/sandbox/stand-ins.ts";
+import { formatRef } from "../../shared/api/object.ts";
 import { runReconcile } from "../../shared/engine/run.ts";
 import { settle } from "../../shared/engine/settle.ts";
 import { Cache } from "../../shared/kube/cache.ts";
@@ -35,6 +36,13 @@ export const tellsOfThePast = ({ kind, metadata }) => kind === "Event" || metada
 
 /** Such a policy goes on protecting what it did, so a cluster that has one is not like a fresh one until it is deleted. */
 export const lacksTarget = (stored) => conditionOf(stored, "Accepted")?.startsWith("False TargetNotFound");
+
+/** Deletes from both servers the policies that lack a target on the first. */
+export function removeStranded(fresh, other) {
+  const stranded = fresh.all().filter(lacksTarget).map(formatRef);
+  for (const server of [fresh, other])
+    for (const stored of server.all()) if (stranded.includes(formatRef(stored))) server.remove(stored);
+}
 
 export const changesOf = (reconciles) => reconciles.flatMap(({ changes }) => changes);
 

@@ -7,6 +7,9 @@ const SEED = 20260101;
 const FEWEST_RUNS = 12;
 const SHARE = SEED_COUNT > 1 ? SEED_COUNT : 1 / 3;
 
+/** The least that a property's runs must have covered, given what they cover with one seed. */
+export const scaled = (count) => Math.floor(count * Math.min(SHARE, 1));
+
 export const check = (runs, ...parts) =>
   fc.assert(fc.asyncProperty(...parts), { seed: SEED, numRuns: Math.max(Math.ceil(runs * SHARE), FEWEST_RUNS) });
 

@@ -8,9 +8,9 @@ import { runReconcile } from "../../../shared/engine/run.ts";
 import { limitsFile } from "../../../shared/kuadrant/limits-file.ts";
 import { graphs } from "../../support/data-plane/graphs.ts";
 import { ruleSetsOf } from "../../support/data-plane/kuadrant-configs.ts";
-import { changesOf, lacksTarget, memoryCluster, NOW, tellsOfThePast } from "../../support/memory.ts";
+import { changesOf, memoryCluster, NOW, removeStranded, tellsOfThePast } from "../../support/memory.ts";
 import { ENVOY_FILTER_FORM, LIMITADOR, rawLimit } from "../../support/objects.ts";
-import { anyText, check } from "../../support/properties.ts";
+import { anyText, check, scaled } from "../../support/properties.ts";
 
 /** What Sluice decided, without the versions and ids that depend on the order of writes. */
 function outcome({ client }) {
@@ -94,15 +94,12 @@ test("an edit ends where a fresh start would, and after each of its writes every
     replaceGraph(cluster, before, after);
     await cluster.settle();
     const fresh = await settled(after);
-    const stranded = fresh.client.all().filter(lacksTarget);
-    for (const one of [cluster, fresh]) {
-      for (const item of stranded) one.client.remove(await one.get(formatRef(item)));
-      await one.settle();
-    }
+    removeStranded(fresh.client, cluster.client);
+    for (const one of [cluster, fresh]) await one.settle();
     expect(missing).toEqual([]);
     expect(outcome(cluster)).toEqual(outcome(fresh));
   });
-  expect(limitsChecked).toBeGreaterThan(330);
+  expect(limitsChecked).toBeGreaterThan(scaled(1000));
 });
 
 test("any text is itself in a CEL string", () =>
