@@ -14,7 +14,7 @@ import type { Outcome } from "./outcome.ts";
 import { isNotEnforced } from "./statuses.ts";
 
 /** For this long after a change, a policy that waits for a server is not marked as waiting. */
-const RELOAD_GRACE_MS = 3000;
+export const RELOAD_GRACE_MS = 3000;
 const MOST_AFFECTED_MEANWHILE = 16;
 
 export interface StatusWrites {
@@ -35,10 +35,11 @@ export function* writeStatuses(
   const { statuses, others } = writes;
   const waiting = new Set(statuses.filter(onlyWaits));
   const busyUntil = outcome?.servers.authorino.busyUntil;
-  // While policies wait for Authorino, the API server is better spent on that than on a thousand routes' statuses.
+  // While policies wait for a server, the API server is better spent on that than on a thousand routes' statuses.
+  const isBusy = [...waiting].some(({ Enforced }) => busyUntil || lacksServer(Enforced));
   const affected = writes.affected
     .filter(({ observed, desired }) => !sameJson(observed, desired))
-    .slice(0, busyUntil && waiting.size > 0 ? MOST_AFFECTED_MEANWHILE : undefined);
+    .slice(0, isBusy ? MOST_AFFECTED_MEANWHILE : undefined);
   const due = statuses.filter((status) => !waiting.has(status));
   const first = present([...others, ...due.map((status) => updatePolicyStatus(status, now)), ...affected]);
   const resultOf = yield* write(first);
@@ -61,8 +62,12 @@ export function* writeStatuses(
   return changed;
 }
 
+function lacksServer(enforced: PolicyStatus["Enforced"]): boolean {
+  return enforced === NO_LIMITADOR || enforced === NO_AUTHORINO;
+}
+
 /** Whether the status can be put off: it only reports a wait, and takes no `Enforced=True` back. */
 function onlyWaits({ policy, Accepted, Enforced }: PolicyStatus): boolean {
-  const waits = (Enforced ?? Accepted).isTransient || Enforced === NO_LIMITADOR || Enforced === NO_AUTHORINO;
+  const waits = (Enforced ?? Accepted).isTransient || lacksServer(Enforced);
   return waits && !isTerminating(policy) && !saysEnforced(policy);
 }

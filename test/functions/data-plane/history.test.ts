@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
 import { lostAuthIn, readChanges } from "../../../functions/data-plane/inspect.ts";
+import { runReconcile } from "../../../shared/engine/run.ts";
 import { remove } from "../../../shared/kube/writes.ts";
 import { readSettings } from "../../../shared/runtime/settings.ts";
 import { ANONYMOUS, apiKey, authPolicy, routeAuth, when } from "../../support/data-plane/auth.ts";
 import { memoryCluster, NOW } from "../../support/memory.ts";
-import { gateway, istioClass, kuadrant, limit, policy, route, routePolicy } from "../../support/objects.ts";
+import { gateway, istioClass, kuadrant, LIMITADOR, limit, policy, route, routePolicy } from "../../support/objects.ts";
 
 const HISTORY = "ConfigMap kuadrant-system/sluice-history";
 const under = (...paths) => ({ rules: paths.map((value) => ({ matches: [{ path: { value } }] })) });
@@ -38,6 +39,23 @@ test("what a gateway had at the start is no change, and an edit shows the fields
   expect(await change(routeAuth("a", "admins"))).toEqual([
     "changed authentication key: apiKey.selector.matchLabels.group: users > apiKey.selector.matchLabels.group: admins",
   ]);
+});
+
+test("new limits put the history off for one reconcile, and a stream of them does not", async () => {
+  const { cluster, read } = await recording(route("a"), routePolicy("a", { l: limit(1) }));
+  const dataPlane = cluster.functions.find(({ name }) => name === "rate-limits");
+  const passes = [];
+  for (const count of [2, 3, 4]) {
+    cluster.client.put(routePolicy("a", { l: limit(count) }));
+    const { wakeAt } = await runReconcile(dataPlane, "cluster", cluster.client, { now: NOW });
+    passes.push([wakeAt !== undefined, (await read()).items.at(-1)?.after]);
+    // The in-memory server does not record when it was written.
+    const stored = await cluster.get(LIMITADOR);
+    const managedFields = stored.metadata.managedFields.map((one) => ({ ...one, time: NOW.toISOString() }));
+    cluster.client.keep({ ...stored, metadata: { ...stored.metadata, managedFields } });
+  }
+  expect(passes.map(([, after]) => after)).toEqual([undefined, "rates: 2 per 10s", "rates: 3 per 10s"]);
+  expect(passes[0][0]).toBe(true);
 });
 
 test.each([
