@@ -2,7 +2,7 @@ import { isInteger, isSafeNumber, parse, stringify } from "lossless-json";
 
 export type JsonRecord = Record<string, unknown>;
 
-const LONG_NUMBER = /[:,[]\s*-?\d{16,}\s*[,\]}]/;
+const LONG_NUMBER = /\d{16}(?<=[:,[]\s*-?\d{16})\d*\s*[,\]}]/;
 
 /** Integers past 2^53, such as a `max_value`, become bigints. Text without any goes to the quicker native parser. */
 export function parseJson(text: string): unknown {
