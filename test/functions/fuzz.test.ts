@@ -22,7 +22,7 @@ import { parseJson, stringifyJson } from "../../shared/util/json.ts";
 import { evaluatorOn, outcomeOf } from "../support/data-plane/module.ts";
 import { shop } from "../support/memory.ts";
 import { ENFORCED, limit, object, rawLimit, route, routePolicy, wasmConfigOf } from "../support/objects.ts";
-import { anyText, check } from "../support/properties.ts";
+import { anyText, check, scaled } from "../support/properties.ts";
 
 const soupOf = (pieces, maxLength = 12) =>
   fc.array(fc.constantFrom(...pieces), { maxLength }).map((parts) => parts.join(""));
@@ -55,7 +55,7 @@ test("a predicate is accepted only if it parses and names nothing unknown, and i
     // The line break ends a comment.
     else expect(predicateProblem(`[${text}\n, unknown]`)).toBe("Unknown variable: unknown");
   });
-  expect(Math.min(results.accepted, results.refused)).toBeGreaterThan(6);
+  expect(Math.min(results.accepted, results.refused)).toBeGreaterThan(scaled(20));
 });
 
 test("respelling moves no character and spoils nothing valid", () =>

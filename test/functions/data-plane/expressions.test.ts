@@ -8,7 +8,7 @@ import { syntaxProblem } from "../../../shared/cel/syntax.ts";
 import { EVALUABLE, NOT_EVALUABLE } from "../../support/data-plane/expressions.ts";
 import { evaluatorOn } from "../../support/data-plane/module.ts";
 import { LIMITADOR, object, rawLimit } from "../../support/objects.ts";
-import { check } from "../../support/properties.ts";
+import { check, scaled } from "../../support/properties.ts";
 
 const predicateProblem = (text) => checkExpression(text, "predicate").problem;
 
@@ -103,7 +103,7 @@ test("with its tests a limit never fails, and counts exactly the requests on whi
     outcomes.counted += counts;
     outcomes.saved += holds instanceof Error;
   });
-  expect(Math.min(outcomes.counted, outcomes.saved)).toBeGreaterThan(15);
+  expect(Math.min(outcomes.counted, outcomes.saved)).toBeGreaterThan(scaled(50));
 });
 
 test("tests that would grow without bound are refused", () => {

@@ -17,7 +17,7 @@ import { compileRegex } from "../../../shared/regex/re2.ts";
 import { hasGateway, listenerOn, startEnvoy, writtenFor } from "../../rigs/gateway.ts";
 import { startRecording } from "../../rigs/recording.ts";
 import { ALL_REQUESTS, comparedOn, LISTENERS, pairs, plainAnswers } from "../../support/data-plane/changes.ts";
-import { check } from "../../support/properties.ts";
+import { check, scaled } from "../../support/properties.ts";
 
 const textsOf = (alphabet, length) =>
   length === 0
@@ -48,7 +48,7 @@ test("an automaton accepts what its pattern matches, and the search finds the sh
     }
     accepted += taken.length;
   });
-  expect(accepted).toBeGreaterThan(1600);
+  expect(accepted).toBeGreaterThan(scaled(5000));
 });
 
 test("the solver finds a request wherever there is one, and only a right one", async () => {
@@ -103,7 +103,7 @@ test("the solver finds a request wherever there is one, and only a right one", a
     else expect(targets.find((target) => holds(drawn, target))).toBeUndefined();
     seen[found ? "found" : "none"]++;
   });
-  expect(Math.min(seen.found, seen.none)).toBeGreaterThan(25);
+  expect(Math.min(seen.found, seen.none)).toBeGreaterThan(scaled(80));
 });
 
 const ruleIn = (id) => id.split("#")[1];
@@ -153,7 +153,7 @@ test.each(["istio", "envoyGateway"])(
       }
       seen.none += findings.length === 0;
     });
-    expect(Math.min(...Object.values(seen))).toBeGreaterThan(1);
+    expect(Math.min(...Object.values(seen))).toBeGreaterThan(scaled(4));
   },
 );
 

@@ -6,7 +6,7 @@ import { inModuleSyntax, refusalByModule } from "../../../functions/data-plane/e
 import { findText, regexAutomaton } from "../../../shared/regex/automata.ts";
 import { compileRegex } from "../../../shared/regex/re2.ts";
 import { rustMatches } from "../../support/data-plane/module.ts";
-import { check } from "../../support/properties.ts";
+import { check, scaled } from "../../support/properties.ts";
 
 const PIECES =
   String.raw`a b A 1 é - & && ~~ -- : _ < { } {2} {1,2} {,2} {01} [ [ [^ ] ] ( ( ) ) (?: (?i) (?ii-s) (?) (?s: (?P<1a> | * + ? . ^ $
@@ -36,7 +36,7 @@ test("a pattern that RE2 takes means the same to the module once translated, or 
     results.translated++;
     results.matched += expected.length > 0;
   });
-  expect(results.matched).toBeGreaterThan(130);
+  expect(results.matched).toBeGreaterThan(scaled(400));
   expect(results.reported).toBeLessThan(results.translated / 5);
 });
 
@@ -47,7 +47,7 @@ test("a policy's pattern is refused only if the module refuses it", async () => 
     refused++;
     expect(() => rustMatches(pattern, "")).toThrow();
   });
-  expect(refused).toBeGreaterThan(160);
+  expect(refused).toBeGreaterThan(scaled(500));
 });
 
 test.each([

@@ -10,7 +10,7 @@ import { limitsFor, outcomeOf } from "../../support/data-plane/module.ts";
 import { servingRule } from "../../support/data-plane/plain-router.ts";
 import { memoryCluster } from "../../support/memory.ts";
 import { gateway, istioClass, kuadrant, limit, object, targetRef, wasmConfigOf } from "../../support/objects.ts";
-import { check } from "../../support/properties.ts";
+import { check, scaled } from "../../support/properties.ts";
 
 const rarely = (arbitrary) => fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary });
 const typed = (type, ...values) => fc.constantFrom(...values).map((value) => ({ type, value }));
@@ -159,7 +159,7 @@ test.each(["istio", "envoyGateway"])(
         seen[rule?.replace(/\d+/, "") ?? "none"]++;
       }
     });
-    expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
+    expect(Math.min(...Object.values(seen))).toBeGreaterThan(scaled(150));
   },
 );
 
@@ -212,5 +212,5 @@ test("a route that is newer than the configuration needs a key wherever its list
       seen[kind]++;
     }
   });
-  expect(Math.min(...Object.values(seen))).toBeGreaterThan(15);
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(scaled(50));
 });

@@ -21,7 +21,7 @@ import {
 } from "../../support/data-plane/tenants.ts";
 import { memoryCluster, NOW } from "../../support/memory.ts";
 import { wasmConfigOf } from "../../support/objects.ts";
-import { check } from "../../support/properties.ts";
+import { check, scaled } from "../../support/properties.ts";
 
 const REQUESTS = TENANTS.flatMap((tenant) => PATHS.map((path) => ({ tenant, path })));
 const nameOf = ({ tenant, path }) => `${tenant}.test${path}`;
@@ -283,5 +283,5 @@ test("every state on the way is safe, and tenants do not touch each other", asyn
     expect(history.faults.slice(0, 3)).toEqual([]);
     writes += history.writes;
   });
-  expect(writes).toBeGreaterThan(160);
+  expect(writes).toBeGreaterThan(scaled(500));
 });
