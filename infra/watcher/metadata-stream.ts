@@ -83,7 +83,12 @@ export class MetadataStream<Kept> {
   /** Returns only if the kind is not served. */
   async #listAndWatch(): Promise<void> {
     const { kind, selector } = this.source;
-    const request = { ...selecting(kind, selector), accept: METADATA_LIST, signal: this.#stop.signal };
+    // For a selector, a consistent list would make the API server decode the whole kind. The watch brings what its cache lacks.
+    const request = {
+      ...selecting(kind, selector && { ...selector, mayLag: true }),
+      accept: METADATA_LIST,
+      signal: this.#stop.signal,
+    };
     const listing = await listAll(this.connection, request, ({ metadata }) => this.listener.keep(metadata));
     const stillUnserved = !listing && this.served === false;
     const hasCrdChanged = this.served !== undefined && this.served !== (listing !== undefined);

@@ -40,7 +40,8 @@ export class ApiClient implements Client {
   async write(write: Write): Promise<KubeObject | undefined> {
     const { uid, resourceVersion } = write.observed?.metadata ?? {};
     const path = objectPath(targetOf(write));
-    const query = { fieldManager: OWN_MANAGER };
+    // By default the API server parses a body once more to warn of unknown fields. The engine sees those in the answer.
+    const query = { fieldManager: OWN_MANAGER, fieldValidation: "Ignore" };
     switch (write.action) {
       case "create": {
         const body = write.desired;
@@ -48,7 +49,11 @@ export class ApiClient implements Client {
       }
       case "apply": {
         const body = withPreconditions(write.desired, uid, resourceVersion);
-        return this.#patch("apply-patch+yaml", { path, query: { fieldManager: write.manager, force: "true" }, body });
+        return this.#patch("apply-patch+yaml", {
+          path,
+          query: { ...query, fieldManager: write.manager, force: "true" },
+          body,
+        });
       }
       case "update":
         return unlessNotFound(this.#update(write, { path: write.subresource ? `${path}/status` : path, query }));

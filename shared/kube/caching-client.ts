@@ -60,7 +60,12 @@ export class CachingClient implements Client {
   }
 
   watchedView(seen: Seen): Reader {
-    const { get, serves, askPod } = this;
+    const { get, askPod } = this;
+    const serves: Reader["serves"] = async (kind) => {
+      const { objects, reached } = this.#listsOf(kind).get(undefined) ?? {};
+      // A CRD that comes or goes makes the watcher list again.
+      return reached && reached.list === seen.positions?.[kind.kind]?.list ? objects !== undefined : this.serves(kind);
+    };
     const list: Reader["list"] = async (kind, selector) => {
       const cached = isClusterWide(selector) && this.#listsOf(kind).get(selector?.name);
       const isFresh = cached && (await this.#refresh(cached, kind, selector?.name, seen));

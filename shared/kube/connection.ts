@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import { createSecureContext, type SecureContext } from "node:tls";
+import { createSecureContext } from "node:tls";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import { parseJsonAs } from "../api/parse.ts";
@@ -12,10 +12,11 @@ import type { KubeconfigSource } from "./kubeconfig.ts";
 
 const SILENCE_MS = 30_000;
 const CREDENTIALS_CACHED_MS = 1000;
+const KEEP_ALIVE = { keepAlive: true, keepAliveMsecs: 15_000, maxFreeSockets: 32 };
 
 interface Endpoint {
   server: string;
-  credentials: https.RequestOptions & { secureContext?: SecureContext };
+  credentials: https.RequestOptions;
 }
 
 export interface ApiRequest {
@@ -34,10 +35,10 @@ export interface ApiRequest {
 
 /** Plain JSON over one keep-alive pool. The client library's typed calls drop unknown fields and open a connection each. */
 export class Connection {
-  readonly #pool = new https.Agent({ keepAlive: true, keepAliveMsecs: 15_000, maxFreeSockets: 32 });
   #endpoint?: { value: Promise<Endpoint>; until: number };
   #wasRefused = false;
-  #tls?: { pems: string; context: SecureContext };
+  /** One for each set of certificates, since a socket goes on presenting the one that it was opened with. */
+  readonly #pools = new Map<string, https.Agent>();
 
   constructor(readonly kubeconfig: KubeconfigSource) {}
 
@@ -64,7 +65,7 @@ export class Connection {
   }
 
   close(): void {
-    this.#pool.destroy();
+    for (const pool of this.#pools.values()) pool.destroy();
   }
 
   /** Cached for a second only: tokens rotate, but loading the credentials costs as much as a small request. */
@@ -87,15 +88,21 @@ export class Connection {
     const credentials: https.RequestOptions = {};
     await config.applyToHTTPSOptions(credentials);
     const isPooled = server.startsWith("https:") && !proxyUrl;
-    const pooled = isPooled && { agent: this.#pool, secureContext: this.#secureContext(credentials) };
-    return { server: server.replace(/\/$/, ""), credentials: { ...credentials, ...pooled } };
+    const { ca, cert, key, ...others } = credentials;
+    return {
+      server: server.replace(/\/$/, ""),
+      credentials: isPooled ? { ...others, agent: this.#poolFor(credentials) } : credentials,
+    };
   }
 
-  /** Node would make one for each socket, and every watch has its own socket. */
-  #secureContext({ ca, cert, key }: https.RequestOptions): SecureContext {
+  /** Given the certificates with each request, Node would load them for each socket and compare them on each use. */
+  #poolFor({ ca, cert, key }: https.RequestOptions): https.Agent {
     const pems = [ca, cert, key].join();
-    if (this.#tls?.pems !== pems) this.#tls = { pems, context: createSecureContext({ ca, cert, key }) };
-    return this.#tls.context;
+    const pool =
+      this.#pools.get(pems) ??
+      new https.Agent({ ...KEEP_ALIVE, secureContext: createSecureContext({ ca, cert, key }) });
+    this.#pools.set(pems, pool);
+    return pool;
   }
 
   async #send(request: ApiRequest): Promise<IncomingMessage> {
