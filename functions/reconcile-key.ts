@@ -25,7 +25,7 @@ export async function reconcileKey(
   if (!reconciler) return work.items.map((item) => rejection(item, problem, run.log));
   const mustStop = (): boolean => run.cancelled.aborted || Date.now() >= run.deadline;
   const { versions, positions } = message;
-  const options = { cache, mustStop, seen: versions && { versions, positions } };
+  const options = { cache, mustStop, seen: versions && { versions, positions }, isChange: positions !== undefined };
   return reported(work, run, () => unlessOverrun(runReconcile(reconciler, message.key, client, options), run.deadline));
 }
 

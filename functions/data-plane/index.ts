@@ -47,7 +47,7 @@ export function dataPlane(settings: Settings, parts: TopologyPart[]): Reconciler
       { kinds: [kinds.Deployment], names: Object.values(DEPLOYMENTS), verbs: ["list", "patch"] },
       { kinds: [kinds.ConfigMap], names: [TOPOLOGY_NAME, HISTORY_NAME], verbs: ["get", "patch"] },
     ],
-    read: (reader) => readSnapshot(reader, settings, parts),
+    read: (reader) => readSnapshot(reader, parts),
     reconcile: (snapshot, context) => reconcileDataPlane(snapshot, settings, parts, context),
     isSafeOnWatchedView,
     isolatesConflicts: true,

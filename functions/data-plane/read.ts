@@ -5,48 +5,54 @@ import { selectsNamespaces } from "../../shared/gateway-api/admission.ts";
 import type { TopologyPart } from "../../shared/gateway-api/topology.ts";
 import { AUTHORINO_NAME, LIMITADOR_APP_LABEL, MANAGED_LIMITADOR_NAME } from "../../shared/kuadrant/names.ts";
 import { listKinds, type Reader } from "../../shared/kube/client.ts";
-import type { Settings } from "../../shared/runtime/settings.ts";
 import { present } from "../../shared/util/collections.ts";
 import { messageOf } from "../../shared/util/errors.ts";
 import { namesEnvoyProxy } from "./output/providers/envoy-proxy.ts";
 import { serviceRefsOf } from "./output/providers/services.ts";
 import { DEPLOYMENTS, GATEWAY_OBJECT_KINDS, PEER_AUTHENTICATION_NAME, UNSERVED_KINDS } from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { topologyRef } from "./status/topology.ts";
 
 /** Outputs first, then inputs. */
-export async function readSnapshot(reader: Reader, settings: Settings, parts: TopologyPart[]): Promise<Snapshot> {
-  const [authorino, limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topology] =
+export async function readSnapshot(reader: Reader, parts: TopologyPart[]): Promise<Snapshot> {
+  const [authConfigs, limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topologyObjects] =
     await Promise.all([
-      readAuthorino(reader),
+      reader.list(kinds.AuthConfig),
       reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
       Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
       reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
       reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: DEPLOYMENTS.limitador }),
-      readTopology(reader, settings, parts),
+      readTopologyObjects(reader, parts),
     ]);
-  const [policies, routes, gateways, listenerSets, gatewayClasses, kuadrants, telemetryPolicies, unservedPolicies] =
+  const [policies, routes, gateways, listenerSets, gatewayClasses, telemetryPolicies, unservedPolicies] =
     await Promise.all([
       listKinds(reader, [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy]),
       listKinds(reader, ROUTE_KINDS),
       reader.list(kinds.Gateway),
       listKinds(reader, [kinds.ListenerSet, kinds.XListenerSet]),
       listKinds(reader, [kinds.GatewayClass]),
-      listKinds(reader, [kinds.Kuadrant]),
       listKinds(reader, [kinds.TelemetryPolicy]),
       listKinds(reader, UNSERVED_KINDS),
     ]);
   // These are read after the routes, so that no route is seen without the Namespace or the AuthPolicy that was made for it.
-  const [authPolicies, oidcPolicies, planPolicies, referenceGrants, namespaces, gatewayServices, envoyProxies] =
-    await Promise.all([
-      reader.list(kinds.AuthPolicy),
-      listKinds(reader, [kinds.OIDCPolicy]),
-      listKinds(reader, [kinds.PlanPolicy]),
-      listKinds(reader, [kinds.ReferenceGrant]),
-      [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
-      Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
-      [...gatewayClasses, ...(gateways ?? [])].some(namesEnvoyProxy) ? listKinds(reader, [kinds.EnvoyProxy]) : [],
-    ]);
+  const [
+    installation,
+    authPolicies,
+    oidcPolicies,
+    planPolicies,
+    referenceGrants,
+    namespaces,
+    gatewayServices,
+    envoyProxies,
+  ] = await Promise.all([
+    readInstallation(reader, authConfigs !== undefined),
+    reader.list(kinds.AuthPolicy),
+    listKinds(reader, [kinds.OIDCPolicy]),
+    listKinds(reader, [kinds.PlanPolicy]),
+    listKinds(reader, [kinds.ReferenceGrant]),
+    [...(gateways ?? []), ...listenerSets].some(selectsNamespaces) ? listKinds(reader, [kinds.Namespace]) : [],
+    Promise.all((gateways ?? []).flatMap(serviceRefsOf).map((ref) => reader.get(ref))),
+    [...gatewayClasses, ...(gateways ?? [])].some(namesEnvoyProxy) ? listKinds(reader, [kinds.EnvoyProxy]) : [],
+  ]);
   const isInstalled = (kind: Kind): boolean => Boolean(gatewayObjects[GATEWAY_OBJECT_KINDS.indexOf(kind)]);
   return {
     installed: {
@@ -54,10 +60,10 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
       istio: isInstalled(kinds.EnvoyFilter),
       envoyGateway: isInstalled(kinds.EnvoyPatchPolicy),
       limitador: Boolean(limitadors),
-      authorino: authorino.isInstalled,
+      authorino: Boolean(installation.authorinos),
       authPolicy: Boolean(authPolicies),
     },
-    kuadrants,
+    kuadrants: installation.kuadrants,
     gatewayClasses,
     gateways: gateways ?? [],
     gatewayServices: present(gatewayServices),
@@ -72,29 +78,21 @@ export async function readSnapshot(reader: Reader, settings: Settings, parts: To
     unservedPolicies,
     referenceGrants,
     limitadors: limitadors ?? [],
-    authorinos: authorino.authorinos,
-    authConfigs: authorino.authConfigs,
-    deployments: [...deployments, ...authorino.deployments],
+    authorinos: installation.authorinos ?? [],
+    authConfigs: (installation.authorinos && authConfigs) ?? [],
+    deployments: [...deployments, ...installation.deployments],
     gatewayObjects: present(gatewayObjects).flat(),
     peerAuthentications,
-    ...topology,
+    topologyObjects,
   };
 }
 
 /** These are the only reads that may fail, since the topology is only a picture and must not hold up limits. */
-async function readTopology(
-  reader: Reader,
-  settings: Settings,
-  parts: TopologyPart[],
-): Promise<Pick<Snapshot, "topology" | "topologyObjects">> {
+async function readTopologyObjects(reader: Reader, parts: TopologyPart[]): Promise<Snapshot["topologyObjects"]> {
   try {
-    const [value, ...objects] = await Promise.all([
-      reader.get(topologyRef(settings)),
-      ...parts.map((part) => readTopologyPart(reader, part)),
-    ]);
-    return { topology: { value }, topologyObjects: objects.flat() };
+    return { value: (await Promise.all(parts.map((part) => readTopologyPart(reader, part)))).flat() };
   } catch (error) {
-    return { topology: { problem: messageOf(error) }, topologyObjects: [] };
+    return { problem: messageOf(error) };
   }
 }
 
@@ -106,18 +104,18 @@ export async function readTopologyPart(reader: Reader, { policyKind, others }: T
   return [policies, ...(await Promise.all(others.map((lookup) => list({ ...lookup, metadataOnly: true }))))].flat();
 }
 
-type AuthorinoObjects = Pick<Snapshot, "authorinos" | "authConfigs" | "deployments"> & { isInstalled: boolean };
+interface Installation extends Pick<Snapshot, "kuadrants" | "deployments"> {
+  /** Undefined if a CRD of Authorino's is not installed. */
+  authorinos: KubeObject[] | undefined;
+}
 
-async function readAuthorino(reader: Reader): Promise<AuthorinoObjects> {
-  const [authorinos, authConfigs] = await Promise.all([
-    reader.list(kinds.Authorino, { name: AUTHORINO_NAME }),
-    reader.list(kinds.AuthConfig),
-  ]);
-  if (!authorinos || !authConfigs) return { authorinos: [], authConfigs: [], deployments: [], isInstalled: false };
+/** This comes last, since on a new installation the Authorino is made while the routes are read. */
+async function readInstallation(reader: Reader, hasAuthConfigs: boolean): Promise<Installation> {
+  const authorinos = hasAuthConfigs ? await reader.list(kinds.Authorino, { name: AUTHORINO_NAME }) : undefined;
   const deployments = await Promise.all(
-    authorinos.map(({ metadata: { namespace } }) =>
+    (authorinos ?? []).map(({ metadata: { namespace } }) =>
       reader.list(kinds.Deployment, { namespace, name: DEPLOYMENTS.authorino }),
     ),
   );
-  return { authorinos, authConfigs, deployments: present(deployments).flat(), isInstalled: true };
+  return { authorinos, deployments: present(deployments).flat(), kuadrants: await listKinds(reader, [kinds.Kuadrant]) };
 }

@@ -71,6 +71,8 @@ export interface Reconciler<Snapshot = unknown> extends WatchedFunction {
 export interface ReconcileContext {
   now: Date;
   cache: Cache;
+  /** Whether a watched change has brought this reconcile. Any other, such as a resync, must leave no work for later. */
+  isChange?: boolean;
 }
 
 /** The keys that a function has whatever the cluster holds. */

@@ -18,7 +18,6 @@ import { type Lookup, type Report, type Steps, UNSENT, type WriteResult } from "
 import { WatchedView } from "./watched-view.ts";
 
 const WRITES_AT_ONCE = 8;
-const LONG_STEP_MS = 3;
 
 export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
   /** `conflict`: another writer got there first. `interrupted`: time ran out. Both leave the rest to the next reconcile. */
@@ -39,6 +38,7 @@ export interface ReconcileOptions {
   now?: Date;
   /** From the message. With it, a function that uses the watched view starts from that. */
   seen?: Seen;
+  isChange?: boolean;
   /** Asked before each write. */
   mustStop?(): boolean;
 }
@@ -48,11 +48,11 @@ export async function runReconcile(
   reconciler: Reconciler,
   key: string,
   client: Client,
-  { cache = new Cache(), now = new Date(), seen, mustStop }: ReconcileOptions = {},
+  { cache = new Cache(), now = new Date(), seen, isChange, mustStop }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
-    reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache });
+    reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache, isChange });
   try {
     const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
     const watched = reconciler.usesWatchedView && seen && client.watchedView?.(seen);
@@ -105,10 +105,9 @@ class Run {
       const isOver = this.#shortfall === "interrupted" || (this.#shortfall && !this.isolatesConflicts);
       if (isOver && this.#priorityUntil === undefined) break;
       const found = await lookUp(this.client, lookups);
-      const began = performance.now();
+      // Planning a large cluster takes a while. The webhook goes first, and so do the keys that these writes have woken.
+      await setImmediate();
       step = steps.next({ resultOf, found });
-      // Planning a large cluster takes a while. Other keys and the webhook get their turn between its steps.
-      if (performance.now() - began > LONG_STEP_MS) await setImmediate();
     }
     return true;
   }

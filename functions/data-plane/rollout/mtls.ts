@@ -27,6 +27,10 @@ export interface MeshMember {
 
 export type MeshPlan = Record<Server, MeshMember> & { writes: Write[] };
 
+export function hasSidecar(deployment: KubeObject): boolean {
+  return recordAt(deployment, POD_LABELS)[INJECT_LABEL] === "true";
+}
+
 export function planMesh(kuadrant: KubeObject, compiled: Compiled): MeshPlan {
   const { snapshot } = compiled;
   const limitador = memberOf(kuadrant, compiled, "limitador");
@@ -54,7 +58,7 @@ function memberOf(kuadrant: KubeObject, { spec, snapshot, gateways, limitador }:
   const stored = recordAt(deployment, POD_LABELS);
   const labels = { ...stored, ...MANAGED_LABEL, [INJECT_LABEL]: String(isOn) };
   const labelling = sameJson(stored, labels) ? undefined : updateField(deployment, POD_LABELS, labels);
-  return { isOn, deployment, labelling, fitsMtls: isOn === (stored[INJECT_LABEL] === "true") };
+  return { isOn, deployment, labelling, fitsMtls: isOn === hasSidecar(deployment) };
 }
 
 /** It is created and deleted, but never updated, so a team can adjust it. */

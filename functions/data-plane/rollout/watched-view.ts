@@ -5,6 +5,7 @@ import { isStatusWrite, targetOf, type Write } from "../../../shared/kube/writes
 import { listAt, recordAt } from "../../../shared/util/json.ts";
 import { annotatedRules } from "../output/auth-configs.ts";
 import { UNSERVED_KINDS } from "../resources.ts";
+import { hasSidecar } from "./mtls.ts";
 
 /**
  * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
@@ -15,6 +16,9 @@ export function isSafeOnWatchedView(write: Write): boolean | Lookup[] {
   const { kind } = targetOf(write);
   if (kind === kinds.AuthConfig.kind) return write.action === "update" && inputsOf(write.desired);
   if (kind === kinds.Limitador.kind && write.action === "update") return removesNoLimit(write.observed, write.desired);
+  // A new server's first labels.
+  if (kind === kinds.Deployment.kind && write.action === "update")
+    return ![write.observed, write.desired].some(hasSidecar) && [{ kind: kinds.Kuadrant }];
   return isStatusWrite(write) || kind === kinds.ConfigMap.kind;
 }
 

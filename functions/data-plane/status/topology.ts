@@ -2,11 +2,12 @@
 
 import { kinds } from "../../../shared/api/kinds.ts";
 import { formatRef, type KubeObject, nameOf, type Ref, refTo } from "../../../shared/api/object.ts";
+import { find, lookupOf, type Steps, write } from "../../../shared/engine/steps.ts";
 import { namedTarget } from "../../../shared/gateway-api/attachment.ts";
 import { type Gateway, listenerId, type NodeId, nodeId, type Route } from "../../../shared/gateway-api/graph.ts";
 import { nodeOf, type TopologyNode, type TopologyPart } from "../../../shared/gateway-api/topology.ts";
 import { authorinoOf, limitadorOf } from "../../../shared/kuadrant/installation.ts";
-import { createOrUpdate, type Write } from "../../../shared/kube/writes.ts";
+import { createOrUpdate } from "../../../shared/kube/writes.ts";
 import type { Settings } from "../../../shared/runtime/settings.ts";
 import { indexBy, present, sortBy, unique } from "../../../shared/util/collections.ts";
 import { withField } from "../../../shared/util/json.ts";
@@ -27,7 +28,7 @@ const LOOKS: Record<TopologyNode["look"], string> = {
   other: 'shape="ellipse"',
 };
 
-export function topologyRef(settings: Settings): Ref {
+function topologyRef(settings: Settings): Ref {
   return refTo(kinds.ConfigMap, settings.OPERATOR_NAMESPACE, TOPOLOGY_NAME);
 }
 
@@ -36,27 +37,28 @@ export function isTopology(ref: Ref, settings: Settings): boolean {
 }
 
 /** `draw` gives the same text as `toDot`. */
-export function writeTopology(
+export function* writeTopology(
   compiled: Compiled,
   parts: TopologyPart[],
   rollout: Rollout | undefined,
   draw: typeof toDot,
-): Write | undefined {
+): Steps {
   const { snapshot, graph, settings } = compiled;
-  const { value: stored, problem } = snapshot.topology;
+  const { value: objects } = snapshot.topologyObjects;
+  const ref = topologyRef(settings);
+  const [stored] = yield* find([lookupOf(ref)]);
   // A cluster that uses no policies may not even have the namespace.
   const isUnused = [snapshot.kuadrants, snapshot.gateways, snapshot.policies].every(({ length }) => length === 0);
-  if (problem || (isUnused && !stored)) return undefined;
-  const ref = topologyRef(settings);
+  if (!objects || (isUnused && !stored)) return;
   const nodes = [
     ...topologyNodes(compiled, rollout),
-    ...parts.flatMap((part) => part.nodes(snapshot.topologyObjects, graph)),
+    ...parts.flatMap((part) => part.nodes(objects, graph)),
     nodeOf(ref, "other"),
   ];
   const dot = draw(nodes);
   const text = Buffer.byteLength(dot) > LARGEST_BYTES ? PLACEHOLDER : dot;
   const drawn = withField(stored ?? { ...ref }, ["data", "topology"], text);
-  return { ...createOrUpdate(stored, withField(drawn, ["metadata", "labels", LABEL], "true")), quiet: true };
+  yield* write([{ ...createOrUpdate(stored, withField(drawn, ["metadata", "labels", LABEL], "true")), quiet: true }]);
 }
 
 /** For the commands. The ConfigMap leaves the extension policies out, as kuadrant-operator's does. */

@@ -41,21 +41,24 @@ test("what a gateway had at the start is no change, and an edit shows the fields
   ]);
 });
 
-test("new limits put the history off for one reconcile, and a stream of them does not", async () => {
+test("new limits put the statuses and the history off for one reconcile, and a stream of them does not", async () => {
   const { cluster, read } = await recording(route("a"), routePolicy("a", { l: limit(1) }));
   const dataPlane = cluster.functions.find(({ name }) => name === "rate-limits");
   const passes = [];
   for (const count of [2, 3, 4]) {
     cluster.client.put(routePolicy("a", { l: limit(count) }));
-    const { wakeAt } = await runReconcile(dataPlane, "cluster", cluster.client, { now: NOW });
-    passes.push([wakeAt !== undefined, (await read()).items.at(-1)?.after]);
+    const { wakeAt, gauges } = await runReconcile(dataPlane, "cluster", cluster.client, { now: NOW, isChange: true });
+    passes.push([wakeAt !== undefined, gauges?.policies_not_enforced, (await read()).items.at(-1)?.after]);
     // The in-memory server does not record when it was written.
     const stored = await cluster.get(LIMITADOR);
     const managedFields = stored.metadata.managedFields.map((one) => ({ ...one, time: NOW.toISOString() }));
     cluster.client.keep({ ...stored, metadata: { ...stored.metadata, managedFields } });
   }
-  expect(passes.map(([, after]) => after)).toEqual([undefined, "rates: 2 per 10s", "rates: 3 per 10s"]);
-  expect(passes[0][0]).toBe(true);
+  expect(passes).toEqual([
+    [true, undefined, undefined],
+    [true, 1, "rates: 2 per 10s"],
+    [true, 1, "rates: 3 per 10s"],
+  ]);
 });
 
 test.each([
