@@ -124,7 +124,7 @@ test("a topology that cannot be read holds nothing up", async () => {
   client.put(routePolicy("a", { l: limit(2) }));
   client.get = () => Promise.reject(new Error("forbidden"));
   expect(await reconcile("rate-limits")).toMatchObject({
-    warnings: ["forbidden"],
+    errors: ["forbidden"],
     changes: expect.arrayContaining([`configured ${LIMITADOR}`]),
   });
 });
