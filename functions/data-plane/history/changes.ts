@@ -14,7 +14,7 @@ import { groupBy, indexBy, present, unique } from "../../../shared/util/collecti
 import { deltasBetween } from "../../../shared/util/deltas.ts";
 import { sameJson } from "../../../shared/util/json.ts";
 import { isAuth } from "../model/identity.ts";
-import { effectivesOf, type PathPlan } from "../translate/plan.ts";
+import { effectivesOf } from "../translate/plan.ts";
 import { type Baseline, isRecent } from "./record.ts";
 import { CREDENTIALS, type MatchState, type Part, type State, UNPROTECTED_STATE } from "./states.ts";
 
@@ -26,6 +26,12 @@ type RuleItem = Omit<HistoryItem, "time" | "rules" | "ruleCount"> & { rule: stri
 /** Finds a policy or a route by its printed reference. */
 export type Finder = (reference: string) => KubeObject | undefined;
 
+export interface Sources {
+  find: Finder;
+  /** An edit before this time is too old to be the cause of a change. */
+  since: number;
+}
+
 export interface Changes {
   items: HistoryItem[];
   baseline: Baseline;
@@ -33,7 +39,7 @@ export interface Changes {
   opened: (MatchState & { cause: string })[];
 }
 
-export function changesSince(earlier: Baseline, current: MatchState[], find: Finder, now: Date): Changes {
+export function changesSince(earlier: Baseline, current: MatchState[], sources: Sources, now: Date): Changes {
   const time = timestamp(now);
   const keys = new Set(current.map(({ key }) => key));
   const byKey = indexBy(earlier, ({ key }) => key);
@@ -48,15 +54,19 @@ export function changesSince(earlier: Baseline, current: MatchState[], find: Fin
   const opened: Changes["opened"] = [];
 
   for (const match of current) {
-    const { key, rule, state, plan } = match;
+    const { key, rule, state } = match;
     const seen = byKey.get(key) ?? byRule.get(rule);
     const was = seen?.state ?? UNPROTECTED_STATE;
     let loss = seen?.loss && rankOf(state.credentials) < rankOf(seen.loss.was) ? seen.loss : undefined;
     if (!sameJson(was, state)) {
-      const own = differences(was, state).map((one) => ({ ...one, rule, ...causeOf(one.subject, was, plan, find) }));
+      const own = differences(was, state).map((one) => ({
+        ...one,
+        rule,
+        ...causeOf(one.subject, was, match, sources),
+      }));
       items.push(...own);
       if (rankOf(state.credentials) < rankOf(was.credentials)) {
-        const cause = describeCause(causeOf("auth", was, plan, find));
+        const cause = describeCause(causeOf("auth", was, match, sources));
         loss = { time, was: loss?.was ?? was.credentials, cause };
         opened.push({ ...match, cause });
       }
@@ -67,7 +77,7 @@ export function changesSince(earlier: Baseline, current: MatchState[], find: Fin
   const rules = new Set(current.map(({ rule }) => rule));
   for (const { key, rule, state, goneAt = time } of gone) {
     const object = objectNode(rule);
-    const cause = editOf(object, find(object));
+    const cause = editOf(object, sources.find(object));
     if (!rules.has(rule))
       for (const { subject, name, fields } of state.parts)
         items.push({ subject, change: "removed", name, before: describe(fields), rule, ...cause });
@@ -125,7 +135,12 @@ function describe(fields: Part["fields"], other: Part["fields"] = {}): string {
 }
 
 /** A policy that has been deleted, or else the last to be edited of the rule's route and its policies, old and new. */
-function causeOf(subject: HistoryItem["subject"], was: State, plan: PathPlan, find: Finder): Cause {
+function causeOf(
+  subject: HistoryItem["subject"],
+  was: State,
+  { state, plan }: MatchState,
+  { find, since }: Sources,
+): Cause {
   const earlier = unique(was.parts.flatMap((part) => (part.subject === subject ? part.policy : [])));
   const deleted = earlier.find((reference) => !find(reference));
   if (deleted) return editOf(deleted, undefined);
@@ -141,7 +156,13 @@ function causeOf(subject: HistoryItem["subject"], was: State, plan: PathPlan, fi
   const last = candidates
     .map((object) => authorOf(object, find))
     .reduce((latest, object) => (lastEditOf(object) > lastEditOf(latest) ? object : latest));
-  return editOf(formatRef(last), last);
+  if (lastEditOf(last) >= since) return editOf(formatRef(last), last);
+  // The API server records no time and no manager for an edit that only removes fields.
+  const only = (one: State, other: State): Part[] =>
+    one.parts.filter((part) => part.subject === subject && !other.parts.some((same) => sameJson(same, part)));
+  const [differing] = [...only(state, was), ...only(was, state)];
+  const policy = differing && find(differing.policy);
+  return { object: formatRef(policy ? authorOf(policy, find) : last) };
 }
 
 /** The plan or login that Sluice has made this object from, or else the object. */

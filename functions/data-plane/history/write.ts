@@ -1,4 +1,4 @@
-import { formatRef, type KubeObject } from "../../../shared/api/object.ts";
+import { formatRef, type KubeObject, lastEditOf } from "../../../shared/api/object.ts";
 import { confirm, find, lookupOf, report, type Steps, write } from "../../../shared/engine/steps.ts";
 import { objectNode } from "../../../shared/gateway-api/attachment.ts";
 import { createOrUpdate, type NewEvent, warning } from "../../../shared/kube/writes.ts";
@@ -13,6 +13,8 @@ import { extensionsIn } from "../snapshot.ts";
 import { type Changes, changesSince, type Finder } from "./changes.ts";
 import { type Baseline, historyRef, lostAuthIn, type readHistory, withHistory } from "./record.ts";
 import { ratesOn, type statesOf } from "./states.ts";
+
+const ROLLOUT_MS = 10_000;
 
 export type Memoised = { readHistory: typeof readHistory; statesOf: typeof statesOf };
 
@@ -35,6 +37,10 @@ export function* writeHistory(
     return byReference.get(reference);
   };
 
+  // Edits up to the second of the history's last write are recorded, but for those that were still on their way.
+  const since = Math.min(stored ? lastEditOf(stored) + 1000 : 0, now.getTime() - ROLLOUT_MS);
+  const sources = { find: findObject, since };
+
   const changed = new Map<string, Baseline | undefined>();
   const found: Changes[] = [];
   const witnesses: KubeObject[] = [];
@@ -47,7 +53,7 @@ export function* writeHistory(
     const isKept = ({ rule }: { rule: string }): boolean => target.oversized.has(objectNode(rule));
     const byKept = groupBy(earlier ?? [], isKept);
     const states = memoised.statesOf(target, ratesOn(target, limitador?.items)).filter((one) => !isKept(one));
-    const changes = changesSince(byKept.get(false) ?? [], states, findObject, now);
+    const changes = changesSince(byKept.get(false) ?? [], states, sources, now);
     const baseline = [...changes.baseline, ...(byKept.get(true) ?? [])];
     if (sameJson(baseline, baselines.get(name))) continue;
     changed.set(name, baseline);
@@ -58,7 +64,7 @@ export function* writeHistory(
   for (const [name, baseline] of baselines) {
     if (existing.has(name)) continue;
     changed.set(name, undefined);
-    found.push(changesSince(baseline ?? [], [], findObject, now));
+    found.push(changesSince(baseline ?? [], [], sources, now));
   }
 
   const lost = lostAuthIn(new Map([...baselines, ...changed]).values(), now);

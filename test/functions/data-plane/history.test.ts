@@ -111,6 +111,24 @@ test.each([
   expect([await lost(), await lost(new Date(NOW.getTime() + 25 * 3_600_000))]).toEqual([rules, []]);
 });
 
+test.each([
+  ["long ago, as after an edit that only removes a field", 60, { object: "RateLimitPolicy shop/a" }],
+  ["just now", 1, { object: "RateLimitPolicy shop/all", manager: "platform" }],
+])("the cause of a lost limit, where the rule's other policy was edited %s", async (_, seconds, expected) => {
+  const editedAt = (manager, ago) => [{ manager, operation: "Update", time: new Date(NOW - ago * 1000).toISOString() }];
+  const above = policy("all", "Gateway gw", { defaults: { strategy: "merge", limits: { all: limit(9) } } });
+  const { cluster, change, read } = await recording(route("a"), above, routePolicy("a", { l: limit(1), m: limit(2) }));
+  for (const [name, managedFields] of [
+    [HISTORY, editedAt("sluice", 60)],
+    ["RateLimitPolicy shop/all", editedAt("platform", seconds)],
+  ]) {
+    const stored = await cluster.get(name);
+    cluster.client.keep({ ...stored, metadata: { ...stored.metadata, managedFields } });
+  }
+  await change(routePolicy("a", { l: limit(1) }));
+  expect((await read()).items.map(({ object, manager }) => ({ object, manager }))).toEqual([expected]);
+});
+
 test("a gateway's policy is one line for all its routes", async () => {
   const { change, read } = await recording(...Array.from({ length: 30 }, (_, index) => route(`r${index}`)));
   expect(await change(policy("all", "Gateway gw", { limits: { l: limit(1) } }))).toEqual([
