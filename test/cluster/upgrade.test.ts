@@ -1,4 +1,5 @@
 // From an earlier release and back. SLUICE_TEST_PREVIOUS names its checkout, after `npm ci`.
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { SLUICE_COMMAND } from "../../scripts/sandbox/sandbox.ts";
@@ -24,9 +25,12 @@ function goBack(cluster, name) {
   return release(cluster, "upgrade", [name, OLD_CHART, ...flags]);
 }
 
-/** A CRD that has been deleted and made again has another uid. */
-async function ownCrds({ sandbox }) {
-  const stored = await Promise.all(customResourceDefinitions().map((crd) => sandbox.client.get(crd)));
+const storedCrds = ({ sandbox }, crds) => Promise.all(crds.map((crd) => sandbox.client.get(crd)));
+
+/** Those of the previous release. A CRD that has been deleted and made again has another uid. */
+async function ownCrds(cluster) {
+  const printed = execFileSync("node", [OLD_COMMAND, "crds"], { encoding: "utf8", maxBuffer: 2 ** 26 });
+  const stored = await storedCrds(cluster, documentsOf(printed));
   return stored.map(({ metadata }) => [metadata.name, metadata.uid, metadata.deletionTimestamp]);
 }
 
@@ -145,6 +149,7 @@ describe.skipIf(!PREVIOUS)("the previous release", () => {
           expect([await kept(), await webhookPaths(cluster, "real-sluice")]).toEqual([before, [SECRET_PATH]]);
         }
         expect((await cluster.sandbox.client.get(crd)).spec.names.categories).toBeUndefined();
+        expect(await storedCrds(cluster, customResourceDefinitions())).not.toContain(undefined);
         await goBack(cluster, "real");
         expect([await kept(), await webhookPaths(cluster, "real-sluice")]).toEqual([before, ["/mutate-v1-pod"]]);
       });
