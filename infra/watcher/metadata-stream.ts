@@ -95,6 +95,7 @@ export class MetadataStream<Kept> {
     this.served = listing !== undefined;
     this.isWatching = true;
     this.lastChange = undefined;
+    // Its position stays, so that no function asks again whether the kind is served.
     if (stillUnserved) return;
     this.position = afterNewList();
     this.recent = [];

@@ -134,7 +134,10 @@ function describe(fields: Part["fields"], other: Part["fields"] = {}): string {
   return text.length > LONGEST_DESCRIPTION ? `${text.slice(0, LONGEST_DESCRIPTION)}...` : text;
 }
 
-/** A policy that has been deleted, or else the last to be edited of the rule's route and its policies, old and new. */
+/**
+ * A policy that has been deleted, or else the last to be edited of the rule's route and its policies, old and new.
+ * If that edit is too old, it is the policy whose part differs.
+ */
 function causeOf(
   subject: HistoryItem["subject"],
   was: State,
