@@ -35,11 +35,10 @@ export function* writeStatuses(
   const { statuses, others } = writes;
   const waiting = new Set(statuses.filter(onlyWaits));
   const busyUntil = outcome?.servers.authorino.busyUntil;
-  // While policies wait for a server, the API server is better spent on that than on a thousand routes' statuses.
-  const isBusy = [...waiting].some(({ Enforced }) => busyUntil || lacksServer(Enforced));
+  // While policies wait for Authorino, the API server is better spent on that than on a thousand routes' statuses.
   const affected = writes.affected
     .filter(({ observed, desired }) => !sameJson(observed, desired))
-    .slice(0, isBusy ? MOST_AFFECTED_MEANWHILE : undefined);
+    .slice(0, busyUntil && waiting.size > 0 ? MOST_AFFECTED_MEANWHILE : undefined);
   const due = statuses.filter((status) => !waiting.has(status));
   const first = present([...others, ...due.map((status) => updatePolicyStatus(status, now)), ...affected]);
   const resultOf = yield* write(first);
@@ -62,12 +61,8 @@ export function* writeStatuses(
   return changed;
 }
 
-function lacksServer(enforced: PolicyStatus["Enforced"]): boolean {
-  return enforced === NO_LIMITADOR || enforced === NO_AUTHORINO;
-}
-
 /** Whether the status can be put off: it only reports a wait, and takes no `Enforced=True` back. */
 function onlyWaits({ policy, Accepted, Enforced }: PolicyStatus): boolean {
-  const waits = (Enforced ?? Accepted).isTransient || lacksServer(Enforced);
+  const waits = (Enforced ?? Accepted).isTransient || Enforced === NO_LIMITADOR || Enforced === NO_AUTHORINO;
   return waits && !isTerminating(policy) && !saysEnforced(policy);
 }

@@ -90,6 +90,16 @@ test.each(["RateLimitPolicy", "HTTPRoute", "Gateway", "Kuadrant", "AuthPolicy"])
   },
 );
 
+test("while the Limitador is missing, one reconcile writes the statuses of all routes", async () => {
+  const names = Array.from({ length: 20 }, (_, index) => `r${index}`);
+  const { client, reconcile } = await shop(["a"]);
+  client.remove(object(LIMITADOR));
+  for (const name of names) for (const item of [route(name), routePolicy(name, { l: limit(1) })]) client.put(item);
+  await settle(memoryStandIns, client, { now: NOW });
+  const { changes } = await reconcile("rate-limits");
+  expect(changes.filter((one) => one.includes("status of HTTPRoute shop/r"))).toHaveLength(names.length);
+});
+
 test("without a Limitador no filter is written or changed, and all goes on once there is one", async () => {
   const cluster = await shop(["a"]);
   const filters = () => cluster.client.all().filter(({ kind }) => kind === "WasmPlugin");
