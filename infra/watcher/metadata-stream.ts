@@ -41,7 +41,6 @@ export class MetadataStream<Kept> {
   /** The `resourceVersion` of the last change. That of a list is left out, since an API server's cache may never reach it. */
   lastChange: string | undefined;
   position = afterNewList();
-  recent: NonNullable<WatchPosition["recent"]> = [];
   readonly #stop = new AbortController();
   #pause = new AbortController();
   #retries = 0;
@@ -98,7 +97,6 @@ export class MetadataStream<Kept> {
     // Its position stays, so that no function asks again whether the kind is served.
     if (stillUnserved) return;
     this.position = afterNewList();
-    this.recent = [];
     this.listener.listed(listing?.items ?? [], hasCrdChanged);
     if (!listing) return;
 
@@ -139,8 +137,8 @@ export class MetadataStream<Kept> {
       const { metadata } = event.object;
       this.lastChange = metadata.resourceVersion;
       const change = { name: qualifiedName(metadata), version: event.type === "DELETED" ? undefined : this.lastChange };
-      this.position = { ...this.position, count: this.position.count + 1 };
-      this.recent = [...this.recent, change].slice(-RECENT_CHANGES);
+      const { list, count, recent = [] } = this.position;
+      this.position = { list, count: count + 1, recent: [...recent, change].slice(-RECENT_CHANGES) };
       this.listener.changed(CHANGES[event.type], metadata);
     }
     return event.object.metadata.resourceVersion;

@@ -181,6 +181,7 @@ export class Watcher {
     return { keep: ({ name }) => name, listed: retry, changed: (_change, { name }) => retry([name]) };
   }
 
+  /** It does not wait for the list of CRDs, which wakes no key. */
   #startIfListed(): void {
     if (this.#streams.every(({ source, served }) => source === CRDS || served !== undefined)) this.#start();
   }
@@ -200,11 +201,11 @@ export class Watcher {
     const streams = this.#wholeKinds.get(name);
     if (!streams || streams.some(({ served, isWatching }) => served !== false && !isWatching)) return undefined;
     const seen: Required<Seen> = { versions: {}, positions: {} };
-    for (const { source, lastChange, position, recent, isWatching } of streams) {
+    for (const { source, lastChange, position, isWatching } of streams) {
       const { kind } = source.kind;
       if (lastChange) seen.versions[kind] = lastChange;
       // To keep the message small, it names the recent changes of one kind only.
-      if (isWatching) seen.positions[kind] = kind === changed.kind ? { ...position, recent } : position;
+      if (isWatching) seen.positions[kind] = kind === changed.kind ? position : { ...position, recent: undefined };
     }
     return seen;
   }

@@ -98,6 +98,7 @@ class Run {
       const { writes = [], lookups = [], reports = [], mustBeCurrent = [], priorityMs, hasPriority } = step.value;
       if (priorityMs !== undefined) this.#priorityUntil = Date.now() + priorityMs;
       this.#reports.push(...reports);
+      view?.startConfirming(step.value.soonConfirmed ?? []);
       const needed = writes.filter((write) => !changesNothing(write) && !this.#skipsRepeat(write));
       if (view && !(await view.allows(needed, mustBeCurrent))) return false;
       await pMap(needed, (write) => this.#send(write, hasPriority), { concurrency: WRITES_AT_ONCE });

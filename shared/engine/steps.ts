@@ -34,6 +34,8 @@ interface Step {
   reports?: Report[];
   /** See `confirm`. */
   mustBeCurrent?: Lookup[];
+  /** See `startConfirming`. */
+  soonConfirmed?: Lookup[];
   /** See `announcePriority`. */
   priorityMs?: number;
   hasPriority?: boolean;
@@ -89,6 +91,11 @@ export function* confirm(objects: KubeObject[]): Steps {
   yield { mustBeCurrent: objects.map(lookupOf) };
 }
 
+/** On the watched view, starts the consistent reads that a later write will need, so that they run while it is planned. */
+export function* startConfirming(lookups: Lookup[]): Steps {
+  yield { soonConfirmed: lookups };
+}
+
 export function lookupOf({ apiVersion, kind, metadata: { namespace, name } }: Ref): Lookup {
   return { kind: { apiVersion, kind }, namespace, name };
 }
@@ -110,7 +117,7 @@ export function* report(news: Report): Steps {
 
 /**
  * Runs generators side by side: each step holds the next step of every one that has not returned yet.
- * They may write, read and report, but neither `confirm` nor `announcePriority`, which are about the order of a whole reconcile.
+ * They may only write, read and report. The other steps are about the order of a whole reconcile.
  */
 export function* together<Value>(generators: readonly Steps<Value>[]): Steps<Value[]> {
   const runs = generators.map((generator) => ({ generator, last: generator.next() }));

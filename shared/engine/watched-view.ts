@@ -13,6 +13,8 @@ export class WatchedView {
   readonly reader: Reader;
   /** The cluster-wide lists that the snapshot was made from. */
   readonly #lists = new Map<string, KubeObject[] | undefined>();
+  /** A lookup that has matched once since the snapshot was read is as good as a consistent read, so it is not repeated. */
+  readonly #matches = new Map<string, Promise<boolean>>();
 
   constructor(
     watched: Reader,
@@ -25,6 +27,11 @@ export class WatchedView {
       return objects;
     };
     this.reader = { ...watched, list };
+  }
+
+  startConfirming(lookups: Lookup[]): void {
+    // A read that fails throws in `allows`, if a write needs it.
+    for (const lookup of lookups) this.#isCurrent(lookup).catch(() => {});
   }
 
   async allows(writes: Write[], mustBeCurrent: Lookup[]): Promise<boolean> {
@@ -40,8 +47,15 @@ export class WatchedView {
     return (await Promise.all(lookups.map((lookup) => this.#isCurrent(lookup)))).every(Boolean);
   }
 
+  #isCurrent(lookup: Lookup): Promise<boolean> {
+    const key = [lookup.kind.kind, lookup.namespace, lookup.name].join("/");
+    const match = this.#matches.get(key) ?? this.#matchesStored(lookup);
+    this.#matches.set(key, match);
+    return match;
+  }
+
   /** A list of metadata costs the API server half as much as a whole one, and the plan need not be made again. */
-  async #isCurrent({ kind, namespace, name }: Lookup): Promise<boolean> {
+  async #matchesStored({ kind, namespace, name }: Lookup): Promise<boolean> {
     const stored = await this.cluster.list(kind, { namespace, name, metadataOnly: true });
     const seen = this.#lists
       .get(kind.kind)

@@ -37,7 +37,7 @@ export interface ApiRequest {
 export class Connection {
   #endpoint?: { value: Promise<Endpoint>; until: number };
   #wasRefused = false;
-  /** One for each set of certificates, since a socket goes on presenting the one that it was opened with. */
+  /** One for each set of certificates, since a socket goes on presenting the one that it was opened with. An old one goes once it is idle. */
   readonly #pools = new Map<string, https.Agent>();
 
   constructor(readonly kubeconfig: KubeconfigSource) {}
@@ -101,6 +101,11 @@ export class Connection {
     const pool =
       this.#pools.get(pems) ??
       new https.Agent({ ...KEEP_ALIVE, secureContext: createSecureContext({ ca, cert, key }) });
+    for (const [others, old] of this.#pools) {
+      if (old === pool || Object.keys(old.sockets).length > 0) continue;
+      old.destroy();
+      this.#pools.delete(others);
+    }
     this.#pools.set(pems, pool);
     return pool;
   }

@@ -20,8 +20,13 @@ export function refusals(setup) {
         () => {},
         () => enforced().startsWith("True"),
       );
-      const send = () =>
-        Promise.all(edits.map((item) => arena.patch(item, { spec: { ...item.spec, parentRefs: undefined } })));
+      // A route stays on its gateway, and a policy's new limits replace its old one.
+      const specOf = ({ spec }) => ({
+        ...spec,
+        parentRefs: undefined,
+        limits: spec.limits && { l: null, ...spec.limits },
+      });
+      const send = () => Promise.all(edits.map((item) => arena.patch(item, { spec: specOf(item) })));
       refused.push(...(await timeUntil(send, () => enforced().endsWith(message.replace("shop/gw", "shop/gw0")))));
       others.push((await graph.timeEdit())[1]);
       await Promise.all([arena.delete(route("a")), arena.delete(policies.get("a"))]);

@@ -17,7 +17,7 @@ import { targetOf } from "../../shared/kube/writes.ts";
 import { mergeMessages } from "../../shared/queues/message.ts";
 import { readSettings } from "../../shared/runtime/settings.ts";
 import { groupBy } from "../../shared/util/collections.ts";
-import { apiKey, authPolicy } from "../support/data-plane/auth.ts";
+import { apiKey, authPolicy, groupOf } from "../support/data-plane/auth.ts";
 import { graphs } from "../support/data-plane/graphs.ts";
 import { evaluation, keys, metric, task, workload } from "../support/gates/keptn.ts";
 import { MemoryGates } from "../support/gates/memory-gates.ts";
@@ -347,7 +347,9 @@ describe("behind a queue", () => {
     const direct = connectTo(server, [], () => NOW);
     const lists = [];
     const watched = [];
+    const failing = new Set();
     async function list(kind, selector = {}) {
+      if (failing.has(kind.kind) && !selector.mayLag) throw new ApiError(500, "etcd is away");
       if (selector.mayLag) watched.push(kind.kind);
       if (!selector.name && !selector.mayLag) lists.push(kind.kind);
       const behind = selector.mayLag && lagging.get(kind.kind);
@@ -363,6 +365,8 @@ describe("behind a queue", () => {
     for (const reconcile of instances) await reconcile({});
     lists.length = 0;
     return {
+      server,
+      failing,
       instances,
       lists,
       watched,
@@ -410,6 +414,41 @@ describe("behind a queue", () => {
     await instances[0]({ RateLimitPolicy: "99" });
     await instances[1]({});
     expect(await count()).toBe(2);
+  });
+
+  describe("an edited AuthPolicy", () => {
+    async function afterAnEdit() {
+      const cluster = await twoInstances();
+      const { server, instances, lists } = cluster;
+      const protect = (group) => server.put(authPolicy("a", "HTTPRoute a", { rules: apiKey(group) }));
+      protect("first");
+      for (let round = 0; round < 3; round++) await instances[0]({});
+      protect("second");
+      lists.length = 0;
+      return { ...cluster, groups: async () => (await server.list(kinds.AuthConfig)).map(groupOf) };
+    }
+
+    test("reaches its AuthConfig after one consistent list of its kind", async () => {
+      const { instances, lists, groups } = await afterAnEdit();
+      await instances[0]({});
+      expect([await groups(), lists.filter((kind) => kind === "AuthPolicy")]).toEqual([["second"], ["AuthPolicy"]]);
+    });
+
+    test("is not written from a view that lacks a policy which overrides it", async () => {
+      const { server, instances, lag, groups } = await afterAnEdit();
+      await lag(kinds.AuthPolicy);
+      server.put(authPolicy("top", "Gateway gw", { overrides: { rules: apiKey("admins") } }));
+      await instances[0]({});
+      expect(await groups()).toContain("admins");
+      expect(await groups()).not.toContain("second");
+    });
+
+    test("is not written while that list fails", async () => {
+      const { instances, failing, groups } = await afterAnEdit();
+      failing.add("Gateway");
+      const { outcome, errors } = await instances[0]({});
+      expect([outcome, errors, await groups()]).toEqual(["failed", ["etcd is away"], ["first"]]);
+    });
   });
 
   test("merged messages have the later position of each kind, where the two can be compared", () => {

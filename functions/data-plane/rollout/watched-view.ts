@@ -1,11 +1,25 @@
+import { isStatusCurrent } from "../../../shared/api/conditions.ts";
 import { kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
-import type { Lookup } from "../../../shared/engine/steps.ts";
+import { type Lookup, type Steps, startConfirming } from "../../../shared/engine/steps.ts";
 import { isStatusWrite, targetOf, type Write } from "../../../shared/kube/writes.ts";
 import { listAt, recordAt } from "../../../shared/util/json.ts";
+import { isAuth } from "../model/identity.ts";
 import { annotatedRules } from "../output/auth-configs.ts";
 import { UNSERVED_KINDS } from "../resources.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { hasSidecar } from "./mtls.ts";
+
+/** With its own route, these are all that decides what an existing AuthConfig should hold, and whether it may be written. */
+const AUTH_INPUTS: Lookup[] = [
+  kinds.AuthPolicy,
+  kinds.OIDCPolicy,
+  kinds.PlanPolicy,
+  ...UNSERVED_KINDS,
+  kinds.Gateway,
+  kinds.Kuadrant,
+  kinds.ReferenceGrant,
+].map((kind) => ({ kind }));
 
 /**
  * One kind's watch can be behind another's. A gateway that is seen with its new listener, and a route that is seen without
@@ -22,19 +36,15 @@ export function isSafeOnWatchedView(write: Write): boolean | Lookup[] {
   return isStatusWrite(write) || kind === kinds.ConfigMap.kind;
 }
 
-/** All that decides what an existing AuthConfig should hold, and whether it may be written. No other route does. */
+/** An edited AuthPolicy mostly changes an AuthConfig, and the reads which that needs take as long as compiling does. */
+export function* prepareForAuthEdits({ policies }: Snapshot): Steps {
+  const isEdited = (policy: KubeObject): boolean => policy.status !== undefined && !isStatusCurrent(policy);
+  if (policies.filter(isAuth).some(isEdited)) yield* startConfirming(AUTH_INPUTS);
+}
+
 function inputsOf(authConfig: KubeObject): Lookup[] {
   const [namespace, name] = annotatedRules(authConfig)[0]?.route.split("/") ?? [];
-  const whole = [
-    kinds.AuthPolicy,
-    kinds.OIDCPolicy,
-    kinds.PlanPolicy,
-    ...UNSERVED_KINDS,
-    kinds.Gateway,
-    kinds.Kuadrant,
-    kinds.ReferenceGrant,
-  ];
-  return [...whole.map((kind) => ({ kind })), ...ROUTE_KINDS.map((kind) => ({ kind, namespace, name }))];
+  return [...AUTH_INPUTS, ...ROUTE_KINDS.map((kind) => ({ kind, namespace, name }))];
 }
 
 function removesNoLimit(before: KubeObject, after: KubeObject): boolean {
