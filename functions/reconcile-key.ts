@@ -24,8 +24,9 @@ export async function reconcileKey(
   const { value: reconciler, problem } = reconcilerFor(message, reconcilers);
   if (!reconciler) return work.items.map((item) => rejection(item, problem, run.log));
   const mustStop = (): boolean => run.cancelled.aborted || Date.now() >= run.deadline;
-  const { versions, positions } = message;
-  const options = { cache, mustStop, seen: versions && { versions, positions }, isChange: positions !== undefined };
+  const { versions, positions, isUrgent } = message;
+  const seen = versions && { versions, positions };
+  const options = { cache, mustStop, seen, isChange: positions !== undefined, isUrgent };
   return reported(work, run, () => unlessOverrun(runReconcile(reconciler, message.key, client, options), run.deadline));
 }
 

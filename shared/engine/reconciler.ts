@@ -73,6 +73,8 @@ export interface ReconcileContext {
   cache: Cache;
   /** Whether a watched change has brought this reconcile. Any other, such as a resync, must leave no work for later. */
   isChange?: boolean;
+  /** Whether that change may call for new protection. See `urgentWhen`. */
+  isUrgent?: boolean;
 }
 
 /** The keys that a function has whatever the cluster holds. */

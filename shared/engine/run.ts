@@ -12,7 +12,7 @@ import { CONFLICT, sendOverConflicts } from "./conflicts.ts";
 import { recordEvents } from "./events.ts";
 import { repeatedWrite } from "./mutations.ts";
 import { lookUp, unchanged } from "./reads.ts";
-import type { Reconciler } from "./reconciler.ts";
+import type { ReconcileContext, Reconciler } from "./reconciler.ts";
 import { changesNothing, sendWrite } from "./send.ts";
 import { type Lookup, type Report, type Steps, UNSENT, type WriteResult } from "./steps.ts";
 import { WatchedView } from "./watched-view.ts";
@@ -32,13 +32,12 @@ export interface ReconcileResult extends Pick<Report, "gauges" | "wakeAt"> {
   retryAfterMs?: number;
 }
 
-export interface ReconcileOptions {
+export interface ReconcileOptions extends Pick<ReconcileContext, "isChange" | "isUrgent"> {
   /** The host's cache for this cluster. Without one, the reconcile starts cold. */
   cache?: Cache;
   now?: Date;
   /** From the message. With it, a function that uses the watched view starts from that. */
   seen?: Seen;
-  isChange?: boolean;
   /** Asked before each write. */
   mustStop?(): boolean;
 }
@@ -48,11 +47,11 @@ export async function runReconcile(
   reconciler: Reconciler,
   key: string,
   client: Client,
-  { cache = new Cache(), now = new Date(), seen, isChange, mustStop }: ReconcileOptions = {},
+  { cache = new Cache(), now = new Date(), seen, mustStop, ...cause }: ReconcileOptions = {},
 ): Promise<ReconcileResult> {
   const run = new Run(client, cache, now, mustStop, reconciler.isolatesConflicts);
   const stepsOn = async (reader: Reader): Promise<Steps> =>
-    reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache, isChange });
+    reconciler.reconcile(await reconciler.read(reader, key, now), { now, cache, ...cause });
   try {
     const isSafe = (write: Write): boolean | Lookup[] => reconciler.isSafeOnWatchedView?.(write, cache) ?? false;
     const watched = reconciler.usesWatchedView && seen && client.watchedView?.(seen);

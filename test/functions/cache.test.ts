@@ -130,7 +130,7 @@ class Cluster {
           reconciler,
           key,
           this.client,
-          { now, cache, seen: this.#message() },
+          { now, cache, seen: this.#message(), isUrgent: this.#rounds % 2 === 1 },
         );
         results.push({ outcome, changes, errors, warnings, gauges, wakeAt });
       }
@@ -360,7 +360,7 @@ describe("behind a queue", () => {
       const client = new CachingClient({ ...direct, list }, cache);
       const dataPlane = functions.find(({ name }) => name === "rate-limits");
       return (versions, positions) =>
-        runReconcile(dataPlane, "cluster", client, { cache, seen: { versions, positions }, now: NOW });
+        runReconcile(dataPlane, "cluster", client, { cache, seen: { versions, positions }, isUrgent: true, now: NOW });
     });
     for (const reconcile of instances) await reconcile({});
     lists.length = 0;
