@@ -10,7 +10,12 @@ export const kuadrantWatches: WatchedFunction = {
   scope: "cluster",
   watches: [
     { kind: kinds.Kuadrant, keys: () => [CLUSTER_KEY] },
-    { kind: kinds.Limitador, keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []) },
+    // Reading all the limits straight after a policy edit would slow the function that takes them to the pods.
+    {
+      kind: kinds.Limitador,
+      keys: ({ name }) => (name === MANAGED_LIMITADOR_NAME ? [CLUSTER_KEY] : []),
+      awaitsStatus: true,
+    },
     { kind: kinds.Authorino, keys: ({ name }) => (name === AUTHORINO_NAME ? [CLUSTER_KEY] : []) },
     // All that matters is whether there is one.
     { kind: kinds.AuthPolicy, keys: () => [CLUSTER_KEY], ignores: () => true },
@@ -25,6 +30,6 @@ export const kuadrantWatches: WatchedFunction = {
     // These objects wake no key. They are watched because installing or removing their CRD then causes a resync.
     ...DEPENDENCIES.map((kind) => ({ kind, keys: () => [] })),
   ],
-  // Each policy edit wakes this function twice. The watched view shows that nothing is to do; any write lists afresh.
+  // Each policy edit wakes this function. The watched view shows that nothing is to do; any write lists afresh.
   usesWatchedView: true,
 };

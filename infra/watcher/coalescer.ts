@@ -11,6 +11,7 @@ const SEND_DECAY_MS = 1000;
 /** Among busy keys a new policy waits this long three times: for its limits, for the Limitador, and for its status. */
 const LONGEST_WAIT_MS = 1200;
 const RESEND_MS = 1000;
+const DEFERRAL_MS = 1000;
 const FORGET_MS = 2 * THROTTLE_MS;
 
 /** The changes to a key for which no message has been sent successfully yet. */
@@ -20,6 +21,8 @@ interface Dirty {
   changedAt: number;
   /** True if all of the changes came from objects in a hot loop. */
   throttled: boolean;
+  /** True if all of the changes can wait for a further one. */
+  deferred: boolean;
 }
 
 interface KeyState {
@@ -45,7 +48,7 @@ export class Coalescer {
     private readonly metrics: Metrics = NO_METRICS,
   ) {}
 
-  wake(message: Message): void {
+  wake(message: Message, canWait = false): void {
     const { cluster, function: name, key, cause } = message;
     const group = groupOfMessage(message);
     const fresh = { sending: false, sentAt: 0, resendAt: 0, recentSends: 0 };
@@ -60,7 +63,9 @@ export class Coalescer {
     if (dirty && hotLoop !== "normal") dirty.message = mergeMessages(dirty.message, message);
     else {
       const latest = dirty ? mergeMessages(message, dirty.message) : message;
-      state.dirty = { message: latest, since: dirty?.since ?? now, changedAt: now, throttled: hotLoop !== "normal" };
+      const { since = now, deferred = true } = dirty ?? {};
+      const throttled = hotLoop !== "normal";
+      state.dirty = { message: latest, since, changedAt: now, throttled, deferred: deferred && canWait };
     }
     this.#schedule(group, state);
   }
@@ -114,6 +119,7 @@ function merged(unsent: Dirty, newer: Dirty | undefined): Dirty {
 /** When to send. Each recent send doubles both the gap between messages and the pause in changes that is awaited. */
 function dueAt({ sentAt, recentSends }: KeyState, dirty: Dirty): number {
   if (dirty.throttled) return sentAt + THROTTLE_MS;
+  if (dirty.deferred) return dirty.since + DEFERRAL_MS;
   const gapMs = SHORTEST_GAP_MS * 2 ** recentSends;
   const wasQuiet = dirty.since >= sentAt + gapMs;
   if (wasQuiet) return dirty.since;

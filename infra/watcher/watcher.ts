@@ -136,10 +136,12 @@ export class Watcher {
         const urgent = subscriptions.filter(({ urgentWhen }) =>
           urgentWhen === "edited" ? hasNewSpec : urgentWhen && change === "added",
         );
-        this.#wake(woken, `${formatRef({ ...kind, metadata })} ${change}`, (woke) => ({
-          ...this.#seenBy(woke, kind),
-          isUrgent: urgent.some((watch) => watch.function === woke) || undefined,
-        }));
+        const waiting = subscriptions.filter(({ awaitsStatus }) => awaitsStatus && hasNewSpec && change === "modified");
+        for (const message of this.#messagesFor(woken, `${formatRef({ ...kind, metadata })} ${change}`)) {
+          const isOwn = (watch: Subscription): boolean => watch.function === message.function;
+          const details = { ...this.#seenBy(message.function, kind), isUrgent: urgent.some(isOwn) || undefined };
+          this.#coalescer.wake({ ...message, ...details }, waiting.some(isOwn));
+        }
       },
     };
   }
@@ -192,8 +194,9 @@ export class Watcher {
     this.#resync(this.#knownTargets(), "start");
   }
 
+  /** A resync gives no versions, so that its reconciles start from consistent lists. */
   #resync(targets: Target[], cause: string): void {
-    this.#wake([...this.#singletons, ...targets], cause);
+    for (const message of this.#messagesFor([...this.#singletons, ...targets], cause)) this.#coalescer.wake(message);
   }
 
   /** Undefined while one of the function's watches is down, since a change that it has missed would wake nothing. */
@@ -210,10 +213,10 @@ export class Watcher {
     return seen;
   }
 
-  /** A resync gives no versions, so that its reconciles start from consistent lists. */
-  #wake(targets: Target[], cause: string, detailsFor?: (name: string) => Partial<Message>): void {
-    for (const { function: name, key } of indexBy(targets, groupOfMessage).values())
-      this.#coalescer.wake({ ...this.#newMessage(name, key, cause), ...detailsFor?.(name) });
+  #messagesFor(targets: Target[], cause: string): Message[] {
+    return Array.from(indexBy(targets, groupOfMessage).values(), (one) =>
+      this.#newMessage(one.function, one.key, cause),
+    );
   }
 }
 

@@ -21,6 +21,8 @@ export interface Watch {
   isStatusRead?: boolean;
   /** True for a modification that wakes nothing, such as one that the function made itself. */
   ignores?(metadata: Metadata, hasNewGeneration: boolean): boolean;
+  /** A new spec wakes the keys together with the status that follows it, or after a second if none does. */
+  awaitsStatus?: boolean;
   /** Annotations whose change counts as a new generation, though Kubernetes makes none for it. */
   specAnnotations?: string[];
   /** Whether a new object may call for new protection, or a new spec too. No throttle holds such a change back. */

@@ -17,7 +17,7 @@ function setUp(isDown = () => false) {
     sent.push({ at: elapsed(), key, cause });
   };
   const coalescer = new Coalescer({ send }, log);
-  const wake = (cause, key = "a") => coalescer.wake(newMessage("f", key, cause));
+  const wake = (cause, key = "a", canWait = false) => coalescer.wake(newMessage("f", key, cause), canWait);
   const keepWaking = async (count, everyMs, causeOf) => {
     for (let index = 0; index < count; index++) {
       wake(causeOf(index));
@@ -36,6 +36,19 @@ test("a quiet key goes at once, and a burst adds one trailing message", async ()
     { at: 0, key: "a", cause: "1" },
     { at: 0, key: "b", cause: "other" },
     { at: 30, key: "a", cause: "3" },
+  ]);
+});
+
+test("a change that can wait goes with the next one, or alone after a second", async () => {
+  const { sent, wake } = setUp();
+  for (const key of ["a", "b"]) wake("spec", key, true);
+  await vi.advanceTimersByTimeAsync(400);
+  wake("status", "a");
+  wake("another spec", "b", true);
+  await vi.runAllTimersAsync();
+  expect(sent).toEqual([
+    { at: 400, key: "a", cause: "status" },
+    { at: 1000, key: "b", cause: "another spec" },
   ]);
 });
 
