@@ -14,15 +14,13 @@ import type { Snapshot } from "./snapshot.ts";
 
 /** Outputs first, then inputs. */
 export async function readSnapshot(reader: Reader, parts: TopologyPart[]): Promise<Snapshot> {
-  const [authConfigs, limitadors, gatewayObjects, peerAuthentications = [], deployments = [], topologyObjects] =
-    await Promise.all([
-      reader.list(kinds.AuthConfig),
-      reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
-      Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
-      reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
-      reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: DEPLOYMENTS.limitador }),
-      readTopologyObjects(reader, parts),
-    ]);
+  const [authConfigs, limitadors, gatewayObjects, peerAuthentications = [], topologyObjects] = await Promise.all([
+    reader.list(kinds.AuthConfig),
+    reader.list(kinds.Limitador, { name: MANAGED_LIMITADOR_NAME }),
+    Promise.all(GATEWAY_OBJECT_KINDS.map((kind) => reader.list(kind))),
+    reader.list(kinds.PeerAuthentication, { name: PEER_AUTHENTICATION_NAME }),
+    readTopologyObjects(reader, parts),
+  ]);
   const [policies, routes, gateways, listenerSets, gatewayClasses, telemetryPolicies, unservedPolicies] =
     await Promise.all([
       listKinds(reader, [kinds.RateLimitPolicy, kinds.TokenRateLimitPolicy]),
@@ -80,7 +78,7 @@ export async function readSnapshot(reader: Reader, parts: TopologyPart[]): Promi
     limitadors: limitadors ?? [],
     authorinos: installation.authorinos ?? [],
     authConfigs: (installation.authorinos && authConfigs) ?? [],
-    deployments: [...deployments, ...installation.deployments],
+    deployments: installation.deployments,
     gatewayObjects: present(gatewayObjects).flat(),
     peerAuthentications,
     topologyObjects,
@@ -109,13 +107,14 @@ interface Installation extends Pick<Snapshot, "kuadrants" | "deployments"> {
   authorinos: KubeObject[] | undefined;
 }
 
-/** This comes last, since on a new installation the Authorino is made while the routes are read. */
+/** This comes last, since on a new installation the servers are made while the routes are read. */
 async function readInstallation(reader: Reader, hasAuthConfigs: boolean): Promise<Installation> {
   const authorinos = hasAuthConfigs ? await reader.list(kinds.Authorino, { name: AUTHORINO_NAME }) : undefined;
-  const deployments = await Promise.all(
-    (authorinos ?? []).map(({ metadata: { namespace } }) =>
+  const deployments = await Promise.all([
+    reader.list(kinds.Deployment, { labels: LIMITADOR_APP_LABEL, name: DEPLOYMENTS.limitador }),
+    ...(authorinos ?? []).map(({ metadata: { namespace } }) =>
       reader.list(kinds.Deployment, { namespace, name: DEPLOYMENTS.authorino }),
     ),
-  );
+  ]);
   return { authorinos, deployments: present(deployments).flat(), kuadrants: await listKinds(reader, [kinds.Kuadrant]) };
 }

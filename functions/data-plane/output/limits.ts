@@ -42,16 +42,14 @@ export function secondsOf(window: string): number {
 export function itemsOf(limit: Limit): LimitItem[] {
   const selection = selectionOf(limit);
   // Of two items with one window, Limitador would ignore the second.
-  const lowest = Array.from(groupBy(limit.rates, ({ window }) => secondsOf(window)).values(), (same) =>
-    same.reduce((least, rate) => (rate.limit < least.limit ? rate : least)),
+  return Array.from(
+    groupBy(limit.rates, ({ window }) => secondsOf(window)),
+    ([seconds, rates]) => {
+      const { limit: count } = rates.reduce((least, rate) => (rate.limit < least.limit ? rate : least));
+      // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint.
+      return { ...selection, name: limit.name || undefined, max_value: count < 0 ? 0 : count, seconds };
+    },
   );
-  return lowest.map(({ limit: count, window }) => ({
-    ...selection,
-    name: limit.name || undefined,
-    // biome-ignore lint/complexity/useMathMinMax: Math.max throws on a bigint.
-    max_value: count < 0 ? 0 : count,
-    seconds: secondsOf(window),
-  }));
 }
 
 /** The reverse of `itemsOf`, with windows such as `1m` or `1h30m`, shortest first. */

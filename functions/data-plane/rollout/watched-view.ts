@@ -1,7 +1,8 @@
 import { isStatusCurrent } from "../../../shared/api/conditions.ts";
 import { kinds, ROUTE_KINDS } from "../../../shared/api/kinds.ts";
 import type { KubeObject } from "../../../shared/api/object.ts";
-import { type Lookup, type Steps, startConfirming } from "../../../shared/engine/steps.ts";
+import type { ReconcileContext } from "../../../shared/engine/reconciler.ts";
+import { type Lookup, lookupOf, type Steps, startConfirming } from "../../../shared/engine/steps.ts";
 import { isStatusWrite, targetOf, type Write } from "../../../shared/kube/writes.ts";
 import { listAt, recordAt } from "../../../shared/util/json.ts";
 import { isAuth } from "../model/identity.ts";
@@ -36,10 +37,13 @@ export function isSafeOnWatchedView(write: Write): boolean | Lookup[] {
   return isStatusWrite(write) || kind === kinds.ConfigMap.kind;
 }
 
-/** An edited AuthPolicy mostly changes an AuthConfig, and the reads which that needs take as long as compiling does. */
-export function* prepareForAuthEdits({ policies }: Snapshot): Steps {
-  const isEdited = (policy: KubeObject): boolean => policy.status !== undefined && !isStatusCurrent(policy);
-  if (policies.filter(isAuth).some(isEdited)) yield* startConfirming(AUTH_INPUTS);
+/** Starts the reads that the writes for one edited policy will need. Those for an AuthConfig take as long as compiling does. */
+export function* prepareForEdit({ policies }: Snapshot, { isUrgent }: ReconcileContext): Steps {
+  const [edited, another] = policies.filter((policy) => policy.status && !isStatusCurrent(policy));
+  if (!edited || another) return;
+  if (!isAuth(edited)) yield* startConfirming([lookupOf(edited)]);
+  // Its status stays behind in the reconciles that follow the edit's own, and those write no AuthConfig.
+  else if (isUrgent) yield* startConfirming(AUTH_INPUTS);
 }
 
 function inputsOf(authConfig: KubeObject): Lookup[] {
