@@ -22,8 +22,8 @@ const LOG_BYTES_AN_INVOCATION = 300;
 
 const podCost = (cores, mebibytes) => HOURS * (cores * 0.04 + (mebibytes / 1024) * 0.005);
 /** By the requests in their manifests, and by the memory that they were measured to use when idle. */
-const WATCHERS = { requested: 2 * podCost(0.05, 128), used: 2 * podCost(0, 65) };
-const GO_OPERATORS = { requested: podCost(0.415, 528), used: podCost(0, 186) };
+const WATCHERS = { requested: 2 * podCost(0.05, 128), used: 2 * podCost(0, 80) };
+const GO_OPERATORS = { requested: podCost(0.415, 528), used: podCost(0, 179) };
 
 /** What one call of `act` uses on average, until the queues are empty again. */
 export async function usageOf({ aws, reconcile, relay, rest }, times, act) {
