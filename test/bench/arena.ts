@@ -71,7 +71,7 @@ class Arena {
   }
 
   /** Starts these Go operators, or `sluice run` with all of its functions. */
-  async start(operators, { admitsPods = false } = {}) {
+  async start(operators, { admitsPods = false, ownSettings = {} } = {}) {
     this.webhookPort = this.peers ? WEBHOOK_PORT : await freePort();
     const flags = await this.sandbox.registerWebhook(this.webhookPort);
     if (!admitsPods) await this.delete(object("MutatingWebhookConfiguration sandbox"));
@@ -81,7 +81,7 @@ class Arena {
       POD_NAMESPACE: "kuadrant-system",
     };
     if (!this.peers) {
-      this.sluice = await this.sandbox.startSluice(settings, ["run", ...flags]);
+      this.sluice = await this.sandbox.startSluice({ ...settings, ...ownSettings }, ["run", ...flags]);
       this.processes.push(this.sluice.process);
       return;
     }

@@ -149,7 +149,8 @@ export async function ui() {
 }
 
 export function commands() {
-  for (const node of [process.execPath, rig("node")]) lambdaLoad(node);
+  // The version that serverless.yml names.
+  lambdaLoad(rig("node"));
   const timeOf = (rounds, args, input = "") =>
     median(
       Array.from({ length: rounds }, () => {

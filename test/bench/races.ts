@@ -43,9 +43,12 @@ export async function sync(setup) {
   show("cost", "writes", { most: 6 });
 }
 
-const onGraph = (routes, edits) => async (arena) => {
+/** The heap that Node gives itself under the chart's memory limit of 1 GiB. With more room, it collects garbage later. */
+const IN_THE_CHARTS_POD = { NODE_OPTIONS: "--max-old-space-size=512 --max-semi-space-size=4" };
+
+const onGraph = (routes, edits, ownSettings) => async (arena) => {
   const graph = await buildGraph(arena, routes);
-  const [start] = await timeUntil(() => arena.start(KUADRANT), graph.allEnforced);
+  const [start] = await timeUntil(() => arena.start(KUADRANT, { ownSettings }), graph.allEnforced);
   const [startWrites, cpu, rounds] = [await arena.writes(), arena.cpuSeconds(), []];
   while (rounds.length < edits) rounds.push([...(await graph.timeEdit()), await arena.writes()]);
   const [toFile, toEnforced, writes] = [0, 1, 2].map((column) => median(rounds.map((round) => round[column])));
@@ -79,7 +82,8 @@ export async function routes1000(setup) {
 /** Sluice alone: the Go operators would take hours. */
 export async function growth(setup) {
   const alone = { ...setup, peers: undefined };
-  const [few, many] = [await inArena(alone, onGraph(400, 5)), await inArena(alone, onGraph(4000, 5))];
+  const measure = (routes) => inArena(alone, onGraph(routes, 5, IN_THE_CHARTS_POD));
+  const [few, many] = [await measure(400), await measure(4000)];
   for (const name of ["an edit to the limits file", "an edit to Enforced", "CPU of an edit"]) {
     report(
       `400 to 4,000 routes: ${name} (${Math.round(few[name])} to ${Math.round(many[name])} ms)`,
